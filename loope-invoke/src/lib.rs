@@ -1,0 +1,3 @@
+//! Runs Loope.
+
+pub mod process;

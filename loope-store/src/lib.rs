@@ -1,0 +1,1 @@
+//! Loope's files.
