@@ -1,1 +1,18 @@
-//! .
+//! Coding agents: how each CLI is started, and what its output means.
+
+mod command;
+mod decode;
+mod dialect;
+mod event;
+mod failure;
+mod reference;
+
+#[doc(hidden)]
+pub use command::{Invocation, Request, invocation};
+#[doc(hidden)]
+pub use decode::{Decoded, Decoder, Reply};
+#[doc(hidden)]
+pub use dialect::Dialect;
+pub use event::AgentEvent;
+pub use failure::{Failure, FailureKind};
+pub use reference::{AgentRef, AgentRefError};

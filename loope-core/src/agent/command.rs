@@ -1,0 +1,247 @@
+//! Each CLI's arguments, environment and input for one step.
+
+use serde_json::json;
+
+use super::reference::check_model;
+use super::{Dialect, Failure, FailureKind};
+
+/// One step that an agent is asked to do.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub dialect: Dialect,
+    pub model: Option<&'a str>,
+    pub read_only: bool,
+    pub wants_verdict: bool,
+    /// The absolute path of the folder that the agent works in.
+    pub workdir: &'a str,
+    /// The absolute path of the step's folder. Read-only agents may read the files in it.
+    pub scratch_dir: &'a str,
+    /// An absolute path that stands in for the user's config folder of the CLI.
+    pub home: Option<&'a str>,
+    pub cost_cap_usd: Option<f64>,
+    pub extra_args: &'a [String],
+    pub prompt: &'a str,
+}
+
+/// How to start the agent's program, in `workdir`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Invocation {
+    pub args: Vec<String>,
+    /// Variables to set on top of the inherited ones.
+    pub env: Vec<(String, String)>,
+    /// Absolute paths and contents to write first, parents included. The step must not start
+    /// without them: a read-only policy is among them.
+    pub files: Vec<(String, String)>,
+    pub stdin: String,
+}
+
+impl Invocation {
+    fn push(&mut self, args: &[&str]) {
+        self.args.extend(args.iter().map(|&arg| arg.to_owned()));
+    }
+
+    fn set(&mut self, name: &str, value: impl ToString) {
+        self.env.push((name.to_owned(), value.to_string()));
+    }
+}
+
+/// The command line for a request, or why the CLI cannot take it.
+pub fn invocation(request: &Request<'_>) -> Result<Invocation, Failure> {
+    let model = request.model.map(check_model).transpose().map_err(refusal)?;
+    let mut call = Invocation { stdin: literal_prompt(request), ..Invocation::default() };
+    let (size, limit) = (call.stdin.len(), request.dialect.prompt_limit());
+    if size > limit {
+        return Err(refusal(format!(
+            "the prompt is {size} bytes and this agent takes at most {limit}: \
+             shorten the requirement or choose another agent"
+        )));
+    }
+    match request.dialect {
+        Dialect::Claude => claude(request, &mut call),
+        Dialect::Codex => codex(request, &mut call),
+        Dialect::OpenCode => opencode(request, &mut call),
+        Dialect::Gemini => gemini(request, &mut call)?,
+        Dialect::Plain => return plain(request, call),
+    }
+    if let Some(model) = model {
+        call.push(&["--model", model]);
+    }
+    call.args.extend_from_slice(request.extra_args);
+    if request.dialect == Dialect::Codex {
+        call.push(&["-"]);
+    }
+    Ok(call)
+}
+
+fn refusal(why: impl ToString) -> Failure {
+    Failure::new(FailureKind::Other, why.to_string())
+}
+
+/// Only the verdict is enforced here. The answer parser judges the rest, item by item.
+const VERDICT_SCHEMA: &str = concat!(
+    r#"{"type":"object","required":["verdict"],"properties":{"#,
+    r#""verdict":{"type":"string","enum":["pass","block"]},"findings":{"type":"array"},"#,
+    r#""rulings":{"type":"array"},"facts":{"type":"array"},"lessons":{"type":"array"}},"#,
+    r#""additionalProperties":true}"#,
+);
+
+fn claude(request: &Request<'_>, call: &mut Invocation) {
+    call.push(&["-p", "--output-format", "stream-json", "--verbose"]);
+    if request.read_only {
+        call.push(&["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"]);
+        // The project's settings can hold hooks and servers, which run commands.
+        call.push(&["--strict-mcp-config", "--setting-sources", "user"]);
+        call.push(&["--add-dir", request.scratch_dir]);
+    } else {
+        call.push(&["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]);
+    }
+    // Also ends the list of values that the flag before it takes.
+    call.push(&["--no-session-persistence"]);
+    if request.wants_verdict {
+        call.push(&["--json-schema", VERDICT_SCHEMA]);
+    }
+    if let Some(cap) = request.cost_cap_usd.filter(|cap| cap.is_finite()) {
+        // claude refuses a cap that is not positive.
+        call.push(&["--max-budget-usd", &format!("{:.4}", cap.max(0.0001))]);
+    }
+    call.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", 1);
+    call.set("CLAUDE_CODE_DISABLE_CRON", 1);
+    call.set("CLAUDE_CODE_DISABLE_FILE_MENTIONS", 1);
+    if let Some(home) = request.home {
+        call.set("CLAUDE_CONFIG_DIR", home);
+    }
+}
+
+/// No `--output-schema`: it is enforced in the provider's strict mode, which has no optional keys.
+fn codex(request: &Request<'_>, call: &mut Invocation) {
+    call.push(&["exec", "--json", "--skip-git-repo-check", "--ephemeral"]);
+    // A login shell would reset PATH.
+    call.push(&["-c", "allow_login_shell=false", "-c", r#"approval_policy="never""#]);
+    if request.read_only {
+        // A rule can let a command out of the sandbox, and a trusted project's servers and hooks
+        // run outside it.
+        let distrust =
+            format!(r#"projects={{{}={{trust_level="untrusted"}}}}"#, json!(request.workdir));
+        call.push(&["--sandbox", "read-only", "--ignore-rules", "-c", &distrust]);
+    } else {
+        // Without the network, no test can open a socket.
+        let network = "sandbox_workspace_write.network_access=true";
+        call.push(&["--sandbox", "workspace-write", "-c", network]);
+    }
+    // codex says when a usage limit ends in local time, and names no zone.
+    call.set("TZ", "UTC");
+    if let Some(home) = request.home {
+        call.set("CODEX_HOME", home);
+        // codex refuses a home that does not exist.
+        call.files.push((format!("{home}/config.toml"), String::new()));
+    }
+}
+
+fn opencode(request: &Request<'_>, call: &mut Invocation) {
+    // A title saves the request that would make one up.
+    call.push(&["run", "--format", "json", "--dir", request.workdir, "--title", "Loope"]);
+    // An unanswered question ends the run and a denial does not, so what opencode asks about by
+    // default is denied. The last rule that matches wins, so the order of the keys matters.
+    let secrets = r#""*.env":"deny","*.env.*":"deny","*.env.example":"allow""#;
+    let config = if request.read_only {
+        call.push(&["--agent", "loope-read-only"]);
+        call.set("OPENCODE_DISABLE_PROJECT_CONFIG", 1);
+        let step = json!(format!("{}/*", request.scratch_dir));
+        let permission = format!(
+            r#"{{"*":"deny","read":{{"*":"allow",{secrets}}},"grep":"allow","glob":"allow","external_directory":{{{step}:"allow"}}}}"#
+        );
+        format!(
+            r#"{{"agent":{{"loope-read-only":{{"mode":"primary","permission":{permission}}}}}}}"#
+        )
+    } else {
+        call.push(&["--auto"]);
+        format!(
+            r#"{{"permission":{{"external_directory":"deny","doom_loop":"deny","read":{{{secrets}}}}}}}"#
+        )
+    };
+    call.set("OPENCODE_CONFIG_CONTENT", config);
+    if let Some(home) = request.home {
+        for kind in ["config", "data", "state", "cache"] {
+            call.set(&format!("XDG_{}_HOME", kind.to_uppercase()), format!("{home}/{kind}"));
+        }
+    }
+}
+
+/// A list of what is allowed, so that sub-agents, plan mode and tools yet to come are all denied.
+const GEMINI_READ_ONLY: &str = r#"[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 998
+
+[[rule]]
+toolName = ["read_file", "list_directory", "glob", "grep_search"]
+decision = "allow"
+priority = 999
+"#;
+
+fn gemini(request: &Request<'_>, call: &mut Invocation) -> Result<(), Failure> {
+    call.push(&["--output-format", "stream-json", "--skip-trust"]);
+    if request.read_only {
+        // gemini splits the path at commas, and carries on without a policy that it cannot find.
+        if request.scratch_dir.contains(',') {
+            return Err(refusal(format!(
+                "gemini cannot be made read-only under a path with a comma ({}): \
+                 rename the folder or choose another agent for this role",
+                request.scratch_dir
+            )));
+        }
+        let policy = format!("{}/read-only.toml", request.scratch_dir);
+        call.push(&["--policy", &policy, "--include-directories", request.scratch_dir]);
+        call.push(&["--allowed-mcp-server-names", "none", "--extensions", "none"]);
+        call.push(&["--approval-mode", "default"]);
+        call.files.push((policy, GEMINI_READ_ONLY.to_owned()));
+        // Settings are loaded before `--skip-trust` takes effect, so this keeps the project's out.
+        call.set("GEMINI_CLI_TRUST_WORKSPACE", false);
+    } else {
+        call.push(&["--approval-mode", "yolo"]);
+    }
+    if let Some(home) = request.home {
+        call.set("GEMINI_CLI_HOME", home);
+    }
+    Ok(())
+}
+
+fn plain(request: &Request<'_>, mut call: Invocation) -> Result<Invocation, Failure> {
+    if request.model.is_none() && request.extra_args.iter().any(|arg| arg.contains("{model}")) {
+        return Err(refusal("this agent's arguments use {model}: name it as NAME:MODEL"));
+    }
+    let model = request.model.unwrap_or_default();
+    call.args = request.extra_args.iter().map(|arg| arg.replace("{model}", model)).collect();
+    if request.model.is_some() {
+        call.set("LOOPE_MODEL", model);
+    }
+    Ok(call)
+}
+
+const NOT_A_COMMAND: &str = "The request follows.\n\n";
+const ESCAPE_NOTE: &str = "\n\n(To stop files from being attached, one backslash was put before \
+    at signs above. Wherever backslashes precede an at sign, the real text has one fewer.)\n";
+
+/// The prompt, changed only where the CLI would act on it instead of passing it on.
+fn literal_prompt(request: &Request<'_>) -> String {
+    let Request { dialect, prompt, .. } = *request;
+    let mut text = String::with_capacity(prompt.len());
+    if matches!(dialect, Dialect::Claude | Dialect::Gemini) && prompt.trim_start().starts_with('/')
+    {
+        text.push_str(NOT_A_COMMAND);
+    }
+    // gemini has no switch for this. It attaches any file whose name merely contains the word
+    // after an `@`, so that even a hunk's `@@` finds `icon@2x.png`.
+    let starts_word = |at: usize| prompt[at + 1..].starts_with(|c| !" \t\r\n".contains(c));
+    let signs = || prompt.match_indices('@').map(|(at, _)| at);
+    let escaped = |at: usize| prompt[..at].ends_with('\\');
+    if dialect != Dialect::Gemini || !signs().any(|at| starts_word(at) && !escaped(at)) {
+        return text + prompt;
+    }
+    let mut copied = 0;
+    for at in signs().filter(|&at| starts_word(at) || escaped(at)) {
+        text.extend([&prompt[copied..at], "\\"]);
+        copied = at;
+    }
+    text + &prompt[copied..] + ESCAPE_NOTE
+}

@@ -1,0 +1,215 @@
+//! From an agent's output, as it arrives, to events and an outcome, in bounded memory.
+
+mod buffers;
+mod claude;
+mod codex;
+mod gemini;
+mod json;
+mod opencode;
+mod trouble;
+mod turn;
+
+use buffers::{Lines, Tail};
+use claude::Claude;
+use gemini::Gemini;
+use json::Json;
+use trouble::{LONG_WAIT_SECS, classify};
+use turn::{Emit, TEXT, Turn, other, say};
+
+use super::{AgentEvent, Dialect, Failure, FailureKind};
+use crate::usage::Usage;
+
+/// The longest event that is decoded.
+const EVENT_LIMIT: usize = 8 << 20;
+/// How much of the end of stderr a failure quotes.
+const QUOTED_STDERR: usize = 1000;
+/// How many lines of a plain command's output become events.
+const PLAIN_LINES: u32 = 2000;
+
+/// An agent's answer.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reply {
+    /// The last 1 MiB of the final message.
+    pub text: String,
+    /// The JSON object that came through the CLI's schema channel.
+    pub structured: Option<String>,
+}
+
+/// Everything that an attempt's output said.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decoded {
+    pub result: Result<Reply, Failure>,
+    /// What was spent, whatever the result.
+    pub usage: Usage,
+    /// Refused calls, such as `Bash: cargo test`.
+    pub denials: Vec<String>,
+    /// Shell commands that the stream proves exited 0.
+    pub succeeded_commands: Vec<String>,
+}
+
+#[derive(Debug)]
+enum Format {
+    Claude(Claude),
+    Codex,
+    OpenCode,
+    Gemini(Gemini),
+    Plain { lines_shown: u32 },
+}
+
+/// Decodes one attempt. How the bytes are cut into chunks makes no difference.
+#[derive(Debug)]
+pub struct Decoder {
+    stdout: Lines,
+    stderr: Lines,
+    stderr_end: Tail,
+    reader: Reader,
+}
+
+#[derive(Debug)]
+struct Reader {
+    format: Format,
+    turn: Turn,
+    skipped_an_event: bool,
+}
+
+impl Decoder {
+    /// A decoder for an attempt that starts now.
+    pub fn new(dialect: Dialect, now_unix_secs: u64) -> Self {
+        let format = match dialect {
+            Dialect::Claude => Format::Claude(Claude::default()),
+            Dialect::Codex => Format::Codex,
+            Dialect::OpenCode => Format::OpenCode,
+            Dialect::Gemini => Format::Gemini(Gemini::default()),
+            Dialect::Plain => Format::Plain { lines_shown: 0 },
+        };
+        Self {
+            stdout: Lines::new(if dialect == Dialect::Plain { TEXT } else { EVENT_LIMIT }),
+            stderr: Lines::new(4 * TEXT),
+            stderr_end: Tail::new(QUOTED_STDERR),
+            reader: Reader { format, turn: Turn::new(now_unix_secs), skipped_an_event: false },
+        }
+    }
+
+    /// Takes the next bytes of stdout.
+    pub fn stdout(&mut self, chunk: &[u8], emit: &mut dyn FnMut(AgentEvent)) {
+        if let Format::Plain { .. } = self.reader.format {
+            self.reader.turn.answer.push(chunk);
+        }
+        self.stdout.feed(chunk, |line| self.reader.stdout_line(line, emit));
+    }
+
+    /// Takes the next bytes of stderr.
+    pub fn stderr(&mut self, chunk: &[u8], emit: &mut dyn FnMut(AgentEvent)) {
+        self.stderr_end.push(chunk);
+        self.stderr.feed(chunk, |line| self.reader.stderr_line(line, emit));
+    }
+
+    /// Whether the closing event was seen, success or not, and no new turn began.
+    pub fn answered(&self) -> bool {
+        self.reader.turn.ending.is_some()
+    }
+
+    /// Whether the CLI should be stopped now, because its own retries are of no use.
+    /// [`finish`](Self::finish) then gives the cause.
+    pub fn fatal(&self) -> bool {
+        let turn = &self.reader.turn;
+        let Some((cause, times)) = &turn.retrying else { return false };
+        let hopeless = match cause.kind {
+            // The first retry is how a CLI renews an expired token.
+            FailureKind::Login => *times > 1,
+            _ => cause.resets_at.is_some_and(|at| at.saturating_sub(turn.now) > LONG_WAIT_SECS),
+        };
+        hopeless && !self.answered()
+    }
+
+    /// The outcome. `exit_code` is `None` if the CLI was stopped or died of a signal; any other
+    /// code than 0 is a failure, whatever the stream said.
+    pub fn finish(mut self, exit_code: Option<i32>, emit: &mut dyn FnMut(AgentEvent)) -> Decoded {
+        self.stdout.flush(|line| self.reader.stdout_line(line, emit));
+        self.stderr.flush(|line| self.reader.stderr_line(line, emit));
+        if let Format::Gemini(gemini) = &mut self.reader.format {
+            gemini.flush(emit);
+        }
+        let ending = self.reader.ending(exit_code, self.stderr_end.into_text().trim());
+        let Turn { answer, structured, usage, denials, succeeded_commands, .. } = self.reader.turn;
+        Decoded {
+            result: ending.map(|()| Reply { text: answer.into_text(), structured }),
+            usage,
+            denials,
+            succeeded_commands: succeeded_commands.into(),
+        }
+    }
+}
+
+impl Reader {
+    fn stdout_line(&mut self, line: Option<&[u8]>, emit: Emit<'_>) {
+        let turn = &mut self.turn;
+        match (&mut self.format, line) {
+            (Format::Claude(claude), Some(line)) => claude.event(Json::new(line), turn, emit),
+            (Format::Codex, Some(line)) => codex::event(Json::new(line), turn, emit),
+            (Format::OpenCode, Some(line)) => opencode::event(Json::new(line), turn, emit),
+            (Format::Gemini(gemini), Some(line)) => gemini.event(Json::new(line), turn, emit),
+            (Format::Plain { lines_shown: shown @ ..PLAIN_LINES }, Some(line)) => {
+                *shown += 1;
+                let text = String::from_utf8_lossy(line).trim_end().to_owned();
+                say(buffers::shorten(text, TEXT), false, emit);
+            }
+            (Format::Plain { .. }, _) => {}
+            (_, None) => {
+                self.skipped_an_event = true;
+                if turn.ending.is_none() {
+                    // It may have been the answer, for which an earlier message must not pass.
+                    turn.answer.clear();
+                }
+                emit(AgentEvent::Error { message: "an event over 8 MiB was skipped".into() });
+            }
+        }
+    }
+
+    fn stderr_line(&mut self, line: Option<&[u8]>, emit: Emit<'_>) {
+        if let (Format::Gemini(gemini), Some(line)) = (&mut self.format, line) {
+            gemini.stderr_line(line, &mut self.turn, emit);
+        }
+    }
+
+    fn ending(&mut self, exit_code: Option<i32>, stderr: &str) -> Result<(), Failure> {
+        let plain = matches!(self.format, Format::Plain { .. });
+        let exit = match exit_code {
+            Some(code) => format!("the agent exited with code {code}"),
+            None => "the agent was stopped".into(),
+        };
+        let unexplained = |what: &str| {
+            let skipped =
+                if self.skipped_an_event { " (an event over 8 MiB was skipped)" } else { "" };
+            let colon = if stderr.is_empty() { "" } else { ": " };
+            other(format!("{what}{skipped}{colon}{stderr}"))
+        };
+        let turn = &mut self.turn;
+        let ending = if plain { exit_code.map(|_| Ok(())) } else { turn.ending.take() };
+        let limit = match &mut self.format {
+            Format::Claude(claude) => claude.limit.take(),
+            _ => None,
+        };
+        let failure = match ending {
+            Some(Err(failure)) => failure,
+            Some(Ok(())) if exit_code.is_some_and(|code| code != 0) => unexplained(&exit),
+            Some(Ok(())) if turn.answer.is_blank() && turn.structured.is_none() => {
+                unexplained("the agent gave an empty answer")
+            }
+            Some(Ok(())) => return Ok(()),
+            None => {
+                let failure = unexplained(&format!("{exit} before it gave a result"));
+                match limit.or(turn.retrying.take().map(|(cause, _)| cause)) {
+                    Some(cause) => cause,
+                    // Once the model is at work, stderr can echo it and its tools.
+                    None if plain || turn.started => failure,
+                    None => classify(failure.message, "", None, turn.now),
+                }
+            }
+        };
+        Err(match &self.format {
+            Format::Gemini(gemini) => gemini.explain(failure, exit_code, turn.now),
+            _ => failure,
+        })
+    }
+}

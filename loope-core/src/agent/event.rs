@@ -1,0 +1,59 @@
+//! What an agent does, in the same terms for every CLI.
+
+use serde::{Deserialize, Serialize};
+
+use crate::usage::Usage;
+
+/// One thing that an agent did. Texts are cut to a few kilobytes and are not safe to print as
+/// they are: they may hold escape sequences and secrets.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AgentEvent {
+    /// The agent said something.
+    Message {
+        /// The start of what it said.
+        text: String,
+    },
+    /// The agent thought aloud.
+    Reasoning {
+        /// The start of the thought.
+        text: String,
+    },
+    /// The agent called a tool.
+    ToolCall {
+        /// The CLI's name for the tool.
+        tool: String,
+        /// The command, path or pattern; may be empty.
+        detail: String,
+    },
+    /// A tool call ended.
+    ToolResult {
+        /// Whether the CLI reported no failure.
+        ok: bool,
+        /// The start of the output.
+        preview: String,
+    },
+    /// The CLI refused a tool call.
+    Denial {
+        /// The CLI's name for the tool.
+        tool: String,
+        /// The command, path or pattern; may be empty.
+        detail: String,
+    },
+    /// The CLI is trying a request again by itself.
+    Retry {
+        /// What went wrong.
+        reason: String,
+    },
+    /// The spend changed.
+    Usage {
+        /// The running total of this attempt. It replaces the one before.
+        usage: Usage,
+    },
+    /// The CLI reported an error or a warning. The step may still succeed.
+    Error {
+        /// The CLI's words.
+        message: String,
+    },
+}
