@@ -1,0 +1,155 @@
+//! Deciding which processes belong to a job.
+
+use std::collections::HashSet;
+
+use rustix::process::{Pid, Signal, getpid, kill_process};
+
+use super::{marker, procfs, ps};
+
+/// One process. The id alone would not do: the system hands it on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Identity {
+    pub(super) pid: i32,
+    pub(super) started: u64,
+}
+
+impl Identity {
+    pub(super) fn signal(self, signal: Signal) {
+        if cfg!(target_os = "linux") {
+            procfs::signal(self, signal);
+        } else if let Some(pid) = Pid::from_raw(self.pid) {
+            let _ = kill_process(pid, signal);
+        }
+    }
+}
+
+/// A live process in the system's table.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Entry {
+    pub(super) identity: Identity,
+    pub(super) parent: i32,
+    pub(super) session: i32,
+    /// Whether it carries the job's mark.
+    pub(super) marked: bool,
+}
+
+pub(super) enum Family {
+    /// Everything below this process, which is a keeper.
+    Adopted,
+    /// What can be traced to a job from outside.
+    Traced(Trace),
+}
+
+pub(super) struct Trace {
+    id: u64,
+    /// Forgotten once it is empty, since its number can then be used again.
+    session: Option<i32>,
+    /// No process of the job is older.
+    since: u64,
+    /// Members stay members when their parents die.
+    known: HashSet<Identity>,
+}
+
+impl Family {
+    /// The job with this id, whose session `leader` began.
+    pub(super) fn traced(id: u64, leader: Pid) -> Self {
+        let since = procfs::started(leader).unwrap_or(0);
+        Self::Traced(Trace { id, session: Some(leader.as_raw_pid()), since, known: HashSet::new() })
+    }
+
+    /// The live members, or `None` if the system does not show its processes.
+    pub(super) fn members(&mut self) -> Option<Vec<Entry>> {
+        let own = getpid().as_raw_pid();
+        match self {
+            Self::Adopted => {
+                Some(with_descendants(procfs::table(0, |_| false)?, |entry| entry.parent == own))
+            }
+            Self::Traced(trace) => {
+                let mut table = trace.table()?;
+                table.retain(|entry| entry.identity.pid != own);
+                Some(trace.select(table))
+            }
+        }
+    }
+}
+
+impl Trace {
+    fn table(&self) -> Option<Vec<Entry>> {
+        if !cfg!(target_os = "linux") {
+            return ps::table(self.id);
+        }
+        let is_marked = |pid| {
+            marker::is_in(&procfs::environment(pid), self.id)
+                || procfs::lock_limit(pid) == Some(self.id)
+        };
+        procfs::is_usable().then(|| procfs::table(self.since, is_marked))?
+    }
+
+    fn select(&mut self, table: Vec<Entry>) -> Vec<Entry> {
+        self.session = self.session.filter(|&id| table.iter().any(|entry| entry.session == id));
+        let members = with_descendants(table, |entry| {
+            entry.marked
+                || Some(entry.session) == self.session
+                || self.known.contains(&entry.identity)
+        });
+        self.known = members.iter().map(|entry| entry.identity).collect();
+        members
+    }
+}
+
+/// The entries that are roots or descend from one, parents before their children: a shell that
+/// saw its command die first would go on to the next.
+fn with_descendants(table: Vec<Entry>, is_root: impl Fn(&Entry) -> bool) -> Vec<Entry> {
+    let (mut members, mut others): (Vec<_>, Vec<_>) = table.into_iter().partition(is_root);
+    let mut pids: HashSet<_> = members.iter().map(|entry| entry.identity.pid).collect();
+    members.sort_by_key(|entry| pids.contains(&entry.parent));
+    loop {
+        let children: Vec<_> =
+            others.extract_if(.., |entry| pids.contains(&entry.parent)).collect();
+        if children.is_empty() {
+            return members;
+        }
+        pids.extend(children.iter().map(|entry| entry.identity.pid));
+        members.extend(children);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(pid: i32, parent: i32, session: i32) -> Entry {
+        Entry { identity: Identity { pid, started: 1 }, parent, session, marked: false }
+    }
+
+    fn trace_of_session(session: i32) -> Trace {
+        Trace { id: 0, session: Some(session), since: 0, known: HashSet::new() }
+    }
+
+    fn select(trace: &mut Trace, table: &[Entry]) -> Vec<i32> {
+        trace.select(table.to_vec()).iter().map(|entry| entry.identity.pid).collect()
+    }
+
+    #[test]
+    fn members_are_found_by_session_mark_and_descent() {
+        let marked = Entry { marked: true, ..entry(30, 1, 30) };
+        let table = [
+            entry(5, 1, 5),
+            entry(9, 11, 9),
+            entry(10, 5, 10),
+            entry(11, 10, 11),
+            entry(20, 5, 20),
+            marked,
+        ];
+        assert_eq!(select(&mut trace_of_session(10), &table), [10, 30, 11, 9]);
+    }
+
+    #[test]
+    fn an_orphan_stays_a_member_but_the_next_holder_of_its_id_is_none() {
+        let mut trace = trace_of_session(10);
+        assert_eq!(select(&mut trace, &[entry(10, 5, 10), entry(11, 10, 11)]), [10, 11]);
+        assert_eq!(select(&mut trace, &[entry(11, 1, 11)]), [11]);
+        let reused = |pid| Entry { identity: Identity { pid, started: 2 }, ..entry(pid, 1, pid) };
+        assert_eq!(select(&mut trace, &[reused(10), reused(11)]), [0; 0]);
+    }
+}

@@ -1,0 +1,151 @@
+//! A job resolved to exactly what the system is asked to execute.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
+
+use super::{Job, ProcessError, marker};
+
+/// Where programs are looked up for a job that has no `PATH`.
+const DEFAULT_PATH: &str = "/usr/bin:/bin";
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Launch {
+    pub(super) path: PathBuf,
+    pub(super) dir: Option<PathBuf>,
+    /// Begins with the program's own name.
+    pub(super) args: Vec<OsString>,
+    pub(super) env: BTreeMap<OsString, OsString>,
+}
+
+impl Launch {
+    pub(super) fn of(job: &Job, chain: &str) -> Result<Self, ProcessError> {
+        let cannot_start = |source| ProcessError::CannotStart { program: job.name(), source };
+        if let Some(dir) = &job.dir {
+            enterable(dir)
+                .map_err(|source| ProcessError::CannotEnter { dir: dir.clone(), source })?;
+        }
+        let mut env = BTreeMap::new();
+        if job.inherits_env {
+            env.extend(std::env::vars_os());
+        }
+        for (name, value) in &job.env {
+            if name.is_empty() || name.as_bytes().contains(&b'=') {
+                return Err(cannot_start(invalid(format!("{name:?} cannot name a variable"))));
+            }
+            match value {
+                Some(value) => env.insert(name.clone(), value.clone()),
+                None => env.remove(name),
+            };
+        }
+        env.insert(marker::VARIABLE.into(), chain.into());
+        let args: Vec<_> = [&job.program].into_iter().chain(&job.args).cloned().collect();
+        if args
+            .iter()
+            .chain(env.keys())
+            .chain(env.values())
+            .any(|text| text.as_bytes().contains(&0))
+        {
+            return Err(cannot_start(invalid("an argument or variable holds a NUL byte".into())));
+        }
+        let search = env.get(OsStr::new("PATH")).map_or(DEFAULT_PATH.as_ref(), OsString::as_os_str);
+        let dir = job.dir.as_deref().unwrap_or(Path::new(""));
+        let path = locate(&job.program, search, dir).map_err(cannot_start)?;
+        Ok(Self { path, dir: job.dir.clone(), args, env })
+    }
+
+    /// One of the supervisor's own helpers, with this process's environment.
+    pub(super) fn helper(path: &str, args: &[&str]) -> Self {
+        let args = args.iter().map(OsString::from).collect();
+        Self { path: path.into(), dir: None, args, env: std::env::vars_os().collect() }
+    }
+
+    /// Its length, then fields separated by NUL: path, folder, count of arguments, the arguments,
+    /// and the names and values of the variables.
+    pub(super) fn encode(&self) -> Vec<u8> {
+        let count = OsString::from(self.args.len().to_string());
+        let dir = self.dir.as_deref().unwrap_or(Path::new(""));
+        let variables = self.env.iter().flat_map(|(name, value)| [name, value]);
+        let mut fields = vec![self.path.as_os_str().as_bytes(), dir.as_os_str().as_bytes()];
+        fields.extend(
+            [&count].into_iter().chain(&self.args).chain(variables).map(|field| field.as_bytes()),
+        );
+        let body = fields.join(&0);
+        [&body.len().to_ne_bytes()[..], &body].concat()
+    }
+
+    pub(super) fn decode(source: &mut impl Read) -> Option<Self> {
+        let mut length = [0; size_of::<usize>()];
+        source.read_exact(&mut length).ok()?;
+        let mut body = vec![0; usize::from_ne_bytes(length)];
+        source.read_exact(&mut body).ok()?;
+        let mut fields =
+            body.split(|&byte| byte == 0).map(|field| OsStr::from_bytes(field).to_owned());
+        let path = fields.next()?.into();
+        let dir = fields.next().filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        let count = fields.next()?.to_str()?.parse().ok()?;
+        let args = fields.by_ref().take(count).collect();
+        let env = std::iter::from_fn(|| Some((fields.next()?, fields.next()?))).collect();
+        Some(Self { path, dir, args, env })
+    }
+}
+
+fn invalid(reason: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, reason)
+}
+
+fn enterable(dir: &Path) -> io::Result<()> {
+    if !dir.metadata()?.is_dir() {
+        return Err(Errno::NOTDIR.into());
+    }
+    Ok(access(dir, Access::EXEC_OK)?)
+}
+
+fn executable(path: &Path) -> io::Result<PathBuf> {
+    if !path.metadata()?.is_file() {
+        return Err(Errno::ACCESS.into());
+    }
+    access(path, Access::EXEC_OK)?;
+    std::path::absolute(path)
+}
+
+fn locate(program: &OsStr, search: &OsStr, dir: &Path) -> io::Result<PathBuf> {
+    if program.as_bytes().contains(&b'/') {
+        return executable(&dir.join(program));
+    }
+    let mut refusal = io::Error::new(io::ErrorKind::NotFound, "it is not on the PATH");
+    for candidate in std::env::split_paths(search).map(|folder| dir.join(folder).join(program)) {
+        match executable(&candidate) {
+            Ok(path) => return Ok(path),
+            Err(error)
+                if error.kind() == io::ErrorKind::PermissionDenied && candidate.is_file() =>
+            {
+                refusal = error;
+            }
+            Err(_) => {}
+        }
+    }
+    Err(refusal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_launch_reaches_the_keeper_unchanged() {
+        let job =
+            Job::new("sh").args(["", "a b", ""]).arg(OsStr::from_bytes(b"\xff\n")).env("~", "");
+        for job in [job.clone(), job.dir("/")] {
+            let launch = Launch::of(&job, "[]").unwrap();
+            let bytes = launch.encode();
+            assert_eq!(Launch::decode(&mut &bytes[..bytes.len() - 1]), None);
+            assert_eq!(Launch::decode(&mut &bytes[..]), Some(launch));
+        }
+    }
+}
