@@ -1,1 +1,206 @@
-//! .
+//! Guesses a project's commands from the files in its top folder.
+
+/// Lockfiles and the commands that install from them, by ecosystem. The first of each wins.
+const INSTALLERS: [&[(&str, &str)]; 5] = [
+    &[
+        ("pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
+        ("bun.lock", "bun install --frozen-lockfile"),
+        ("bun.lockb", "bun install --frozen-lockfile"),
+        ("yarn.lock", "yarn install --frozen-lockfile"),
+        ("package-lock.json", "npm ci"),
+        ("npm-shrinkwrap.json", "npm ci"),
+    ],
+    &[
+        ("uv.lock", "uv sync --frozen"),
+        ("poetry.lock", "poetry install"),
+        ("pdm.lock", "pdm sync"),
+        ("Pipfile.lock", "pipenv sync --dev"),
+    ],
+    &[("Gemfile.lock", "bundle install")],
+    &[("composer.lock", "composer install")],
+    &[("mix.lock", "mix deps.get")],
+];
+
+const MANIFESTS: [&str; 19] = [
+    "Cargo.toml",
+    "package.json",
+    "deno.json",
+    "deno.jsonc",
+    "pyproject.toml",
+    "setup.py",
+    "go.mod",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "build.sbt",
+    "build.zig",
+    "mix.exs",
+    "Gemfile",
+    "composer.json",
+    "Package.swift",
+    "pubspec.yaml",
+    "stack.yaml",
+    "dune-project",
+];
+
+/// The command that runs the project's tests. `names` lists its folder; `read` gives a file's text.
+pub fn test_command(names: &[String], read: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+    let project = Project { names, read };
+    project.test_command().map(String::from)
+}
+
+/// The command that installs the project's locked dependencies. Tools that fetch their own as they
+/// build, such as Cargo and Go, need none.
+pub fn setup_command(names: &[String]) -> Option<String> {
+    let project = Project { names, read: &|_| None };
+    let commands = INSTALLERS.iter().filter_map(|ecosystem| project.first(ecosystem));
+    let command = commands.collect::<Vec<_>>().join(" && ");
+    let command = match project.has(".yarnrc.yml") {
+        true => command.replace("yarn install --frozen-lockfile", "yarn install --immutable"),
+        false => command,
+    };
+    (!command.is_empty()).then_some(command)
+}
+
+/// Whether a file of this name marks the top folder of a package.
+pub fn is_manifest(file_name: &str) -> bool {
+    MANIFESTS.contains(&file_name)
+        || [".csproj", ".fsproj", ".gemspec", ".cabal"].iter().any(|end| file_name.ends_with(end))
+}
+
+struct Project<'a> {
+    names: &'a [String],
+    read: &'a dyn Fn(&str) -> Option<String>,
+}
+
+impl Project<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.names.iter().any(|known| known == name)
+    }
+
+    fn text(&self, name: &str) -> String {
+        let text = self.has(name).then(|| (self.read)(name)).flatten().unwrap_or_default();
+        text.trim_start_matches('\u{feff}').to_owned()
+    }
+
+    fn first(&self, commands: &[(&str, &'static str)]) -> Option<&'static str> {
+        commands.iter().find(|(file, _)| self.has(file)).map(|&(_, command)| command)
+    }
+
+    fn test_command(&self) -> Option<&'static str> {
+        self.cargo()
+            .or_else(|| self.first(&[("go.mod", "go test ./...")]))
+            .or_else(|| self.node())
+            .or_else(|| self.python())
+            .or_else(|| self.ruby())
+            .or_else(|| self.single_tool())
+            .or_else(|| self.dotnet())
+            .or_else(|| self.make())
+    }
+
+    fn cargo(&self) -> Option<&'static str> {
+        let manifest = self.text("Cargo.toml");
+        let is_workspace = manifest.lines().any(|line| line.trim().starts_with("[workspace"));
+        let command = if is_workspace { "cargo test --workspace" } else { "cargo test" };
+        self.has("Cargo.toml").then_some(command)
+    }
+
+    fn node(&self) -> Option<&'static str> {
+        let package: serde_json::Value = serde_json::from_str(&self.text("package.json")).ok()?;
+        let script = package["scripts"]["test"].as_str()?;
+        let does_nothing = |part: &str| {
+            matches!(part.split_whitespace().next(), None | Some("echo" | "exit" | "true" | ":"))
+        };
+        if script.split(['&', ';', '|']).all(does_nothing) {
+            return None;
+        }
+        let manager = package["packageManager"].as_str().and_then(|name| name.split('@').next());
+        let uses = |name: &str, lockfiles: &[&str]| match manager {
+            Some(manager) => manager == name,
+            None => lockfiles.iter().any(|file| self.has(file)),
+        };
+        Some(if uses("pnpm", &["pnpm-lock.yaml"]) {
+            "pnpm test"
+        } else if uses("bun", &["bun.lock", "bun.lockb"]) {
+            // `bun test` would start Bun's own runner instead of the script.
+            "bun run test"
+        } else if uses("yarn", &["yarn.lock"]) {
+            "yarn test"
+        } else {
+            "npm test"
+        })
+    }
+
+    fn python(&self) -> Option<&'static str> {
+        const SETTINGS: [&str; 7] = [
+            "pyproject.toml",
+            "setup.py",
+            "setup.cfg",
+            "tox.ini",
+            "Pipfile",
+            "requirements.txt",
+            "requirements-dev.txt",
+        ];
+        let names_pytest = self.has("pytest.ini")
+            || self.has("conftest.py")
+            || SETTINGS.iter().any(|file| self.text(file).contains("pytest"));
+        if !names_pytest && self.has("manage.py") {
+            return Some("python3 manage.py test");
+        }
+        let has_tests = (SETTINGS.iter().any(|file| self.has(file)) && self.has("tests"))
+            || self.names.iter().any(|name| name.starts_with("test_") && name.ends_with(".py"));
+        let managed = self.first(&[
+            ("uv.lock", "uv run pytest"),
+            ("poetry.lock", "poetry run pytest"),
+            ("pdm.lock", "pdm run pytest"),
+            ("Pipfile.lock", "pipenv run pytest"),
+        ]);
+        (names_pytest || has_tests).then_some(managed.unwrap_or("python3 -m pytest"))
+    }
+
+    fn ruby(&self) -> Option<&'static str> {
+        let commands = [("spec", "bundle exec rspec"), ("test", "bundle exec rake test")];
+        self.first(&commands).filter(|_| self.has("Gemfile"))
+    }
+
+    fn single_tool(&self) -> Option<&'static str> {
+        self.first(&[
+            ("mvnw", "./mvnw test"),
+            ("gradlew", "./gradlew test"),
+            ("pom.xml", "mvn test"),
+            ("build.gradle", "gradle test"),
+            ("build.gradle.kts", "gradle test"),
+            ("build.sbt", "sbt test"),
+            ("mix.exs", "mix test"),
+            ("deno.json", "deno test"),
+            ("deno.jsonc", "deno test"),
+            ("Package.swift", "swift test"),
+            ("build.zig", "zig build test"),
+            ("phpunit.xml", "vendor/bin/phpunit"),
+            ("phpunit.xml.dist", "vendor/bin/phpunit"),
+            ("stack.yaml", "stack test"),
+            ("dune-project", "dune test"),
+        ])
+    }
+
+    fn dotnet(&self) -> Option<&'static str> {
+        let ends = [".sln", ".slnx", ".csproj", ".fsproj"];
+        let found = self.names.iter().any(|name| ends.iter().any(|end| name.ends_with(end)));
+        found.then_some("dotnet test")
+    }
+
+    fn make(&self) -> Option<&'static str> {
+        let file = ["GNUmakefile", "makefile", "Makefile"].into_iter().find(|f| self.has(f))?;
+        let text = self.text(file);
+        let has_target = |target: &str| {
+            let rules = text.lines().filter(|line| !line.starts_with(['\t', '#']));
+            rules.filter_map(|line| line.split_once(':')).any(|(targets, rest)| {
+                !targets.contains('=')
+                    && !rest.trim_start_matches(':').starts_with('=')
+                    && targets.split_whitespace().any(|name| name == target)
+            })
+        };
+        let commands = [("test", "make test"), ("check", "make check")];
+        commands.into_iter().find(|(target, _)| has_target(target)).map(|(_, command)| command)
+    }
+}

@@ -1,1 +1,127 @@
-//! .
+//! Names of runs and step folders.
+
+use crate::text::{head, one_line};
+
+const MAX_PART_BYTES: usize = 40;
+const MAX_SLUG_WORDS: usize = 5;
+const MAX_CANDIDATES_SHOWN: usize = 8;
+
+/// Why a name does not pick out one run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RunNameError {
+    /// No run has this name.
+    #[error("no run is named `{}`; {}", one_line(.name, 80), known(.candidates))]
+    Unknown {
+        /// The name as given.
+        name: String,
+        /// All runs, newest first.
+        candidates: Vec<String>,
+    },
+    /// Several runs do.
+    #[error("`{}` could be any of {}; give more of the name", one_line(.name, 80), list(.candidates))]
+    Ambiguous {
+        /// The name as given.
+        name: String,
+        /// The runs that it fits, newest first.
+        candidates: Vec<String>,
+    },
+}
+
+fn known(ids: &[String]) -> String {
+    if ids.is_empty() { "there are no runs yet".into() } else { format!("there are {}", list(ids)) }
+}
+
+fn list(ids: &[String]) -> String {
+    let shown: Vec<_> = ids.iter().take(MAX_CANDIDATES_SHOWN).map(|id| one_line(id, 80)).collect();
+    match ids.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// The folder of a step, such as `01-implementer-claude`.
+pub fn step_folder(id: u32, role: &str, agent: &str) -> String {
+    let part = |name| slug(name, usize::MAX, |c| c.is_ascii_alphanumeric() || c == '_', "unnamed");
+    format!("{id:02}-{}-{}", part(role), part(agent))
+}
+
+/// The id in a step folder's name.
+pub fn step_number(folder: &str) -> Option<u32> {
+    number(folder.split_once('-')?.0)
+}
+
+/// The id of a run, such as `0001-add-login`: valid as a folder and within a git ref.
+pub fn run_id(number: u32, requirement: &str) -> String {
+    let title = requirement.lines().find(|line| line.contains(char::is_alphanumeric));
+    let title = head(title.unwrap_or_default().trim_start(), 1024).replace(['\'', '’'], "");
+    format!("{number:04}-{}", slug(&title, MAX_SLUG_WORDS, is_part_of_a_word, "run"))
+}
+
+/// The number in a run's id.
+pub fn run_number(id: &str) -> Option<u32> {
+    number(id.split('-').next()?)
+}
+
+fn number(digits: &str) -> Option<u32> {
+    digits.parse().ok().filter(|_| !digits.starts_with('+'))
+}
+
+/// Letters and digits, and the accents, Indic viramas and Thai tone marks that join them.
+fn is_part_of_a_word(c: char) -> bool {
+    let is_virama = matches!(c, '\u{900}'..='\u{d7f}') && u32::from(c) % 0x80 == 0x4d;
+    c.is_alphanumeric()
+        || is_virama
+        || matches!(c, '\u{300}'..='\u{36f}' | '\u{e47}'..='\u{e4e}' | '\u{3099}' | '\u{309a}')
+}
+
+fn slug(text: &str, max_words: usize, keep: fn(char) -> bool, fallback: &str) -> String {
+    let text = text.to_lowercase();
+    let mut words = text.split(|c| !keep(c)).filter(|word| !word.is_empty()).take(max_words);
+    let mut slug = head(words.next().unwrap_or(fallback), MAX_PART_BYTES).to_owned();
+    for word in words {
+        if slug.len() + 1 + word.len() > MAX_PART_BYTES {
+            break;
+        }
+        slug.extend(["-", word]);
+    }
+    slug
+}
+
+/// The run that `prefix` names: by its exact id, else by its number, else by a unique prefix.
+pub fn find_run<'a>(prefix: &str, ids: &'a [String]) -> Result<&'a str, RunNameError> {
+    let (lower, wanted) = (prefix.to_lowercase(), number(prefix));
+    let rules: [&dyn Fn(&str) -> bool; 3] =
+        [&|id| id == prefix, &|id| wanted.is_some() && run_number(id) == wanted, &|id| {
+            !lower.is_empty() && id.starts_with(&lower)
+        }];
+    let newest_first = |mut ids: Vec<String>| {
+        ids.sort_by_key(|id| std::cmp::Reverse(run_number(id)));
+        ids
+    };
+    for fits in rules {
+        let found: Vec<&String> = ids.iter().filter(|id| fits(id)).collect();
+        match found[..] {
+            [] => {}
+            [id] => return Ok(id),
+            _ => {
+                let candidates = newest_first(found.into_iter().cloned().collect());
+                return Err(RunNameError::Ambiguous { name: prefix.into(), candidates });
+            }
+        }
+    }
+    Err(RunNameError::Unknown { name: prefix.into(), candidates: newest_first(ids.to_vec()) })
+}
+
+/// Whether `name` is 1 to 64 ASCII letters, digits, `-` and `_`, starting with a letter or digit.
+pub fn is_plain_word(name: &str) -> bool {
+    name.len() <= 64
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
+}
+
+/// 64-bit FNV-1a. Stored names depend on it, so it never changes. It is not collision-resistant.
+pub fn stable_hash(bytes: &[u8]) -> u64 {
+    let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, step)
+}

@@ -1,0 +1,115 @@
+//! Finds secrets across the boundaries of chunks.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::{Secrets, Spelling, Table};
+
+/// Masks a stream, with the same result however it is cut into chunks.
+pub struct MaskStream {
+    secrets: Secrets,
+    held: Vec<u8>,
+    masked: Vec<u8>,
+}
+
+impl MaskStream {
+    pub(super) fn new(secrets: Secrets) -> Self {
+        Self { secrets, held: Vec::new(), masked: Vec::new() }
+    }
+
+    /// The masked bytes that are ready. Only an end that could begin a secret is held back.
+    pub fn push<'a>(&'a mut self, chunk: &'a [u8]) -> &'a [u8] {
+        let Some(table) = &self.secrets.0 else { return chunk };
+        let is_continued = !self.held.is_empty();
+        let bytes = if is_continued {
+            self.held.extend_from_slice(chunk);
+            &self.held[..]
+        } else {
+            chunk
+        };
+        self.masked.clear();
+        let mut copied = 0;
+        let settled = table.settle(bytes, |found, spelling| {
+            self.masked.extend_from_slice(&bytes[copied..found.start]);
+            self.masked.extend_from_slice(spelling.marker.as_bytes());
+            copied = found.end;
+        });
+        let is_untouched = !is_continued && copied == 0;
+        if !is_untouched {
+            self.masked.extend_from_slice(&bytes[copied..settled]);
+        }
+        self.held = bytes[settled..].to_vec();
+        if is_untouched { &chunk[..settled] } else { &self.masked }
+    }
+
+    /// Ends the stream and gives what was held back.
+    pub fn finish(&mut self) -> Vec<u8> {
+        let held = std::mem::take(&mut self.held);
+        let Some(table) = &self.secrets.0 else { return held };
+        let markers: Vec<_> = table.spellings.iter().map(|spelling| &spelling.marker).collect();
+        table.finder.replace_all_bytes(&held, &markers)
+    }
+}
+
+/// Notes which secrets a stream holds.
+pub struct SecretScanner {
+    secrets: Secrets,
+    held: Vec<u8>,
+    names: BTreeSet<String>,
+}
+
+impl SecretScanner {
+    pub(super) fn new(secrets: Secrets) -> Self {
+        Self { secrets, held: Vec::new(), names: BTreeSet::new() }
+    }
+
+    /// Looks through the next chunk.
+    pub fn push(&mut self, chunk: &[u8]) {
+        let Some(table) = &self.secrets.0 else { return };
+        for piece in chunk.chunks(64 * 1024) {
+            self.held.extend_from_slice(piece);
+            let settled = table.settle(&self.held, |_, spelling| {
+                self.names.insert(spelling.name.clone());
+            });
+            self.held.drain(..settled);
+        }
+    }
+
+    /// The sorted names of the variables whose secrets have been seen.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = self.names.clone();
+        if let Some(table) = &self.secrets.0 {
+            let held = table.finder.find_iter(&self.held);
+            names.extend(held.map(|found| table.spellings[found.pattern()].name.clone()));
+        }
+        names.into_iter().collect()
+    }
+}
+
+impl Table {
+    /// Reports the secrets that no later byte can alter, and returns where the rest begins.
+    fn settle(&self, bytes: &[u8], mut each: impl FnMut(Range<usize>, &Spelling)) -> usize {
+        let mut unsettled = self.unfinished_secret(bytes, 0);
+        for found in self.finder.find_iter(bytes) {
+            if found.start() >= unsettled {
+                break;
+            }
+            each(found.range(), &self.spellings[found.pattern()]);
+            if found.end() > unsettled {
+                unsettled = self.unfinished_secret(bytes, found.end());
+            }
+        }
+        unsettled
+    }
+
+    /// The first place at or after `from` where the rest of `bytes` could grow into a secret.
+    fn unfinished_secret(&self, bytes: &[u8], from: usize) -> usize {
+        let could_grow = |&start: &usize| {
+            let rest = &bytes[start..];
+            let next = self.spellings.partition_point(|spelling| spelling.text.as_bytes() <= rest);
+            self.spellings.get(next).is_some_and(|next| next.text.as_bytes().starts_with(rest))
+        };
+        let earliest = from.max(bytes.len().saturating_sub(self.longest));
+        (earliest..bytes.len()).find(could_grow).unwrap_or(bytes.len())
+    }
+}

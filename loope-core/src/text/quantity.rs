@@ -1,0 +1,84 @@
+//! Durations and sizes as people write and read them.
+
+use std::time::Duration;
+
+use super::one_line;
+
+const DAY: f64 = 86_400.0;
+/// Short enough that adding it to any clock reading cannot overflow.
+const LONGEST_SECONDS: f64 = 100.0 * 365.0 * DAY;
+
+/// Why text is not a duration. Each variant holds the text, made printable.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DurationError {
+    /// It is not numbers with units.
+    #[error("`{0}` is not a duration; give seconds, or a form like 90s, 10m, 1h30m or 7d")]
+    Unreadable(String),
+    /// It is below zero.
+    #[error("`{0}` is negative; a duration is 0 or more")]
+    Negative(String),
+    /// It is beyond any use.
+    #[error("`{0}` is too long; a duration is at most 100 years")]
+    TooLong(String),
+}
+
+/// Reads seconds (`600`, `1.5`) or numbers with units (`500ms`, `10m`, `1h 30m`, `7 days`).
+pub fn parse_duration(text: &str) -> Result<Duration, DurationError> {
+    let shown = || one_line(text, 60);
+    let lower = text.trim().to_ascii_lowercase();
+    match seconds(lower.strip_prefix('-').unwrap_or(&lower)) {
+        None => Err(DurationError::Unreadable(shown())),
+        Some(_) if lower.starts_with('-') => Err(DurationError::Negative(shown())),
+        Some(total) if total > LONGEST_SECONDS => Err(DurationError::TooLong(shown())),
+        // Zero turns a limit off, so nothing else may round to it.
+        Some(total) if total > 0.0 => Ok(Duration::from_secs_f64(total.max(1e-9))),
+        Some(_) => Ok(Duration::ZERO),
+    }
+}
+
+fn seconds(text: &str) -> Option<f64> {
+    fn take<'a>(rest: &mut &'a str, wanted: fn(char) -> bool) -> &'a str {
+        let (taken, left) = rest.split_at(rest.find(|c| !wanted(c)).unwrap_or(rest.len()));
+        *rest = left.trim_start();
+        taken
+    }
+    let (mut rest, mut total) = (text, None);
+    while !rest.is_empty() {
+        let number: f64 = take(&mut rest, |c| c.is_ascii_digit() || c == '.').parse().ok()?;
+        let unit = match take(&mut rest, |c| c.is_ascii_alphabetic()) {
+            "" if total.is_none() && rest.is_empty() => 1.0,
+            "ms" => 0.001,
+            "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
+            "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
+            "h" | "hr" | "hrs" | "hour" | "hours" => 3_600.0,
+            "d" | "day" | "days" => DAY,
+            "w" | "week" | "weeks" => 7.0 * DAY,
+            _ => return None,
+        };
+        *total.get_or_insert(0.0) += number * unit;
+    }
+    total
+}
+
+/// A duration in its two largest units: `0.4s`, `12s`, `3m 05s`, `2h 10m`, `3d 4h`.
+pub fn duration_text(duration: Duration) -> String {
+    match (duration.as_secs(), duration.subsec_millis() / 100) {
+        (s @ ..10, tenths @ 1..) => format!("{s}.{tenths}s"),
+        (s @ ..60, _) => format!("{s}s"),
+        (s @ ..3_600, _) => format!("{}m {:02}s", s / 60, s % 60),
+        (s @ ..86_400, _) => format!("{}h {:02}m", s / 3_600, s / 60 % 60),
+        (s, _) => format!("{}d {}h", s / 86_400, s / 3_600 % 24),
+    }
+}
+
+/// A size in binary units: `512 B`, `1.5 KiB`, `4 MiB`.
+pub fn bytes_text(bytes: u64) -> String {
+    let (mut size, mut unit) = (bytes as f64, "B");
+    for larger in ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"] {
+        if size >= 1023.95 {
+            (size, unit) = (size / 1024.0, larger);
+        }
+    }
+    format!("{} {unit}", (size * 10.0).round() / 10.0)
+}
