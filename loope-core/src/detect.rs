@@ -204,3 +204,57 @@ impl Project<'_> {
         commands.into_iter().find(|(target, _)| has_target(target)).map(|(_, command)| command)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(list: &str) -> Vec<String> {
+        list.split(' ').map(String::from).collect()
+    }
+
+    #[test]
+    fn the_test_command_follows_the_files() {
+        let jest = "\u{feff}{\"scripts\": {\"test\": \"jest\"}}";
+        let stub = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+        for (files, text, command) in [
+            ("Cargo.toml Makefile", "[package]", Some("cargo test")),
+            ("Cargo.toml", "[workspace]\r\n", Some("cargo test --workspace")),
+            ("go.mod", "", Some("go test ./...")),
+            ("package.json", jest, Some("npm test")),
+            ("package.json bun.lock", jest, Some("bun run test")),
+            (
+                "package.json",
+                r#"{"packageManager": "pnpm@9", "scripts": {"test": "a"}}"#,
+                Some("pnpm test"),
+            ),
+            ("package.json", stub, None),
+            ("package.json", "[1", None),
+            ("pyproject.toml uv.lock", "[tool.pytest]", Some("uv run pytest")),
+            ("setup.py tests", "", Some("python3 -m pytest")),
+            ("pyproject.toml", "[tool.ruff]", None),
+            ("build.gradle gradlew", "", Some("./gradlew test")),
+            ("Makefile", "all:\r\nlint test: all\r\n", Some("make test")),
+            ("Makefile", ".PHONY: test\ntest := 1\nunit-test:\n", None),
+        ] {
+            let found = test_command(&names(files), &|_| Some(text.into()));
+            assert_eq!(found.as_deref(), command, "{files}: {text}");
+        }
+    }
+
+    #[test]
+    fn setup_installs_once_for_each_ecosystem() {
+        let setup = |files| setup_command(&names(files));
+        assert_eq!(
+            setup("uv.lock poetry.lock package-lock.json").unwrap(),
+            "npm ci && uv sync --frozen"
+        );
+        assert_eq!(setup("yarn.lock .yarnrc.yml").unwrap(), "yarn install --immutable");
+        assert_eq!(setup("Cargo.lock package.json"), None);
+    }
+
+    #[test]
+    fn manifests_are_known_by_name() {
+        assert!(is_manifest("go.mod") && is_manifest("Shop.csproj") && !is_manifest("Cargo.lock"));
+    }
+}

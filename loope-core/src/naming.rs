@@ -125,3 +125,75 @@ pub fn stable_hash(bytes: &[u8]) -> u64 {
     let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     bytes.iter().fold(0xcbf2_9ce4_8422_2325, step)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn names_are_short_and_readable() {
+        assert_eq!(step_folder(1, "implementer", "claude"), "01-implementer-claude");
+        assert_eq!(step_folder(100, "..", "Codex:a/b"), "100-unnamed-codex-a-b");
+        assert_eq!(run_id(1, "\n# Add login\nWith a form."), "0001-add-login");
+        assert_eq!(
+            run_id(2, "Don't lose the user's cart on logout"),
+            "0002-dont-lose-the-users-cart"
+        );
+        assert_eq!(run_id(3, "添加登录 Вход परीक्षण"), "0003-添加登录-вход");
+        assert_eq!(run_id(4, "परीक्षण"), "0004-परीक्षण");
+        assert_eq!(run_id(12345, "🎉 ../"), "12345-run");
+    }
+
+    #[test]
+    fn a_run_is_found_by_id_number_or_prefix() {
+        let ids = ["0001-a", "0010-b", "0011-c", "1000-d"].map(String::from);
+        for (name, id) in [("1", 0), ("0001", 0), ("001", 0), ("10", 1), ("0011-C", 2), ("100", 3)]
+        {
+            assert_eq!(find_run(name, &ids), Ok(&*ids[id]));
+        }
+        let error = |name| find_run(name, &ids).unwrap_err().to_string();
+        assert!(error("00").contains("any of 0011-c, 0010-b, 0001-a;"));
+        assert!(error("7").starts_with("no run is named `7`; there are 1000-d"));
+        assert!(find_run("", &ids[..1]).is_err());
+    }
+
+    #[test]
+    fn plain_words_cannot_be_paths_or_flags() {
+        assert!(is_plain_word("bug_find-2"));
+        assert!(!["", "-a", "a/b", "a.b", "é", &"a".repeat(65)].into_iter().any(is_plain_word));
+    }
+
+    #[test]
+    fn the_hash_matches_the_published_vectors() {
+        assert_eq!(stable_hash(b"a"), 0xaf63_dc4c_8601_ec8c);
+        assert_eq!(stable_hash(b"foobar"), 0x8594_4171_f739_67e8);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(7),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        // A name that gives its id back in any letter case cannot be shared by two ids.
+        #[test]
+        fn step_folders_are_distinct_and_never_escape(id: u32, role in "(?s).*", agent in ".{0,200}") {
+            let folder = step_folder(id, &role, &agent);
+            prop_assert_eq!(step_number(&folder.to_uppercase()), Some(id));
+            prop_assert!(folder.len() <= 92);
+            prop_assert!(folder.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)));
+        }
+
+        #[test]
+        fn run_ids_suit_folders_and_refs(number: u32, requirement in "(?s).{0,200}") {
+            let id = run_id(number, &requirement);
+            prop_assert_eq!(run_number(&id), Some(number));
+            prop_assert!(id.len() <= 51 && !id.ends_with('-'));
+            prop_assert!(!id.contains(|c: char| c.is_control() || " ./\\~^:?*[@".contains(c)));
+        }
+    }
+}

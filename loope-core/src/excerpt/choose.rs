@@ -11,12 +11,18 @@ const LINES_NEAR: usize = 8;
 const LINES_FAR: usize = 40;
 const CLOSING_LINES: usize = 6;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Line {
     number: u64,
     text: Vec<u8>,
+    kind: Kind,
+}
+
+impl Line {
     /// Whether it could be the lead-in to a failure.
-    leads_in: bool,
+    fn leads_in(&self) -> bool {
+        matches!(self.kind, Kind::Other | Kind::Suspect) && !self.text.trim_ascii().is_empty()
+    }
 }
 
 /// The first lines of one kind, up to the whole budget.
@@ -40,8 +46,10 @@ pub(super) struct Chooser {
     classifier: Classifier,
     count: u64,
     since_failure: Option<usize>,
+    under_heading: bool,
     seen_failures: HashSet<Vec<u8>>,
     failures: Shelf,
+    details: Shelf,
     near: Shelf,
     far: Shelf,
     suspects: Shelf,
@@ -58,8 +66,10 @@ impl Chooser {
             classifier: Classifier::new(),
             count: 0,
             since_failure: None,
+            under_heading: false,
             seen_failures: HashSet::new(),
             failures: Shelf::default(),
+            details: Shelf::default(),
             near: Shelf::default(),
             far: Shelf::default(),
             suspects: Shelf::default(),
@@ -72,47 +82,59 @@ impl Chooser {
 
     pub(super) fn push(&mut self, text: &[u8]) {
         let kind = self.classifier.kind(text);
-        let leads_in = matches!(kind, Kind::Other | Kind::Suspect) && !text.trim_ascii().is_empty();
-        let mut line = Line { number: self.count, text: std::mem::take(&mut self.spare), leads_in };
+        let mut line = Line { number: self.count, text: std::mem::take(&mut self.spare), kind };
         line.text.clear();
         // Buffers are reused, so one that held a long line must not stay large for a short one.
         line.text.shrink_to(2 * text.len() + 64);
         line.text.extend_from_slice(text);
         self.count += 1;
-        self.shelve(&line, kind);
+        self.shelve(&line);
 
         self.latest_bytes += line.text.len() + 1;
         self.latest.push_back(line);
         while self.latest_bytes > self.budget && self.latest.len() > CLOSING_LINES {
-            self.spare = self.latest.pop_front().unwrap_or_default().text;
+            self.spare = self.latest.pop_front().map(|line| line.text).unwrap_or_default();
             self.latest_bytes -= self.spare.len() + 1;
         }
     }
 
-    fn shelve(&mut self, line: &Line, kind: Kind) {
-        let budget = self.budget;
+    fn shelve(&mut self, line: &Line) {
+        let (budget, kind) = (self.budget, line.kind);
         match kind {
-            Kind::Routine => self.since_failure = None,
             Kind::Library => {}
-            Kind::Failure if self.failures.bytes >= budget => self.since_failure = None,
+            Kind::Routine => (self.since_failure, self.under_heading) = (None, false),
+            Kind::Heading => {
+                self.failures.offer(line, budget);
+                self.details.offer(line, budget);
+                (self.since_failure, self.under_heading) = (Some(0), true);
+            }
             // A line that repeats is only context, so that a flood of it crowds nothing out.
-            Kind::Failure if !self.seen_failures.contains(&line.text) => {
+            Kind::Failure
+                if self.failures.bytes < budget && !self.seen_failures.contains(&line.text) =>
+            {
                 self.seen_failures.insert(line.text.clone());
                 self.failures.offer(line, budget);
                 let before = self.latest.iter().rev().take(LINES_BEFORE);
-                for earlier in before.take_while(|earlier| earlier.leads_in) {
+                for earlier in before.take_while(|earlier| earlier.leads_in()) {
                     self.near.offer(earlier, budget);
+                }
+                if self.under_heading {
+                    self.details.offer(line, budget);
                 }
                 self.since_failure = Some(0);
             }
             _ => {
                 self.since_failure = self.since_failure.map(|n| n + 1).filter(|&n| n <= LINES_FAR);
-                match self.since_failure {
-                    Some(..=LINES_NEAR) => self.near.offer(line, budget),
-                    Some(_) => self.far.offer(line, budget),
-                    None if kind == Kind::Other => self.opening.offer(line, budget),
-                    None => self.suspects.offer(line, budget),
-                }
+                self.under_heading &= self.since_failure.is_some();
+                let shelf = match self.since_failure {
+                    Some(..=LINES_NEAR) if self.under_heading => &mut self.details,
+                    Some(..=LINES_NEAR) => &mut self.near,
+                    Some(_) if self.under_heading && kind == Kind::Failure => &mut self.details,
+                    Some(_) => &mut self.far,
+                    None if kind == Kind::Other => &mut self.opening,
+                    None => &mut self.suspects,
+                };
+                shelf.offer(line, budget);
             }
         }
     }
@@ -124,9 +146,10 @@ impl Chooser {
         page.add(closing.clone().take(1), usize::MAX);
         page.add(closing.take(CLOSING_LINES), share(20));
         // Names first, but not so many that no failure is shown in detail.
-        page.add(&self.failures.lines, share(40));
-        page.add(&self.near.lines, share(30));
-        for shelf in [&self.failures, &self.near, &self.far] {
+        page.add(&self.failures.lines, share(35));
+        page.add(&self.details.lines, share(35));
+        page.add(&self.near.lines, share(25));
+        for shelf in [&self.failures, &self.details, &self.near, &self.far] {
             page.add(&shelf.lines, usize::MAX);
         }
         if self.failures.lines.is_empty() {
@@ -135,6 +158,11 @@ impl Chooser {
             page.add(self.latest.iter().rev(), usize::MAX);
         } else {
             page.add(&self.suspects.lines, share(10));
+            // In case the real failure is of a form that is not known.
+            page.add(
+                self.latest.iter().rev().take_while(|line| line.kind != Kind::Routine),
+                share(15),
+            );
         }
         page.text()
     }

@@ -5,6 +5,8 @@ use aho_corasick::AhoCorasick;
 /// What a line of output says.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
+    /// Opens a runner's account of one failed test.
+    Heading,
     /// Names a failing test or an error, in a form that some tool is known to use.
     Failure,
     /// Speaks of an error, but may be the log of a test that passes.
@@ -42,7 +44,7 @@ const ROUTINE_STARTS: [&str; 24] = [
     "test result: ok",
     "[INFO]",
 ];
-const FAILURE_STARTS: [&str; 23] = [
+const FAILURE_STARTS: [&str; 22] = [
     "error:",
     "error[",
     "FAIL",
@@ -52,7 +54,6 @@ const FAILURE_STARTS: [&str; 23] = [
     "fatal:",
     "fatal error:",
     "E   ",
-    "●",
     "✕",
     "✖",
     "✗",
@@ -81,8 +82,8 @@ const FAILURE_PARTS: [&str; 10] = [
 ];
 const ROUTINE_PARTS: [&str; 6] =
     [" ... ok", " ... ignored", " PASSED", " SKIPPED", " XFAIL", ": warning:"];
-const LIBRARY_PARTS: [&str; 4] =
-    ["node_modules/", "(node:internal", "at /rustc/", "/site-packages/"];
+const LIBRARY_PARTS: [&str; 6] =
+    ["node_modules/", "(node:internal", "at /rustc/", ": core::", ": <fn() ", ": __rustc::"];
 const SUSPECT_PARTS: [&str; 9] =
     ["error", "Error", "ERROR", "fail", "Fail", "FAIL", "Exception", "xpected", "panic"];
 
@@ -116,14 +117,20 @@ impl Classifier {
         if ROUTINE_STARTS.iter().any(starts) {
             return Kind::Routine;
         }
-        if FAILURE_STARTS.iter().any(starts) || is_heading(line) || is_go_error(line) {
+        if is_heading(line) {
+            return Kind::Heading;
+        }
+        if FAILURE_STARTS.iter().any(starts) || is_go_error(line) {
             return Kind::Failure;
         }
         let mut kind = Kind::Other;
         for found in self.parts.iter().flat_map(|parts| parts.find_overlapping_iter(line)) {
             kind = match (self.kinds[found.pattern()], kind) {
                 (Kind::Routine, _) => return Kind::Routine,
-                (Kind::Suspect, Kind::Other) if is_exception(line) => Kind::Failure,
+                (Kind::Library, _) if !is_frame(line) => kind,
+                (Kind::Suspect, Kind::Other) if is_exception(line) || is_tally(line) => {
+                    Kind::Failure
+                }
                 (new, Kind::Other | Kind::Suspect) | (new @ Kind::Failure, _) => new,
                 _ => kind,
             };
@@ -132,10 +139,25 @@ impl Classifier {
     }
 }
 
-/// What pytest and cargo put above the details of a failed test.
+/// What pytest, cargo and jest put above the details of a failed test.
 fn is_heading(line: &[u8]) -> bool {
     (line.starts_with(b"__") && line.ends_with(b"__") && line.contains(&b' '))
         || (line.starts_with(b"---- ") && line.ends_with(b" stdout ----"))
+        || line.starts_with("● ".as_bytes())
+}
+
+/// Tells a stack frame from a message that only mentions a library.
+fn is_frame(line: &[u8]) -> bool {
+    line.starts_with(b"at ") || line.first().is_some_and(u8::is_ascii_digit)
+}
+
+/// `Tests: 2 failed, 40 passed`
+fn is_tally(line: &[u8]) -> bool {
+    let words = || line.split(|&b| b == b' ' || b == b',');
+    let is_count = |word: &[u8]| word != b"0" && word.first().is_some_and(u8::is_ascii_digit);
+    let mut pairs = words().zip(words().skip(1));
+    pairs.any(|(count, word)| is_count(count) && word == b"failed")
+        && words().any(|word| word == b"passed" || word == b"total")
 }
 
 /// `ValueError: …`, `java.lang.IllegalStateException: …`

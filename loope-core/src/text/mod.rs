@@ -4,6 +4,8 @@ mod ansi;
 mod decode;
 mod quantity;
 mod quote;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 
