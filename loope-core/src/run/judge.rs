@@ -1,0 +1,117 @@
+//! What a finished attempt means for its step.
+
+use super::event::{Event, Outcome};
+use super::state::{Attempt, State, Step};
+use crate::Role;
+use crate::agent::{Failure, FailureKind};
+use crate::answer::{Answer, FindingState, Raised, Ruling, Severity, Verdict};
+use crate::record::{Finding, Point, Request, StepStatus};
+use crate::retry::{self, Failed};
+
+/// The decision that an open step is due, or `None` if it is ready for an attempt.
+pub(super) fn decide(state: &State, step: &Step) -> Option<Event> {
+    let plan = &step.plan;
+    if !plan.role.writes() && plan.tree != state.tree {
+        return Some(ended(step, StepStatus::Superseded, "the checkout changed meanwhile"));
+    }
+    let attempts = step.attempts.get(step.settled..).filter(|_| step.retry.is_none())?;
+    match &attempts.last()?.report.as_ref()?.outcome {
+        Outcome::Checked(check) if check.passed => Some(ended(step, StepStatus::Passed, "")),
+        Outcome::Checked(check) => Some(ended(step, StepStatus::Failed, &check.ending)),
+        Outcome::Failed(failure) if plan.role == Role::Check => {
+            let interrupted = failure.kind == FailureKind::Interrupted;
+            (!interrupted).then(|| ended(step, StepStatus::Failed, &failure.message))
+        }
+        Outcome::Failed(_) => after_failure(state, step, attempts),
+        Outcome::Answered(answered) => {
+            let answer = &answered.answer;
+            // A block stands whatever else is asked; a pass with a question is a doubt.
+            let blocks = plan.role.judges() && answer.verdict == Some(Verdict::Block);
+            match &answer.question {
+                Some(question) if !blocks => {
+                    let request = Request::new(Point::Question, question);
+                    Some(Event::Asked(Request { step: Some(plan.id), ..request }))
+                }
+                _ if !plan.role.judges() => Some(ended(step, StepStatus::Done, "")),
+                _ if answer.verdict.is_none() => after_failure(state, step, attempts),
+                _ => Some(verdict(state, step, answer)),
+            }
+        }
+    }
+}
+
+fn ended(step: &Step, status: StepStatus, reason: &str) -> Event {
+    let (step, reason) = (step.plan.id, reason.into());
+    Event::StepEnded { step, status, reason, raised: Vec::new(), rulings: Vec::new() }
+}
+
+fn after_failure(state: &State, step: &Step, attempts: &[Attempt]) -> Option<Event> {
+    let no_verdict = Failure::new(FailureKind::NoVerdict, "the answer has no clear verdict");
+    let failures: Vec<_> = (attempts.iter())
+        .filter_map(|attempt| {
+            let failure = attempt.failure().unwrap_or(&no_verdict);
+            Some(Failed { agent: attempt.agent.as_ref()?, failure, at_ms: attempt.ended_at_ms })
+        })
+        .collect();
+    let (last, earlier) = failures.split_last()?;
+    Some(match retry::after(*last, earlier, state.settings()) {
+        Ok(retry) => Event::Retrying { step: step.plan.id, retry },
+        Err(reason) => match last.failure.kind {
+            FailureKind::TimedOut | FailureKind::Idle => ended(step, StepStatus::TimedOut, &reason),
+            FailureKind::Budget => ended(step, StepStatus::OverBudget, &reason),
+            _ => ended(step, StepStatus::Failed, &reason),
+        },
+    })
+}
+
+/// A step passes only if it says so and leaves no defect open.
+fn verdict(state: &State, step: &Step, answer: &Answer) -> Event {
+    let says_pass = answer.verdict == Some(Verdict::Pass);
+    let rulings = match step.plan.role {
+        Role::Verifier => rulings(state, answer, says_pass),
+        _ => Vec::new(),
+    };
+    let upheld = state.open_defects().any(|finding| {
+        rulings.iter().any(|ruling| ruling.id == finding.id && ruling.state == FindingState::Open)
+    });
+    let unlabelled = if says_pass { Severity::Note } else { Severity::Defect };
+    // A message that only upholds old findings is not a new one.
+    let new = answer.findings.iter().filter(|raised| !upheld || raised.text != answer.text.trim());
+    let mut found: Vec<_> =
+        new.map(|raised| (raised, raised.severity.unwrap_or(unlabelled))).collect();
+    let defective = found.iter().any(|(_, severity)| *severity == Severity::Defect);
+    let whole = Raised { text: answer.text.trim().into(), file: None, line: None, severity: None };
+    if !says_pass && !defective && !upheld {
+        found.push((&whole, Severity::Defect));
+    }
+
+    let mut raised: Vec<Finding> = Vec::new();
+    for (new, severity) in found {
+        let closed = |id: &str| rulings.iter().any(|r| r.id == id && r.state != FindingState::Open);
+        let same = |old: &Finding| {
+            (&old.text, &old.file, old.line, old.severity)
+                == (&new.text, &new.file, new.line, severity)
+        };
+        if !state.open_findings().filter(|old| !closed(&old.id)).chain(&raised).any(same) {
+            let number = state.findings.len() + raised.len() + 1;
+            let finding = Finding::new(number, &new.text, severity, Some(step.plan.id));
+            raised.push(Finding { file: new.file.clone(), line: new.line, ..finding });
+        }
+    }
+    let passes = says_pass && !defective && !upheld;
+    let status = if passes { StepStatus::Passed } else { StepStatus::Blocked };
+    Event::StepEnded { step: step.plan.id, status, reason: String::new(), raised, rulings }
+}
+
+/// One ruling for each open finding that gets one. Of two that disagree, `open` wins.
+fn rulings(state: &State, answer: &Answer, says_pass: bool) -> Vec<Ruling> {
+    let rule = |finding: &Finding| {
+        let given = answer.rulings.iter().filter(|ruling| ruling.id == finding.id);
+        given.min_by_key(|ruling| ruling.state != FindingState::Open).cloned().or_else(|| {
+            let (id, state) = (finding.id.clone(), FindingState::Resolved);
+            let resolved = says_pass && finding.severity == Severity::Defect;
+            resolved.then(|| Ruling { id, state, reason: String::new() })
+        })
+    };
+    state.open_findings().filter_map(rule).collect()
+}

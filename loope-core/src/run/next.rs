@@ -1,0 +1,364 @@
+//! What a run does next. All of its policy is here and in `judge`.
+
+use super::event::{Event, Halt, Plan};
+use super::judge;
+use super::state::{State, Step};
+use crate::Role;
+use crate::agent::AgentRef;
+use crate::naming::step_folder;
+use crate::paths::listed;
+use crate::record::{Point, Request, RunKind, StepStatus, StopReason};
+
+/// What the machine needs to know of the world outside the run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Now {
+    pub ms: u64,
+    pub cancelled: bool,
+    /// Set once a cap that is shared with other runs is reached.
+    pub shared_cap: Option<String>,
+    /// Agents that other runs found at their usage limit, and until when.
+    pub limited: Vec<(AgentRef, u64)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Next {
+    /// Write this decision to the journal.
+    Decide(Event),
+    /// Have the host do this.
+    Perform(Action),
+    Finished,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Prepare,
+    Baseline,
+    /// Make these attempts side by side.
+    Attempt(Vec<(u32, Option<AgentRef>)>),
+    /// Find out how an attempt went whose process died.
+    Recover(u32),
+    Wait {
+        until_ms: u64,
+        reason: String,
+    },
+    Gate,
+    Deliver,
+    Learn,
+}
+
+pub fn next(state: &State, now: &Now) -> Next {
+    if state.stopped {
+        return Next::Finished;
+    }
+    if let Some(halt) = &state.halt {
+        return match halt.reason {
+            _ if !state.delivered => Next::Perform(Action::Deliver),
+            StopReason::Converged if !state.learned => Next::Perform(Action::Learn),
+            _ => Next::Decide(Event::Stopped),
+        };
+    }
+    let next = Machine { state, now }.advance();
+    // Decisions cost nothing, so an interrupt lets a run that is already proven say so.
+    let begins_work = match &next {
+        Next::Decide(event) => matches!(event, Event::Planned { .. }),
+        Next::Perform(action) => !matches!(action, Action::Recover(_)),
+        Next::Finished => false,
+    };
+    if now.cancelled && begins_work {
+        return Machine { state, now }.halt(StopReason::Interrupted, "the run was interrupted");
+    }
+    next
+}
+
+#[derive(Clone, Copy)]
+struct Machine<'a> {
+    state: &'a State,
+    now: &'a Now,
+}
+
+impl Machine<'_> {
+    fn advance(self) -> Next {
+        self.people()
+            .or_else(|| self.open_steps())
+            .or_else(|| self.opening())
+            .or_else(|| self.turn())
+            .or_else(|| self.checks())
+            .or_else(|| self.stages())
+            .unwrap_or_else(|| self.finish())
+    }
+
+    fn people(self) -> Option<Next> {
+        if self.state.rejected {
+            return Some(self.halt(StopReason::Rejected, "a person rejected it"));
+        }
+        let request = self.state.asking.as_ref()?;
+        Some(self.halt(StopReason::AwaitingApproval, &request.text))
+    }
+
+    /// Judges every finished attempt in step order before any other starts, so that the order in
+    /// which they finished changes nothing.
+    fn open_steps(self) -> Option<Next> {
+        let state = self.state;
+        let open = || state.steps.iter().filter(|step| step.status.is_none());
+        if let Some(step) = open().find(|s| s.attempts.last().is_some_and(|a| a.report.is_none())) {
+            return Some(Next::Perform(Action::Recover(step.plan.id)));
+        }
+        if let Some(decision) = open().find_map(|step| judge::decide(state, step)) {
+            return Some(Next::Decide(decision));
+        }
+        if let Some(halt) = state.steps.iter().find_map(|step| self.failed(step)) {
+            return Some(halt);
+        }
+        let first = open().next()?;
+        if first.plan.agent.is_some()
+            && let Some(halt) = self.over_budget()
+        {
+            return Some(halt);
+        }
+        let agent = |step: &Step| {
+            step.retry.as_ref().map(|retry| retry.agent.clone()).or(step.plan.agent.clone())
+        };
+        let (until_ms, reason) = open().map(|step| self.wake(step, agent(step))).min()?;
+        if until_ms > self.now.ms {
+            return Some(self.wait(until_ms, reason));
+        }
+        let due = open().filter(|step| self.wake(step, agent(step)).0 <= self.now.ms);
+        Some(self.in_workspace(Action::Attempt(due.map(|s| (s.plan.id, agent(s))).collect())))
+    }
+
+    fn failed(self, step: &Step) -> Option<Next> {
+        let reason = match step.status? {
+            StepStatus::TimedOut => StopReason::TimedOut,
+            StepStatus::OverBudget => StopReason::Budget,
+            StepStatus::Failed if step.check().is_none() => StopReason::StepFailed,
+            _ => return None,
+        };
+        Some(self.halt(reason, &format!("step {}: {}", step.plan.folder, step.reason)))
+    }
+
+    fn wake(self, step: &Step, agent: Option<AgentRef>) -> (u64, String) {
+        let own = step.retry.iter().map(|retry| (retry.wake_at_ms, retry.reason.clone()));
+        // With a fallback there is something better to do than to wait.
+        let waits = self.state.settings().fallback.is_none();
+        let shared =
+            self.now.limited.iter().filter(|(who, _)| waits && Some(who) == agent.as_ref());
+        let shared = shared.map(|(who, until)| (*until, format!("{who} is at its usage limit")));
+        own.chain(shared).max().unwrap_or_default()
+    }
+
+    fn wait(self, until_ms: u64, reason: String) -> Next {
+        match self.state.settings().max_time.filter(|&cap| self.state.elapsed(until_ms) >= cap) {
+            Some(_) => {
+                self.halt(StopReason::Budget, &format!("{reason}; waiting would pass the time cap"))
+            }
+            None => Next::Perform(Action::Wait { until_ms, reason }),
+        }
+    }
+
+    /// Everything before the first turn.
+    fn opening(self) -> Option<Next> {
+        let (state, settings) = (self.state, self.state.settings());
+        if state.turns().next().is_some() {
+            return None;
+        }
+        if let Some(ask) = self.approval("start", Request::new(Point::Start, "Start this run?")) {
+            return Some(ask);
+        }
+        let design_only = state.start.kind == RunKind::Design;
+        if !settings.checks.is_empty() && !settings.no_baseline && !design_only {
+            let Some(baseline) = &state.baseline else {
+                return Some(self.in_workspace(Action::Baseline));
+            };
+            if let Some(check) = baseline.iter().find(|check| check.cannot_start) {
+                let (command, output) =
+                    (&check.command, crate::text::one_line(&check.excerpt, 300));
+                let detail = format!(
+                    "the check `{command}` cannot start ({}): {output}. Correct it, or pass \
+                     --no-baseline if this run is meant to create it",
+                    check.ending
+                );
+                return Some(self.halt(StopReason::StepFailed, &detail));
+            }
+        }
+        if (settings.design || design_only) && state.contract().is_none() {
+            return Some(self.plan_agents(Role::Designer, vec![settings.designer()], None));
+        }
+        if design_only {
+            return Some(self.halt(StopReason::Designed, "the design contract is written"));
+        }
+        let design = Request::new(Point::Design, "Build this design? You may edit it first.");
+        self.approval("design", design).or_else(|| Some(self.plan_turn()))
+    }
+
+    /// Whether the latest turn got anywhere.
+    fn turn(self) -> Option<Next> {
+        let state = self.state;
+        if state.sent_back {
+            return Some(self.plan_turn());
+        }
+        let mut turns = state.turns();
+        let latest = turns.next_back()?;
+        let unchanged = latest.tree() == latest.plan.tree;
+        if unchanged && latest.plan.iteration == 1 {
+            return Some(self.halt(StopReason::NoChange, "the implementer changed nothing"));
+        }
+        let disputes = |turn: &Step| {
+            turn.tree() == turn.plan.tree && turn.answer().is_some_and(|a| !a.disputes.is_empty())
+        };
+        let earlier: Vec<_> = turns.collect();
+        let may_dispute =
+            state.passes_checks(latest.tree()) && !earlier.iter().any(|t| disputes(t));
+        let seen = unchanged
+            || earlier.iter().any(|turn| [&turn.plan.tree, turn.tree()].contains(&latest.tree()));
+        if seen && !(disputes(latest) && may_dispute) {
+            let detail = match unchanged {
+                true => "the implementer's latest turn changed nothing",
+                false => "the implementer went back to a tree that it had tried before",
+            };
+            return Some(self.halt(StopReason::Stalled, detail));
+        }
+        None
+    }
+
+    fn checks(self) -> Option<Next> {
+        let state = self.state;
+        let count = state.settings().checks.len();
+        if let Some(index) = (0..count).find(|&at| state.check_on(&state.tree, at).is_none()) {
+            let plan = Plan { check: Some(index), ..self.step(0, Role::Check, None) };
+            return Some(Next::Decide(Event::Planned { steps: vec![plan] }));
+        }
+        if let Some(check) = state.checks_on(&state.tree).find(|check| !check.passed) {
+            return Some(self.revise(&format!("`{}` fails ({})", check.command, check.ending)));
+        }
+        state.gate_on(&state.tree).is_none().then(|| self.in_workspace(Action::Gate))
+    }
+
+    fn stages(self) -> Option<Next> {
+        let (state, settings) = (self.state, self.state.settings());
+        let stage = state.stages_passed;
+        if let Some(name) = stage.checked_sub(1).map(|passed| settings.stage_name(passed)) {
+            let text = format!("The stage {name} has passed. Go on?");
+            let request = Request { stage: Some(name.into()), ..Request::new(Point::Stage, text) };
+            if let Some(ask) = self.approval(name, request) {
+                return Some(ask);
+            }
+        }
+        if stage >= settings.stage_count() {
+            return None;
+        }
+        let judged = |after: u32| {
+            state.steps.iter().filter(move |step| {
+                step.plan.stage == Some(stage)
+                    && step.plan.id > after
+                    && matches!(step.status, Some(StepStatus::Passed | StepStatus::Blocked))
+            })
+        };
+        let blocked = |step: &&Step| step.status == Some(StepStatus::Blocked);
+        let open = state.open_defects().count();
+        let reviewers = settings.stage_reviewers(stage);
+        Some(if judged(state.reviews_after).next().is_none() {
+            self.plan_agents(Role::Reviewer, reviewers, Some(stage))
+        } else if judged(state.verdicts_after).any(|step| blocked(&step)) {
+            self.revise(&format!("{open} finding{} open", if open == 1 { " is" } else { "s are" }))
+        } else if open > 0 || judged(state.verdicts_after).next().is_none() {
+            let blocker = || judged(state.reviews_after).find(blocked)?.plan.agent.clone();
+            let verifier = settings.verifier.clone().or_else(blocker);
+            let verifier = verifier.into_iter().chain(reviewers).take(1).collect();
+            self.plan_agents(Role::Verifier, verifier, Some(stage))
+        } else {
+            Next::Decide(Event::StagePassed { stage })
+        })
+    }
+
+    fn finish(self) -> Next {
+        let (state, settings) = (self.state, self.state.settings());
+        let doubted = state.gate_on(&state.tree).map_or(&[][..], |gate| gate.doubted());
+        let doubted = if settings.allow_test_changes { &[] } else { doubted };
+        if !doubted.is_empty() || settings.asks_at("result") {
+            let text = match doubted {
+                [] => "Accept this result?".into(),
+                files => format!(
+                    "The checks pass only because files that judge the work were changed: {}. \
+                     Accept those changes?",
+                    listed(files)
+                ),
+            };
+            let request = Request {
+                tree: Some(state.tree.clone()),
+                files: doubted.to_vec(),
+                ..Request::new(Point::Result, text)
+            };
+            if !state.granted.iter().any(|granted| granted.covers(&request)) {
+                return Next::Decide(Event::Asked(request));
+            }
+        }
+        let detail = match settings.checks.len() {
+            _ if settings.dry_run => "a dry run with stub agents; nothing was tested",
+            0 => "reviewed, not tested",
+            _ => "the final tree passed every check and its review",
+        };
+        self.halt(StopReason::Converged, detail)
+    }
+
+    fn approval(self, name: &str, request: Request) -> Option<Next> {
+        let granted = self.state.granted.iter().any(|granted| granted.covers(&request));
+        (self.state.settings().asks_at(name) && !granted)
+            .then(|| Next::Decide(Event::Asked(request)))
+    }
+
+    fn revise(self, why: &str) -> Next {
+        let cap = self.state.settings().max_iters.saturating_add(self.state.extra_turns);
+        if self.state.iterations() < cap {
+            return self.plan_turn();
+        }
+        let plural = if cap == 1 { "" } else { "s" };
+        self.halt(StopReason::MaxIters, &format!("after {cap} iteration{plural}, {why}"))
+    }
+
+    fn plan_turn(self) -> Next {
+        self.plan_agents(Role::Implementer, vec![self.state.settings().implementer()], None)
+    }
+
+    fn plan_agents(self, role: Role, agents: Vec<AgentRef>, stage: Option<usize>) -> Next {
+        // The workspace comes first, since in place it may turn out to hold another tree.
+        self.over_budget().or_else(|| self.unprepared()).unwrap_or_else(|| {
+            let plan = |(nth, agent)| Plan { stage, ..self.step(nth, role, Some(agent)) };
+            Next::Decide(Event::Planned { steps: (0..).zip(agents).map(plan).collect() })
+        })
+    }
+
+    fn step(self, nth: u32, role: Role, agent: Option<AgentRef>) -> Plan {
+        let id = self.state.last_id() + 1 + nth;
+        let folder = step_folder(id, role.as_str(), agent.as_ref().map_or("shell", AgentRef::name));
+        let iteration = self.state.iterations() + u32::from(role == Role::Implementer);
+        let tree = self.state.tree.clone();
+        Plan { id, role, agent, folder, iteration, tree, stage: None, check: None }
+    }
+
+    fn over_budget(self) -> Option<Next> {
+        let state = self.state;
+        let own = state.settings().caps().reached(&state.usage, state.elapsed(self.now.ms));
+        Some(self.halt(StopReason::Budget, &own.or_else(|| self.now.shared_cap.clone())?))
+    }
+
+    fn unprepared(self) -> Option<Next> {
+        match &self.state.setup_failure {
+            Some(failure) => Some(self.halt(StopReason::StepFailed, failure)),
+            None => (!self.state.prepared).then_some(Next::Perform(Action::Prepare)),
+        }
+    }
+
+    fn in_workspace(self, action: Action) -> Next {
+        self.unprepared().unwrap_or(Next::Perform(action))
+    }
+
+    /// Hands over the latest tree that passed the checks, or else the latest tree.
+    fn halt(self, reason: StopReason, detail: &str) -> Next {
+        let state = self.state;
+        let mut trees =
+            [state.tree.as_str()].into_iter().chain(state.turns().rev().map(Step::tree));
+        let green = trees.find(|tree| state.passes_checks(tree));
+        let tree = green.unwrap_or(&state.tree).to_owned();
+        Next::Decide(Event::Halting(Halt { reason, detail: detail.into(), tree }))
+    }
+}

@@ -1,0 +1,369 @@
+//! The fold of a journal. It applies no policy, so an old run reads the same under new rules.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::event::{CheckResult, Delivery, Entry, Event, Halt, Outcome, Plan, Report, Start};
+use crate::Role;
+use crate::agent::{AgentRef, Failure};
+use crate::answer::{Answer, FindingState, Ruling, Severity};
+use crate::gates::Gate;
+use crate::record::{Finding, Point, Request, StepStatus};
+use crate::retry::Retry;
+use crate::settings::Settings;
+use crate::usage::Usage;
+
+const MOST_NOTES: usize = 200;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct State {
+    pub start: Start,
+    pub started_at_ms: u64,
+    pub updated_at_ms: u64,
+    /// Time spent working, less the gaps between processes.
+    pub active_ms: u64,
+    /// The latest tree.
+    pub tree: String,
+    pub steps: Vec<Step>,
+    pub findings: Vec<Finding>,
+    pub usage: Usage,
+    pub notes: Vec<String>,
+    pub strays: BTreeSet<String>,
+
+    /// Whether this process has its workspace.
+    pub prepared: bool,
+    pub setup_failure: Option<String>,
+    pub warm: Option<bool>,
+    pub baseline: Option<Vec<CheckResult>>,
+    pub gates: Vec<Gate>,
+
+    pub stages_passed: usize,
+    /// Verdicts count only from steps after this one.
+    pub verdicts_after: u32,
+    /// A stage counts as reviewed only by steps after this one.
+    pub reviews_after: u32,
+
+    pub asking: Option<Request>,
+    pub granted: Vec<Request>,
+    /// What people said along with an approval or an answer.
+    pub guidance: Vec<String>,
+    /// The design as a person edited it, which beats the designer's.
+    pub edited_contract: Option<String>,
+    /// The designer's steps count only after this one.
+    pub design_after: u32,
+    /// A person sent the work back and the implementer has not had its turn yet.
+    pub sent_back: bool,
+    /// Turns that people asked for, which the iteration cap does not count.
+    pub extra_turns: u32,
+    pub rejected: bool,
+
+    pub halt: Option<Halt>,
+    pub delivery: Option<Delivery>,
+    /// Whether `delivery` answers the current `halt`.
+    pub delivered: bool,
+    pub learned: bool,
+    pub stopped: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub plan: Plan,
+    pub attempts: Vec<Attempt>,
+    /// `None` while the step is open.
+    pub status: Option<StepStatus>,
+    pub reason: String,
+    /// The next attempt, once it has been decided on.
+    pub retry: Option<Retry>,
+    /// Attempts before this index are dealt with: a person resumed the step or answered it.
+    pub settled: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attempt {
+    pub agent: Option<AgentRef>,
+    pub started_at_ms: u64,
+    pub ended_at_ms: u64,
+    /// `None` while it runs, or if its process died.
+    pub report: Option<Report>,
+}
+
+impl Attempt {
+    pub fn answer(&self) -> Option<&Answer> {
+        match &self.report.as_ref()?.outcome {
+            Outcome::Answered(answered) => Some(&answered.answer),
+            _ => None,
+        }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.report.as_ref()?.outcome {
+            Outcome::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+}
+
+impl Step {
+    pub fn answer(&self) -> Option<&Answer> {
+        self.attempts.last()?.answer()
+    }
+
+    pub fn check(&self) -> Option<&CheckResult> {
+        match &self.attempts.last()?.report.as_ref()?.outcome {
+            Outcome::Checked(result) => Some(result),
+            _ => None,
+        }
+    }
+
+    /// The agent of the latest attempt, which a fallback may have changed.
+    pub fn agent(&self) -> Option<&AgentRef> {
+        self.attempts.last().map_or(&self.plan.agent, |attempt| &attempt.agent).as_ref()
+    }
+
+    /// The tree that the step left.
+    pub fn tree(&self) -> &str {
+        let left = self.attempts.iter().rev().find_map(|a| a.report.as_ref()?.tree.as_deref());
+        left.unwrap_or(&self.plan.tree)
+    }
+
+    pub fn is(&self, role: Role, status: StepStatus) -> bool {
+        self.plan.role == role && self.status == Some(status)
+    }
+}
+
+impl State {
+    pub fn replay<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Self {
+        let mut state = Self::default();
+        entries.into_iter().for_each(|entry| state.fold(entry));
+        state
+    }
+
+    pub fn fold(&mut self, entry: &Entry) {
+        let at_ms = entry.at_ms;
+        if entry.event.takes_the_run_up() {
+            (self.prepared, self.setup_failure) = (false, None);
+            (self.halt, self.delivered, self.stopped) = (None, false, false);
+        } else {
+            self.active_ms =
+                self.active_ms.saturating_add(at_ms.saturating_sub(self.updated_at_ms));
+        }
+        self.updated_at_ms = at_ms;
+        match &entry.event {
+            Event::Started(start) => {
+                self.tree = start.base.tree.clone();
+                (self.start, self.started_at_ms) = ((**start).clone(), at_ms);
+            }
+            Event::Resumed { settings, reopen } => {
+                self.start.settings = (**settings).clone();
+                reopen.iter().for_each(|&id| self.reopen(id));
+            }
+            Event::Prepared(prepared) => {
+                (self.prepared, self.setup_failure) = (true, prepared.failure.clone());
+                self.warm = self.warm.or(prepared.warm);
+                self.remember(&prepared.notes, &prepared.strays);
+                if let Some(tree) = &prepared.drifted_to {
+                    (self.tree, self.stages_passed) = (tree.clone(), 0);
+                    (self.verdicts_after, self.reviews_after) = (self.last_id(), self.last_id());
+                }
+            }
+            Event::BaselineTaken(baseline) => {
+                self.baseline = Some(baseline.checks.clone());
+                self.remember(&baseline.notes, &baseline.strays);
+            }
+            Event::Planned { steps } => steps.iter().for_each(|plan| self.plan(plan)),
+            Event::AttemptStarted { step, agent } => {
+                if let Some(step) = self.step_mut(*step) {
+                    step.retry = None;
+                    let (started_at_ms, ended_at_ms, agent) = (at_ms, at_ms, agent.clone());
+                    step.attempts.push(Attempt { agent, started_at_ms, ended_at_ms, report: None });
+                }
+            }
+            Event::AttemptEnded { step, report } => self.end_attempt(*step, report, at_ms),
+            Event::Retrying { step, retry } => {
+                if let Some(step) = self.step_mut(*step) {
+                    step.retry = Some(retry.clone());
+                }
+            }
+            Event::StepEnded { step, status, reason, raised, rulings } => {
+                if let Some(step) = self.step_mut(*step) {
+                    (step.status, step.reason) = (Some(*status), reason.clone());
+                }
+                rulings.iter().for_each(|ruling| self.rule(ruling));
+                self.findings.extend(raised.iter().cloned());
+            }
+            Event::Gated(gate) => {
+                self.remember(&gate.notes, &[]);
+                self.gates.push((**gate).clone());
+            }
+            Event::StagePassed { stage } => self.stages_passed = stage.saturating_add(1),
+            Event::Asked(request) => self.asking = Some(request.clone()),
+            Event::Approved { message, contract } => self.approve(message, contract),
+            Event::Redesign { message } => {
+                (self.asking, self.edited_contract) = (None, None);
+                self.design_after = self.last_id();
+                self.guidance.push(format!("On an earlier design, which they rejected: {message}"));
+            }
+            Event::SentBack { finding, stage } => {
+                (self.asking, self.sent_back) = (None, true);
+                self.stages_passed = self.stages_passed.min(*stage);
+                self.extra_turns = self.extra_turns.saturating_add(1);
+                self.findings.push(finding.clone());
+            }
+            Event::Rejected => (self.asking, self.rejected) = (None, true),
+            Event::Halting(halt) => self.halt = Some(halt.clone()),
+            Event::Delivered(delivery) => {
+                self.remember(&delivery.notes, &[]);
+                (self.delivery, self.delivered) = (Some(delivery.clone()), true);
+            }
+            Event::Learned { notes } => {
+                self.remember(notes, &[]);
+                self.learned = true;
+            }
+            Event::Stopped => self.stopped = true,
+        }
+        if entry.event.takes_the_run_up() {
+            // A check that could not start gets another chance.
+            self.baseline.take_if(|checks| checks.iter().any(|check| check.cannot_start));
+        }
+    }
+
+    fn plan(&mut self, plan: &Plan) {
+        if plan.role == Role::Implementer {
+            (self.verdicts_after, self.sent_back) = (plan.id, false);
+        }
+        let (plan, attempts, reason) = (plan.clone(), Vec::new(), String::new());
+        self.steps.push(Step { plan, attempts, status: None, reason, retry: None, settled: 0 });
+    }
+
+    fn end_attempt(&mut self, id: u32, report: &Report, at_ms: u64) {
+        self.usage += report.usage;
+        self.remember(&report.notes, &report.strays);
+        if let Some(tree) = &report.tree {
+            self.tree = tree.clone();
+        }
+        if let Some(attempt) = self.step_mut(id).and_then(|step| step.attempts.last_mut()) {
+            (attempt.report, attempt.ended_at_ms) = (Some(report.clone()), at_ms);
+        }
+    }
+
+    fn reopen(&mut self, id: u32) {
+        if let Some(step) = self.step_mut(id) {
+            (step.status, step.retry, step.settled) = (None, None, step.attempts.len());
+            step.reason.clear();
+        }
+    }
+
+    fn rule(&mut self, ruling: &Ruling) {
+        if let Some(finding) = self.findings.iter_mut().find(|finding| finding.id == ruling.id) {
+            finding.state = ruling.state;
+            finding.reason = Some(ruling.reason.clone()).filter(|reason| !reason.is_empty());
+        }
+    }
+
+    fn approve(&mut self, message: &Option<String>, contract: &Option<String>) {
+        self.edited_contract = contract.clone().or(self.edited_contract.take());
+        let Some(request) = self.asking.take() else { return };
+        match request.step.filter(|_| request.point == Point::Question) {
+            Some(step) => {
+                self.reopen(step);
+                let reply = message.as_deref().unwrap_or("Go on, using your best judgement.");
+                self.guidance.push(format!("Asked: {}\nThey answered: {reply}", request.text));
+            }
+            None => self.guidance.extend(message.clone()),
+        }
+        self.granted.push(request);
+    }
+
+    fn remember(&mut self, notes: &[String], strays: &[String]) {
+        for note in notes {
+            if self.notes.len() < MOST_NOTES && !self.notes.contains(note) {
+                self.notes.push(note.clone());
+            }
+        }
+        self.strays.extend(strays.iter().cloned());
+    }
+
+    fn step_mut(&mut self, id: u32) -> Option<&mut Step> {
+        self.steps.get_mut((id as usize).checked_sub(1)?)
+    }
+}
+
+/// Questions that the rules and the views ask.
+impl State {
+    pub fn settings(&self) -> &Settings {
+        &self.start.settings
+    }
+
+    pub fn step(&self, id: u32) -> Option<&Step> {
+        self.steps.get((id as usize).checked_sub(1)?)
+    }
+
+    pub fn last_id(&self) -> u32 {
+        self.steps.last().map_or(0, |step| step.plan.id)
+    }
+
+    pub fn turns(&self) -> impl DoubleEndedIterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.plan.role == Role::Implementer)
+    }
+
+    pub fn iterations(&self) -> u32 {
+        self.turns().next_back().map_or(0, |turn| turn.plan.iteration)
+    }
+
+    pub fn elapsed(&self, now_ms: u64) -> Duration {
+        Duration::from_millis(
+            self.active_ms.saturating_add(now_ms.saturating_sub(self.updated_at_ms)),
+        )
+    }
+
+    pub fn contract(&self) -> Option<&str> {
+        self.edited_contract.as_deref().or_else(|| Some(self.design()?.answer()?.prose()))
+    }
+
+    pub fn design(&self) -> Option<&Step> {
+        let mut steps = self.steps.iter().filter(|step| step.plan.id > self.design_after);
+        steps.rfind(|step| step.is(Role::Designer, StepStatus::Done))
+    }
+
+    pub fn open_defects(&self) -> impl Iterator<Item = &Finding> {
+        self.open_findings().filter(|finding| finding.severity == Severity::Defect)
+    }
+
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.state == FindingState::Open)
+    }
+
+    /// The finished step of check number `index` on `tree`.
+    pub fn check_on(&self, tree: &str, index: usize) -> Option<&Step> {
+        self.steps.iter().rfind(|step| {
+            step.plan.check == Some(index) && step.plan.tree == tree && step.check().is_some()
+        })
+    }
+
+    pub fn checks_on<'a>(&'a self, tree: &'a str) -> impl Iterator<Item = &'a CheckResult> {
+        (0..self.settings().checks.len()).filter_map(move |at| self.check_on(tree, at)?.check())
+    }
+
+    pub fn passes_checks(&self, tree: &str) -> bool {
+        self.checks_on(tree).filter(|check| check.passed).count() == self.settings().checks.len()
+    }
+
+    pub fn gate_on(&self, tree: &str) -> Option<&Gate> {
+        self.gates.iter().rfind(|gate| gate.tree == tree)
+    }
+}
+
+impl Event {
+    /// Whether this is the first thing that a process writes. The time before it is not work.
+    fn takes_the_run_up(&self) -> bool {
+        matches!(
+            self,
+            Self::Started(_)
+                | Self::Resumed { .. }
+                | Self::Approved { .. }
+                | Self::Redesign { .. }
+                | Self::SentBack { .. }
+                | Self::Rejected
+        )
+    }
+}

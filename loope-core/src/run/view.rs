@@ -1,0 +1,152 @@
+//! The state as a [`Record`].
+
+use super::event::FORMAT;
+use super::state::{State, Step};
+use crate::Role;
+use crate::ledger::Charge;
+use crate::record::{
+    Evidence, Phase, Point, Proof, ProofKind, Record, StepRecord, StepStatus, StopReason,
+};
+
+impl State {
+    pub fn record(&self) -> Record {
+        let (start, settings) = (&self.start, self.settings());
+        let halt = self.halt.as_ref().filter(|_| self.stopped);
+        let stop_reason = halt.map(|halt| halt.reason);
+        let tree = halt.map_or(&self.tree, |halt| &halt.tree);
+        let delivery = self.delivery.clone().unwrap_or_default();
+        let agent = self.steps.iter().rev().find_map(Step::agent).cloned();
+        let retries = self.steps.iter().filter_map(|step| step.retry.as_ref());
+        Record {
+            format: FORMAT,
+            id: start.id.clone(),
+            kind: start.kind,
+            requirement: start.requirement.clone(),
+            task: start.task.clone(),
+            converged: stop_reason == Some(StopReason::Converged),
+            checked: !settings.checks.is_empty(),
+            stop_reason,
+            detail: halt.map(|halt| halt.detail.clone()).unwrap_or_default(),
+            phase: self.phase(stop_reason),
+            agent: agent.unwrap_or_else(|| settings.implementer()).to_string(),
+            iterations: self.iterations(),
+            base: start.base.commit.clone(),
+            base_uncommitted: start.base.uncommitted,
+            tree: tree.clone(),
+            commit: delivery.commit,
+            branch: delivery.branch,
+            stat: delivery.stat,
+            in_place: settings.in_place,
+            dry_run: settings.dry_run,
+            warm: self.warm,
+            started_at_ms: self.started_at_ms,
+            updated_at_ms: self.updated_at_ms,
+            elapsed_ms: self.active_ms,
+            wake_at_ms: retries.map(|retry| retry.wake_at_ms).min().filter(|_| !self.stopped),
+            waiting: self.asking.clone(),
+            findings: self.findings.clone(),
+            evidence: self.evidence(tree),
+            notes: self.notes.clone(),
+            usage: self.usage,
+            steps: self.steps.iter().map(|step| self.step_record(step)).collect(),
+        }
+    }
+
+    pub fn step_record(&self, step: &Step) -> StepRecord {
+        let plan = &step.plan;
+        let charges: Vec<_> = (step.attempts.iter().enumerate())
+            .filter_map(|(index, attempt)| {
+                let asked = attempt.answer().is_some_and(|answer| answer.question.is_some());
+                Some(Charge {
+                    at_ms: attempt.started_at_ms,
+                    role: plan.role,
+                    agent: attempt.agent.clone()?,
+                    usage: attempt.report.as_ref()?.usage,
+                    retried: index + 1 < step.attempts.len() && !asked,
+                })
+            })
+            .collect();
+        let unfinished = match step.attempts.last() {
+            Some(attempt) if attempt.report.is_none() => StepStatus::Running,
+            Some(_) if self.stopped && self.asking.is_none() => StepStatus::Interrupted,
+            _ => StepStatus::Pending,
+        };
+        let spans = step.attempts.iter().map(|a| a.ended_at_ms.saturating_sub(a.started_at_ms));
+        StepRecord {
+            id: plan.id,
+            role: plan.role,
+            agent: step.agent().map_or("shell".into(), ToString::to_string),
+            dir: format!("agents/{}", plan.folder),
+            status: step.status.unwrap_or(unfinished),
+            reason: step.reason.clone(),
+            iteration: plan.iteration,
+            stage: plan.stage.map(|stage| self.settings().stage_name(stage).into()),
+            command: plan.check.and_then(|index| self.settings().checks.get(index).cloned()),
+            tree: step.tree().into(),
+            elapsed_ms: spans.fold(0, u64::saturating_add),
+            usage: charges.iter().map(|charge| charge.usage).sum(),
+            attempts: charges,
+        }
+    }
+
+    fn phase(&self, stop_reason: Option<StopReason>) -> Phase {
+        match (stop_reason, self.steps.last().map(|step| step.plan.role)) {
+            (Some(StopReason::Converged | StopReason::Designed), _) => Phase::Done,
+            (Some(StopReason::AwaitingApproval), _) => Phase::NeedsYou,
+            (Some(_), _) => Phase::Stopped,
+            (None, Some(Role::Designer)) => Phase::Design,
+            (None, Some(Role::Implementer)) => Phase::Implement,
+            (None, Some(Role::Check) | None) => Phase::Check,
+            (None, Some(_)) => Phase::Review,
+        }
+    }
+
+    fn evidence(&self, tree: &str) -> Evidence {
+        let checks = self.settings().checks.iter().enumerate().map(|(index, command)| {
+            let step = self.check_on(tree, index);
+            let result = step.and_then(Step::check);
+            let mut detail = result.map_or("not run on this tree".into(), |r| r.ending.clone());
+            if let Some(before) = self.baseline.as_ref().and_then(|checks| checks.get(index)) {
+                detail +=
+                    if before.passed { "; passed on the base" } else { "; failed on the base" };
+            }
+            let (name, holds) = (command.clone(), result.map(|result| result.passed));
+            Proof { kind: ProofKind::Check, name, holds, detail, step: step.map(|s| s.plan.id) }
+        });
+        let verdicts = self.steps.iter().filter_map(|step| self.verdict_proof(step, tree));
+        let gates = self.gate_on(tree).into_iter().flat_map(|gate| gate.proofs());
+        let granted = self.granted.iter().filter(|request| request.point != Point::Question);
+        let approvals = granted.map(|request| Proof {
+            kind: ProofKind::Approval,
+            name: request.stage.clone().unwrap_or_else(|| request.point.to_string()),
+            holds: Some(true),
+            detail: format!("a person said yes to: {}", request.text),
+            step: None,
+        });
+        Evidence { items: checks.chain(verdicts).chain(gates).chain(approvals).collect() }
+    }
+
+    fn verdict_proof(&self, step: &Step, tree: &str) -> Option<Proof> {
+        let stage = self.settings().stage_name(step.plan.stage?);
+        let status =
+            step.status.filter(|s| matches!(s, StepStatus::Passed | StepStatus::Blocked))?;
+        let later = self.steps.iter().skip(step.plan.id as usize);
+        let overruled = later
+            .filter(|other| {
+                other.plan.role == Role::Verifier && other.plan.stage == step.plan.stage
+            })
+            .any(|other| other.plan.tree == tree && other.status == Some(StepStatus::Passed));
+        let (holds, when) = match step.plan.tree == tree {
+            true if overruled => (None, "this tree, before a later ruling"),
+            true => (Some(status == StepStatus::Passed), "this tree"),
+            false => (None, "another tree"),
+        };
+        Some(Proof {
+            kind: ProofKind::Verdict,
+            name: format!("{} {} ({stage})", step.plan.role, step.agent()?),
+            holds,
+            detail: format!("{status} {when}"),
+            step: Some(step.plan.id),
+        })
+    }
+}

@@ -1,0 +1,308 @@
+//! Sources of settings, and their order.
+
+use serde_json::Value;
+
+use super::value::{normal_key, unknown};
+use super::{Settings, UserSettings, keys, preset};
+use crate::naming::is_plain_word;
+use crate::paths::{PathSet, relative};
+
+/// The keys that a run may change when it is resumed.
+const LIMITS: &[&str] = &[
+    "max_iters",
+    "max_cost",
+    "max_tokens",
+    "max_time",
+    "max_wait",
+    "timeout",
+    "check_timeout",
+    "idle_timeout",
+    "fallback",
+    "no_baseline",
+    "allow_test_changes",
+];
+
+/// A setting that cannot be used, and where it came from.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {problem}")]
+#[non_exhaustive]
+pub struct SettingsError {
+    /// The flag, the variable, or the file and key.
+    pub place: String,
+    /// What is wrong.
+    pub problem: String,
+}
+
+impl SettingsError {
+    #[doc(hidden)]
+    pub fn new(place: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self { place: place.into(), problem: problem.into() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+enum Origin {
+    #[default]
+    Flags,
+    Environment,
+    UsersFile(String),
+    ProjectsFile(String),
+}
+
+/// The settings from one source. The default is an empty set of flags.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Layer {
+    origin: Origin,
+    values: Vec<(String, Value)>,
+}
+
+impl Layer {
+    /// Sets `key`, as `loope.toml` names it. Text is read as the key's type when it is resolved.
+    #[must_use]
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.values.push((normal_key(key), value.into()));
+        self
+    }
+
+    /// The `LOOPE_*` variables that `get` finds. An empty one counts as unset.
+    pub fn from_environment(get: impl Fn(&str) -> Option<String>) -> Self {
+        let set = keys::PLAIN.iter().filter_map(|key| {
+            let value = get(&variable(key)).filter(|value| !value.is_empty())?;
+            Some((key.to_string(), value.into()))
+        });
+        Self { origin: Origin::Environment, values: set.collect() }
+    }
+
+    /// The user's own `config.toml`. `name` is for error messages.
+    pub fn from_user_file(name: &str, toml: &str) -> Result<Self, SettingsError> {
+        Ok(Self::from_table(Origin::UsersFile(name.into()), table(name, toml)?))
+    }
+
+    /// A project's `loope.toml`, which may not choose the programs that run as agents.
+    pub fn from_project_file(name: &str, toml: &str) -> Result<Self, SettingsError> {
+        Ok(Self::from_project_table(name, table(name, toml)?))
+    }
+
+    pub(crate) fn from_project_table(name: &str, table: serde_json::Map<String, Value>) -> Self {
+        Self::from_table(Origin::ProjectsFile(name.into()), table)
+    }
+
+    fn from_table(origin: Origin, table: serde_json::Map<String, Value>) -> Self {
+        table.into_iter().fold(Self { origin, values: Vec::new() }, |to, (k, v)| to.with(&k, v))
+    }
+
+    #[doc(hidden)]
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.values.iter().rev().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    #[doc(hidden)]
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// `settings` with this layer's limits, for a run that is resumed.
+    #[doc(hidden)]
+    pub fn change_limits(&self, settings: &Settings) -> Result<Settings, SettingsError> {
+        if let Some((key, _)) = self.values.iter().find(|(key, _)| !LIMITS.contains(&&**key)) {
+            return Err(self.error(key, "a run keeps the settings that it started with".into()));
+        }
+        let mut resolved = Resolved { settings: settings.clone(), user: UserSettings::default() };
+        self.apply(&mut resolved)?;
+        Ok(resolved.settings)
+    }
+
+    #[doc(hidden)]
+    pub fn apply(&self, to: &mut Resolved) -> Result<(), SettingsError> {
+        // A preset first, so that the keys beside it refine it.
+        let (preset, rest): (Vec<_>, Vec<_>) = self.values.iter().partition(|(k, _)| k == "preset");
+        for (key, value) in preset.into_iter().chain(rest) {
+            if matches!(self.origin, Origin::ProjectsFile(_)) && keys::USERS_OWN.contains(&&**key) {
+                let problem = "a project may not set this; move it to ~/.config/loope/config.toml";
+                return Err(self.error(key, problem.into()));
+            }
+            keys::set(&mut to.settings, &mut to.user, key, value)
+                .map_err(|problem| self.error(key, problem))?;
+        }
+        Ok(())
+    }
+
+    fn error(&self, key: &str, problem: String) -> SettingsError {
+        let place = match &self.origin {
+            Origin::Flags if key == "checks" => "--verify-cmd".into(),
+            Origin::Flags => format!("--{}", key.replace('_', "-")),
+            Origin::Environment => variable(key),
+            Origin::UsersFile(file) | Origin::ProjectsFile(file) => format!("{file}: {key}"),
+        };
+        SettingsError { place, problem }
+    }
+}
+
+fn variable(key: &str) -> String {
+    format!("LOOPE_{}", key.to_uppercase())
+}
+
+fn table(name: &str, toml: &str) -> Result<serde_json::Map<String, Value>, SettingsError> {
+    toml::from_str(toml).map_err(|error| SettingsError::new(name, error.to_string().trim_end()))
+}
+
+/// What a stack of layers adds up to.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Resolved {
+    /// The run's settings.
+    pub settings: Settings,
+    /// The user's own.
+    pub user: UserSettings,
+}
+
+/// Applies `layers` over the defaults; a later layer beats an earlier one.
+///
+/// ```
+/// use loope_core::settings::{Layer, resolve};
+///
+/// let file = Layer::from_project_file("loope.toml", "timeout = '10m'\nmax_iters = 5")?;
+/// let flags = Layer::default().with("timeout", "90");
+/// let settings = resolve(&[&file, &flags])?.settings;
+/// assert_eq!((settings.timeout.as_secs(), settings.max_iters), (90, 5));
+/// # Ok::<(), loope_core::settings::SettingsError>(())
+/// ```
+pub fn resolve(layers: &[&Layer]) -> Result<Resolved, SettingsError> {
+    let mut resolved = Resolved::default();
+    for layer in layers {
+        layer.apply(&mut resolved)?;
+    }
+    let preset = layers.iter().rev().find_map(|layer| layer.get("preset")?.as_str());
+    if preset.is_some_and(|name| name.eq_ignore_ascii_case("thorough"))
+        && layers.iter().all(|layer| layer.get("max_iters").is_none())
+    {
+        resolved.settings.max_iters = preset::THOROUGH_ITERATIONS;
+    }
+    Ok(resolved)
+}
+
+impl Settings {
+    /// Checks what no single key shows, and puts paths in their plain form.
+    #[doc(hidden)]
+    pub fn validate(&mut self) -> Result<(), SettingsError> {
+        let refuse = |key: &str, problem: String| Err(SettingsError::new(key, problem));
+        if self.max_iters == 0 {
+            return refuse("max_iters", "must be at least 1".into());
+        }
+        if self.max_cost.is_some_and(|cost| !cost.is_finite() || cost < 0.0) {
+            return refuse("max_cost", "must be an amount of US dollars".into());
+        }
+        if self.in_place && self.base.is_some() {
+            return refuse("base", "an in-place run starts from the checkout as it is".into());
+        }
+        let mut points = vec!["start", "manual", "design", "result"];
+        for stage in (0..self.stage_count()).map(|stage| self.stage_name(stage)) {
+            if !is_plain_word(stage) || points.contains(&stage) {
+                return refuse("review", format!("`{stage}` is taken, or is not a plain word"));
+            }
+            points.push(stage);
+        }
+        if let Some(point) = self.approve.iter().find(|point| !points.contains(&point.as_str())) {
+            return refuse("approve", format!("`{point}`: {}", unknown(point, &points)));
+        }
+        self.design |= self.asks_at("design");
+        let caches = &self.workspace.cache;
+        for (key, globs) in
+            [("protect", &self.protect), ("test_files", &self.test_files), ("cache", caches)]
+        {
+            PathSet::new(globs).map_err(|error| SettingsError::new(key, error.to_string()))?;
+        }
+        let copies = self.workspace.copy.iter_mut().map(|path| ("workspace.copy", path));
+        let clones = self.clone.iter_mut().map(|clone| ("clone", &mut clone.dest));
+        for (key, path) in copies.chain(clones) {
+            *path = relative(path).map_err(|error| SettingsError::new(key, error.to_string()))?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn environment(name: &'static str, value: &'static str) -> Layer {
+        Layer::from_environment(|asked| (asked == name).then(|| value.into()))
+    }
+
+    fn project(toml: &str) -> Layer {
+        Layer::from_project_file("loope.toml", toml).unwrap()
+    }
+
+    fn error(layer: Layer) -> String {
+        resolve(&[&layer]).and_then(|mut all| all.settings.validate()).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn the_timeout_comes_from_the_strongest_source() {
+        let (file, variable) = (project("timeout = '2m'"), environment("LOOPE_TIMEOUT", "30"));
+        let (flag, off) =
+            (Layer::default().with("timeout", "7"), Layer::default().with("timeout", "0"));
+        let timeout = |layers: &[&Layer]| {
+            resolve(layers).unwrap().settings.agent_timeout().map(|limit| limit.as_secs())
+        };
+        assert_eq!(timeout(&[]), Some(600));
+        assert_eq!(timeout(&[&file]), Some(120));
+        assert_eq!(timeout(&[&file, &variable]), Some(30));
+        assert_eq!(timeout(&[&file, &variable, &flag]), Some(7));
+        assert_eq!(timeout(&[&file, &variable, &off]), None);
+    }
+
+    #[test]
+    fn an_unreadable_value_names_its_source() {
+        assert!(error(environment("LOOPE_TIMEOUT", "-5")).starts_with("LOOPE_TIMEOUT: "));
+        assert!(error(project("timeout = -1")).starts_with("loope.toml: timeout: "));
+        let flag = error(Layer::default().with("timeout", "soon"));
+        assert!(flag.starts_with("--timeout: ") && flag.contains("soon"), "{flag}");
+    }
+
+    #[test]
+    fn an_unknown_key_suggests_the_nearest() {
+        assert!(error(project("max_itres = 1")).contains("`max_iters`"));
+        assert!(error(project("[workspace]\nsetpu = 'x'")).contains("`setup`"));
+        assert!(error(project("approve = 'reslut'")).contains("`result`"));
+    }
+
+    #[test]
+    fn a_project_cannot_choose_programs() {
+        for toml in ["notify = 'x'", "[agents.claude]\nargs = ['x']", "[Agents.x]\ncommand = 'y'"] {
+            assert!(error(project(toml)).contains("may not set"), "{toml}");
+        }
+        let own =
+            Layer::from_user_file("config.toml", "[agents.x]\ncommand = \"y 'a b'\"").unwrap();
+        assert_eq!(resolve(&[&own]).unwrap().user.agents["x"].command, ["y", "a b"]);
+    }
+
+    #[test]
+    fn a_preset_yields_to_the_keys_beside_it_and_never_raises_a_named_cap() {
+        let flags = Layer::default().with("reviewer", "gemini").with("preset", "codex-claude");
+        let settings = resolve(&[&project("implementer = 'opencode'"), &flags]).unwrap().settings;
+        assert_eq!(
+            (settings.implementer().name(), settings.reviewers[0].name()),
+            ("codex", "gemini")
+        );
+        let thorough = Layer::default().with("preset", "thorough");
+        assert_eq!(resolve(&[&thorough]).unwrap().settings.max_iters, 8);
+        assert_eq!(resolve(&[&project("max_iters = 2"), &thorough]).unwrap().settings.max_iters, 2);
+    }
+
+    #[test]
+    fn paths_may_not_leave_the_workspace() {
+        for toml in
+            ["clone = 'a=../b'", "clone = 'a=.git/x'", "[workspace]\ncopy = ['/etc/passwd']"]
+        {
+            assert!(error(project(toml)).contains("inside the project"), "{toml}");
+        }
+    }
+
+    #[test]
+    fn resuming_changes_only_limits() {
+        let raise = Layer::default().with("max_iters", "9");
+        assert_eq!(raise.change_limits(&Settings::default()).unwrap().max_iters, 9);
+        assert!(raise.with("checks", "true").change_limits(&Settings::default()).is_err());
+    }
+}
