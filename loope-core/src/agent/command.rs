@@ -1,5 +1,7 @@
 //! Each CLI's arguments, environment and input for one step.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::reference::check_model;
@@ -73,6 +75,34 @@ pub fn invocation(request: &Request<'_>) -> Result<Invocation, Failure> {
     Ok(call)
 }
 
+/// Refuses a read-only step in a folder whose own code the CLI would run, whatever its flags say.
+///
+/// `read` gives the text at a path relative to the folder: empty for a directory, `None` if
+/// nothing is there. Ask for `workdir` and each parent up to the top of its repository.
+pub fn check_read_only(
+    dialect: Dialect,
+    read: &dyn Fn(&str) -> Option<String>,
+) -> Result<(), Failure> {
+    if dialect != Dialect::OpenCode {
+        return Ok(());
+    }
+    let folders = [".opencode/plugin", ".opencode/plugins"].into_iter();
+    let configs =
+        ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"]
+            .into_iter();
+    // An escape could spell the key.
+    let names_plugins = |text: String| text.contains("\"plugin") || text.contains("\\u00");
+    let mut found = folders
+        .filter(|path| read(path).is_some())
+        .chain(configs.filter(|path| read(path).is_some_and(names_plugins)));
+    found.next().map_or(Ok(()), |path| {
+        Err(refusal(format!(
+            "opencode always runs a project's plugins ({path}), so it cannot be read-only here: \
+             choose another agent for this role"
+        )))
+    })
+}
+
 fn refusal(why: impl ToString) -> Failure {
     Failure::new(FailureKind::Other, why.to_string())
 }
@@ -116,12 +146,17 @@ fn claude(request: &Request<'_>, call: &mut Invocation) {
 fn codex(request: &Request<'_>, call: &mut Invocation) {
     call.push(&["exec", "--json", "--skip-git-repo-check", "--ephemeral"]);
     // A login shell would reset PATH.
-    call.push(&["-c", "allow_login_shell=false", "-c", r#"approval_policy="never""#]);
+    call.push(&["-c", "allow_login_shell=false"]);
+    // With nobody to ask, each request to leave the sandbox is refused, and shows in the stream.
+    call.push(&["-c", r#"approval_policy="on-request""#, "-c", r#"approvals_reviewer="user""#]);
     if request.read_only {
         // A rule can let a command out of the sandbox, and a trusted project's servers and hooks
         // run outside it.
-        let distrust =
-            format!(r#"projects={{{}={{trust_level="untrusted"}}}}"#, json!(request.workdir));
+        let untrusted = |folder: &Path| {
+            format!(r#"{}={{trust_level="untrusted"}}"#, json!(folder.to_string_lossy()))
+        };
+        let folders: Vec<_> = Path::new(request.workdir).ancestors().map(untrusted).collect();
+        let distrust = format!("projects={{{}}}", folders.join(","));
         call.push(&["--sandbox", "read-only", "--ignore-rules", "-c", &distrust]);
     } else {
         // Without the network, no test can open a socket.
@@ -202,6 +237,9 @@ fn gemini(request: &Request<'_>, call: &mut Invocation) -> Result<(), Failure> {
     }
     if let Some(home) = request.home {
         call.set("GEMINI_CLI_HOME", home);
+        // Left to guess, gemini picks a method that it then refuses when a base URL is set.
+        let settings = r#"{"security":{"auth":{"selectedType":"gemini-api-key"}}}"#;
+        call.files.push((format!("{home}/.gemini/settings.json"), settings.to_owned()));
     }
     Ok(())
 }
@@ -245,3 +283,6 @@ fn literal_prompt(request: &Request<'_>) -> String {
     }
     text + &prompt[copied..] + ESCAPE_NOTE
 }
+
+#[cfg(test)]
+mod tests;

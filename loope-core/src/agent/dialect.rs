@@ -47,7 +47,7 @@ impl Dialect {
     pub fn billed_key_variables(self) -> &'static [&'static str] {
         match self {
             Self::Claude => &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
-            Self::Codex => &["CODEX_API_KEY", "OPENAI_API_KEY"],
+            Self::Codex => &["CODEX_API_KEY"],
             Self::OpenCode => &[
                 "ANTHROPIC_API_KEY",
                 "OPENAI_API_KEY",

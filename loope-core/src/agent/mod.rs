@@ -8,7 +8,7 @@ mod failure;
 mod reference;
 
 #[doc(hidden)]
-pub use command::{Invocation, Request, invocation};
+pub use command::{Invocation, Request, check_read_only, invocation};
 #[doc(hidden)]
 pub use decode::{Decoded, Decoder, Reply};
 #[doc(hidden)]

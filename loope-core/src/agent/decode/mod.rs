@@ -130,7 +130,8 @@ impl Decoder {
         if let Format::Gemini(gemini) = &mut self.reader.format {
             gemini.flush(emit);
         }
-        let ending = self.reader.ending(exit_code, self.stderr_end.into_text().trim());
+        let ending =
+            self.reader.ending(exit_code, without_colour(&self.stderr_end.into_text()).trim());
         let Turn { answer, structured, usage, denials, succeeded_commands, .. } = self.reader.turn;
         Decoded {
             result: ending.map(|()| Reply { text: answer.into_text(), structured }),
@@ -212,4 +213,14 @@ impl Reader {
             _ => failure,
         })
     }
+}
+
+/// Drops the colour codes that the CLIs write even to a pipe.
+fn without_colour(text: &str) -> String {
+    let mut pieces = text.split("\x1b[");
+    let first = pieces.next().unwrap_or_default();
+    pieces.fold(first.to_owned(), |plain, piece| {
+        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        plain + rest.strip_prefix('m').unwrap_or(piece)
+    })
 }
