@@ -1,10 +1,32 @@
 //! When a running job is due to be ended. Times are counted from the job's start.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Ending, Flow};
 
 const LINGER: Duration = Duration::from_secs(5);
+
+/// The supervisor reads its [`Clock`] at least this often.
+pub(super) const TICK: Duration = Duration::from_millis(500);
+
+/// A job's clock. `Instant` stands still while the machine sleeps, on Linux and on macOS; this also
+/// leaves out the time for which the host was suspended, which shows as a gap between readings.
+pub(super) struct Clock {
+    last_read: Instant,
+    counted: Duration,
+}
+
+impl Clock {
+    pub(super) fn new(now: Instant) -> Self {
+        Self { last_read: now, counted: Duration::ZERO }
+    }
+
+    pub(super) fn read(&mut self, now: Instant) -> Duration {
+        self.counted += now.duration_since(self.last_read).min(2 * TICK);
+        self.last_read = now;
+        self.counted
+    }
+}
 
 pub(super) struct Deadlines {
     timeout: Option<Duration>,
@@ -43,6 +65,14 @@ mod tests {
 
     const fn secs(seconds: u64) -> Duration {
         Duration::from_secs(seconds)
+    }
+
+    #[test]
+    fn a_suspension_costs_at_most_a_second() {
+        let start = Instant::now();
+        let mut clock = Clock::new(start);
+        assert_eq!(clock.read(start + TICK), TICK);
+        assert_eq!(clock.read(start + secs(3600)), TICK + secs(1));
     }
 
     #[test]

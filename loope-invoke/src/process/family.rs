@@ -40,6 +40,7 @@ pub(super) enum Family {
     Traced(Trace),
 }
 
+#[derive(Default)]
 pub(super) struct Trace {
     id: u64,
     /// Forgotten once it is empty, since its number can then be used again.
@@ -48,41 +49,70 @@ pub(super) struct Trace {
     since: u64,
     /// Members stay members when their parents die.
     known: HashSet<Identity>,
+    adopters: Option<HashSet<i32>>,
+    /// Looked at once, and found without the mark.
+    unmarked: HashSet<Identity>,
 }
 
 impl Family {
     /// The job with this id, whose session `leader` began.
     pub(super) fn traced(id: u64, leader: Pid) -> Self {
         let since = procfs::started(leader).unwrap_or(0);
-        Self::Traced(Trace { id, session: Some(leader.as_raw_pid()), since, known: HashSet::new() })
+        Self::Traced(Trace { id, session: Some(leader.as_raw_pid()), since, ..Trace::default() })
     }
 
     /// The live members, or `None` if the system does not show its processes.
     pub(super) fn members(&mut self) -> Option<Vec<Entry>> {
-        let own = getpid().as_raw_pid();
         match self {
             Self::Adopted => {
+                let own = getpid().as_raw_pid();
                 Some(with_descendants(procfs::table(0, |_| false)?, |entry| entry.parent == own))
             }
-            Self::Traced(trace) => {
-                let mut table = trace.table()?;
-                table.retain(|entry| entry.identity.pid != own);
-                Some(trace.select(table))
-            }
+            Self::Traced(trace) => trace.members(),
         }
     }
 }
 
 impl Trace {
-    fn table(&self) -> Option<Vec<Entry>> {
-        if !cfg!(target_os = "linux") {
-            return ps::table(self.id);
+    fn members(&mut self) -> Option<Vec<Entry>> {
+        let mut undecided = Vec::new();
+        let members = self.scan(&mut undecided)?;
+        if !members.is_empty() || undecided.is_empty() {
+            return Some(members);
         }
-        let is_marked = |pid| {
-            marker::is_in(&procfs::environment(pid), self.id)
-                || procfs::lock_limit(pid) == Some(self.id)
+        procfs::await_settled(&undecided);
+        self.scan(&mut undecided)
+    }
+
+    /// Adds to `undecided` the processes whose mark cannot be read just now.
+    fn scan(&mut self, undecided: &mut Vec<i32>) -> Option<Vec<Entry>> {
+        let is_marked = |Entry { identity: process, parent, .. }| {
+            // Only an orphan needs its mark read; the others are found through their parents.
+            if !self.adopters.get_or_insert_with(procfs::adopters).contains(&parent)
+                || self.unmarked.contains(&process)
+            {
+                return false;
+            }
+            let Some(environment) = procfs::environment(process.pid) else {
+                undecided.push(process.pid);
+                return false;
+            };
+            let marked = marker::is_in(&environment, self.id)
+                || procfs::lock_limit(process.pid) == Some(self.id);
+            if !marked {
+                self.unmarked.insert(process);
+            }
+            marked
         };
-        procfs::is_usable().then(|| procfs::table(self.since, is_marked))?
+        let mut table = match procfs::is_usable() {
+            true => procfs::table(self.since, is_marked)?,
+            // There, `ps` reads the same unusable `/proc`.
+            false if cfg!(target_os = "linux") => return None,
+            false => ps::table(self.id)?,
+        };
+        let own = getpid().as_raw_pid();
+        table.retain(|entry| entry.identity.pid != own);
+        Some(self.select(table))
     }
 
     fn select(&mut self, table: Vec<Entry>) -> Vec<Entry> {
@@ -123,7 +153,7 @@ mod tests {
     }
 
     fn trace_of_session(session: i32) -> Trace {
-        Trace { id: 0, session: Some(session), since: 0, known: HashSet::new() }
+        Trace { session: Some(session), ..Trace::default() }
     }
 
     fn select(trace: &mut Trace, table: &[Entry]) -> Vec<i32> {

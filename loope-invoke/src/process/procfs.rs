@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, getpid, kill_process};
 
 use super::family::{Entry, Identity};
 
@@ -64,7 +64,7 @@ pub(super) fn started(pid: Pid) -> Option<u64> {
 }
 
 /// The live processes that started at or after `since`.
-pub(super) fn table(since: u64, is_marked: impl Fn(i32) -> bool) -> Option<Vec<Entry>> {
+pub(super) fn table(since: u64, mut is_marked: impl FnMut(Entry) -> bool) -> Option<Vec<Entry>> {
     let (mut listed, mut entries) = (HashSet::new(), Vec::new());
     for _ in 0..LISTINGS {
         let names = fs::read_dir("/proc").ok()?.flatten().map(|entry| entry.file_name());
@@ -75,26 +75,28 @@ pub(super) fn table(since: u64, is_marked: impl Fn(i32) -> bool) -> Option<Vec<E
         }
         let live = new.into_iter().filter_map(stat).filter(|stat| stat.runs).map(|stat| stat.entry);
         let recent = live.filter(|entry| entry.identity.started >= since);
-        entries
-            .extend(recent.map(|entry| Entry { marked: is_marked(entry.identity.pid), ..entry }));
+        entries.extend(recent.map(|entry| Entry { marked: is_marked(entry), ..entry }));
     }
     Some(entries)
 }
 
-/// The environment that a process started with; empty if it is not ours to see.
-pub(super) fn environment(pid: i32) -> Vec<u8> {
-    let read = || fs::read(format!("/proc/{pid}/environ"));
-    match read() {
-        Ok(text) if text.is_empty() => {}
-        other => return other.unwrap_or_default(),
-    }
+/// The environment that a process started with: empty if it is not ours to see, and `None` while
+/// it is in the middle of `exec` or exit. Reading it can block on that process.
+pub(super) fn environment(pid: i32) -> Option<Vec<u8>> {
+    let read = || fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    Some(read()).filter(|text| !text.is_empty()).or_else(|| (!is_changing(pid)).then(read))
+}
+
+fn is_changing(pid: i32) -> bool {
+    stat(pid).is_some_and(|stat| stat.runs && !stat.has_image)
+}
+
+/// Waits briefly for these processes to get through `exec` or exit.
+pub(super) fn await_settled(pids: &[i32]) {
     let began = Instant::now();
-    while stat(pid).is_some_and(|stat| stat.runs && !stat.has_image)
-        && began.elapsed() < EXEC_PATIENCE
-    {
+    while pids.iter().copied().any(is_changing) && began.elapsed() < EXEC_PATIENCE {
         std::thread::sleep(Duration::from_micros(200));
     }
-    read().unwrap_or_default()
 }
 
 /// The soft limit on file locks, in which a keeper leaves its job's id.
@@ -123,13 +125,26 @@ pub(super) fn signal(process: Identity, signal: Signal) {
     let _ = kill_process(pid, signal);
 }
 
+/// This process's ancestors, nearest first.
+fn ancestors() -> impl Iterator<Item = i32> {
+    let parent = |&pid: &i32| Some(stat(pid)?.entry.parent);
+    let own = is_usable().then(|| getpid().as_raw_pid());
+    let mut seen = HashSet::new();
+    std::iter::successors(own, parent).skip(1).take_while(move |&pid| seen.insert(pid))
+}
+
 /// The command lines of this process's ancestors, nearest first, as `/proc` separates them.
 pub(super) fn ancestors_arguments() -> Vec<Vec<u8>> {
-    let parent = |&pid: &i32| Some(stat(pid)?.entry.parent);
-    let own = is_usable().then(|| rustix::process::getpid().as_raw_pid());
-    let mut seen = HashSet::new();
-    let ancestors = std::iter::successors(own, parent).skip(1).take_while(|&pid| seen.insert(pid));
-    ancestors.filter_map(|pid| fs::read(format!("/proc/{pid}/cmdline")).ok()).collect()
+    ancestors().filter_map(|pid| fs::read(format!("/proc/{pid}/cmdline")).ok()).collect()
+}
+
+/// The processes that may adopt an orphan from below this one.
+pub(super) fn adopters() -> HashSet<i32> {
+    #[cfg(target_os = "linux")]
+    let adopts = rustix::process::child_subreaper() != Ok(None);
+    #[cfg(not(target_os = "linux"))]
+    let adopts = false;
+    ancestors().chain([1]).chain(adopts.then(|| getpid().as_raw_pid())).collect()
 }
 
 #[cfg(test)]

@@ -9,16 +9,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::cancel::Bell;
-use super::deadlines::Deadlines;
+use super::deadlines::{Clock, Deadlines, TICK};
 use super::launch::Launch;
 use super::marker::Mark;
 use super::pipes::{self, Feed, Tap};
 use super::report::Report;
 use super::running::Running;
 use super::{Cancel, Ending, Finished, Flow, Job, ProcessError, Watcher};
-
-/// The longest single wait. One that overruns by as much again shows that the host was suspended.
-const TICK: Duration = Duration::from_millis(500);
 
 pub(super) fn run(
     job: Job,
@@ -67,9 +64,8 @@ struct Watch<'a> {
     deadlines: Deadlines,
     /// Why the supervisor ended the job, if it did.
     reason: Option<Ending>,
-    /// `Instant` stands still while the machine sleeps, on Linux and on macOS.
     began: Instant,
-    suspended: Duration,
+    clock: Clock,
     nudged: Instant,
 }
 
@@ -104,7 +100,7 @@ impl<'a> Watch<'a> {
             deadlines: Deadlines::new(job.timeout, job.idle_timeout),
             reason: None,
             began,
-            suspended: Duration::ZERO,
+            clock: Clock::new(began),
             nudged: began,
         };
         watch.write_input();
@@ -113,15 +109,10 @@ impl<'a> Watch<'a> {
         Ok(watch)
     }
 
-    /// The job's clock, which leaves out the time for which the host was suspended.
-    fn now(&self) -> Duration {
-        self.began.elapsed().saturating_sub(self.suspended)
-    }
-
     fn turn(&mut self) {
         self.wait();
         // Taken before looking, so that a job is only late if it was still running at this time.
-        let now = self.now();
+        let now = self.clock.read(Instant::now());
         self.running.listen();
         self.write_input();
         for stream in STREAMS {
@@ -141,19 +132,15 @@ impl<'a> Watch<'a> {
     }
 
     fn wait(&mut self) {
+        let now = self.clock.read(Instant::now());
         let running = &self.running;
         let deadline = self.deadlines.next().filter(|_| !running.is_stopping());
-        let until_deadline = deadline.map(|(due, _)| due.saturating_sub(self.now()));
+        let until_deadline = deadline.map(|(due, _)| due.saturating_sub(now));
         let time = until_deadline.into_iter().chain(running.pause()).fold(TICK, Duration::min);
         let readable =
             self.outputs.iter().map(Tap::fd).chain([running.readable(), Some(self.bell.fd())]);
         let writable = [self.input.as_ref().and_then(Feed::pending), running.writable()];
-        let before = Instant::now();
         pipes::wait(readable.flatten(), writable.into_iter().flatten(), Some(time));
-        let overrun = before.elapsed().saturating_sub(time);
-        if overrun > TICK {
-            self.suspended += overrun;
-        }
     }
 
     fn write_input(&mut self) {
@@ -201,7 +188,7 @@ impl<'a> Watch<'a> {
             }));
             match verdict {
                 Ok(Ok(Flow::Stop)) => self.end(Ending::Stopped),
-                Ok(Ok(flow)) => self.deadlines.heard(flow, self.now()),
+                Ok(Ok(flow)) => self.deadlines.heard(flow, self.clock.read(Instant::now())),
                 Ok(Err(error)) => self.fail(Failure::Error(error)),
                 Err(panic) => self.fail(Failure::Panic(panic)),
             }
