@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Role;
 use crate::record::{Finding, FindingState};
-use crate::run::{State, Step};
+use crate::run::{Attempt, State, Step};
 use crate::text::{head, tail};
 pub(crate) use page::Page;
 
@@ -131,8 +131,13 @@ fn judge(page: &mut Page, state: &State, step: &Step, material: &Material) {
     let settings = state.settings();
     if let Some(stage) = step.plan.stage.and_then(|stage| settings.review.get(stage)) {
         let heading = format!("This stage: {}", stage.name);
-        page.section(&heading, stages::focus(&stage.name).unwrap_or_default());
-        page.say(stage.prompt.as_deref().unwrap_or_default());
+        let focus = stages::focus(&stage.name).into_iter().chain(stage.prompt.as_deref());
+        let focus = focus.collect::<Vec<_>>().join("\n\n");
+        match step.plan.role {
+            // As an instruction, it would start the fresh review that a verifier must not make.
+            Role::Verifier => page.quote(&format!("{heading}, whose reviewer was told"), &focus),
+            _ => page.section(&heading, &focus),
+        }
         if stage.name == stages::REFEREE {
             let record = crate::report::markdown(&state.record());
             page.quote("The record of this run", head(&record, ROOM_FOR_THE_REST / 2));
@@ -199,14 +204,8 @@ fn answer_form(state: &State, step: &Step) -> String {
             lines.extend((remembers && failing).then_some(ERROR_LESSONS));
         }
         role => {
-            if step
-                .attempts
-                .iter()
-                .rev()
-                .nth(1)
-                .and_then(|attempt| attempt.answer())
-                .is_some_and(|answer| answer.verdict.is_none() && answer.question.is_none())
-            {
+            let mut answers = step.attempts.iter().filter_map(Attempt::answer);
+            if answers.any(|answer| answer.verdict.is_none() && answer.question.is_none()) {
                 lines.push(
                     "An earlier answer to this prompt had no clear verdict. Give exactly one.",
                 );

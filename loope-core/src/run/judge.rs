@@ -32,6 +32,9 @@ pub(super) fn decide(state: &State, step: &Step) -> Option<Event> {
                     let request = Request::new(Point::Question, question);
                     Some(Event::Asked(Request { step: Some(plan.id), ..request }))
                 }
+                _ if plan.role == Role::Designer && answer.prose().is_empty() => {
+                    after_failure(state, step, attempts)
+                }
                 _ if !plan.role.judges() => Some(ended(step, StepStatus::Done, "")),
                 _ if answer.verdict.is_none() => after_failure(state, step, attempts),
                 _ => Some(verdict(state, step, answer)),
@@ -46,7 +49,8 @@ fn ended(step: &Step, status: StepStatus, reason: &str) -> Event {
 }
 
 fn after_failure(state: &State, step: &Step, attempts: &[Attempt]) -> Option<Event> {
-    let no_verdict = Failure::new(FailureKind::NoVerdict, "the answer has no clear verdict");
+    let owed = if step.plan.role == Role::Designer { "design contract" } else { "clear verdict" };
+    let no_verdict = Failure::new(FailureKind::NoVerdict, format!("the answer has no {owed}"));
     let failures: Vec<_> = (attempts.iter())
         .filter_map(|attempt| {
             let failure = attempt.failure().unwrap_or(&no_verdict);
@@ -68,7 +72,7 @@ fn after_failure(state: &State, step: &Step, attempts: &[Attempt]) -> Option<Eve
 fn verdict(state: &State, step: &Step, answer: &Answer) -> Event {
     let says_pass = answer.verdict == Some(Verdict::Pass);
     let rulings = match step.plan.role {
-        Role::Verifier => rulings(state, answer, says_pass),
+        Role::Verifier => rulings(state, step, answer, says_pass),
         _ => Vec::new(),
     };
     let upheld = state.open_defects().any(|finding| {
@@ -80,7 +84,7 @@ fn verdict(state: &State, step: &Step, answer: &Answer) -> Event {
     let mut found: Vec<_> =
         new.map(|raised| (raised, raised.severity.unwrap_or(unlabelled))).collect();
     let defective = found.iter().any(|(_, severity)| *severity == Severity::Defect);
-    let whole = Raised { text: answer.text.trim().into(), file: None, line: None, severity: None };
+    let whole = Raised { text: whole_message(answer), ..Raised::default() };
     if !says_pass && !defective && !upheld {
         found.push((&whole, Severity::Defect));
     }
@@ -103,14 +107,24 @@ fn verdict(state: &State, step: &Step, answer: &Answer) -> Event {
     Event::StepEnded { step: step.plan.id, status, reason: String::new(), raised, rulings }
 }
 
+/// An answer that came through a CLI's schema channel may have findings but no message.
+fn whole_message(answer: &Answer) -> String {
+    match answer.text.trim() {
+        "" => answer.findings.iter().map(|raised| &*raised.text).collect::<Vec<_>>().join("\n"),
+        text => text.into(),
+    }
+}
+
 /// One ruling for each open finding that gets one. Of two that disagree, `open` wins.
-fn rulings(state: &State, answer: &Answer, says_pass: bool) -> Vec<Ruling> {
+fn rulings(state: &State, step: &Step, answer: &Answer, says_pass: bool) -> Vec<Ruling> {
+    // Without an edit nothing was fixed, and the report must not say that it was.
+    let unedited = state.turns().next_back().is_some_and(|turn| turn.plan.tree == step.plan.tree);
+    let closed = if unedited { FindingState::Dismissed } else { FindingState::Resolved };
     let rule = |finding: &Finding| {
         let given = answer.rulings.iter().filter(|ruling| ruling.id == finding.id);
         given.min_by_key(|ruling| ruling.state != FindingState::Open).cloned().or_else(|| {
-            let (id, state) = (finding.id.clone(), FindingState::Resolved);
-            let resolved = says_pass && finding.severity == Severity::Defect;
-            resolved.then(|| Ruling { id, state, reason: String::new() })
+            let closes = says_pass && finding.severity == Severity::Defect;
+            closes.then(|| Ruling { id: finding.id.clone(), state: closed, reason: String::new() })
         })
     };
     state.open_findings().filter_map(rule).collect()

@@ -103,11 +103,17 @@ impl Machine<'_> {
         if let Some(step) = open().find(|s| s.attempts.last().is_some_and(|a| a.report.is_none())) {
             return Some(Next::Perform(Action::Recover(step.plan.id)));
         }
-        if let Some(decision) = open().find_map(|step| judge::decide(state, step)) {
-            return Some(Next::Decide(decision));
-        }
-        if let Some(halt) = state.steps.iter().find_map(|step| self.failed(step)) {
-            return Some(halt);
+        // A question comes last: the other verdicts are recorded first, and nobody is asked on
+        // behalf of a run that has failed.
+        let (questions, decisions): (Vec<_>, Vec<_>) = open()
+            .filter_map(|step| judge::decide(state, step))
+            .partition(|decision| matches!(decision, Event::Asked(_)));
+        let first_of = |events: Vec<Event>| events.into_iter().next().map(Next::Decide);
+        if let Some(next) = first_of(decisions)
+            .or_else(|| state.steps.iter().find_map(|step| self.failed(step)))
+            .or_else(|| first_of(questions))
+        {
+            return Some(next);
         }
         let first = open().next()?;
         if first.plan.agent.is_some()
@@ -118,12 +124,12 @@ impl Machine<'_> {
         let agent = |step: &Step| {
             step.retry.as_ref().map(|retry| retry.agent.clone()).or(step.plan.agent.clone())
         };
-        let (until_ms, reason) = open().map(|step| self.wake(step, agent(step))).min()?;
+        // Retries start together, or whichever failed first would have its findings numbered first.
+        let (until_ms, reason) = open().map(|step| self.wake(step, agent(step))).max()?;
         if until_ms > self.now.ms {
             return Some(self.wait(until_ms, reason));
         }
-        let due = open().filter(|step| self.wake(step, agent(step)).0 <= self.now.ms);
-        Some(self.in_workspace(Action::Attempt(due.map(|s| (s.plan.id, agent(s))).collect())))
+        Some(self.in_workspace(Action::Attempt(open().map(|s| (s.plan.id, agent(s))).collect())))
     }
 
     fn failed(self, step: &Step) -> Option<Next> {
@@ -303,7 +309,7 @@ impl Machine<'_> {
     fn approval(self, name: &str, request: Request) -> Option<Next> {
         let granted = self.state.granted.iter().any(|granted| granted.covers(&request));
         (self.state.settings().asks_at(name) && !granted)
-            .then(|| Next::Decide(Event::Asked(request)))
+            .then_some(Next::Decide(Event::Asked(request)))
     }
 
     fn revise(self, why: &str) -> Next {
@@ -356,7 +362,7 @@ impl Machine<'_> {
     fn halt(self, reason: StopReason, detail: &str) -> Next {
         let state = self.state;
         let mut trees =
-            [state.tree.as_str()].into_iter().chain(state.turns().rev().map(Step::tree));
+            [state.tree.as_str()].into_iter().chain(state.steps.iter().rev().map(Step::tree));
         let green = trees.find(|tree| state.passes_checks(tree));
         let tree = green.unwrap_or(&state.tree).to_owned();
         Next::Decide(Event::Halting(Halt { reason, detail: detail.into(), tree }))

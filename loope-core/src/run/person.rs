@@ -38,8 +38,8 @@ pub fn approval(
     contract: Option<&str>,
 ) -> Result<Event, Refusal> {
     state.asking.as_ref().ok_or(Refusal)?;
-    let edited =
-        words(contract).filter(|text| Some(text.as_str()) != state.contract().map(str::trim));
+    // While there is no design, the file can only hold one that was rejected.
+    let edited = words(contract).filter(|text| state.contract().is_some_and(|now| now != text));
     Ok(Event::Approved { message: words(message), contract: edited })
 }
 

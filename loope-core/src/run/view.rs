@@ -17,6 +17,10 @@ impl State {
         let delivery = self.delivery.clone().unwrap_or_default();
         let agent = self.steps.iter().rev().find_map(Step::agent).cloned();
         let retries = self.steps.iter().filter_map(|step| step.retry.as_ref());
+        let set_aside = (*tree != self.tree).then(|| {
+            "The latest revision has not passed the checks, so the result is the last tree that did."
+                .to_owned()
+        });
         Record {
             format: FORMAT,
             id: start.id.clone(),
@@ -46,7 +50,7 @@ impl State {
             waiting: self.asking.clone(),
             findings: self.findings.clone(),
             evidence: self.evidence(tree),
-            notes: self.notes.clone(),
+            notes: self.notes.iter().cloned().chain(set_aside).collect(),
             usage: self.usage,
             steps: self.steps.iter().map(|step| self.step_record(step)).collect(),
         }
