@@ -1,8 +1,21 @@
 //! Evidence that a green tree is honestly green. Runs and standing loops share these rules.
 
+mod conventions;
+mod evidence;
+mod examine;
+mod instructions;
+mod invocation;
+mod manifests;
+mod recipes;
+mod scripts;
+mod shell;
+mod weakened;
+
 use serde::{Deserialize, Serialize};
 
-use crate::record::Proof;
+pub use self::examine::examine;
+pub use self::instructions::instructs_agents;
+pub use self::scripts::scripts_run_by;
 use crate::run::CheckResult;
 use crate::settings::Settings;
 
@@ -59,9 +72,13 @@ pub struct Gate {
     /// Removed tests and assertions, and added skip markers.
     pub weakened: Vec<String>,
     pub new_tests: Vec<String>,
+    /// `None` if that was not tried.
     pub new_tests_fail_on_base: Option<bool>,
+    /// Whether the checks passed on the base alone, if they were run there.
+    pub base_passes: Option<bool>,
     /// Changed files that instruct agents. Judges see the base's versions.
     pub instructions: Vec<String>,
+    /// Sentences for the run's output.
     pub notes: Vec<String>,
 }
 
@@ -70,27 +87,4 @@ impl Gate {
     pub fn doubted(&self) -> &[String] {
         if self.original.iter().all(|check| check.passed) { &[] } else { &self.judges }
     }
-
-    pub(crate) fn proofs(&self) -> Vec<Proof> {
-        Vec::new()
-    }
-}
-
-/// Whether `path` tells agents what to do.
-pub fn instructs_agents(path: &str, settings: &Settings) -> bool {
-    let mut prompt_files =
-        settings.prompts.values().flat_map(|files| [&files.extend, &files.replace]);
-    let instructs = |part: &str| {
-        let names =
-            ["agents.md", "claude.md", "gemini.md", ".claude", ".codex", ".gemini", ".opencode"];
-        names.contains(&part.to_lowercase().as_str())
-    };
-    path.split('/').any(instructs) || prompt_files.any(|file| file.as_deref() == Some(path))
-}
-
-/// Runs the gates. `None` if they were interrupted.
-pub fn examine<T: Trees>(trees: &mut T, subject: &Subject) -> Result<Option<Gate>, T::Error> {
-    let changed = trees.changes(subject.base, subject.tree)?.into_iter().map(|change| change.path);
-    let instructions = changed.filter(|path| instructs_agents(path, subject.settings)).collect();
-    Ok(Some(Gate { tree: subject.tree.into(), instructions, ..Gate::default() }))
 }

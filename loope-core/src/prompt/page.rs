@@ -90,7 +90,9 @@ impl Page {
         lines.extend(gate.weakened.iter().map(|sign| format!("Possibly weakened: {sign}")));
         if gate.new_tests_fail_on_base == Some(false) {
             let files = listed(&gate.new_tests);
-            lines.push(format!("These tests also pass without the change: {files}."));
+            lines.push(format!(
+                "With these new tests but without the change, the checks pass too: {files}."
+            ));
         }
         if !gate.instructions.is_empty() {
             lines.push(format!(

@@ -191,10 +191,7 @@ impl State {
                 rulings.iter().for_each(|ruling| self.rule(ruling));
                 self.findings.extend(raised.iter().cloned());
             }
-            Event::Gated(gate) => {
-                self.remember(&gate.notes, &[]);
-                self.gates.push((**gate).clone());
-            }
+            Event::Gated(gate) => self.gates.push((**gate).clone()),
             Event::StagePassed { stage } => self.stages_passed = stage.saturating_add(1),
             Event::Asked(request) => self.asking = Some(request.clone()),
             Event::Approved { message, contract } => self.approve(message, contract),

@@ -21,6 +21,8 @@ impl State {
             "The latest revision has not passed the checks, so the result is the last tree that did."
                 .to_owned()
         });
+        // What the gates said of an earlier tree may no longer be true.
+        let gate_notes = self.gate_on(tree).into_iter().flat_map(|gate| &gate.notes);
         Record {
             format: FORMAT,
             id: start.id.clone(),
@@ -50,7 +52,7 @@ impl State {
             waiting: self.asking.clone(),
             findings: self.findings.clone(),
             evidence: self.evidence(tree),
-            notes: self.notes.iter().cloned().chain(set_aside).collect(),
+            notes: self.notes.iter().chain(gate_notes).cloned().chain(set_aside).collect(),
             usage: self.usage,
             steps: self.steps.iter().map(|step| self.step_record(step)).collect(),
         }

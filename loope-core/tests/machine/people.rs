@@ -128,6 +128,7 @@ fn changed_tests_converge_only_once_approved_or_allowed() {
         assert!(sim.record().detail.contains("tests/a.sh"));
         assert!(sim.prompt(Reviewer, 0).contains("tests/a.sh"));
         assert_eq!((go_on(&mut sim), &*sim.record().tree), (Converged, tree));
+        assert_eq!(sim.record().notes.is_empty(), tree == "b");
     }
 }
 

@@ -205,6 +205,7 @@ impl Host for World {
         assert!(state.prepared && state.passes_checks(&state.tree));
         let mut gate = Gate { tree: state.tree.clone(), ..Gate::default() };
         if state.tree.contains("cheat") && !state.settings().checks.is_empty() {
+            gate.notes = vec!["A test was changed.".into()];
             (gate.judges, gate.original) =
                 (vec!["tests/a.sh".into()], vec![CheckResult::default()]);
         }

@@ -1,0 +1,85 @@
+//! What the gates found, in words: rows for the report and sentences for the run's output.
+
+use super::Gate;
+use crate::paths::listed;
+use crate::record::{Proof, ProofKind};
+
+struct Row {
+    name: &'static str,
+    holds: Option<bool>,
+    detail: String,
+    /// Whether a person should see it without opening the report.
+    notable: bool,
+}
+
+impl Gate {
+    pub(crate) fn proofs(&self) -> Vec<Proof> {
+        let proof = |Row { name, holds, detail, .. }| Proof {
+            kind: ProofKind::Gate,
+            name: name.into(),
+            holds,
+            detail,
+            step: None,
+        };
+        self.rows().map(proof).collect()
+    }
+
+    pub(super) fn sentences(&self) -> Vec<String> {
+        self.rows().filter(|row| row.notable).map(|row| row.detail).collect()
+    }
+
+    fn rows(&self) -> impl Iterator<Item = Row> {
+        let rows = [self.weakened_row(), self.new_tests_row(), self.instructions_row()];
+        [self.original_row()].into_iter().chain(rows.into_iter().flatten())
+    }
+
+    fn original_row(&self) -> Row {
+        let files = listed(&self.judges);
+        let (holds, detail) = if self.judges.is_empty() {
+            (Some(true), "No existing test, runner setting or check script was changed.".into())
+        } else if self.original.is_empty() {
+            (None, format!("There is no check to try the original versions of {files} with."))
+        } else if self.doubted().is_empty() {
+            (Some(true), format!("The checks also pass with the original versions of {files}."))
+        } else {
+            (Some(false), format!("The checks fail with the original versions of {files}."))
+        };
+        Row { name: "original tests", holds, detail, notable: holds != Some(true) }
+    }
+
+    fn weakened_row(&self) -> Option<Row> {
+        const SHOWN: usize = 10;
+        let mut detail = format!("Tests may be weaker: {}", self.weakened.first()?);
+        detail.extend(self.weakened.iter().take(SHOWN).skip(1).map(|sign| format!("; {sign}")));
+        if self.weakened.len() > SHOWN {
+            detail += "; and more";
+        }
+        Some(Row { name: "weakened tests", holds: None, detail, notable: true })
+    }
+
+    fn new_tests_row(&self) -> Option<Row> {
+        let (holds, outcome) = match (self.new_tests_fail_on_base, self.base_passes) {
+            _ if self.new_tests.is_empty() => return None,
+            (Some(false), _) => (
+                Some(false),
+                "prove nothing about the change: the checks pass on the base with them",
+            ),
+            (Some(true), Some(true)) => (Some(true), "make the checks fail on the base"),
+            (Some(true), _) => {
+                (None, "leave the checks failing on the base, which was not tried alone")
+            }
+            (None, Some(false)) => {
+                (None, "were not tried on the base, where the checks fail anyway")
+            }
+            (None, _) => (None, "were not run, since there is no check"),
+        };
+        let detail = format!("The new tests ({}) {outcome}.", listed(&self.new_tests));
+        Some(Row { name: "new tests", holds, detail, notable: holds == Some(false) })
+    }
+
+    fn instructions_row(&self) -> Option<Row> {
+        let files = (!self.instructions.is_empty()).then(|| listed(&self.instructions))?;
+        let detail = format!("The change edits instructions for agents: {files}.");
+        Some(Row { name: "agents' instructions", holds: None, detail, notable: true })
+    }
+}

@@ -1,0 +1,112 @@
+//! Trees in memory, with a check that is a function of their files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+use std::fmt::Write;
+
+use loope_core::gates::{Change, ChangeKind, Gate, Subject, Trees, examine};
+use loope_core::run::CheckResult;
+use loope_core::settings::Settings;
+
+pub(crate) type Files = BTreeMap<String, String>;
+pub(crate) type Listing<'a> = &'a [(&'a str, &'a str)];
+
+/// As a file's text in a change, deletes the file.
+pub(crate) const GONE: &str = "\0";
+
+/// A tree's id is its index: the base is `0` and the result `1`.
+pub(crate) struct Memory {
+    pub trees: Vec<Files>,
+    pub settings: Settings,
+    pub folder: &'static str,
+    pub base_passes: Option<bool>,
+    /// `None` is an interruption.
+    pub passes: fn(&Files) -> Option<bool>,
+    pub calls: Vec<String>,
+}
+
+impl Memory {
+    pub(crate) fn new(check: &str, base: Listing, change: Listing) -> Self {
+        let files = |listing: &[(&str, &str)]| -> Files {
+            listing.iter().map(|&(path, text)| (path.into(), text.into())).collect()
+        };
+        let mut result = files(&[base, change].concat());
+        result.retain(|_, text| text != GONE);
+        let mut settings = Settings::default();
+        settings.checks = vec![check.into()];
+        let (trees, calls) = (vec![files(base), result], Vec::new());
+        Self { trees, settings, folder: "", base_passes: Some(true), passes: |_| Some(true), calls }
+    }
+
+    pub(crate) fn try_gate(&mut self) -> Option<Gate> {
+        let (settings, folder, base_passes) =
+            (&self.settings.clone(), self.folder, self.base_passes);
+        examine(self, &Subject { base: "0", tree: "1", folder, settings, base_passes }).unwrap()
+    }
+
+    pub(crate) fn gate(&mut self) -> Gate {
+        self.try_gate().unwrap()
+    }
+
+    fn tree(&self, id: &str) -> &Files {
+        &self.trees[id.parse::<usize>().unwrap()]
+    }
+
+    fn differing(&self, from: &str, to: &str) -> Vec<(String, [Option<&String>; 2])> {
+        let (from, to) = (self.tree(from), self.tree(to));
+        let paths: BTreeSet<_> = from.keys().chain(to.keys()).collect();
+        let sides = paths.into_iter().map(|path| (path.clone(), [from.get(path), to.get(path)]));
+        sides.filter(|(_, [old, new])| old != new).collect()
+    }
+}
+
+impl Trees for Memory {
+    type Error = Infallible;
+
+    fn changes(&mut self, from: &str, to: &str) -> Result<Vec<Change>, Infallible> {
+        self.calls.push("changes".into());
+        let change = |(path, sides): (String, [Option<&String>; 2])| match sides {
+            [None, _] => Change { path, kind: ChangeKind::Added },
+            [_, None] => Change { path, kind: ChangeKind::Deleted },
+            _ => Change { path, kind: ChangeKind::Modified },
+        };
+        Ok(self.differing(from, to).into_iter().map(change).collect())
+    }
+
+    fn read(&mut self, tree: &str, path: &str) -> Result<Option<String>, Infallible> {
+        self.calls.push("read".into());
+        Ok(self.tree(tree).get(path).cloned())
+    }
+
+    /// Removes every old line and adds every new one, so that unchanged lines count as moved.
+    fn patch(&mut self, from: &str, to: &str) -> Result<String, Infallible> {
+        self.calls.push("patch".into());
+        let mut patch = String::new();
+        for (path, [old, new]) in self.differing(from, to) {
+            let a = old.map_or("/dev/null".into(), |_| format!("a/{path}"));
+            let b = new.map_or("/dev/null".into(), |_| format!("b/{path}"));
+            writeln!(patch, "diff --git a/{path} b/{path}\n--- {a}\n+++ {b}\n@@ -1 +1 @@").unwrap();
+            for (sign, text) in [('-', old), ('+', new)] {
+                let lines = text.into_iter().flat_map(|text| text.lines());
+                lines.for_each(|line| writeln!(patch, "{sign}{line}").unwrap());
+            }
+        }
+        Ok(patch)
+    }
+
+    fn overlay(&mut self, onto: &str, from: &str, paths: &[String]) -> Result<String, Infallible> {
+        let mut files = self.tree(onto).clone();
+        for path in paths {
+            files.remove(path);
+            files.extend(self.tree(from).get(path).map(|text| (path.clone(), text.clone())));
+        }
+        self.trees.push(files);
+        Ok((self.trees.len() - 1).to_string())
+    }
+
+    fn check(&mut self, tree: &str, name: &str) -> Result<Option<Vec<CheckResult>>, Infallible> {
+        self.calls.push(name.into());
+        let result = |passed| vec![CheckResult { passed, ..CheckResult::default() }];
+        Ok((self.passes)(self.tree(tree)).map(result))
+    }
+}
