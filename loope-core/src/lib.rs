@@ -11,15 +11,21 @@ pub mod settings;
 #[doc(hidden)]
 pub mod answer;
 #[doc(hidden)]
+pub mod cleaning;
+#[doc(hidden)]
 pub mod detect;
 #[doc(hidden)]
 pub mod excerpt;
+#[doc(hidden)]
+pub mod folder;
 #[doc(hidden)]
 pub mod gates;
 #[doc(hidden)]
 pub mod naming;
 #[doc(hidden)]
 pub mod paths;
+#[doc(hidden)]
+pub mod plan;
 #[doc(hidden)]
 pub mod prompt;
 #[doc(hidden)]

@@ -1,3 +1,35 @@
 //! Runs Loope.
 
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 pub mod process;
+
+mod agents;
+mod apply;
+mod bench;
+mod clean;
+mod controls;
+mod doctor;
+mod error;
+mod git;
+mod host;
+mod init;
+mod project;
+mod runs;
+mod session;
+mod shell;
+mod start;
+mod workspace;
+mod world;
+
+pub use agents::{Agent, Turn};
+pub use apply::Applied;
+pub use clean::{Cleaned, Removed};
+pub use controls::Controls;
+pub use doctor::Diagnosis;
+pub use error::Error;
+pub use init::Initialised;
+pub use loope_core::{Progress, Role, Usage, agent, ledger, record, settings};
+pub use loope_store::{Listing, StoreError};
+pub use project::{Project, ProjectBuilder, read_text};
+pub use start::PlannedStep;

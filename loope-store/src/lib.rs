@@ -1,1 +1,20 @@
 //! Loope's files.
+
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+mod error;
+
+// Plumbing that Loope's own crates share. It is no part of the public API.
+#[doc(hidden)]
+pub mod dir;
+#[doc(hidden)]
+pub mod journal;
+#[doc(hidden)]
+pub mod lock;
+#[doc(hidden)]
+pub mod runs;
+#[doc(hidden)]
+pub mod store;
+
+pub use error::StoreError;
+pub use runs::Listing;

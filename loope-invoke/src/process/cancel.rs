@@ -21,6 +21,7 @@ struct Shared {
 struct State {
     calls: u8,
     bells: Vec<Weak<Bell>>,
+    children: Vec<Weak<Shared>>,
 }
 
 impl Cancel {
@@ -38,7 +39,17 @@ impl Cancel {
             // A full pipe is already ringing.
             let _ = (&bell.writer).write(&[0]);
         }
+        state.children.iter().filter_map(Weak::upgrade).for_each(|child| Self(child).cancel());
         self.0.changed.notify_all();
+    }
+
+    /// A handle that this one cancels too, and that can be cancelled without this one.
+    pub(crate) fn child(&self) -> Self {
+        let (mut state, child) = (self.state(), Self::new());
+        child.state().calls = state.calls;
+        state.children.retain(|child| child.strong_count() > 0);
+        state.children.push(Arc::downgrade(&child.0));
+        child
     }
 
     /// Whether [`cancel`](Self::cancel) has been called.

@@ -1,0 +1,140 @@
+//! An implementer's turn: what it changed, and what of that is kept.
+
+use loope_core::gates::instructs_agents;
+use loope_core::paths::{PathSet, listed};
+use loope_core::run::Report;
+use loope_store::dir::Dir;
+
+use super::{Bench, Place};
+use crate::agents::Call;
+use crate::error::Result;
+use crate::git::os_path;
+use crate::session::Files;
+
+impl Bench<'_> {
+    /// Lets `call` write in `place`. The report has the tree that it left, which is pinned as `pin`.
+    /// `began` is the tree that the step's diff starts from.
+    pub(crate) fn write(
+        &mut self,
+        place: Place,
+        call: &Call,
+        began: &str,
+        pin: &str,
+    ) -> Result<Report> {
+        let files = self.files(place)?;
+        let (before, ignored_before) = (files.tree().to_owned(), files.ignored.clone());
+        let key = self.key.clone();
+        if place == Place::Workspace {
+            self.workspace()?.insure(Some((&key, pin)))?;
+        }
+        let mut report = self.session.call(call)?;
+
+        let files = self.files(place)?;
+        let after = files.snapshot()?;
+        let ignored: Vec<_> = files.ignored.difference(&ignored_before).cloned().collect();
+        let left = match self.checkout_holds().filter(|_| place == Place::Checkout) {
+            Some(held) if held != before => {
+                let (held, changed) = (held.to_owned(), self.git.changed_paths(&before, &after)?);
+                self.overlay(&held, &after, &changed)?
+            }
+            _ => after,
+        };
+        self.note_what_git_cannot_hold(place, ignored, &call.files, &mut report)?;
+        self.keep(&left, began, pin, &call.files, &mut report)?;
+        if place == Place::Workspace {
+            self.workspace()?.insure(None)?;
+        }
+        Ok(report)
+    }
+
+    /// Makes `left`, less its edits to protected paths, the result of a turn.
+    pub(crate) fn keep(
+        &mut self,
+        left: &str,
+        began: &str,
+        pin: &str,
+        files: &Files,
+        report: &mut Report,
+    ) -> Result<()> {
+        let protected = PathSet::new(&self.session.settings.protect).unwrap_or_default();
+        let mut touched =
+            if protected.is_empty() { Vec::new() } else { self.git.changed_paths(began, left)? };
+        touched.retain(|path| protected.contains(path));
+        let tree = self.overlay(left, began, &touched)?;
+        self.git.pin(&self.key, pin, &tree)?;
+        if !touched.is_empty() {
+            report.notes.push(format!("protected paths were put back: {}", listed(&touched)));
+        }
+        if let Some(actual) =
+            self.in_place.as_ref().map(|in_place| in_place.checkout.files.tree().to_owned())
+        {
+            let restored = self.overlay(&actual, began, &touched)?;
+            if restored != actual {
+                self.files(Place::Checkout)?.restore(&restored)?;
+            }
+        }
+        if let Some(in_place) = &mut self.in_place {
+            in_place.holds = tree.clone();
+        }
+        report.notes.extend(self.write_diff(
+            (began, &tree),
+            &files.dir,
+            &files.name("changes.diff"),
+        )?);
+        report.tree = Some(tree);
+        Ok(())
+    }
+
+    /// Writes a diff. A secret in it cannot be masked, so the warning that is returned names it.
+    pub(crate) fn write_diff(
+        &self,
+        trees: (&str, &str),
+        dir: &Dir,
+        name: &str,
+    ) -> Result<Option<String>> {
+        let secrets = self.git.write_patch(trees, dir, name, &self.session.project.secrets)?;
+        let warning =
+            format!("a diff holds the secret value of {}; look before you push", listed(&secrets));
+        Ok(secrets.first().map(|_| warning))
+    }
+
+    fn note_what_git_cannot_hold(
+        &mut self,
+        place: Place,
+        mut ignored: Vec<String>,
+        files: &Files,
+        report: &mut Report,
+    ) -> Result<()> {
+        let settings = &self.session.settings;
+        let caches = PathSet::new(&settings.workspace.cache).unwrap_or_default();
+        ignored.retain(|path| !caches.contains(path));
+        if !ignored.is_empty() {
+            let names = listed(&ignored);
+            report.notes.push(format!(
+                "the implementer made ignored files, which the result will not have: {names}"
+            ));
+        }
+        ignored.retain(|path| instructs_agents(path.trim_end_matches('/'), settings));
+        if place == Place::Checkout {
+            report.strays = ignored;
+            return Ok(());
+        }
+        // They are in no diff, so no judge could weigh them.
+        let workspace = self.workspace()?;
+        let root = Dir::open(workspace.root())?;
+        for path in &ignored {
+            root.remove_all(os_path(path))?;
+            workspace.files.ignored.remove(path);
+        }
+        let name = files.name("submodules.diff");
+        let submodules = workspace.reset_submodules(Some((&files.dir, &name)))?;
+        if !submodules.is_empty() {
+            report.notes.push(format!(
+                "edits in the submodule {} cannot be part of the result; they were undone, and are kept in {}",
+                listed(&submodules),
+                files.dir.path().join(name).display()
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,97 @@
+//! Giving disk space back.
+
+use std::time::Duration;
+
+use loope_core::cleaning::{Fate, fate};
+use loope_core::record::Record;
+use serde::Serialize;
+
+use crate::apply::APPLIED;
+use crate::error::Result;
+use crate::project::Project;
+use crate::world::now_ms;
+
+/// What [`Project::clean`] removed, or would remove.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Cleaned {
+    /// Runs, merged branches and workspaces.
+    pub removed: Vec<Removed>,
+    /// A sentence for each thing that is old enough and stays all the same.
+    pub kept: Vec<String>,
+    /// The bytes freed.
+    pub bytes: u64,
+}
+
+/// One thing that was removed.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Removed {
+    /// Such as `run 0001-add-login`.
+    pub what: String,
+    /// Its size.
+    pub bytes: u64,
+}
+
+impl Cleaned {
+    fn add(&mut self, what: String, bytes: u64) {
+        self.bytes += bytes;
+        self.removed.push(Removed { what, bytes });
+    }
+}
+
+impl Project {
+    /// Removes finished runs that have been idle for `older_than`, their branches if merged, and
+    /// all idle workspaces. With `dry_run` it only says what it would remove.
+    pub fn clean(&self, older_than: Duration, dry_run: bool) -> Result<Cleaned> {
+        let mut cleaned = Cleaned::default();
+        for (path, bytes) in self.pool()?.remove_idle(dry_run)? {
+            cleaned.add(format!("workspace {}", path.display()), bytes);
+        }
+        let listing = self.runs()?;
+        cleaned.kept = listing.problems;
+        for id in listing.records.iter().rev().map(|record| &record.id) {
+            let folder = self.folder(id)?;
+            let fate =
+                |record: &Record| fate(record, folder.dir.has(APPLIED), now_ms(), older_than);
+            match fate(&self.record(id)?) {
+                Fate::Keep => {}
+                Fate::Spare(why) => cleaned.kept.push(format!("run {id}: {why}")),
+                Fate::Remove => {
+                    if let Err(error) = self.remove_run(id, dry_run, &mut cleaned) {
+                        cleaned.kept.push(format!("run {id}: {error}"));
+                    }
+                }
+            }
+        }
+        Ok(cleaned)
+    }
+
+    fn remove_run(&self, id: &str, dry_run: bool, cleaned: &mut Cleaned) -> Result<()> {
+        let (folder, _lock, state, _) = self.claim(id)?;
+        let (git, record) = (self.git(), state.record());
+        let generated = record.branch.as_ref().filter(|_| state.settings().branch.is_none());
+        if let Some(branch) = generated
+            && let Some(tip) = git.resolve(&format!("refs/heads/{branch}"))?
+        {
+            let merged =
+                git.run(&["merge-base", "--is-ancestor", &tip, "HEAD"]).optional()?.is_some();
+            if merged && !git.is_checked_out(branch)? {
+                if !dry_run {
+                    git.run(&["update-ref", "-d", &format!("refs/heads/{branch}"), &tip]).done()?;
+                }
+                cleaned.add(format!("branch {branch}, which is merged"), 0);
+            } else {
+                cleaned
+                    .kept
+                    .push(format!("branch {branch}: it has unmerged work, or is checked out"));
+            }
+        }
+        cleaned.add(format!("run {id}"), folder.dir.size(""));
+        if !dry_run {
+            git.unpin_all(&state.start.key)?;
+            self.store.remove_run(id)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,57 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use loope_core::Progress;
+
+use crate::agents::Agent;
+use crate::process::Cancel;
+
+type Observer = Arc<dyn Fn(&Progress) + Send + Sync>;
+
+/// How a caller watches, stops and extends the work that it starts.
+#[derive(Clone, Default)]
+pub struct Controls {
+    pub(crate) cancel: Cancel,
+    observers: Vec<Observer>,
+    pub(crate) agents: BTreeMap<String, Supplied>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Supplied {
+    InProcess(Arc<dyn Agent>),
+    Command(Vec<String>),
+}
+
+impl Controls {
+    /// Lets `cancel` stop the work cleanly, from any thread.
+    #[must_use]
+    pub fn cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// Calls `observer` with everything that happens. It may be called from several threads, and
+    /// should return quickly.
+    #[must_use]
+    pub fn observe(mut self, observer: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+        self.observers.push(Arc::new(observer));
+        self
+    }
+
+    /// Makes `name` an agent that runs inside this process.
+    #[must_use]
+    pub fn agent(mut self, name: &str, agent: impl Agent + 'static) -> Self {
+        self.agents.insert(name.to_lowercase(), Supplied::InProcess(Arc::new(agent)));
+        self
+    }
+
+    /// Makes `name` a command that takes the prompt on stdin and answers on stdout.
+    #[must_use]
+    pub fn command_agent(mut self, name: &str, command: Vec<String>) -> Self {
+        self.agents.insert(name.to_lowercase(), Supplied::Command(command));
+        self
+    }
+
+    pub(crate) fn tell(&self, progress: &Progress) {
+        self.observers.iter().for_each(|observer| observer(progress));
+    }
+}

@@ -1,0 +1,110 @@
+use std::io::ErrorKind;
+
+use loope_core::paths::listed;
+use loope_core::settings::SettingsError;
+use loope_store::StoreError;
+
+use crate::process::ProcessError;
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// Why something could not be done. A run that ends badly is no error: it is a
+/// [`Record`](crate::record::Record) with a stop reason.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting cannot be used.
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    /// The request is wrong, or a program is missing. Nothing was spent.
+    #[error("{problem}")]
+    #[non_exhaustive]
+    Usage {
+        /// What is wrong.
+        problem: String,
+        /// What to do about it.
+        remedy: String,
+    },
+    /// The request does not fit the state of things, and nothing was changed.
+    #[error("{problem}")]
+    #[non_exhaustive]
+    Refused {
+        /// What stands in the way.
+        problem: String,
+        /// What to do about it.
+        remedy: String,
+    },
+    /// `apply` changed nothing, because these files conflict with the checkout.
+    #[error("nothing was applied, because of conflicts in {}", listed(.0))]
+    Conflicts(Vec<String>),
+    /// A file could not be read or written.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// A git command failed.
+    #[error("git {command} failed: {message}")]
+    #[non_exhaustive]
+    Git {
+        /// The subcommand.
+        command: String,
+        /// What git said.
+        message: String,
+    },
+    /// A child process could not be run.
+    #[error(transparent)]
+    Process(#[from] ProcessError),
+    /// A run could not go on. Its journal is whole, so it can be resumed.
+    #[error("run {id} had to stop: {source}")]
+    #[non_exhaustive]
+    Halted {
+        /// The run.
+        id: String,
+        /// The cause.
+        source: Box<Error>,
+    },
+}
+
+impl Error {
+    pub(crate) fn usage(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::Usage { problem: problem.into(), remedy: remedy.into() }
+    }
+
+    pub(crate) fn refused(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::Refused { problem: problem.into(), remedy: remedy.into() }
+    }
+
+    /// Whether a flag, a setting or a missing program is at fault: exit code 2 rather than 1.
+    pub fn is_usage(&self) -> bool {
+        matches!(self, Self::Settings(_) | Self::Usage { .. })
+    }
+
+    /// What the user can do about it.
+    pub fn remedy(&self) -> Option<String> {
+        match self {
+            Self::Usage { remedy, .. } | Self::Refused { remedy, .. } => {
+                Some(remedy.clone()).filter(|remedy| !remedy.is_empty())
+            }
+            Self::Conflicts(_) => {
+                Some("move your own changes to those files aside, or merge the run's branch".into())
+            }
+            Self::Halted { id, source } if source.is_disk_full() => {
+                Some(format!("the disk is full; free some space, then `loope resume {id}`"))
+            }
+            Self::Halted { id, .. } => {
+                Some(format!("nothing is lost; go on with `loope resume {id}`"))
+            }
+            _ => self
+                .is_disk_full()
+                .then(|| "the disk is full; `loope clean` frees some space".into()),
+        }
+    }
+
+    pub(crate) fn is_disk_full(&self) -> bool {
+        let kind = match self {
+            Self::Store(error) => error.io_kind(),
+            Self::Process(ProcessError::Output(error)) => Some(error.kind()),
+            Self::Git { message, .. } => return message.contains("No space left"),
+            _ => None,
+        };
+        matches!(kind, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+    }
+}

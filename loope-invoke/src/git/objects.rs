@@ -1,0 +1,180 @@
+//! Trees, commits and the differences between them.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::Path;
+
+use loope_core::gates::{Change, ChangeKind};
+use loope_core::record::DiffStat;
+use loope_core::secrets::Secrets;
+use loope_store::dir::Dir;
+
+use super::path::{fields, os_path, path_bytes};
+use super::{Command, Git};
+use crate::error::Result;
+
+const GITLINK: &str = "160000";
+const DIFF: &[&str] =
+    &["diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
+
+/// A path that differs between two trees, with what the second tree has there.
+#[derive(Clone, Debug)]
+pub(crate) struct Difference {
+    pub(crate) path: String,
+    pub(crate) kind: ChangeKind,
+    pub(crate) is_submodule: bool,
+    mode: String,
+    object: String,
+}
+
+impl From<Difference> for Change {
+    fn from(Difference { path, kind, .. }: Difference) -> Self {
+        Self { path, kind }
+    }
+}
+
+impl Git {
+    pub(crate) fn differences(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
+        if from == to {
+            return Ok(Vec::new());
+        }
+        let output = self.run(DIFF).args(["-z", "--no-renames", from, to]).bytes()?;
+        let mut fields = fields(&output);
+        let pairs = std::iter::from_fn(|| fields.next().zip(fields.next()));
+        let read = |(header, path): (String, String)| {
+            let [old_mode, mode, _, object, status] = header.split(' ').collect::<Vec<_>>()[..]
+            else {
+                return None;
+            };
+            let kind = match status {
+                "A" => ChangeKind::Added,
+                "D" => ChangeKind::Deleted,
+                _ => ChangeKind::Modified,
+            };
+            let is_submodule = mode == GITLINK || old_mode.ends_with(GITLINK);
+            Some(Difference { path, kind, is_submodule, mode: mode.into(), object: object.into() })
+        };
+        Ok(pairs.filter_map(read).collect())
+    }
+
+    pub(crate) fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        Ok(self.differences(from, to)?.into_iter().map(|difference| difference.path).collect())
+    }
+
+    /// The tree `onto`, with `paths` as `from` has them, or lacks them. `index` is a scratch file.
+    pub(crate) fn overlay(
+        &self,
+        onto: &str,
+        from: &str,
+        paths: &[String],
+        index: &Path,
+    ) -> Result<String> {
+        if paths.is_empty() {
+            return Ok(onto.into());
+        }
+        let wanted: HashSet<_> = paths.iter().collect();
+        let mut differences = self.differences(onto, from)?;
+        let all = differences.len();
+        differences.retain(|difference| wanted.contains(&difference.path));
+        match differences.len() {
+            0 => return Ok(onto.into()),
+            some if some == all => return Ok(from.into()),
+            _ => {}
+        }
+        // Deletions first, so that a file can take the place of a folder.
+        differences.sort_by_key(|difference| difference.kind != ChangeKind::Deleted);
+        let line = |Difference { mode, object, path, .. }: &Difference| {
+            [format!("{mode} {object}\t").into_bytes(), path_bytes(path), vec![0]].concat()
+        };
+        let git = self.clone().with_index(index);
+        git.run(&["read-tree", onto]).done()?;
+        let input: Vec<u8> = differences.iter().flat_map(line).collect();
+        git.run(&["update-index", "--replace", "-z", "--index-info"]).input(input).done()?;
+        git.run(&["write-tree"]).text()
+    }
+
+    /// Writes a patch that `git apply` takes. Returns the secrets that it holds, by name.
+    pub(crate) fn write_patch(
+        &self,
+        (from, to): (&str, &str),
+        dir: &Dir,
+        name: &str,
+        secrets: &Secrets,
+    ) -> Result<Vec<String>> {
+        let (mut file, mut scanner) = (dir.create(name)?, secrets.scanner());
+        if from != to {
+            self.run(DIFF).args(["-p", "-M", "--binary", "--full-index", from, to]).stream(
+                &mut |bytes| {
+                    scanner.push(bytes);
+                    file.write_all(bytes).map(|()| true)
+                },
+            )?;
+        }
+        Ok(scanner.names())
+    }
+
+    /// A diff for reading, with binary files only named.
+    pub(crate) fn readable_diff(&self, from: &str, to: &str, context: u8) -> Command<'_> {
+        self.run(DIFF).args(["-p", "-M", &format!("-U{context}"), from, to])
+    }
+
+    pub(crate) fn stat(&self, from: &str, to: &str) -> Result<DiffStat> {
+        let mut stat = DiffStat::default();
+        let summary = self.run(DIFF).args(["-M", "--shortstat", from, to]).text()?;
+        for part in summary.split(',') {
+            let number = part.split_whitespace().next().and_then(|word| word.parse().ok());
+            *match part {
+                _ if part.contains("insertion") => &mut stat.added,
+                _ if part.contains("deletion") => &mut stat.removed,
+                _ => &mut stat.files,
+            } = number.unwrap_or(0);
+        }
+        Ok(stat)
+    }
+
+    /// A file in `tree`, unless it is missing or larger than `limit`.
+    pub(crate) fn read(&self, tree: &str, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+        let command = self.run(&["cat-file", "blob"]).arg(os_path(&format!("{tree}:{path}")));
+        match command.head(limit) {
+            Ok((bytes, whole)) => Ok(whole.then_some(bytes)),
+            Err(crate::Error::Git { .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Commits as the user, or as Loope where git knows no user.
+    pub(crate) fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
+        let command = || {
+            self.run(&["-c", "user.useConfigOnly=true", "commit-tree", "--no-gpg-sign", tree])
+                .args(parent.into_iter().flat_map(|parent| ["-p", parent]))
+                .input(message.replace('\0', ""))
+        };
+        command().text().or_else(|_| {
+            let identity = |command: Command<'_>| {
+                ["AUTHOR", "COMMITTER"]
+                    .into_iter()
+                    .fold(command, |command, who| {
+                        (command.env(&format!("GIT_{who}_NAME"), "Loope"))
+                            .env(&format!("GIT_{who}_EMAIL"), "loope@localhost")
+                            .env(&format!("GIT_{who}_DATE"), "")
+                    })
+                    .text()
+            };
+            identity(command())
+        })
+    }
+}
+
+impl Command<'_> {
+    /// The first `limit` bytes of output, and whether that is all of it.
+    pub(crate) fn head(self, limit: usize) -> Result<(Vec<u8>, bool)> {
+        let (mut kept, mut whole) = (Vec::new(), true);
+        self.stream(&mut |bytes| {
+            let room = limit - kept.len();
+            whole &= bytes.len() <= room;
+            kept.extend_from_slice(&bytes[..bytes.len().min(room)]);
+            Ok(whole)
+        })?;
+        Ok((kept, whole))
+    }
+}

@@ -1,0 +1,86 @@
+//! Branches, and the refs that keep a run's trees safe from `git gc`.
+
+use super::Git;
+use crate::error::Result;
+
+impl Git {
+    pub(crate) fn resolve(&self, revision: &str) -> Result<Option<String>> {
+        self.run(&["rev-parse", "--quiet", "--verify", "--end-of-options", revision]).optional()
+    }
+
+    /// The commit that `revision` names, and its tree.
+    pub(crate) fn commit_and_tree(&self, revision: &str) -> Result<Option<(String, String)>> {
+        if revision.contains('\n') {
+            return Ok(None);
+        }
+        let input = format!("{revision}^{{commit}}\n{revision}^{{tree}}\n");
+        let output = self.run(&["cat-file", "--batch-check=%(objectname)"]).input(input).text()?;
+        let ids = output.split_once('\n').filter(|_| !output.contains(' '));
+        Ok(ids.map(|(commit, tree)| (commit.into(), tree.into())))
+    }
+
+    /// Keeps `object` for the run or loop with this `key`.
+    pub(crate) fn pin(&self, key: &str, name: &str, object: &str) -> Result<()> {
+        self.run(&["update-ref", &pin_ref(key, name), object]).done()
+    }
+
+    pub(crate) fn pinned(&self, key: &str, name: &str) -> Result<Option<String>> {
+        self.resolve(&pin_ref(key, name))
+    }
+
+    pub(crate) fn unpin_all(&self, key: &str) -> Result<()> {
+        let list =
+            self.run(&["for-each-ref", "--format=delete %(refname)", &pin_ref(key, "")]).bytes()?;
+        self.run(&["update-ref", "--stdin"]).input(list).done()
+    }
+
+    /// The short names of the branches that match one of `patterns`.
+    pub(crate) fn branches(&self, patterns: &[&str]) -> Result<Vec<String>> {
+        let patterns = patterns.iter().map(|pattern| format!("refs/heads/{pattern}"));
+        let names =
+            self.run(&["for-each-ref", "--format=%(refname:lstrip=2)"]).args(patterns).text()?;
+        Ok(names.lines().map(Into::into).collect())
+    }
+
+    pub(crate) fn is_checked_out(&self, branch: &str) -> Result<bool> {
+        let list = self.run(&["worktree", "list", "--porcelain"]).text()?;
+        Ok(list.lines().any(|line| line.strip_prefix("branch refs/heads/") == Some(branch)))
+    }
+
+    /// Points a branch at `commit` and returns its name: `wanted`, or a variant where git refuses
+    /// that or it is someone else's. A branch is moved only while it is where this key left it.
+    pub(crate) fn publish(&self, key: &str, wanted: &str, commit: &str) -> Result<String> {
+        let flat = wanted.replace('/', "-");
+        let numbered = (2..20).flat_map(|n| [format!("{wanted}-{n}"), format!("{flat}-{n}")]);
+        let move_to = |branch: &str, instruction: String| {
+            let input = format!("{instruction}\nupdate {} {commit}\n", pin_ref(key, "result"));
+            self.run(&["update-ref", "--stdin"]).input(input).done().map(|()| branch.to_owned())
+        };
+        let create = |branch: &str| move_to(branch, format!("create refs/heads/{branch} {commit}"));
+        let refusal = match create(wanted) {
+            Ok(branch) => return Ok(branch),
+            Err(refusal) => refusal,
+        };
+        let ours = self.pinned(key, "result")?;
+        for branch in [wanted.to_owned(), flat.clone()].into_iter().chain(numbered) {
+            let published = match self.resolve(&format!("refs/heads/{branch}"))? {
+                None => create(&branch),
+                Some(tip) if tip == commit => {
+                    move_to(&branch, format!("verify refs/heads/{branch} {tip}"))
+                }
+                Some(tip) if Some(&tip) == ours.as_ref() && !self.is_checked_out(&branch)? => {
+                    move_to(&branch, format!("update refs/heads/{branch} {commit} {tip}"))
+                }
+                Some(_) => continue,
+            };
+            if published.is_ok() {
+                return published;
+            }
+        }
+        Err(refusal)
+    }
+}
+
+fn pin_ref(key: &str, name: &str) -> String {
+    format!("refs/loope/{key}/{name}")
+}

@@ -1,0 +1,194 @@
+//! A folder seen through a private index, so that snapshots never touch the user's or the agent's.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use loope_store::StoreError;
+
+use super::Git;
+use super::path::{fields, os_path, path_list};
+use crate::error::Result;
+
+/// Nested repositories within nested repositories need a round each.
+const MOST_ROUNDS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    /// The user's own folder.
+    Checkout,
+    /// One of Loope's.
+    Workspace,
+}
+
+pub(crate) struct WorkTree {
+    pub(crate) git: Git,
+    kind: Kind,
+    /// The tree that the index holds; empty until it is known.
+    tree: String,
+    /// Untracked paths that never enter a snapshot.
+    pub(crate) left_out: BTreeSet<String>,
+    /// What git ignored at the last snapshot; a folder ends in `/`.
+    pub(crate) ignored: BTreeSet<String>,
+    /// Submodules with changes that the last snapshot could not hold.
+    pub(crate) edited_submodules: Vec<String>,
+}
+
+#[derive(Default)]
+struct Status {
+    updated: Vec<String>,
+    removed: Vec<String>,
+    repositories: Vec<String>,
+}
+
+impl WorkTree {
+    /// `git` must have its private index.
+    pub(crate) fn new(git: Git, kind: Kind) -> Self {
+        let left_out = [loope_store::store::FOLDER.into()].into();
+        let (ignored, edited_submodules) = Default::default();
+        Self { git, kind, tree: String::new(), left_out, ignored, edited_submodules }
+    }
+
+    /// The tree of the last snapshot or restore.
+    pub(crate) fn tree(&self) -> &str {
+        &self.tree
+    }
+
+    /// Records the folder as it is now, and returns its tree.
+    pub(crate) fn snapshot(&mut self) -> Result<String> {
+        let first = self.tree.is_empty();
+        let mut changed = first;
+        for _ in 0..MOST_ROUNDS {
+            let mut status = self.status()?;
+            if first && self.kind == Kind::Checkout {
+                // The user's clones are not their uncommitted work.
+                let clones = status.repositories.drain(..);
+                self.left_out.extend(clones.map(|path| path.trim_end_matches('/').to_owned()));
+            }
+            for (flags, paths) in [
+                (&["--force-remove"][..], &status.removed),
+                (&["--add", "--remove", "--replace"], &status.updated),
+            ] {
+                if !paths.is_empty() {
+                    changed = true;
+                    let command = self.git.run(&["update-index"]).args(flags);
+                    command.args(["-z", "--stdin"]).input(path_list(paths)).done()?;
+                }
+            }
+            if status.repositories.is_empty() {
+                break;
+            }
+            self.look_inside(&status.repositories)?;
+        }
+        if changed {
+            self.tree = self.git.run(&["write-tree"]).text()?;
+        }
+        Ok(self.tree.clone())
+    }
+
+    /// Takes files out of the last snapshot and all later ones, and leaves them on disk.
+    pub(crate) fn leave_out(&mut self, paths: Vec<String>) -> Result<()> {
+        if !paths.is_empty() {
+            let forget = self.git.run(&["update-index", "--force-remove", "-z", "--stdin"]);
+            forget.input(path_list(&paths)).done()?;
+            self.tree = self.git.run(&["write-tree"]).text()?;
+            self.left_out.extend(paths);
+        }
+        Ok(())
+    }
+
+    fn leaves_out(&self, path: &str) -> bool {
+        let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        folders.chain([path]).any(|part| self.left_out.contains(part))
+    }
+
+    fn status(&mut self) -> Result<Status> {
+        let output = (self.git.run(&["status", "--porcelain=v2", "-z", "--no-renames"]))
+            .args(["--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"])
+            .bytes()?;
+        let mut status = Status::default();
+        (self.ignored, self.edited_submodules) = Default::default();
+        for line in fields(&output) {
+            let rest = |skipped: usize| {
+                line.splitn(skipped + 1, ' ').last().unwrap_or_default().to_owned()
+            };
+            match line.as_bytes() {
+                [b'?' | b'!', ..] if self.leaves_out(&line[2..]) => {}
+                [b'!', ..] => drop(self.ignored.insert(rest(1))),
+                [b'?', .., b'/'] => status.repositories.push(rest(1)),
+                [b'?', ..] => status.updated.push(rest(1)),
+                [b'u', ..] => status.updated.push(rest(10)),
+                [b'1', _, _, b'.', ..] => {}
+                [b'1', _, _, b'D', ..] => status.removed.push(rest(8)),
+                [b'1', _, _, b'M', _, b'S', commit, modified, untracked, ..] => {
+                    // A commit made in a workspace's submodule exists nowhere else.
+                    let moved = *commit == b'C' && self.kind == Kind::Checkout;
+                    status.updated.extend(moved.then(|| rest(8)));
+                    if !moved || [*modified, *untracked] != *b".." {
+                        self.edited_submodules.push(rest(8));
+                    }
+                }
+                [b'1', ..] => status.updated.push(rest(8)),
+                _ => {}
+            }
+        }
+        Ok(status)
+    }
+
+    /// Makes git treat folders where an agent ran `git init` as plain ones, so that their files
+    /// are kept. It does so once the index has an entry there, which the next round removes.
+    fn look_inside(&self, repositories: &[String]) -> Result<()> {
+        let empty = self.git.run(&["hash-object", "-w", "--stdin"]).text()?;
+        let entries = repositories.iter().map(|path| format!("100644 {empty}\t{path}.loope-probe"));
+        let command = self.git.run(&["update-index", "--replace", "-z", "--index-info"]);
+        command.input(path_list(entries)).done()
+    }
+
+    /// Makes the folder hold `tree`, changing only the files that differ. Whatever was in the
+    /// last snapshot and is not in `tree` goes.
+    pub(crate) fn restore(&mut self, tree: &str) -> Result<()> {
+        let command = match self.kind {
+            Kind::Workspace => self.git.run(&["read-tree", "--reset", "-u", tree]),
+            // Refuses to touch a file that the user has edited since the snapshot.
+            Kind::Checkout => self.git.run(&["read-tree", "-m", "-u", &self.tree, tree]),
+        };
+        command.done()?;
+        self.tree = tree.into();
+        Ok(())
+    }
+
+    /// The submodules in the index, with their commits.
+    pub(crate) fn submodules(git: &Git) -> Result<Vec<(String, String)>> {
+        if !git.dir().join(".gitmodules").exists() {
+            return Ok(Vec::new());
+        }
+        let output = git.run(&["ls-files", "--stage", "-z"]).bytes()?;
+        let read = |line: String| {
+            let (commit, rest) = line.strip_prefix("160000 ")?.split_once(' ')?;
+            Some((rest.split_once('\t')?.1.to_owned(), commit.to_owned()))
+        };
+        Ok(fields(&output)
+            .filter_map(read)
+            .filter(|(path, _)| os_path(path).is_relative())
+            .collect())
+    }
+
+    /// Copies an index with its time, by which git knows which entries it cannot trust.
+    pub(crate) fn copy_index(from: &Path, to: &Path) -> Result<()> {
+        let copy = || {
+            let mut source = File::open(from)?;
+            let draft = to.with_extension("new");
+            let mut target = File::create(&draft)?;
+            io::copy(&mut source, &mut target)?;
+            target.set_modified(source.metadata()?.modified()?)?;
+            fs::rename(draft, to)
+        };
+        match copy() {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(StoreError::io(to, error).into())
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What the steps of one run or loop have in common.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::time::Duration;
+
+use loope_core::Progress;
+use loope_core::settings::Settings;
+use loope_store::dir::Dir;
+
+use crate::controls::Controls;
+use crate::process::{Cancel, Job};
+use crate::project::Project;
+
+const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
+/// How soon a request from `loope stop` is seen.
+const STOP_CHECK: Duration = Duration::from_millis(200);
+
+pub(crate) struct Session<'a> {
+    pub(crate) project: &'a Project,
+    pub(crate) controls: &'a Controls,
+    pub(crate) settings: Settings,
+    /// Follows the caller's, and can also be used alone.
+    pub(crate) cancel: Cancel,
+}
+
+/// Where a step's files go.
+#[derive(Clone)]
+pub(crate) struct Files {
+    pub(crate) dir: Dir,
+    /// Starts each file's name, where steps share a folder.
+    pub(crate) prefix: String,
+}
+
+impl Files {
+    pub(crate) fn new(dir: Dir) -> Self {
+        Self { dir, prefix: String::new() }
+    }
+
+    pub(crate) fn name(&self, name: &str) -> String {
+        format!("{}{name}", self.prefix)
+    }
+
+    /// The same folder, with `more` added to the prefix.
+    pub(crate) fn with_prefix(&self, more: &str) -> Self {
+        Self { dir: self.dir.clone(), prefix: self.name(more) }
+    }
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(project: &'a Project, controls: &'a Controls, settings: Settings) -> Self {
+        Self { project, controls, settings, cancel: controls.cancel.child() }
+    }
+
+    pub(crate) fn tell(&self, progress: Progress) {
+        self.controls.tell(&progress);
+    }
+
+    pub(crate) fn notice(&self, text: impl AsRef<str>) {
+        self.tell(Progress::Notice(self.project.mask(text.as_ref())));
+    }
+
+    pub(crate) fn warn(&self, text: impl AsRef<str>) {
+        self.tell(Progress::Warning(self.project.mask(text.as_ref())));
+    }
+
+    /// A step's process. Its label is how `approve` knows that it is called from inside one.
+    pub(crate) fn job(&self, program: impl AsRef<OsStr>, dir: &Path) -> Job {
+        let job =
+            self.project.world.job(program, dir).idle_timeout(self.settings.silence_timeout());
+        job.cancel(&self.cancel).label(self.project.step_label())
+    }
+
+    /// Does `work`, and cancels it if `asked` comes true meanwhile.
+    pub(crate) fn stoppable<T>(
+        &self,
+        asked: impl Fn() -> bool + Send,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        struct Finished(Cancel);
+        impl Drop for Finished {
+            fn drop(&mut self) {
+                self.0.cancel();
+            }
+        }
+        std::thread::scope(|scope| {
+            let finished = Finished(Cancel::new());
+            let (done, cancel) = (finished.0.clone(), &self.cancel);
+            scope.spawn(move || {
+                while !done.wait(STOP_CHECK) {
+                    if asked() {
+                        return cancel.cancel();
+                    }
+                }
+            });
+            work()
+        })
+    }
+
+    /// Tells the user's `notify` command. Its failure is only a warning.
+    pub(crate) fn notify(&self, event: &serde_json::Value) {
+        let Some(command) = self.project.user.notify.as_ref().filter(|_| !self.settings.dry_run)
+        else {
+            return;
+        };
+        let job = self.project.world.job("sh", self.project.root()).args(["-c", command]);
+        let job = job.stdin(format!("{event}\n").into_bytes()).timeout(Some(NOTIFY_TIMEOUT));
+        match self.project.world.supervisor.capture(job, 1 << 20) {
+            Ok(output) if output.finished.success() => {}
+            Ok(output) => {
+                let ending =
+                    crate::shell::ending_text(output.finished.ending, Some(NOTIFY_TIMEOUT), None);
+                let said =
+                    loope_core::text::one_line(&String::from_utf8_lossy(&output.stderr), 200);
+                self.warn(format!("the notify command failed ({ending}) {said}"));
+            }
+            Err(error) => self.warn(format!("the notify command failed: {error}")),
+        }
+    }
+}

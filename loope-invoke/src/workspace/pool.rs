@@ -1,0 +1,217 @@
+//! A project's workspaces: numbered slots at stable paths, each held by a lock.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use loope_core::naming::stable_hash;
+use loope_store::StoreError;
+use loope_store::dir::Dir;
+use loope_store::lock::Lock;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::git::Git;
+
+/// Slots that stay when they are given back. More are made as needed, and removed after use.
+const KEPT: usize = 4;
+const TENANT: &str = "tenant.json";
+/// The children of a killed Loope are gone within two seconds.
+const DYING: Duration = Duration::from_millis(2500);
+
+pub(crate) struct Pool {
+    pub(super) git: Git,
+    path: PathBuf,
+    /// The project folder's name, which some build tools go by.
+    name: OsString,
+    common_dir: PathBuf,
+}
+
+/// Present while a slot is held, so that its next holder can tell that the last one died.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Tenant {
+    pub(super) salvage_as: Option<(String, String)>,
+    pub(super) left_out: BTreeSet<String>,
+}
+
+pub(super) struct Slot {
+    pub(super) dir: Dir,
+    pub(super) keep: bool,
+    name: OsString,
+    common_dir: PathBuf,
+    pool: Dir,
+    _lock: Lock,
+}
+
+impl Pool {
+    /// The pool of the checkout that `git` runs in, below the user's `workspaces` folder.
+    pub(crate) fn new(git: &Git, common_dir: &Path, workspaces: &Path) -> Self {
+        let name = git.dir().file_name().unwrap_or("project".as_ref()).to_owned();
+        let label: String =
+            name.to_string_lossy().chars().filter(char::is_ascii_alphanumeric).take(24).collect();
+        let hash = stable_hash(git.dir().as_os_str().as_bytes());
+        let path = workspaces.join(format!("{label}-{hash:016x}"));
+        Self { git: git.clone(), path, name, common_dir: common_dir.into() }
+    }
+
+    fn dir(&self) -> Result<Dir> {
+        use std::os::unix::fs::DirBuilderExt;
+        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path);
+        let path = made.and_then(|()| self.path.canonicalize());
+        Ok(Dir::open(&path.map_err(|error| StoreError::io(&self.path, error))?)?)
+    }
+
+    pub(super) fn lock(&self) -> Result<Lock> {
+        Ok(Lock::wait(&self.dir()?, "pool.lock")?)
+    }
+
+    pub(super) fn free_slot(&self, fresh: bool) -> Result<Slot> {
+        let (pool, mut number) = (self.dir()?, if fresh { KEPT } else { 0 });
+        loop {
+            if let Some(slot) = self.slot(&pool, number)? {
+                self.salvage(&slot)?;
+                return Ok(slot);
+            }
+            number += 1;
+        }
+    }
+
+    fn slot(&self, pool: &Dir, number: usize) -> Result<Option<Slot>> {
+        let Some(lock) = Lock::try_take(pool, &format!("{number}.lock"))? else { return Ok(None) };
+        let (dir, keep) = (pool.make(number.to_string())?, number < KEPT);
+        let (name, common_dir) = (self.name.clone(), self.common_dir.clone());
+        Ok(Some(Slot { dir, keep, name, common_dir, pool: pool.clone(), _lock: lock }))
+    }
+
+    /// Calls `each` with every slot that exists and that nobody holds.
+    fn each_idle(&self, mut each: impl FnMut(&Slot) -> Result<()>) -> Result<()> {
+        if !self.path.exists() {
+            return Ok(());
+        }
+        let pool = self.dir()?;
+        for number in pool.names()?.iter().filter_map(|name| name.parse().ok()) {
+            self.slot(&pool, number)?.as_ref().map_or(Ok(()), &mut each)?;
+        }
+        Ok(())
+    }
+
+    /// Pins the unsaved work of every holder that died.
+    pub(crate) fn salvage_all(&self) -> Result<()> {
+        self.each_idle(|slot| match slot.dir.has(TENANT) {
+            true => self.salvage(slot).and_then(|()| slot.vacate()),
+            false => Ok(()),
+        })
+    }
+
+    fn salvage(&self, slot: &Slot) -> Result<()> {
+        let Some(json) = slot.dir.read(TENANT, 256 << 20)? else { return Ok(()) };
+        wait_until_unused(&slot.root());
+        slot.dir.remove_file("index.lock")?;
+        let tenant: Tenant = serde_json::from_slice(&json).unwrap_or_default();
+        let whole = slot.git_dir().filter(|_| slot.dir.has("index"));
+        if let Some(((key, name), git_dir)) = tenant.salvage_as.zip(whole) {
+            let mut files = slot.work_tree(&self.git, &git_dir);
+            files.left_out.extend(tenant.left_out);
+            match files.snapshot() {
+                Ok(tree) if self.git.pinned(&key, &name)?.is_none() => {
+                    self.git.pin(&key, &name, &tree)?
+                }
+                Err(error) if error.is_disk_full() => return Err(error),
+                // A workspace too damaged to read must not keep every later run from starting.
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the idle workspaces, and returns each one's path and size.
+    pub(crate) fn remove_idle(&self, dry_run: bool) -> Result<Vec<(PathBuf, u64)>> {
+        let mut removed = Vec::new();
+        self.each_idle(|slot| {
+            if slot.root().exists() {
+                removed.push((slot.root(), slot.dir.size("")));
+            }
+            if dry_run {
+                return Ok(());
+            }
+            self.salvage(slot)?;
+            slot.remove()
+        })?;
+        Ok(removed)
+    }
+}
+
+impl Slot {
+    pub(super) fn root(&self) -> PathBuf {
+        self.dir.path().join("tree").join(&self.name)
+    }
+
+    pub(super) fn index(&self) -> PathBuf {
+        self.dir.path().join("index")
+    }
+
+    pub(super) fn sign(&self, tenant: &Tenant) -> Result<()> {
+        Ok(self.dir.replace(TENANT, serde_json::to_vec(tenant).unwrap_or_default())?)
+    }
+
+    /// The worktree's own git folder, if the two still point at each other.
+    pub(super) fn git_dir(&self) -> Option<PathBuf> {
+        let target = |file: &Path, prefix: &str| {
+            let line = fs::read(file).ok()?;
+            let path = line.strip_prefix(prefix.as_bytes())?.strip_suffix(b"\n")?;
+            file.parent()?.join(OsString::from_vec(path.into())).canonicalize().ok()
+        };
+        let link = self.root().join(".git");
+        let git_dir = target(&link, "gitdir: ")?;
+        let ours = git_dir.parent()? == self.common_dir.join("worktrees").canonicalize().ok()?;
+        (ours && target(&git_dir.join("gitdir"), "")? == link).then_some(git_dir)
+    }
+
+    /// Removes the worktree, and git's record of it.
+    pub(super) fn empty(&self) -> Result<()> {
+        if let Some(git_dir) = self.git_dir() {
+            Dir::open(&self.common_dir)?
+                .remove_all(Path::new("worktrees").join(git_dir.file_name().unwrap_or_default()))?;
+        }
+        Ok(self.dir.entries()?.iter().try_for_each(|name| self.dir.remove_all(name))?)
+    }
+
+    fn remove(&self) -> Result<()> {
+        // The slow part comes first, outside the lock; git's record needs `.git` to be found.
+        if let Ok(Some(root)) = self.dir.sub(Path::new("tree").join(&self.name)) {
+            root.entries()?
+                .iter()
+                .filter(|name| *name != ".git")
+                .try_for_each(|name| root.remove_all(name))?;
+        }
+        let _alone = Lock::wait(&self.pool, "pool.lock")?;
+        self.empty()?;
+        Ok(self.pool.remove_empty(self.dir.path().file_name().unwrap_or_default())?)
+    }
+
+    pub(super) fn vacate(&self) -> Result<()> {
+        if !self.keep {
+            return self.remove();
+        }
+        self.dir.remove_all("aside")?;
+        Ok(self.dir.remove_file(TENANT)?)
+    }
+}
+
+/// Waits for a dead holder's processes to go, where the system can say which work in `root`.
+fn wait_until_unused(root: &Path) {
+    let began = Instant::now();
+    let in_use = || {
+        let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+        processes
+            .filter_map(|p| fs::read_link(p.path().join("cwd")).ok())
+            .any(|cwd| cwd.starts_with(root))
+    };
+    while in_use() && began.elapsed() < DYING {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}

@@ -1,0 +1,56 @@
+//! Submodules in a workspace. They are cloned from the user's checkout, never from the network.
+
+use std::io::Write;
+use std::path::Path;
+
+use loope_store::dir::Dir;
+
+use crate::error::Result;
+use crate::git::{Git, WorkTree, os_path};
+
+/// Checks out, clean, each submodule that `checkout` has, at the commit that `git`'s index names.
+pub(super) fn populate(git: &Git, checkout: &Path, caches: &[String]) -> Result<()> {
+    for (path, commit) in WorkTree::submodules(git)? {
+        let (path, root) = (os_path(&path), Dir::open(git.dir())?);
+        let source = checkout.join(&path);
+        if !source.join(".git").exists() {
+            continue;
+        }
+        let check_out = || {
+            let dir = root.make(&path)?;
+            if !dir.has(".git") {
+                let clone = ["clone", "--quiet", "--shared", "--no-checkout", "--"];
+                git.at(git.dir()).run(&clone).arg(&source).arg(dir.path()).done()?;
+            }
+            let inner = inside(git, dir.path());
+            inner.run(&["checkout", "--quiet", "--force", "--detach", &commit]).done()?;
+            super::clean(&inner, caches)?;
+            populate(&inner, &source, caches)
+        };
+        check_out().or_else(|_| {
+            root.remove_all(&path)?;
+            check_out()
+        })?;
+    }
+    Ok(())
+}
+
+/// Writes the edits in the submodules at `paths` as one patch, with paths from the project's top.
+pub(super) fn save_edits(git: &Git, paths: &[String], dir: &Dir, name: &str) -> Result<()> {
+    let mut file = dir.create(name)?;
+    for (path, commit) in WorkTree::submodules(git)?.iter().filter(|(path, _)| paths.contains(path))
+    {
+        let inner = inside(git, &git.dir().join(os_path(path)));
+        inner.run(&["add", "--all"]).done()?;
+        let prefixes = [format!("--src-prefix=a/{path}/"), format!("--dst-prefix=b/{path}/")];
+        let diff =
+            inner.run(&["diff-index", "--cached", "--binary", "-p"]).args(prefixes).arg(commit);
+        diff.stream(&mut |bytes| file.write_all(bytes).map(|()| true))?;
+    }
+    Ok(())
+}
+
+/// Names the git folder, so that a damaged one cannot make git act on the repository around it.
+fn inside(git: &Git, submodule: &Path) -> Git {
+    git.at(submodule).with_git_dir(&submodule.join(".git"))
+}

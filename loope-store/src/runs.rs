@@ -1,0 +1,163 @@
+//! `.loope/runs/`: numbering, locking and reading run folders.
+
+use loope_core::naming::{run_id, run_number};
+use loope_core::record::Record;
+use loope_core::run::FORMAT;
+
+use crate::dir::Dir;
+use crate::error::{Result, StoreError};
+use crate::journal;
+use crate::lock::Lock;
+use crate::store::Store;
+
+const RUNS: &str = "runs";
+const RECORD: &str = "run.json";
+const LOCK: &str = ".lock";
+const STOP: &str = ".stop";
+/// Remembers the highest number, so that cleaning up never lets one be used again.
+const COUNTER: &str = ".counter";
+const LARGEST_RECORD: u64 = 256 << 20;
+
+/// A project's runs.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Listing {
+    /// Newest first, without their steps.
+    pub records: Vec<Record>,
+    /// A sentence for each run that could not be read.
+    pub problems: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RunFolder {
+    pub id: String,
+    pub dir: Dir,
+}
+
+impl Store {
+    /// Makes and locks the folder of a new run, numbered above `floor` and all earlier runs.
+    pub fn create_run(&self, requirement: &str, floor: u32) -> Result<(RunFolder, Lock)> {
+        let runs = self.make(RUNS)?;
+        let _numbering = Lock::wait(&runs, LOCK)?;
+        let counter = runs.read_text(COUNTER, 64).ok().flatten();
+        let counter = counter.and_then(|text| text.trim().parse().ok());
+        let numbers = runs.names()?.into_iter().filter_map(|name| run_number(&name));
+        let number = numbers.chain(counter).fold(floor, u32::max).saturating_add(1);
+        runs.replace(COUNTER, number.to_string())?;
+        let id = run_id(number, requirement);
+        let dir = runs.make(&id)?;
+        let lock = Lock::wait(&dir, LOCK)?;
+        Ok((RunFolder { id, dir }, lock))
+    }
+
+    /// Newest first.
+    pub fn run_ids(&self) -> Result<Vec<String>> {
+        let mut ids = self.find(RUNS)?.map_or(Ok(Vec::new()), |runs| runs.names())?;
+        ids.retain(|id| run_number(id).is_some());
+        ids.sort_by_cached_key(|id| std::cmp::Reverse((run_number(id), id.clone())));
+        Ok(ids)
+    }
+
+    pub fn run(&self, id: &str) -> Result<Option<RunFolder>> {
+        if run_number(id).is_none() || id.contains('/') {
+            return Ok(None);
+        }
+        Ok(self.find(&format!("{RUNS}/{id}"))?.map(|dir| RunFolder { id: id.into(), dir }))
+    }
+
+    /// Calls `each` with every run's record, newest first, and returns what could not be read.
+    pub fn each_run(&self, mut each: impl FnMut(Record)) -> Result<Vec<String>> {
+        let Some(runs) = self.find(RUNS)? else { return Ok(Vec::new()) };
+        let mut problems = Vec::new();
+        for id in self.run_ids()? {
+            let folder = runs.sub(&id).map(|dir| dir.map(|dir| RunFolder { id, dir }));
+            match folder.and_then(|folder| folder.map_or(Ok(None), |folder| folder.record())) {
+                Ok(record) => record.into_iter().for_each(&mut each),
+                Err(error) => problems.push(error.to_string()),
+            }
+        }
+        Ok(problems)
+    }
+
+    pub fn runs(&self) -> Result<Listing> {
+        let mut records = Vec::new();
+        let problems = self.each_run(|mut record| {
+            record.steps = Vec::new();
+            records.push(record);
+        })?;
+        Ok(Listing { records, problems })
+    }
+
+    pub fn remove_run(&self, id: &str) -> Result<()> {
+        self.make(RUNS)?.remove_all(id)
+    }
+}
+
+impl RunFolder {
+    /// The right to work on the run, unless a process has it.
+    pub fn claim(&self) -> Result<Option<Lock>> {
+        let lock = Lock::claim(&self.dir, LOCK)?;
+        if lock.is_some() {
+            self.dir.remove_file(STOP)?;
+        }
+        Ok(lock)
+    }
+
+    pub fn is_live(&self) -> bool {
+        Lock::is_held(&self.dir, LOCK)
+    }
+
+    pub fn ask_to_stop(&self) -> Result<()> {
+        self.dir.write(STOP, "")
+    }
+
+    pub fn is_asked_to_stop(&self) -> bool {
+        self.dir.has(STOP)
+    }
+
+    /// The run as it stands; `None` if it has not begun its journal.
+    pub fn record(&self) -> Result<Option<Record>> {
+        let view = self.dir.read(RECORD, LARGEST_RECORD)?.unwrap_or_default();
+        match serde_json::from_slice::<Record>(&view) {
+            Ok(record) if record.format == FORMAT && record.id == self.id => {
+                if record.stop_reason.is_some() || self.is_live() {
+                    return Ok(Some(record));
+                }
+            }
+            _ => StoreError::refuse_newer(&self.dir.path().join(RECORD), &view, FORMAT)?,
+        }
+        // The view is missing, damaged or behind. Looking at the lock first means that a run
+        // which ends meanwhile is not taken for dead.
+        let live = self.is_live();
+        Ok(journal::replay(&self.dir)?.map(|(state, _)| {
+            let mut record = state.record();
+            if record.stop_reason.is_none() && !live {
+                record.mark_dead();
+            }
+            record
+        }))
+    }
+
+    pub fn write_record(&self, record: &Record) -> Result<()> {
+        let mut json =
+            serde_json::to_vec_pretty(record).map_err(|e| self.dir.failed(RECORD, e.into()))?;
+        json.push(b'\n');
+        self.dir.replace(RECORD, json)
+    }
+
+    /// The folder of a step, ready for its attempt number `attempt`: the files of the one before
+    /// are in `attempt-<N>/`. Calling it again does nothing, so recovery can call it too.
+    pub fn attempt_folder(&self, folder: &str, attempt: usize) -> Result<Dir> {
+        let dir = self.dir.make(format!("agents/{folder}"))?;
+        let earlier = format!("attempt-{}", attempt.saturating_sub(1));
+        if attempt > 1 && !dir.has(&earlier) {
+            // It gets its name only once it is complete.
+            let moving = dir.make("attempt-moving")?;
+            for name in dir.names()?.iter().filter(|name| !name.starts_with("attempt-")) {
+                dir.rename(name, &moving, name)?;
+            }
+            dir.rename("attempt-moving", &dir, earlier)?;
+        }
+        Ok(dir)
+    }
+}
