@@ -91,7 +91,7 @@ impl RunHost<'_> {
         std::thread::scope(|scope| {
             for call in &calls {
                 let sender = sender.clone();
-                scope.spawn(move || sender.send((call, session.call(call))));
+                scope.spawn(move || drop(sender.send((call, session.call(call)))));
             }
             drop(sender);
             let mut edited = Vec::new();

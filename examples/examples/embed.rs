@@ -1,0 +1,33 @@
+//! Runs a loop from another program: settings in, typed events and a typed outcome out.
+
+use std::time::Duration;
+
+use loope_invoke::process::Cancel;
+use loope_invoke::record::StopReason;
+use loope_invoke::settings::Settings;
+use loope_invoke::{Controls, Progress, Project};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let dir = loope_examples::project()?;
+
+    let mut settings = Settings::default();
+    settings.checks = vec!["grep -qx 42 answer.txt".into()];
+    settings.dry_run = true; // Without this line, your installed agents do the work.
+    settings.fresh = true;
+
+    let cancel = Cancel::new();
+    let controls = Controls::default().cancel(&cancel).observe(|progress| {
+        if let Progress::StepFinished(step) = progress {
+            println!("{} {}: {}", step.id, step.role, step.status);
+        }
+    });
+    std::thread::spawn(move || {
+        std::thread::sleep(Duration::from_secs(3600));
+        cancel.cancel();
+    });
+
+    let record = Project::open(&dir)?.run("Make the answer 42", settings, &controls)?;
+    assert_eq!(record.stop_reason, Some(StopReason::Converged));
+    println!("{}: {}", record.id, record.detail);
+    Ok(())
+}

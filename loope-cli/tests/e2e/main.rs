@@ -1,0 +1,4 @@
+//! The `loope` program, end to end, with scripted agents.
+
+mod lab;
+mod runs;
