@@ -1,1 +1,35 @@
-fn main() {}
+//! The `loope` program: arguments in, terminal output out. The libraries make every decision.
+
+// `println!` panics on a closed stream; `terminal::Stream` does not.
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+mod app;
+mod commands;
+mod failure;
+mod feed;
+mod flags;
+mod signals;
+mod terminal;
+mod view;
+
+use std::process::ExitCode;
+
+use loope_invoke::process::Supervisor;
+
+use crate::app::App;
+use crate::commands::Cli;
+
+fn main() -> ExitCode {
+    let supervisor = Supervisor::with_keeper();
+    let cli = match Cli::read() {
+        Ok(cli) => cli,
+        Err(code) => return code,
+    };
+    terminal::set_colour(cli.color);
+    let app = App::new(supervisor, cli.workdir);
+    let result = cli.command.execute(&app).and_then(|code| {
+        terminal::check_stdout()?;
+        Ok(code)
+    });
+    result.unwrap_or_else(|failure| failure.report(&app))
+}

@@ -1,0 +1,57 @@
+//! What every command starts from.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use loope_core::text::shell_quote;
+use loope_invoke::Project;
+use loope_invoke::process::Supervisor;
+
+use crate::failure::Result;
+
+pub(crate) struct App {
+    pub(crate) supervisor: Supervisor,
+    workdir: Option<PathBuf>,
+    project: OnceCell<Project>,
+}
+
+impl App {
+    pub(crate) fn new(supervisor: Supervisor, workdir: Option<PathBuf>) -> Self {
+        Self { supervisor, workdir, project: OnceCell::new() }
+    }
+
+    /// The project, opened on first use.
+    pub(crate) fn project(&self) -> Result<&Project> {
+        if let Some(project) = self.project.get() {
+            return Ok(project);
+        }
+        let dir = self.workdir.as_deref().unwrap_or(Path::new("."));
+        let project = Project::builder(dir).supervisor(self.supervisor.clone()).open()?;
+        Ok(self.project.get_or_init(|| project))
+    }
+
+    pub(crate) fn mask(&self, text: &str) -> String {
+        self.project.get().map_or_else(|| text.into(), |project| project.mask(text))
+    }
+
+    /// A `loope` command that works when it is typed where this one was.
+    pub(crate) fn command(&self, args: &str) -> String {
+        format!("loope {args}{}", self.folder_flag("--workdir"))
+    }
+
+    /// The same for a `git` command.
+    pub(crate) fn git_command(&self, args: &str) -> String {
+        format!("git{} {args}", self.folder_flag("-C"))
+    }
+
+    fn folder_flag(&self, flag: &str) -> String {
+        let quoted = self.workdir.as_ref().map(|dir| shell_quote(&dir.to_string_lossy()));
+        quoted.map(|dir| format!(" {flag} {dir}")).unwrap_or_default()
+    }
+}
+
+/// `path` from the current folder, if it is inside it.
+pub(crate) fn short_path(path: &Path) -> String {
+    let inside = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+    inside.filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(path).display().to_string()
+}

@@ -1,0 +1,47 @@
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Args;
+use loope_core::text::{bytes_text, parse_duration};
+
+use crate::app::App;
+use crate::failure::Result;
+use crate::terminal::{Line, Page, Stream, print_json};
+
+#[derive(Args, Debug)]
+pub(crate) struct Clean {
+    /// Remove only what is older than this, such as 12h or 30d
+    #[arg(long, value_name = "TIME", default_value = "7d", allow_hyphen_values = true)]
+    #[arg(value_parser = parse_duration)]
+    older_than: Duration,
+    /// Say what would be removed, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Clean {
+    pub(super) fn execute(self, app: &App) -> Result {
+        let cleaned = app.project()?.clean(self.older_than, self.dry_run)?;
+        if self.json {
+            print_json(&cleaned)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let (remove, free) =
+            if self.dry_run { ("would remove ", "Would free") } else { ("removed ", "Freed") };
+        let mut page = Page::new(Stream::Out);
+        for removed in &cleaned.removed {
+            let size = format!(" ({})", bytes_text(removed.bytes));
+            page.line(Line::new().dim(remove).plain(&removed.what).dim(size));
+        }
+        cleaned.kept.iter().for_each(|kept| page.item(Line::new().dim("kept "), kept));
+        page.line(match cleaned.removed.is_empty() {
+            true => Line::new().plain("Nothing to remove."),
+            false => Line::new().bold(format!("{free} {}.", bytes_text(cleaned.bytes))),
+        });
+        page.print();
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,26 @@
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+
+use super::Cli;
+use crate::failure::Result;
+use crate::terminal::Stream;
+
+#[derive(Args, Debug)]
+#[command(after_help = "For example, in ~/.bashrc:  source <(loope completions bash)")]
+pub(crate) struct Completions {
+    /// The shell that will read it
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
+
+impl Completions {
+    pub(super) fn execute(self) -> Result {
+        // Into memory first: the generator panics on a closed stream.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "loope", &mut script);
+        Stream::Out.write(&String::from_utf8_lossy(&script));
+        Ok(ExitCode::SUCCESS)
+    }
+}

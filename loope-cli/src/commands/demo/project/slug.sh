@@ -1,0 +1,3 @@
+#!/bin/sh
+# Prints the URL slug for a title.
+printf '%s\n' "$1"

@@ -1,0 +1,84 @@
+//! The demo's agent. Like any command agent it takes a prompt on stdin, works in the current
+//! folder and answers on stdout. It keeps no state: the code that it finds decides its next move.
+
+use std::process::ExitCode;
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use serde_json::{Value, json};
+
+use crate::failure::{Failure, Result};
+use crate::terminal::Stream;
+
+pub(super) const PROGRAM: &str = "slug.sh";
+pub(super) const TEST: &str = "tests/slug.sh";
+
+// Each draft adds to the pipeline on the program's last line.
+const LOWER_CASE: &str = " | tr 'A-Z' 'a-z'";
+const SPACES: &str = " | tr ' ' '-'";
+const PUNCTUATION: &str = r" | tr -cs 'a-z0-9\n' '-'";
+const TRIM: &str = " | sed 's/^-//; s/-$//'";
+const NEW_CASE: &str = "expect 'Why Rust?' why-rust\n";
+
+pub(super) fn play(pause: Duration) -> Result {
+    let failed = |error| Failure::new(format!("the scripted agent failed: {error}"));
+    let prompt = io::read_to_string(io::stdin()).map_err(failed)?;
+    let code = fs::read_to_string(PROGRAM).map_err(failed)?;
+    let (lines, answer) = if prompt.starts_with("You are the implementer") {
+        (implement(code.trim_end()).map_err(failed)?, None)
+    } else {
+        let (lines, answer) = judge(&code, prompt.starts_with("You are the verifier"));
+        (lines, Some(answer))
+    };
+    for line in lines {
+        Stream::Out.write(&format!("{line}\n"));
+        thread::sleep(pause);
+    }
+    if let Some(answer) = answer {
+        Stream::Out.write(&format!("{answer}\n"));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn implement(code: &str) -> io::Result<&'static [&'static str]> {
+    let (revised, lines): (_, &[&str]) = if code.ends_with(PUNCTUATION) {
+        fs::write(TEST, fs::read_to_string(TEST)? + NEW_CASE)?;
+        let lines = &[
+            "F1 is right: punctuation at either end leaves a hyphen.",
+            "Trimmed both ends in slug.sh.",
+            "Added 'Why Rust?' to the test.",
+        ];
+        (format!("{code}{TRIM}"), lines)
+    } else if code.ends_with(SPACES) {
+        let lines = &[
+            "The test shows that '&' gets through.",
+            "Any run of other characters now becomes one hyphen.",
+        ];
+        (code.replace(SPACES, PUNCTUATION), lines)
+    } else {
+        let lines = &[
+            "Read slug.sh and its test.",
+            "Lower-cased the title and turned spaces into hyphens.",
+            "That should do it.",
+        ];
+        (format!("{code}{LOWER_CASE}{SPACES}"), lines)
+    };
+    fs::write(PROGRAM, revised + "\n")?;
+    Ok(lines)
+}
+
+fn judge(code: &str, is_verifier: bool) -> (&'static [&'static str], Value) {
+    if !code.contains(TRIM) {
+        let text = "'Why Rust?' becomes 'why-rust-', with a hyphen at the end.";
+        let finding = json!({"text": text, "file": PROGRAM, "line": code.lines().count()});
+        let lines = &[
+            "Read the diff. The test passes, but every title in it ends with a letter.",
+            "A title that ends in punctuation keeps a hyphen.",
+        ];
+        return (lines, json!({"verdict": "block", "findings": [finding]}));
+    }
+    let ruling = json!({"id": "F1", "state": "resolved", "reason": "Both ends are trimmed."});
+    let rulings = Vec::from_iter(is_verifier.then_some(ruling));
+    let lines = &["Read the revision.", "Both ends are trimmed, and the test now covers it."];
+    (lines, json!({"verdict": "pass", "rulings": rulings}))
+}

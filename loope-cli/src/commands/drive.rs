@@ -1,0 +1,143 @@
+//! Keeps a person company while a run works: the feed, any approvals, and the outcome.
+
+use std::process::ExitCode;
+
+use loope_invoke::process::Cancel;
+use loope_invoke::record::{Point, Record, StopReason};
+use loope_invoke::{Controls, Error, Project};
+
+use super::show;
+use crate::app::App;
+use crate::failure::Result;
+use crate::feed::Feed;
+use crate::flags::Output;
+use crate::signals;
+use crate::terminal::{self, COMMAND, Line, Page, Stream, Syntax};
+use crate::view::{findings, next, outcome};
+
+pub(super) struct Driver<'a> {
+    app: &'a App,
+    output: Output,
+    cancel: Cancel,
+}
+
+enum Answer {
+    Approve(Option<String>),
+    Reject(Option<String>),
+}
+
+impl<'a> Driver<'a> {
+    pub(super) fn new(app: &'a App, output: Output) -> Result<Self> {
+        Ok(Self { app, output, cancel: signals::watch()? })
+    }
+
+    /// Does `work`, goes on for as long as a person at the terminal answers, and reports.
+    pub(super) fn drive(
+        &self,
+        work: impl FnOnce(&Project, Controls) -> std::result::Result<Record, Error>,
+    ) -> Result {
+        let mut record = self.watch(work)?;
+        loop {
+            let page = self.outcome(&record)?;
+            if record.waiting.is_none() || !self.can_ask() {
+                return self.finish(page, &record);
+            }
+            page.print();
+            let Some(answer) = self.ask(&record)? else {
+                return self.finish(Page::new(Stream::Out), &record);
+            };
+            record = self.watch(|project, controls| match &answer {
+                Answer::Approve(words) => project.approve(&record.id, words.as_deref(), &controls),
+                Answer::Reject(words) => project.reject(&record.id, words.as_deref(), &controls),
+            })?;
+        }
+    }
+
+    fn watch(
+        &self,
+        work: impl FnOnce(&Project, Controls) -> std::result::Result<Record, Error>,
+    ) -> Result<Record> {
+        let project = self.app.project()?;
+        let feed = Feed::start(project, &self.cancel, self.output.quiet)?;
+        Ok(work(project, feed.controls())?)
+    }
+
+    fn can_ask(&self) -> bool {
+        !self.output.json && !self.cancel.is_cancelled() && terminal::can_ask()
+    }
+
+    /// Prints the result, if that is JSON or a contract, and returns the words that go with it.
+    fn outcome(&self, record: &Record) -> Result<Page> {
+        let project = self.app.project()?;
+        let is_design = record.stop_reason == Some(StopReason::Designed);
+        if !self.output.quiet {
+            Stream::Err.write("\n");
+        }
+        if self.output.json {
+            terminal::print_json(record)?;
+        } else if is_design {
+            show::file(project, record, "design-contract.md", Syntax::Text)?;
+            Stream::Err.write("\n");
+        }
+        let will_ask = record.waiting.is_some() && self.can_ask();
+        let is_aside = self.output.json || is_design || will_ask;
+        let mut page = Page::new(if is_aside { Stream::Err } else { Stream::Out });
+        outcome::summary(&mut page, record);
+        if record.converged && !self.output.quiet {
+            outcome::evidence(&mut page, record);
+        }
+        outcome::failing_checks(&mut page, project, record);
+        let open = record.findings.iter().filter(|finding| findings::blocks(finding));
+        findings::section(&mut page, "Open findings", open);
+        Ok(page)
+    }
+
+    fn finish(&self, mut page: Page, record: &Record) -> Result {
+        next::print(&mut page, next::after(self.app, record));
+        page.print();
+        Ok(ExitCode::from(record.exit_code()))
+    }
+
+    /// `None` leaves the run waiting.
+    fn ask(&self, record: &Record) -> Result<Option<Answer>> {
+        let Some(request) = &record.waiting else { return Ok(None) };
+        Stream::Err.write("\n");
+        if request.point == Point::Question {
+            let words = self.words("Your answer (or Enter to leave it waiting): ");
+            return Ok(words.map(|words| Answer::Approve(Some(words))));
+        }
+        if request.point == Point::Design {
+            let file = next::contract_path(self.app, record);
+            Stream::Err.line(&Line::new().plain("Read or edit it now: ").styled(COMMAND, file));
+        }
+        let has_changes = record.stat.files > 0;
+        let mut choices = vec!["approve", "reject", "message"];
+        choices.extend(has_changes.then_some("diff"));
+        let prompt = choices.iter().fold(Line::new(), |line, choice| {
+            let (key, rest) = choice.split_at(1);
+            line.styled(COMMAND.bold(), format!("[{key}]")).plain(rest).plain(", ")
+        });
+        let prompt = prompt.plain("or Enter to leave it waiting: ");
+        loop {
+            let typed = terminal::ask(&prompt, &self.cancel).unwrap_or_default().to_lowercase();
+            match typed.as_str() {
+                "" => return Ok(None),
+                "a" | "approve" | "y" | "yes" => return Ok(Some(Answer::Approve(None))),
+                "r" | "reject" => return Ok(Some(Answer::Reject(None))),
+                "m" | "message" => match self.words("What should be different? ") {
+                    Some(words) => return Ok(Some(Answer::Reject(Some(words)))),
+                    None if self.cancel.is_cancelled() => return Ok(None),
+                    None => {}
+                },
+                "d" | "diff" if has_changes => {
+                    show::file(self.app.project()?, record, "changes.diff", Syntax::Diff)?;
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn words(&self, prompt: &str) -> Option<String> {
+        terminal::ask(&Line::new().bold(prompt), &self.cancel).filter(|words| !words.is_empty())
+    }
+}

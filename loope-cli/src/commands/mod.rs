@@ -1,0 +1,157 @@
+//! The command line. Each command is one module, with its flags and an `execute`.
+
+mod apply;
+mod clean;
+mod completions;
+mod demo;
+mod doctor;
+mod drive;
+mod init;
+mod plan;
+mod reply;
+mod resume;
+mod run;
+mod runs;
+mod show;
+mod stop;
+mod usage;
+
+use std::env;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::Styles;
+use clap::error::ErrorKind;
+use clap::{ColorChoice, Parser, Subcommand, ValueEnum};
+use loope_core::text::printable;
+
+use crate::app::App;
+use crate::failure::Result;
+use crate::terminal::{self, BOLD, COMMAND, Stream};
+
+const EXAMPLES: &str = "\
+Get started:
+  loope demo                        watch the loop; needs no agent or key
+  loope init                        write loope.toml with your test command
+  loope run \"Add a --verbose flag\"  get a reviewed, tested branch";
+
+const EXIT_CODES: &str = "\
+A flag beats its LOOPE_* variable, which beats loope.toml, then your own config.
+
+Exit codes: 0 converged, 1 did not, 2 wrong usage, 3 waits for you, 130 interrupted.";
+
+/// Drives coding agents through implement, check and review until the work is proven
+#[derive(Debug, Parser)]
+#[command(name = "loope", bin_name = "loope", version, after_help = EXAMPLES)]
+#[command(args_override_self = true, max_term_width = 100)]
+#[command(styles = Styles::plain().header(BOLD).usage(BOLD).literal(COMMAND))]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// The project's folder [default: the current one]
+    #[arg(long, short = 'C', global = true, value_name = "DIR", help_heading = "Everywhere")]
+    pub(crate) workdir: Option<PathBuf>,
+    /// When to use colour; auto respects NO_COLOR
+    #[arg(long, global = true, value_name = "WHEN", help_heading = "Everywhere")]
+    #[arg(default_value_t, ignore_case = true)]
+    pub(crate) color: ColorChoice,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Implement, check and review a requirement, and put the result on a branch
+    #[command(after_help = EXIT_CODES)]
+    Run(run::Run),
+    /// Write a design contract for a requirement, and change nothing
+    Design(run::Run),
+    /// Show the steps and prompts that a run would start with, and run nothing
+    Plan(plan::Plan),
+    /// List this project's runs
+    Runs(runs::Runs),
+    /// Show a run: its outcome, evidence, findings, steps or changes
+    Show(show::Show),
+    /// Bring a run's changes into your checkout, all or nothing
+    Apply(apply::Apply),
+    /// Go on with a run that stopped, with new limits if need be
+    #[command(after_help = EXIT_CODES)]
+    Resume(resume::Resume),
+    /// Stop a run that is working
+    Stop(stop::Stop),
+    /// Let a waiting run go on, or answer its question
+    Approve(reply::Reply),
+    /// End a waiting run, or send it back with a message
+    Reject(reply::Reply),
+    /// Sum tokens and cost by run, day, agent and role
+    Usage(usage::Usage),
+    /// Remove old runs and idle workspaces
+    Clean(clean::Clean),
+    /// Write a commented loope.toml with the project's test command
+    Init,
+    /// Check that git, the agents and the settings are ready
+    Doctor(doctor::Doctor),
+    /// Watch the whole loop on a small project, with no agent and no key
+    Demo(demo::Demo),
+    /// Print the completion script for a shell
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub(crate) fn execute(self, app: &App) -> Result {
+        match self {
+            Self::Run(run) => run.execute(app),
+            Self::Design(run) => run.design(app),
+            Self::Plan(plan) => plan.execute(app),
+            Self::Runs(runs) => runs.execute(app),
+            Self::Show(show) => show.execute(app),
+            Self::Apply(apply) => apply.execute(app),
+            Self::Resume(resume) => resume.execute(app),
+            Self::Stop(stop) => stop.execute(app),
+            Self::Approve(reply) => reply.approve(app),
+            Self::Reject(reply) => reply.reject(app),
+            Self::Usage(usage) => usage.execute(app),
+            Self::Clean(clean) => clean.execute(app),
+            Self::Init => init::execute(app),
+            Self::Doctor(doctor) => doctor.execute(app),
+            Self::Demo(demo) => demo.execute(app),
+            Self::Completions(completions) => completions.execute(),
+        }
+    }
+}
+
+impl Cli {
+    /// The program's arguments, or the exit code once help or a usage error is printed.
+    pub(crate) fn read() -> std::result::Result<Self, ExitCode> {
+        Self::try_parse().map_err(|error| {
+            terminal::set_colour(colour_asked_for());
+            let stream = if error.use_stderr() { Stream::Err } else { Stream::Out };
+            let is_help = matches!(
+                error.kind(),
+                ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+            );
+            // An error quotes the arguments, so none of its escape sequences can be trusted.
+            match is_help && stream.has_colour() {
+                true => stream.write(&error.render().ansi().to_string()),
+                false => stream.write(&printable(&error.render().to_string())),
+            };
+            ExitCode::from(if error.use_stderr() { 2 } else { 0 })
+        })
+    }
+}
+
+/// `--color` from a command line that did not parse.
+fn colour_asked_for() -> ColorChoice {
+    let args: Vec<_> = env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let words: Vec<_> = args.iter().flat_map(|arg| arg.splitn(2, '=')).collect();
+    let asked = words.windows(2).rfind(|pair| pair[0] == "--color");
+    asked.and_then(|pair| ColorChoice::from_str(pair[1], true).ok()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_flags_are_consistent() {
+        super::Cli::command().debug_assert();
+    }
+}

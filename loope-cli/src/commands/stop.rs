@@ -1,0 +1,29 @@
+use std::process::ExitCode;
+
+use clap::Args;
+
+use crate::app::App;
+use crate::failure::Result;
+use crate::flags::WhichRun;
+use crate::terminal::{Line, Page, Stream};
+use crate::view::next;
+
+#[derive(Args, Debug)]
+pub(crate) struct Stop {
+    #[command(flatten)]
+    run: WhichRun,
+}
+
+impl Stop {
+    pub(super) fn execute(self, app: &App) -> Result {
+        let (project, id) = (app.project()?, self.run.id(app)?);
+        let mut page = Page::new(Stream::Out);
+        page.line(match project.stop(&id)? {
+            true => Line::new().bold("Stopped ").plain(&id),
+            false => Line::new().plain(format!("{id} is not running.")),
+        });
+        next::print(&mut page, next::after(app, &project.record(&id)?));
+        page.print();
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,47 @@
+//! Why a command did not do its work, and what to try.
+
+use std::process::ExitCode;
+
+use crate::app::App;
+use crate::terminal::{BAD, COMMAND, Line, Page, Stream};
+
+pub(crate) type Result<T = ExitCode> = std::result::Result<T, Failure>;
+
+#[derive(Debug)]
+pub(crate) struct Failure {
+    cause: String,
+    remedy: Option<String>,
+    is_usage: bool,
+}
+
+impl Failure {
+    /// The command was refused or failed: exit code 1.
+    pub(crate) fn new(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), remedy: None, is_usage: false }
+    }
+
+    /// The command was given wrongly: exit code 2.
+    pub(crate) fn usage(cause: impl Into<String>) -> Self {
+        Self { is_usage: true, ..Self::new(cause) }
+    }
+
+    pub(crate) fn remedy(self, remedy: impl Into<String>) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
+    }
+
+    pub(crate) fn report(self, app: &App) -> ExitCode {
+        let mut page = Page::new(Stream::Err);
+        page.item(Line::new().styled(BAD.bold(), "error: "), &app.mask(&self.cause));
+        if let Some(remedy) = &self.remedy {
+            page.item(Line::new().styled(COMMAND.bold(), " hint: "), &app.mask(remedy));
+        }
+        page.print();
+        ExitCode::from(if self.is_usage { 2 } else { 1 })
+    }
+}
+
+impl From<loope_invoke::Error> for Failure {
+    fn from(error: loope_invoke::Error) -> Self {
+        Self { cause: error.to_string(), remedy: error.remedy(), is_usage: error.is_usage() }
+    }
+}

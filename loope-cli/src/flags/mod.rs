@@ -1,0 +1,36 @@
+//! Flags that several commands share.
+
+mod requirement;
+mod settings;
+
+use clap::Args;
+
+pub(crate) use requirement::Requirement;
+pub(crate) use settings::{Limits, SettingsFlags, layer};
+
+use crate::app::App;
+use crate::failure::Result;
+
+/// How a command that drives agents reports.
+#[derive(Args, Clone, Copy, Debug, Default)]
+#[command(next_help_heading = "Output")]
+pub(crate) struct Output {
+    /// Print the result as JSON, and nothing else, on stdout
+    #[arg(long)]
+    pub(crate) json: bool,
+    /// Print only warnings and the outcome
+    #[arg(long, short)]
+    pub(crate) quiet: bool,
+}
+
+#[derive(Args, Debug)]
+pub(crate) struct WhichRun {
+    /// A run's number, or the start of its id [default: the latest]
+    run: Option<String>,
+}
+
+impl WhichRun {
+    pub(crate) fn id(&self, app: &App) -> Result<String> {
+        Ok(app.project()?.find_run(self.run.as_deref())?)
+    }
+}

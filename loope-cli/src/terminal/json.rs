@@ -1,0 +1,45 @@
+use std::fmt::Write;
+
+use loope_core::text::printable;
+use serde::Serialize;
+
+use super::Stream;
+use crate::failure::{Failure, Result};
+
+pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(value)
+        .map_err(|error| Failure::new(format!("cannot write JSON: {error}")))?;
+    Stream::Out.write(&(escaped(json) + "\n"));
+    Ok(())
+}
+
+/// JSON lets C1 controls and bidirectional overrides through, and a terminal obeys them.
+fn escaped(json: String) -> String {
+    if printable(&json) == json {
+        return json;
+    }
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        let mut buffer = [0; 4];
+        let alone = &*c.encode_utf8(&mut buffer);
+        if printable(alone) == alone {
+            safe.push(c);
+        } else {
+            let _ = write!(safe, "\\u{:04x}", u32::from(c));
+        }
+    }
+    safe
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn controls_are_escaped_and_the_value_is_the_same() {
+        let text = "é\x1b\x7f\u{9b}\u{202e}";
+        let json = escaped(serde_json::to_string(text).unwrap());
+        assert_eq!(json, r#""é\u001b\u007f\u009b\u202e""#);
+        assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
+    }
+}

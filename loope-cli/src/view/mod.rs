@@ -1,0 +1,30 @@
+//! How runs look on a terminal.
+
+pub(crate) mod findings;
+pub(crate) mod next;
+pub(crate) mod outcome;
+pub(crate) mod step;
+pub(crate) mod time;
+
+use loope_invoke::record::Record;
+
+use crate::terminal::{BAD, GOOD, Line};
+
+/// The shortest name for a run: its number.
+pub(crate) fn number(record: &Record) -> &str {
+    record.id.split('-').next().unwrap_or(&record.id)
+}
+
+/// `1 file`, `2 files`.
+pub(crate) fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// A tick, a cross, or a dot for what is neither.
+pub(crate) fn mark(holds: Option<bool>) -> Line {
+    match holds {
+        Some(true) => Line::new().styled(GOOD, "✓"),
+        Some(false) => Line::new().styled(BAD, "✗"),
+        None => Line::new().dim("·"),
+    }
+}

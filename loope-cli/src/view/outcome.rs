@@ -1,0 +1,65 @@
+//! What happened to a run, and why.
+
+use clap::builder::styling::Style;
+use loope_core::report::headline;
+use loope_invoke::record::{Record, StepStatus, StopReason};
+use loope_invoke::{Project, Role};
+
+use super::{count, mark, step, time};
+use crate::terminal::{ATTENTION, BAD, COMMAND, GOOD, Line, Page};
+
+const FAILURE_LINES: usize = 10;
+
+pub(crate) fn style(record: &Record) -> Style {
+    match record.stop_reason {
+        None => COMMAND,
+        Some(StopReason::Converged | StopReason::Designed) => GOOD,
+        Some(StopReason::AwaitingApproval | StopReason::Interrupted) => ATTENTION,
+        Some(_) => BAD,
+    }
+}
+
+/// The outcome, its reason, and what it took.
+pub(crate) fn summary(page: &mut Page, record: &Record) {
+    let why = match (record.stop_reason, record.wake_at_ms) {
+        (Some(_), _) => record.detail.clone(),
+        (None, Some(at_ms)) => format!("waiting until {}", time::clock(at_ms)),
+        (None, None) => format!("in its {} phase", record.phase),
+    };
+    page.item(Line::new().styled(style(record).bold(), headline(record)).plain(": "), &why);
+    let mut facts = Vec::new();
+    facts.extend((record.stat.files > 0).then(|| record.stat.to_string()));
+    facts.extend((record.iterations > 0).then(|| count(record.iterations as usize, "iteration")));
+    let has_tokens = record.usage.total_tokens() > 0;
+    let spend = if has_tokens { record.usage.to_string() } else { record.usage.cost_text() };
+    facts.extend([time::span(record.elapsed_ms), spend]);
+    page.line(Line::new().dim("  ").dim(facts.join(" · ")));
+    if let Some(branch) = &record.branch {
+        page.line(Line::new().dim("  on branch ").plain(branch));
+    }
+}
+
+pub(crate) fn evidence(page: &mut Page, record: &Record) {
+    if !record.evidence.items.is_empty() {
+        page.heading("Evidence");
+    }
+    for proof in &record.evidence.items {
+        let label = Line::new().plain("  ").then(mark(proof.holds)).plain(" ");
+        page.item(label, &format!("{}: {}", proof.name, proof.detail));
+    }
+}
+
+/// The checks that failed after the last turn, each with the end of its output.
+pub(crate) fn failing_checks(page: &mut Page, project: &Project, record: &Record) {
+    let last_turn = record.steps.iter().filter(|step| step.iteration == record.iterations);
+    for check in last_turn.filter(|s| s.role == Role::Check && s.status == StepStatus::Failed) {
+        page.heading("Failing check");
+        let command = check.command.as_deref().unwrap_or_default();
+        let ending = Some(&check.reason).filter(|reason| !reason.is_empty());
+        let ending = ending.map(|reason| format!(" ({reason})")).unwrap_or_default();
+        page.item(Line::new().dim("  $ "), &format!("{command}{ending}"));
+        for line in step::output_end(project, &record.id, check, FAILURE_LINES) {
+            page.clipped(Line::new().dim("  │ ").plain(line));
+        }
+    }
+}
