@@ -1,7 +1,9 @@
 //! What the steps of one run or loop have in common.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use loope_core::Progress;
@@ -22,6 +24,7 @@ pub(crate) struct Session<'a> {
     pub(crate) settings: Settings,
     /// Follows the caller's, and can also be used alone.
     pub(crate) cancel: Cancel,
+    warned: Mutex<HashSet<String>>,
 }
 
 /// Where a step's files go.
@@ -49,7 +52,13 @@ impl Files {
 
 impl<'a> Session<'a> {
     pub(crate) fn new(project: &'a Project, controls: &'a Controls, settings: Settings) -> Self {
-        Self { project, controls, settings, cancel: controls.cancel.child() }
+        Self {
+            project,
+            controls,
+            settings,
+            cancel: controls.cancel.child(),
+            warned: Mutex::default(),
+        }
     }
 
     pub(crate) fn tell(&self, progress: Progress) {
@@ -62,6 +71,12 @@ impl<'a> Session<'a> {
 
     pub(crate) fn warn(&self, text: impl AsRef<str>) {
         self.tell(Progress::Warning(self.project.mask(text.as_ref())));
+    }
+
+    pub(crate) fn warn_once(&self, text: String) {
+        if self.warned.lock().is_ok_and(|mut warned| warned.insert(text.clone())) {
+            self.warn(text);
+        }
     }
 
     /// A step's process. Its label is how `approve` knows that it is called from inside one.

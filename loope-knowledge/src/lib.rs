@@ -1,1 +1,18 @@
-//! Project memory.
+//! Project memory for coding agents.
+
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+#![warn(missing_docs)]
+
+mod budget;
+mod day;
+mod facts;
+mod stored;
+mod text;
+mod words;
+
+pub use budget::{automatic_budget, tokens};
+pub use day::{Day, DayError};
+pub use facts::{
+    Admissible, Check, Content, Fact, FactRefusal, FactState, Facts, Proposal, Spread, Survey,
+};
+pub use stored::{FormatError, Stored};

@@ -10,6 +10,8 @@ pub mod dir;
 #[doc(hidden)]
 pub mod journal;
 #[doc(hidden)]
+pub mod knowledge;
+#[doc(hidden)]
 pub mod lock;
 #[doc(hidden)]
 pub mod runs;

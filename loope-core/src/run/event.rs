@@ -201,6 +201,16 @@ pub enum Outcome {
     Failed(Failure),
 }
 
+impl Outcome {
+    pub fn succeeded_commands(&self) -> &[String] {
+        match self {
+            Self::Answered(answered) => &answered.commands,
+            Self::Checked(check) if check.passed => std::slice::from_ref(&check.command),
+            _ => &[],
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Answered {

@@ -345,6 +345,17 @@ impl State {
         self.checks_on(tree).filter(|check| check.passed).count() == self.settings().checks.len()
     }
 
+    pub fn proposed_facts(&self) -> Vec<&serde_json::Value> {
+        self.steps.iter().filter_map(Step::answer).flat_map(|answer| &answer.facts).collect()
+    }
+
+    /// The checks that passed, and the agents' commands that were seen to succeed.
+    pub fn succeeded_commands(&self) -> Vec<&str> {
+        let attempts = self.steps.iter().flat_map(|step| &step.attempts);
+        let reports = attempts.filter_map(|attempt| attempt.report.as_ref());
+        reports.flat_map(|report| report.outcome.succeeded_commands()).map(String::as_str).collect()
+    }
+
     pub fn gate_on(&self, tree: &str) -> Option<&Gate> {
         self.gates.iter().rfind(|gate| gate.tree == tree)
     }

@@ -7,6 +7,7 @@ mod turn;
 
 use std::path::PathBuf;
 
+use loope_core::agent::AgentRef;
 use loope_core::gates::ChangeKind;
 use loope_core::paths::listed;
 use loope_core::run::CheckResult;
@@ -161,6 +162,12 @@ impl<'a> Bench<'a> {
         };
         let root = Dir::open(self.files(place)?.git.dir())?;
         Ok((place, root.make(&self.folder)?.path().components().collect()))
+    }
+
+    /// The facts that hold in `place` now, as a block for `agent`'s prompt.
+    pub(crate) fn facts(&mut self, place: Place, agent: &AgentRef, topic: &str) -> Result<String> {
+        let (session, root) = (self.session, self.files(place)?.git.dir());
+        Ok(session.with_memory(|knowledge| knowledge.block(session, agent, topic, root)))
     }
 
     /// After a step that should only have read `tree`: undoes its writes, or in place reports them.

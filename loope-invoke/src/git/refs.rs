@@ -42,6 +42,26 @@ impl Git {
         Ok(names.lines().map(Into::into).collect())
     }
 
+    /// The commit at the tip of the branch that the project's work ends up on, if one stands out.
+    pub(crate) fn default_branch_tip(&self) -> Result<Option<String>> {
+        let list = ["for-each-ref", "--format=%(refname) %(objectname) %(symref)"];
+        let list = self.run(&list).args(["refs/heads", "refs/remotes/origin/HEAD"]).text()?;
+        let refs: Vec<Vec<_>> = list.lines().map(|line| line.split(' ').collect()).collect();
+        let tip = |name: &str| Some((*refs.iter().find(|r| r[0] == name)?.get(1)?).to_owned());
+        let local = |branch: &str| tip(&format!("refs/heads/{branch}"));
+        let remote = refs.iter().find_map(|r| r.get(2)?.strip_prefix("refs/remotes/origin/"));
+        if let Some(branch) = remote {
+            return Ok(local(branch).or_else(|| tip("refs/remotes/origin/HEAD")));
+        }
+        if let Some(tip) = ["main", "master", "trunk"].into_iter().find_map(local) {
+            return Ok(Some(tip));
+        }
+        let configured = self.run(&["config", "init.defaultBranch"]).optional()?;
+        let own: Vec<_> = refs.iter().filter(|r| !r[0].starts_with("refs/heads/loope")).collect();
+        let only = || own.first().filter(|_| own.len() == 1).and_then(|only| tip(only[0]));
+        Ok(configured.and_then(|branch| local(&branch)).or_else(only))
+    }
+
     pub(crate) fn is_checked_out(&self, branch: &str) -> Result<bool> {
         let list = self.run(&["worktree", "list", "--porcelain"]).text()?;
         Ok(list.lines().any(|line| line.strip_prefix("branch refs/heads/") == Some(branch)))

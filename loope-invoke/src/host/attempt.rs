@@ -37,7 +37,7 @@ impl RunHost<'_> {
             }
             [(step, files)] if step.plan.role.writes() => {
                 let (place, dir) = self.bench.enter(&state.tree, false)?;
-                let call = self.call(state, step, files, &dir, Material::default());
+                let call = self.call(state, step, files, (place, &dir), Material::default())?;
                 ended(
                     step.plan.id,
                     self.bench.write(place, &call, &step.plan.tree, &pin_name(step))?,
@@ -81,8 +81,8 @@ impl RunHost<'_> {
         let (place, dir) = self.bench.enter(&view, apart)?;
         let calls = steps.iter().zip(materials);
         let mut calls: Vec<_> = calls
-            .map(|((step, files), material)| self.call(state, step, files, &dir, material))
-            .collect();
+            .map(|((step, files), material)| self.call(state, step, files, (place, &dir), material))
+            .collect::<Result<_>>()?;
         let share = calls.len() as f64;
         calls.iter_mut().for_each(|call| call.cost_cap = call.cost_cap.map(|left| left / share));
 
@@ -150,24 +150,26 @@ impl RunHost<'_> {
     }
 
     fn call(
-        &self,
+        &mut self,
         state: &State,
         step: &Step,
         files: &Files,
-        dir: &Path,
-        material: Material,
-    ) -> Call {
-        Call {
+        (place, dir): (Place, &Path),
+        mut material: Material,
+    ) -> Result<Call> {
+        let agent = step.agent().cloned().unwrap_or_else(|| state.settings().implementer());
+        material.memory.insert(0, self.bench.facts(place, &agent, &state.start.requirement)?);
+        Ok(Call {
             step: step.plan.id,
             role: step.plan.role,
-            agent: step.agent().cloned().unwrap_or_else(|| state.settings().implementer()),
+            agent,
             wants_verdict: step.plan.role.judges(),
             prompt: prompt::for_step(state, step, &material),
             dir: dir.into(),
             files: files.clone(),
             scratch: files.dir.clone(),
             cost_cap: state.settings().caps().cost_left(&state.usage),
-        }
+        })
     }
 
     pub(super) fn recover_attempt(&mut self, state: &State, id: u32) -> Result<Report> {

@@ -174,7 +174,10 @@ impl Host for RunHost<'_> {
         Ok(Delivery { commit: Some(commit), ..delivery })
     }
 
-    fn learn(&mut self, _: &State) -> Vec<String> {
-        Vec::new()
+    fn learn(&mut self, state: &State) -> Vec<String> {
+        let (proposed, succeeded) = (state.proposed_facts(), state.succeeded_commands());
+        self.session.with_memory(|knowledge| {
+            knowledge.learn_facts(&proposed, &state.tree, &state.start.folder, &succeeded)
+        })
     }
 }

@@ -1,0 +1,274 @@
+//! Checking, admitting and injecting facts.
+
+use std::path::Path;
+
+use loope_core::Progress;
+use loope_core::agent::AgentRef;
+use loope_core::settings::{Layer, Settings};
+use loope_core::text::one_line;
+use loope_knowledge::{
+    Admissible, Check, Fact, FactRefusal, FactState, Facts, Proposal, Stored, automatic_budget,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Knowledge;
+use super::source::{Source, resolved};
+use crate::controls::Controls;
+use crate::error::{Error, Result};
+use crate::session::{Files, Session};
+
+const FACTS: &str = "facts.json";
+
+type Judged = std::result::Result<Admissible, FactRefusal>;
+
+/// A fact, and where it stands in the checkout.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ListedFact {
+    /// The fact.
+    #[serde(flatten)]
+    pub fact: Fact,
+    /// Its state.
+    pub state: FactState,
+}
+
+impl Knowledge {
+    /// Every fact, oldest first, checked against the checkout. Nothing is changed.
+    pub fn facts(&self) -> Result<Vec<ListedFact>> {
+        let facts: Facts = self.files.read(FACTS)?;
+        let survey = self.checkout().survey(&self.project.git(), &facts)?;
+        Ok(survey.results().map(|(fact, state)| ListedFact { fact: fact.clone(), state }).collect())
+    }
+
+    /// Stores a fact if its check passes in the checkout. A command is run, this once.
+    pub fn add_fact(&self, claim: &str, check: Check, controls: &Controls) -> Result<Fact> {
+        let refuse = |refusal: FactRefusal| {
+            Error::refused(format!("that is not stored as a fact: {refusal}"), "")
+        };
+        self.files.read::<Facts>(FACTS)?;
+        let proposal =
+            self.formed(Proposal::new(claim, check), &self.project.relative(&self.project.start));
+        let proposal = proposal.map_err(refuse)?;
+        let judged = match proposal.check.clone() {
+            Check::Command { command, .. } => {
+                let session = Session::new(
+                    &self.project,
+                    controls,
+                    self.project.settings(&Layer::default())?,
+                );
+                let scratch = self.project.store.scratch()?;
+                let result = session.shell(
+                    &command,
+                    &self.project.start,
+                    &Files::new(scratch.dir.clone()),
+                )?;
+                if let Some(failed) = result.as_ref().filter(|result| !result.passed) {
+                    let said = one_line(&failed.excerpt, 300);
+                    return Err(Error::refused(
+                        format!("the command failed ({}) {said}", failed.ending),
+                        "",
+                    ));
+                }
+                proposal.seen_among(result.map(|_| command).as_slice())
+            }
+            _ => self.judge_file(proposal, self.checkout())?,
+        };
+        let admissible = judged.map_err(refuse)?;
+        let fact =
+            self.files.update(FACTS, |facts: &mut Facts| facts.add(admissible, self.today))?;
+        self.check()?.into_iter().for_each(|told| controls.tell(&Progress::Notice(told)));
+        let facts: Facts = self.files.read(FACTS)?;
+        Ok(facts.all().iter().find(|stored| stored.id == fact.id).cloned().unwrap_or(fact))
+    }
+
+    /// Returns whether there was such a fact.
+    pub fn remove_fact(&self, id: &str) -> Result<bool> {
+        Ok(self.files.update(FACTS, |facts: &mut Facts| facts.remove(id).is_some())?)
+    }
+
+    /// Checks every fact against the default branch. One that is refuted there follows its text
+    /// or is deleted; a sentence for each is returned.
+    pub fn check(&self) -> Result<Vec<String>> {
+        let (facts, git): (Facts, _) = (self.files.read(FACTS)?, self.project.git());
+        if facts.all().iter().all(|fact| fact.check.is_none()) {
+            return Ok(Vec::new());
+        }
+        self.project.ensure_repository()?;
+        let tip = if self.project.is_git() { git.default_branch_tip()? } else { None };
+        let source = tip.as_deref().map_or(self.checkout(), Source::Tree);
+        let here = self.checkout().survey(&git, &facts)?;
+        // Without a default branch nothing is known about it, so nothing is deleted.
+        let there = if tip.is_none() && self.project.is_git() {
+            facts.survey()
+        } else {
+            source.survey(&git, &facts)?
+        };
+        let settle = |facts: &mut Facts| {
+            facts.settle(&there, &here, self.today, |check| source.find(&git, check).ok())
+        };
+        Ok(self.files.update(FACTS, settle)?)
+    }
+
+    /// The block of facts as an agent in the checkout would get it. `budget` beats the setting.
+    pub fn prompt(&self, budget: Option<u32>, controls: &Controls) -> Result<String> {
+        let mut settings = self.project.settings(&Layer::default())?;
+        settings.knowledge_budget = budget.or(settings.knowledge_budget);
+        let session = Session::new(&self.project, controls, settings);
+        self.block(&session, &session.settings.implementer(), "", self.project.root())
+    }
+
+    /// The facts that hold in the folder `root`, for `agent`.
+    pub(crate) fn block(
+        &self,
+        session: &Session,
+        agent: &AgentRef,
+        topic: &str,
+        root: &Path,
+    ) -> Result<String> {
+        let budget = match session.settings {
+            Settings { knowledge_budget: None, .. } => return Ok(String::new()),
+            Settings { knowledge_budget: Some(0), .. } => {
+                automatic_budget(session.context_window(agent))
+            }
+            Settings { knowledge_budget: Some(tokens), .. } => tokens as usize,
+        };
+        self.check()?.into_iter().for_each(|told| session.notice(told));
+        let facts: Facts = self.files.read(FACTS)?;
+        Ok(self
+            .project
+            .mask(&Source::Folder(root).survey(&self.project.git(), &facts)?.block(topic, budget)))
+    }
+
+    /// Admits what agents proposed, judged on `tree` and on the commands seen to have `succeeded`.
+    /// `folder` is where they worked. Returns a sentence for each proposal.
+    pub(crate) fn learn_facts(
+        &self,
+        proposed: &[&Value],
+        tree: &str,
+        folder: &str,
+        succeeded: &[&str],
+    ) -> Result<Vec<String>> {
+        let (mut told, mut admitted) = (Vec::new(), Vec::new());
+        for proposal in proposed.iter().filter_map(|value| Proposal::deserialize(*value).ok()) {
+            let claim = one_line(&proposal.claim, 120);
+            let judged = match self.formed(proposal, folder) {
+                Ok(proposal @ Proposal { check: Check::Command { .. }, .. }) => {
+                    proposal.seen_among(succeeded)
+                }
+                Ok(proposal) => self.judge_file(proposal, Source::Tree(tree))?,
+                Err(refusal) => Err(refusal),
+            };
+            told.push(match &judged {
+                Ok(_) => format!("remembered: {claim}"),
+                Err(FactRefusal::Secret) => {
+                    "did not remember a fact that seems to hold a secret".into()
+                }
+                Err(refusal) => format!("did not remember \"{claim}\": {refusal}"),
+            });
+            admitted.extend(judged);
+        }
+        if !admitted.is_empty() {
+            self.files.update(FACTS, |facts: &mut Facts| {
+                admitted.into_iter().for_each(|fact| drop(facts.add(fact, self.today)));
+            })?;
+            told.extend(self.check()?);
+        }
+        Ok(told)
+    }
+
+    pub(crate) fn export_facts(&self) -> Result<Value> {
+        let facts: Facts = self.files.read(FACTS)?;
+        Ok(serde_json::to_value(facts.all()).unwrap_or_default())
+    }
+
+    /// Takes an export's facts or a legacy array. File checks must pass here. Commands from a
+    /// file are never run, so those claims arrive unchecked.
+    pub(crate) fn import_facts(&self, entries: &Value) -> Result<(usize, Vec<String>)> {
+        let incoming = Facts::parse(&entries.to_string())
+            .map_err(|error| Error::refused(format!("the facts cannot be read: {error}"), ""))?;
+        let mut judged = Vec::new();
+        for fact in incoming.all() {
+            judged.push(match fact.check.clone() {
+                Some(check @ Check::File { .. }) => {
+                    Some(match self.formed(Proposal::new(&fact.claim, check), "") {
+                        Ok(proposal) => self.judge_file(proposal, self.checkout())?,
+                        Err(refusal) => Err(refusal),
+                    })
+                }
+                _ => None,
+            });
+        }
+        let outcome = self.files.update(FACTS, |facts: &mut Facts| {
+            let (before, mut refusals) = (facts.all().len(), Vec::new());
+            for (fact, judged) in incoming.all().iter().zip(judged) {
+                let stored = match judged {
+                    Some(judged) => {
+                        judged.map(|admissible| drop(facts.add(admissible, self.today)))
+                    }
+                    None => facts.add_unchecked(&self.project.mask(&fact.claim)).map(drop),
+                };
+                refusals.extend(
+                    stored
+                        .err()
+                        .map(|refusal| format!("\"{}\": {refusal}", one_line(&fact.claim, 120))),
+                );
+            }
+            (facts.all().len().saturating_sub(before), refusals)
+        })?;
+        self.check().map(|deleted| (outcome.0, [outcome.1, deleted].concat()))
+    }
+
+    fn checkout(&self) -> Source<'_> {
+        Source::Folder(self.project.root())
+    }
+
+    /// A well-formed proposal whose path, if it was given from `folder`, starts at the top.
+    fn formed(
+        &self,
+        mut proposal: Proposal,
+        folder: &str,
+    ) -> std::result::Result<Proposal, FactRefusal> {
+        if let Check::File { file, .. } = &mut proposal.check {
+            let (root, given) = (self.project.root(), Path::new(file.as_str()));
+            let in_folder = root.join(folder).join(given);
+            if given.is_absolute() || in_folder.exists() || !root.join(given).exists() {
+                *file = self.project.relative(&in_folder);
+            }
+        }
+        let text = format!("{} {}", proposal.claim, proposal.check);
+        if self.project.mask(&text) == text {
+            proposal.well_formed()
+        } else {
+            Err(FactRefusal::Secret)
+        }
+    }
+
+    fn judge_file(&self, proposal: Proposal, source: Source) -> Result<Judged> {
+        let Check::File { file, .. } = &proposal.check else {
+            return Ok(Err(FactRefusal::Missing));
+        };
+        self.project.ensure_repository()?;
+        let git = self.project.git();
+        if let Source::Folder(root) = source {
+            match resolved(root, file) {
+                Ok(None) => return Ok(Err(FactRefusal::Outside)),
+                Ok(Some(target)) => {
+                    let ignored = git
+                        .run(&["check-ignore", "--quiet", "--"])
+                        .arg(Path::new(".").join(target));
+                    if ignored.optional()?.is_some() {
+                        return Ok(Err(FactRefusal::Ignored));
+                    }
+                }
+                Err(_) => {}
+            }
+        }
+        let (spread, mut judged) =
+            (source.spread(&git, &proposal.check)?, Err(FactRefusal::Missing));
+        source.read(&git, &[file], &mut |_, content| {
+            judged = proposal.clone().found_in(content, spread)
+        })?;
+        Ok(judged)
+    }
+}
