@@ -1,6 +1,7 @@
 //! Landing a run's result in the checkout: all of it or none.
 
 use std::fs::Permissions;
+use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -137,6 +138,7 @@ impl Swap {
             let free = match self.root.stat(&path) {
                 Ok(there) => there.is_none() || self.root.remove_empty(&path).is_ok(),
                 Err(StoreError::Link(_)) => false,
+                Err(error) if error.io_kind() == Some(ErrorKind::NotADirectory) => false,
                 Err(error) => return Err(error.into()),
             };
             if free {

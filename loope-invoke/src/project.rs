@@ -244,13 +244,28 @@ impl Project {
         self.is_git
     }
 
+    pub(crate) fn is_home(&self) -> bool {
+        let home = self.world.var("HOME").and_then(|home| Path::new(&home).canonicalize().ok());
+        home.as_deref() == Some(&self.root)
+    }
+
     pub(crate) fn git(&self) -> Git {
         Git::new(&self.world, &self.root).with_git_dir(&self.git_dir)
     }
 
     /// A repository may come from a stranger, who could have put records in it.
     pub(crate) fn refuse_planted_records(&self, root: &Path) -> Result<()> {
-        if !self.is_git || !root.join(FOLDER).exists() && !root.join(FOLDER).is_symlink() {
+        let records = root.join(FOLDER);
+        if records.is_symlink() {
+            return Err(Error::usage(
+                format!(
+                    "{} is a symbolic link, and Loope does not trust records behind one",
+                    records.display()
+                ),
+                "remove the link",
+            ));
+        }
+        if !self.is_git || !records.exists() {
             return Ok(());
         }
         let tracked = self.git().at(root).run(&["ls-files", "--", ":(icase).loope"]).text()?;
@@ -270,8 +285,7 @@ impl Project {
         if self.is_git {
             return Ok(());
         }
-        let home = self.world.var("HOME").and_then(|home| Path::new(&home).canonicalize().ok());
-        if self.root.parent().is_none() || home.as_deref() == Some(&self.root) {
+        if self.root.parent().is_none() || self.is_home() {
             let problem =
                 format!("{} is not a project, and a run would copy all of it", self.root.display());
             return Err(Error::usage(problem, "go to the project's folder, or pass --workdir"));

@@ -153,7 +153,29 @@ impl Project {
                 return Err(Error::usage(problem, "keep the details in a file and refer to that"));
             }
         }
+        self.refuse_foreign_folder(&start.folder)?;
         start.settings.branch.as_deref().map_or(Ok(()), |branch| self.refuse_branch(branch))
+    }
+
+    /// A project without git may lie inside an unrelated repository, such as one of dotfiles.
+    fn refuse_foreign_folder(&self, folder: &str) -> Result<()> {
+        if !self.is_git() || self.start == self.root() {
+            return Ok(());
+        }
+        let git = self.git();
+        let dir = if self.is_home() { self.start.clone() } else { self.root().join(folder) };
+        if !git.run(&["--literal-pathspecs", "ls-files", "--"]).arg(&dir).head(1)?.0.is_empty() {
+            return Ok(());
+        }
+        let ignored = || git.run(&["check-ignore", "--"]).arg(dir.join("*")).optional();
+        if !self.is_home() && (folder.is_empty() || ignored()?.is_none()) {
+            return Ok(());
+        }
+        let (dir, root) = (dir.display(), self.root().display());
+        Err(Error::usage(
+            format!("{dir} lies in the repository at {root}, which has none of its files"),
+            "run `git init` in it, or start from a folder that the repository has",
+        ))
     }
 
     fn refuse_branch(&self, branch: &str) -> Result<()> {
@@ -208,6 +230,8 @@ impl Project {
         if start.base.commit.is_empty() {
             (start.base, checkout) = self.base(&start.settings)?;
         }
+        let mut notes = notes.to_vec();
+        notes.extend(checkout.iter().flat_map(|checkout| checkout.surprises(self)));
         let checkout = checkout.filter(|_| start.settings.in_place);
 
         // Branches outlive their runs, and other worktrees number theirs apart.
@@ -225,7 +249,7 @@ impl Project {
         self.git().pin(&start.key, "base", &start.base.commit)?;
 
         let session = Session::new(self, controls, start.settings.clone());
-        session.announce(&start, notes);
+        session.announce(&start, &notes);
         session.drive(
             (&folder, lock),
             (State::default(), 0),
@@ -257,6 +281,8 @@ impl Session<'_> {
         }
         if !start.folder.is_empty() {
             self.notice(format!("working in {}/", start.folder));
+        } else if self.project.start != self.project.root() {
+            self.notice(format!("working at the top of {}", self.project.root().display()));
         }
         self.announce_commands(design_only);
         if settings.checks.is_empty() && !design_only {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use loope_core::paths::listed;
 use loope_core::run::{Base, Prepared};
 use loope_store::lock::Lock;
-use loope_store::store::Scratch;
+use loope_store::store::{FOLDER, Scratch};
 
 use super::Bench;
 use crate::error::{Error, Result};
@@ -15,6 +15,15 @@ use crate::workspace::Furnishings;
 
 const UNCOMMITTED: &str = "Uncommitted work that a Loope run started from\n\n\
     This is the checkout as it was. It is not part of the run's change.\n";
+
+/// What an unfinished operation keeps in the git folder.
+const UNFINISHED: &[(&str, &str)] = &[
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+];
 
 /// A snapshot of the checkout, through a copy of the user's index.
 pub(crate) struct Checkout {
@@ -40,8 +49,34 @@ impl Checkout {
         let index = scratch.dir.path().join("index");
         WorkTree::copy_index(&project.git_dir.join("index"), &index)?;
         let mut files = WorkTree::new(project.git().with_index(&index), Kind::Checkout);
+        if to_write {
+            files.reveal_hidden_edits()?;
+        }
         files.snapshot()?;
         Ok(Self { files, scratch, _alone: alone })
+    }
+
+    /// How a run's base differs from what its user may take it to be.
+    pub(crate) fn surprises(&self, project: &Project) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let Some((_, what)) = UNFINISHED.iter().find(|(at, _)| project.git_dir.join(at).exists())
+        {
+            notes.push(format!(
+                "the checkout is in the middle of a {what}; the run starts from its files as they \
+                 are, with any conflict markers"
+            ));
+        }
+        let clones: Vec<_> =
+            self.files.left_out.iter().filter(|path| *path != FOLDER).cloned().collect();
+        if !clones.is_empty() {
+            notes
+                .push(format!("repositories inside the project are left out: {}", listed(&clones)));
+        }
+        if !self.files.edited_submodules.is_empty() {
+            let submodules = listed(&self.files.edited_submodules);
+            notes.push(format!("uncommitted work in submodules is left out: {submodules}"));
+        }
+        notes
     }
 
     /// HEAD, or a commit on top of it that holds the uncommitted work.

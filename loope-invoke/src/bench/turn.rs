@@ -28,6 +28,9 @@ impl Bench<'_> {
             self.workspace()?.insure(Some((&key, pin)))?;
         }
         let mut report = self.session.call(call)?;
+        if place == Place::Workspace {
+            self.workspace()?.mend_link()?;
+        }
 
         let files = self.files(place)?;
         let after = files.snapshot()?;

@@ -86,6 +86,10 @@ impl Git {
         &self.dir
     }
 
+    pub(crate) fn git_dir(&self) -> Option<&Path> {
+        self.git_dir.as_deref()
+    }
+
     pub(crate) fn run(&self, args: &[&str]) -> Command<'_> {
         let mut job =
             self.world.job("git", &self.dir).timeout(Some(TIMEOUT)).output_limit(u64::MAX);
@@ -101,7 +105,7 @@ impl Git {
             job = job.env("GIT_DIR", git_dir).env("GIT_WORK_TREE", &self.dir);
         }
         if let Some(index) = &self.index {
-            job = job.env("GIT_INDEX_FILE", index).args(["-c", "index.skipHash=true"]);
+            job = job.env("GIT_INDEX_FILE", index);
         }
         let name = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
         Command { git: self, name: name.unwrap_or(&"").to_string(), job: job.args(args) }

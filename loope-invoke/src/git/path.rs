@@ -48,6 +48,15 @@ pub(crate) fn path_list(paths: impl IntoIterator<Item = impl AsRef<str>>) -> Vec
     paths.into_iter().flat_map(|path| path_bytes(path.as_ref()).into_iter().chain([0])).collect()
 }
 
+/// Input for `--stdin-paths`, which takes lines, and so needs names in quotes.
+pub(super) fn path_lines<'a>(paths: impl Iterator<Item = &'a String>) -> Vec<u8> {
+    let quoted = |path: &String| {
+        let path = path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+        path_bytes(&format!("\"{path}\"\n"))
+    };
+    paths.flat_map(quoted).collect()
+}
+
 /// The fields of `-z` output.
 pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = String> {
     output.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(path_text)

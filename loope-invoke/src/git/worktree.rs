@@ -8,7 +8,7 @@ use std::path::Path;
 use loope_store::StoreError;
 
 use super::Git;
-use super::path::{fields, os_path, path_list};
+use super::path::{fields, os_path, path_lines, path_list};
 use crate::error::Result;
 
 /// Nested repositories within nested repositories need a round each.
@@ -38,6 +38,8 @@ pub(crate) struct WorkTree {
 #[derive(Default)]
 struct Status {
     updated: Vec<String>,
+    /// Plain files whose content git says has changed, with the object that the index has.
+    edited: Vec<(String, String)>,
     removed: Vec<String>,
     repositories: Vec<String>,
 }
@@ -61,6 +63,7 @@ impl WorkTree {
         let mut changed = first;
         for _ in 0..MOST_ROUNDS {
             let mut status = self.status()?;
+            status.updated.extend(self.really_edited(status.edited)?);
             if first && self.kind == Kind::Checkout {
                 // The user's clones are not their uncommitted work.
                 let clones = status.repositories.drain(..);
@@ -129,11 +132,47 @@ impl WorkTree {
                         self.edited_submodules.push(rest(8));
                     }
                 }
-                [b'1', ..] => status.updated.push(rest(8)),
+                [b'1', ..] => match line.splitn(9, ' ').collect::<Vec<_>>()[..] {
+                    [.., mode @ ("100644" | "100755"), mode_now, _, object, path]
+                        if mode == mode_now =>
+                    {
+                        status.edited.push((path.into(), object.into()));
+                    }
+                    _ => status.updated.push(rest(8)),
+                },
                 _ => {}
             }
         }
         Ok(status)
+    }
+
+    /// A file that was committed before its line-end or LFS rule looks edited to git for ever.
+    /// It is not, while its bytes are those of its object.
+    fn really_edited(&self, edited: Vec<(String, String)>) -> Result<Vec<String>> {
+        if edited.is_empty() {
+            return Ok(Vec::new());
+        }
+        let hash = self.git.run(&["hash-object", "--no-filters", "--stdin-paths"]);
+        let objects = hash.input(path_lines(edited.iter().map(|(path, _)| path))).optional()?;
+        let mut objects = objects.iter().flat_map(|objects| objects.lines());
+        let differ = edited.into_iter().filter(|(_, object)| objects.next() != Some(object));
+        Ok(differ.map(|(path, _)| path).collect())
+    }
+
+    /// Makes snapshots see files that are marked assume-unchanged or skip-worktree.
+    pub(crate) fn reveal_hidden_edits(&self) -> Result<()> {
+        let output = self.git.run(&["ls-files", "-v", "-z"]).bytes()?;
+        let hidden: Vec<_> = fields(&output)
+            .filter_map(|line| Some(line.strip_prefix(['h', 's', 'S'])?.get(1..)?.to_owned()))
+            .filter(|path| self.git.dir().join(os_path(path)).symlink_metadata().is_ok())
+            .collect();
+        if !hidden.is_empty() {
+            for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+                let unmark = self.git.run(&["update-index", flag, "-z", "--stdin"]);
+                unmark.input(path_list(&hidden)).done()?;
+            }
+        }
+        Ok(())
     }
 
     /// Makes git treat folders where an agent ran `git init` as plain ones, so that their files

@@ -15,7 +15,7 @@ pub(crate) use pool::Pool;
 use pool::{Slot, Tenant};
 
 use crate::error::{Error, Result};
-use crate::git::{Git, Kind, WorkTree};
+use crate::git::{Git, Kind, WorkTree, os_path};
 
 /// What an interrupted merge, rebase or git command leaves in a worktree's git folder.
 const LEFTOVERS: &[&str] = &[
@@ -31,6 +31,9 @@ const LEFTOVERS: &[&str] = &[
     "rebase-merge",
     "sequencer",
 ];
+
+/// Holds the [`Pool::shape`] that a slot was built with.
+const SHAPE: &str = "shape";
 
 /// A worktree that this process holds. Dropping it gives it back.
 pub(crate) struct Workspace {
@@ -55,7 +58,10 @@ impl Pool {
     ) -> Result<Workspace> {
         let slot = self.free_slot(fresh)?;
         slot.sign(&Tenant::default())?;
-        let reused = slot.git_dir().filter(|_| slot.keep).and_then(|git_dir| {
+        let fits = |git_dir: &PathBuf| {
+            slot.keep && slot.dir.read(SHAPE, 16 << 20).ok().flatten() == Some(self.shape(git_dir))
+        };
+        let reused = slot.git_dir().filter(fits).and_then(|git_dir| {
             let files = self.reset(&slot, &git_dir, (commit, tree), Some(caches)).ok()?;
             Some((files, git_dir))
         });
@@ -63,6 +69,7 @@ impl Pool {
             Some(reused) => reused,
             None => {
                 let git_dir = self.rebuild(&slot, commit)?;
+                slot.dir.write(SHAPE, self.shape(&git_dir))?;
                 (self.reset(&slot, &git_dir, (commit, tree), None)?, git_dir)
             }
         };
@@ -73,6 +80,15 @@ impl Pool {
         Ok(Workspace { files, warm, checkout, caches, git_dir, slot, salvage_as: None })
     }
 
+    /// What git copies from the checkout to a new worktree, such as sparse patterns, as each of
+    /// the two has it now.
+    fn shape(&self, git_dir: &Path) -> Vec<u8> {
+        let dirs = self.git.git_dir().into_iter().chain([git_dir]);
+        let files = dirs
+            .flat_map(|dir| ["config.worktree", "info/sparse-checkout"].map(|name| dir.join(name)));
+        files.map(|file| fs::read(file).unwrap_or_default()).collect::<Vec<_>>().join(&0)
+    }
+
     fn rebuild(&self, slot: &Slot, commit: &str) -> Result<PathBuf> {
         // Git trips over a worktree that is half added or half removed.
         let _alone = self.lock()?;
@@ -80,6 +96,7 @@ impl Pool {
         slot.sign(&Tenant::default())?;
         let add = ["worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout"];
         self.git.run(&add).arg(slot.root()).arg(commit).done()?;
+        slot.remember_link()?;
         slot.git_dir().ok_or_else(|| {
             let message = format!("{} is not a worktree", slot.root().display());
             Error::Git { command: "worktree".into(), message }
@@ -101,6 +118,7 @@ impl Pool {
             files.git.run(&["update-ref", "--no-deref", "HEAD", commit]).done()?;
             files.restore(tree)?;
             clean(&files.git, caches)?;
+            remove_inner_repositories(&files.git, tree)?;
             // A cache that this tree does not ignore would become part of the result.
             if files.snapshot()? != tree {
                 files.restore(tree)?;
@@ -119,6 +137,14 @@ fn clean(git: &Git, caches: &[String]) -> Result<()> {
         .done()
 }
 
+/// `git clean` does not see a `.git` in a folder that has tracked files.
+fn remove_inner_repositories(git: &Git, tree: &str) -> Result<()> {
+    let root = Dir::open(git.dir())?;
+    let inner = git.folders(tree)?.into_iter().map(|folder| os_path(&folder).join(".git"));
+    let mut found = inner.filter(|path| git.dir().join(path).exists());
+    Ok(found.try_for_each(|path| root.remove_all(path))?)
+}
+
 impl Workspace {
     pub(crate) fn root(&self) -> &Path {
         self.files.git.dir()
@@ -127,6 +153,10 @@ impl Workspace {
     /// A folder beside the worktree, on the same file system.
     pub(crate) fn aside(&self) -> Result<Dir> {
         Ok(self.slot.dir.make("aside")?)
+    }
+
+    pub(crate) fn mend_link(&self) -> Result<()> {
+        self.slot.mend_link()
     }
 
     /// Makes the workspace hold `tree`, given that it has not changed since the last snapshot.
@@ -140,6 +170,7 @@ impl Workspace {
 
     /// Undoes whatever was written since the workspace held `tree`, and names it.
     pub(crate) fn undo(&mut self, tree: &str) -> Result<Vec<String>> {
+        self.mend_link()?;
         let mut written = Vec::new();
         // Undoing an edit to `.gitignore` can bring more files to light.
         for _ in 0..3 {

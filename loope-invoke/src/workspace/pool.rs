@@ -19,6 +19,8 @@ use crate::git::Git;
 /// Slots that stay when they are given back. More are made as needed, and removed after use.
 const KEPT: usize = 4;
 const TENANT: &str = "tenant.json";
+/// A copy of the worktree's `.git` file.
+const LINK: &str = "link";
 /// The children of a killed Loope are gone within two seconds.
 const DYING: Duration = Duration::from_millis(2500);
 
@@ -62,7 +64,11 @@ impl Pool {
         use std::os::unix::fs::DirBuilderExt;
         let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path);
         let path = made.and_then(|()| self.path.canonicalize());
-        Ok(Dir::open(&path.map_err(|error| StoreError::io(&self.path, error))?)?)
+        let dir = Dir::open(&path.map_err(|error| StoreError::io(&self.path, error))?)?;
+        if dir.path().starts_with(self.git.dir()) && !dir.has(".gitignore") {
+            dir.write(".gitignore", "*\n")?;
+        }
+        Ok(dir)
     }
 
     pub(super) fn lock(&self) -> Result<Lock> {
@@ -111,6 +117,7 @@ impl Pool {
         let Some(json) = slot.dir.read(TENANT, 256 << 20)? else { return Ok(()) };
         wait_until_unused(&slot.root());
         slot.dir.remove_file("index.lock")?;
+        let _ = slot.mend_link();
         let tenant: Tenant = serde_json::from_slice(&json).unwrap_or_default();
         let whole = slot.git_dir().filter(|_| slot.dir.has("index"));
         if let Some(((key, name), git_dir)) = tenant.salvage_as.zip(whole) {
@@ -156,6 +163,24 @@ impl Slot {
 
     pub(super) fn sign(&self, tenant: &Tenant) -> Result<()> {
         Ok(self.dir.replace(TENANT, serde_json::to_vec(tenant).unwrap_or_default())?)
+    }
+
+    pub(super) fn remember_link(&self) -> Result<()> {
+        let link = Dir::open(&self.root())?.read(".git", 1 << 16)?;
+        Ok(self.dir.write(LINK, link.unwrap_or_default())?)
+    }
+
+    /// Puts `.git` back if a step removed or replaced it. Without it, git in the next step would
+    /// find no repository, or one further up.
+    pub(super) fn mend_link(&self) -> Result<()> {
+        let root = self.dir.sub(Path::new("tree").join(&self.name))?;
+        if let Some((root, link)) = root.zip(self.dir.read(LINK, 1 << 16)?)
+            && !root.read(".git", 1 << 16).is_ok_and(|now| now.as_ref() == Some(&link))
+        {
+            root.remove_all(".git")?;
+            root.write(".git", link)?;
+        }
+        Ok(())
     }
 
     /// The worktree's own git folder, if the two still point at each other.
