@@ -20,6 +20,12 @@ impl App {
         Self { supervisor, workdir, project: OnceCell::new() }
     }
 
+    /// The same program at work in another project, which is open already.
+    pub(crate) fn in_project(&self, project: Project) -> Self {
+        let workdir = Some(project.root().into());
+        Self { supervisor: self.supervisor.clone(), workdir, project: project.into() }
+    }
+
     /// The project, opened on first use.
     pub(crate) fn project(&self) -> Result<&Project> {
         if let Some(project) = self.project.get() {

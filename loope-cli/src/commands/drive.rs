@@ -13,12 +13,14 @@ use crate::feed::Feed;
 use crate::flags::Output;
 use crate::signals;
 use crate::terminal::{self, COMMAND, Line, Page, Stream, Syntax};
+use crate::view::next::Suggestion;
 use crate::view::{findings, next, outcome};
 
 pub(super) struct Driver<'a> {
     app: &'a App,
     output: Output,
     cancel: Cancel,
+    restart: Option<Suggestion>,
 }
 
 enum Answer {
@@ -28,7 +30,12 @@ enum Answer {
 
 impl<'a> Driver<'a> {
     pub(super) fn new(app: &'a App, output: Output) -> Result<Self> {
-        Ok(Self { app, output, cancel: signals::watch()? })
+        Ok(Self { app, output, cancel: signals::watch()?, restart: None })
+    }
+
+    /// For work that `loope resume` cannot take up: what to suggest in its place.
+    pub(super) fn restarted_by(self, suggestion: Suggestion) -> Self {
+        Self { restart: Some(suggestion), ..self }
     }
 
     /// Does `work`, goes on for as long as a person at the terminal answers, and reports.
@@ -93,7 +100,12 @@ impl<'a> Driver<'a> {
     }
 
     fn finish(&self, mut page: Page, record: &Record) -> Result {
-        next::print(&mut page, next::after(self.app, record));
+        let unfinished = record.stop_reason.is_some_and(StopReason::is_resumable);
+        let restart = self.restart.clone().filter(|_| unfinished);
+        next::print(
+            &mut page,
+            restart.map_or_else(|| next::after(self.app, record), |it| vec![it]),
+        );
         page.print();
         Ok(ExitCode::from(record.exit_code()))
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{env, fs, io};
 
 use clap::Args;
+use loope_invoke::Project;
 use loope_invoke::agent::AgentRef;
 use loope_invoke::process::{Job, Supervisor};
 use loope_invoke::settings::Settings;
@@ -49,11 +50,20 @@ impl Demo {
         }
         let pause_ms = if Stream::Err.is_live() && !self.output.quiet { PAUSE_MS } else { 0 };
         let agent = vec![program, "demo".into(), format!("--as-agent={pause_ms}")];
-        let app = App::new(app.supervisor.clone(), Some(dir));
-        Driver::new(&app, self.output)?.drive(|project, controls| {
+        let scratch = tempfile::tempdir().map_err(failed)?;
+        let app = app.in_project(open_apart(&app.supervisor, &dir, scratch.path())?);
+        let again = ("loope demo".into(), "start again".into());
+        Driver::new(&app, self.output)?.restarted_by(again).drive(|project, controls| {
             project.run(REQUIREMENT, settings(), &controls.command_agent(AGENT, agent))
         })
     }
+}
+
+/// Opens `dir` without the user's config or `notify` command, and with its workspace in `scratch`.
+fn open_apart(supervisor: &Supervisor, dir: &Path, scratch: &Path) -> Result<Project> {
+    let moved = ["XDG_CONFIG_HOME", "LOOPE_WORKSPACES"].map(|name| (name.into(), scratch.into()));
+    let variables = env::vars_os().filter(|(name, _)| name != "LOOPE_NOTIFY").chain(moved);
+    Ok(Project::builder(dir).supervisor(supervisor.clone()).environment(variables).open()?)
 }
 
 fn settings() -> Settings {
