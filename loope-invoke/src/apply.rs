@@ -49,6 +49,7 @@ impl Project {
             applied.notes.push(format!("this run did not converge: {}", record.detail));
         }
 
+        self.adopt_private_run(&state.start.key)?;
         let checkout = Checkout::snapshot(self, true)?;
         let (git, current) = (self.git(), checkout.files.tree());
         let ours =

@@ -303,6 +303,16 @@ impl Project {
         Ok(())
     }
 
+    /// Carries a run's trees over, if the folder has got git since the run began.
+    pub(crate) fn adopt_private_run(&self, key: &str) -> Result<()> {
+        match self.store.find(PRIVATE_REPOSITORY)? {
+            Some(private) if self.is_git && self.git().pinned(key, "base")?.is_none() => {
+                self.git().fetch_pins(private.path(), key)
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn pool(&self) -> Result<Pool> {
         let named = self.user.workspaces.as_ref().map(|path| self.world.absolute(path));
         let folder = named.or_else(|| Some(self.world.user_folder("cache")?.join("workspaces")));

@@ -150,6 +150,7 @@ impl Project {
         self.refuse_inside_a_step()?;
         self.user_file()?;
         let (folder, lock, state, length) = self.claim(id)?;
+        self.adopt_private_run(&state.start.key)?;
         let Some(event) = first(&state, &folder)? else {
             // A crash may have come between the journal's last line and its views.
             let session = Session::new(self, controls, state.settings().clone());

@@ -213,6 +213,9 @@ fn submodules_are_there_to_read_and_edits_in_them_are_set_aside() {
     let kept = lab.runs()[0].join("agents/01-implementer-claude/submodules.diff");
     assert!(lab.read(kept).contains("+edited"));
 
+    lab.run(&["--in-place"]).exits(0).says("edits in the submodule lib");
+    lab.git(&["-C", "lib", "checkout", "-q", "."]);
+
     // A submodule is a project too.
     lab.dir.push("lib");
     lab.agent("claude", &["put answer.txt 42; git commit -qam Mine && say Done."]);
@@ -236,18 +239,33 @@ fn what_an_agent_does_with_git_does_not_change_the_result() {
         fixes_only_the_answer(&lab, &["--verify-cmd", "git cat-file -e main:answer.txt"]);
     }
     lab.git(&["checkout", "-q", "mine"]);
+    fs::remove_dir_all(lab.root.join("home/.cache")).unwrap();
+    lab.run(&["--dry-run"]).exits(0);
     assert_eq!(lab.git(&["worktree", "list"]).lines().count(), 2);
 }
 
 #[test]
 fn a_repository_that_an_agent_starts_is_plain_files() {
     let lab = Lab::new();
-    lab.agent("claude", &[&format!("git init -q app; put app/main.c x; {FIX}"), FIX]);
+    let committed = "rm Makefile; git clone -q . Makefile; (cd Makefile; rm -r [Mnt]*)";
+    lab.agent("claude", &[&format!("git init -q app; put app/main.c x; {committed}; {FIX}"), FIX]);
     lab.run(&[]).exits(0);
-    assert_eq!(changes(&lab), "M\tanswer.txt\nA\tapp/main.c");
+    assert_eq!(changes(&lab), "D\tMakefile\nA\tMakefile/answer.txt\nM\tanswer.txt\nA\tapp/main.c");
     lab.loope(&["apply"]).exits(0);
     lab.write("answer.txt", "41\n");
     lab.run(&["--verify-cmd", "test ! -e app/.git"]).exits(0);
+}
+
+#[test]
+fn a_stash_entry_that_an_agent_takes_is_kept_and_named() {
+    let lab = Lab::new();
+    lab.write("notes.txt", "mine\n");
+    lab.git(&["stash", "-q"]);
+    let stash = lab.git(&["rev-parse", "stash"]);
+    lab.agent("claude", &[&format!("git stash -q; git stash pop -q; {FIX}")]);
+    lab.run(&[]).exits(0).says(&format!("git stash store {stash}"));
+    lab.git(&["gc", "-q", "--prune=now"]);
+    assert_eq!(lab.git(&["show", &format!("{stash}:notes.txt")]), "mine");
 }
 
 #[test]
@@ -305,6 +323,12 @@ fn a_folder_without_git_lands_by_apply() {
     lab.loope(&["apply"]).exits(0);
     assert_eq!(lab.read("answer.txt"), "42\n");
     assert!(!lab.dir.join(".git").exists());
+
+    lab.write("answer.txt", "41\n");
+    lab.git(&["config", "--global", "core.autocrlf", "false"]);
+    lab.git(&["init", "-q"]);
+    lab.loope(&["apply"]).exits(0);
+    assert_eq!(lab.read("answer.txt"), "42\n");
 }
 
 #[test]

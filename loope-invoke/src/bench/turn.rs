@@ -27,7 +27,9 @@ impl Bench<'_> {
         if place == Place::Workspace {
             self.workspace()?.insure(Some((&key, pin)))?;
         }
+        let stashes = self.git.stashes()?;
         let mut report = self.session.call(call)?;
+        report.notes.extend(self.save_dropped(stashes)?);
         if place == Place::Workspace {
             self.workspace()?.mend_link()?;
         }
@@ -48,6 +50,23 @@ impl Bench<'_> {
             self.workspace()?.insure(None)?;
         }
         Ok(report)
+    }
+
+    /// `git stash; …; git stash pop` with nothing to stash takes the user's own entry. They may
+    /// also have taken it themselves, so it is kept and named, but not put back.
+    fn save_dropped(&self, mut stashes: Vec<String>) -> Result<Vec<String>> {
+        if !stashes.is_empty() {
+            let left = self.git.stashes()?;
+            stashes.retain(|stash| !left.contains(stash));
+        }
+        let save = |stash: &String| {
+            self.git.pin(&self.key, &format!("stash-{stash}"), stash)?;
+            Ok(format!(
+                "an entry left your stash during this turn; if the agent took it, its changes may \
+                 be in the result, and `git stash store {stash}` puts it back"
+            ))
+        };
+        stashes.iter().map(save).collect()
     }
 
     /// Makes `left`, less its edits to protected paths, the result of a turn.
@@ -120,6 +139,13 @@ impl Bench<'_> {
         ignored.retain(|path| instructs_agents(path.trim_end_matches('/'), settings));
         if place == Place::Checkout {
             report.strays = ignored;
+            let submodules = &self.files(place)?.edited_submodules;
+            if !submodules.is_empty() {
+                report.notes.push(format!(
+                    "the checks see edits in the submodule {}, which the result will not have",
+                    listed(submodules)
+                ));
+            }
             return Ok(());
         }
         // They are in no diff, so no judge could weigh them.

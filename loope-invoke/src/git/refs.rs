@@ -1,5 +1,7 @@
 //! Branches, and the refs that keep a run's trees safe from `git gc`.
 
+use std::path::Path;
+
 use super::Git;
 use crate::error::Result;
 
@@ -32,6 +34,19 @@ impl Git {
         let list =
             self.run(&["for-each-ref", "--format=delete %(refname)", &pin_ref(key, "")]).bytes()?;
         self.run(&["update-ref", "--stdin"]).input(list).done()
+    }
+
+    /// Takes over what another repository keeps for `key`.
+    pub(crate) fn fetch_pins(&self, from: &Path, key: &str) -> Result<()> {
+        let fetch =
+            ["-c", "protocol.file.allow=always", "fetch", "--no-tags", "--no-write-fetch-head"];
+        self.run(&fetch).arg(from).arg(format!("{0}:{0}", pin_ref(key, "*"))).done()
+    }
+
+    /// The commits on the stash, which all of a repository's worktrees share.
+    pub(crate) fn stashes(&self) -> Result<Vec<String>> {
+        let list = self.run(&["rev-list", "--walk-reflogs", "refs/stash", "--"]).optional()?;
+        Ok(list.unwrap_or_default().lines().map(Into::into).collect())
     }
 
     /// The short names of the branches that match one of `patterns`.

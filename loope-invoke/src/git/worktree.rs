@@ -79,10 +79,14 @@ impl WorkTree {
                     command.args(["-z", "--stdin"]).input(path_list(paths)).done()?;
                 }
             }
-            if status.repositories.is_empty() {
+            // A repository in a file's place is listed only once the file is out of the index.
+            let is_repository =
+                |path: &String| self.git.dir().join(os_path(path)).join(".git").exists();
+            if !status.repositories.is_empty() {
+                self.look_inside(&status.repositories)?;
+            } else if !status.removed.iter().any(is_repository) {
                 break;
             }
-            self.look_inside(&status.repositories)?;
         }
         if changed {
             self.tree = self.git.run(&["write-tree"]).text()?;
@@ -124,6 +128,11 @@ impl WorkTree {
                 [b'u', ..] => status.updated.push(rest(10)),
                 [b'1', _, _, b'.', ..] => {}
                 [b'1', _, _, b'D', ..] => status.removed.push(rest(8)),
+                [b'1', _, _, b'T', ..]
+                    if self.kind == Kind::Workspace && rest(5).starts_with("160000") =>
+                {
+                    status.removed.push(rest(8));
+                }
                 [b'1', _, _, b'M', _, b'S', commit, modified, untracked, ..] => {
                     // A commit made in a workspace's submodule exists nowhere else.
                     let moved = *commit == b'C' && self.kind == Kind::Checkout;

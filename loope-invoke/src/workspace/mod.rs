@@ -94,6 +94,8 @@ impl Pool {
         let _alone = self.lock()?;
         slot.empty()?;
         slot.sign(&Tenant::default())?;
+        // With the parent in place, git knows its old record of this path and replaces it.
+        slot.dir.make("tree")?;
         let add = ["worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout"];
         self.git.run(&add).arg(slot.root()).arg(commit).done()?;
         slot.remember_link()?;
