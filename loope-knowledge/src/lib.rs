@@ -6,6 +6,7 @@
 mod budget;
 mod day;
 mod facts;
+mod lessons;
 mod stored;
 mod text;
 mod words;
@@ -15,4 +16,5 @@ pub use day::{Day, DayError};
 pub use facts::{
     Admissible, Check, Content, Fact, FactRefusal, FactState, Facts, Proposal, Spread, Survey,
 };
+pub use lessons::{Advice, ErrorLesson, Lesson, LessonRefusal, Lessons, Patch, Rule, Trigger};
 pub use stored::{FormatError, Stored};
