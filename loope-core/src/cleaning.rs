@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::record::{Record, StopReason};
+use crate::record::StopReason;
+use crate::run::State;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
@@ -13,31 +14,35 @@ pub enum Fate {
     Spare(&'static str),
 }
 
-/// `applied` says whether the run's result has been put into the checkout.
-pub fn fate(record: &Record, applied: bool, now_ms: u64, older_than: Duration) -> Fate {
+pub fn is_old(updated_at_ms: u64, now_ms: u64, older_than: Duration) -> bool {
+    Duration::from_millis(now_ms.saturating_sub(updated_at_ms)) >= older_than
+}
+
+/// For a run that no process is working on. `applied` says whether its result has been put into
+/// the checkout.
+pub fn fate(state: &State, applied: bool, now_ms: u64, older_than: Duration) -> Fate {
+    let record = state.record();
+    // A run that died after it was resumed may have got further than its branch.
+    let handed_over = state.delivered && (record.branch.is_some() || applied);
     let changed =
         record.steps.iter().any(|step| step.role.writes()) && !record.dry_run && !record.in_place;
     match record.stop_reason {
-        _ if Duration::from_millis(now_ms.saturating_sub(record.updated_at_ms)) < older_than => {
-            Fate::Keep
-        }
-        None => Fate::Spare("it is running"),
+        _ if !is_old(record.updated_at_ms, now_ms, older_than) => Fate::Keep,
         Some(StopReason::AwaitingApproval) => Fate::Spare("it is waiting for you"),
         Some(StopReason::Rejected | StopReason::NoChange) => Fate::Remove,
-        Some(_) if changed && record.branch.is_none() && !applied => {
-            Fate::Spare("its work is on no branch; resume or apply it")
-        }
-        Some(_) => Fate::Remove,
+        _ if changed && !handed_over => Fate::Spare("its work is on no branch; resume or apply it"),
+        _ => Fate::Remove,
     }
 }
 
 #[test]
 fn only_old_finished_runs_go() {
-    let fate = |stop_reason, now_ms| {
-        fate(&Record { stop_reason, ..Record::default() }, false, now_ms, Duration::from_secs(1))
+    let fate = |reason, now_ms| {
+        let halt = crate::run::Halt { reason, detail: String::new(), tree: String::new() };
+        let state = State { halt: Some(halt), stopped: true, ..State::default() };
+        fate(&state, false, now_ms, Duration::from_secs(1))
     };
-    assert_eq!(fate(Some(StopReason::Converged), 999), Fate::Keep);
-    assert_eq!(fate(Some(StopReason::Converged), 1000), Fate::Remove);
-    assert!(matches!(fate(None, 1000), Fate::Spare(_)));
-    assert!(matches!(fate(Some(StopReason::AwaitingApproval), 1000), Fate::Spare(_)));
+    assert_eq!(fate(StopReason::Converged, 999), Fate::Keep);
+    assert_eq!(fate(StopReason::Converged, 1000), Fate::Remove);
+    assert!(matches!(fate(StopReason::AwaitingApproval, 1000), Fate::Spare(_)));
 }

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use loope_core::cleaning::{Fate, fate};
-use loope_core::record::Record;
+use loope_core::cleaning::{Fate, fate, is_old};
 use serde::Serialize;
 
 use crate::apply::APPLIED;
@@ -50,25 +49,38 @@ impl Project {
         }
         let listing = self.runs()?;
         cleaned.kept = listing.problems;
-        for id in listing.records.iter().rev().map(|record| &record.id) {
-            let folder = self.folder(id)?;
-            let fate =
-                |record: &Record| fate(record, folder.dir.has(APPLIED), now_ms(), older_than);
-            match fate(&self.record(id)?) {
-                Fate::Keep => {}
-                Fate::Spare(why) => cleaned.kept.push(format!("run {id}: {why}")),
-                Fate::Remove => {
-                    if let Err(error) = self.remove_run(id, dry_run, &mut cleaned) {
-                        cleaned.kept.push(format!("run {id}: {error}"));
-                    }
-                }
+        let is_old = |at_ms| is_old(at_ms, now_ms(), older_than);
+        for record in listing.records.iter().rev().filter(|record| is_old(record.updated_at_ms)) {
+            if let Err(error) = self.clean_run(&record.id, older_than, dry_run, &mut cleaned) {
+                cleaned.kept.push(format!("run {}: {error}", record.id));
+            }
+        }
+        for (folder, _lock) in self.store.runs_never_begun(is_old)? {
+            cleaned.add(format!("run {}, which never began", folder.id), folder.dir.size(""));
+            if !dry_run {
+                self.store.remove_run(&folder.id)?;
             }
         }
         Ok(cleaned)
     }
 
-    fn remove_run(&self, id: &str, dry_run: bool, cleaned: &mut Cleaned) -> Result<()> {
+    fn clean_run(
+        &self,
+        id: &str,
+        older_than: Duration,
+        dry_run: bool,
+        cleaned: &mut Cleaned,
+    ) -> Result<()> {
+        // Judged under its lock, since someone may have resumed it after it was listed.
         let (folder, _lock, state, _) = self.claim(id)?;
+        match fate(&state, folder.dir.has(APPLIED), now_ms(), older_than) {
+            Fate::Keep => return Ok(()),
+            Fate::Spare(why) => {
+                cleaned.kept.push(format!("run {id}: {why}"));
+                return Ok(());
+            }
+            Fate::Remove => {}
+        }
         let (git, record) = (self.git(), state.record());
         let generated = record.branch.as_ref().filter(|_| state.settings().branch.is_none());
         if let Some(branch) = generated

@@ -6,6 +6,10 @@ use loope_store::StoreError;
 
 use crate::process::ProcessError;
 
+/// Git names no cause when it cannot fill the lock file of a ref, which it has just created.
+const GIT_OUT_OF_SPACE: [&str; 4] =
+    ["No space left", "Out of diskspace", "quota exceeded", "couldn't write '"];
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// Why something could not be done. A run that ends badly is no error: it is a
@@ -102,9 +106,22 @@ impl Error {
         let kind = match self {
             Self::Store(error) => error.io_kind(),
             Self::Process(ProcessError::Output(error)) => Some(error.kind()),
-            Self::Git { message, .. } => return message.contains("No space left"),
+            Self::Git { message, .. } => {
+                return GIT_OUT_OF_SPACE.iter().any(|words| message.contains(words));
+            }
             _ => None,
         };
         matches!(kind, Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
     }
+}
+
+#[test]
+fn each_way_in_which_git_runs_out_of_space_is_a_full_disk() {
+    let full = |message: &str| {
+        Error::Git { command: "status".into(), message: message.into() }.is_disk_full()
+    };
+    assert!(full("fatal: unable to write loose object file: No space left on device"));
+    assert!(full("fatal: sha1 file '/p/index.lock' write error. Out of diskspace"));
+    assert!(full("fatal: cannot update ref 'HEAD': couldn't write '/p/.git/HEAD.lock'"));
+    assert!(!full("fatal: Unable to create '/p/.git/index.lock': File exists."));
 }

@@ -5,21 +5,23 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use loope_core::Progress;
-use loope_core::ledger::Ledger;
+use loope_core::agent::Dialect;
+use loope_core::ledger::{Ledger, price_for, priced};
 use loope_core::naming::find_run;
-use loope_core::record::{Record, RunKind, StopReason};
-use loope_core::run::{self, Event, State};
+use loope_core::record::{Record, RunKind, StepStatus, StopReason};
+use loope_core::run::{self, Entry, Event, Outcome, Report, State};
 use loope_core::settings::Layer;
 use loope_store::lock::Lock;
 use loope_store::runs::RunFolder;
 use loope_store::{Listing, journal};
 
+use crate::agents;
 use crate::bench::Checkout;
 use crate::controls::Controls;
 use crate::error::{Error, Result};
 use crate::host::{RunHost, RunJournal};
 use crate::project::Project;
-use crate::session::Session;
+use crate::session::{Files, Session};
 use crate::world::day_of;
 
 pub(crate) const CONTRACT: &str = "design-contract.md";
@@ -64,7 +66,12 @@ impl Project {
     /// What all runs on record have spent.
     pub fn ledger(&self) -> Result<Ledger> {
         let mut ledger = Ledger::default();
-        self.store.each_run(|record| {
+        self.store.each_run(|mut record| {
+            if record.steps.iter().any(|step| step.status == StepStatus::Interrupted)
+                && let Ok(Some(fuller)) = self.with_killed_attempts(&record.id)
+            {
+                record = fuller;
+            }
             for charge in
                 record.steps.iter().flat_map(|step| &step.attempts).filter(|_| !record.dry_run)
             {
@@ -72,6 +79,31 @@ impl Project {
             }
         })?;
         Ok(ledger)
+    }
+
+    /// A run's record, with what its attempts had spent when its process died. Only `resume` puts
+    /// that in the journal.
+    fn with_killed_attempts(&self, id: &str) -> Result<Option<Record>> {
+        let folder = self.folder(id)?;
+        let Some((mut state, _)) = journal::replay(&folder.dir)? else { return Ok(None) };
+        let mut endings = Vec::new();
+        for step in &state.steps {
+            if step.attempts.last().is_some_and(|attempt| attempt.report.is_none())
+                && let Some(agent) = step.agent()
+                && let Some(dir) = folder.begun_attempt(&step.plan.folder, step.attempts.len())?
+            {
+                let dialect = Dialect::named(agent.name()).unwrap_or(Dialect::Plain);
+                let decoded = agents::replay(dialect, &Files::new(dir))?;
+                let price = price_for(agent, &state.settings().prices);
+                let usage = priced(decoded.usage, decoded.result.is_ok(), price);
+                let report =
+                    Report { usage, ..Report::new(Outcome::Failed(agents::interrupted())) };
+                endings.push(Event::AttemptEnded { step: step.plan.id, report: Box::new(report) });
+            }
+        }
+        let at_ms = state.updated_at_ms;
+        endings.into_iter().for_each(|event| state.fold(&Entry { at_ms, event }));
+        Ok(Some(state.record()))
     }
 
     /// Goes on from the last finished step, and tries a failed one again. `limits` may change
@@ -214,9 +246,11 @@ impl Session<'_> {
             "branch": record.branch,
             "usage": record.usage,
         }));
-        driven
-            .map(|()| record)
-            .map_err(|error| Error::Halted { id: folder.id.clone(), source: Box::new(error) })
+        driven.map(|()| record).map_err(|error| match state.start.id.is_empty() {
+            // Without a first entry there is nothing to resume.
+            true => error,
+            false => Error::Halted { id: folder.id.clone(), source: Box::new(error) },
+        })
     }
 }
 

@@ -88,6 +88,27 @@ impl Store {
         Ok(Listing { records, problems })
     }
 
+    /// Locks the folders whose process died before it wrote a journal entry, if `is_old` holds for
+    /// the time of their last change, in milliseconds since 1970.
+    pub fn runs_never_begun(&self, is_old: impl Fn(u64) -> bool) -> Result<Vec<(RunFolder, Lock)>> {
+        let Some(runs) = self.find(RUNS)? else { return Ok(Vec::new()) };
+        // With this held, no folder is between being made and being locked.
+        let _numbering = Lock::wait(&runs, LOCK)?;
+        let mut found = Vec::new();
+        for id in self.run_ids()? {
+            let changed = runs.stat(&id)?.and_then(|stat| u64::try_from(stat.st_mtime).ok());
+            let Ok(Some(dir)) = runs.sub(&id) else { continue };
+            if changed.is_some_and(|seconds| is_old(seconds.saturating_mul(1000)))
+                && !dir.has(RECORD)
+                && let Some(lock) = Lock::try_take(&dir, LOCK)?
+                && matches!(journal::replay(&dir), Ok(None))
+            {
+                found.push((RunFolder { id, dir }, lock));
+            }
+        }
+        Ok(found)
+    }
+
     pub fn remove_run(&self, id: &str) -> Result<()> {
         self.make(RUNS)?.remove_all(id)
     }
@@ -143,6 +164,12 @@ impl RunFolder {
             serde_json::to_vec_pretty(record).map_err(|e| self.dir.failed(RECORD, e.into()))?;
         json.push(b'\n');
         self.dir.replace(RECORD, json)
+    }
+
+    /// The folder of a step, if attempt number `attempt` got as far as taking it over.
+    pub fn begun_attempt(&self, folder: &str, attempt: usize) -> Result<Option<Dir>> {
+        let dir = self.dir.sub(format!("agents/{folder}"))?;
+        Ok(dir.filter(|dir| attempt <= 1 || dir.has(format!("attempt-{}", attempt - 1))))
     }
 
     /// The folder of a step, ready for its attempt number `attempt`: the files of the one before

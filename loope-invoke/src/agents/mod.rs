@@ -17,6 +17,7 @@ use loope_core::settings::AgentSettings;
 use loope_store::dir::Dir;
 
 pub use in_process::{Agent, Turn};
+pub(crate) use program::replay;
 
 use crate::controls::{Controls, Supplied};
 use crate::error::{Error, Result};
@@ -158,7 +159,7 @@ impl Session<'_> {
 
     /// Reads back a call whose process died. It counts as answered only if its stream says so.
     pub(crate) fn recover_call(&self, agent: &AgentRef, files: &Files) -> Result<Report> {
-        let mut decoded = program::replay(self.dialect(agent), files)?;
+        let mut decoded = replay(self.dialect(agent), files)?;
         if decoded.result.is_err() {
             decoded.result = Err(interrupted());
         }

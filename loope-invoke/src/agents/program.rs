@@ -106,7 +106,7 @@ fn read_only(dialect: Dialect, call: &Call) -> std::result::Result<(), Failure> 
 }
 
 /// Decodes a transcript from disk.
-pub(super) fn replay(dialect: Dialect, files: &Files) -> Result<Decoded> {
+pub(crate) fn replay(dialect: Dialect, files: &Files) -> Result<Decoded> {
     let (mut decoder, mut buffer) = (Decoder::new(dialect, now_ms() / 1000), vec![0; 64 << 10]);
     let name = files.name(TRANSCRIPT);
     if let Some(mut file) = files.dir.open_file(&name)? {
