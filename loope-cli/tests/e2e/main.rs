@@ -1,7 +1,12 @@
 //! The `loope` program, end to end, with scripted agents.
 
 mod apply;
+mod faults;
+mod hygiene;
 mod lab;
+mod real_agents;
 mod repositories;
+mod resume;
 mod runs;
 mod settings;
+mod spend;
