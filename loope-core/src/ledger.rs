@@ -98,6 +98,14 @@ pub struct Charge {
     pub retried: bool,
 }
 
+impl Charge {
+    /// For a loop's call whose runner was killed. Its tick is done again.
+    #[doc(hidden)]
+    pub fn of_lost_call(call: crate::standing::InFlight, usage: Usage) -> Self {
+        Self { at_ms: call.at_ms, role: call.role, agent: call.agent, usage, retried: true }
+    }
+}
+
 /// A sum of charges.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -5,7 +5,9 @@
 pub mod agent;
 pub mod ledger;
 pub mod record;
+pub mod retention;
 pub mod settings;
+pub mod standing;
 
 // Plumbing that Loope's own crates share. It is no part of the public API.
 #[doc(hidden)]

@@ -41,6 +41,8 @@ pub enum Progress {
     StepFinished(StepRecord),
     /// A review found something.
     Found(crate::record::Finding),
+    /// A standing loop has finished a tick.
+    Ticked(crate::standing::TickRecord),
     /// All that has been spent so far.
     Spent(crate::Usage),
 }

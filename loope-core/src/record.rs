@@ -33,7 +33,6 @@ macro_rules! named {
         }
     };
 }
-#[allow(unused_imports)]
 pub(crate) use named;
 
 named! {
@@ -274,6 +273,30 @@ pub struct StepRecord {
     pub usage: Usage,
     /// Each finished agent call.
     pub attempts: Vec<Charge>,
+}
+
+impl StepRecord {
+    /// A step of a standing loop's tick, for the live feed.
+    #[doc(hidden)]
+    pub fn of_tick(id: u32, role: Role, agent: String, tick: u64) -> Self {
+        let (dir, reason, tree, usage, attempts) = Default::default();
+        let (status, iteration) = (StepStatus::Running, tick.try_into().unwrap_or(u32::MAX));
+        Self {
+            id,
+            role,
+            agent,
+            dir,
+            status,
+            reason,
+            iteration,
+            stage: None,
+            command: None,
+            tree,
+            elapsed_ms: 0,
+            usage,
+            attempts,
+        }
+    }
 }
 
 /// Something that a review found.

@@ -78,6 +78,9 @@ impl Project {
                 ledger.enter(&record.id, &day_of(charge.at_ms), charge);
             }
         })?;
+        for name in self.loops()? {
+            ledger.absorb(&self.find_loop(&name)?.ledger()?);
+        }
         Ok(ledger)
     }
 

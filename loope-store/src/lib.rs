@@ -2,6 +2,7 @@
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod collect;
 mod error;
 
 // Plumbing that Loope's own crates share. It is no part of the public API.
@@ -14,9 +15,12 @@ pub mod knowledge;
 #[doc(hidden)]
 pub mod lock;
 #[doc(hidden)]
+pub mod loops;
+#[doc(hidden)]
 pub mod runs;
 #[doc(hidden)]
 pub mod store;
 
+pub use collect::{Collected, collect};
 pub use error::StoreError;
 pub use runs::Listing;

@@ -127,7 +127,27 @@ impl Layer {
         Ok(())
     }
 
-    fn error(&self, key: &str, problem: String) -> SettingsError {
+    /// Removes `key`, and has `read` read its value if it was set.
+    pub(crate) fn take(
+        &mut self,
+        key: &str,
+        read: impl FnOnce(&Value) -> Result<(), String>,
+    ) -> Result<(), SettingsError> {
+        let taken = self.values.extract_if(.., |(name, _)| name == key).last();
+        taken.map_or(Ok(()), |(_, value)| read(&value).map_err(|problem| self.error(key, problem)))
+    }
+
+    /// Refuses any key but the `allowed`, and suggests one of the `known`.
+    pub(crate) fn refuse_others(
+        &self,
+        allowed: &[&str],
+        known: &[&str],
+    ) -> Result<(), SettingsError> {
+        let other = self.values.iter().find(|(key, _)| !allowed.contains(&&**key));
+        other.map_or(Ok(()), |(key, _)| Err(self.error(key, unknown(key, known))))
+    }
+
+    pub(crate) fn error(&self, key: &str, problem: String) -> SettingsError {
         let place = match &self.origin {
             Origin::Flags if key == "checks" => "--verify-cmd".into(),
             Origin::Flags => format!("--{}", key.replace('_', "-")),

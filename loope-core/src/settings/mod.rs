@@ -5,7 +5,7 @@ mod keys;
 mod layer;
 mod preset;
 mod seconds;
-mod value;
+pub(crate) mod value;
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -8,9 +8,9 @@ use crate::agent::AgentRef;
 use crate::text;
 
 /// What is wrong with a value, worded to follow its source and key.
-pub(super) type Read<T> = Result<T, String>;
+pub(crate) type Read<T> = Result<T, String>;
 
-pub(super) fn expected<T>(wanted: &str, found: &Value) -> Read<T> {
+pub(crate) fn expected<T>(wanted: &str, found: &Value) -> Read<T> {
     Err(format!("expected {wanted}, found {}", text::one_line(&found.to_string(), 80)))
 }
 
@@ -22,14 +22,14 @@ fn scalar(value: &Value) -> Option<String> {
     }
 }
 
-pub(super) fn string(value: &Value) -> Read<String> {
+pub(crate) fn string(value: &Value) -> Read<String> {
     match value.as_str() {
         Some(text) if !text.trim().is_empty() && !text.contains('\0') => Ok(text.into()),
         _ => expected("some text", value),
     }
 }
 
-pub(super) fn boolean(value: &Value) -> Read<bool> {
+pub(crate) fn boolean(value: &Value) -> Read<bool> {
     match scalar(value).as_deref() {
         Some("true" | "1" | "yes" | "on") => Ok(true),
         Some("false" | "0" | "no" | "off") => Ok(false),
@@ -37,7 +37,7 @@ pub(super) fn boolean(value: &Value) -> Read<bool> {
     }
 }
 
-pub(super) fn whole<T: TryFrom<u64>>(value: &Value, least: u64) -> Read<T> {
+pub(crate) fn whole<T: TryFrom<u64>>(value: &Value, least: u64) -> Read<T> {
     let number = scalar(value).and_then(|text| text.replace('_', "").parse::<u64>().ok());
     match number.filter(|&number| number >= least).map(T::try_from) {
         Some(Ok(number)) => Ok(number),
@@ -45,14 +45,14 @@ pub(super) fn whole<T: TryFrom<u64>>(value: &Value, least: u64) -> Read<T> {
     }
 }
 
-pub(super) fn dollars(value: &Value) -> Read<f64> {
+pub(crate) fn dollars(value: &Value) -> Read<f64> {
     match scalar(value).and_then(|text| text.trim_start_matches('$').parse::<f64>().ok()) {
         Some(amount) if amount.is_finite() && amount >= 0.0 => Ok(amount),
         _ => expected("an amount of US dollars, such as 2.50", value),
     }
 }
 
-pub(super) fn duration(value: &Value) -> Read<Duration> {
+pub(crate) fn duration(value: &Value) -> Read<Duration> {
     match scalar(value).map(|text| text::parse_duration(&text)) {
         Some(Ok(duration)) => Ok(duration),
         _ => expected("seconds or a duration such as 10m", value),
@@ -60,19 +60,19 @@ pub(super) fn duration(value: &Value) -> Read<Duration> {
 }
 
 /// `off` is `None`; anything else is read with `read`.
-pub(super) fn or_off<T>(value: &Value, read: impl Fn(&Value) -> Read<T>) -> Read<Option<T>> {
+pub(crate) fn or_off<T>(value: &Value, read: impl Fn(&Value) -> Read<T>) -> Read<Option<T>> {
     match scalar(value).as_deref() {
         Some("off" | "none" | "false") => Ok(None),
         _ => read(value).map(Some),
     }
 }
 
-pub(super) fn agent(value: &Value) -> Read<AgentRef> {
+pub(crate) fn agent(value: &Value) -> Read<AgentRef> {
     string(value)?.trim().parse().map_err(|error| format!("{error}"))
 }
 
 /// A list, or one value on its own.
-pub(super) fn list<T>(value: &Value, read: impl Fn(&Value) -> Read<T>) -> Read<Vec<T>> {
+pub(crate) fn list<T>(value: &Value, read: impl Fn(&Value) -> Read<T>) -> Read<Vec<T>> {
     match value {
         Value::Array(items) => items.iter().map(read).collect(),
         one => Ok(vec![read(one)?]),
@@ -80,20 +80,20 @@ pub(super) fn list<T>(value: &Value, read: impl Fn(&Value) -> Read<T>) -> Read<V
 }
 
 /// A list whose items may also be separated by commas.
-pub(super) fn comma_list<T>(value: &Value, read: impl Fn(&Value) -> Read<T>) -> Read<Vec<T>> {
+pub(crate) fn comma_list<T>(value: &Value, read: impl Fn(&Value) -> Read<T>) -> Read<Vec<T>> {
     let texts = list(value, string)?;
     let items = texts.iter().flat_map(|text| text.split(',')).map(str::trim);
     items.filter(|item| !item.is_empty()).map(|item| read(&item.into())).collect()
 }
 
 /// Calls `entry` with each key of a table, and puts the key in front of its error.
-pub(super) fn entries(value: &Value, mut entry: impl FnMut(&str, &Value) -> Read<()>) -> Read<()> {
+pub(crate) fn entries(value: &Value, mut entry: impl FnMut(&str, &Value) -> Read<()>) -> Read<()> {
     let Some(table) = value.as_object() else { return expected("a table", value) };
     table.iter().try_for_each(|(key, value)| entry(key, value).map_err(|e| format!("{key}: {e}")))
 }
 
 /// Like [`entries`], for a table whose keys must be among `known`.
-pub(super) fn fields(
+pub(crate) fn fields(
     value: &Value,
     known: &[&str],
     mut field: impl FnMut(&str, &Value) -> Read<()>,
@@ -104,11 +104,11 @@ pub(super) fn fields(
     })
 }
 
-pub(super) fn normal_key(key: &str) -> String {
+pub(crate) fn normal_key(key: &str) -> String {
     key.trim().to_lowercase().replace('-', "_")
 }
 
-pub(super) fn unknown(name: &str, known: &[&str]) -> String {
+pub(crate) fn unknown(name: &str, known: &[&str]) -> String {
     match text::nearest(name, known.iter().copied()) {
         Some(nearest) => format!("unknown name; did you mean `{nearest}`?"),
         None => format!("unknown name; the known ones are {}", known.join(", ")),
