@@ -3,6 +3,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 pub mod agent;
+pub mod batch;
 pub mod ledger;
 pub mod record;
 pub mod retention;

@@ -43,6 +43,18 @@ pub enum Progress {
     Found(crate::record::Finding),
     /// A standing loop has finished a tick.
     Ticked(crate::standing::TickRecord),
+    /// A batch has these tasks before it.
+    Queued(Vec<crate::batch::TaskRecord>),
+    /// Something happened in the run of a batch's task. Agents' own events are left out.
+    #[non_exhaustive]
+    Task {
+        /// The task's id.
+        id: String,
+        /// What happened.
+        progress: Box<Progress>,
+    },
+    /// A batch is done with a task.
+    TaskFinished(Box<crate::batch::TaskRecord>),
     /// All that has been spent so far.
     Spent(crate::Usage),
 }
@@ -55,6 +67,10 @@ impl Progress {
 
     pub fn agent(step: u32, event: AgentEvent) -> Self {
         Self::Agent { step, event }
+    }
+
+    pub fn of_task(id: &str, progress: Self) -> Self {
+        Self::Task { id: id.into(), progress: Box::new(progress) }
     }
 
     pub fn waiting(until_ms: u64, reason: &str) -> Self {

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use loope_core::Progress;
+use loope_core::batch::Pooled;
 
 use crate::agents::Agent;
 use crate::process::Cancel;
@@ -14,6 +15,7 @@ pub struct Controls {
     pub(crate) cancel: Cancel,
     observers: Vec<Observer>,
     pub(crate) agents: BTreeMap<String, Supplied>,
+    pooled: Option<Arc<Mutex<Pooled>>>,
 }
 
 #[derive(Clone)]
@@ -49,6 +51,20 @@ impl Controls {
     pub fn command_agent(mut self, name: &str, command: Vec<String>) -> Self {
         self.agents.insert(name.to_lowercase(), Supplied::Command(command));
         self
+    }
+
+    /// Makes the work share a batch's caps and waits.
+    pub(crate) fn pooling(self, pooled: &Arc<Mutex<Pooled>>) -> Self {
+        Self { pooled: Some(pooled.clone()), ..self }
+    }
+
+    /// Uses what the batch shares, if this is one.
+    pub(crate) fn pooled<T>(&self, work: impl FnOnce(&mut Pooled) -> T) -> Option<T> {
+        Some(work(&mut self.pooled.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    pub(crate) fn unobserved(self) -> Self {
+        Self { observers: Vec::new(), ..self }
     }
 
     pub(crate) fn tell(&self, progress: &Progress) {

@@ -37,6 +37,7 @@ pub struct Project {
     pub(crate) store: Store,
     pub(crate) secrets: Secrets,
     pub(crate) user: UserSettings,
+    pub(crate) kept_workspaces: usize,
     /// A fault in the user's config stops work, but not looking at records.
     user_file: std::result::Result<Layer, SettingsError>,
 }
@@ -108,6 +109,7 @@ impl ProjectBuilder {
             secrets,
             user,
             user_file,
+            kept_workspaces: crate::workspace::KEPT,
         };
         project.refuse_planted_records(project.root())?;
         Ok(project)
@@ -318,7 +320,7 @@ impl Project {
         let folder = named.or_else(|| Some(self.world.user_folder("cache")?.join("workspaces")));
         let folder =
             folder.ok_or_else(|| Error::usage("HOME is not set", "set it, or LOOPE_WORKSPACES"))?;
-        Ok(Pool::new(&self.git(), &self.common_dir, &folder))
+        Ok(Pool::new(&self.git(), &self.common_dir, &folder, self.kept_workspaces))
     }
 
     /// The same in all of a repository's worktrees, workspaces included.

@@ -45,7 +45,12 @@ impl Project {
 
     /// Every run, newest first.
     pub fn runs(&self) -> Result<Listing> {
-        Ok(self.store.runs()?)
+        self.latest_runs(usize::MAX)
+    }
+
+    /// The newest `most` runs, without reading the others.
+    pub fn latest_runs(&self, most: usize) -> Result<Listing> {
+        Ok(self.store.runs(most)?)
     }
 
     /// One run, with its steps.

@@ -6,13 +6,15 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use loope_core::Progress;
+use loope_core::run::Now;
 use loope_core::settings::Settings;
+use loope_core::{Progress, Usage};
 use loope_store::dir::Dir;
 
 use crate::controls::Controls;
 use crate::process::{Cancel, Job};
 use crate::project::Project;
+use crate::world::now_ms;
 
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 /// How soon a request from `loope stop` is seen.
@@ -63,6 +65,17 @@ impl<'a> Session<'a> {
 
     pub(crate) fn tell(&self, progress: Progress) {
         self.controls.tell(&progress);
+    }
+
+    pub(crate) fn now(&self) -> Now {
+        let now = Now { ms: now_ms(), cancelled: self.cancel.is_cancelled(), ..Now::default() };
+        self.controls.pooled(|pooled| pooled.shown_in(now.clone())).unwrap_or(now)
+    }
+
+    /// What is left under the nearer of this work's own cost cap and its batch's.
+    pub(crate) fn cost_left(&self, spent: &Usage) -> Option<f64> {
+        let shared = self.controls.pooled(|pooled| pooled.caps.cost_left(&pooled.spent)).flatten();
+        self.settings.caps().cost_left(spent).into_iter().chain(shared).reduce(f64::min)
     }
 
     pub(crate) fn notice(&self, text: impl AsRef<str>) {

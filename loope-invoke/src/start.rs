@@ -4,7 +4,7 @@ use loope_core::naming::{run_number, stable_hash};
 use loope_core::record::{Record, RunKind};
 use loope_core::run::{Base, Event, FORMAT, Start, State};
 use loope_core::settings::{self, Settings};
-use loope_core::text::bytes_text;
+use loope_core::text::{self, bytes_text};
 use loope_core::{Role, detect, folder, paths, prompt};
 use loope_store::dir::Dir;
 
@@ -238,7 +238,10 @@ impl Project {
         let branches = self.git().branches(&["loope/*", "loope-[0-9]*"])?;
         let taken = branches.iter().filter_map(|branch| run_number(branch.get("loope/".len()..)?));
         let floor = taken.filter(|&number| number < 1_000_000).max().unwrap_or(0);
-        let (folder, lock) = self.store.create_run(&start.requirement, floor)?;
+        // With the task's id in it, a branch's name is also distinct from those of other shards.
+        let name =
+            start.task.iter().map(String::as_str).chain([text::head(&start.requirement, 1_000)]);
+        let (folder, lock) = self.store.create_run(&name.collect::<Vec<_>>().join(" "), floor)?;
         let unique = format!("{} {}", folder.dir.path().display(), now_ms());
         start.key = format!(
             "{:04}-{:08x}",

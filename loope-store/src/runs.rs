@@ -16,6 +16,7 @@ const LOCK: &str = ".lock";
 const STOP: &str = ".stop";
 /// Remembers the highest number, so that cleaning up never lets one be used again.
 const COUNTER: &str = ".counter";
+const RUNS_PER_THREAD: usize = 250;
 const LARGEST_RECORD: u64 = 256 << 20;
 
 /// A project's runs.
@@ -26,6 +27,8 @@ pub struct Listing {
     pub records: Vec<Record>,
     /// A sentence for each run that could not be read.
     pub problems: Vec<String>,
+    /// How many older runs were left out.
+    pub older: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -66,11 +69,15 @@ impl Store {
     }
 
     /// Calls `each` with every run's record, newest first, and returns what could not be read.
-    pub fn each_run(&self, mut each: impl FnMut(Record)) -> Result<Vec<String>> {
+    pub fn each_run(&self, each: impl FnMut(Record)) -> Result<Vec<String>> {
+        self.read_runs(&self.run_ids()?, each)
+    }
+
+    fn read_runs(&self, ids: &[String], mut each: impl FnMut(Record)) -> Result<Vec<String>> {
         let Some(runs) = self.find(RUNS)? else { return Ok(Vec::new()) };
         let mut problems = Vec::new();
-        for id in self.run_ids()? {
-            let folder = runs.sub(&id).map(|dir| dir.map(|dir| RunFolder { id, dir }));
+        for id in ids {
+            let folder = runs.sub(id).map(|dir| dir.map(|dir| RunFolder { id: id.clone(), dir }));
             match folder.and_then(|folder| folder.map_or(Ok(None), |folder| folder.record())) {
                 Ok(record) => record.into_iter().for_each(&mut each),
                 Err(error) => problems.push(error.to_string()),
@@ -79,13 +86,33 @@ impl Store {
         Ok(problems)
     }
 
-    pub fn runs(&self) -> Result<Listing> {
-        let mut records = Vec::new();
-        let problems = self.each_run(|mut record| {
-            record.steps = Vec::new();
-            records.push(record);
-        })?;
-        Ok(Listing { records, problems })
+    /// The newest `most` runs. A long list is read on several threads.
+    pub fn runs(&self, most: usize) -> Result<Listing> {
+        let ids = self.run_ids()?;
+        let (read, older) = ids.split_at(most.min(ids.len()));
+        let part = |ids: &[String]| -> Result<_> {
+            let mut records = Vec::with_capacity(ids.len());
+            let problems = self.read_runs(ids, |mut record| {
+                record.steps = Vec::new();
+                records.push(record);
+            })?;
+            Ok((records, problems))
+        };
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let mut listing = Listing { older: older.len(), ..Listing::default() };
+        std::thread::scope(|scope| {
+            let spawn =
+                |ids| (ids, std::thread::Builder::new().spawn_scoped(scope, move || part(ids)));
+            let parts: Vec<_> =
+                read.chunks(read.len().div_ceil(threads).max(RUNS_PER_THREAD)).map(spawn).collect();
+            for (ids, thread) in parts {
+                let joined = thread.ok().and_then(|thread| thread.join().ok());
+                let (records, problems) = joined.unwrap_or_else(|| part(ids))?;
+                listing.records.extend(records);
+                listing.problems.extend(problems);
+            }
+            Ok(listing)
+        })
     }
 
     /// Locks the folders whose process died before it wrote a journal entry, if `is_old` holds for
@@ -140,7 +167,9 @@ impl RunFolder {
     pub fn record(&self) -> Result<Option<Record>> {
         let view = self.dir.read(RECORD, LARGEST_RECORD)?.unwrap_or_default();
         match serde_json::from_slice::<Record>(&view) {
-            Ok(record) if record.format == FORMAT && record.id == self.id => {
+            Ok(mut record) if record.format == FORMAT => {
+                // A folder that was renamed or copied goes by its own name.
+                record.id.clone_from(&self.id);
                 if record.stop_reason.is_some() || self.is_live() {
                     return Ok(Some(record));
                 }
@@ -152,6 +181,7 @@ impl RunFolder {
         let live = self.is_live();
         Ok(journal::replay(&self.dir)?.map(|(state, _)| {
             let mut record = state.record();
+            record.id.clone_from(&self.id);
             if record.stop_reason.is_none() && !live {
                 record.mark_dead();
             }

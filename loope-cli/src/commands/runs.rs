@@ -3,7 +3,6 @@ use std::process::ExitCode;
 use clap::Args;
 use loope_core::report::{headline, title};
 use loope_invoke::record::Record;
-use serde::{Serialize, Serializer};
 
 use crate::app::App;
 use crate::failure::Result;
@@ -24,22 +23,22 @@ pub(crate) struct Runs {
 
 impl Runs {
     pub(super) fn execute(self, app: &App) -> Result {
-        let listing = app.project()?.runs()?;
+        let most = if self.all || self.json { usize::MAX } else { LATEST };
+        let listing = app.project()?.latest_runs(most)?;
         listing.problems.iter().for_each(|problem| terminal::warn(&app.mask(problem)));
         let records = &listing.records;
         if self.json {
-            terminal::print_json(&records.iter().map(WithoutSteps).collect::<Vec<_>>())?;
+            terminal::print_listing(records)?;
         } else if records.is_empty() {
             let first = app.command("run \"what you want done\"");
             Stream::Err.line(&Line::new().plain("No runs yet. Start one: ").styled(COMMAND, first));
         } else {
-            let shown = if self.all { records.len() } else { records.len().min(LATEST) };
             let header = ["RUN", "OUTCOME", "STARTED", "TIME", "COST", "REQUIREMENT"];
             let header = header.map(|name| Line::new().dim(name)).into();
             let mut page = Page::new(Stream::Out);
-            page.table(0, [header].into_iter().chain(records[..shown].iter().map(row)).collect());
-            if shown < records.len() {
-                let more = Line::new().dim(format!("and {} more: ", records.len() - shown));
+            page.table(0, [header].into_iter().chain(records.iter().map(row)).collect());
+            if listing.older > 0 {
+                let more = Line::new().dim(format!("and {} more: ", listing.older));
                 page.line(more.styled(COMMAND, app.command("runs --all")));
             }
             page.print();
@@ -62,15 +61,4 @@ fn row(record: &Record) -> Vec<Line> {
         Line::new().plain(record.usage.cost_text().trim_start_matches("cost ")),
         Line::new().plain(title(&record.requirement)),
     ]
-}
-
-/// An empty `steps` would read as a run that had none.
-struct WithoutSteps<'a>(&'a Record);
-
-impl Serialize for WithoutSteps<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let mut value = serde_json::to_value(self.0).map_err(serde::ser::Error::custom)?;
-        value.as_object_mut().map(|fields| fields.remove("steps"));
-        value.serialize(serializer)
-    }
 }

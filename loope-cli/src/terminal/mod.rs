@@ -18,7 +18,7 @@ use clap::builder::styling::{AnsiColor, Style};
 
 pub(crate) use ask::{ask, can_ask};
 pub(crate) use copy::{Syntax, copy};
-pub(crate) use json::print_json;
+pub(crate) use json::{print_json, print_listing};
 pub(crate) use line::Line;
 pub(crate) use page::Page;
 pub(crate) use status::StatusArea;

@@ -127,6 +127,20 @@ impl Layer {
         Ok(())
     }
 
+    #[doc(hidden)]
+    pub fn without(mut self, keys: &[&str]) -> Self {
+        self.values.retain(|(key, _)| !keys.contains(&&**key));
+        self
+    }
+
+    /// The keys in `layers` that a resumed run may take.
+    #[doc(hidden)]
+    pub fn limits_among(layers: &[&Self]) -> Self {
+        let values = layers.iter().flat_map(|layer| &layer.values);
+        let values = values.filter(|(key, _)| LIMITS.contains(&&**key)).cloned().collect();
+        Self { origin: Origin::Flags, values }
+    }
+
     /// Removes `key`, and has `read` read its value if it was set.
     pub(crate) fn take(
         &mut self,

@@ -134,7 +134,7 @@ impl Session<'_> {
             }
             let priced =
                 dialect.reports_cost() || price_for(agent, &self.settings.prices).is_some();
-            if self.settings.max_cost.is_some() && !priced {
+            if self.cost_left(&Default::default()).is_some() && !priced {
                 self.warn(format!(
                     "the cost cap cannot see what {agent} costs, which is unknown; give \
                      [prices.{name}] in the settings, or use --max-tokens"

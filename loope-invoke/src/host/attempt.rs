@@ -168,7 +168,7 @@ impl RunHost<'_> {
             dir: dir.into(),
             files: files.clone(),
             scratch: files.dir.clone(),
-            cost_cap: state.settings().caps().cost_left(&state.usage),
+            cost_cap: self.session.cost_left(&state.usage),
         })
     }
 

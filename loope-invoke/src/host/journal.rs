@@ -37,6 +37,7 @@ impl Journal for RunJournal<'_> {
     fn append(&mut self, event: Event) -> Result<Entry> {
         let entry = Entry { at_ms: now_ms(), event };
         self.writer.append(&entry)?;
+        self.session.controls.pooled(|pooled| pooled.see(&entry.event));
         Ok(entry)
     }
 

@@ -15,7 +15,7 @@ pub(crate) use journal::RunJournal;
 use crate::bench::{Bench, Checkout, Examined};
 use crate::error::{Error, Result};
 use crate::session::{Files, Session};
-use crate::world::{now_ms, wait_until};
+use crate::world::wait_until;
 
 pub(crate) struct RunHost<'a> {
     session: &'a Session<'a>,
@@ -67,7 +67,7 @@ impl Host for RunHost<'_> {
     type Error = Error;
 
     fn now(&mut self, _: &State) -> Now {
-        Now { ms: now_ms(), cancelled: self.session.cancel.is_cancelled(), ..Now::default() }
+        self.session.now()
     }
 
     fn prepare(&mut self, state: &State) -> Result<Option<Prepared>> {

@@ -11,7 +11,7 @@ use loope_core::paths::PathSet;
 use loope_store::dir::Dir;
 
 pub(crate) use furnish::Furnishings;
-pub(crate) use pool::Pool;
+pub(crate) use pool::{KEPT, Pool};
 use pool::{Slot, Tenant};
 
 use crate::error::{Error, Result};

@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::git::Git;
 
 /// Slots that stay when they are given back. More are made as needed, and removed after use.
-const KEPT: usize = 4;
+pub(crate) const KEPT: usize = 4;
 const TENANT: &str = "tenant.json";
 /// A copy of the worktree's `.git` file.
 const LINK: &str = "link";
@@ -30,6 +30,7 @@ pub(crate) struct Pool {
     /// The project folder's name, which some build tools go by.
     name: OsString,
     common_dir: PathBuf,
+    kept: usize,
 }
 
 /// Present while a slot is held, so that its next holder can tell that the last one died.
@@ -51,13 +52,13 @@ pub(super) struct Slot {
 
 impl Pool {
     /// The pool of the checkout that `git` runs in, below the user's `workspaces` folder.
-    pub(crate) fn new(git: &Git, common_dir: &Path, workspaces: &Path) -> Self {
+    pub(crate) fn new(git: &Git, common_dir: &Path, workspaces: &Path, kept: usize) -> Self {
         let name = git.dir().file_name().unwrap_or("project".as_ref()).to_owned();
         let label: String =
             name.to_string_lossy().chars().filter(char::is_ascii_alphanumeric).take(24).collect();
         let hash = stable_hash(git.dir().as_os_str().as_bytes());
         let path = workspaces.join(format!("{label}-{hash:016x}"));
-        Self { git: git.clone(), path, name, common_dir: common_dir.into() }
+        Self { git: git.clone(), path, name, common_dir: common_dir.into(), kept }
     }
 
     fn dir(&self) -> Result<Dir> {
@@ -76,7 +77,7 @@ impl Pool {
     }
 
     pub(super) fn free_slot(&self, fresh: bool) -> Result<Slot> {
-        let (pool, mut number) = (self.dir()?, if fresh { KEPT } else { 0 });
+        let (pool, mut number) = (self.dir()?, if fresh { self.kept } else { 0 });
         loop {
             if let Some(slot) = self.slot(&pool, number)? {
                 self.salvage(&slot)?;
@@ -88,7 +89,7 @@ impl Pool {
 
     fn slot(&self, pool: &Dir, number: usize) -> Result<Option<Slot>> {
         let Some(lock) = Lock::try_take(pool, &format!("{number}.lock"))? else { return Ok(None) };
-        let (dir, keep) = (pool.make(number.to_string())?, number < KEPT);
+        let (dir, keep) = (pool.make(number.to_string())?, number < self.kept);
         let (name, common_dir) = (self.name.clone(), self.common_dir.clone());
         Ok(Some(Slot { dir, keep, name, common_dir, pool: pool.clone(), _lock: lock }))
     }
@@ -133,6 +134,14 @@ impl Pool {
             }
         }
         Ok(())
+    }
+
+    /// Brings the pool back to its usual size, after a batch has kept more slots.
+    pub(crate) fn trim(self) -> Result<()> {
+        let pool = Self { kept: KEPT, ..self };
+        pool.each_idle(|slot| {
+            if slot.keep { Ok(()) } else { pool.salvage(slot).and_then(|()| slot.remove()) }
+        })
     }
 
     /// Removes the idle workspaces, and returns each one's path and size.

@@ -1,0 +1,215 @@
+//! Many requirements side by side, each a normal run with its own branch.
+
+mod push;
+mod work;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use loope_core::Usage;
+use loope_core::batch::{self, Pooled, Task};
+pub use loope_core::batch::{BatchRecord, Shard, ShardError, TaskRecord};
+use loope_core::record::{Record, RunKind};
+use loope_core::run::{Base, Start};
+use loope_core::settings::{self, Layer};
+
+use self::work::Job;
+use crate::controls::Controls;
+use crate::error::{Error, Result};
+use crate::project::{Project, read_file};
+use crate::session::Session;
+use crate::world::now_ms;
+
+/// As flags, these bound the batch as a whole.
+const SHARED_CAPS: [&str; 3] = ["max_cost", "max_tokens", "max_time"];
+
+/// A batch that is about to run. Get one from [`Project::batch`].
+#[must_use]
+pub struct Batch {
+    project: Project,
+    path: PathBuf,
+    flags: Layer,
+    jobs: usize,
+    shard: Option<Shard>,
+    remote: Option<String>,
+}
+
+impl Project {
+    /// The tasks at `path`: JSON Lines, a Markdown task list, or a folder of Markdown files.
+    pub fn batch(&self, path: impl AsRef<Path>) -> Batch {
+        let (project, path) = (self.clone(), path.as_ref().into());
+        Batch { project, path, flags: Layer::default(), jobs: 1, shard: None, remote: None }
+    }
+}
+
+impl Batch {
+    /// Settings for every task. `max_cost`, `max_tokens` and `max_time` here are shared by all.
+    pub fn flags(self, flags: Layer) -> Self {
+        Self { flags, ..self }
+    }
+
+    /// How many tasks run at once. The default is one.
+    pub fn jobs(self, jobs: usize) -> Self {
+        Self { jobs: jobs.max(1), ..self }
+    }
+
+    /// Takes only this share of the tasks.
+    pub fn shard(self, shard: Shard) -> Self {
+        Self { shard: Some(shard), ..self }
+    }
+
+    /// Publishes each result's branch on this git remote.
+    pub fn push(self, remote: impl Into<String>) -> Self {
+        Self { remote: Some(remote.into()), ..self }
+    }
+
+    /// Runs the tasks that have not converged, and resumes those that were cut off. A fault in any
+    /// task's line is an error before anything starts.
+    pub fn run(mut self, controls: &Controls) -> Result<BatchRecord> {
+        let began_ms = now_ms();
+        let mut settings = self.project.settings(&self.flags)?;
+        let caps = settings::resolve(&[&self.flags])?.settings.caps();
+        self.flags = self.flags.without(&SHARED_CAPS);
+        let mut jobs = self.jobs_for(self.tasks()?, controls)?;
+        let name = self.name();
+        let reports = self.project.store.make("batches")?;
+        let running =
+            || Error::refused(format!("the batch {name} is already running"), "wait for it");
+        let _alone = loope_store::lock::Lock::try_take(&reports, &format!(".{name}.lock"))?
+            .ok_or_else(running)?;
+        let spent = self.find_earlier_runs(&mut jobs)?;
+        self.fix_bases(&mut jobs)?;
+        self.remote.as_deref().map_or(Ok(()), |remote| self.check_remote(remote, &jobs))?;
+
+        let pooled = Arc::new(Mutex::new(Pooled::new(caps, spent, began_ms)));
+        let controls = controls.clone().pooling(&pooled);
+        self.project.kept_workspaces = self.project.kept_workspaces.max(self.jobs.min(jobs.len()));
+        settings.dry_run |= jobs.iter().all(|job| job.start.settings.dry_run);
+        let session = Session::new(&self.project, &controls, settings);
+        let tasks = self.work(&session, &jobs);
+        if let Err(error) = self.project.pool().and_then(|pool| pool.trim()) {
+            session.warn(format!("spare workspaces were left: {error}"));
+        }
+
+        let mut record = BatchRecord::default();
+        (record.tasks, record.usage) =
+            (tasks, controls.pooled(|pooled| pooled.spent).unwrap_or(spent));
+        (record.elapsed_ms, record.interrupted) =
+            (now_ms().saturating_sub(began_ms), session.cancel.is_cancelled());
+        let file = format!("{name}.md");
+        record.report = reports.path().join(&file).to_string_lossy().into();
+        reports.replace(&file, record.markdown(&name))?;
+        Ok(record)
+    }
+
+    fn name(&self) -> String {
+        let path = self.path.canonicalize().unwrap_or(self.path.clone());
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = loope_core::text::head(&stem, 100).replace(|c: char| !c.is_alphanumeric(), "-");
+        self.shard.map_or(stem.clone(), |shard| {
+            format!("{stem}-{}", shard.to_string().replace('/', "-of-"))
+        })
+    }
+
+    fn tasks(&self) -> Result<Vec<Task>> {
+        let name = self.path.display().to_string();
+        if !self.path.is_dir() {
+            return Ok(batch::from_file(&name, &read_file(&self.path)?)?);
+        }
+        let is_task = |file: &String| {
+            let file = file.to_lowercase();
+            (file.ends_with(".md") || file.ends_with(".markdown"))
+                && !file.starts_with('.')
+                && file != "readme.md"
+        };
+        let names = loope_store::dir::Dir::open(&self.path)?.names()?.into_iter().filter(is_task);
+        let files = names.map(|file| read_file(&self.path.join(&file)).map(|text| (file, text)));
+        Ok(batch::from_folder(&name, files.collect::<Result<_>>()?)?)
+    }
+
+    /// Every task is checked, also those of other shards, so that all shards refuse a bad file.
+    fn jobs_for(&self, mut tasks: Vec<Task>, controls: &Controls) -> Result<Vec<Job>> {
+        if self.flags.get("branch").is_some() {
+            return Err(Error::usage(
+                "each task of a batch gets its own branch",
+                "leave out --branch",
+            ));
+        }
+        let mut starts = HashMap::new();
+        for task in &tasks {
+            let outlined = self.outline(task, controls).map_err(|error| match error {
+                Error::Usage { problem, remedy } => {
+                    Error::usage(format!("{}: {problem}", task.place), remedy)
+                }
+                other => other,
+            });
+            starts.insert(task.id.clone(), outlined?);
+        }
+        self.shard.inspect(|shard| shard.keep_own(&mut tasks));
+        let job = |task: Task| {
+            let (start, notes) = starts.remove(&task.id)?;
+            Some(Job {
+                task: Task { requirement: start.requirement.clone(), ..task },
+                start,
+                notes,
+                latest: None,
+            })
+        };
+        Ok(tasks.into_iter().filter_map(job).collect())
+    }
+
+    fn outline(&self, task: &Task, controls: &Controls) -> Result<(Start, Vec<String>)> {
+        let settings = self.project.settings_with(&[&self.flags, &task.settings])?;
+        if settings.in_place {
+            return Err(Error::usage(
+                "the tasks of a batch cannot share the checkout",
+                "leave out in_place",
+            ));
+        }
+        let (mut start, notes) =
+            self.project.outline(RunKind::Run, &task.requirement, settings, controls)?;
+        // Its branch may exist because the task has run before.
+        let branch = start.settings.branch.take();
+        self.project.preflight(&start, controls)?;
+        (start.task, start.settings.branch) = (Some(task.id.clone()), branch);
+        Ok((start, notes))
+    }
+
+    /// Gives each job the latest run of the same task and text. Returns what all such runs spent.
+    fn find_earlier_runs(&self, jobs: &mut [Job]) -> Result<Usage> {
+        let mut by_id: HashMap<_, _> =
+            jobs.iter_mut().map(|job| (job.task.id.clone(), job)).collect();
+        let mut spent = Usage::default();
+        self.project.store.each_run(|record| {
+            let job = record.task.as_ref().and_then(|id| by_id.get_mut(id));
+            let same = |job: &&mut &mut Job| {
+                (&job.start.requirement, job.start.settings.dry_run)
+                    == (&record.requirement, record.dry_run)
+            };
+            if let Some(job) = job.filter(same) {
+                spent += record.usage;
+                job.latest.get_or_insert(without_steps(record));
+            }
+        })?;
+        Ok(spent)
+    }
+
+    /// All tasks start from the checkout as it is now, however long they wait for their turn.
+    fn fix_bases(&self, jobs: &mut [Job]) -> Result<()> {
+        let mut bases = HashMap::<Option<String>, Base>::new();
+        for job in jobs.iter_mut().filter(|job| job.course() == batch::Course::Start) {
+            let revision = job.start.settings.base.clone();
+            if !bases.contains_key(&revision) {
+                bases.insert(revision.clone(), self.project.base(&job.start.settings)?.0);
+            }
+            job.start.base = bases[&revision].clone();
+        }
+        Ok(())
+    }
+}
+
+fn without_steps(mut record: Record) -> Record {
+    record.steps = Vec::new();
+    record
+}
