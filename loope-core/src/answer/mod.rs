@@ -12,6 +12,9 @@ use serde_json::Value;
 
 use self::fields::Object;
 use self::verdict::Votes;
+use crate::text::{head, tail};
+
+const ABRIDGED_BYTES: usize = 32 * 1024;
 
 /// A reviewer's or verifier's judgement of a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -190,6 +193,29 @@ impl Answer {
         answer
     }
 
+    /// Cuts long texts short, since a run holds all of its answers in memory. No verdict, finding
+    /// or ruling is dropped.
+    pub(crate) fn abridge(&mut self) {
+        if self.text.len() > ABRIDGED_BYTES {
+            self.text = tail(self.prose(), ABRIDGED_BYTES).into();
+        }
+        let mut texts: Vec<_> = (self.findings.iter_mut().map(|finding| &mut finding.text))
+            .chain(self.rulings.iter_mut().map(|ruling| &mut ruling.reason))
+            .chain(self.disputes.iter_mut().map(|dispute| &mut dispute.reason))
+            .chain(&mut self.question)
+            .collect();
+        // Shortest first, so that what they do not need goes to the long ones.
+        texts.sort_by_key(|text| text.len());
+        let mut room = 2 * ABRIDGED_BYTES;
+        for (left, text) in (1..=texts.len()).rev().zip(texts) {
+            let kept = head(text, room / left);
+            room -= kept.len();
+            if kept.len() < text.len() {
+                *text = format!("{kept}… (the rest is in the step's result.md)");
+            }
+        }
+    }
+
     /// The message less the answer object that ends it.
     pub fn prose(&self) -> &str {
         trim(split_object(&self.text).map_or(&self.text, |(prose, _)| prose))
@@ -222,4 +248,15 @@ fn recover(message: &str) -> Object {
         None => {}
     }
     Object { votes, ..Object::default() }
+}
+
+#[test]
+fn abridging_cuts_only_what_is_long() {
+    let long = "é".repeat(200_000);
+    let object = serde_json::json!({ "verdict": "block", "findings": [long, "Short."] });
+    let mut answer = Answer::parse(&format!("{long} The end.\n\n{object}"), None);
+    answer.abridge();
+    assert!(serde_json::to_string(&answer).unwrap().len() < 4 * ABRIDGED_BYTES);
+    assert!(answer.prose().ends_with("The end.") && answer.findings[0].text.contains("result.md"));
+    assert_eq!((answer.verdict, &*answer.findings[1].text), (Some(Verdict::Block), "Short."));
 }

@@ -3,6 +3,7 @@
 use super::event::{Baseline, Delivery, Entry, Event, Outcome, Prepared, Report};
 use super::next::{Action, Next, Now, next};
 use super::state::State;
+use crate::Role;
 use crate::agent::AgentRef;
 use crate::gates::Gate;
 use crate::ledger::{price_for, priced};
@@ -124,6 +125,12 @@ fn ended(state: &State, step: u32, mut report: Report) -> Event {
     if let Some(agent) = state.step(step).and_then(|step| step.agent()) {
         let answered = matches!(report.outcome, Outcome::Answered(_));
         report.usage = priced(report.usage, answered, price_for(agent, &state.settings().prices));
+    }
+    // The designer's answer is the contract, which is needed whole.
+    if let Outcome::Answered(answered) = &mut report.outcome
+        && state.step(step).is_some_and(|step| step.plan.role != Role::Designer)
+    {
+        answered.answer.abridge();
     }
     Event::AttemptEnded { step, report: Box::new(report) }
 }
