@@ -58,6 +58,20 @@ fn an_answer_that_came_just_before_the_kill_is_not_bought_again() {
 }
 
 #[test]
+fn locks_that_a_killed_git_left_do_not_block_the_run() {
+    let lab = Lab::new();
+    lab.agent("claude", &["put half.txt done; hang", FIX]);
+    drop(lab.hanging(RUN));
+    let base = lab.git(&["for-each-ref", "--format=%(refname)", "refs/loope/*/base"]);
+    let branch = format!("loope/{}", lab.record()["id"].as_str().unwrap());
+    for name in [base.replace("base", "step-1-1"), format!("refs/heads/{branch}")] {
+        lab.write(format!(".git/{name}.lock"), "");
+    }
+    lab.loope(&["resume"]).exits(0);
+    assert_eq!(lab.git(&["show", &format!("{branch}:half.txt")]), "done");
+}
+
+#[test]
 fn a_higher_cap_continues_a_run_that_hit_it() {
     let lab = Lab::new();
     lab.agent("claude", &[EDIT]);

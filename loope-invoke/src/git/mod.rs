@@ -12,6 +12,7 @@ use std::time::Duration;
 
 pub(crate) use objects::Difference;
 pub(crate) use path::{os_path, path_list};
+pub(crate) use refs::DYING;
 pub(crate) use worktree::{Kind, WorkTree};
 
 use crate::error::{Error, Result};

@@ -2,8 +2,15 @@
 
 use std::path::Path;
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::time::{Duration, Instant};
+
 use super::Git;
 use crate::error::Result;
+
+/// The children of a killed Loope are gone within two seconds.
+pub(crate) const DYING: Duration = Duration::from_millis(2500);
 
 impl Git {
     pub(crate) fn resolve(&self, revision: &str) -> Result<Option<String>> {
@@ -23,7 +30,26 @@ impl Git {
 
     /// Keeps `object` for the run or loop with this `key`.
     pub(crate) fn pin(&self, key: &str, name: &str, object: &str) -> Result<()> {
-        self.run(&["update-ref", &pin_ref(key, name), object]).done()
+        let name = pin_ref(key, name);
+        let update = || self.run(&["update-ref", &name, object]).done();
+        update().or_else(|_| self.break_dead_lock(&name).and_then(|()| update()))
+    }
+
+    /// A git that dies while it moves a ref can leave the ref locked for good. Only for Loope's
+    /// own refs, which nobody else keeps locked for more than a moment.
+    fn break_dead_lock(&self, name: &str) -> Result<()> {
+        let path = self.run(&["rev-parse", "--git-path", &format!("{name}.lock")]).bytes()?;
+        let lock = self.dir().join(OsStr::from_bytes(path.strip_suffix(b"\n").unwrap_or(&path)));
+        let began = Instant::now();
+        while lock.exists() {
+            if began.elapsed() > DYING {
+                // If this fails, git's next refusal names the file.
+                let _ = std::fs::remove_file(&lock);
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(())
     }
 
     pub(crate) fn pinned(&self, key: &str, name: &str) -> Result<Option<String>> {
@@ -96,6 +122,10 @@ impl Git {
             Ok(branch) => return Ok(branch),
             Err(refusal) => refusal,
         };
+        self.break_dead_lock(&pin_ref(key, "result"))?;
+        if wanted.starts_with("loope/") {
+            self.break_dead_lock(&format!("refs/heads/{wanted}"))?;
+        }
         let ours = self.pinned(key, "result")?;
         for branch in [wanted.to_owned(), flat.clone()].into_iter().chain(numbered) {
             let published = match self.resolve(&format!("refs/heads/{branch}"))? {

@@ -14,15 +14,13 @@ use loope_store::lock::Lock;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::git::Git;
+use crate::git::{DYING, Git};
 
 /// Slots that stay when they are given back. More are made as needed, and removed after use.
 pub(crate) const KEPT: usize = 4;
 const TENANT: &str = "tenant.json";
 /// A copy of the worktree's `.git` file.
 const LINK: &str = "link";
-/// The children of a killed Loope are gone within two seconds.
-const DYING: Duration = Duration::from_millis(2500);
 
 pub(crate) struct Pool {
     pub(super) git: Git,
