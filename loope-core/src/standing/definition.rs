@@ -174,15 +174,19 @@ impl Definition {
     }
 
     fn read_outputs(&mut self, outputs: &Value) {
-        let read = value::fields(outputs, &["retention"], |_, value| {
-            let (retention, warning) = Retention::read(value);
-            self.retention = retention;
-            self.warnings.extend(warning);
+        // A stray key must not hide the retention beside it: the default may delete more.
+        let read = value::entries(outputs, |key, value| {
+            if value::normal_key(key) == "retention" {
+                let (retention, warning) = Retention::read(value);
+                self.retention = retention;
+                self.warnings.extend(warning);
+            }
             Ok(())
         });
+        let read = read.and_then(|()| value::fields(outputs, &["retention"], |_, _| Ok(())));
         let groups = self.retention.groups();
         self.warnings.extend(
-            read.err().map(|problem| format!("outputs: {problem} Keeping {groups} ticks.")),
+            read.err().map(|problem| format!("outputs: {problem} (retention is {groups})")),
         );
     }
 

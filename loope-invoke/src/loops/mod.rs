@@ -43,6 +43,9 @@ impl Project {
         let mut definition = Definition::create(flags)?;
         let mut settings = self.settings(&definition.settings)?;
         definition.folder = self.working_folder(&settings)?;
+        if settings.base.is_some() {
+            self.base(&settings)?;
+        }
         let mut casting = settings.clone();
         casting.reviewers.extend(settings.verifier.clone());
         let notes = settings::cast(&mut casting, false, &|name| self.is_usable(name, controls));

@@ -44,6 +44,9 @@ impl Loop {
             let (definition, settings) = self.definition()?;
             let session = Session::new(&self.project, controls, settings);
             let state = self.recover(&session)?;
+            if taken == 0 && state.base.is_some() {
+                self.publish(&session, &state)?;
+            }
             if taken == most
                 || session.cancel.is_cancelled()
                 || !state.may_tick(&definition, &session.settings)
@@ -119,19 +122,25 @@ impl Loop {
 
     /// Fixes the base at the first tick.
     fn begin(&self, session: &Session) -> Result<LoopState> {
-        let (base, _) = self.project.base(&session.settings)?;
+        let (base, checkout) = self.project.base(&session.settings)?;
+        let surprises = checkout.iter().flat_map(|checkout| checkout.surprises(&self.project));
+        surprises.for_each(|surprise| session.warn(surprise));
+        if base.uncommitted {
+            session.notice("your uncommitted work is the first commit on the loop's branch");
+        }
         let unique = format!("{} {}", self.dir().display(), now_ms());
         let key =
             format!("loop-{}-{:08x}", self.folder.name, stable_hash(unique.as_bytes()) as u32);
         self.project.git().pin(&key, "base", &base.commit)?;
-        self.update(|state| {
+        let state = self.update(|state| {
             (state.key, state.commit, state.tree) = (key, base.commit.clone(), base.tree.clone());
             state.base = Some(base);
-        })
+        })?;
+        self.publish(session, &state).map(|()| state)
     }
 
     /// Brings the branch to the last kept commit. The state is written first, so a crash between
-    /// the two is mended by the next tick.
+    /// the two is mended by the next runner, even if the loop has halted.
     fn publish(&self, session: &Session, state: &LoopState) -> Result<()> {
         let wanted = state.branch.clone().unwrap_or(format!("loope/loop-{}", self.folder.name));
         let git = self.project.git();
@@ -160,7 +169,6 @@ impl Loop {
     ) -> Result<()> {
         let began = Instant::now();
         let state = if state.base.is_none() { self.begin(session)? } else { state };
-        self.publish(session, &state)?;
         let number = state.iteration_count + 1;
         let files = self.files(number)?;
         // What a killed try at this tick left would pass for this one's.
@@ -226,12 +234,15 @@ impl Loop {
         locked.state.active_ms = locked.state.active_ms.saturating_add(spent_ms);
         locked.save(now_ms())?;
         let collected = locked.collect(definition.retention, false);
-        let warnings = [&definition.warnings[..], &ticked.notes, &collected.warnings].concat();
-        warnings.iter().try_for_each(|warning| log(&locked, &format!("WARNING {warning}")))?;
-        log(&locked, &format!("tick {} {}: {}", record.tick, record.outcome, record.reason))?;
-        if let Some(reason) = locked.state.halt(definition, &session.settings) {
-            log(&locked, &format!("halted: {reason}"))?;
-        }
+        let mut warnings = [&definition.warnings[..], &ticked.notes, &collected.warnings].concat();
+        let mut lines: Vec<_> = warnings.iter().map(|text| format!("WARNING {text}")).collect();
+        lines.push(format!("tick {} {}: {}", record.tick, record.outcome, record.reason));
+        lines.extend(locked.state.question.as_ref().map(|question| format!("asks: {question}")));
+        let halt = locked.state.halt(definition, &session.settings);
+        lines.extend(halt.map(|reason| format!("halted: {reason}")));
+        // The tick stands even if the log cannot be written.
+        let logged = lines.iter().try_for_each(|line| log(&locked, &self.project.mask(line)));
+        warnings.extend(logged.err().map(|error| error.to_string()));
         let state = std::mem::take(&mut locked.state);
         drop(locked);
 
@@ -244,7 +255,10 @@ impl Loop {
         }
         session.tell(Progress::Ticked(record.clone()));
         if record.tick % TICKS_BETWEEN_GC == 0 {
-            let _ = git.run(&["gc", "--auto", "--quiet"]).cancel(&session.cancel).done();
+            let _ = git
+                .run(&["-c", "gc.cruftPacks=true", "gc", "--auto", "--quiet"])
+                .cancel(&session.cancel)
+                .done();
         }
         Ok(())
     }

@@ -65,6 +65,9 @@ impl<H: TickHost> Machine<'_, H> {
                 .spent(&charge)
                 .and_then(|()| self.host.output(role, &output))
                 .map_err(Cut::Host)?;
+            if role == Role::Verifier {
+                self.verifier_said = Some(output);
+            }
             let why = |reason: String| format!("the {role} {agent}: {reason}");
             let retry = match next {
                 Ok(answer) => return Ok(answer),

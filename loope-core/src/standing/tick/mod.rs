@@ -3,7 +3,7 @@
 mod ask;
 mod verify;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::definition::Definition;
 use super::prompt::Context;
@@ -140,8 +140,14 @@ pub fn tick<H: TickHost>(
         notes: Vec::new(),
     };
     let (began_ms, spent) = (host.now_ms(), state.ledger.total.usage);
-    let mut machine =
-        Machine { host, context: Context { definition, settings, state }, ticked, began_ms, spent };
+    let mut machine = Machine {
+        host,
+        context: Context { definition, settings, state },
+        ticked,
+        began_ms,
+        spent,
+        verifier_said: None,
+    };
     let cut = machine.steps().err();
     let mut ticked = machine.ticked;
     let why = match cut {
@@ -170,6 +176,8 @@ struct Machine<'a, H> {
     ticked: Ticked,
     began_ms: u64,
     spent: Usage,
+    /// The verifier's last call, which shares its file with the verdict.
+    verifier_said: Option<Value>,
 }
 
 impl<H: TickHost> Machine<'_, H> {
@@ -186,17 +194,10 @@ impl<H: TickHost> Machine<'_, H> {
             return Ok(());
         }
 
-        let verdict = self.verify()?;
-        let record = &mut self.ticked.record;
-        record.outcome = if verdict.is_ok() { TickOutcome::Kept } else { TickOutcome::Reverted };
-        record.reason = one_line(&verdict.unwrap_or_else(|why| why), 300);
-        let Ticked { record, broken, gate, .. } = &self.ticked;
-        let result = json!({
-            "tick": record.tick, "kept": record.outcome == TickOutcome::Kept, "reason": record.reason,
-            "score": record.score, "failed_checks": broken, "gate": gate,
-        });
-        self.host.output(Role::Verifier, &result).map_err(Cut::Host)?;
-
+        self.verify()?;
+        if self.ticked.failed {
+            return Ok(());
+        }
         let plan = self
             .ask(Role::Orchestrator, self.context.definition.orchestrator(self.context.settings))?;
         self.decide(&plan);

@@ -1,6 +1,8 @@
 //! Whether a tick's work is kept.
 
-use super::{Context, Cut, Footing, Machine, Step, TickHost, done};
+use serde_json::json;
+
+use super::{Context, Cut, Footing, Machine, Step, TickHost, TickOutcome, Ticked, done};
 use crate::Role;
 use crate::answer::Verdict;
 use crate::gates::{self, Subject};
@@ -13,17 +15,17 @@ impl<H: TickHost> Machine<'_, H> {
     /// Checks and scores the kept tree, unless that is known for today's commands.
     pub(super) fn find_footing(&mut self) -> Step<(), H> {
         let Context { definition, settings, state } = self.context;
-        let known = self.ticked.footing.take();
+        let known = self.ticked.footing.clone();
         let mut footing = known.clone().unwrap_or_default();
         if known.is_none() || footing.checks != settings.checks {
             footing.failing = done(self.host.check(&state.tree, "base"))?;
             footing.failing.retain(|check| !check.passed);
             if let Some(check) = footing.failing.iter().find(|check| check.cannot_start) {
-                self.ticked.footing = known;
                 return Err(Cut::Hopeless(cannot_start(check)));
             }
         }
-        if footing.score_cmd != definition.score_cmd {
+        // Without a score to beat any work would be kept, so a missing one is tried for again.
+        if footing.score_cmd != definition.score_cmd || footing.best.is_none() {
             footing.best = None;
             if let Some(command) = &definition.score_cmd {
                 match self.measure(command, &state.tree, "base-score")? {
@@ -57,8 +59,26 @@ impl<H: TickHost> Machine<'_, H> {
         Ok(Score::median(samples).ok_or_else(CheckResult::default))
     }
 
+    /// Gives the tick its outcome, and writes the verify role's file.
+    pub(super) fn verify(&mut self) -> Step<(), H> {
+        let verdict = self.verdict()?;
+        let Ticked { record, broken, gate, failed, .. } = &mut self.ticked;
+        let kept = verdict.is_ok();
+        record.outcome = match (kept, *failed) {
+            (true, _) => TickOutcome::Kept,
+            (_, true) => TickOutcome::Failed,
+            _ => TickOutcome::Reverted,
+        };
+        record.reason = one_line(&verdict.unwrap_or_else(|why| why), 300);
+        let result = json!({
+            "tick": record.tick, "kept": kept, "reason": record.reason, "score": record.score,
+            "failed_checks": broken, "gate": gate, "verifier": self.verifier_said.take(),
+        });
+        self.host.output(Role::Verifier, &result).map_err(Cut::Host)
+    }
+
     /// Why the work is kept, or why not.
-    pub(super) fn verify(&mut self) -> Step<Result<String, String>, H> {
+    fn verdict(&mut self) -> Step<Result<String, String>, H> {
         let Context { definition, settings, .. } = self.context;
         if let Some(objection) = self.objection()? {
             return Ok(Err(objection));
@@ -68,8 +88,11 @@ impl<H: TickHost> Machine<'_, H> {
         let (score, good_enough) = match &definition.score_cmd {
             Some(command) => match self.measure(command, &tree, "score")? {
                 Ok(score) => (score, false),
-                Err(run) if best.is_none() => return Err(Cut::Failed(no_score(&run))),
-                Err(run) => return Ok(Err(no_score(&run))),
+                Err(run) => {
+                    // A command that has never given a score is at fault, and not the work.
+                    self.ticked.failed = best.is_none();
+                    return Ok(Err(no_score(&run)));
+                }
             },
             None => {
                 let answer = self.ask(Role::Verifier, definition.verifier(settings))?;
@@ -133,10 +156,16 @@ impl<H: TickHost> Machine<'_, H> {
         let base_passes = self.ticked.footing.as_ref().map(|footing| footing.failing.is_empty());
         let subject = Subject { base, tree: &tree, folder, settings, base_passes };
         let gate = self.ticked.gate.insert(done(gates::examine(self.host, &subject))?);
-        let doubted = !gate.doubted().is_empty() && !settings.allow_test_changes;
-        Ok(doubted.then(|| {
-            format!("the checks pass only with its changes to {}", listed(gate.doubted()))
-        }))
+        if settings.allow_test_changes {
+            return Ok(None);
+        }
+        if !gate.doubted().is_empty() {
+            let judges = listed(gate.doubted());
+            return Ok(Some(format!("the checks pass only with its changes to {judges}")));
+        }
+        // No agent weighs a measured tick, and the next would be held to the weaker tests.
+        let weakened = gate.weakened.first().filter(|_| definition.score_cmd.is_some());
+        Ok(weakened.map(|sign| format!("it weakens the tests: {sign}")))
     }
 }
 
