@@ -7,6 +7,7 @@ mod demo;
 mod doctor;
 mod drive;
 mod init;
+mod loops;
 mod plan;
 mod reply;
 mod resume;
@@ -81,6 +82,9 @@ pub(crate) enum Command {
     Approve(reply::Reply),
     /// End a waiting run, or send it back with a message
     Reject(reply::Reply),
+    /// Work toward a goal for days: one small step a tick, kept only if it helps
+    #[command(subcommand)]
+    Loop(loops::Loops),
     /// Sum tokens and cost by run, day, agent and role
     Usage(usage::Usage),
     /// Remove old runs and idle workspaces
@@ -108,6 +112,7 @@ impl Command {
             Self::Stop(stop) => stop.execute(app),
             Self::Approve(reply) => reply.approve(app),
             Self::Reject(reply) => reply.reject(app),
+            Self::Loop(loops) => loops.execute(app),
             Self::Usage(usage) => usage.execute(app),
             Self::Clean(clean) => clean.execute(app),
             Self::Init => init::execute(app),

@@ -5,7 +5,7 @@ use loope_invoke::{Progress, Project, Role};
 
 use super::inbox::Mail;
 use crate::terminal::{ATTENTION, Line, Page, Stream};
-use crate::view::{findings, step, time};
+use crate::view::{findings, standing, step, time};
 
 /// Enough to see why a check failed without losing the thread of the run.
 const FAILURE_LINES: usize = 3;
@@ -48,6 +48,9 @@ impl Log {
                 }
                 Progress::StepFinished(finished) => self.finished(&mut page, finished),
                 Progress::Found(finding) => findings::one(&mut page, 5, finding),
+                Progress::Ticked(tick) => {
+                    page.item(standing::tick(tick), &self.project.mask(&tick.reason));
+                }
                 _ => {}
             }
         }

@@ -3,6 +3,7 @@
 pub(crate) mod findings;
 pub(crate) mod next;
 pub(crate) mod outcome;
+pub(crate) mod standing;
 pub(crate) mod step;
 pub(crate) mod time;
 
