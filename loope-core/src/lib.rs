@@ -24,6 +24,8 @@ pub mod folder;
 #[doc(hidden)]
 pub mod gates;
 #[doc(hidden)]
+pub mod lessons;
+#[doc(hidden)]
 pub mod naming;
 #[doc(hidden)]
 pub mod paths;

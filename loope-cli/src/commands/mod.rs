@@ -7,6 +7,7 @@ mod demo;
 mod doctor;
 mod drive;
 mod init;
+mod knowledge;
 mod loops;
 mod plan;
 mod reply;
@@ -85,6 +86,9 @@ pub(crate) enum Command {
     /// Work toward a goal for days: one small step a tick, kept only if it helps
     #[command(subcommand)]
     Loop(loops::Loops),
+    /// See and edit what Loope remembers about this project: facts and lessons
+    #[command(subcommand)]
+    Knowledge(knowledge::Knowledge),
     /// Sum tokens and cost by run, day, agent and role
     Usage(usage::Usage),
     /// Remove old runs and idle workspaces
@@ -113,6 +117,7 @@ impl Command {
             Self::Approve(reply) => reply.approve(app),
             Self::Reject(reply) => reply.reject(app),
             Self::Loop(loops) => loops.execute(app),
+            Self::Knowledge(knowledge) => knowledge.execute(app),
             Self::Usage(usage) => usage.execute(app),
             Self::Clean(clean) => clean.execute(app),
             Self::Init => init::execute(app),

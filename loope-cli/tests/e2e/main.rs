@@ -3,6 +3,7 @@
 mod apply;
 mod faults;
 mod hygiene;
+mod knowledge;
 mod lab;
 mod real_agents;
 mod repositories;

@@ -159,6 +159,7 @@ impl RunHost<'_> {
     ) -> Result<Call> {
         let agent = step.agent().cloned().unwrap_or_else(|| state.settings().implementer());
         material.memory.insert(0, self.bench.facts(place, &agent, &state.start.requirement)?);
+        material.memory.push(self.lessons(state, step));
         Ok(Call {
             step: step.plan.id,
             role: step.plan.role,

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod journal;
+mod lessons;
 
 use loope_core::gates::{self, Gate, Subject};
 use loope_core::record::{RunKind, StopReason};
@@ -176,8 +177,9 @@ impl Host for RunHost<'_> {
 
     fn learn(&mut self, state: &State) -> Vec<String> {
         let (proposed, succeeded) = (state.proposed_facts(), state.succeeded_commands());
-        self.session.with_memory(|knowledge| {
+        let facts = self.session.with_memory(|knowledge| {
             knowledge.learn_facts(&proposed, &state.tree, &state.start.folder, &succeeded)
-        })
+        });
+        [facts, self.learn_lessons(state)].concat()
     }
 }

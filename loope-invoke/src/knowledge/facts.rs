@@ -46,6 +46,7 @@ impl Knowledge {
         let refuse = |refusal: FactRefusal| {
             Error::refused(format!("that is not stored as a fact: {refusal}"), "")
         };
+        self.project.refuse_inside_a_step()?;
         self.files.read::<Facts>(FACTS)?;
         let proposal =
             self.formed(Proposal::new(claim, check), &self.project.relative(&self.project.start));

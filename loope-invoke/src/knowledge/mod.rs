@@ -1,14 +1,19 @@
 //! A project's memory: facts that carry their own check, and lessons.
 
+mod exchange;
 mod facts;
+mod hook;
+mod lessons;
 mod source;
 
 use loope_knowledge::Day;
 use loope_store::knowledge::KnowledgeFiles;
 use loope_store::store::Store;
 
+pub use exchange::Imported;
 pub use facts::ListedFact;
-pub use loope_knowledge::{Check, Fact, FactState};
+pub(crate) use lessons::Accepted;
+pub use loope_knowledge::{Advice, Check, ErrorLesson, Fact, FactState, Lesson, Rule, Trigger};
 
 use crate::error::Result;
 use crate::project::Project;

@@ -1,0 +1,71 @@
+use clap::Args;
+use loope_invoke::knowledge::{Advice, FactState, Lesson, ListedFact};
+use serde_json::json;
+
+use super::{count, open};
+use crate::app::App;
+use crate::failure::Result;
+use crate::terminal::{ATTENTION, BAD, COMMAND, GOOD, Line, Page, Stream, print_json};
+
+#[derive(Args, Debug)]
+pub(crate) struct List {
+    /// Print the facts and lessons as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl List {
+    pub(super) fn execute(self, app: &App) -> Result<()> {
+        let knowledge = open(app)?;
+        let (facts, lessons) = (knowledge.facts()?, knowledge.lessons()?);
+        if self.json {
+            return print_json(&json!({ "facts": facts, "lessons": lessons }));
+        }
+        if facts.is_empty() && lessons.is_empty() {
+            let add = app.command("knowledge add CLAIM --file FILE --contains TEXT");
+            let empty = Line::new().plain("Nothing is known yet. Runs add to it, and so does ");
+            Stream::Err.line(&empty.styled(COMMAND, add));
+        }
+        let mut page = Page::new(Stream::Out);
+        let mut section = |heading, entries: Vec<(Line, String)>| {
+            if !entries.is_empty() {
+                page.heading(heading);
+            }
+            entries.into_iter().for_each(|(label, text)| page.item(label, &app.mask(&text)));
+        };
+        section("Facts", facts.iter().map(fact).collect());
+        section("Lessons", lessons.iter().map(lesson).collect());
+        page.print();
+        Ok(())
+    }
+}
+
+fn fact(ListedFact { fact, state, .. }: &ListedFact) -> (Line, String) {
+    let style = match state {
+        FactState::Holds | FactState::Verified => GOOD,
+        FactState::Refuted => BAD,
+        _ => ATTENTION,
+    };
+    let check = fact.check.as_ref().map(|check| format!("\n{check}")).unwrap_or_default();
+    let remark = match fact.derived {
+        _ if fact.pending => ", not yet on the default branch".into(),
+        Some(day) if *state == FactState::Verified => format!(", as of {day}"),
+        _ => String::new(),
+    };
+    let label = Line::new().dim(&fact.id).styled(style, format!("  {state:<11}"));
+    (label, format!("{}{check}{remark}", fact.claim))
+}
+
+fn lesson(lesson: &Lesson) -> (Line, String) {
+    let text = match &lesson.advice {
+        Advice::Error(it) => {
+            let tool = it.tool.as_deref().unwrap_or("a program");
+            let action = it.action.as_ref().map(|action| format!(" {action}")).unwrap_or_default();
+            format!("when {tool}{action} says \"{}\"\n{}", it.pattern, it.fix)
+        }
+        Advice::Rule(it) => format!("when a diff has {}\n{}", it.trigger, it.rule),
+        _ => String::new(),
+    };
+    let hits = count(lesson.hits as usize, "hit");
+    (Line::new().dim(&lesson.id).plain(format!("  {hits:<10} ")), text)
+}
