@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use serde_json::{Value, json};
 
 use crate::lab::{BLOCK, Ended, FIX, Lab, PASS};
+use crate::real_agents::{RealLab, rule, say, shell};
 
 const CLAIM: &str = "The run target calls go run main.go";
 const FAILURE: &str = "FAIL: expected 42 in answer.txt";
@@ -209,6 +210,8 @@ fn an_export_is_checked_again_where_it_is_imported() {
     import(&export).exits(0).says("does not contain").says("1 new fact and 1 new lesson");
     import(&export).exits(0).says("0 new facts and 0 new lessons");
     import(r#"{"format": 2, "facts": []}"#).exits(1).says("newer");
+    let secret = import(r#"["password = 'hunter-two'"]"#).exits(0).says("secret");
+    assert!(!secret.err.contains("hunter"));
     assert!(!marker.exists() && injected(&theirs).contains("touch works (unchecked)"));
 
     for id in [listed(&theirs, "facts", "id"), listed(&theirs, "lessons", "id")].concat() {
@@ -246,4 +249,19 @@ fn the_hook_answers_two_events_and_never_fails() {
     assert_eq!(hook(&start).says("facts.json").out, "");
     lab.write("loope.toml", "knowledge_budget = \"off\"\n");
     assert_eq!(hook(&failure(FAILURE)).out, "");
+}
+
+#[test]
+#[ignore = "needs the real CLI"]
+fn real_claude_gets_facts_at_the_start_and_a_lesson_after_a_failure() {
+    let real =
+        RealLab::new(&[rule("Try it", &[shell("sh tests/test_answer.sh"), say("It fails.")])]);
+    add_fact(&real.lab).exits(0);
+    add_lesson(&real.lab).exits(0);
+    let help = knowledge(&real.lab, &["hook", "--help"]).exits(0).out;
+    real.lab.write(".claude/settings.json", &help[help.find('{').unwrap()..]);
+    real.run(&["claude", "-p", "Try it", "--allowedTools", "Bash"]).exits(0);
+    let sent: Vec<_> = real.requests().iter().map(Value::to_string).collect();
+    let has = |words| sent.iter().map(|request| request.contains(words)).collect::<Vec<_>>();
+    assert_eq!([has(CLAIM), has("Count again")], [[true, true], [false, true]], "{sent:#?}");
 }

@@ -85,7 +85,9 @@ impl Knowledge {
 
     /// Returns whether there was such a fact.
     pub fn remove_fact(&self, id: &str) -> Result<bool> {
-        Ok(self.files.update(FACTS, |facts: &mut Facts| facts.remove(id).is_some())?)
+        let remove = |facts: &mut Facts| facts.remove(id).is_some();
+        // A wrong id creates no store.
+        Ok(remove(&mut self.files.read(FACTS)?) && self.files.update(FACTS, remove)?)
     }
 
     /// Checks every fact against the default branch. One that is refuted there follows its text
@@ -209,11 +211,10 @@ impl Knowledge {
                     }
                     None => facts.add_unchecked(&self.project.mask(&fact.claim)).map(drop),
                 };
-                refusals.extend(
-                    stored
-                        .err()
-                        .map(|refusal| format!("\"{}\": {refusal}", one_line(&fact.claim, 120))),
-                );
+                refusals.extend(stored.err().map(|refusal| match refusal {
+                    FactRefusal::Secret => format!("the fact {}: {refusal}", fact.id),
+                    _ => format!("\"{}\": {refusal}", one_line(&fact.claim, 120)),
+                }));
             }
             (facts.all().len().saturating_sub(before), refusals)
         })?;

@@ -1,8 +1,8 @@
 //! Lessons about errors: which patterns are worth keeping, and when one is back.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde::{Deserialize, Serialize};
 
+use super::search::each_occurrence;
 use super::signature::{signature, without_colours};
 use super::{LessonRefusal, checked_line};
 
@@ -116,25 +116,4 @@ pub(super) fn is_generic(signature: &[u8]) -> bool {
             && (words.len() > 1 || word.contains(char::is_alphabetic))
             && !COMMONPLACE.split(' ').any(|common| common == *word)
     })
-}
-
-/// Calls `found` with the index of each pattern that occurs, and whether it does as whole words.
-pub(super) fn each_occurrence(
-    patterns: &[Vec<u8>],
-    text: &[u8],
-    mut found: impl FnMut(usize, bool),
-) {
-    let mut builder = AhoCorasick::builder();
-    // Building fails only past two billion states, far more than a store can hold.
-    let Ok(searcher) = builder.kind(Some(AhoCorasickKind::ContiguousNFA)).build(patterns) else {
-        return;
-    };
-    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let splits_a_word = |at: usize| match (&text[..at], &text[at..]) {
-        ([.., left], [b'-', right, ..] | [right, ..]) => is_in_word(left) && is_in_word(right),
-        _ => false,
-    };
-    for hit in searcher.find_overlapping_iter(text).filter(|hit| !hit.is_empty()) {
-        found(hit.pattern().as_usize(), !splits_a_word(hit.start()) && !splits_a_word(hit.end()));
-    }
 }

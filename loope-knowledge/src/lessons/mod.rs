@@ -5,6 +5,7 @@ mod errors;
 mod file;
 mod patch;
 mod rules;
+mod search;
 mod signature;
 #[cfg(test)]
 mod tests;
@@ -224,7 +225,7 @@ impl Lessons {
             return Vec::new();
         }
         let mut fired = vec![false; candidates.len()];
-        errors::each_occurrence(&patterns, &signature(output), |at, is_whole| {
+        search::each_occurrence(&patterns, &signature(output), |at, is_whole| {
             // A legacy pattern is a plain substring, which may end in the middle of a word.
             fired[at] |= is_whole || candidates[at].legacy.is_some();
         });

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 const ESC: u8 = 0x1b;
 /// Stands for a position, an address, an id, a time or a duration.
 const BLANK: u8 = b'#';
+/// As short as git abbreviates a hash.
+const SHORTEST_RANDOM: usize = 7;
 
 /// A number after one of these says which error it is.
 const BEFORE_A_CODE: &[&str] =
@@ -118,8 +120,17 @@ fn is_one_of(words: &[&str], word: &[u8]) -> bool {
 }
 
 fn is_in_path(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric()
-        || matches!(byte, b'/' | b'.' | b'_' | b'-' | b'~' | b'@' | b'+' | 0x80..)
+    // A table, since this is asked of every byte.
+    const IN_PATH: [bool; 256] = {
+        let (mut table, mut at) = ([true; 256], 0_u8);
+        while at.is_ascii() {
+            table[at as usize] = at.is_ascii_alphanumeric()
+                || matches!(at, b'/' | b'.' | b'_' | b'-' | b'~' | b'@' | b'+');
+            at += 1;
+        }
+        table
+    };
+    IN_PATH[usize::from(byte)]
 }
 
 /// How much of `path` is folders. A name such as `@babel/core` or `react-dom/client` has none.
@@ -157,8 +168,8 @@ fn incidental(word: &[u8], text: &[u8], before: &[u8]) -> Option<usize> {
         if length.is_some() {
             return length;
         }
-    } else if word.len() == 3 {
-        return named_date(text);
+    } else if word.len() < SHORTEST_RANDOM {
+        return if word.len() == 3 { named_date(text) } else { None };
     }
     let varies = match digits(word) == word.len() {
         true => word.len() >= 4 || is_position(before, &text[word.len()..]),
@@ -229,7 +240,7 @@ fn looks_random(word: &[u8]) -> bool {
     let switches =
         || word.windows(2).filter(|two| two[0].is_ascii_digit() != two[1].is_ascii_digit()).count();
     word.strip_prefix(b"0x").is_some_and(is_hex)
-        || word.len() >= 7 && is_hex(word) && switches() > 0
+        || word.len() >= SHORTEST_RANDOM && is_hex(word) && switches() > 0
         || word.len() >= 9 && (word.starts_with(b"tmp") || switches() >= 4)
 }
 

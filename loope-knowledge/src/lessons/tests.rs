@@ -247,6 +247,16 @@ proptest! {
     }
 
     #[test]
+    fn the_search_finds_what_a_plain_one_does(
+        patterns in prop::collection::vec("(aaaa|abab|b){1,5}", 1..12), text in "(aaaa|abab|b){0,30}",
+    ) {
+        let bytes: Vec<_> = patterns.iter().map(|pattern| pattern.clone().into_bytes()).collect();
+        let mut found = vec![false; patterns.len()];
+        search::each_occurrence(&bytes, text.as_bytes(), |at, _| found[at] = true);
+        prop_assert_eq!(found, patterns.iter().map(|it| text.contains(it)).collect::<Vec<_>>());
+    }
+
+    #[test]
     fn migration_loses_nothing_and_is_idempotent(
         entries in prop::collection::vec(("[a-z]{1,4}", OUTPUT, ".{0,20}", "(?s).{0,20}", any::<u64>()), 0..6),
     ) {
