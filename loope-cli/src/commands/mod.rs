@@ -1,6 +1,7 @@
 //! The command line. Each command is one module, with its flags and an `execute`.
 
 mod apply;
+mod batch;
 mod clean;
 mod completions;
 mod demo;
@@ -68,6 +69,9 @@ pub(crate) enum Command {
     Design(run::Run),
     /// Show the steps and prompts that a run would start with, and run nothing
     Plan(plan::Plan),
+    /// Run many requirements side by side, each on its own branch
+    #[command(after_help = batch::HELP)]
+    Batch(batch::Batch),
     /// List this project's runs
     Runs(runs::Runs),
     /// Show a run: its outcome, evidence, findings, steps or changes
@@ -109,6 +113,7 @@ impl Command {
             Self::Run(run) => run.execute(app),
             Self::Design(run) => run.design(app),
             Self::Plan(plan) => plan.execute(app),
+            Self::Batch(batch) => batch.execute(app),
             Self::Runs(runs) => runs.execute(app),
             Self::Show(show) => show.execute(app),
             Self::Apply(apply) => apply.execute(app),

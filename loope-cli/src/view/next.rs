@@ -134,7 +134,7 @@ fn answers(app: &App, record: &Record, request: &Request) -> Vec<Suggestion> {
 }
 
 /// Twice what was used of the cap that the run's `detail` names.
-fn higher_cap(record: &Record) -> String {
+pub(crate) fn higher_cap(record: &Record) -> String {
     if record.detail.contains("token cap") {
         format!(" --max-tokens {}", record.usage.total_tokens().saturating_mul(2).max(100_000))
     } else if record.detail.contains("time cap") {

@@ -9,6 +9,9 @@ use crate::record::{Record, StopReason};
 use crate::run::{Event, Now};
 use crate::usage::Usage;
 
+/// Opens the reason of every stop at the batch's own cap.
+pub const SHARED_CAP: &str = "for the whole batch";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Course {
     Start,
@@ -17,11 +20,13 @@ pub enum Course {
     Leave,
 }
 
-/// `latest` is the task's latest run.
-pub fn course(latest: Option<&Record>) -> Course {
+/// `latest` is the task's latest run. A run keeps its settings, so one that failed is only worth
+/// resuming while `is_set_alike` holds: the new settings may be the cure.
+pub fn course(latest: Option<&Record>, is_set_alike: impl Fn() -> bool) -> Course {
     use StopReason::{Budget, Interrupted, MaxIters, NoChange, Stalled, StepFailed, TimedOut};
     match latest.map(|record| record.stop_reason) {
         None | Some(Some(MaxIters | Stalled | NoChange)) => Course::Start,
+        Some(Some(StepFailed | TimedOut)) if !is_set_alike() => Course::Start,
         Some(Some(Interrupted | Budget | StepFailed | TimedOut)) => Course::Resume,
         Some(_) => Course::Leave,
     }
@@ -55,12 +60,15 @@ impl Pooled {
 
     /// `now` as the batch's runs are to see it.
     pub fn shown_in(&self, now: Now) -> Now {
-        let reached = self
-            .caps
-            .reached(&self.spent, Duration::from_millis(now.ms.saturating_sub(self.began_ms)));
+        let elapsed = |ms: u64| Duration::from_millis(ms.saturating_sub(self.began_ms));
         let limited = self.limited.iter().filter(|(_, until)| **until > now.ms);
+        let reached = self.caps.reached(&self.spent, elapsed(now.ms)).or_else(|| {
+            let cap = self.caps.time?;
+            let (agent, _) = limited.clone().find(|(_, until)| elapsed(**until) >= cap)?;
+            Some(format!("{agent} is at its usage limit; waiting would pass the time cap"))
+        });
         Now {
-            shared_cap: reached.map(|why| format!("for the whole batch, {why}")),
+            shared_cap: reached.map(|why| format!("{SHARED_CAP}, {why}")),
             limited: limited.map(|(agent, until)| (agent.clone(), *until)).collect(),
             ..now
         }

@@ -6,7 +6,7 @@ mod shard;
 mod tasks;
 
 #[doc(hidden)]
-pub use course::{Course, Pooled, course};
+pub use course::{Course, Pooled, SHARED_CAP, course};
 pub use record::{BatchRecord, TaskRecord};
 pub use shard::{Shard, ShardError};
 #[doc(hidden)]

@@ -34,9 +34,14 @@ impl TaskRecord {
         Self { id: task.id.clone(), title: title(&task.requirement), ..Self::default() }
     }
 
+    /// Whether its run converged.
+    pub fn converged(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.converged)
+    }
+
     /// Whether it converged, and all else that was asked for was done.
     pub fn succeeded(&self) -> bool {
-        self.problem.is_none() && self.run.as_ref().is_some_and(|run| run.converged)
+        self.problem.is_none() && self.converged()
     }
 
     /// Its outcome in a few words.
@@ -73,8 +78,7 @@ impl BatchRecord {
 
     #[doc(hidden)]
     pub fn markdown(&self, name: &str) -> String {
-        let converged =
-            self.tasks.iter().filter(|task| task.run.as_ref().is_some_and(|run| run.converged));
+        let converged = self.tasks.iter().filter(|task| task.converged());
         let mut page = format!(
             "# Batch {}\n\n{} of {} tasks converged in {}. Spend: {}.\n\n\
              | Task | Requirement | Outcome | Run | Branch | Spend |\n|---|---|---|---|---|---|\n",

@@ -89,7 +89,7 @@ fn json_line(place: String, line: &str) -> Read<Task> {
     let mut fields: Map<_, _> = fields
         .into_iter()
         .filter(|(_, v)| !v.is_null())
-        .map(|(k, v)| (k.to_lowercase(), v))
+        .map(|(k, v)| (k.trim().to_lowercase(), v))
         .collect();
     let id = match fields.remove("id") {
         None => None,
@@ -109,17 +109,29 @@ fn json_line(place: String, line: &str) -> Read<Task> {
     Ok(Task { settings, ..Task::new(place, id.as_deref(), &requirement)? })
 }
 
-/// Each unticked box is a task, with the lines that are indented below it.
+/// Each unticked box is a task, with the rest of its paragraph and the lines indented below it.
 fn task_list(name: &str, text: &str) -> Read<Vec<Task>> {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let (mut lines, mut tasks) = ((1u64..).zip(text.lines()).peekable(), Vec::new());
-    let (mut in_fence, mut any_box) = (false, false);
+    let mut any_box = false;
     while let Some((number, line)) = lines.next() {
-        in_fence ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
-        let Some((ticked, first)) = checkbox(line).filter(|_| !in_fence) else { continue };
-        let mut body = Vec::new();
+        if let Some(fence) = fence(line) {
+            lines.find(|(_, inner)| inner.trim_start().starts_with(fence));
+        } else if line.trim_start().starts_with("<!--") && !line.contains("-->") {
+            lines.find(|(_, inner)| inner.contains("-->"));
+        }
+        let Some((ticked, first)) = checkbox(line) else { continue };
+        any_box = true;
+        if ticked {
+            continue;
+        }
+        let mut body: Vec<&str> = Vec::new();
+        let belongs = |more: &str, above: &str| {
+            let wraps = !above.trim().is_empty() && !opens_block(more);
+            more.trim().is_empty() || indent(more) > indent(line) || wraps
+        };
         while let Some((_, more)) =
-            lines.next_if(|(_, more)| more.trim().is_empty() || indent(more) > indent(line))
+            lines.next_if(|(_, more)| belongs(more, body.last().unwrap_or(&line)))
         {
             body.push(more);
         }
@@ -128,10 +140,7 @@ fn task_list(name: &str, text: &str) -> Read<Vec<Task>> {
         let body =
             body.iter().map(|more| more.get(margin.unwrap_or(0)..).unwrap_or(more.trim_start()));
         let requirement = [first].into_iter().chain(body).collect::<Vec<_>>().join("\n");
-        any_box = true;
-        if !ticked {
-            tasks.push(Task::new(format!("{name}, line {number}"), None, &requirement)?);
-        }
+        tasks.push(Task::new(format!("{name}, line {number}"), None, &requirement)?);
     }
     match any_box && tasks.is_empty() {
         true => Err(SettingsError::new(name, "every task is ticked already")),
@@ -139,13 +148,30 @@ fn task_list(name: &str, text: &str) -> Read<Vec<Task>> {
     }
 }
 
-/// Whether a list item's box is ticked, and its text.
-fn checkbox(line: &str) -> Option<(bool, &str)> {
+/// The run of backticks or tildes with which `line` opens a block of code.
+fn fence(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    let mark = line.chars().next().filter(|mark| ['`', '~'].contains(mark))?;
+    let rest = line.trim_start_matches(mark);
+    line.strip_suffix(rest).filter(|fence| fence.len() >= 3 && !rest.contains('`'))
+}
+
+fn opens_block(line: &str) -> bool {
+    let is_marked = line.trim_start().starts_with(['#', '>', '<', '|', '=', '_']);
+    is_marked || list_item(line).is_some() || fence(line).is_some()
+}
+
+/// What follows a bullet or a number.
+fn list_item(line: &str) -> Option<&str> {
     let line = line.trim_start();
     let numbered =
         || line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['.', ')']);
-    let item = line.strip_prefix(['-', '*', '+']).or_else(numbered)?.trim_start();
-    let (mark, text) = item.strip_prefix('[')?.split_once(']')?;
+    line.strip_prefix(['-', '*', '+']).or_else(numbered).map(str::trim_start)
+}
+
+/// Whether a list item's box is ticked, and its text.
+fn checkbox(line: &str) -> Option<(bool, &str)> {
+    let (mark, text) = list_item(line)?.strip_prefix('[')?.split_once(']')?;
     let is_box = ["", "x", "X"].contains(&mark.trim()) && !text.starts_with('(');
     is_box.then(|| (!mark.trim().is_empty(), text.trim()))
 }

@@ -1,23 +1,20 @@
 //! Many requirements side by side, each a normal run with its own branch.
 
+mod plan;
 mod push;
 mod work;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use loope_core::Usage;
-use loope_core::batch::{self, Pooled, Task};
+use loope_core::batch::Pooled;
 pub use loope_core::batch::{BatchRecord, Shard, ShardError, TaskRecord};
-use loope_core::record::{Record, RunKind};
-use loope_core::run::{Base, Start};
+use loope_core::record::Record;
 use loope_core::settings::{self, Layer};
 
-use self::work::Job;
 use crate::controls::Controls;
 use crate::error::{Error, Result};
-use crate::project::{Project, read_file};
+use crate::project::Project;
 use crate::session::Session;
 use crate::world::now_ms;
 
@@ -79,6 +76,7 @@ impl Batch {
         let _alone = loope_store::lock::Lock::try_take(&reports, &format!(".{name}.lock"))?
             .ok_or_else(running)?;
         let spent = self.find_earlier_runs(&mut jobs)?;
+        self.choose_courses(&mut jobs, controls)?;
         self.fix_bases(&mut jobs)?;
         self.remote.as_deref().map_or(Ok(()), |remote| self.check_remote(remote, &jobs))?;
 
@@ -110,102 +108,6 @@ impl Batch {
         self.shard.map_or(stem.clone(), |shard| {
             format!("{stem}-{}", shard.to_string().replace('/', "-of-"))
         })
-    }
-
-    fn tasks(&self) -> Result<Vec<Task>> {
-        let name = self.path.display().to_string();
-        if !self.path.is_dir() {
-            return Ok(batch::from_file(&name, &read_file(&self.path)?)?);
-        }
-        let is_task = |file: &String| {
-            let file = file.to_lowercase();
-            (file.ends_with(".md") || file.ends_with(".markdown"))
-                && !file.starts_with('.')
-                && file != "readme.md"
-        };
-        let names = loope_store::dir::Dir::open(&self.path)?.names()?.into_iter().filter(is_task);
-        let files = names.map(|file| read_file(&self.path.join(&file)).map(|text| (file, text)));
-        Ok(batch::from_folder(&name, files.collect::<Result<_>>()?)?)
-    }
-
-    /// Every task is checked, also those of other shards, so that all shards refuse a bad file.
-    fn jobs_for(&self, mut tasks: Vec<Task>, controls: &Controls) -> Result<Vec<Job>> {
-        if self.flags.get("branch").is_some() {
-            return Err(Error::usage(
-                "each task of a batch gets its own branch",
-                "leave out --branch",
-            ));
-        }
-        let mut starts = HashMap::new();
-        for task in &tasks {
-            let outlined = self.outline(task, controls).map_err(|error| match error {
-                Error::Usage { problem, remedy } => {
-                    Error::usage(format!("{}: {problem}", task.place), remedy)
-                }
-                other => other,
-            });
-            starts.insert(task.id.clone(), outlined?);
-        }
-        self.shard.inspect(|shard| shard.keep_own(&mut tasks));
-        let job = |task: Task| {
-            let (start, notes) = starts.remove(&task.id)?;
-            Some(Job {
-                task: Task { requirement: start.requirement.clone(), ..task },
-                start,
-                notes,
-                latest: None,
-            })
-        };
-        Ok(tasks.into_iter().filter_map(job).collect())
-    }
-
-    fn outline(&self, task: &Task, controls: &Controls) -> Result<(Start, Vec<String>)> {
-        let settings = self.project.settings_with(&[&self.flags, &task.settings])?;
-        if settings.in_place {
-            return Err(Error::usage(
-                "the tasks of a batch cannot share the checkout",
-                "leave out in_place",
-            ));
-        }
-        let (mut start, notes) =
-            self.project.outline(RunKind::Run, &task.requirement, settings, controls)?;
-        // Its branch may exist because the task has run before.
-        let branch = start.settings.branch.take();
-        self.project.preflight(&start, controls)?;
-        (start.task, start.settings.branch) = (Some(task.id.clone()), branch);
-        Ok((start, notes))
-    }
-
-    /// Gives each job the latest run of the same task and text. Returns what all such runs spent.
-    fn find_earlier_runs(&self, jobs: &mut [Job]) -> Result<Usage> {
-        let mut by_id: HashMap<_, _> =
-            jobs.iter_mut().map(|job| (job.task.id.clone(), job)).collect();
-        let mut spent = Usage::default();
-        self.project.store.each_run(|record| {
-            let job = record.task.as_ref().and_then(|id| by_id.get_mut(id));
-            let same = |job: &&mut &mut Job| {
-                (&job.start.requirement, job.start.settings.dry_run)
-                    == (&record.requirement, record.dry_run)
-            };
-            if let Some(job) = job.filter(same) {
-                spent += record.usage;
-                job.latest.get_or_insert(without_steps(record));
-            }
-        })?;
-        Ok(spent)
-    }
-
-    /// All tasks start from the checkout as it is now, however long they wait for their turn.
-    fn fix_bases(&self, jobs: &mut [Job]) -> Result<()> {
-        let mut bases = HashMap::<Option<String>, Base>::new();
-        for job in jobs.iter_mut().filter(|job| job.course() == batch::Course::Start) {
-            let revision = job.start.settings.base.clone();
-            if !bases.contains_key(&revision) {
-                bases.insert(revision.clone(), self.project.base(&job.start.settings)?.0);
-            }
-            job.start.base = bases[&revision].clone();
-        }
-        Ok(())
     }
 }
 

@@ -5,6 +5,7 @@ use loope_core::record::{Record, StopReason};
 
 use super::Batch;
 use super::work::Job;
+use crate::bench::UNCOMMITTED as UNCOMMITTED_LABEL;
 use crate::error::{Error, Result};
 use crate::session::Session;
 
@@ -19,7 +20,7 @@ impl Batch {
                 "leave out --push",
             ));
         }
-        if jobs.iter().any(|job| job.course() == Course::Start && job.start.base.uncommitted) {
+        if jobs.iter().any(|job| job.course == Course::Start && job.start.base.uncommitted) {
             let problem = format!("the checkout has changes, and {UNCOMMITTED}");
             return Err(Error::usage(problem, "commit them, or pass --base HEAD"));
         }
@@ -27,6 +28,13 @@ impl Batch {
         reached.map_err(|error| {
             Error::usage(format!("--push {remote}: {error}"), "name a remote that can be reached")
         })
+    }
+
+    /// `--base` may name the branch of an earlier run that started from uncommitted work.
+    fn rests_on_uncommitted_work(&self, commit: &str) -> Result<bool> {
+        let label = format!("--grep=^{}$", UNCOMMITTED_LABEL.lines().next().unwrap_or_default());
+        let search = ["rev-list", "--max-count=1", &label, commit, "--not", "--remotes", "--"];
+        Ok(!self.project.git().run(&search).bytes()?.is_empty())
     }
 
     /// Pushes a run's result, if it has one, and returns its branch on the remote. Nothing there
@@ -45,7 +53,7 @@ impl Batch {
         if unwanted || *commit == run.base {
             return Ok(None);
         }
-        if run.base_uncommitted {
+        if run.base_uncommitted || self.rests_on_uncommitted_work(commit)? {
             return Err(Error::refused(UNCOMMITTED, ""));
         }
         let git = self.project.git();

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use loope_core::Progress;
-use loope_core::batch::{Course, Task, TaskRecord, course};
+use loope_core::batch::{Course, Task, TaskRecord};
 use loope_core::record::Record;
 use loope_core::run::Start;
 use loope_core::settings::Layer;
@@ -18,12 +18,9 @@ pub(super) struct Job {
     pub(super) start: Start,
     pub(super) notes: Vec<String>,
     pub(super) latest: Option<Record>,
-}
-
-impl Job {
-    pub(super) fn course(&self) -> Course {
-        course(self.latest.as_ref())
-    }
+    pub(super) course: Course,
+    /// What a resumed run takes over from the settings as they are now.
+    pub(super) limits: Layer,
 }
 
 impl Batch {
@@ -56,7 +53,7 @@ impl Batch {
         let now = session.now();
         let hindrance =
             now.shared_cap.or(now.cancelled.then(|| "the batch was interrupted".into()));
-        match (job.course(), hindrance) {
+        match (job.course, hindrance) {
             (Course::Leave, _) => (record.run, record.skipped) = (job.latest.clone(), true),
             (_, Some(why)) => (record.run, record.problem) = (job.latest.clone(), Some(why)),
             (_, None) => match self.drive(session, job) {
@@ -89,12 +86,8 @@ impl Batch {
                 batch.tell(&Progress::of_task(&id, progress.clone()));
             }
         });
-        match job.latest.as_ref().filter(|_| job.course() == Course::Resume) {
-            Some(run) => self.project.resume(
-                &run.id,
-                &Layer::limits_among(&[&self.flags, &job.task.settings]),
-                &controls,
-            ),
+        match job.latest.as_ref().filter(|_| job.course == Course::Resume) {
+            Some(run) => self.project.resume(&run.id, &job.limits, &controls),
             None => self.project.begin(job.start.clone(), &job.notes, &controls),
         }
     }

@@ -13,7 +13,7 @@ use crate::git::{Kind, WorkTree};
 use crate::project::Project;
 use crate::workspace::Furnishings;
 
-const UNCOMMITTED: &str = "Uncommitted work that a Loope run started from\n\n\
+pub(crate) const UNCOMMITTED: &str = "Uncommitted work that a Loope run started from\n\n\
     This is the checkout as it was. It is not part of the run's change.\n";
 
 /// What an unfinished operation keeps in the git folder.

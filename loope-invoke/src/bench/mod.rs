@@ -15,8 +15,8 @@ use loope_core::text::one_line;
 use loope_store::dir::Dir;
 use loope_store::store::Scratch;
 
-pub(crate) use checkout::Checkout;
 use checkout::InPlace;
+pub(crate) use checkout::{Checkout, UNCOMMITTED};
 pub(crate) use trees::Examined;
 
 use crate::error::{Error, Result};

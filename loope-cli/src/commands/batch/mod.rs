@@ -1,0 +1,70 @@
+//! `loope batch`: many requirements side by side.
+
+mod board;
+mod closing;
+mod feed;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use loope_invoke::batch::Shard;
+
+use crate::app::App;
+use crate::failure::Result;
+use crate::flags::{Output, SettingsFlags, layer};
+use crate::signals;
+use crate::terminal::{self, Page, Stream};
+
+pub(super) const HELP: &str = "\
+--max-cost, --max-tokens and --max-time bound the whole batch; other settings apply to each task.
+Running it again skips the tasks that converged and resumes those that were cut off.
+
+Exit codes: 0 all converged, 1 some did not, 2 wrong usage, 130 interrupted.";
+
+#[derive(Args, Debug)]
+pub(crate) struct Batch {
+    /// JSON Lines (id, requirement, settings), a Markdown task list, or a folder of Markdown files
+    file: PathBuf,
+    /// How many tasks run at once
+    #[arg(long, short, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: u16,
+    /// Take only share K of N even shares of the tasks
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// Publish each result's branch on this git remote
+    #[arg(long, value_name = "REMOTE")]
+    push: Option<String>,
+    #[command(flatten)]
+    settings: Box<SettingsFlags>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Batch {
+    pub(super) fn execute(self, app: &App) -> Result {
+        let project = app.project()?;
+        let mut batch =
+            project.batch(&self.file).flags(layer(&self.settings)).jobs(self.jobs.into());
+        if let Some(shard) = self.shard {
+            batch = batch.shard(shard);
+        }
+        if let Some(remote) = self.push {
+            batch = batch.push(remote);
+        }
+        let cancel = signals::watch()?;
+        let record = feed::watch(project, &cancel, self.output.quiet, |to| batch.run(to))??;
+
+        if !self.output.quiet {
+            Stream::Err.write("\n");
+        }
+        if self.output.json {
+            terminal::print_json(&record)?;
+        }
+        let mut page = Page::new(if self.output.json { Stream::Err } else { Stream::Out });
+        closing::write(&mut page, app, &record);
+        page.print();
+        Ok(ExitCode::from(record.exit_code()))
+    }
+}
