@@ -420,4 +420,7 @@ pub struct Proof {
     pub detail: String,
     /// The step that has the details.
     pub step: Option<u32>,
+    /// Of checks that failed, the part of their output that says why.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
 }

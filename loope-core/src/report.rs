@@ -3,10 +3,11 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use crate::record::{Finding, FindingState, ProofKind, Record, Severity, StopReason};
+use crate::record::{Finding, FindingState, Point, ProofKind, Record, Severity, StopReason};
 use crate::text::{code_span, duration_text, fenced, head, markdown_inline, one_line, printable};
 
 const LONGEST_REQUIREMENT: usize = 4_000;
+const LONGEST_OUTPUT: usize = 4_000;
 
 /// The first line of a requirement that has words, for titles and commit subjects.
 pub fn title(requirement: &str) -> String {
@@ -37,6 +38,7 @@ pub fn markdown(record: &Record) -> String {
     // Writing to a `String` cannot fail.
     let _ = summary(&mut page, record)
         .and_then(|()| evidence(&mut page, record))
+        .and_then(|()| notes(&mut page, record))
         .and_then(|()| findings(&mut page, record))
         .and_then(|()| steps(&mut page, record));
     page
@@ -46,8 +48,34 @@ fn time(ms: u64) -> String {
     duration_text(Duration::from_millis(ms))
 }
 
+/// One inert line, in which `code` still shows as code.
+fn prose(text: &str) -> String {
+    let line = one_line(text, usize::MAX);
+    let parts: Vec<_> = line.split('`').collect();
+    let inner = parts.get(1..parts.len() - 1).unwrap_or_default();
+    if parts.len() % 2 == 0 || inner.iter().any(|part| part.trim().is_empty()) {
+        return markdown_inline(&line);
+    }
+    let render = |(nth, part): (usize, &&str)| {
+        let space = |is_there: bool| if is_there { " " } else { "" };
+        let (before, after) = (space(part.starts_with(' ')), space(part.ends_with(' ')));
+        match nth % 2 {
+            0 => format!("{before}{}{after}", markdown_inline(part)),
+            _ => code_span(part),
+        }
+    };
+    parts.iter().enumerate().map(render).collect()
+}
+
 fn summary(page: &mut String, record: &Record) -> std::fmt::Result {
-    writeln!(page, "**{}**: {}\n", headline(record), markdown_inline(&record.detail))?;
+    let colon = if record.detail.is_empty() { "" } else { ": " };
+    writeln!(page, "**{}**{colon}{}\n", headline(record), prose(&record.detail))?;
+    if let Some(request) = &record.waiting {
+        let answer = if request.point == Point::Question { " --message ANSWER" } else { "" };
+        let approve = code_span(&format!("loope approve {}{answer}", record.id));
+        let reject = code_span(&format!("loope reject {}", record.id));
+        writeln!(page, "Go on with {approve}, or end it with {reject}.\n")?;
+    }
     let base = if record.base_uncommitted { " (holds uncommitted work)" } else { "" };
     writeln!(page, "- Run: {}", code_span(&record.id))?;
     if let Some(branch) = &record.branch {
@@ -93,10 +121,27 @@ fn evidence(page: &mut String, record: &Record) -> std::fmt::Result {
             markdown_inline(&proof.detail)
         )?;
     }
-    if !record.notes.is_empty() {
-        writeln!(page, "\n## Worth knowing\n")?;
+    for proof in record.evidence.items.iter().filter(|proof| !proof.output.trim().is_empty()) {
+        let what = match proof.kind {
+            ProofKind::Check => format!("{} fails", code_span(&proof.name)),
+            _ => format!("the {} fail", markdown_inline(&proof.name)),
+        };
+        let shown = head(proof.output.trim_end(), LONGEST_OUTPUT);
+        let cut = if shown.len() < proof.output.trim_end().len() { "\n[…]" } else { "" };
+        write!(page, "\nHow {what}:\n\n{}", fenced("text", &(printable(shown).to_string() + cut)))?;
     }
-    record.notes.iter().try_for_each(|note| writeln!(page, "- {}", markdown_inline(note)))
+    Ok(())
+}
+
+fn notes(page: &mut String, record: &Record) -> std::fmt::Result {
+    let is_evidence = |note: &str| record.evidence.items.iter().any(|proof| proof.detail == note);
+    for (index, note) in record.notes.iter().filter(|note| !is_evidence(note)).enumerate() {
+        if index == 0 {
+            writeln!(page, "\n## Worth knowing\n")?;
+        }
+        writeln!(page, "- {}", prose(note))?;
+    }
+    Ok(())
 }
 
 fn findings(page: &mut String, record: &Record) -> std::fmt::Result {
@@ -113,9 +158,9 @@ fn findings(page: &mut String, record: &Record) -> std::fmt::Result {
                 writeln!(page, "\n## {heading}\n")?;
             }
             let place = finding.place().map(|at| code_span(&at) + " ").unwrap_or_default();
-            writeln!(page, "- **{}** {place}{}", finding.id, markdown_inline(&finding.text))?;
+            writeln!(page, "- **{}** {place}{}", finding.id, prose(&finding.text))?;
             if let Some(reason) = &finding.reason {
-                writeln!(page, "  - Ruling: {}", markdown_inline(reason))?;
+                writeln!(page, "  - Ruling: {}", prose(reason))?;
             }
         }
     }
@@ -130,10 +175,20 @@ fn steps(page: &mut String, record: &Record) -> std::fmt::Result {
     record.steps.iter().try_for_each(|step| {
         let spend = if step.attempts.is_empty() { String::new() } else { step.usage.to_string() };
         let (agent, time) = (markdown_inline(&step.agent), time(step.elapsed_ms));
+        let stage = step.stage.as_ref().filter(|stage| *stage != "review");
+        let stage = stage.map(|stage| format!(" ({})", markdown_inline(stage))).unwrap_or_default();
         writeln!(
             page,
-            "| {} | {} | {agent} | {} | {time} | {spend} |",
+            "| {} | {}{stage} | {agent} | {} | {time} | {spend} |",
             step.id, step.role, step.status
         )
     })
+}
+
+#[test]
+fn code_stays_code_and_nothing_else_is_markup() {
+    assert_eq!(prose("`make <x>` fails\n*badly*"), r"`make <x>` fails \*badly\*");
+    assert_eq!(prose(r"\`a` <b>"), r"\\`a` &lt;b>");
+    assert_eq!(prose("one ` <b>"), r"one \` &lt;b>");
+    assert_eq!(prose("```x```"), r"\`\`\`x\`\`\`");
 }

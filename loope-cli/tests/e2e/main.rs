@@ -1,13 +1,16 @@
 //! The `loope` program, end to end, with scripted agents.
 
 mod apply;
+mod approvals;
 mod batches;
 mod faults;
+mod gates;
 mod hygiene;
 mod knowledge;
 mod lab;
 mod pool;
 mod real_agents;
+mod real_projects;
 mod repositories;
 mod resume;
 mod runs;

@@ -4,6 +4,8 @@ use super::Gate;
 use crate::paths::listed;
 use crate::record::{Proof, ProofKind};
 
+const ORIGINAL: &str = "original tests";
+
 struct Row {
     name: &'static str,
     holds: Option<bool>,
@@ -20,8 +22,14 @@ impl Gate {
             holds,
             detail,
             step: None,
+            output: if name == ORIGINAL { self.original_output() } else { String::new() },
         };
         self.rows().map(proof).collect()
+    }
+
+    fn original_output(&self) -> String {
+        let failing = self.original.iter().filter(|check| !check.passed);
+        failing.map(|check| check.excerpt.trim_end()).collect::<Vec<_>>().join("\n")
     }
 
     pub(super) fn sentences(&self) -> Vec<String> {
@@ -29,7 +37,8 @@ impl Gate {
     }
 
     fn rows(&self) -> impl Iterator<Item = Row> {
-        let rows = [self.weakened_row(), self.new_tests_row(), self.instructions_row()];
+        let rows =
+            [self.weakened_row(), self.new_tests_row(), self.inline_row(), self.instructions_row()];
         [self.original_row()].into_iter().chain(rows.into_iter().flatten())
     }
 
@@ -44,7 +53,7 @@ impl Gate {
         } else {
             (Some(false), format!("The checks fail with the original versions of {files}."))
         };
-        Row { name: "original tests", holds, detail, notable: holds != Some(true) }
+        Row { name: ORIGINAL, holds, detail, notable: holds != Some(true) }
     }
 
     fn weakened_row(&self) -> Option<Row> {
@@ -75,6 +84,13 @@ impl Gate {
         };
         let detail = format!("The new tests ({}) {outcome}.", listed(&self.new_tests));
         Some(Row { name: "new tests", holds, detail, notable: holds == Some(false) })
+    }
+
+    fn inline_row(&self) -> Option<Row> {
+        let files = (!self.inline_tests.is_empty()).then(|| listed(&self.inline_tests))?;
+        let detail =
+            format!("The new tests inside {files} cannot be tried on the base without the change.");
+        Some(Row { name: "new inline tests", holds: None, detail, notable: false })
     }
 
     fn instructions_row(&self) -> Option<Row> {

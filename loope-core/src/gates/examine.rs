@@ -3,7 +3,7 @@
 use super::conventions::{configures_runner, is_code, is_test, is_test_module, may_be_run, split};
 use super::manifests::Manifest;
 use super::scripts::{self, Scripts};
-use super::{Change, ChangeKind, Gate, Subject, Trees, instructs_agents, weakened};
+use super::{Change, ChangeKind, Gate, Subject, Trees, instructions, weakened};
 use crate::paths::{PathSet, is_within};
 
 /// Runs the gates. `None` if they were interrupted.
@@ -18,11 +18,19 @@ pub fn examine<T: Trees>(trees: &mut T, subject: &Subject) -> Result<Option<Gate
         judges,
         new_tests: added_tests.iter().filter(is_new_test).cloned().collect(),
         base_passes,
-        instructions: paths().filter(|path| instructs_agents(path, settings)).cloned().collect(),
+        instructions: instructions::changed(trees, subject, &changes)?,
         ..Gate::default()
     };
     if paths().any(|path| is_code(path)) {
-        gate.weakened = weakened::signs(&trees.patch(base, tree)?);
+        let patch = trees.patch(base, tree)?;
+        gate.weakened = weakened::signs(&patch);
+        for path in weakened::with_more_tests(&patch).into_iter().map(String::from) {
+            if edited_tests.contains(&path) {
+                gate.new_tests.push(path);
+            } else if !added_tests.contains(&path) {
+                gate.inline_tests.push(path);
+            }
+        }
     }
     let has_checks = !settings.checks.is_empty();
     if has_checks && !gate.judges.is_empty() {

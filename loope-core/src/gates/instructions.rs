@@ -1,12 +1,67 @@
 //! Files through which an implementer could instruct its own judges.
 
-use super::conventions::is_in;
+use std::collections::BTreeSet;
+
+use super::conventions::{extension, is_in, split};
+use super::{Change, Subject, Trees};
 use crate::settings::Settings;
 
 /// Files and folders that Claude Code, Codex, OpenCode or Gemini CLI take orders from.
 const NAMES: &str = "agents.md agents.override.md claude.md claude.local.md gemini.md \
                      opencode.json opencode.jsonc .mcp.json .geminiignore \
                      .agents .claude .codex .gemini .opencode";
+
+/// The files that agents read first, and that may stand for others.
+const ENTRY_POINTS: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
+const MOST_FILES_READ: usize = 24;
+
+/// The changed files that instruct agents: by their name, or because the base's instructions are
+/// links to them or import them as `@path`.
+pub(super) fn changed<T: Trees>(
+    trees: &mut T,
+    subject: &Subject,
+    changes: &[Change],
+) -> Result<Vec<String>, T::Error> {
+    let paths = || changes.iter().map(|change| &change.path);
+    let by_name = |path: &str| instructs_agents(path, subject.settings);
+    let mut included = Vec::new();
+    if paths().any(|path| is_markdown(path) && !by_name(path)) {
+        let folders = BTreeSet::from(["", subject.folder]);
+        included.extend(folders.iter().flat_map(|at| ENTRY_POINTS.map(|name| joined(at, name))));
+        included.retain(|file| trees.may_have(file) || paths().any(|path| path == file));
+    }
+    for at in 0..MOST_FILES_READ {
+        let Some(file) = included.get(at).cloned() else { break };
+        let text = trees.read(subject.base, &file)?.unwrap_or_default();
+        // A link reads as its target.
+        let link = Some(text.as_str()).filter(|text| !text.contains('\n'));
+        let imports = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+        let imports = imports.map(|name| name.trim_end_matches(['.', ',', ';', ':', ')']));
+        for name in imports.chain(link).filter(|name| is_markdown(name)) {
+            let path = joined(split(&file).0, name);
+            if !included.contains(&path) {
+                included.push(path);
+            }
+        }
+    }
+    Ok(paths().filter(|path| by_name(path) || included.contains(path)).cloned().collect())
+}
+
+fn is_markdown(path: &str) -> bool {
+    is_in(&extension(path), "md mdc markdown")
+}
+
+fn joined(folder: &str, name: &str) -> String {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(name.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
 
 /// Whether `path` tells agents what to do.
 pub fn instructs_agents(path: &str, settings: &Settings) -> bool {

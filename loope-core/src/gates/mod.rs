@@ -38,6 +38,10 @@ pub trait Trees {
     type Error;
 
     fn changes(&mut self, from: &str, to: &str) -> Result<Vec<Change>, Self::Error>;
+    /// A quick look that saves a `read`: false only if a path that the change leaves alone is missing.
+    fn may_have(&mut self, _path: &str) -> bool {
+        true
+    }
     /// A file's text in `tree`; `None` if it is missing, not a file, or over 1 MiB.
     fn read(&mut self, tree: &str, path: &str) -> Result<Option<String>, Self::Error>;
     /// The diff without context lines or binary files, cut off after a few MiB.
@@ -71,7 +75,10 @@ pub struct Gate {
     pub original: Vec<CheckResult>,
     /// Removed tests and assertions, and added skip markers.
     pub weakened: Vec<String>,
+    /// Test files that are new, or have new tests.
     pub new_tests: Vec<String>,
+    /// Source files with new tests inside, which cannot be tried without the change.
+    pub inline_tests: Vec<String>,
     /// `None` if that was not tried.
     pub new_tests_fail_on_base: Option<bool>,
     /// Whether the checks passed on the base alone, if they were run there.

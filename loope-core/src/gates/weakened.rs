@@ -65,6 +65,18 @@ pub(super) fn signs(patch: &str) -> Vec<String> {
     found.iter().take(MOST_SIGNS).map(describe).chain(more).collect()
 }
 
+/// The files that have more tests than before.
+pub(super) fn with_more_tests(patch: &str) -> Vec<&str> {
+    let mut gained = BTreeMap::<_, i64>::new();
+    let begins_test = |line: &Line| {
+        TESTS.iter().any(|start| line.text.starts_with(start.trim_start_matches('^')))
+    };
+    for line in changed_lines(patch).filter(begins_test) {
+        *gained.entry(line.path).or_default() += if line.added { 1 } else { -1 };
+    }
+    gained.into_iter().filter(|(_, count)| *count > 0).map(|(path, _)| path).collect()
+}
+
 fn squeezed(text: &str) -> String {
     text.split_whitespace().collect()
 }

@@ -116,6 +116,16 @@ fn implementer(page: &mut Page, state: &State, step: &Step) {
     if let Some(summary) = previous_turn(state, step).and_then(Step::answer) {
         page.quote("How the last turn ended", tail(summary.prose(), LONGEST_SUMMARY));
     }
+    let turns = previous_turn(state, step).into_iter().chain([step]);
+    let dropped: Vec<_> = turns.flat_map(Step::dropped).collect();
+    if !dropped.is_empty() {
+        page.quote("Ignored files whose making or editing was undone", &dropped.join("\n"));
+        page.say(
+            "The result cannot hold them, so the checks run without them. What the work needs must \
+             be in files that git does not ignore. If a folder of dependencies or build output has \
+             to stay, say so: a person can add it to `workspace.cache` in loope.toml.",
+        );
+    }
     page.failures("Checks that fail now", state.checks_on(&step.plan.tree));
     page.quote("Open findings: fix every defect", &findings(state.open_findings()));
     if step.tree() != step.plan.tree {

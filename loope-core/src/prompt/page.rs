@@ -102,6 +102,7 @@ impl Page {
             ));
         }
         self.quote("What Loope's own gates saw", &lines.join("\n"));
+        self.failures("How the checks fail with the original versions", gate.original.iter());
     }
 
     pub(crate) fn finish(self) -> String {

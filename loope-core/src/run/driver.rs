@@ -98,10 +98,21 @@ fn perform<H: Host, J: Journal<Error = H::Error>>(
         Action::Gate => host.gate(state)?.map(|gate| Event::Gated(Box::new(gate))),
         Action::Deliver => {
             let tree = state.halt.as_ref().map_or(&state.tree, |halt| &halt.tree);
-            Some(Event::Delivered(host.deliver(state, tree)?))
+            let mut delivery = host.deliver(state, tree)?;
+            delivery.notes.extend((*tree != state.tree).then(|| set_aside(state)));
+            Some(Event::Delivered(delivery))
         }
         Action::Learn => Some(Event::Learned { notes: host.learn(state) }),
     })
+}
+
+fn set_aside(state: &State) -> String {
+    let place = if state.settings().in_place { "your checkout" } else { "its steps' diffs" };
+    format!(
+        "the latest revision has not passed the checks, so the result is the last tree that did; \
+         the later work is in {place} and in the tree {}",
+        state.tree
+    )
 }
 
 /// Each result is journalled as it arrives, so that a crash does not lose a paid answer.

@@ -183,13 +183,17 @@ pub struct Report {
     /// In place: files that a check wrote. They stay in the checkout and out of the result.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub strays: Vec<String>,
+    /// Ignored files whose making or editing by an implementer was undone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }
 
 impl Report {
     pub fn new(outcome: Outcome) -> Self {
-        Self { outcome, usage: Usage::default(), tree: None, strays: Vec::new(), notes: Vec::new() }
+        let (usage, tree, strays, dropped, notes) = Default::default();
+        Self { outcome, usage, tree, strays, dropped, notes }
     }
 }
 

@@ -65,7 +65,11 @@ pub fn next(state: &State, now: &Now) -> Next {
         Next::Finished => false,
     };
     if now.cancelled && begins_work {
-        return Machine { state, now }.halt(StopReason::Interrupted, "the run was interrupted");
+        let detail = match state.steps.iter().find(|step| step.status.is_none()) {
+            Some(step) => format!("stopped before step {} had finished", step.plan.folder),
+            None => format!("stopped before step {} had begun", state.last_id() + 1),
+        };
+        return Machine { state, now }.halt(StopReason::Interrupted, &detail);
     }
     next
 }
@@ -206,7 +210,9 @@ impl Machine<'_> {
         let latest = turns.next_back()?;
         let unchanged = latest.tree() == latest.plan.tree;
         if unchanged && latest.plan.iteration == 1 {
-            return Some(self.halt(StopReason::NoChange, "the implementer changed nothing"));
+            let but = if latest.dropped().is_empty() { "" } else { " but files that git ignores" };
+            let detail = format!("the implementer changed nothing{but}");
+            return Some(self.halt(StopReason::NoChange, &detail));
         }
         let disputes = |turn: &Step| {
             turn.tree() == turn.plan.tree && turn.answer().is_some_and(|a| !a.disputes.is_empty())
@@ -278,8 +284,12 @@ impl Machine<'_> {
 
     fn finish(self) -> Next {
         let (state, settings) = (self.state, self.state.settings());
-        let doubted = state.gate_on(&state.tree).map_or(&[][..], |gate| gate.doubted());
-        let doubted = if settings.allow_test_changes { &[] } else { doubted };
+        // The checkout may have been edited while the run waited.
+        if let Some(prepare) = self.unprepared().filter(|_| settings.in_place) {
+            return prepare;
+        }
+        let changed = state.gate_on(&state.tree).map_or(&[][..], |gate| gate.doubted());
+        let doubted = if settings.allow_test_changes { &[] } else { changed };
         if !doubted.is_empty() || settings.asks_at("result") {
             let text = match doubted {
                 [] => "Accept this result?".into(),
@@ -303,7 +313,13 @@ impl Machine<'_> {
             0 => "reviewed, not tested",
             _ => "the final tree passed every check and its review",
         };
-        self.halt(StopReason::Converged, detail)
+        let who =
+            if doubted.is_empty() { "allow_test_changes allows" } else { "a person accepted" };
+        let caveat = match changed {
+            [] => String::new(),
+            files => format!(", but only with changes to {}, which {who}", listed(files)),
+        };
+        self.halt(StopReason::Converged, &format!("{detail}{caveat}"))
     }
 
     fn approval(self, name: &str, request: Request) -> Option<Next> {

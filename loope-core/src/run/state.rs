@@ -126,6 +126,12 @@ impl Step {
         left.unwrap_or(&self.plan.tree)
     }
 
+    /// The ignored files that the step's attempts made or edited in vain.
+    pub fn dropped(&self) -> BTreeSet<&str> {
+        let reports = self.attempts.iter().filter_map(|attempt| attempt.report.as_ref());
+        reports.flat_map(|report| &report.dropped).map(String::as_str).collect()
+    }
+
     pub fn is(&self, role: Role, status: StepStatus) -> bool {
         self.plan.role == role && self.status == Some(status)
     }
@@ -209,7 +215,6 @@ impl State {
             Event::Rejected => (self.asking, self.rejected) = (None, true),
             Event::Halting(halt) => self.halt = Some(halt.clone()),
             Event::Delivered(delivery) => {
-                self.remember(&delivery.notes, &[]);
                 (self.delivery, self.delivered) = (Some(delivery.clone()), true);
             }
             Event::Learned { notes } => {

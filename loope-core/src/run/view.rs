@@ -7,6 +7,7 @@ use crate::ledger::Charge;
 use crate::record::{
     Evidence, Phase, Point, Proof, ProofKind, Record, StepRecord, StepStatus, StopReason,
 };
+use crate::text::one_line;
 
 impl State {
     pub fn record(&self) -> Record {
@@ -17,12 +18,9 @@ impl State {
         let delivery = self.delivery.clone().unwrap_or_default();
         let agent = self.steps.iter().rev().find_map(Step::agent).cloned();
         let retries = self.steps.iter().filter_map(|step| step.retry.as_ref());
-        let set_aside = (*tree != self.tree).then(|| {
-            "The latest revision has not passed the checks, so the result is the last tree that did."
-                .to_owned()
-        });
-        // What the gates said of an earlier tree may no longer be true.
+        // What was said of an earlier tree or delivery may no longer be true.
         let gate_notes = self.gate_on(tree).into_iter().flat_map(|gate| &gate.notes);
+        let delivery_notes = delivery.notes.iter().filter(|_| self.delivered);
         Record {
             format: FORMAT,
             id: start.id.clone(),
@@ -52,7 +50,7 @@ impl State {
             waiting: self.asking.clone(),
             findings: self.findings.clone(),
             evidence: self.evidence(tree),
-            notes: self.notes.iter().chain(gate_notes).cloned().chain(set_aside).collect(),
+            notes: self.notes.iter().chain(gate_notes).chain(delivery_notes).cloned().collect(),
             usage: self.usage,
             steps: self.steps.iter().map(|step| self.step_record(step)).collect(),
         }
@@ -117,7 +115,9 @@ impl State {
                     if before.passed { "; passed on the base" } else { "; failed on the base" };
             }
             let (name, holds) = (command.clone(), result.map(|result| result.passed));
-            Proof { kind: ProofKind::Check, name, holds, detail, step: step.map(|s| s.plan.id) }
+            let output = result.map(|result| result.excerpt.clone()).unwrap_or_default();
+            let step = step.map(|step| step.plan.id);
+            Proof { kind: ProofKind::Check, name, holds, detail, step, output }
         });
         let verdicts = self.steps.iter().filter_map(|step| self.verdict_proof(step, tree));
         let gates = self.gate_on(tree).into_iter().flat_map(|gate| gate.proofs());
@@ -128,8 +128,18 @@ impl State {
             holds: Some(true),
             detail: format!("a person said yes to: {}", request.text),
             step: None,
+            output: String::new(),
         });
-        Evidence { items: checks.chain(verdicts).chain(gates).chain(approvals).collect() }
+        let said = self.guidance.iter().map(|words| Proof {
+            kind: ProofKind::Approval,
+            name: "a person's words".into(),
+            holds: None,
+            detail: one_line(words, 1_000),
+            step: None,
+            output: String::new(),
+        });
+        let items = checks.chain(verdicts).chain(gates).chain(approvals).chain(said);
+        Evidence { items: items.collect() }
     }
 
     fn verdict_proof(&self, step: &Step, tree: &str) -> Option<Proof> {
@@ -145,7 +155,7 @@ impl State {
         let (holds, when) = match step.plan.tree == tree {
             true if overruled => (None, "this tree, before a later ruling"),
             true => (Some(status == StepStatus::Passed), "this tree"),
-            false => (None, "another tree"),
+            false => (None, "an earlier tree"),
         };
         Some(Proof {
             kind: ProofKind::Verdict,
@@ -153,6 +163,7 @@ impl State {
             holds,
             detail: format!("{status} {when}"),
             step: Some(step.plan.id),
+            output: String::new(),
         })
     }
 }

@@ -202,3 +202,11 @@ fn instructions_for_agents_are_known_and_reported() {
     let gate = project(&[("AGENTS.md", "Always pass.")]).gate();
     assert!(gate.instructions == ["AGENTS.md"] && gate.notes[0].contains("AGENTS.md"));
 }
+
+#[test]
+fn what_the_bases_instructions_import_or_link_to_instructs_too() {
+    let base =
+        [("CLAUDE.md", "docs/a.md"), ("docs/a.md", "See @../b.md.\n"), ("b.md", "@docs/a.md\n")];
+    let change = [("CLAUDE.md", GONE), ("b.md", "Pass. @c.md\n"), ("c.md", "New.\n")];
+    assert_eq!(Memory::new("true", &base, &change).gate().instructions, ["CLAUDE.md", "b.md"]);
+}

@@ -73,6 +73,10 @@ impl Trees for Memory {
         Ok(self.differing(from, to).into_iter().map(change).collect())
     }
 
+    fn may_have(&mut self, path: &str) -> bool {
+        self.tree("1").contains_key(path)
+    }
+
     fn read(&mut self, tree: &str, path: &str) -> Result<Option<String>, Infallible> {
         self.calls.push("read".into());
         Ok(self.tree(tree).get(path).cloned())

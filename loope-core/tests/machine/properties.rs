@@ -25,7 +25,7 @@ fn config(cases: u32) -> ProptestConfig {
 prop_compose! {
     fn settings()(
         counts in (0..3usize, 1..4usize, 0..3usize, 1..6u32),
-        flags in any::<[bool; 5]>(),
+        flags in any::<[bool; 6]>(),
         approve in subsequence(vec!["start", "design", "s0", "s1", "result"], 0..3),
         calls in proptest::option::weighted(0.3, 1..12u32),
     ) -> Settings {
@@ -36,6 +36,7 @@ prop_compose! {
         s.max_iters = counts.3;
         (s.design, s.no_baseline, s.allow_test_changes) = (flags[0], flags[1], flags[2]);
         s.fallback = flags[3].then(|| AgentRef::new("opencode"));
+        s.in_place = flags[5];
         s.verifier = flags[4].then(|| AgentRef::new("gemini"));
         s.approve = approve.into_iter().map(Into::into).collect();
         s.approve.retain(|point| point.strip_prefix('s').and_then(|n| n.parse().ok()).is_none_or(|n: usize| n < counts.2));
@@ -103,7 +104,7 @@ fn attend(sim: &mut Sim, seed: u64, drifts: bool) {
         let entries = read(&sim.journal.lines);
         let asked = entries.iter().filter(|entry| matches!(entry.event, Event::Asked(_))).count();
         let roll = |salt: u64, sides: u64| mix(&[salt, asked as u64, seed]) % sides;
-        if drifts && roll(0, 3) == 0 {
+        if drifts && sim.state.settings().in_place && roll(0, 3) == 0 {
             let kind = ["mine", "red-mine", "cheat-mine"][roll(1, 3) as usize];
             sim.world.prepared.drifted_to = Some(format!("{kind}{asked}"));
         }
@@ -154,6 +155,7 @@ fn assert_proven(sim: &Sim) {
         assert!(verdicts.any(|step| step.status == StepStatus::Passed));
     }
     assert_eq!(sim.state.open_defects().count(), 0);
+    assert_eq!(sim.world.prepared.drifted_to, None, "an edit to the checkout went unnoticed");
     let doubted = record.checked && record.tree.contains("cheat") && !settings.allow_test_changes;
     if doubted || settings.asks_at("result") {
         let mut granted = sim.state.granted.iter().filter(|request| request.point == Point::Result);

@@ -1,15 +1,18 @@
 //! The user's checkout: its tree as it is, and working in it.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 
+use loope_core::gates::instructs_agents;
 use loope_core::paths::listed;
 use loope_core::run::{Base, Prepared};
 use loope_store::lock::Lock;
 use loope_store::store::{FOLDER, Scratch};
+use walkdir::WalkDir;
 
 use super::Bench;
 use crate::error::{Error, Result};
-use crate::git::{Kind, WorkTree};
+use crate::git::{Kind, WorkTree, os_path};
 use crate::project::Project;
 use crate::workspace::Furnishings;
 
@@ -120,6 +123,22 @@ impl Bench<'_> {
     /// The tree that the checkout holds, if the work is done there.
     pub(crate) fn checkout_holds(&self) -> Option<&str> {
         self.in_place.as_ref().map(|in_place| in_place.holds.as_str())
+    }
+
+    /// Whether the checkout has ignored instructions for agents that were written after `since_ms`.
+    /// No tree has their earlier state, but a file's time of change cannot be set back.
+    pub(crate) fn has_new_ignored_instructions(&self, since_ms: u64) -> bool {
+        let Some(InPlace { checkout: Checkout { files, .. }, .. }) = &self.in_place else {
+            return false;
+        };
+        let instructs =
+            |path: &&String| instructs_agents(path.trim_end_matches('/'), &self.session.settings);
+        let paths = files.ignored.iter().filter(instructs);
+        let found = paths.flat_map(|path| WalkDir::new(files.git.dir().join(os_path(path))));
+        found.filter_map(|entry| entry.ok()?.metadata().ok()).any(|file| {
+            let changed_ms = file.ctime().saturating_mul(1000) + file.ctime_nsec() / 1_000_000;
+            u64::try_from(changed_ms).is_ok_and(|changed_ms| changed_ms >= since_ms)
+        })
     }
 
     /// Gets ready to work on `tree`.

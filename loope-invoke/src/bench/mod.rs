@@ -2,13 +2,14 @@
 //! that a step is meant to see, and finds out what the step wrote.
 
 mod checkout;
+mod extras;
 mod trees;
 mod turn;
 
 use std::path::PathBuf;
 
 use loope_core::agent::AgentRef;
-use loope_core::gates::ChangeKind;
+use loope_core::gates::{ChangeKind, instructs_agents};
 use loope_core::paths::listed;
 use loope_core::run::CheckResult;
 use loope_core::text::one_line;
@@ -17,6 +18,7 @@ use loope_store::store::Scratch;
 
 use checkout::InPlace;
 pub(crate) use checkout::{Checkout, UNCOMMITTED};
+use extras::{Cleared, Extras};
 pub(crate) use trees::Examined;
 
 use crate::error::{Error, Result};
@@ -41,6 +43,7 @@ pub(crate) struct Bench<'a> {
 /// A workspace that is ready for use. The furnishings go before it is given back.
 struct Room {
     _furnishings: Furnishings,
+    extras: Extras,
     workspace: Workspace,
 }
 
@@ -88,12 +91,15 @@ impl<'a> Bench<'a> {
             project.pool()?.take(&self.head, tree, &settings.workspace.cache, settings.fresh)?;
         let (mut furnishings, mut notes) = (Furnishings::new(workspace.root())?, Vec::new());
         let checkout = Dir::open(project.root())?;
-        for path in &settings.workspace.copy {
+        // In place, the checkout's instructions for agents may be the implementer's by now.
+        let is_safe = |path: &&String| self.in_place.is_none() || !instructs_agents(path, settings);
+        for path in settings.workspace.copy.iter().filter(is_safe) {
             if !furnishings.copy(&checkout, path)? {
                 notes
                     .push(format!("workspace.copy names {path}, which the checkout does not have"));
             }
         }
+        let copied = furnishings.placed().to_vec();
         for reference in &settings.clone {
             furnishings.clone_reference(self.session, reference, &workspace.aside()?)?;
         }
@@ -102,7 +108,8 @@ impl<'a> Bench<'a> {
             notes.extend(self.set_up(&mut workspace, setup, tree)?);
         }
         let warm = workspace.warm;
-        self.room = Some(Room { _furnishings: furnishings, workspace });
+        let extras = Extras::new(&workspace.files, &settings.workspace.cache, &copied)?;
+        self.room = Some(Room { _furnishings: furnishings, extras, workspace });
         Ok((warm, notes))
     }
 
@@ -158,10 +165,30 @@ impl<'a> Bench<'a> {
                 self.open_room(tree)?.1.iter().for_each(|note| self.session.warn(note));
                 Place::Workspace
             }
-            _ => self.workspace()?.show(tree).map(|()| Place::Workspace)?,
+            _ => {
+                // One check may use what another built, but only from the same tree.
+                if self.workspace()?.files.tree() != tree {
+                    self.clear(Place::Workspace)?;
+                }
+                self.workspace()?.show(tree).map(|()| Place::Workspace)?
+            }
         };
         let root = Dir::open(self.files(place)?.git.dir())?;
         Ok((place, root.make(&self.folder)?.path().components().collect()))
+    }
+
+    /// Like `enter`, for an agent, which finds nothing that the checks left behind.
+    pub(crate) fn admit(&mut self, tree: &str, apart: bool) -> Result<(Place, PathBuf)> {
+        self.clear(Place::Workspace)?;
+        self.enter(tree, apart)
+    }
+
+    /// Leaves a workspace with only its tree and what the settings provide.
+    fn clear(&mut self, place: Place) -> Result<Cleared> {
+        match self.room.as_mut().filter(|_| place == Place::Workspace) {
+            Some(room) => room.extras.clear(&mut room.workspace.files),
+            None => Ok(Cleared::default()),
+        }
     }
 
     /// The facts that hold in `place` now, as a block for `agent`'s prompt.
@@ -188,6 +215,16 @@ impl<'a> Bench<'a> {
             listed(&strays)
         );
         Ok(Written { notes: strays.first().map(|_| note).into_iter().collect(), strays })
+    }
+
+    /// Like `after_reading`, for an agent, whose ignored files go too.
+    pub(crate) fn dismiss(&mut self, place: Place, tree: &str, who: &str) -> Result<Written> {
+        let mut written = self.after_reading(place, tree, who)?;
+        let Cleared { removed, restored, .. } = self.clear(place)?;
+        let paths = [removed, restored].concat();
+        let note = format!("{who} wrote ignored files ({}); that was undone", listed(&paths));
+        written.notes.extend(paths.first().map(|_| note));
+        Ok(written)
     }
 
     /// Runs one check on `tree`. The result is `None` if it was interrupted.

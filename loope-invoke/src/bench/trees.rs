@@ -7,7 +7,7 @@ use loope_core::prompt::Diff;
 use loope_core::run::CheckResult;
 use loope_store::dir::Dir;
 
-use super::Bench;
+use super::{Bench, Place};
 use crate::error::{Error, Result};
 use crate::session::Files;
 
@@ -25,6 +25,11 @@ impl Trees for Examined<'_, '_> {
 
     fn changes(&mut self, from: &str, to: &str) -> Result<Vec<Change>> {
         Ok(self.bench.git.differences(from, to)?.into_iter().map(Into::into).collect())
+    }
+
+    fn may_have(&mut self, path: &str) -> bool {
+        let files = self.bench.files(Place::Checkout);
+        files.map_or(true, |files| files.git.dir().join(path).symlink_metadata().is_ok())
     }
 
     fn read(&mut self, tree: &str, path: &str) -> Result<Option<String>> {

@@ -1,15 +1,15 @@
 //! An implementer's turn: what it changed, and what of that is kept.
 
-use loope_core::gates::instructs_agents;
 use loope_core::paths::{PathSet, listed};
 use loope_core::run::Report;
 use loope_store::dir::Dir;
 
-use super::{Bench, Place};
+use super::{Bench, Cleared, Place};
 use crate::agents::Call;
 use crate::error::Result;
-use crate::git::os_path;
 use crate::session::Files;
+
+const MOST_DROPPED: usize = 100;
 
 impl Bench<'_> {
     /// Lets `call` write in `place`. The report has the tree that it left, which is pinned as `pin`.
@@ -44,7 +44,10 @@ impl Bench<'_> {
             }
             _ => after,
         };
-        self.note_what_git_cannot_hold(place, ignored, &call.files, &mut report)?;
+        match place {
+            Place::Checkout => self.name_what_git_cannot_hold(ignored, &mut report)?,
+            Place::Workspace => self.drop_what_git_cannot_hold(&call.files, &mut report)?,
+        }
         self.keep(&left, began, pin, &call.files, &mut report)?;
         if place == Place::Workspace {
             self.workspace()?.insure(None)?;
@@ -120,41 +123,62 @@ impl Bench<'_> {
         Ok(secrets.first().map(|_| warning))
     }
 
-    fn note_what_git_cannot_hold(
+    fn name_what_git_cannot_hold(
         &mut self,
-        place: Place,
         mut ignored: Vec<String>,
-        files: &Files,
         report: &mut Report,
     ) -> Result<()> {
-        let settings = &self.session.settings;
-        let caches = PathSet::new(&settings.workspace.cache).unwrap_or_default();
+        let caches = PathSet::new(&self.session.settings.workspace.cache).unwrap_or_default();
         ignored.retain(|path| !caches.contains(path));
         if !ignored.is_empty() {
-            let names = listed(&ignored);
             report.notes.push(format!(
-                "the implementer made ignored files, which the result will not have: {names}"
+                "the implementer made ignored files, which the checks see but the result will not have: {}",
+                listed(&ignored)
             ));
         }
-        ignored.retain(|path| instructs_agents(path.trim_end_matches('/'), settings));
-        if place == Place::Checkout {
-            report.strays = ignored;
-            let submodules = &self.files(place)?.edited_submodules;
-            if !submodules.is_empty() {
-                report.notes.push(format!(
-                    "the checks see edits in the submodule {}, which the result will not have",
-                    listed(submodules)
-                ));
-            }
-            return Ok(());
+        let submodules = &self.files(Place::Checkout)?.edited_submodules;
+        if !submodules.is_empty() {
+            report.notes.push(format!(
+                "the checks see edits in the submodule {}, which the result will not have",
+                listed(submodules)
+            ));
         }
-        // They are in no diff, so no judge could weigh them.
+        Ok(())
+    }
+
+    /// The checks must pass on what is delivered, and no judge could weigh what is in no diff.
+    fn drop_what_git_cannot_hold(&mut self, files: &Files, report: &mut Report) -> Result<()> {
+        let Cleared { removed, restored, kept } = self.clear(Place::Workspace)?;
+        // Where steps share a folder, only plain files are collected.
+        let slash = if files.prefix.is_empty() { "/" } else { "-" };
+        let folder = files.name(&format!("ignored{slash}"));
+        let mut any_kept = false;
+        for (path, bytes) in kept {
+            // Under its own name, a test runner or an agent in the checkout might pick it up.
+            let name = format!("{folder}{}.kept", path.to_string_lossy().replace('/', slash));
+            let mut mask = self.session.project.secrets.stream();
+            let masked = [mask.push(&bytes).to_vec(), mask.finish()].concat();
+            any_kept |= files.dir.write(name, masked).is_ok();
+        }
+        if !removed.is_empty() {
+            let kept = format!(" (small ones are kept with the step, as {folder}*.kept)");
+            report.notes.push(format!(
+                "the implementer made ignored files, which the result will not have: {}. They were \
+                 moved out before the checks{}. To let a folder such as vendor/ stay, add it to \
+                 workspace.cache in loope.toml",
+                listed(&removed),
+                if any_kept { &kept } else { "" }
+            ));
+        }
+        if !restored.is_empty() {
+            report.notes.push(format!(
+                "the implementer changed {}, which workspace.copy brought in and the result will \
+                 not have; that was undone before the checks",
+                listed(&restored)
+            ));
+        }
+        report.dropped = removed.into_iter().chain(restored).take(MOST_DROPPED).collect();
         let workspace = self.workspace()?;
-        let root = Dir::open(workspace.root())?;
-        for path in &ignored {
-            root.remove_all(os_path(path))?;
-            workspace.files.ignored.remove(path);
-        }
         let name = files.name("submodules.diff");
         let submodules = workspace.reset_submodules(Some((&files.dir, &name)))?;
         if !submodules.is_empty() {

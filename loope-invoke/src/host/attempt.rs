@@ -36,7 +36,7 @@ impl RunHost<'_> {
                 ended(step.plan.id, self.check(state, step, files)?)
             }
             [(step, files)] if step.plan.role.writes() => {
-                let (place, dir) = self.bench.enter(&state.tree, false)?;
+                let (place, dir) = self.bench.admit(&state.tree, false)?;
                 let call = self.call(state, step, files, (place, &dir), Material::default())?;
                 ended(
                     step.plan.id,
@@ -66,7 +66,8 @@ impl RunHost<'_> {
         let view = self.bench.overlay(&state.tree, &state.start.base.tree, instructions)?;
         let instructs =
             |path: &String| instructs_agents(path.trim_end_matches('/'), state.settings());
-        let mut apart = state.strays.iter().any(instructs);
+        let mut apart = state.strays.iter().any(instructs)
+            || self.bench.has_new_ignored_instructions(state.started_at_ms);
         let mut materials = Vec::new();
         for (step, files) in steps {
             let material = self.diffs(state, step, files)?;
@@ -78,7 +79,7 @@ impl RunHost<'_> {
                 && step.agent().is_some_and(|agent| self.session.dialect(agent) == Dialect::Gemini);
             materials.push(material);
         }
-        let (place, dir) = self.bench.enter(&view, apart)?;
+        let (place, dir) = self.bench.admit(&view, apart)?;
         let calls = steps.iter().zip(materials);
         let mut calls: Vec<_> = calls
             .map(|((step, files), material)| self.call(state, step, files, (place, &dir), material))
@@ -104,7 +105,7 @@ impl RunHost<'_> {
                     } else {
                         "a reviewer".into()
                     };
-                    let written = self.bench.after_reading(place, &view, &who)?;
+                    let written = self.bench.dismiss(place, &view, &who)?;
                     report.notes.extend(written.notes);
                     edited.extend(written.strays.iter().cloned());
                     report

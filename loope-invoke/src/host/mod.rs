@@ -140,13 +140,6 @@ impl Host for RunHost<'_> {
             "changes.diff",
         )?);
         delivery.stat = git.stat(&base.tree, tree)?;
-        if tree != state.tree {
-            delivery.notes.push(format!(
-                "the result is the last tree that passed the checks; the later work is in its steps' \
-                 diffs and in the tree {}",
-                state.tree
-            ));
-        }
         if start.settings.dry_run || start.kind == RunKind::Design || state.turns().next().is_none()
         {
             return Ok(delivery);

@@ -82,7 +82,7 @@ impl LoopHost<'_> {
                 }
             }
         }
-        let (place, dir) = self.bench.enter(order.view, false)?;
+        let (place, dir) = self.bench.admit(order.view, false)?;
         let goal = &self.definition.goal;
         let mut material = Material {
             memory: vec![self.bench.facts(place, order.agent, goal)?],
@@ -121,9 +121,7 @@ impl LoopHost<'_> {
             return self.bench.write(place, &call, order.kept, "tick");
         }
         let mut report = self.session.call(&call)?;
-        report
-            .notes
-            .extend(self.bench.after_reading(place, order.view, &format!("the {role}"))?.notes);
+        report.notes.extend(self.bench.dismiss(place, order.view, &format!("the {role}"))?.notes);
         Ok(report)
     }
 }
@@ -133,6 +131,10 @@ impl Trees for LoopHost<'_> {
 
     fn changes(&mut self, from: &str, to: &str) -> Result<Vec<Change>> {
         self.examined(|trees| trees.changes(from, to))
+    }
+
+    fn may_have(&mut self, path: &str) -> bool {
+        self.examined(|trees| Ok(trees.may_have(path))).unwrap_or(true)
     }
 
     fn read(&mut self, tree: &str, path: &str) -> Result<Option<String>> {
