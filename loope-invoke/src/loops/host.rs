@@ -88,6 +88,10 @@ impl LoopHost<'_> {
             memory: vec![self.bench.facts(place, order.agent, goal)?],
             ..Material::default()
         };
+        if !order.failing.is_empty() {
+            let hint = self.session.with_memory(|memory| memory.hint(order.failing, None, None));
+            material.memory.push(hint);
+        }
         if order.role == Role::Verifier {
             let (takes, window) = (
                 self.session.dialect(order.agent).prompt_limit(),

@@ -6,18 +6,21 @@ mod runner;
 use std::fs::File;
 use std::path::Path;
 
-use loope_core::ledger::Ledger;
+use loope_core::agent::Dialect;
+use loope_core::ledger::{Charge, Ledger, price_for, priced};
 use loope_core::naming::is_plain_word;
 use loope_core::settings::{self, Layer, Settings};
-use loope_core::standing::{Definition, LoopRecord, LoopState};
+use loope_core::standing::{Definition, LoopRecord, LoopState, stem};
 use loope_core::text::one_line;
 use loope_store::Collected;
 use loope_store::loops::{DEFINITION, LOG, Locked, LoopFolder, OUTPUTS};
 
+use crate::agents;
 use crate::controls::Controls;
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::world::now_ms;
+use crate::session::Files;
+use crate::world::{day_of, now_ms};
 
 /// One of a project's standing loops.
 #[derive(Clone)]
@@ -100,7 +103,8 @@ impl Loop {
     /// Where it stands.
     pub fn status(&self) -> Result<LoopRecord> {
         let ((definition, settings), live) = (self.definition()?, self.folder.is_live());
-        Ok(self.folder.state()?.record(&self.folder.name, &definition, &settings, live))
+        let state = if live { self.folder.state()? } else { self.settled_state(&settings)? };
+        Ok(state.record(&self.folder.name, &definition, &settings, live))
     }
 
     /// Lets the tick in flight finish and no other begin. It returns at once.
@@ -163,7 +167,32 @@ impl Loop {
     }
 
     pub(crate) fn ledger(&self) -> Result<Ledger> {
-        Ok(self.folder.state()?.ledger)
+        if self.folder.is_live() {
+            return Ok(self.folder.state()?.ledger);
+        }
+        // Spend is still reported while `loop.json` cannot be read.
+        let settings = self.definition().map(|(_, settings)| settings).unwrap_or_default();
+        Ok(self.settled_state(&settings)?.ledger)
+    }
+
+    /// The state of a loop that nothing runs, as its next runner will find it.
+    fn settled_state(&self, settings: &Settings) -> Result<LoopState> {
+        let mut state = self.folder.state()?;
+        if let Some(charge) = self.lost_call(&state, settings)? {
+            state.charge(&self.folder.name, &day_of(charge.at_ms), &charge);
+        }
+        Ok(state)
+    }
+
+    /// What the call in flight had spent when its runner was killed, by its transcript.
+    fn lost_call(&self, state: &LoopState, settings: &Settings) -> Result<Option<Charge>> {
+        let Some(call) = state.in_flight.clone() else { return Ok(None) };
+        let Some(outputs) = self.folder.dir.sub(OUTPUTS)? else { return Ok(None) };
+        let prefix = format!("tick{}-{}-", state.iteration_count + 1, stem(call.role));
+        let dialect = Dialect::named(call.agent.name()).unwrap_or(Dialect::Plain);
+        let decoded = agents::replay(dialect, &Files::new(outputs).with_prefix(&prefix))?;
+        let price = price_for(&call.agent, &settings.prices);
+        Ok(Some(Charge::of_lost_call(call, priced(decoded.usage, decoded.result.is_ok(), price))))
     }
 
     fn parse(&self) -> Result<Definition> {
@@ -174,7 +203,10 @@ impl Loop {
     /// `loop.json` as it reads now, over the project's settings.
     fn definition(&self) -> Result<(Definition, Settings)> {
         let mut definition = self.parse()?;
-        let mut settings = self.project.settings(&definition.settings)?;
+        // The same `loope.toml` holds wherever the runner is started.
+        let mut there = self.project.clone();
+        there.start = self.project.root().join(&definition.folder);
+        let mut settings = there.settings(&definition.settings)?;
         self.project.ready(&mut definition, &mut settings)?;
         Ok((definition, settings))
     }

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use loope_core::ledger::{Charge, price_for, priced};
 use loope_core::naming::stable_hash;
 use loope_core::standing::{self, Definition, LoopRecord, LoopState, TickOutcome, Ticked};
 use loope_core::{Progress, report};
@@ -13,6 +12,7 @@ use super::{Loop, log};
 use crate::bench::Bench;
 use crate::controls::Controls;
 use crate::error::{Error, Result};
+use crate::knowledge::Accepted;
 use crate::session::{Files, Session};
 use crate::world::{day_of, now_ms, wait_until};
 
@@ -110,13 +110,7 @@ impl Loop {
     /// Enters what a call had spent when its runner was killed.
     fn recover(&self, session: &Session) -> Result<LoopState> {
         let state = self.folder.state()?;
-        let Some(call) = state.in_flight.clone() else { return Ok(state) };
-        let files = self
-            .files(state.iteration_count + 1)?
-            .with_prefix(&format!("{}-", standing::stem(call.role)));
-        let usage = session.recover_call(&call.agent, &files)?.usage;
-        let usage = priced(usage, false, price_for(&call.agent, &session.settings.prices));
-        let charge = Charge::of_lost_call(call, usage);
+        let Some(charge) = self.lost_call(&state, &session.settings)? else { return Ok(state) };
         self.update(|state| state.charge(&self.folder.name, &day_of(charge.at_ms), &charge))
     }
 
@@ -249,7 +243,7 @@ impl Loop {
         warnings.iter().for_each(|warning| session.warn(warning));
         if commit.is_some() {
             self.publish(session, &state)?;
-            self.learn(session, definition, ticked)
+            self.learn(session, definition, &before.commit, ticked)
                 .into_iter()
                 .for_each(|told| session.notice(told));
         }
@@ -263,11 +257,21 @@ impl Loop {
         Ok(())
     }
 
-    fn learn(&self, session: &Session, definition: &Definition, ticked: &Ticked) -> Vec<String> {
+    fn learn(
+        &self,
+        session: &Session,
+        definition: &Definition,
+        base: &str,
+        ticked: &Ticked,
+    ) -> Vec<String> {
         let proposed: Vec<_> = ticked.answers.iter().flat_map(|answer| &answer.facts).collect();
         let succeeded: Vec<_> = ticked.succeeded.iter().map(String::as_str).collect();
-        session.with_memory(|knowledge| {
+        let facts = session.with_memory(|knowledge| {
             knowledge.learn_facts(&proposed, &ticked.tree, &definition.folder, &succeeded)
-        })
+        });
+        let work = Accepted { base, tree: &ticked.tree, rejected: &[] };
+        let lessons =
+            session.with_memory(|knowledge| knowledge.learn_lessons(&ticked.lessons(), work));
+        [facts, lessons].concat()
     }
 }

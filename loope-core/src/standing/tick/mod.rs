@@ -13,6 +13,7 @@ use crate::agent::AgentRef;
 use crate::answer::{Answer, TickDecision};
 use crate::gates::{Gate, Trees};
 use crate::ledger::Charge;
+use crate::lessons::Proposed;
 use crate::prompt::Material;
 use crate::run::{CheckResult, Report};
 use crate::settings::Settings;
@@ -90,6 +91,20 @@ pub struct Ticked {
     pub succeeded: Vec<String>,
     pub fixed_output: String,
     pub notes: Vec<String>,
+}
+
+impl Ticked {
+    /// The lessons that its implementer proposed, with the failures that a kept tick has fixed.
+    pub fn lessons(&self) -> Vec<Proposed<'_>> {
+        let work = self.answers.first().filter(|work| !work.lessons.is_empty());
+        let failed_before = self.fixed_output.clone();
+        let proposed = work.map(|work| Proposed {
+            lessons: &work.lessons,
+            failed_before,
+            ..Proposed::default()
+        });
+        proposed.into_iter().collect()
+    }
 }
 
 /// Why a tick ends early.

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Context, Cut, Footing, Machine, Step, TickHost, TickOutcome, Ticked, done};
 use crate::Role;
 use crate::answer::Verdict;
-use crate::gates::{self, Subject};
+use crate::gates::{self, ChangeKind, Subject};
 use crate::paths::{PathSet, listed};
 use crate::run::CheckResult;
 use crate::standing::Score;
@@ -130,8 +130,10 @@ impl<H: TickHost> Machine<'_, H> {
             return Ok(Some("nothing changed".into()));
         }
         if let Some(command) = &definition.score_cmd {
-            let scripts =
-                gates::scripts_run_by(self.host, base, folder, command).map_err(Cut::Host)?;
+            // The work's own tree counts too: to add the script is also to choose the score.
+            let mut run_in = |tree| gates::scripts_run_by(self.host, tree, folder, command);
+            let mut scripts = run_in(base).map_err(Cut::Host)?;
+            scripts.extend(run_in(&tree).map_err(Cut::Host)?);
             let globs =
                 PathSet::new(&scripts.iter().map(|path| format!("/{path}")).collect::<Vec<_>>());
             let is_script = |path: &String| {
@@ -164,8 +166,14 @@ impl<H: TickHost> Machine<'_, H> {
             return Ok(Some(format!("the checks pass only with its changes to {judges}")));
         }
         // No agent weighs a measured tick, and the next would be held to the weaker tests.
-        let weakened = gate.weakened.first().filter(|_| definition.score_cmd.is_some());
-        Ok(weakened.map(|sign| format!("it weakens the tests: {sign}")))
+        if definition.score_cmd.is_none() {
+            return Ok(None);
+        }
+        let changes = self.host.changes(base, &tree).map_err(Cut::Host)?;
+        let gone = changes.iter().filter(|change| change.kind == ChangeKind::Deleted);
+        let gone = gone.map(|change| &change.path).find(|path| gate.judges.contains(path));
+        let sign = gone.map(|path| format!("{path} is deleted")).or(gate.weakened.first().cloned());
+        Ok(sign.map(|sign| format!("it weakens the tests: {sign}")))
     }
 }
 
