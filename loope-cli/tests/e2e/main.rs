@@ -8,6 +8,7 @@ mod gates;
 mod hygiene;
 mod knowledge;
 mod lab;
+mod loops;
 mod pool;
 mod real_agents;
 mod real_projects;
