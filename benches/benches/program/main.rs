@@ -1,0 +1,57 @@
+//! The `loope` program with agents that are shell scripts, so that all that is measured is its own
+//! cost. `benches/src/lib.rs` says how to pick cases.
+
+mod loope;
+mod other;
+mod overhead;
+
+use std::fs;
+
+use loope_benches::{Lab, Result, Size, Suite, ensure, median, sample, seconds};
+use serde_json::{Value, json};
+
+const ROUNDS: usize = 3;
+const JOBS: usize = 16;
+
+fn main() -> Result {
+    let Some(suite) = Suite::from_arguments()? else { return Ok(()) };
+    suite.heavy_case("overhead", overhead::repository)?;
+    suite.heavy_case("flood", overhead::flood)?;
+    suite.case("runs", runs)?;
+    suite.case("batch", batch)
+}
+
+/// Lists copies of a real run of three iterations.
+fn runs(size: &Size) -> Result {
+    let (lab, count) = (loope::lab(3)?, size.of(5_000));
+    let id = loope::converge(&lab, &[], 3)?.id;
+    let record = fs::read(lab.dir.join(format!(".loope/runs/{id}/run.json")))?;
+    (2..=count)
+        .try_for_each(|n| lab.write(format!(".loope/runs/{n:04}-copy/run.json"), &record))?;
+    let binary = loope::binary()?;
+    let listed: Vec<Value> = serde_json::from_slice(&lab.run(binary, &["runs", "--json"])?)?;
+    ensure(listed.len() == count, "runs are missing from the list")?;
+    for args in [&["runs"][..], &["runs", "--all"], &["runs", "--json"]] {
+        let ms = sample(|| lab.run(binary, args))?;
+        size.report(&format!("loope {} over {count} runs", args.join(" ")), ms, "ms", Some(50.0));
+    }
+    Ok(())
+}
+
+/// Each task has an implementer and a reviewer, which take a second each.
+fn batch(size: &Size) -> Result {
+    let (count, binary) = (size.of(64), loope::binary()?);
+    let ideal = 2.0 * count.div_ceil(JOBS) as f64;
+    let round = |_| {
+        let mut lab: Lab = loope::lab(1)?;
+        lab.env.insert("PAUSE", "1".into());
+        let task = |n| format!("{}\n", json!({"id": n, "requirement": format!("Task {n}")}));
+        lab.write("../tasks.jsonl", (0..count).map(task).collect::<String>())?;
+        let args = ["batch", "../tasks.jsonl", "--jobs", &JOBS.to_string(), "--verify-cmd", "true"];
+        seconds(|| lab.run(binary, &args))
+    };
+    let wall = median((0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?);
+    size.report(&format!("{count} tasks at --jobs {JOBS}"), wall, "s", None);
+    size.report(&format!("the same / the ideal of {ideal} s"), wall / ideal, "×", Some(1.3));
+    Ok(())
+}
