@@ -65,7 +65,9 @@ fn a_task_list_gives_its_unticked_boxes_whole() {
                 1. [ ] A line that\nwraps\n\nProse.\n- [x](link)\n- [ ] Last\n## Notes\n";
     let wanted = ["One\nmore\n\n- [ ] a part", "Left over", "A line that\nwraps", "Last"];
     assert_eq!(requirements("t.md", text), wanted);
-    assert_eq!(requirements("T.MD", &text.replace('\n', "\r\n")), wanted);
+    for line_end in ["\r\n", "\r"] {
+        assert_eq!(requirements("T.MD", &text.replace('\n', line_end)), wanted);
+    }
 }
 
 #[test]

@@ -23,6 +23,7 @@ pub struct Task {
 type Read<T> = Result<T, SettingsError>;
 
 pub fn from_file(name: &str, text: &str) -> Read<Vec<Task>> {
+    let text = &text.replace("\r\n", "\n").replace('\r', "\n");
     let extension = name.rsplit('.').next().unwrap_or_default().to_lowercase();
     let is_json =
         ["jsonl", "ndjson", "json"].contains(&&*extension) || text.trim_start().starts_with('{');

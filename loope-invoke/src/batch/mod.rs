@@ -78,7 +78,9 @@ impl Batch {
         let spent = self.find_earlier_runs(&mut jobs)?;
         self.choose_courses(&mut jobs, controls)?;
         self.fix_bases(&mut jobs)?;
-        self.remote.as_deref().map_or(Ok(()), |remote| self.check_remote(remote, &jobs))?;
+        if let Some(remote) = &self.remote {
+            self.check_remote(remote, &jobs, &controls.cancel)?;
+        }
 
         let pooled = Arc::new(Mutex::new(Pooled::new(caps, spent, began_ms)));
         let controls = controls.clone().pooling(&pooled);

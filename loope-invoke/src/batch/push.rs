@@ -7,13 +7,14 @@ use super::Batch;
 use super::work::Job;
 use crate::bench::UNCOMMITTED as UNCOMMITTED_LABEL;
 use crate::error::{Error, Result};
+use crate::process::Cancel;
 use crate::session::Session;
 
 const UNCOMMITTED: &str = "a result that is based on uncommitted work is never pushed";
 
 impl Batch {
     /// Finds out, before anything is spent, whether the results could be pushed.
-    pub(super) fn check_remote(&self, remote: &str, jobs: &[Job]) -> Result<()> {
+    pub(super) fn check_remote(&self, remote: &str, jobs: &[Job], cancel: &Cancel) -> Result<()> {
         if !self.project.is_git() {
             return Err(Error::usage(
                 "a folder without git has no branches to push",
@@ -24,7 +25,8 @@ impl Batch {
             let problem = format!("the checkout has changes, and {UNCOMMITTED}");
             return Err(Error::usage(problem, "commit them, or pass --base HEAD"));
         }
-        let reached = self.project.git().run(&["ls-remote", "--", remote, "HEAD"]).done();
+        let reached =
+            self.project.git().run(&["ls-remote", "--", remote, "HEAD"]).cancel(cancel).done();
         reached.map_err(|error| {
             Error::usage(format!("--push {remote}: {error}"), "name a remote that can be reached")
         })
