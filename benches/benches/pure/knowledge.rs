@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use loope_benches::{Lab, Result, Size, ensure, sample};
 use loope_invoke::Project;
-use loope_knowledge::{Content, ErrorLesson, FactState, Facts, Lessons, Stored};
+use loope_knowledge::{Content, FactState, Facts, Lessons, Stored};
 use serde_json::json;
 
 /// The most that a store keeps.
@@ -58,7 +58,7 @@ pub(crate) fn lessons(size: &Size) -> Result {
     let error = |n| format!("cannot open the database {}: pool exhausted", word(n));
     let mut lessons = Lessons::default();
     for seen in (0..count).map(error) {
-        lessons.learn_error(&ErrorLesson::new(&seen, "Start the database"), &seen, today)?;
+        lessons.import(&json!({"pattern": seen, "fix": "Start the database"}), today)?;
     }
     ensure(lessons.all().len() == count, "lessons were merged")?;
     let (mut output, bytes) = (String::new(), size.of(1_000_000));
