@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use loope_core::text::shell_quote;
 use loope_invoke::Project;
 use loope_invoke::process::Supervisor;
+use loope_invoke::text::shell_quote;
 
 use crate::failure::Result;
 

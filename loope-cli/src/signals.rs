@@ -1,10 +1,9 @@
 //! Turns SIGINT, SIGTERM and SIGHUP into a clean stop.
 
-use std::mem::MaybeUninit;
+use std::thread;
 use std::time::Duration;
-use std::{ptr, thread};
 
-use loope_invoke::process::Cancel;
+use loope_invoke::process::{Cancel, ignores_hangups};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
@@ -18,7 +17,7 @@ const LAST_MOMENT: Duration = Duration::from_secs(1);
 pub(crate) fn watch() -> Result<Cancel> {
     let failed = |error| Failure::new(format!("cannot listen for signals: {error}"));
     // `nohup` asks for the run to outlive its terminal.
-    let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+    let hangup = (!ignores_hangups()).then_some(SIGHUP);
     let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup)).map_err(failed)?;
     let cancel = Cancel::new();
     let handle = cancel.clone();
@@ -29,14 +28,4 @@ pub(crate) fn watch() -> Result<Cancel> {
     };
     thread::Builder::new().name("signals".into()).spawn(listen).map_err(failed)?;
     Ok(cancel)
-}
-
-#[allow(unsafe_code)]
-fn is_ignored(signal: libc::c_int) -> bool {
-    let mut action = MaybeUninit::<libc::sigaction>::zeroed();
-    // SAFETY: without a new action the call only fills in `action`, which is valid when zeroed.
-    unsafe {
-        libc::sigaction(signal, ptr::null(), action.as_mut_ptr()) == 0
-            && action.assume_init().sa_sigaction == libc::SIG_IGN
-    }
 }

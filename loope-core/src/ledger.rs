@@ -151,6 +151,9 @@ pub struct Ledger {
     pub by_agent: BTreeMap<String, Total>,
     /// By role.
     pub by_role: BTreeMap<String, Total>,
+    /// A sentence for each run or loop that could not be read, and so is missing from the sums.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 impl Ledger {

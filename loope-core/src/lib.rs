@@ -1,6 +1,6 @@
-//! The pure rules of Loope.
-
+#![doc = include_str!("../README.md")]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
+#![warn(missing_docs)]
 
 pub mod agent;
 pub mod batch;

@@ -104,8 +104,8 @@ fn every_cli_tells_the_same_story_in_events() {
             events.into_iter().partition(|e| matches!(e, AgentEvent::Usage { .. }));
         let [
             AgentEvent::ToolCall { detail, .. },
-            AgentEvent::ToolResult { ok: true, preview },
-            AgentEvent::Message { text },
+            AgentEvent::ToolResult { ok: true, preview, .. },
+            AgentEvent::Message { text, .. },
         ] = &story[..]
         else {
             panic!("{cli}: {story:?}")
@@ -114,7 +114,7 @@ fn every_cli_tells_the_same_story_in_events() {
             [detail, preview.trim(), text],
             ["echo tests passed", "tests passed", "The tests pass."]
         );
-        assert_eq!(spend.last(), Some(&AgentEvent::Usage { usage: decoded.usage }));
+        assert_eq!(spend.last(), Some(&AgentEvent::usage(decoded.usage)));
     }
 }
 

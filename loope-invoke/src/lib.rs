@@ -1,10 +1,11 @@
-//! Runs Loope.
-
+#![doc = include_str!("../README.md")]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
+#![warn(missing_docs)]
 
 pub mod batch;
 pub mod knowledge;
 pub mod process;
+pub mod text;
 
 mod agents;
 mod apply;

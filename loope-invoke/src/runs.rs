@@ -71,7 +71,7 @@ impl Project {
     /// What all runs on record have spent.
     pub fn ledger(&self) -> Result<Ledger> {
         let mut ledger = Ledger::default();
-        self.store.each_run(|mut record| {
+        let problems = self.store.each_run(|mut record| {
             if record.steps.iter().any(|step| step.status == StepStatus::Interrupted)
                 && let Ok(Some(fuller)) = self.with_killed_attempts(&record.id)
             {
@@ -83,8 +83,12 @@ impl Project {
                 ledger.enter(&record.id, &day_of(charge.at_ms), charge);
             }
         })?;
+        ledger.problems = problems;
         for name in self.loops()? {
-            ledger.absorb(&self.find_loop(&name)?.ledger()?);
+            match self.find_loop(&name)?.ledger() {
+                Ok(more) => ledger.absorb(&more),
+                Err(error) => ledger.problems.push(error.to_string()),
+            }
         }
         Ok(ledger)
     }

@@ -1,5 +1,4 @@
-//! Project memory for coding agents.
-
+#![doc = include_str!("../README.md")]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 #![warn(missing_docs)]
 

@@ -131,6 +131,14 @@ fn deriving_again_refreshes() {
 }
 
 #[test]
+fn a_claim_with_another_number_does_not_replace_a_fact() {
+    let mut facts = Facts::default();
+    add(&mut facts, "The server port is 8080", "app.toml", "port = 8080", "2026-01-01");
+    add(&mut facts, "The server port is 9090", "app.toml", "port = 8080", "2026-01-02");
+    assert_eq!(facts.all()[0].claim, "The server port is 8080");
+}
+
+#[test]
 fn relevance_comes_before_recency_and_unchecked_entries_come_last() {
     let mut facts = Facts::parse(r#"["Login is an old note"]"#).unwrap();
     for (name, on) in [

@@ -1,6 +1,6 @@
-//! Loope's files.
-
+#![doc = include_str!("../README.md")]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
+#![warn(missing_docs)]
 
 mod collect;
 mod error;

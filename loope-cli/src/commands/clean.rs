@@ -2,7 +2,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
-use loope_core::text::{bytes_text, parse_duration};
+use loope_invoke::text::{bytes_text, parse_duration};
 
 use crate::app::App;
 use crate::failure::Result;

@@ -26,7 +26,7 @@ use std::process::ExitCode;
 use clap::builder::Styles;
 use clap::error::ErrorKind;
 use clap::{ColorChoice, Parser, Subcommand, ValueEnum};
-use loope_core::text::printable;
+use loope_invoke::text::printable;
 
 use crate::app::App;
 use crate::failure::Result;

@@ -1,8 +1,8 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use loope_core::report::{headline, title};
 use loope_invoke::record::Record;
+use loope_invoke::text::{headline, title};
 
 use crate::app::App;
 use crate::failure::Result;

@@ -2,9 +2,9 @@ use std::fs::File;
 use std::process::ExitCode;
 
 use clap::Args;
-use loope_core::report::title;
 use loope_invoke::Project;
 use loope_invoke::record::{Record, StepRecord, StepStatus};
+use loope_invoke::text::title;
 
 use crate::app::{App, short_path};
 use crate::failure::{Failure, Result};

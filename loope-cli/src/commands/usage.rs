@@ -1,8 +1,8 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use loope_core::text::one_line;
 use loope_invoke::ledger::{Ledger, Total};
+use loope_invoke::text::one_line;
 
 use crate::app::App;
 use crate::failure::Result;
@@ -23,6 +23,7 @@ pub(crate) struct Usage {
 impl Usage {
     pub(super) fn execute(self, app: &App) -> Result {
         let ledger = app.project()?.ledger()?;
+        ledger.problems.iter().for_each(|problem| crate::terminal::warn(&app.mask(problem)));
         if self.json {
             print_json(&ledger)?;
         } else if ledger.total.calls == 0 {

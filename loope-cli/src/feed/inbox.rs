@@ -39,7 +39,7 @@ impl Inbox {
     pub(super) fn put(&self, progress: &Progress) {
         match progress {
             Progress::Agent { step, event, .. } if self.wants_actions => match event {
-                AgentEvent::Usage { usage } => drop(self.mail().usage.insert(*step, *usage)),
+                AgentEvent::Usage { usage, .. } => drop(self.mail().usage.insert(*step, *usage)),
                 AgentEvent::ToolResult { ok: true, .. } => {}
                 _ => drop(push(&mut self.mail().actions, (*step, event.clone()), ACTIONS)),
             },
@@ -88,7 +88,7 @@ mod tests {
     fn a_flood_that_nobody_takes_keeps_only_its_end() {
         let inbox = Inbox::new(true);
         for n in 0..3_000 {
-            inbox.put(&Progress::agent(n, AgentEvent::Message { text: "busy".into() }));
+            inbox.put(&Progress::agent(n, AgentEvent::message("busy")));
             inbox.put(&Progress::Warning(n.to_string()));
         }
         let mail = inbox.take(None);

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use loope_core::text::{duration_text, one_line};
 use loope_invoke::agent::AgentEvent;
 use loope_invoke::process::Cancel;
 use loope_invoke::record::StepRecord;
+use loope_invoke::text::{duration_text, one_line};
 use loope_invoke::{Progress, Project, Usage};
 
 use super::inbox::{ACTIONS, Mail, push};
@@ -107,17 +107,19 @@ fn action(project: &Project, event: &AgentEvent) -> Line {
     let brief = |text: &str| one_line(&project.mask(text), LONGEST_ACTION);
     let line = Line::new();
     match event {
-        AgentEvent::Message { text } => line.plain(brief(text)),
-        AgentEvent::Reasoning { text } => line.dim(brief(text)),
-        AgentEvent::ToolCall { tool, detail } => {
+        AgentEvent::Message { text, .. } => line.plain(brief(text)),
+        AgentEvent::Reasoning { text, .. } => line.dim(brief(text)),
+        AgentEvent::ToolCall { tool, detail, .. } => {
             line.styled(COMMAND, brief(tool)).plain(" ").plain(brief(detail))
         }
         AgentEvent::ToolResult { preview, .. } => line.styled(BAD, "failed ").dim(brief(preview)),
-        AgentEvent::Denial { tool, detail } => {
+        AgentEvent::Denial { tool, detail, .. } => {
             line.styled(ATTENTION, "denied ").plain(brief(tool)).plain(" ").plain(brief(detail))
         }
-        AgentEvent::Retry { reason } => line.styled(ATTENTION, "retrying ").plain(brief(reason)),
-        AgentEvent::Error { message } => line.styled(BAD, brief(message)),
+        AgentEvent::Retry { reason, .. } => {
+            line.styled(ATTENTION, "retrying ").plain(brief(reason))
+        }
+        AgentEvent::Error { message, .. } => line.styled(BAD, brief(message)),
         _ => line,
     }
 }

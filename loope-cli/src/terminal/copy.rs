@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::io::{self, Read};
 
 use clap::builder::styling::Style;
-use loope_core::text::printable;
+use loope_invoke::text::printable;
 
 use super::{BAD, BOLD, COMMAND, GOOD, PLAIN, Stream};
 
@@ -91,7 +91,7 @@ fn complete(bytes: &[u8]) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use loope_core::text::strip_colours;
+    use loope_invoke::text::strip_colours;
 
     use super::*;
 

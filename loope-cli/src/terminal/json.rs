@@ -1,7 +1,7 @@
 use std::fmt::Write;
 
-use loope_core::text::printable;
 use loope_invoke::record::Record;
+use loope_invoke::text::printable;
 use serde::Serialize;
 
 use super::Stream;

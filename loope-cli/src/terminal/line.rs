@@ -1,7 +1,7 @@
 use std::fmt::{Display, Write};
 
 use clap::builder::styling::Style;
-use loope_core::text::printable;
+use loope_invoke::text::printable;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::{BOLD, DIM, PLAIN};

@@ -43,7 +43,8 @@ pub(crate) fn set_colour(choice: ColorChoice) {
 /// Fails if a result could not be saved. A reader that went away has lost nothing.
 pub(crate) fn check_stdout() -> Result<()> {
     let reader_left = |error: &io::Error| {
-        error.kind() == ErrorKind::BrokenPipe || error.raw_os_error() == Some(libc::EIO)
+        error.kind() == ErrorKind::BrokenPipe
+            || error.raw_os_error() == Some(rustix::io::Errno::IO.raw_os_error())
     };
     match STDOUT_ERROR.get().filter(|error| !reader_left(error)) {
         Some(error) => Err(Failure::new(format!("cannot write to stdout: {error}"))),

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use loope_core::text::shell_quote;
 use loope_invoke::record::{Point, Record, Request, StepStatus, StopReason};
+use loope_invoke::text::shell_quote;
 
 use super::number;
 use crate::app::{App, short_path};
@@ -176,7 +176,7 @@ mod tests {
 
     #[test]
     fn the_cap_to_raise_is_the_one_that_was_reached() {
-        use loope_core::ledger::Caps;
+        use loope_invoke::ledger::Caps;
 
         let (spent, elapsed) = (Usage::tokens(90_000, 0).costing(2.2), Duration::from_secs(600));
         for (caps, flag) in [

@@ -1,8 +1,8 @@
 //! What happened to a run, and why.
 
 use clap::builder::styling::Style;
-use loope_core::report::headline;
 use loope_invoke::record::{Record, StepStatus, StopReason};
+use loope_invoke::text::headline;
 use loope_invoke::{Project, Role};
 
 use super::{count, mark, step, time};

@@ -1,8 +1,8 @@
 //! How standing loops look on a terminal.
 
-use loope_core::text::shell_quote;
 use loope_invoke::Loop;
 use loope_invoke::standing::{HaltReason, LoopRecord, LoopStatus, TickOutcome, TickRecord};
+use loope_invoke::text::shell_quote;
 
 use super::time;
 use crate::app::{App, short_path};

@@ -1,8 +1,8 @@
 use std::io::{Read, Seek, SeekFrom};
 
-use loope_core::text::{one_line, strip_colours};
 use loope_invoke::Project;
 use loope_invoke::record::{StepRecord, StepStatus};
+use loope_invoke::text::{one_line, strip_colours};
 
 use super::time;
 use crate::terminal::{ATTENTION, BAD, DIM, GOOD, Line};

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
-use loope_core::text::duration_text;
+use loope_invoke::text::duration_text;
 
 pub(crate) fn span(ms: u64) -> String {
     duration_text(Duration::from_millis(ms))

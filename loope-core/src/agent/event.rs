@@ -11,16 +11,19 @@ use crate::usage::Usage;
 #[non_exhaustive]
 pub enum AgentEvent {
     /// The agent said something.
+    #[non_exhaustive]
     Message {
         /// The start of what it said.
         text: String,
     },
     /// The agent thought aloud.
+    #[non_exhaustive]
     Reasoning {
         /// The start of the thought.
         text: String,
     },
     /// The agent called a tool.
+    #[non_exhaustive]
     ToolCall {
         /// The CLI's name for the tool.
         tool: String,
@@ -28,6 +31,7 @@ pub enum AgentEvent {
         detail: String,
     },
     /// A tool call ended.
+    #[non_exhaustive]
     ToolResult {
         /// Whether the CLI reported no failure.
         ok: bool,
@@ -35,6 +39,7 @@ pub enum AgentEvent {
         preview: String,
     },
     /// The CLI refused a tool call.
+    #[non_exhaustive]
     Denial {
         /// The CLI's name for the tool.
         tool: String,
@@ -42,18 +47,32 @@ pub enum AgentEvent {
         detail: String,
     },
     /// The CLI is trying a request again by itself.
+    #[non_exhaustive]
     Retry {
         /// What went wrong.
         reason: String,
     },
     /// The spend changed.
+    #[non_exhaustive]
     Usage {
         /// The running total of this attempt. It replaces the one before.
         usage: Usage,
     },
     /// The CLI reported an error or a warning. The step may still succeed.
+    #[non_exhaustive]
     Error {
         /// The CLI's words.
         message: String,
     },
+}
+
+#[doc(hidden)]
+impl AgentEvent {
+    pub fn message(text: &str) -> Self {
+        Self::Message { text: text.into() }
+    }
+
+    pub fn usage(usage: Usage) -> Self {
+        Self::Usage { usage }
+    }
 }

@@ -1,7 +1,10 @@
 //! Coding agents: how each CLI is started, and what its output means.
 
+#[doc(hidden)]
 mod command;
+#[doc(hidden)]
 mod decode;
+#[doc(hidden)]
 mod dialect;
 mod event;
 mod failure;

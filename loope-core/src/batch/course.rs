@@ -9,9 +9,6 @@ use crate::record::{Record, StopReason};
 use crate::run::{Event, Now};
 use crate::usage::Usage;
 
-/// Opens the reason of every stop at the batch's own cap.
-pub const SHARED_CAP: &str = "for the whole batch";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Course {
     Start,
@@ -68,7 +65,7 @@ impl Pooled {
             Some(format!("{agent} is at its usage limit; waiting would pass the time cap"))
         });
         Now {
-            shared_cap: reached.map(|why| format!("{SHARED_CAP}, {why}")),
+            shared_cap: reached.map(|why| format!("for the whole batch, {why}")),
             limited: limited.map(|(agent, until)| (agent.clone(), *until)).collect(),
             ..now
         }

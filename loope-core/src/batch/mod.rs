@@ -1,12 +1,14 @@
 //! Many requirements, side by side.
 
+#[doc(hidden)]
 mod course;
 mod record;
 mod shard;
+#[doc(hidden)]
 mod tasks;
 
 #[doc(hidden)]
-pub use course::{Course, Pooled, SHARED_CAP, course};
+pub use course::{Course, Pooled, course};
 pub use record::{BatchRecord, TaskRecord};
 pub use shard::{Shard, ShardError};
 #[doc(hidden)]

@@ -62,6 +62,8 @@ pub struct BatchRecord {
     pub elapsed_ms: u64,
     /// Whether it was cancelled.
     pub interrupted: bool,
+    /// Says which shared cap is reached, if one is.
+    pub cap_reached: Option<String>,
     /// The path of its Markdown report.
     pub report: String,
 }

@@ -1,5 +1,6 @@
 //! What a run is told to do, and how flags, environment and files add up to that.
 
+#[doc(hidden)]
 mod cast;
 mod keys;
 mod layer;
@@ -18,7 +19,6 @@ use crate::ledger::{Caps, Price};
 #[doc(hidden)]
 pub use cast::{cast, stand_in};
 pub use layer::{Layer, Resolved, SettingsError, resolve};
-#[doc(hidden)]
 pub use preset::PRESETS;
 
 /// The settings of one run. Start from [`Settings::default`] and set fields.

@@ -4,6 +4,7 @@ use super::value::{Read, unknown};
 use super::{Settings, Stage};
 use crate::agent::AgentRef;
 
+/// The names that `preset` takes.
 pub const PRESETS: &[&str] =
     &["claude-codex", "codex-claude", "claude-solo", "dual-review", "thorough"];
 

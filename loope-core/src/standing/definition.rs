@@ -11,6 +11,7 @@ use crate::settings::{Layer, Settings, SettingsError};
 
 /// The format of `loop.json` and `.state.loop`.
 pub const FORMAT: u32 = 1;
+/// The names that `template` takes.
 pub const TEMPLATES: &[&str] = &["self-improvement", "fix-tests", "benchmark"];
 
 const OWN_KEYS: &[&str] = &[

@@ -1,14 +1,19 @@
 //! Standing loops: one small step a tick, kept only if it helped.
 
+#[doc(hidden)]
 mod definition;
 mod prompt;
+#[doc(hidden)]
 mod score;
+#[doc(hidden)]
 mod state;
 mod status;
+#[doc(hidden)]
 mod tick;
 
+pub use definition::TEMPLATES;
 #[doc(hidden)]
-pub use definition::{Definition, FORMAT, TEMPLATES};
+pub use definition::{Definition, FORMAT};
 #[doc(hidden)]
 pub use score::{LastNumber, Score};
 #[doc(hidden)]

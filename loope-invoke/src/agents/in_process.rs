@@ -64,13 +64,13 @@ impl Turn<'_> {
     /// Says what the agent is doing, for the record and the live feed.
     pub fn say(&mut self, text: &str) {
         let text = self.session.project.mask(text);
-        self.events.add(AgentEvent::Message { text: loope_core::text::head(&text, 4096).into() });
+        self.events.add(AgentEvent::message(loope_core::text::head(&text, 4096)));
     }
 
     /// Enters `usage` in the ledger. It stays spent if the turn then fails.
     pub fn spend(&mut self, usage: Usage) {
         self.usage += usage;
-        self.events.add(AgentEvent::Usage { usage: self.usage });
+        self.events.add(AgentEvent::usage(self.usage));
     }
 
     fn is_late(&self) -> bool {

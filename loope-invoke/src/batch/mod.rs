@@ -84,11 +84,12 @@ impl Batch {
 
         let pooled = Arc::new(Mutex::new(Pooled::new(caps, spent, began_ms)));
         let controls = controls.clone().pooling(&pooled);
+        let usual_pool = self.project.pool()?;
         self.project.kept_workspaces = self.project.kept_workspaces.max(self.jobs.min(jobs.len()));
         settings.dry_run |= jobs.iter().all(|job| job.start.settings.dry_run);
         let session = Session::new(&self.project, &controls, settings);
         let tasks = self.work(&session, &jobs);
-        if let Err(error) = self.project.pool().and_then(|pool| pool.trim()) {
+        if let Err(error) = usual_pool.trim() {
             session.warn(format!("spare workspaces were left: {error}"));
         }
 
@@ -97,6 +98,7 @@ impl Batch {
             (tasks, controls.pooled(|pooled| pooled.spent).unwrap_or(spent));
         (record.elapsed_ms, record.interrupted) =
             (now_ms().saturating_sub(began_ms), session.cancel.is_cancelled());
+        record.cap_reached = session.now().shared_cap;
         let file = format!("{name}.md");
         record.report = reports.path().join(&file).to_string_lossy().into();
         reports.replace(&file, record.markdown(&name))?;

@@ -122,7 +122,9 @@ impl Git {
 
     /// A diff for reading, with binary files only named.
     pub(crate) fn readable_diff(&self, from: &str, to: &str, context: u8) -> Command<'_> {
-        self.run(DIFF).args(["-p", "-M", &format!("-U{context}"), from, to])
+        // With its own attributes, a change could pass its files off as binary.
+        let diff = self.run(DIFF).env("GIT_ATTR_SOURCE", from);
+        diff.args(["-p", "-M", &format!("-U{context}"), from, to])
     }
 
     pub(crate) fn stat(&self, from: &str, to: &str) -> Result<DiffStat> {

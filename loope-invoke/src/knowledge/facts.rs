@@ -1,6 +1,6 @@
 //! Checking, admitting and injecting facts.
 
-use std::path::Path;
+use std::path::{Component, Path};
 
 use loope_core::Progress;
 use loope_core::agent::AgentRef;
@@ -84,7 +84,7 @@ impl Knowledge {
     }
 
     /// Returns whether there was such a fact.
-    pub fn remove_fact(&self, id: &str) -> Result<bool> {
+    pub(crate) fn remove_fact(&self, id: &str) -> Result<bool> {
         let remove = |facts: &mut Facts| facts.remove(id).is_some();
         // A wrong id creates no store.
         Ok(remove(&mut self.files.read(FACTS)?) && self.files.update(FACTS, remove)?)
@@ -233,7 +233,13 @@ impl Knowledge {
     ) -> std::result::Result<Proposal, FactRefusal> {
         if let Check::File { file, .. } = &mut proposal.check {
             let (root, given) = (self.project.root(), Path::new(file.as_str()));
-            let in_folder = root.join(folder).join(given);
+            let mut in_folder = root.join(folder);
+            let mut parts = given.components().peekable();
+            // `folder` holds no link, so its parent is what its name says.
+            while parts.next_if_eq(&Component::ParentDir).is_some() {
+                in_folder.pop();
+            }
+            in_folder.extend(parts);
             if given.is_absolute() || in_folder.exists() || !root.join(given).exists() {
                 *file = self.project.relative(&in_folder);
             }

@@ -40,6 +40,7 @@ pub use capture::Captured;
 pub use job::Job;
 pub use marker::enclosing_labels;
 pub use outcome::{Ending, Finished, ProcessError};
+pub use sys::ignores_hangups;
 
 /// Receives a job's output as it arrives, in chunks of any size.
 ///

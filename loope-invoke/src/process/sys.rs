@@ -85,15 +85,25 @@ pub(super) fn spawn(launch: &Launch, fds: &[BorrowedFd<'_>]) -> io::Result<Pid> 
     Pid::from_raw(pid).ok_or_else(|| io::Error::other("the system gave no process id"))
 }
 
+fn action_for(signal: c_int) -> libc::sigaction {
+    // SAFETY: all zeroes are a valid `sigaction`, and with no new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action);
+        action
+    }
+}
+
 /// Whether the system throws away the exit status of this process's children.
 pub(super) fn discards_exit_statuses() -> bool {
-    // SAFETY: all zeroes are a valid `sigaction`, and with no new action the call only reads.
-    let action = unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGCHLD, ptr::null(), &mut action);
-        action
-    };
+    let action = action_for(libc::SIGCHLD);
     action.sa_sigaction == libc::SIG_IGN || action.sa_flags & libc::SA_NOCLDWAIT != 0
+}
+
+/// Whether this process ignores SIGHUP, as under `nohup`. A host that turns signals into a
+/// [`Cancel`](super::Cancel) should then leave that one alone.
+pub fn ignores_hangups() -> bool {
+    action_for(libc::SIGHUP).sa_sigaction == libc::SIG_IGN
 }
 
 /// The session of another process; 0 for one that began outside this PID namespace.

@@ -56,6 +56,8 @@ impl Pool {
         caches: &[String],
         fresh: bool,
     ) -> Result<Workspace> {
+        // Spare slots that cannot be removed are no reason not to work.
+        let _ = self.trim();
         let slot = self.free_slot(fresh)?;
         slot.sign(&Tenant::default())?;
         let fits = |git_dir: &PathBuf| {

@@ -92,13 +92,14 @@ impl Pool {
         Ok(Some(Slot { dir, keep, name, common_dir, pool: pool.clone(), _lock: lock }))
     }
 
-    /// Calls `each` with every slot that exists and that nobody holds.
-    fn each_idle(&self, mut each: impl FnMut(&Slot) -> Result<()>) -> Result<()> {
+    /// Calls `each` with every slot from number `first` on that exists and that nobody holds.
+    fn each_idle(&self, first: usize, mut each: impl FnMut(&Slot) -> Result<()>) -> Result<()> {
         if !self.path.exists() {
             return Ok(());
         }
         let pool = self.dir()?;
-        for number in pool.names()?.iter().filter_map(|name| name.parse().ok()) {
+        let numbers = pool.names()?.into_iter().filter_map(|name| name.parse().ok());
+        for number in numbers.filter(|&number| number >= first) {
             self.slot(&pool, number)?.as_ref().map_or(Ok(()), &mut each)?;
         }
         Ok(())
@@ -106,7 +107,7 @@ impl Pool {
 
     /// Pins the unsaved work of every holder that died.
     pub(crate) fn salvage_all(&self) -> Result<()> {
-        self.each_idle(|slot| match slot.dir.has(TENANT) {
+        self.each_idle(0, |slot| match slot.dir.has(TENANT) {
             true => self.salvage(slot).and_then(|()| slot.vacate()),
             false => Ok(()),
         })
@@ -134,18 +135,15 @@ impl Pool {
         Ok(())
     }
 
-    /// Brings the pool back to its usual size, after a batch has kept more slots.
-    pub(crate) fn trim(self) -> Result<()> {
-        let pool = Self { kept: KEPT, ..self };
-        pool.each_idle(|slot| {
-            if slot.keep { Ok(()) } else { pool.salvage(slot).and_then(|()| slot.remove()) }
-        })
+    /// Removes the idle slots beyond those that are kept: a batch's, or a killed run's.
+    pub(crate) fn trim(&self) -> Result<()> {
+        self.each_idle(self.kept, |slot| self.salvage(slot).and_then(|()| slot.remove()))
     }
 
     /// Removes the idle workspaces, and returns each one's path and size.
     pub(crate) fn remove_idle(&self, dry_run: bool) -> Result<Vec<(PathBuf, u64)>> {
         let mut removed = Vec::new();
-        self.each_idle(|slot| {
+        self.each_idle(0, |slot| {
             if slot.root().exists() {
                 removed.push((slot.root(), slot.dir.size("")));
             }

@@ -156,7 +156,10 @@ impl Facts {
         let (words, new_gist) = (stems(&claim), gist(&claim));
         let reworded = |old: &Fact| {
             let old = stems(&old.claim);
+            // Claims that differ in a number say different things, however alike they read.
+            let is_number = |word: &String| word.contains(|c: char| c.is_ascii_digit());
             shared(&words, &old) * 2 >= words.len().max(old.len())
+                && !words.symmetric_difference(&old).any(is_number)
         };
         let same = |old: &mut Fact| {
             gist(&old.claim) == new_gist || (old.check.as_ref() == Some(&check) && reworded(old))

@@ -1,12 +1,12 @@
 //! Where each task of a batch is, and the lines that have yet to be printed.
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::hash::BuildHasher;
 use std::time::{Duration, Instant};
 
-use loope_core::naming::stable_hash;
-use loope_core::text::{duration_text, one_line};
 use loope_invoke::batch::TaskRecord;
 use loope_invoke::record::StepRecord;
+use loope_invoke::text::{duration_text, one_line};
 use loope_invoke::{Progress, Usage};
 
 use super::closing;
@@ -134,7 +134,7 @@ impl Board {
             }
             _ => return,
         };
-        if self.said.insert(stable_hash(key.as_bytes())) {
+        if self.said.insert(self.said.hasher().hash_one(key)) {
             let whose = whose.map(|id| format!("{id}: ")).unwrap_or_default();
             self.keep(label, whose + &mask(&text));
         }

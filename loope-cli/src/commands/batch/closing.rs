@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use loope_core::batch::SHARED_CAP;
-use loope_core::text::shell_quote;
 use loope_invoke::batch::{BatchRecord, TaskRecord};
 use loope_invoke::record::{Record, StopReason};
+use loope_invoke::text::shell_quote;
 
 use crate::app::{App, short_path};
 use crate::terminal::{ATTENTION, BAD, GOOD, Line, Page};
@@ -82,7 +81,7 @@ fn troubles(page: &mut Page, batch: &BatchRecord) {
         }
     }
     for (why, ids) in reasons {
-        let whose = loope_core::paths::listed(&ids);
+        let whose = loope_invoke::text::listed(&ids);
         page.item(Line::new().styled(BAD, "✗ "), &format!("{whose}: {why}"));
     }
 }
@@ -90,8 +89,7 @@ fn troubles(page: &mut Page, batch: &BatchRecord) {
 fn suggestions(app: &App, batch: &BatchRecord) -> Vec<Suggestion> {
     let runs = || batch.tasks.iter().filter_map(|task| task.run.as_ref());
     let mut next = Vec::new();
-    let reasons = || batch.tasks.iter().filter_map(trouble);
-    if let Some(cap) = reasons().find(|why| why.contains(SHARED_CAP)) {
+    if let Some(cap) = batch.cap_reached.as_deref().filter(|_| batch.exit_code() != 0) {
         let mut whole = Record::default();
         (whole.detail, whole.usage, whole.elapsed_ms) = (cap.into(), batch.usage, batch.elapsed_ms);
         next.push((again(app, &next::higher_cap(&whole)), "go on with a higher cap".into()));

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Subcommand;
-use loope_core::text::{decode, printable};
+use loope_invoke::text::{decode, printable};
 use loope_invoke::{Controls, Progress};
 
 use crate::app::App;

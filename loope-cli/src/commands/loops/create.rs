@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use loope_core::standing::TEMPLATES;
+use loope_invoke::standing::TEMPLATES;
 use serde::Serialize;
 
 use crate::app::App;

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use loope_core::report::title;
 use loope_invoke::standing::LoopRecord;
+use loope_invoke::text::title;
 
 use super::WhichLoop;
 use crate::app::App;

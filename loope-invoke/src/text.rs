@@ -1,0 +1,11 @@
+//! For front ends: showing what agents and files say, and reading what people type.
+
+#[doc(inline)]
+pub use loope_core::paths::listed;
+#[doc(inline)]
+pub use loope_core::report::{headline, title};
+#[doc(inline)]
+pub use loope_core::text::{
+    DurationError, TextError, bytes_text, decode, duration_text, head, one_line, parse_duration,
+    printable, shell_quote, strip_colours,
+};
