@@ -4,6 +4,8 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod app;
+#[cfg(feature = "board")]
+mod board;
 mod commands;
 mod failure;
 mod feed;

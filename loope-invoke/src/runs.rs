@@ -53,6 +53,11 @@ impl Project {
         Ok(self.store.runs(most)?)
     }
 
+    /// For listing the runs again and again.
+    pub fn watch_runs(&self) -> loope_store::RunWatch {
+        loope_store::RunWatch::new(self.store.clone())
+    }
+
     /// One run, with its steps.
     pub fn record(&self, id: &str) -> Result<Record> {
         self.folder(id)?.record()?.ok_or_else(|| never_began(id))

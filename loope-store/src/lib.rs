@@ -4,6 +4,7 @@
 
 mod collect;
 mod error;
+mod watch;
 
 // Plumbing that Loope's own crates share. It is no part of the public API.
 #[doc(hidden)]
@@ -24,3 +25,4 @@ pub mod store;
 pub use collect::{Collected, collect};
 pub use error::StoreError;
 pub use runs::Listing;
+pub use watch::RunWatch;

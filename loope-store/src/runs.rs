@@ -10,8 +10,8 @@ use crate::journal;
 use crate::lock::Lock;
 use crate::store::Store;
 
-const RUNS: &str = "runs";
-const RECORD: &str = "run.json";
+pub(crate) const RUNS: &str = "runs";
+pub(crate) const RECORD: &str = "run.json";
 const LOCK: &str = ".lock";
 const STOP: &str = ".stop";
 /// Remembers the highest number, so that cleaning up never lets one be used again.

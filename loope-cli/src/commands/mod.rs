@@ -15,6 +15,8 @@ mod reply;
 mod resume;
 mod run;
 mod runs;
+#[cfg(feature = "board")]
+mod serve;
 mod show;
 mod stop;
 mod usage;
@@ -97,6 +99,9 @@ pub(crate) enum Command {
     Usage(usage::Usage),
     /// Remove old runs and idle workspaces
     Clean(clean::Clean),
+    /// Show every run and loop on a board in the browser, and approve from there
+    #[cfg(feature = "board")]
+    Serve(serve::Serve),
     /// Write a commented loope.toml with the project's test command
     Init,
     /// Check that git, the agents and the settings are ready
@@ -125,6 +130,8 @@ impl Command {
             Self::Knowledge(knowledge) => knowledge.execute(app),
             Self::Usage(usage) => usage.execute(app),
             Self::Clean(clean) => clean.execute(app),
+            #[cfg(feature = "board")]
+            Self::Serve(serve) => serve.execute(app),
             Self::Init => init::execute(app),
             Self::Doctor(doctor) => doctor.execute(app),
             Self::Demo(demo) => demo.execute(app),

@@ -1,0 +1,104 @@
+//! The frame around every page, and the small parts that pages share.
+
+mod file;
+mod knowledge;
+mod overview;
+mod run;
+mod run_actions;
+mod standing;
+
+use loope_core::text::{head, printable};
+use loope_invoke::record::Phase;
+use maud::{DOCTYPE, Markup, html};
+
+use super::Board;
+
+/// Longer texts are cut where they stand among others. They are whole in the run's files.
+const LONGEST_TEXT: usize = 32 << 10;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Section<'a> {
+    Board { search: &'a str },
+    Knowledge,
+    Other,
+}
+
+impl Board {
+    fn frame(&self, title: &str, section: Section, content: Markup) -> Markup {
+        let project = self.project.root().file_name().unwrap_or_default().to_string_lossy();
+        let search = if let Section::Board { search } = section { Some(search) } else { None };
+        html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (title) " · " (project) " · Loope" }
+                    link rel="icon" href=(self.url(&["icon.svg"], &[]));
+                    link rel="stylesheet" href=(self.url(&["board.css"], &[]));
+                    script type="module" src=(self.url(&["board.js"], &[])) {}
+                }
+                body {
+                    a.skip href="#main" { "Skip to content" }
+                    header.top {
+                        a.brand href=(self.url(&[], &[])) { "Loope" }
+                        span.project title=(self.project.root().display()) { (project) }
+                        nav aria-label="Sections" {
+                            a href=(self.url(&[], &[])) aria-current=[search.map(|_| "page")] { "Board" }
+                            a href=(self.url(&["knowledge"], &[])) aria-current=[(section == Section::Knowledge).then_some("page")] { "Knowledge" }
+                        }
+                        span #offline hidden role="status" { "Not connected" }
+                        form role="search" action="/" {
+                            input type="hidden" name="token" value=(self.token);
+                            input #search type="search" name="q" value=[search] placeholder="Search all runs  /" aria-label="Search all runs";
+                        }
+                    }
+                    main #main tabindex="-1" { (content) }
+                    div #toast role="status" hidden {}
+                }
+            }
+        }
+    }
+
+    pub(super) fn problem_page(&self, why: &str) -> Markup {
+        let content = html! {
+            div.empty { h1 { "Nothing to show" } p { (why) } p { a href=(self.url(&[], &[])) { "Back to the board" } } }
+        };
+        self.frame("Nothing to show", Section::Other, content)
+    }
+}
+
+/// The class that colours something in this phase.
+fn tone(phase: Phase) -> &'static str {
+    match phase {
+        Phase::Done => "good",
+        Phase::NeedsYou => "attention",
+        Phase::Stopped => "bad",
+        _ => "busy",
+    }
+}
+
+fn badge(tone: &str, text: &str) -> Markup {
+    html! { span.badge.(tone) { (text.replace('_', " ")) } }
+}
+
+/// Text from an agent or a file, with its line breaks.
+fn prose(text: &str) -> Markup {
+    let shown = head(text.trim(), LONGEST_TEXT);
+    html! { div.prose { (printable(shown)) @if shown.len() < text.trim().len() { " …" } } }
+}
+
+fn figures(pairs: &[(&str, String)]) -> Markup {
+    html! {
+        dl.figures {
+            @for (name, value) in pairs.iter().filter(|(_, value)| !value.is_empty()) {
+                div { dt { (name) } dd { (value) } }
+            }
+        }
+    }
+}
+
+/// A button that is a form of its own.
+fn button(id: &str, action: &str, label: &str) -> Markup {
+    html! { form id=(id) method="post" action=(action) { button { (label) } } }
+}

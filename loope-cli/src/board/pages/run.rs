@@ -1,0 +1,219 @@
+//! A run's page: why to believe its outcome, and every step on the way.
+
+use loope_core::report::{headline, title};
+use loope_core::text::{head, one_line};
+use loope_invoke::Role;
+use loope_invoke::record::{Finding, FindingState, Record, Severity, StepRecord, StepStatus};
+use maud::{Markup, html};
+
+use super::{Section, badge, figures, file, prose, tone};
+use crate::board::{Board, Fields, Problem, Result, now_ms};
+use crate::view::time;
+
+/// The only files that are served: a tab's name, and its file in the step's or run's folder.
+type Tabs = &'static [(&'static str, &'static str)];
+const RUN_TABS: Tabs =
+    &[("changes", "changes.diff"), ("design", "design-contract.md"), ("report", "report.md")];
+const CHECK_TABS: Tabs = &[("output", "output.log")];
+const AGENT_TABS: Tabs = &[
+    ("activity", "events.jsonl"),
+    ("result", "result.md"),
+    ("diff", "changes.diff"),
+    ("prompt", "prompt.md"),
+    ("transcript", "transcript.jsonl"),
+    ("stderr", "stderr.log"),
+];
+
+impl Board {
+    pub(in crate::board) fn run_page(&self, id: &str, query: &Fields) -> Result<Markup> {
+        let run = self.project.record(id)?;
+        let is_working = run.stop_reason.is_none();
+        let step = match query.number("step") {
+            None => run.steps.last().filter(|_| is_working),
+            Some(0) => None,
+            Some(id) => Some(
+                run.steps
+                    .iter()
+                    .find(|step| u64::from(step.id) == id)
+                    .ok_or(Problem("there is no such step".into()))?,
+            ),
+        };
+        let working_for = if is_working { now_ms().saturating_sub(run.updated_at_ms) } else { 0 };
+        let content = html! {
+            div.page {
+                header.heading {
+                    div.label { (run.id) }
+                    h1 { (title(&run.requirement)) }
+                    p.outcome {
+                        (badge(tone(run.phase), headline(&run)))
+                        span { @if is_working { (one_line(&self.activity(&run), 200)) } @else if run.waiting.is_none() { (one_line(&run.detail, 2_000)) } }
+                    }
+                    (figures(&[
+                        ("Branch", run.branch.clone().unwrap_or_default()),
+                        ("Change", if run.stat.files > 0 { run.stat.to_string() } else { String::new() }),
+                        ("Tree", head(&run.tree, 10).into()),
+                        ("Started", time::date(run.started_at_ms)),
+                        ("Time", time::span(run.elapsed_ms.saturating_add(working_for))),
+                        ("Tokens in", format!("{} ({} cached)", run.usage.input_tokens, run.usage.cached_input_tokens)),
+                        ("Tokens out", run.usage.output_tokens.to_string()),
+                        ("Cost", run.usage.cost_text()),
+                    ]))
+                }
+                div #actions { (self.run_actions(&run)?) }
+                div #summary.summary { (self.summary(&run)) }
+                div #work.split {
+                    (self.timeline(&run, step))
+                    section #detail.panel { (self.detail(&run, step, query)?) }
+                }
+            }
+        };
+        Ok(self.frame(&title(&run.requirement), Section::Other, content))
+    }
+
+    fn step_url(&self, run: &Record, step: u32, more: &[(&str, &str)]) -> String {
+        self.url(&["runs", &run.id], &[&[("step", step.to_string().as_str())], more].concat())
+            + "#work"
+    }
+
+    fn summary(&self, run: &Record) -> Markup {
+        html! {
+            @if title(&run.requirement) != run.requirement {
+                details #requirement.panel.wide { summary { "The whole requirement" } (prose(&run.requirement)) }
+            }
+            section #evidence.panel {
+                h2 { "Evidence" }
+                @if run.evidence.items.is_empty() { p.muted.padded { "Nothing has been checked or judged yet." } }
+                ul.rows {
+                    @for proof in &run.evidence.items {
+                        li {
+                            @match proof.holds {
+                                Some(true) => span.mark.good title="for" { "✓" },
+                                Some(false) => span.mark.bad title="against" { "✗" },
+                                None => span.mark.muted title="neither" { "·" },
+                            }
+                            div {
+                                @match proof.step {
+                                    Some(step) => a href=(self.step_url(run, step, &[])) data-stay { (one_line(&proof.name, 300)) },
+                                    None => span { (one_line(&proof.name, 300)) },
+                                }
+                                " " span.muted { (one_line(&proof.detail, 2_000)) }
+                            }
+                        }
+                    }
+                    @for note in &run.notes { li { span.mark.attention title="note" { "!" } div { (one_line(note, 2_000)) } } }
+                }
+            }
+            section #findings.panel {
+                h2 { "Findings" span.count { (run.findings.len()) } }
+                @if run.findings.is_empty() { p.muted.padded { "No review has found anything." } }
+                ul.rows { @for finding in &run.findings { (finding_row(finding)) } }
+            }
+        }
+    }
+
+    fn timeline(&self, run: &Record, chosen: Option<&StepRecord>) -> Markup {
+        let current = |id: Option<u32>| (chosen.map(|step| step.id) == id).then_some("true");
+        html! {
+            nav #timeline.panel.list aria-label="Steps" {
+                a #step-0 href=(self.step_url(run, 0, &[])) data-stay aria-current=[current(None)] { b { "The whole run" } }
+                @for steps in run.steps.chunk_by(|a, b| a.iteration == b.iteration) {
+                    h3 { @match steps[0].iteration { 0 => "Design", number => { "Iteration " (number) } } }
+                    @for step in steps {
+                        a id={ "step-" (step.id) } href=(self.step_url(run, step.id, &[])) data-stay aria-current=[current(Some(step.id))] {
+                            span.name {
+                                b { (step.stage.as_deref().filter(|&stage| stage != "review" && step.role == Role::Reviewer).unwrap_or(step.role.as_str())) }
+                                " " span.muted { (one_line(step.command.as_deref().unwrap_or(&step.agent), 60)) }
+                            }
+                            (badge(step_tone(step.status), step.status.as_str()))
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn detail(&self, run: &Record, step: Option<&StepRecord>, query: &Fields) -> Result<Markup> {
+        let all = match step.map(|step| step.role) {
+            None => RUN_TABS,
+            Some(Role::Check) => CHECK_TABS,
+            Some(_) => AGENT_TABS,
+        };
+        let open = |name: &str| {
+            self.project.open_run_file(
+                &run.id,
+                &step.map_or(name.into(), |step| format!("{}/{name}", step.dir)),
+            )
+        };
+        let has_text = |name: &str| {
+            open(name)
+                .ok()
+                .flatten()
+                .and_then(|file| file.metadata().ok())
+                .is_some_and(|file| file.len() > 0)
+        };
+        let tabs: Vec<_> = all.iter().filter(|(_, name)| has_text(name)).collect();
+        let is_running = step.is_some_and(|step| step.status == StepStatus::Running);
+        let usual = match step {
+            Some(step) if !is_running && step.role.writes() => "diff",
+            Some(_) if !is_running => "result",
+            _ => all[0].0,
+        };
+        let find = |wanted: &str| tabs.iter().find(|(tab, _)| *tab == wanted).copied();
+        let first = tabs.first().copied().filter(|_| !is_running).unwrap_or(&all[0]);
+        let (tab, name) = *query.get("tab").and_then(find).or_else(|| find(usual)).unwrap_or(first);
+        let id = step.map_or(0, |step| step.id);
+        // Live output is read from its end.
+        let page = query.number("page").unwrap_or(if is_running && tab == all[0].0 {
+            u64::MAX
+        } else {
+            1
+        });
+        let link = |page: u64| self.step_url(run, id, &[("tab", tab), ("page", &page.to_string())]);
+        Ok(html! {
+            nav.tabs aria-label="Files" {
+                @for (other, _) in &tabs {
+                    a id={ "tab-" (other) } href=(self.step_url(run, id, &[("tab", other)])) data-stay aria-current=[(*other == tab).then_some("true")] { (other) }
+                }
+                @if let Some(step) = step.filter(|_| !is_running) {
+                    span.muted {
+                        (time::span(step.elapsed_ms))
+                        @if !step.attempts.is_empty() { " · " (step.usage) }
+                        @if step.attempts.len() > 1 { " · " (step.attempts.len()) " attempts" }
+                    }
+                }
+            }
+            div { @if let Some(step) = step.filter(|step| !step.reason.is_empty()) { p.problem.padded { (one_line(&step.reason, 2_000)) } } }
+            div id={ "file-" (id) "-" (tab) } { (file::view(name, open(name)?, page, &link)?) }
+        })
+    }
+}
+
+fn step_tone(status: StepStatus) -> &'static str {
+    match status {
+        StepStatus::Done | StepStatus::Passed => "good",
+        StepStatus::Running => "busy",
+        StepStatus::Blocked => "attention",
+        StepStatus::Failed | StepStatus::TimedOut | StepStatus::OverBudget => "bad",
+        _ => "plain",
+    }
+}
+
+fn finding_row(finding: &Finding) -> Markup {
+    let (tone, state) = match (finding.state, finding.severity) {
+        (FindingState::Open, Severity::Defect) => ("bad", "open".into()),
+        (FindingState::Open, _) => ("plain", "note".into()),
+        (FindingState::Resolved, _) => ("good", "resolved".into()),
+        (state, _) => ("plain", state.to_string()),
+    };
+    html! {
+        li id={ "finding-" (finding.id) } {
+            span.label { (finding.id) }
+            div {
+                (prose(&finding.text))
+                @if let Some(place) = finding.place() { code { (one_line(&place, 300)) } }
+                @if let Some(reason) = &finding.reason { div.muted { (prose(reason)) } }
+            }
+            (badge(tone, &state))
+        }
+    }
+}
