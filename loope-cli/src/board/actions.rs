@@ -23,9 +23,17 @@ impl Board {
         if form.number("seen") != Some(before.updated_at_ms) {
             return Err(Problem("the run has moved on since you began; look at it again".into()));
         }
+        if form
+            .get("message")
+            .is_some_and(|text| text.len() > LONGEST_MESSAGE || text.contains('\0'))
+        {
+            return Err(Problem("a message is text of at most 64 KiB".into()));
+        }
         let mut args = vec![action.to_owned(), id.to_owned(), "--quiet".into()];
         let said = match action {
-            "contract" => return self.save_contract(id, form).map(|()| "The contract is saved."),
+            "contract" if form.get("version").is_some() => {
+                return self.save_contract(id, form).map(|()| "The contract is saved.");
+            }
             "approve" => self.save_contract(id, form).map(|()| "Approved.")?,
             "reject" if form.get("message").is_some() => "Sent back.",
             "reject" => "Rejected.",
@@ -36,9 +44,6 @@ impl Board {
         };
         let flags = if action == "resume" { &LIMITS[..] } else { &["message"] };
         for (flag, value) in flags.iter().filter_map(|flag| Some((flag, form.get(flag)?))) {
-            if value.len() > LONGEST_MESSAGE {
-                return Err(Problem("a message may hold 64 KiB".into()));
-            }
             args.push(format!("--{flag}={}", value.replace("\r\n", "\n")));
         }
         let moved =

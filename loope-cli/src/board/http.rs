@@ -47,6 +47,10 @@ impl Server {
     /// Serves until the process ends.
     pub(crate) fn serve(self) -> io::Result<Infallible> {
         self.listener.set_nonblocking(true)?;
+        // The runs are read while the address is on its way to a browser.
+        let board = self.board.clone();
+        std::thread::Builder::new()
+            .spawn(move || board.runs.lock().map(|mut runs| runs.refresh()).is_ok())?;
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         runtime.enable_io().enable_time().max_blocking_threads(16).build()?.block_on(async {
             let listener = tokio::net::TcpListener::from_std(self.listener)?;

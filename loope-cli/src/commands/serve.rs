@@ -17,19 +17,28 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub(super) fn execute(self, app: &App) -> Result {
-        self.serve(app.project()?, Vec::new())
-    }
-
-    /// `variables` are added to the environment of work that is continued from the board.
-    pub(super) fn serve(self, project: &Project, variables: Vec<(String, OsString)>) -> Result {
-        let failed = |error| Failure::new(format!("cannot serve the board: {error}"));
-        let server = Server::bind(project.clone(), self.port, variables);
-        let server = server.map_err(|error| failed(error).remedy("try another --port, or none"))?;
-        Stream::Err.line(&Line::new().dim(
-            "Open this address. Whoever has it can approve runs. Ctrl-C stops only the board.",
-        ));
-        Stream::Out.line(&Line::new().styled(COMMAND, server.url().map_err(failed)?));
+        let server = self.open(app.project()?, Vec::new(), "Ctrl-C stops only the board.")?;
         let Err(error) = server.serve();
         Err(failed(error))
     }
+
+    /// Binds the port and prints the address. `variables` are added to the environment of work
+    /// that is continued from the board.
+    pub(super) fn open(
+        self,
+        project: &Project,
+        variables: Vec<(String, OsString)>,
+        how_to_end: &str,
+    ) -> Result<Server> {
+        let server = Server::bind(project.clone(), self.port, variables);
+        let server = server.map_err(|error| failed(error).remedy("try another --port, or none"))?;
+        let advice = format!("Open this address. Whoever has it can approve runs. {how_to_end}");
+        Stream::Err.line(&Line::new().dim(advice));
+        Stream::Out.line(&Line::new().styled(COMMAND, server.url().map_err(failed)?));
+        Ok(server)
+    }
+}
+
+pub(super) fn failed(error: std::io::Error) -> Failure {
+    Failure::new(format!("cannot serve the board: {error}"))
 }

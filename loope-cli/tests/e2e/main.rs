@@ -3,6 +3,8 @@
 mod apply;
 mod approvals;
 mod batches;
+#[cfg(feature = "board")]
+mod board;
 mod faults;
 mod gates;
 mod hygiene;

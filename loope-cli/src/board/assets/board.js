@@ -14,10 +14,16 @@ const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
  * @type {Set<HTMLFormElement>} */
 const edited = new Set();
 
-/** The markup that the page was last patched to. */
+/** Text that the reader had selected when the update began. It changes once they let go.
+ * @type {Set<Node>} */
+let selected = new Set();
+
+/** The markup that the page was last patched to. Empty while a change is held back. */
 let shown = "";
 /** Counts refreshes, so that a slow answer cannot undo a newer one. */
 let latest = 0;
+/** How many of the reader's choices are on their way. */
+let choosing = 0;
 let toastTimer = 0;
 
 /**
@@ -53,10 +59,10 @@ function patchAttributes(element, next) {
 function patch(node, next) {
   if (node instanceof Text) {
     const text = next.nodeValue ?? "";
-    const selection = getSelection();
+    if (text === node.data) return;
     if (text.startsWith(node.data)) node.appendData(text.slice(node.length));
-    else if (!selection || selection.isCollapsed || !selection.containsNode(node, true)) node.data = text;
-    else shown = "";
+    else if (selected.has(node)) shown = "";
+    else node.data = text;
   } else if (node instanceof HTMLFormElement && edited.has(node)) {
     shown = "";
   } else if (node instanceof Element && next instanceof Element) {
@@ -96,6 +102,21 @@ function patchChildren(parent, next) {
 }
 
 /**
+ * @param {Selection | null} selection
+ * @returns {Set<Node>}
+ */
+function textsIn(selection) {
+  const texts = new Set();
+  if (!selection || selection.isCollapsed) return texts;
+  const range = selection.getRangeAt(0);
+  const walker = document.createTreeWalker(range.commonAncestorContainer, NodeFilter.SHOW_TEXT);
+  for (let node = /** @type {Node | null} */ (walker.root); node; node = walker.nextNode()) {
+    if (range.intersectsNode(node)) texts.add(node);
+  }
+  return texts;
+}
+
+/**
  * Moving a node drops the focus and selection in it, so both are put back.
  * @param {Element} next
  */
@@ -105,6 +126,7 @@ function update(next) {
   const selection = getSelection();
   const { anchorNode, anchorOffset = 0, focusNode, focusOffset = 0 } = selection ?? {};
   const hadSelection = selection?.isCollapsed === false;
+  selected = textsIn(selection);
   known = new Map([...main.querySelectorAll("[id]")].map((element) => [element.id, element]));
   patchChildren(main, next);
   if (focused instanceof HTMLElement && focused !== document.activeElement) {
@@ -119,9 +141,11 @@ function update(next) {
 /** @returns {Promise<void>} */
 async function refresh() {
   const turn = ++latest;
+  const asked = location.search;
   const response = await fetch(location.href).catch(() => null);
   const markup = await response?.text().catch(() => undefined);
-  if (turn !== latest) return;
+  pinWhatIsRead();
+  if (turn !== latest || asked !== location.search) return;
   const page = markup === undefined || markup === shown ? null : new DOMParser().parseFromString(markup, "text/html");
   const main = page?.getElementById("main");
   byId("offline").hidden = markup !== undefined && (!page || Boolean(main));
@@ -132,10 +156,28 @@ async function refresh() {
   }
 }
 
+/** A page follows the latest step or tick until its reader gets into the file that it shows. */
+function pinWhatIsRead() {
+  const pin = document.querySelector("[data-pin]");
+  const file = pin?.parentElement;
+  if (!file || choosing) return;
+  const isScrolledTo = scrollY > 0 && file.getBoundingClientRect().top < innerHeight;
+  const isRead = isScrolledTo || file.contains(document.activeElement) || file.contains(getSelection()?.anchorNode ?? null);
+  const address = new URL(pin.getAttribute("data-pin") ?? "", location.href);
+  if (isRead && address.search !== location.search) history.replaceState(null, "", address.pathname + address.search);
+}
+
+/** Shows the effect of what the reader has just done.
+ * @returns {Promise<void>} */
+async function showChoice() {
+  choosing++;
+  await refresh().finally(() => choosing--);
+}
+
 /** @returns {Promise<void>} */
 async function keepRefreshing() {
   try {
-    if (!document.hidden) await refresh();
+    if (!document.hidden && !choosing) await refresh();
   } finally {
     setTimeout(keepRefreshing, REFRESH_MS);
   }
@@ -167,7 +209,7 @@ async function send(form, button) {
   say((await response?.text()) ?? "The board's server does not answer.", response?.ok ?? false);
   if (!response?.ok) return;
   edited.delete(form);
-  await refresh();
+  await showChoice();
   form.reset();
   // Saving one field does not send another.
   const kept = form.elements.namedItem(button?.dataset.keep ?? "");
@@ -223,8 +265,8 @@ document.addEventListener("click", (event) => {
   if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   history.pushState(null, "", link.href);
-  void refresh().then(() => byId("detail").firstElementChild?.scrollIntoView({ block: "nearest" }));
+  void showChoice().then(() => byId("detail").firstElementChild?.scrollIntoView({ block: "nearest" }));
 });
 
-addEventListener("popstate", () => void refresh());
+addEventListener("popstate", () => void showChoice());
 setTimeout(keepRefreshing, REFRESH_MS);

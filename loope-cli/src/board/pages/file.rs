@@ -23,7 +23,7 @@ pub(super) fn view(
     let Some(Window { text, page, pages }) =
         window.filter(|window| window.pages > 1 || !window.text.is_empty())
     else {
-        return Ok(html! { p.muted.padded { "There is nothing here." } });
+        return Ok(html! { p.muted.padded { "Nothing has been written here." } });
     };
     let step = |label: &str, to: u64, is_there: bool| {
         html! { @if is_there { a href=(link(to)) { (label) } } @else { span.muted { (label) } } }
@@ -38,7 +38,8 @@ pub(super) fn view(
         }
     };
     Ok(html! {
-        div { (pager) }
+        // `data-pin` is the address that goes on showing just this, whatever comes after it.
+        div data-pin=(link(page)) { (pager) }
         @if name.ends_with(".diff") { (diff(&text)) }
         @else if name.ends_with("events.jsonl") { (events(&text)) }
         @else { pre.text tabindex="0" { "\n" (printable(&strip_colours(&text))) } }

@@ -7,6 +7,7 @@ mod run;
 mod run_actions;
 mod standing;
 
+use loope_core::Usage;
 use loope_core::text::{head, printable};
 use loope_invoke::record::Phase;
 use maud::{DOCTYPE, Markup, html};
@@ -86,6 +87,20 @@ fn badge(tone: &str, text: &str) -> Markup {
 fn prose(text: &str) -> Markup {
     let shown = head(text.trim(), LONGEST_TEXT);
     html! { div.prose { (printable(shown)) @if shown.len() < text.trim().len() { " …" } } }
+}
+
+/// Nothing for agents that report neither tokens nor cost.
+fn cost(usage: &Usage) -> String {
+    let is_reported = usage.total_tokens() > 0 || usage.cost_usd.is_some();
+    if is_reported { usage.cost_text() } else { String::new() }
+}
+
+/// Tokens and cost.
+fn spend(usage: &Usage) -> String {
+    match usage.total_tokens() == 0 && usage.cost_usd.is_none() {
+        true => "no usage reported".into(),
+        false => usage.to_string(),
+    }
 }
 
 fn figures(pairs: &[(&str, String)]) -> Markup {

@@ -9,7 +9,7 @@ use loope_invoke::record::{Phase, Record, StepStatus};
 use loope_invoke::standing::{LoopRecord, LoopStatus};
 use maud::{Markup, html};
 
-use super::{Section, badge, file, tone};
+use super::{Section, badge, cost, file, tone};
 use crate::board::{Board, Fields, Result, now_ms};
 use crate::view::{number, time};
 
@@ -94,8 +94,10 @@ impl Board {
                 runs.iter().filter(|it| it.phase == phase),
             );
             let count = (loops.clone().count() + runs.clone().count()) as u64;
-            let cards =
-                loops.map(loop_card).chain(runs.map(|run| self.run_card(run))).take(most as usize);
+            let cards = loops
+                .map(|it| self.loop_card(it))
+                .chain(runs.map(|run| self.run_card(run)))
+                .take(most as usize);
             html! {
                 section.column.(tone(phase)).vacant[count == 0] id={ "column-" (phase) } aria-label=(name) {
                     h2 { (name) span.count { (count) } }
@@ -137,7 +139,7 @@ impl Board {
                 div.head { span.label { (card.label) } @if let Some((tone, words)) = &card.state { (badge(tone, words)) } }
                 div.title { (card.title) }
                 div.activity { (one_line(&card.activity, 160)) }
-                div.foot { span { (card.agent) } span { (time::span(card.elapsed_ms / 1000 * 1000)) } span { (card.cost) } }
+                div.foot { span { (card.agent) } span { (time::span(card.elapsed_ms.div_ceil(1000).saturating_mul(1000))) } @if !card.cost.is_empty() { span { (card.cost) } } }
             }
         }
     }
@@ -176,7 +178,7 @@ impl Board {
             activity,
             agent: run.agent.clone(),
             elapsed_ms: run.elapsed_ms.saturating_add(working_for),
-            cost: run.usage.cost_text(),
+            cost: cost(&run.usage),
         }
     }
 
@@ -191,25 +193,44 @@ impl Board {
         let latest = events.ok().flatten().and_then(file::latest_event);
         latest.or(step.command.clone()).unwrap_or(format!("The {} is starting", step.role))
     }
-}
 
-fn loop_card(record: &LoopRecord) -> Card {
-    let latest = record
-        .history
-        .last()
-        .map(|tick| format!("Tick {} {}: {}", tick.tick, tick.outcome, tick.reason));
-    let state = match record.status {
-        LoopStatus::Running => ("busy", format!("tick {}", record.iteration_count + 1)),
-        _ => super::standing::state(record),
-    };
-    Card {
-        path: ["loops".into(), record.name.clone()],
-        label: format!("↻ {}", record.name),
-        title: title(&record.goal),
-        state: Some(state),
-        activity: record.question.clone().or(latest).unwrap_or("No tick yet".into()),
-        agent: record.agent.clone(),
-        elapsed_ms: record.elapsed_ms,
-        cost: record.usage.cost_text(),
+    fn loop_card(&self, record: &LoopRecord) -> Card {
+        let latest = record
+            .history
+            .last()
+            .map(|tick| format!("Tick {} {}: {}", tick.tick, tick.outcome, tick.reason));
+        let state = match record.status {
+            LoopStatus::Running => ("busy", format!("tick {}", record.iteration_count + 1)),
+            _ => super::standing::state(record),
+        };
+        Card {
+            path: ["loops".into(), record.name.clone()],
+            label: format!("↻ {}", record.name),
+            title: title(&record.goal),
+            state: Some(state),
+            activity: record
+                .question
+                .clone()
+                .or_else(|| self.tick_activity(record))
+                .or(latest)
+                .unwrap_or("No tick yet".into()),
+            agent: record.agent.clone(),
+            elapsed_ms: record.elapsed_ms,
+            cost: cost(&record.usage),
+        }
+    }
+
+    /// What the agent of the tick in flight did last.
+    fn tick_activity(&self, record: &LoopRecord) -> Option<String> {
+        let roles: &[&str] = match record.phase {
+            Phase::Implement => &["implement"],
+            Phase::Review => &["orchestrate", "verify"],
+            _ => return None,
+        };
+        let (standing, tick) =
+            (self.project.find_loop(&record.name).ok()?, record.iteration_count + 1);
+        let events =
+            |role| standing.open_output(&format!("tick{tick}-{role}-events.jsonl")).ok()?;
+        roles.iter().find_map(events).and_then(file::latest_event)
     }
 }

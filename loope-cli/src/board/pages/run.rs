@@ -6,7 +6,7 @@ use loope_invoke::Role;
 use loope_invoke::record::{Finding, FindingState, Record, Severity, StepRecord, StepStatus};
 use maud::{Markup, html};
 
-use super::{Section, badge, figures, file, prose, tone};
+use super::{Section, badge, figures, file, prose, spend, tone};
 use crate::board::{Board, Fields, Problem, Result, now_ms};
 use crate::view::time;
 
@@ -39,6 +39,7 @@ impl Board {
             ),
         };
         let working_for = if is_working { now_ms().saturating_sub(run.updated_at_ms) } else { 0 };
+        let usage = &run.usage;
         let content = html! {
             div.page {
                 header.heading {
@@ -54,9 +55,10 @@ impl Board {
                         ("Tree", head(&run.tree, 10).into()),
                         ("Started", time::date(run.started_at_ms)),
                         ("Time", time::span(run.elapsed_ms.saturating_add(working_for))),
-                        ("Tokens in", format!("{} ({} cached)", run.usage.input_tokens, run.usage.cached_input_tokens)),
-                        ("Tokens out", run.usage.output_tokens.to_string()),
-                        ("Cost", run.usage.cost_text()),
+                        ("Spend", spend(usage)),
+                        ("Tokens", if usage.total_tokens() == 0 { String::new() } else {
+                            format!("{} in ({} cached), {} out", usage.input_tokens, usage.cached_input_tokens, usage.output_tokens)
+                        }),
                     ]))
                 }
                 div #actions { (self.run_actions(&run)?) }
@@ -97,16 +99,20 @@ impl Board {
                                     None => span { (one_line(&proof.name, 300)) },
                                 }
                                 " " span.muted { (one_line(&proof.detail, 2_000)) }
+                                @if !proof.output.is_empty() { div.output.code { (prose(&proof.output)) } }
                             }
                         }
                     }
-                    @for note in &run.notes { li { span.mark.attention title="note" { "!" } div { (one_line(note, 2_000)) } } }
                 }
             }
             section #findings.panel {
                 h2 { "Findings" span.count { (run.findings.len()) } }
                 @if run.findings.is_empty() { p.muted.padded { "No review has found anything." } }
                 ul.rows { @for finding in &run.findings { (finding_row(finding)) } }
+                @if !run.notes.is_empty() {
+                    h2 #notes { "Notes" }
+                    ul.rows { @for note in &run.notes { li { div { (one_line(note, 2_000)) } } } }
+                }
             }
         }
     }
@@ -177,7 +183,7 @@ impl Board {
                 @if let Some(step) = step.filter(|_| !is_running) {
                     span.muted {
                         (time::span(step.elapsed_ms))
-                        @if !step.attempts.is_empty() { " · " (step.usage) }
+                        @if !step.attempts.is_empty() { " · " (spend(&step.usage)) }
                         @if step.attempts.len() > 1 { " · " (step.attempts.len()) " attempts" }
                     }
                 }

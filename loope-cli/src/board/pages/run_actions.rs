@@ -41,8 +41,8 @@ impl Board {
                     }
                     label for="message" {
                         @if is_question { "Your answer" }
-                        @else if is_early { "A message for the agents (optional)" }
-                        @else { "A message (optional). Rejecting with one sends it back as a finding." }
+                        @else if is_early { "A message for the agents. Reject without one ends the run." }
+                        @else { "A message. Reject sends it back as a finding, and without one ends the run." }
                     }
                     textarea #message name="message" rows="2" {}
                     div.buttons {
@@ -60,13 +60,14 @@ impl Board {
         let field = |name: &str, label: &str, value: &str, example: &str| {
             html! { label { (label) " " input name=(name) value=(value) placeholder=(example) size="7"; } }
         };
+        let longest_step_ms = run.steps.iter().map(|step| step.elapsed_ms).max().unwrap_or(0);
         html! {
             form #resume.buttons method="post" action=(self.action(run, "resume")) {
                 input type="hidden" name="seen" value=(run.updated_at_ms);
                 button.primary { "Resume" }
                 @match reason {
                     StopReason::MaxIters => (field("max-iters", "with iterations up to", &run.iterations.saturating_add(2).to_string(), "")),
-                    StopReason::TimedOut => (field("timeout", "with a timeout of", "", "30m")),
+                    StopReason::TimedOut => (field("timeout", "with a timeout of", &format!("{}m", longest_step_ms.div_ceil(30_000).max(1)), "")),
                     StopReason::Budget => {
                         (field("max-cost", "with a cap of $", "", "10"))
                         (field("max-tokens", "tokens", "", "2000000"))

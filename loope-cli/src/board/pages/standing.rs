@@ -6,7 +6,7 @@ use loope_core::text::one_line;
 use loope_invoke::standing::{HaltReason, LoopRecord, LoopStatus, ScorePoint, TickOutcome};
 use maud::{Markup, html};
 
-use super::{Section, badge, button, figures, file, prose, tone};
+use super::{Section, badge, button, figures, file, prose, spend, tone};
 use crate::board::{Board, Fields, Result};
 use crate::view::time;
 
@@ -58,7 +58,7 @@ impl Board {
                         ("Ticks", format!("{}{limit}", record.iteration_count)),
                         ("Kept", record.kept_count.to_string()),
                         ("Time", time::span(record.elapsed_ms)),
-                        ("Spend", record.usage.to_string()),
+                        ("Spend", spend(&record.usage)),
                     ]))
                 }
                 div #actions { (self.loop_actions(&record)) }
@@ -69,13 +69,13 @@ impl Board {
                     }
                     (chart(&record.scores))
                 }
-                details #history.panel open {
-                    summary { "The latest ticks" }
+                details #history.panel {
+                    summary { "The latest ticks" @if let Some(tick) = record.history.last() { " " span.muted { (tick.tick) " was " (tick.outcome) ": " (one_line(&tick.reason, 100)) } } }
                     ul.rows {
                         @for tick in record.history.iter().rev() {
                             li id={ "tick-" (tick.tick) } {
                                 span.label { (tick.tick) }
-                                div { (tick.summary) " " span.muted { (tick.reason) } }
+                                div { (one_line(&tick.summary, 2_000)) " " span.muted { (one_line(&tick.reason, 2_000)) } }
                                 (badge(match tick.outcome { TickOutcome::Kept => "good", TickOutcome::Failed => "bad", _ => "plain" }, tick.outcome.as_str()))
                             }
                         }

@@ -1,7 +1,10 @@
 //! The real loop on a small project, with scripted agents.
 
+#[cfg(feature = "board")]
+mod board;
 mod script;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, io};
@@ -30,6 +33,14 @@ const PAUSE_MS: u64 = 550;
 
 #[derive(Args, Debug)]
 pub(crate) struct Demo {
+    /// Fill a board in the browser with runs and a loop to try
+    #[cfg(feature = "board")]
+    #[arg(long, conflicts_with_all = ["json", "quiet"])]
+    serve: bool,
+    /// Be the scripted agent of that board
+    #[cfg(feature = "board")]
+    #[arg(long, hide = true)]
+    as_board_agent: bool,
     /// Be the scripted agent, pausing this many milliseconds after each line
     #[arg(long, hide = true, value_name = "PAUSE")]
     as_agent: Option<u64>,
@@ -44,6 +55,12 @@ impl Demo {
         }
         let failed = |error| Failure::new(format!("cannot set up the demo: {error}"));
         let program = env::current_exe().map_err(failed)?.to_string_lossy().into_owned();
+        #[cfg(feature = "board")]
+        if self.as_board_agent {
+            return board::play();
+        } else if self.serve {
+            return board::serve(&app.supervisor, &program);
+        }
         let dir = make_project(&app.supervisor).map_err(failed)?;
         if !self.output.quiet {
             introduce(&dir);
@@ -59,10 +76,21 @@ impl Demo {
     }
 }
 
-/// Opens `dir` without the user's config or `notify` command, and with its workspace in `scratch`.
+/// The variables that put the user's config and the workspaces in `scratch`.
+fn apart(scratch: &Path) -> [(String, OsString); 2] {
+    ["XDG_CONFIG_HOME", "LOOPE_WORKSPACES"].map(|name| (name.into(), scratch.into()))
+}
+
+/// `LOOPE_JOBS` is none: it marks a process as part of a step, so that it ends with that step.
+fn is_setting(variable: &str) -> bool {
+    variable.starts_with("LOOPE_") && variable != "LOOPE_JOBS"
+}
+
+/// Opens `dir` without the user's config or `LOOPE_*` settings.
 fn open_apart(supervisor: &Supervisor, dir: &Path, scratch: &Path) -> Result<Project> {
-    let moved = ["XDG_CONFIG_HOME", "LOOPE_WORKSPACES"].map(|name| (name.into(), scratch.into()));
-    let variables = env::vars_os().filter(|(name, _)| name != "LOOPE_NOTIFY").chain(moved);
+    let moved = apart(scratch).map(|(name, value)| (name.into(), value));
+    let kept = env::vars_os().filter(|(name, _)| !is_setting(&name.to_string_lossy()));
+    let variables = kept.chain(moved);
     Ok(Project::builder(dir).supervisor(supervisor.clone()).environment(variables).open()?)
 }
 
@@ -93,11 +121,15 @@ fn make_project(supervisor: &Supervisor) -> io::Result<PathBuf> {
     for (name, content) in FILES {
         fs::write(folder.path().join(name), content)?;
     }
-    let git = |args: &[&str]| git(supervisor, folder.path(), args);
+    commit_all(supervisor, folder.path(), "Add a failing test for slugs")?;
+    Ok(folder.keep())
+}
+
+fn commit_all(supervisor: &Supervisor, dir: &Path, message: &str) -> io::Result<()> {
+    let git = |args: &[&str]| git(supervisor, dir, args);
     git(&["init", "--quiet"])?;
     git(&["add", "--all"])?;
-    git(&["commit", "--quiet", "--message", "Add a failing test for slugs"])?;
-    Ok(folder.keep())
+    git(&["commit", "--quiet", "--message", message])
 }
 
 /// Runs git without the user's configuration, hooks or identity.
