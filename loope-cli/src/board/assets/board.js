@@ -268,5 +268,11 @@ document.addEventListener("click", (event) => {
   void showChoice().then(() => byId("detail").firstElementChild?.scrollIntoView({ block: "nearest" }));
 });
 
+// A narrow window opens at what is waiting.
+const waiting = document.querySelector("#column-needs_you:not(.vacant)");
+if (waiting && waiting.getBoundingClientRect().right > innerWidth) {
+  byId("board").scrollLeft = left(waiting) - left(byId("column-design"));
+}
+
 addEventListener("popstate", () => void showChoice());
 setTimeout(keepRefreshing, REFRESH_MS);

@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
-use loope_core::text::{printable, strip_colours};
 use loope_invoke::agent::AgentEvent;
+use loope_invoke::text::{printable, strip_colours};
 use maud::{Markup, html};
 
 use crate::board::Result;
@@ -79,17 +79,17 @@ fn diff(text: &str) -> Markup {
 /// An event as a class, a label and a text. Some are not worth a line.
 fn describe(line: &str) -> Option<(&'static str, String, String)> {
     Some(match serde_json::from_str(line).ok()? {
-        AgentEvent::Message { text } => ("said", "says".into(), text),
-        AgentEvent::Reasoning { text } => ("quiet", "thinks".into(), text),
-        AgentEvent::ToolCall { tool, detail } => ("tool", tool, detail),
-        AgentEvent::ToolResult { ok, preview } => {
+        AgentEvent::Message { text, .. } => ("said", "says".into(), text),
+        AgentEvent::Reasoning { text, .. } => ("quiet", "thinks".into(), text),
+        AgentEvent::ToolCall { tool, detail, .. } => ("tool", tool, detail),
+        AgentEvent::ToolResult { ok, preview, .. } => {
             (if ok { "quiet" } else { "bad" }, if ok { "ok" } else { "failed" }.into(), preview)
         }
-        AgentEvent::Denial { tool, detail } => {
+        AgentEvent::Denial { tool, detail, .. } => {
             ("attention", "denied".into(), format!("{tool}: {detail}"))
         }
-        AgentEvent::Retry { reason } => ("attention", "retries".into(), reason),
-        AgentEvent::Error { message } => ("bad", "error".into(), message),
+        AgentEvent::Retry { reason, .. } => ("attention", "retries".into(), reason),
+        AgentEvent::Error { message, .. } => ("bad", "error".into(), message),
         _ => return None,
     })
 }

@@ -1,7 +1,7 @@
 //! The project's facts and lessons.
 
-use loope_core::text::one_line;
 use loope_invoke::knowledge::{Advice, FactState};
+use loope_invoke::text::one_line;
 use maud::{Markup, html};
 
 use super::{Section, badge, button, prose};

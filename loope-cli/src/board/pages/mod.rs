@@ -7,9 +7,9 @@ mod run;
 mod run_actions;
 mod standing;
 
-use loope_core::Usage;
-use loope_core::text::{head, printable};
+use loope_invoke::Usage;
 use loope_invoke::record::Phase;
+use loope_invoke::text::{head, printable};
 use maud::{DOCTYPE, Markup, html};
 
 use super::Board;

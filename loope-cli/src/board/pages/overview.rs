@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 use std::sync::PoisonError;
 
-use loope_core::report::{headline, title};
-use loope_core::text::one_line;
 use loope_invoke::record::{Phase, Record, StepStatus};
 use loope_invoke::standing::{LoopRecord, LoopStatus};
+use loope_invoke::text::{headline, one_line, title};
 use maud::{Markup, html};
 
 use super::{Section, badge, cost, file, tone};

@@ -1,9 +1,8 @@
 //! A run's page: why to believe its outcome, and every step on the way.
 
-use loope_core::report::{headline, title};
-use loope_core::text::{head, one_line};
 use loope_invoke::Role;
 use loope_invoke::record::{Finding, FindingState, Record, Severity, StepRecord, StepStatus};
+use loope_invoke::text::{head, headline, one_line, title};
 use maud::{Markup, html};
 
 use super::{Section, badge, figures, file, prose, spend, tone};

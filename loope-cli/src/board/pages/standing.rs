@@ -1,9 +1,8 @@
 //! A loop's page: its score by tick, above the outputs that are retained.
 
-use loope_core::report::title;
-use loope_core::retention::tick_index;
-use loope_core::text::one_line;
+use loope_invoke::retention::tick_index;
 use loope_invoke::standing::{HaltReason, LoopRecord, LoopStatus, ScorePoint, TickOutcome};
+use loope_invoke::text::{one_line, title};
 use maud::{Markup, html};
 
 use super::{Section, badge, button, figures, file, prose, spend, tone};
