@@ -223,6 +223,7 @@ pub struct Record {
     /// The spend of all attempts.
     pub usage: Usage,
     /// Its steps in order. A listing leaves them out.
+    // This stays the last field: listings cut the JSON off here.
     pub steps: Vec<StepRecord>,
 }
 

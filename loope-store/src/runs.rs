@@ -16,6 +16,8 @@ const LOCK: &str = ".lock";
 const STOP: &str = ".stop";
 /// Remembers the highest number, so that cleaning up never lets one be used again.
 const COUNTER: &str = ".counter";
+/// How the last key of a `run.json` begins. No string in JSON can hold a line break.
+const STEPS: &[u8] = b",\n  \"steps\": [";
 const RUNS_PER_THREAD: usize = 250;
 const LARGEST_RECORD: u64 = 256 << 20;
 
@@ -70,15 +72,20 @@ impl Store {
 
     /// Calls `each` with every run's record, newest first, and returns what could not be read.
     pub fn each_run(&self, each: impl FnMut(Record)) -> Result<Vec<String>> {
-        self.read_runs(&self.run_ids()?, each)
+        self.read_runs(&self.run_ids()?, RunFolder::record, each)
     }
 
-    fn read_runs(&self, ids: &[String], mut each: impl FnMut(Record)) -> Result<Vec<String>> {
+    fn read_runs(
+        &self,
+        ids: &[String],
+        read: fn(&RunFolder) -> Result<Option<Record>>,
+        mut each: impl FnMut(Record),
+    ) -> Result<Vec<String>> {
         let Some(runs) = self.find(RUNS)? else { return Ok(Vec::new()) };
         let mut problems = Vec::new();
         for id in ids {
             let folder = runs.sub(id).map(|dir| dir.map(|dir| RunFolder { id: id.clone(), dir }));
-            match folder.and_then(|folder| folder.map_or(Ok(None), |folder| folder.record())) {
+            match folder.and_then(|folder| folder.map_or(Ok(None), |folder| read(&folder))) {
                 Ok(record) => record.into_iter().for_each(&mut each),
                 Err(error) => problems.push(error.to_string()),
             }
@@ -92,10 +99,8 @@ impl Store {
         let (read, older) = ids.split_at(most.min(ids.len()));
         let part = |ids: &[String]| -> Result<_> {
             let mut records = Vec::with_capacity(ids.len());
-            let problems = self.read_runs(ids, |mut record| {
-                record.steps = Vec::new();
-                records.push(record);
-            })?;
+            let problems =
+                self.read_runs(ids, RunFolder::summary, |record| records.push(record))?;
             Ok((records, problems))
         };
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
@@ -165,8 +170,25 @@ impl RunFolder {
 
     /// The run as it stands; `None` if it has not begun its journal.
     pub fn record(&self) -> Result<Option<Record>> {
-        let view = self.dir.read(RECORD, LARGEST_RECORD)?.unwrap_or_default();
-        match serde_json::from_slice::<Record>(&view) {
+        self.record_from(&self.dir.read(RECORD, LARGEST_RECORD)?.unwrap_or_default())
+    }
+
+    /// The record without its steps. They are most of the file, so they are not even parsed.
+    fn summary(&self) -> Result<Option<Record>> {
+        let mut view = self.dir.read(RECORD, LARGEST_RECORD)?.unwrap_or_default();
+        if let Some(start) =
+            memchr::memmem::find(&view, STEPS).filter(|_| view.ends_with(b"]\n}\n"))
+        {
+            view.truncate(start);
+            view.push(b'}');
+        }
+        let mut record = self.record_from(&view)?;
+        record.iter_mut().for_each(|record| record.steps = Vec::new());
+        Ok(record)
+    }
+
+    fn record_from(&self, view: &[u8]) -> Result<Option<Record>> {
+        match serde_json::from_slice::<Record>(view) {
             Ok(mut record) if record.format == FORMAT => {
                 // A folder that was renamed or copied goes by its own name.
                 record.id.clone_from(&self.id);
@@ -174,7 +196,7 @@ impl RunFolder {
                     return Ok(Some(record));
                 }
             }
-            _ => StoreError::refuse_newer(&self.dir.path().join(RECORD), &view, FORMAT)?,
+            _ => StoreError::refuse_newer(&self.dir.path().join(RECORD), view, FORMAT)?,
         }
         // The view is missing, damaged or behind. Looking at the lock first means that a run
         // which ends meanwhile is not taken for dead.

@@ -119,7 +119,9 @@ impl Pool {
         if let Some(caches) = caches {
             let admin = Dir::open(git_dir)?;
             LEFTOVERS.iter().try_for_each(|name| admin.remove_all(name))?;
-            files.git.run(&["update-ref", "--no-deref", "HEAD", commit]).done()?;
+            if admin.read("HEAD", 1024)?.unwrap_or_default().trim_ascii() != commit.as_bytes() {
+                files.git.run(&["update-ref", "--no-deref", "HEAD", commit]).done()?;
+            }
             files.restore(tree)?;
             clean(&files.git, caches)?;
             remove_inner_repositories(&files.git, tree)?;
