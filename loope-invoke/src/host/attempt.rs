@@ -186,7 +186,7 @@ impl RunHost<'_> {
         let left = match self.bench.checkout_holds() {
             Some(tree) => Some(tree.to_owned()),
             None => {
-                self.session.project.pool()?.salvage_all()?;
+                self.session.project.pool()?.salvage_all(&state.start.key)?;
                 self.bench.git.pinned(&state.start.key, &pin_name(step))?
             }
         };

@@ -19,6 +19,8 @@ use crate::git::{DYING, Git};
 /// Slots that stay when they are given back. More are made as needed, and removed after use.
 pub(crate) const KEPT: usize = 4;
 const TENANT: &str = "tenant.json";
+const LARGEST_TENANT: u64 = 256 << 20;
+const LONGEST_SALVAGE: Duration = Duration::from_secs(60);
 /// A copy of the worktree's `.git` file.
 const LINK: &str = "link";
 
@@ -105,16 +107,30 @@ impl Pool {
         Ok(())
     }
 
-    /// Pins the unsaved work of every holder that died.
-    pub(crate) fn salvage_all(&self) -> Result<()> {
-        self.each_idle(0, |slot| match slot.dir.has(TENANT) {
-            true => self.salvage(slot).and_then(|()| slot.vacate()),
-            false => Ok(()),
-        })
+    /// Pins the unsaved work of every holder that died. If another process is just doing so for
+    /// the run with this `key`, it waits for that.
+    pub(crate) fn salvage_all(&self, key: &str) -> Result<()> {
+        let began = Instant::now();
+        loop {
+            self.each_idle(0, |slot| match slot.dir.has(TENANT) {
+                true => self.salvage(slot).and_then(|()| slot.vacate()),
+                false => Ok(()),
+            })?;
+            let pool = self.dir()?;
+            let has_its_work = |slot: &String| {
+                let json = pool.read(format!("{slot}/{TENANT}"), LARGEST_TENANT).ok().flatten();
+                let tenant = json.and_then(|json| serde_json::from_slice::<Tenant>(&json).ok());
+                tenant.and_then(|tenant| tenant.salvage_as).is_some_and(|(whose, _)| whose == key)
+            };
+            if !pool.names()?.iter().any(has_its_work) || began.elapsed() > LONGEST_SALVAGE {
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
     }
 
     fn salvage(&self, slot: &Slot) -> Result<()> {
-        let Some(json) = slot.dir.read(TENANT, 256 << 20)? else { return Ok(()) };
+        let Some(json) = slot.dir.read(TENANT, LARGEST_TENANT)? else { return Ok(()) };
         wait_until_unused(&slot.root());
         slot.dir.remove_file("index.lock")?;
         let _ = slot.mend_link();
