@@ -11,7 +11,8 @@ import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 
 const near = (/** @type {string} */ name) => fileURLToPath(new URL(name, import.meta.url));
-const LOOPE = path.resolve(process.env.CARGO_TARGET_DIR ?? near("../../../target"), "debug/loope");
+const TARGET = process.env.CARGO_TARGET_DIR ?? near("../../../target");
+const LOOPE = path.resolve(TARGET, process.env.BOARD_PROFILE ?? "debug", "loope");
 /** Only a guard against hanging for ever; no test measures time. */
 export const PATIENCE_MS = 120_000;
 export const FIX = "put answer.txt 42; say Done.";
