@@ -71,6 +71,16 @@ fn a_fact_is_withheld_on_a_side_branch_follows_its_text_and_is_deleted_on_the_de
 }
 
 #[test]
+fn the_prompts_budget_is_read_like_the_setting() {
+    let lab = Lab::new();
+    add_fact(&lab).exits(0);
+    let prompt = |budget| knowledge(&lab, &["prompt", "--budget", budget]);
+    prompt("0").exits(0).says(CLAIM);
+    assert_eq!([prompt("off").exits(0).out, prompt("5").exits(0).out], ["", ""]);
+    prompt("lots").exits(2).says("--budget");
+}
+
+#[test]
 fn each_refusal_gives_its_reason() {
     let lab = Lab::new();
     lab.commit(&[(".gitignore", "local\n"), ("local", "go run main.go\n")]);
@@ -189,6 +199,8 @@ fn a_damaged_file_is_reported_and_left_alone_while_the_other_is_used() {
     add_fact(&lab).exits(0);
     lab.write(LESSONS, "[{");
     add_lesson(&lab).exits(1).says("lessons.json");
+    knowledge(&lab, &["list"]).exits(1).says(CLAIM).says("lessons.json");
+    assert_eq!(knowledge(&lab, &["list", "--json"]).exits(1).json()["facts"][0]["claim"], CLAIM);
     lab.run(&[]).exits(0).says("lessons.json");
     assert!(lab.prompts("claude")[0].contains(CLAIM));
     assert_eq!(lab.read(LESSONS), "[{");

@@ -1,5 +1,6 @@
 use clap::{ArgGroup, Args};
 use loope_invoke::knowledge::{Check, FactState};
+use loope_invoke::settings::{Layer, resolve};
 
 use super::{controls, count, open, print_block};
 use crate::app::App;
@@ -39,14 +40,27 @@ impl Add {
 
 #[derive(Args, Debug)]
 pub(crate) struct Prompt {
-    /// The most tokens to use; 0 is automatic [default: the knowledge_budget setting]
-    #[arg(long, value_name = "TOKENS")]
-    budget: Option<u32>,
+    /// The most tokens to use; 0 is automatic, off is none [default: the knowledge_budget setting]
+    #[arg(long, value_name = "TOKENS", value_parser = budget, allow_hyphen_values = true)]
+    budget: Option<Budget>,
+}
+
+/// `None` is `off`.
+#[derive(Clone, Copy, Debug)]
+struct Budget(Option<u32>);
+
+fn budget(text: &str) -> std::result::Result<Budget, String> {
+    let resolved = resolve(&[&Layer::default().with("knowledge_budget", text)]);
+    resolved.map(|it| Budget(it.settings.knowledge_budget)).map_err(|error| error.problem)
 }
 
 impl Prompt {
     pub(super) fn execute(self, app: &App) -> Result<()> {
-        print_block(&open(app)?.prompt(self.budget, &controls())?);
+        let tokens = match self.budget {
+            Some(Budget(None)) => return Ok(()),
+            budget => budget.and_then(|Budget(tokens)| tokens),
+        };
+        print_block(&open(app)?.prompt(tokens, &controls())?);
         Ok(())
     }
 }

@@ -1,10 +1,12 @@
+use std::process::ExitCode;
+
 use clap::Args;
 use loope_invoke::knowledge::{Advice, FactState, Lesson, ListedFact};
 use serde_json::json;
 
 use super::{count, open};
 use crate::app::App;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::terminal::{ATTENTION, BAD, COMMAND, GOOD, Line, Page, Stream, print_json};
 
 #[derive(Args, Debug)]
@@ -15,29 +17,36 @@ pub(crate) struct List {
 }
 
 impl List {
-    pub(super) fn execute(self, app: &App) -> Result<()> {
-        let knowledge = open(app)?;
-        let (facts, lessons) = (knowledge.facts()?, knowledge.lessons()?);
+    pub(super) fn execute(self, app: &App) -> Result {
+        // One damaged file does not hide the other.
+        let (knowledge, mut errors) = (open(app)?, Vec::new());
+        let facts = knowledge.facts().map_err(|error| errors.push(error)).unwrap_or_default();
+        let lessons = knowledge.lessons().map_err(|error| errors.push(error)).unwrap_or_default();
         if self.json {
-            return print_json(&json!({ "facts": facts, "lessons": lessons }));
-        }
-        if facts.is_empty() && lessons.is_empty() {
+            print_json(&json!({ "facts": facts, "lessons": lessons }))?;
+        } else if facts.is_empty() && lessons.is_empty() && errors.is_empty() {
             let add = app.command("knowledge add CLAIM --file FILE --contains TEXT");
             let empty = Line::new().plain("Nothing is known yet. Runs add to it, and so does ");
             Stream::Err.line(&empty.styled(COMMAND, add));
+        } else {
+            print(app, &facts, &lessons);
         }
-        let mut page = Page::new(Stream::Out);
-        let mut section = |heading, entries: Vec<(Line, String)>| {
-            if !entries.is_empty() {
-                page.heading(heading);
-            }
-            entries.into_iter().for_each(|(label, text)| page.item(label, &app.mask(&text)));
-        };
-        section("Facts", facts.iter().map(fact).collect());
-        section("Lessons", lessons.iter().map(lesson).collect());
-        page.print();
-        Ok(())
+        let report = |_, error| Failure::from(error).report(app);
+        Ok(errors.into_iter().fold(ExitCode::SUCCESS, report))
     }
+}
+
+fn print(app: &App, facts: &[ListedFact], lessons: &[Lesson]) {
+    let mut page = Page::new(Stream::Out);
+    let mut section = |heading, entries: Vec<(Line, String)>| {
+        if !entries.is_empty() {
+            page.heading(heading);
+        }
+        entries.into_iter().for_each(|(label, text)| page.item(label, &app.mask(&text)));
+    };
+    section("Facts", facts.iter().map(fact).collect());
+    section("Lessons", lessons.iter().map(lesson).collect());
+    page.print();
 }
 
 fn fact(ListedFact { fact, state, .. }: &ListedFact) -> (Line, String) {

@@ -59,7 +59,7 @@ pub(crate) enum Knowledge {
 impl Knowledge {
     pub(super) fn execute(self, app: &App) -> Result {
         match self {
-            Self::List(list) => list.execute(app)?,
+            Self::List(list) => return list.execute(app),
             Self::Add(add) => add.execute(app)?,
             Self::Remove { id } => remove(app, &id)?,
             Self::Check => facts::check(app)?,
