@@ -10,7 +10,7 @@ use crate::terminal::{Line, Page, Stream, print_json};
 
 #[derive(Args, Debug)]
 pub(crate) struct Clean {
-    /// Remove only what is older than this, such as 12h or 30d
+    /// Remove only runs older than this, such as 12h or 30d
     #[arg(long, value_name = "TIME", default_value = "7d", allow_hyphen_values = true)]
     #[arg(value_parser = parse_duration)]
     older_than: Duration,

@@ -40,10 +40,14 @@ Get started:
   loope init                        write loope.toml with your test command
   loope run \"Add a --verbose flag\"  get a reviewed, tested branch";
 
-const EXIT_CODES: &str = "\
-A flag beats its LOOPE_* variable, which beats loope.toml, then your own config.
+const PRECEDENCE: &str =
+    "A flag beats its LOOPE_* variable, which beats loope.toml, then your own config.";
 
-Exit codes: 0 converged, 1 did not, 2 wrong usage, 3 waits for you, 130 interrupted.";
+const KEPT_LIMITS: &str =
+    "A limit that you leave out stays as the run has it, whatever its default.";
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 converged, 1 did not, 2 wrong usage, 3 waits for you, 130 interrupted.";
 
 /// Drives coding agents through implement, check and review until the work is proven
 #[derive(Debug, Parser)]
@@ -65,7 +69,7 @@ pub(crate) struct Cli {
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     /// Implement, check and review a requirement, and put the result on a branch
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = format!("{PRECEDENCE}\n\n{EXIT_CODES}"))]
     Run(run::Run),
     /// Write a design contract for a requirement, and change nothing
     Design(run::Run),
@@ -81,7 +85,7 @@ pub(crate) enum Command {
     /// Bring a run's changes into your checkout, all or nothing
     Apply(apply::Apply),
     /// Go on with a run that stopped, with new limits if need be
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = format!("{KEPT_LIMITS}\n\n{EXIT_CODES}"))]
     Resume(resume::Resume),
     /// Stop a run that is working
     Stop(stop::Stop),

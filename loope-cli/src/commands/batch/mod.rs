@@ -23,6 +23,8 @@ Running it again skips the tasks that converged and resumes those that were cut 
 Exit codes: 0 all converged, 1 some did not, 2 wrong usage, 130 interrupted.";
 
 #[derive(Args, Debug)]
+// Both are refused, with the reason.
+#[command(mut_arg("in_place", |arg| arg.hide(true)), mut_arg("branch", |arg| arg.hide(true)))]
 pub(crate) struct Batch {
     /// JSON Lines (id, requirement, settings), a Markdown task list, or a folder of Markdown files
     file: PathBuf,
