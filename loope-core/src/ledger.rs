@@ -158,6 +158,7 @@ pub struct Ledger {
 
 impl Ledger {
     /// Enters a charge made by `run` on `day`.
+    #[doc(hidden)]
     pub fn enter(&mut self, run: &str, day: &str, charge: &Charge) {
         self.total.add(charge);
         self.by_run.entry(run.into()).or_default().add(charge);
@@ -167,6 +168,7 @@ impl Ledger {
     }
 
     /// Adds all of `other`.
+    #[doc(hidden)]
     pub fn absorb(&mut self, other: &Ledger) {
         self.total.absorb(&other.total);
         for (sums, more) in [

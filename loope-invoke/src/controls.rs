@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use loope_core::Progress;
@@ -16,6 +17,16 @@ pub struct Controls {
     observers: Vec<Observer>,
     pub(crate) agents: BTreeMap<String, Supplied>,
     pooled: Option<Arc<Mutex<Pooled>>>,
+}
+
+// An agent's command may hold a secret.
+impl fmt::Debug for Controls {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Controls")
+            .field("cancel", &self.cancel)
+            .field("agents", &self.agents.keys())
+            .finish_non_exhaustive()
+    }
 }
 
 #[derive(Clone)]

@@ -39,4 +39,6 @@ pub use loope_core::{Progress, Role, Usage, agent, ledger, record, retention, se
 pub use loope_store::{Collected, Listing, RunWatch, StoreError};
 pub use loops::Loop;
 pub use project::{Project, ProjectBuilder, read_text};
+/// Settings, exports and hook events are given as its `Value`.
+pub use serde_json;
 pub use start::PlannedStep;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -42,12 +43,25 @@ pub struct Project {
     user_file: std::result::Result<Layer, SettingsError>,
 }
 
+// The environment and the settings may hold secrets.
+impl fmt::Debug for Project {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Project").field("root", &self.root).finish_non_exhaustive()
+    }
+}
+
 /// Opens a [`Project`] with another supervisor or environment.
 #[must_use]
 pub struct ProjectBuilder {
     dir: PathBuf,
     supervisor: Supervisor,
     variables: Option<BTreeMap<OsString, OsString>>,
+}
+
+impl fmt::Debug for ProjectBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ProjectBuilder").field("dir", &self.dir).finish_non_exhaustive()
+    }
 }
 
 impl ProjectBuilder {

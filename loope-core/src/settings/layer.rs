@@ -187,6 +187,7 @@ pub struct Resolved {
     /// The run's settings.
     pub settings: Settings,
     /// The user's own.
+    #[doc(hidden)]
     pub user: UserSettings,
 }
 

@@ -285,6 +285,7 @@ pub struct PromptFiles {
 /// What only the user may set, never a repository. It is not stored with a run.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct UserSettings {
     /// `[agents.<name>]`.
     pub agents: BTreeMap<String, AgentSettings>,
@@ -297,6 +298,7 @@ pub struct UserSettings {
 /// Additions to a built-in agent, or the definition of another.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct AgentSettings {
     /// The program and its first arguments.
     pub command: Vec<String>,

@@ -8,6 +8,7 @@ use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 pub enum TextError {
     /// Some bytes are not valid in the file's encoding.
     #[error("line {line} is not valid {encoding}; save the file as UTF-8")]
+    #[non_exhaustive]
     Invalid {
         /// The line of the first bad byte, from 1.
         line: usize,
@@ -18,6 +19,7 @@ pub enum TextError {
     #[error(
         "line {line} has a NUL byte, so this is binary or in an unknown encoding; save the file as UTF-8"
     )]
+    #[non_exhaustive]
     Nul {
         /// The line of the first NUL, from 1.
         line: usize,

@@ -1,5 +1,6 @@
 //! An agent that is a value in the embedding program.
 
+use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::Instant;
@@ -33,6 +34,15 @@ pub struct Turn<'a> {
     events: Events<'a>,
     deadline: Option<Instant>,
     usage: Usage,
+}
+
+impl fmt::Debug for Turn<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Turn")
+            .field("role", &self.role())
+            .field("dir", &self.dir())
+            .finish_non_exhaustive()
+    }
 }
 
 impl Turn<'_> {

@@ -4,6 +4,7 @@ mod plan;
 mod push;
 mod work;
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -30,6 +31,17 @@ pub struct Batch {
     jobs: usize,
     shard: Option<Shard>,
     remote: Option<String>,
+}
+
+// The flags and a remote's URL may hold secrets.
+impl fmt::Debug for Batch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batch")
+            .field("path", &self.path)
+            .field("jobs", &self.jobs)
+            .field("shard", &self.shard)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Project {

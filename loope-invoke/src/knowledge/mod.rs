@@ -6,14 +6,17 @@ mod hook;
 mod lessons;
 mod source;
 
-use loope_knowledge::Day;
+use std::fmt;
+
 use loope_store::knowledge::KnowledgeFiles;
 use loope_store::store::Store;
 
 pub use exchange::Imported;
 pub use facts::ListedFact;
 pub(crate) use lessons::Accepted;
-pub use loope_knowledge::{Advice, Check, ErrorLesson, Fact, FactState, Lesson, Rule, Trigger};
+pub use loope_knowledge::{
+    Advice, Check, Day, DayError, ErrorLesson, Fact, FactState, Lesson, Rule, Trigger,
+};
 
 use crate::error::Result;
 use crate::project::Project;
@@ -25,6 +28,12 @@ pub struct Knowledge {
     project: Project,
     files: KnowledgeFiles,
     today: Day,
+}
+
+impl fmt::Debug for Knowledge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Knowledge").field("project", &self.project).finish_non_exhaustive()
+    }
 }
 
 impl Project {

@@ -3,6 +3,7 @@
 mod host;
 mod runner;
 
+use std::fmt;
 use std::fs::File;
 use std::path::Path;
 
@@ -27,6 +28,12 @@ use crate::world::{day_of, now_ms};
 pub struct Loop {
     project: Project,
     folder: LoopFolder,
+}
+
+impl fmt::Debug for Loop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loop").field("dir", &self.dir()).finish_non_exhaustive()
+    }
 }
 
 impl Project {

@@ -125,6 +125,7 @@ impl Job {
 
     /// Names the job to its processes, through [`enclosing_labels`](super::enclosing_labels).
     /// Other users of the machine can see the label.
+    #[doc(hidden)]
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.label = Some(label.into());
         self

@@ -48,6 +48,7 @@ pub(super) fn is_in(environment: &[u8], id: u64) -> bool {
 ///
 /// They come from the environment and, on Linux, from the keepers among this process's ancestors,
 /// which clearing the environment does not hide.
+#[doc(hidden)]
 pub fn enclosing_labels() -> Vec<String> {
     let ancestors = procfs::ancestors_arguments();
     let kept = ancestors.iter().rev().filter_map(|arguments| keeper::chain_in(arguments));

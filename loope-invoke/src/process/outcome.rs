@@ -57,6 +57,7 @@ pub enum Ending {
 pub enum ProcessError {
     /// The program was not found, or the system refused to start it.
     #[error("cannot start `{program}`: {source}")]
+    #[non_exhaustive]
     CannotStart {
         /// The program, as the job names it.
         program: String,
@@ -65,6 +66,7 @@ pub enum ProcessError {
     },
     /// The job's working folder is missing or cannot be entered.
     #[error("cannot work in {}: {source}", dir.display())]
+    #[non_exhaustive]
     CannotEnter {
         /// The folder.
         dir: PathBuf,
@@ -79,12 +81,14 @@ pub enum ProcessError {
     #[error(
         "cannot tell how `{program}` ended: the process that waited for it was interfered with"
     )]
+    #[non_exhaustive]
     StatusLost {
         /// The program, as the job names it.
         program: String,
     },
     /// A process outlived SIGKILL: it belongs to another user, or is stuck in the kernel.
     #[error("`{program}` left processes that cannot be killed: {pids:?}")]
+    #[non_exhaustive]
     Unkillable {
         /// The program, as the job names it.
         program: String,

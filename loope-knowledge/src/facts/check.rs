@@ -41,12 +41,14 @@ impl Check {
     }
 
     /// The longest line of a file check's text: what to search for to find where else it may be.
+    #[doc(hidden)]
     pub fn search_line(&self) -> Option<&str> {
         let Self::File { contains, .. } = self else { return None };
         lines(contains).max_by_key(|line| line.len())
     }
 
     /// A file check's outcome on `content`. It is unknown for a command.
+    #[doc(hidden)]
     pub fn test(&self, content: Content<'_>) -> FactState {
         match self {
             Self::File { contains, .. } => Reading::new(content).test(contains),

@@ -31,6 +31,7 @@ impl Stored for Lessons {
 
 impl Advice {
     /// Reads a lesson of either kind as an agent proposes it.
+    #[doc(hidden)]
     pub fn from_json(value: &Value) -> Result<Self, LessonRefusal> {
         Self::deserialize(value).map_err(|_| {
             LessonRefusal::Malformed(

@@ -95,9 +95,15 @@ pub enum LessonRefusal {
     /// The rule does not tell the mistake from its fix.
     #[error("the rule fires on the accepted change too")]
     FiresOnAccepted,
-    /// The rule fires on the project's ordinary work: on so many recent commits, of so many.
-    #[error("the rule fires on {0} of the last {1} commits")]
-    Noisy(usize, usize),
+    /// The rule fires on the project's ordinary work.
+    #[error("the rule fires on {fired} of the last {commits} commits")]
+    #[non_exhaustive]
+    Noisy {
+        /// On how many recent commits it fires.
+        fired: usize,
+        /// How many were tried.
+        commits: usize,
+    },
     /// An import displaces nothing.
     #[error("the store is full, at {MOST_LESSONS} lessons")]
     Full,
@@ -166,7 +172,7 @@ impl Lessons {
         }
         let fired = recent.iter().filter_map(|commit| rule.fires_on(commit)).count();
         if fired > (recent.len() + 5) / 10 {
-            return Err(LessonRefusal::Noisy(fired, recent.len()));
+            return Err(LessonRefusal::Noisy { fired, commits: recent.len() });
         }
         Ok(self.store(Advice::Rule(rule), today))
     }

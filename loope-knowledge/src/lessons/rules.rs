@@ -29,6 +29,7 @@ pub struct Rule {
 #[non_exhaustive]
 pub enum Trigger {
     /// One file changed without another.
+    #[non_exhaustive]
     ChangedWithout {
         /// A glob that a changed file matches.
         changed: String,
@@ -36,6 +37,7 @@ pub enum Trigger {
         without: String,
     },
     /// A file has more of some text than it had.
+    #[non_exhaustive]
     Added {
         /// The text.
         added: String,
@@ -44,6 +46,7 @@ pub enum Trigger {
         within: String,
     },
     /// A file has less of some text than it had.
+    #[non_exhaustive]
     Removed {
         /// The text.
         removed: String,
@@ -52,10 +55,33 @@ pub enum Trigger {
         within: String,
     },
     /// Most of a file's lines were replaced.
+    #[non_exhaustive]
     Overwritten {
         /// A glob for the file.
         overwritten: String,
     },
+}
+
+impl Trigger {
+    /// A file that matches `changed` changed, and none that matches `without`.
+    pub fn changed_without(changed: impl Into<String>, without: impl Into<String>) -> Self {
+        Self::ChangedWithout { changed: changed.into(), without: without.into() }
+    }
+
+    /// A file that matches `within` has `text` more often than before.
+    pub fn added(text: impl Into<String>, within: impl Into<String>) -> Self {
+        Self::Added { added: text.into(), within: within.into() }
+    }
+
+    /// A file that matches `within` has `text` less often than before.
+    pub fn removed(text: impl Into<String>, within: impl Into<String>) -> Self {
+        Self::Removed { removed: text.into(), within: within.into() }
+    }
+
+    /// Most lines of a file that matches `glob` were replaced.
+    pub fn overwritten(glob: impl Into<String>) -> Self {
+        Self::Overwritten { overwritten: glob.into() }
+    }
 }
 
 impl Rule {
@@ -65,7 +91,7 @@ impl Rule {
     }
 
     /// The first file in `patch` that sets the rule off.
-    pub fn fires_on<'a>(&self, patch: &'a Patch) -> Option<&'a str> {
+    pub(super) fn fires_on<'a>(&self, patch: &'a Patch) -> Option<&'a str> {
         let first = |glob: &str, wanted: &dyn Fn(&FileChange) -> bool| {
             let glob = compile(glob).ok()?;
             let mut files = patch.files.iter();
@@ -100,17 +126,11 @@ impl Rule {
         };
         let trigger = match &self.trigger {
             Trigger::ChangedWithout { changed, without } => {
-                Trigger::ChangedWithout { changed: glob(changed)?, without: glob(without)? }
+                Trigger::changed_without(glob(changed)?, glob(without)?)
             }
-            Trigger::Added { added, within } => {
-                Trigger::Added { added: text(added)?, within: glob(within)? }
-            }
-            Trigger::Removed { removed, within } => {
-                Trigger::Removed { removed: text(removed)?, within: glob(within)? }
-            }
-            Trigger::Overwritten { overwritten } => {
-                Trigger::Overwritten { overwritten: glob(overwritten)? }
-            }
+            Trigger::Added { added, within } => Trigger::added(text(added)?, glob(within)?),
+            Trigger::Removed { removed, within } => Trigger::removed(text(removed)?, glob(within)?),
+            Trigger::Overwritten { overwritten } => Trigger::overwritten(glob(overwritten)?),
         };
         Ok(Self { rule: checked_line("rule", &self.rule, LONGEST_RULE)?, trigger })
     }

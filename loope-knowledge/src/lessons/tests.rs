@@ -214,7 +214,7 @@ fn a_rule_must_tell_the_mistake_from_good_work_and_go_on_doing_so() {
     };
     assert_eq!(learn(&good, &good, 0), Err(LessonRefusal::QuietOnRejected));
     assert_eq!(learn(&bad, &bad, 0), Err(LessonRefusal::FiresOnAccepted));
-    assert_eq!(learn(&bad, &good, 3), Err(LessonRefusal::Noisy(3, 20)));
+    assert_eq!(learn(&bad, &good, 3), Err(LessonRefusal::Noisy { fired: 3, commits: 20 }));
     let learned = learn(&bad, &good, 2).unwrap();
     assert_eq!(lessons.set_off_by(&bad), [(&learned, "schema")]);
     assert_eq!(lessons.set_off_by(&good), []);
