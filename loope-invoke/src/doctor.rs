@@ -78,7 +78,12 @@ impl Project {
                     Err(error) => say(name, Some(false), &explain(error)),
                 },
                 Ok(Callee::InProcess(_)) => {}
-                Err(error) => say(name, None, &explain(error)),
+                Err(error) => match Dialect::named(name) {
+                    Some(dialect) if !self.is_usable(name, &controls) => {
+                        say(name, None, &format!("not installed ({})", dialect.install_hint()));
+                    }
+                    _ => say(name, None, &explain(error)),
+                },
             }
         }
 

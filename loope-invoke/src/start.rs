@@ -43,8 +43,13 @@ impl Project {
     }
 
     /// The steps and prompts of a run in which everything passes. Nothing is run or written.
-    pub fn plan(&self, requirement: &str, settings: Settings) -> Result<Vec<PlannedStep>> {
-        let (start, _) = self.outline(RunKind::Run, requirement, settings, &Controls::default())?;
+    pub fn plan(
+        &self,
+        requirement: &str,
+        settings: Settings,
+        controls: &Controls,
+    ) -> Result<Vec<PlannedStep>> {
+        let (start, _) = self.outline(RunKind::Run, requirement, settings, controls)?;
         Ok(loope_core::plan::steps(start))
     }
 
@@ -68,6 +73,9 @@ impl Project {
         let notes = settings::cast(&mut settings, kind == RunKind::Design, &|name| {
             self.is_usable(name, controls)
         });
+        for agent in settings.agents(kind == RunKind::Design) {
+            self.refuse_unknown_agent(agent.name(), controls)?;
+        }
         self.mask_commands(&mut settings);
         let prompts = self.read_prompts(&mut settings)?;
         let requirement = self.mask(requirement.trim());

@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
+use loope_invoke::Controls;
 
 use crate::app::App;
 use crate::failure::Result;
@@ -22,7 +23,7 @@ impl Plan {
     pub(super) fn execute(self, app: &App) -> Result {
         let project = app.project()?;
         let settings = project.settings(&layer(&self.settings))?;
-        let steps = project.plan(&self.requirement.read()?, settings)?;
+        let steps = project.plan(&self.requirement.read()?, settings, &Controls::default())?;
         if self.output.json {
             print_json(&steps)?;
             return Ok(ExitCode::SUCCESS);

@@ -125,6 +125,20 @@ fn init_writes_the_check_that_run_suggested_and_never_overwrites() {
 }
 
 #[test]
+fn debug_output_of_the_library_shows_no_variable_or_command() {
+    let lab = Lab::new();
+    let path = std::env::var("PATH").unwrap();
+    let variables = [("PATH", path.as_str()), ("API_TOKEN", "hunter2hunter2")];
+    let builder = loope_invoke::Project::builder(&lab.dir).environment(variables);
+    let controls = loope_invoke::Controls::default().command_agent("own", vec!["hunter2".into()]);
+    let shown = format!("{builder:?} {controls:?}") + &format!("{:?}", builder.open().unwrap());
+    assert!(
+        shown.contains("own") && shown.contains("root") && !shown.contains("hunter2"),
+        "{shown}"
+    );
+}
+
+#[test]
 fn plan_doctor_and_a_dry_run_start_nothing_that_the_project_configures() {
     let lab = Lab::new();
     let toml = "checks = ['touch ~/ran']\n[workspace]\nsetup = 'touch ~/ran'\n";
@@ -133,7 +147,11 @@ fn plan_doctor_and_a_dry_run_start_nothing_that_the_project_configures() {
         .exits(0)
         .says("You are the implementer")
         .says("You are the reviewer");
-    lab.loope(&["doctor"]).exits(0).says("claude 1.0.0");
+    lab.loope(&["doctor"]).exits(0).says("claude 1.0.0").says("not installed (npm install");
+    for command in [&["plan"][..], &["run", "--dry-run"]] {
+        let misspelt = lab.loope(&[command, &["--implementer", "cluade", TASK]].concat());
+        misspelt.exits(2).says("did you mean `claude`?");
+    }
     assert!(!lab.dir.join(".loope").exists());
     lab.loope(&["run", "--dry-run", TASK]).exits(0);
     assert!(!lab.root.join("home/ran").exists() && lab.prompts("claude").is_empty());

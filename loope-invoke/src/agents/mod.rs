@@ -64,6 +64,14 @@ impl Project {
             || self.callee(name, controls).is_ok()
     }
 
+    /// A plan or a dry run needs no agent to be installed, but a name must mean one.
+    pub(crate) fn refuse_unknown_agent(&self, name: &str, controls: &Controls) -> Result<()> {
+        match Dialect::named(name).is_some() || self.is_usable(name, controls) {
+            true => Ok(()),
+            false => self.callee(name, controls).map(drop),
+        }
+    }
+
     pub(crate) fn callee(&self, name: &str, controls: &Controls) -> Result<Callee> {
         let mut settings = self.user.agents.get(name).cloned().unwrap_or_default();
         let built_in = match controls.agents.get(name) {
