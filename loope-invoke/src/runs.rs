@@ -207,7 +207,11 @@ impl Project {
                 &mut RunJournal::open(&session, &folder, &state, length)?,
                 &state,
             )?;
-            return Ok(state.record());
+            let record = state.record();
+            if record.waiting.is_none() {
+                session.warn(format!("run {id} has ended, so there is nothing to resume"));
+            }
+            return Ok(record);
         };
         let settings = match &event {
             Event::Resumed { settings, .. } => settings,

@@ -71,21 +71,11 @@ impl Store {
     }
 
     /// Calls `each` with every run's record, newest first, and returns what could not be read.
-    pub fn each_run(&self, each: impl FnMut(Record)) -> Result<Vec<String>> {
-        self.read_runs(&self.run_ids()?, RunFolder::record, each)
-    }
-
-    fn read_runs(
-        &self,
-        ids: &[String],
-        read: fn(&RunFolder) -> Result<Option<Record>>,
-        mut each: impl FnMut(Record),
-    ) -> Result<Vec<String>> {
+    pub fn each_run(&self, mut each: impl FnMut(Record)) -> Result<Vec<String>> {
         let Some(runs) = self.find(RUNS)? else { return Ok(Vec::new()) };
         let mut problems = Vec::new();
-        for id in ids {
-            let folder = runs.sub(id).map(|dir| dir.map(|dir| RunFolder { id: id.clone(), dir }));
-            match folder.and_then(|folder| folder.map_or(Ok(None), |folder| read(&folder))) {
+        for id in self.run_ids()? {
+            match read_run(&runs, &id, RunFolder::record) {
                 Ok(record) => record.into_iter().for_each(&mut each),
                 Err(error) => problems.push(error.to_string()),
             }
@@ -93,31 +83,19 @@ impl Store {
         Ok(problems)
     }
 
-    /// The newest `most` runs. A long list is read on several threads.
+    /// The newest `most` runs.
     pub fn runs(&self, most: usize) -> Result<Listing> {
+        let Some(runs) = self.find(RUNS)? else { return Ok(Listing::default()) };
         let ids = self.run_ids()?;
         let (read, older) = ids.split_at(most.min(ids.len()));
-        let part = |ids: &[String]| -> Result<_> {
-            let mut records = Vec::with_capacity(ids.len());
-            let problems =
-                self.read_runs(ids, RunFolder::summary, |record| records.push(record))?;
-            Ok((records, problems))
-        };
-        let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        let mut listing = Listing { older: older.len(), ..Listing::default() };
-        std::thread::scope(|scope| {
-            let spawn =
-                |ids| (ids, std::thread::Builder::new().spawn_scoped(scope, move || part(ids)));
-            let parts: Vec<_> =
-                read.chunks(read.len().div_ceil(threads).max(RUNS_PER_THREAD)).map(spawn).collect();
-            for (ids, thread) in parts {
-                let joined = thread.ok().and_then(|thread| thread.join().ok());
-                let (records, problems) = joined.unwrap_or_else(|| part(ids))?;
-                listing.records.extend(records);
-                listing.problems.extend(problems);
+        let (mut records, mut problems) = (Vec::with_capacity(read.len()), Vec::new());
+        for summary in in_parallel(read, |id| read_run(&runs, id, RunFolder::summary)) {
+            match summary {
+                Ok(record) => records.extend(record),
+                Err(error) => problems.push(error.to_string()),
             }
-            Ok(listing)
-        })
+        }
+        Ok(Listing { records, problems, older: older.len() })
     }
 
     /// Locks the folders whose process died before it wrote a journal entry, if `is_old` holds for
@@ -144,6 +122,33 @@ impl Store {
     pub fn remove_run(&self, id: &str) -> Result<()> {
         self.make(RUNS)?.remove_all(id)
     }
+}
+
+pub(crate) fn read_run(
+    runs: &Dir,
+    id: &str,
+    read: fn(&RunFolder) -> Result<Option<Record>>,
+) -> Result<Option<Record>> {
+    runs.sub(id)?.map_or(Ok(None), |dir| read(&RunFolder { id: id.into(), dir }))
+}
+
+/// `read` of each of `ids`, in order. A long list is shared among threads.
+pub(crate) fn in_parallel<T: Send>(
+    ids: &[String],
+    read: impl Fn(&str) -> T + Sync,
+) -> impl Iterator<Item = T> {
+    let part = |ids: &[String]| ids.iter().map(|id| read(id)).collect::<Vec<_>>();
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let parts: Vec<_> = std::thread::scope(|scope| {
+        let spawn = |ids| (ids, std::thread::Builder::new().spawn_scoped(scope, move || part(ids)));
+        let chunks = ids.chunks(ids.len().div_ceil(threads).max(RUNS_PER_THREAD));
+        let started: Vec<_> = chunks.map(spawn).collect();
+        let finished = started.into_iter().map(|(ids, thread)| {
+            thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| part(ids))
+        });
+        finished.collect()
+    });
+    parts.into_iter().flatten()
 }
 
 impl RunFolder {
@@ -174,7 +179,7 @@ impl RunFolder {
     }
 
     /// The record without its steps. They are most of the file, so they are not even parsed.
-    fn summary(&self) -> Result<Option<Record>> {
+    pub(crate) fn summary(&self) -> Result<Option<Record>> {
         let mut view = self.dir.read(RECORD, LARGEST_RECORD)?.unwrap_or_default();
         if let Some(start) =
             memchr::memmem::find(&view, STEPS).filter(|_| view.ends_with(b"]\n}\n"))

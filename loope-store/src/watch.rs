@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use loope_core::record::Record;
 
+use crate::dir::Dir;
 use crate::error::StoreError;
-use crate::runs::{RECORD, RUNS};
+use crate::runs::{RECORD, RUNS, RunFolder, in_parallel, read_run};
 use crate::store::Store;
 
 /// Which `run.json` a record was read from. A new one is a new file.
 type Stamp = (u64, i64, i64, i64);
+type Stamped = (Option<Stamp>, Arc<Record>);
 
 /// A project's runs, for a view that keeps itself up to date. A stopped run is read again only
 /// when it has changed.
@@ -30,33 +32,30 @@ impl RunWatch {
     /// have their steps.
     pub fn refresh(&mut self) -> Result<Vec<Result<Arc<Record>, StoreError>>, StoreError> {
         let Some(runs) = self.store.find(RUNS)? else { return Ok(Vec::new()) };
-        let mut before = std::mem::take(&mut self.known);
-        let mut read = |id: String| {
-            let stat = runs.stat(format!("{id}/{RECORD}"))?;
-            #[allow(clippy::unnecessary_cast, reason = "the types differ between platforms")]
-            let stamp = stat.map(|s| {
-                (s.st_ino as u64, s.st_size as i64, s.st_mtime as i64, s.st_mtime_nsec as i64)
-            });
-            let record = match before.remove(&id).filter(|(known, _)| Some(*known) == stamp) {
-                Some((_, record)) => record,
-                None => {
-                    let Some(dir) = runs.sub(&id)? else { return Ok(None) };
-                    let Some(mut record) =
-                        (crate::runs::RunFolder { id: id.clone(), dir }).record()?
-                    else {
-                        return Ok(None);
-                    };
-                    if record.stop_reason.is_some() {
-                        record.steps = Vec::new();
-                    }
-                    Arc::new(record)
-                }
-            };
-            if let Some(stamp) = stamp.filter(|_| record.stop_reason.is_some()) {
-                self.known.insert(id, (stamp, record.clone()));
+        let ids = self.store.run_ids()?;
+        let read: Vec<_> =
+            in_parallel(&ids, |id| self.read(&runs, id)).filter_map(Result::transpose).collect();
+        let stopped = read.iter().flatten().filter(|(_, record)| record.stop_reason.is_some());
+        let known = stopped
+            .filter_map(|(stamp, record)| Some((record.id.clone(), ((*stamp)?, record.clone()))));
+        self.known = known.collect();
+        Ok(read.into_iter().map(|run| run.map(|(_, record)| record)).collect())
+    }
+
+    fn read(&self, runs: &Dir, id: &str) -> Result<Option<Stamped>, StoreError> {
+        #[allow(clippy::unnecessary_cast, reason = "the types differ between platforms")]
+        let stamp = runs.stat(format!("{id}/{RECORD}"))?.map(|s| {
+            (s.st_ino as u64, s.st_size as i64, s.st_mtime as i64, s.st_mtime_nsec as i64)
+        });
+        if let Some((_, record)) = self.known.get(id).filter(|(known, _)| Some(*known) == stamp) {
+            return Ok(Some((stamp, record.clone())));
+        }
+        let record = match read_run(runs, id, RunFolder::summary)? {
+            Some(working) if working.stop_reason.is_none() => {
+                read_run(runs, id, RunFolder::record)?
             }
-            Ok(Some(record))
+            stopped => stopped,
         };
-        Ok(self.store.run_ids()?.into_iter().filter_map(|id| read(id).transpose()).collect())
+        Ok(record.map(|record| (stamp, Arc::new(record))))
     }
 }
