@@ -1,5 +1,5 @@
 //! The `loope` program with agents that are shell scripts, so that all that is measured is its own
-//! cost. `benches/src/lib.rs` says how to pick cases.
+//! cost. `docs/performance.md` says how to pick cases.
 
 mod loope;
 mod other;
