@@ -51,7 +51,7 @@ impl Checkout {
         let scratch = project.store.scratch()?;
         let index = scratch.dir.path().join("index");
         WorkTree::copy_index(&project.git_dir.join("index"), &index)?;
-        let mut files = WorkTree::new(project.git().with_index(&index), Kind::Checkout);
+        let mut files = WorkTree::new(project.git().with_scratch_index(&index), Kind::Checkout);
         if to_write {
             files.reveal_hidden_edits()?;
         }

@@ -63,11 +63,13 @@ pub(crate) struct Git {
     /// With this, `dir` is the work tree, whatever has become of its `.git`.
     git_dir: Option<PathBuf>,
     index: Option<PathBuf>,
+    /// Whether the index is written without its checksum, which takes much of the time.
+    unsigned: bool,
 }
 
 impl Git {
     pub(crate) fn new(world: &World, dir: &Path) -> Self {
-        Self { world: world.clone(), dir: dir.into(), git_dir: None, index: None }
+        Self { world: world.clone(), dir: dir.into(), git_dir: None, index: None, unsigned: false }
     }
 
     /// Git in another folder, finding its repository from there.
@@ -81,6 +83,11 @@ impl Git {
 
     pub(crate) fn with_index(self, index: &Path) -> Self {
         Self { index: Some(index.into()), ..self }
+    }
+
+    /// For an index that is never handed to other tools, some of which insist on the checksum.
+    pub(crate) fn with_scratch_index(self, index: &Path) -> Self {
+        Self { unsigned: true, ..self.with_index(index) }
     }
 
     pub(crate) fn dir(&self) -> &Path {
@@ -107,6 +114,9 @@ impl Git {
         }
         if let Some(index) = &self.index {
             job = job.env("GIT_INDEX_FILE", index);
+        }
+        if self.unsigned {
+            job = job.args(["-c", "index.skipHash=true"]);
         }
         let name = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
         Command { git: self, name: name.unwrap_or(&"").to_string(), job: job.args(args) }

@@ -34,11 +34,16 @@ impl From<Difference> for Change {
 }
 
 impl Git {
+    /// Two trees need no index, but git would read it all the same, so it is given none.
+    fn diff_trees(&self) -> Command<'_> {
+        self.run(DIFF).env("GIT_INDEX_FILE", self.dir().join(".loope/no-index"))
+    }
+
     pub(crate) fn differences(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
         if from == to {
             return Ok(Vec::new());
         }
-        let output = self.run(DIFF).args(["-z", "--no-renames", from, to]).bytes()?;
+        let output = self.diff_trees().args(["-z", "--no-renames", from, to]).bytes()?;
         let mut fields = fields(&output);
         let pairs = std::iter::from_fn(|| fields.next().zip(fields.next()));
         let read = |(header, path): (String, String)| {
@@ -110,7 +115,7 @@ impl Git {
     ) -> Result<Vec<String>> {
         let (mut file, mut scanner) = (dir.create(name)?, secrets.scanner());
         if from != to {
-            self.run(DIFF).args(["-p", "-M", "--binary", "--full-index", from, to]).stream(
+            self.diff_trees().args(["-p", "-M", "--binary", "--full-index", from, to]).stream(
                 &mut |bytes| {
                     scanner.push(bytes);
                     file.write_all(bytes).map(|()| true)
@@ -123,13 +128,13 @@ impl Git {
     /// A diff for reading, with binary files only named.
     pub(crate) fn readable_diff(&self, from: &str, to: &str, context: u8) -> Command<'_> {
         // With its own attributes, a change could pass its files off as binary.
-        let diff = self.run(DIFF).env("GIT_ATTR_SOURCE", from);
+        let diff = self.diff_trees().env("GIT_ATTR_SOURCE", from);
         diff.args(["-p", "-M", &format!("-U{context}"), from, to])
     }
 
     pub(crate) fn stat(&self, from: &str, to: &str) -> Result<DiffStat> {
         let mut stat = DiffStat::default();
-        let summary = self.run(DIFF).args(["-M", "--shortstat", from, to]).text()?;
+        let summary = self.diff_trees().args(["-M", "--shortstat", from, to]).text()?;
         for part in summary.split(',') {
             let number = part.split_whitespace().next().and_then(|word| word.parse().ok());
             *match part {
