@@ -131,7 +131,3 @@ impl Board {
         format!("/{}?{query}", path.iter().map(encode).collect::<Vec<_>>().join("/"))
     }
 }
-
-fn now_ms() -> u64 {
-    u64::try_from(jiff::Timestamp::now().as_millisecond()).unwrap_or(0)
-}

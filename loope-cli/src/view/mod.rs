@@ -7,9 +7,10 @@ pub(crate) mod standing;
 pub(crate) mod step;
 pub(crate) mod time;
 
+use loope_invoke::Usage;
 use loope_invoke::record::Record;
 
-use crate::terminal::{BAD, GOOD, Line};
+use crate::terminal::{BAD, GOOD, Line, Page};
 
 /// The shortest name for a run: its number.
 pub(crate) fn number(record: &Record) -> &str {
@@ -27,5 +28,21 @@ pub(crate) fn mark(holds: Option<bool>) -> Line {
         Some(true) => Line::new().styled(GOOD, "✓"),
         Some(false) => Line::new().styled(BAD, "✗"),
         None => Line::new().dim("·"),
+    }
+}
+
+/// The lines under a run's or loop's outcome: its `facts`, time and spend, then its branch.
+fn totals(
+    page: &mut Page,
+    mut facts: Vec<String>,
+    elapsed_ms: u64,
+    usage: &Usage,
+    branch: Option<&str>,
+) {
+    let spend = if usage.total_tokens() > 0 { usage.to_string() } else { usage.cost_text() };
+    facts.extend([time::span(elapsed_ms), spend]);
+    page.line(Line::new().dim("  ").dim(facts.join(" · ")));
+    if let Some(branch) = branch {
+        page.line(Line::new().dim("  on branch ").plain(branch));
     }
 }

@@ -30,13 +30,7 @@ pub(crate) fn summary(page: &mut Page, record: &Record) {
     let mut facts = Vec::new();
     facts.extend((record.stat.files > 0).then(|| record.stat.to_string()));
     facts.extend((record.iterations > 0).then(|| count(record.iterations as usize, "iteration")));
-    let has_tokens = record.usage.total_tokens() > 0;
-    let spend = if has_tokens { record.usage.to_string() } else { record.usage.cost_text() };
-    facts.extend([time::span(record.elapsed_ms), spend]);
-    page.line(Line::new().dim("  ").dim(facts.join(" · ")));
-    if let Some(branch) = &record.branch {
-        page.line(Line::new().dim("  on branch ").plain(branch));
-    }
+    super::totals(page, facts, record.elapsed_ms, &record.usage, record.branch.as_deref());
 }
 
 pub(crate) fn evidence(page: &mut Page, record: &Record) {

@@ -4,7 +4,6 @@ use loope_invoke::Loop;
 use loope_invoke::standing::{HaltReason, LoopRecord, LoopStatus, TickOutcome, TickRecord};
 use loope_invoke::text::shell_quote;
 
-use super::time;
 use crate::app::{App, short_path};
 use crate::terminal::{ATTENTION, BAD, COMMAND, GOOD, Line, PLAIN, Page};
 
@@ -49,13 +48,7 @@ pub(crate) fn summary(page: &mut Page, record: &LoopRecord) {
     };
     let mut facts = vec![ticks, format!("{} kept", record.kept_count)];
     facts.extend(record.best_score.map(|best| format!("best score {best}")));
-    let has_tokens = record.usage.total_tokens() > 0;
-    let spend = if has_tokens { record.usage.to_string() } else { record.usage.cost_text() };
-    facts.extend([time::span(record.elapsed_ms), spend]);
-    page.line(Line::new().dim("  ").dim(facts.join(" · ")));
-    if let Some(branch) = &record.branch {
-        page.line(Line::new().dim("  on branch ").plain(branch));
-    }
+    super::totals(page, facts, record.elapsed_ms, &record.usage, record.branch.as_deref());
 }
 
 /// The goal, the latest ticks and, for a terminal of some `width`, the scores.

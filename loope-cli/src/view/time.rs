@@ -4,14 +4,17 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 use loope_invoke::text::duration_text;
 
+pub(crate) fn now_ms() -> u64 {
+    u64::try_from(Timestamp::now().as_millisecond()).unwrap_or(0)
+}
+
 pub(crate) fn span(ms: u64) -> String {
     duration_text(Duration::from_millis(ms))
 }
 
 /// The time left, in whole seconds.
 pub(crate) fn until(at_ms: u64) -> String {
-    let now = u64::try_from(Timestamp::now().as_millisecond()).unwrap_or(0);
-    duration_text(Duration::from_secs(at_ms.saturating_sub(now).div_ceil(1_000)))
+    duration_text(Duration::from_secs(at_ms.saturating_sub(now_ms()).div_ceil(1_000)))
 }
 
 /// The local time of day, with the date unless it is today's.

@@ -9,7 +9,7 @@ use loope_invoke::text::{headline, one_line, title};
 use maud::{Markup, html};
 
 use super::{Section, badge, cost, file, tone};
-use crate::board::{Board, Fields, Result, now_ms};
+use crate::board::{Board, Fields, Result};
 use crate::view::{number, time};
 
 const COLUMNS: [(Phase, &str); 7] = [
@@ -76,7 +76,7 @@ impl Board {
             ])
         });
         let is_over = |run: &Record| matches!(run.phase, Phase::Done | Phase::Stopped);
-        let (matching, oldest) = (runs.len(), now_ms().saturating_sub(SHOWN_FOR_MS));
+        let (matching, oldest) = (runs.len(), time::now_ms().saturating_sub(SHOWN_FOR_MS));
         runs.retain(|run| !search.is_empty() || !is_over(run) || run.updated_at_ms >= oldest);
         runs.sort_by_key(|run| Reverse(if is_over(run) { run.updated_at_ms } else { 0 }));
         let waiting = runs
@@ -148,7 +148,7 @@ impl Board {
             None => {
                 let state =
                     (run.iterations > 1).then(|| ("busy", format!("turn {}", run.iterations)));
-                (state, self.activity(run), now_ms().saturating_sub(run.updated_at_ms))
+                (state, self.activity(run), time::now_ms().saturating_sub(run.updated_at_ms))
             }
             Some(_) => {
                 let state = match &run.waiting {

@@ -6,7 +6,7 @@ use loope_invoke::text::{head, headline, one_line, title};
 use maud::{Markup, html};
 
 use super::{Section, badge, figures, file, prose, spend, tone};
-use crate::board::{Board, Fields, Problem, Result, now_ms};
+use crate::board::{Board, Fields, Problem, Result};
 use crate::view::time;
 
 /// The only files that are served: a tab's name, and its file in the step's or run's folder.
@@ -37,7 +37,8 @@ impl Board {
                     .ok_or(Problem("there is no such step".into()))?,
             ),
         };
-        let working_for = if is_working { now_ms().saturating_sub(run.updated_at_ms) } else { 0 };
+        let working_for =
+            if is_working { time::now_ms().saturating_sub(run.updated_at_ms) } else { 0 };
         let usage = &run.usage;
         let content = html! {
             div.page {
