@@ -2,12 +2,14 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use loope_invoke::Project;
 use loope_invoke::process::Supervisor;
 use loope_invoke::text::shell_quote;
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
+use crate::terminal::{BAD, COMMAND, Line, Page, Stream};
 
 pub(crate) struct App {
     pub(crate) supervisor: Supervisor,
@@ -38,6 +40,16 @@ impl App {
 
     pub(crate) fn mask(&self, text: &str) -> String {
         self.project.get().map_or_else(|| text.into(), |project| project.mask(text))
+    }
+
+    pub(crate) fn report(&self, failure: &Failure) -> ExitCode {
+        let mut page = Page::new(Stream::Err);
+        page.item(Line::new().styled(BAD.bold(), "error: "), &self.mask(&failure.cause));
+        if let Some(remedy) = &failure.remedy {
+            page.item(Line::new().styled(COMMAND.bold(), " hint: "), &self.mask(remedy));
+        }
+        page.print();
+        ExitCode::from(if failure.is_usage { 2 } else { 1 })
     }
 
     /// A `loope` command that works when it is typed where this one was.

@@ -2,16 +2,13 @@
 
 use std::process::ExitCode;
 
-use crate::app::App;
-use crate::terminal::{BAD, COMMAND, Line, Page, Stream};
-
 pub(crate) type Result<T = ExitCode> = std::result::Result<T, Failure>;
 
 #[derive(Debug)]
 pub(crate) struct Failure {
-    cause: String,
-    remedy: Option<String>,
-    is_usage: bool,
+    pub(crate) cause: String,
+    pub(crate) remedy: Option<String>,
+    pub(crate) is_usage: bool,
 }
 
 impl Failure {
@@ -27,16 +24,6 @@ impl Failure {
 
     pub(crate) fn remedy(self, remedy: impl Into<String>) -> Self {
         Self { remedy: Some(remedy.into()), ..self }
-    }
-
-    pub(crate) fn report(self, app: &App) -> ExitCode {
-        let mut page = Page::new(Stream::Err);
-        page.item(Line::new().styled(BAD.bold(), "error: "), &app.mask(&self.cause));
-        if let Some(remedy) = &self.remedy {
-            page.item(Line::new().styled(COMMAND.bold(), " hint: "), &app.mask(remedy));
-        }
-        page.print();
-        ExitCode::from(if self.is_usage { 2 } else { 1 })
     }
 }
 

@@ -33,5 +33,5 @@ fn main() -> ExitCode {
         terminal::check_stdout()?;
         Ok(code)
     });
-    result.unwrap_or_else(|failure| failure.report(&app))
+    result.unwrap_or_else(|failure| app.report(&failure))
 }

@@ -1,14 +1,12 @@
-//! What was spent, by whom, and whether a cap is reached.
+//! What was spent, and by whom.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Role;
+use crate::Usage;
 use crate::agent::AgentRef;
-use crate::text::duration_text;
-use crate::usage::Usage;
 
 /// US dollars for a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,14 +34,15 @@ impl Price {
     }
 }
 
-#[doc(hidden)]
-pub fn price_for<'a>(agent: &AgentRef, prices: &'a BTreeMap<String, Price>) -> Option<&'a Price> {
+pub(crate) fn price_for<'a>(
+    agent: &AgentRef,
+    prices: &'a BTreeMap<String, Price>,
+) -> Option<&'a Price> {
     prices.get(&agent.to_string()).or_else(|| prices.get(agent.name()))
 }
 
 /// One attempt's usage as the ledger enters it: priced if it can be, else counted as unknown.
-#[doc(hidden)]
-pub fn priced(mut usage: Usage, answered: bool, price: Option<&Price>) -> Usage {
+pub(crate) fn priced(mut usage: Usage, answered: bool, price: Option<&Price>) -> Usage {
     usage.cost_usd = usage.cost_usd.filter(|cost| cost.is_finite() && *cost >= 0.0);
     if usage.cost_usd.is_none() && usage.total_tokens() > 0 {
         usage.cost_usd = price.map(|price| price.of(&usage));
@@ -52,34 +51,6 @@ pub fn priced(mut usage: Usage, answered: bool, price: Option<&Price>) -> Usage 
     usage.unpriced_calls =
         (usage.cost_usd.is_none() && (answered || usage.total_tokens() > 0)).into();
     usage
-}
-
-/// Limits on spend. Reaching one prevents the next agent step.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[doc(hidden)]
-pub struct Caps {
-    pub cost: Option<f64>,
-    pub tokens: Option<u64>,
-    pub time: Option<Duration>,
-}
-
-impl Caps {
-    /// Says which cap is reached, if one is.
-    pub fn reached(&self, spent: &Usage, elapsed: Duration) -> Option<String> {
-        // Sums of cents are not exact in binary.
-        if let Some(cap) = self.cost.filter(|cap| spent.cost_usd.unwrap_or(0.0) >= cap - 1e-9) {
-            return Some(format!("the cost cap of ${cap:.2} is reached ({})", spent.cost_text()));
-        }
-        if let Some(cap) = self.tokens.filter(|&cap| spent.total_tokens() >= cap) {
-            return Some(format!("the token cap of {cap} is reached ({})", spent.total_tokens()));
-        }
-        let cap = self.time.filter(|&cap| elapsed >= cap)?;
-        Some(format!("the time cap of {} is reached", duration_text(cap)))
-    }
-
-    pub fn cost_left(&self, spent: &Usage) -> Option<f64> {
-        self.cost.map(|cap| (cap - spent.cost_usd.unwrap_or(0.0)).max(0.0))
-    }
 }
 
 /// One attempt at an agent step, as the ledger has it.
@@ -98,14 +69,6 @@ pub struct Charge {
     pub retried: bool,
 }
 
-impl Charge {
-    /// For a loop's call whose runner was killed. Its tick is done again.
-    #[doc(hidden)]
-    pub fn of_lost_call(call: crate::standing::InFlight, usage: Usage) -> Self {
-        Self { at_ms: call.at_ms, role: call.role, agent: call.agent, usage, retried: true }
-    }
-}
-
 /// A sum of charges.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -120,8 +83,7 @@ pub struct Total {
 }
 
 impl Total {
-    #[doc(hidden)]
-    pub fn add(&mut self, charge: &Charge) {
+    fn add(&mut self, charge: &Charge) {
         self.usage += charge.usage;
         self.calls += 1;
         if charge.retried {
@@ -129,8 +91,7 @@ impl Total {
         }
     }
 
-    #[doc(hidden)]
-    pub fn absorb(&mut self, other: &Total) {
+    pub(crate) fn absorb(&mut self, other: &Total) {
         self.usage += other.usage;
         self.retried += other.retried;
         self.calls += other.calls;
@@ -204,15 +165,5 @@ mod tests {
         let usage = Usage { cached_input_tokens: 1_000_000, ..Usage::tokens(3_000_000, 100_000) };
         assert_eq!(priced(usage, true, Some(&price)).cost_usd, Some(5.5));
         assert_eq!(priced(usage.costing(1.0), true, Some(&price)).cost_usd, Some(1.0));
-    }
-
-    #[test]
-    fn a_cap_is_reached_at_its_value() {
-        let spent: Usage = [0.1; 8].into_iter().map(|usd| Usage::tokens(9, 1).costing(usd)).sum();
-        let reached = |caps: Caps| caps.reached(&spent, Duration::from_secs(60)).is_some();
-        assert!(reached(Caps { cost: Some(0.8), ..Caps::default() }));
-        assert!(reached(Caps { tokens: Some(80), ..Caps::default() }));
-        assert!(reached(Caps { time: Some(Duration::from_secs(60)), ..Caps::default() }));
-        assert!(!reached(Caps { cost: Some(0.81), tokens: Some(81), time: None }));
     }
 }

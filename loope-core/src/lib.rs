@@ -2,54 +2,45 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 #![warn(missing_docs)]
 
-pub mod agent;
-pub mod batch;
-pub mod ledger;
-pub mod record;
-pub mod retention;
-pub mod settings;
-pub mod standing;
+// From the top layer down: a module imports only those that are listed after it. The hidden ones
+// are plumbing that Loope's own crates share, and no part of the public API.
 
-// Plumbing that Loope's own crates share. It is no part of the public API.
-#[doc(hidden)]
-pub mod answer;
-#[doc(hidden)]
-pub mod cleaning;
-#[doc(hidden)]
-pub mod detect;
-#[doc(hidden)]
-pub mod excerpt;
-#[doc(hidden)]
-pub mod folder;
-#[doc(hidden)]
-pub mod gates;
-#[doc(hidden)]
-pub mod lessons;
-#[doc(hidden)]
-pub mod naming;
-#[doc(hidden)]
-pub mod paths;
-#[doc(hidden)]
-pub mod plan;
-#[doc(hidden)]
-pub mod prompt;
-#[doc(hidden)]
-pub mod report;
-#[doc(hidden)]
-pub mod retry;
+pub mod batch;
+
+pub mod loops;
 #[doc(hidden)]
 pub mod run;
+
 #[doc(hidden)]
-pub mod secrets;
+pub mod project;
+#[doc(hidden)]
+pub mod proof;
+
+#[doc(hidden)]
+pub mod step;
+
+#[doc(hidden)]
+pub mod host;
+
+pub mod record;
+
+pub mod settings;
+
+pub mod ledger;
+
+pub mod agent;
+#[doc(hidden)]
+pub mod git;
+pub mod naming;
+
 #[doc(hidden)]
 pub mod text;
 
-mod progress;
-mod role;
-#[doc(hidden)]
-pub mod usage;
-
-pub use progress::Progress;
-pub use role::Role;
 #[doc(inline)]
-pub use usage::Usage;
+pub use agent::{role::Role, usage::Usage};
+/// Another name for [`loops`].
+#[doc(no_inline)]
+pub use loops as standing;
+#[doc(inline)]
+pub use loops::retention;
+pub use record::progress::Progress;

@@ -1,4 +1,13 @@
-//! Names of runs and step folders.
+//! Names of runs and step folders: short, readable, and safe as a file name and in a git ref,
+//! whatever text they are made from. Stored names depend on these rules, so they do not change.
+//!
+//! ```
+//! use loope_core::naming::{find_run, run_id, step_folder};
+//!
+//! let ids = [run_id(1, "Add login"), run_id(2, "Fix ../the cart")];
+//! assert_eq!(find_run("2", &ids), Ok("0002-fix-the-cart"));
+//! assert_eq!(step_folder(3, "reviewer", "Codex"), "03-reviewer-codex");
+//! ```
 
 use crate::text::{head, one_line};
 
@@ -12,6 +21,7 @@ const MAX_CANDIDATES_SHOWN: usize = 8;
 pub enum RunNameError {
     /// No run has this name.
     #[error("no run is named `{}`; {}", one_line(.name, 80), known(.candidates))]
+    #[non_exhaustive]
     Unknown {
         /// The name as given.
         name: String,
@@ -20,6 +30,7 @@ pub enum RunNameError {
     },
     /// Several runs do.
     #[error("`{}` could be any of {}; give more of the name", one_line(.name, 80), list(.candidates))]
+    #[non_exhaustive]
     Ambiguous {
         /// The name as given.
         name: String,
@@ -121,6 +132,7 @@ pub fn is_plain_word(name: &str) -> bool {
 }
 
 /// 64-bit FNV-1a. Stored names depend on it, so it never changes. It is not collision-resistant.
+#[doc(hidden)]
 pub fn stable_hash(bytes: &[u8]) -> u64 {
     let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     bytes.iter().fold(0xcbf2_9ce4_8422_2325, step)

@@ -1,17 +1,14 @@
 //! Reading tasks, sharing them out, and deciding what to do about each.
 
-use std::time::Duration;
-
-use loope_core::Usage;
 use loope_core::agent::AgentRef;
 use loope_core::batch::{
-    BatchRecord, Course, Pooled, Shard, Task, TaskRecord, course, from_file, from_folder,
+    BatchRecord, Course, Shard, Shared, Task, TaskRecord, from_file, from_folder,
 };
-use loope_core::ledger::Caps;
+use loope_core::host::Now;
 use loope_core::record::{Record, StopReason};
-use loope_core::retry::Retry;
-use loope_core::run::{Event, Now};
-use loope_core::settings::resolve;
+use loope_core::run::Event;
+use loope_core::settings::{Layer, resolve};
+use loope_core::step::Retry;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -108,8 +105,8 @@ fn a_shard_counts_from_one() {
 #[test]
 fn a_task_is_left_resumed_or_started_by_its_latest_run() {
     use StopReason::*;
-    let of = |reason, alike| course(Some(&stopped(reason)), || alike);
-    assert_eq!(course(None, || true), Course::Start);
+    let of = |reason, alike| Course::after(Some(&stopped(reason)), || alike);
+    assert_eq!(Course::after(None, || true), Course::Start);
     for reason in [None, Some(Converged), Some(AwaitingApproval), Some(Rejected)] {
         assert_eq!(of(reason, false), Course::Leave);
     }
@@ -126,13 +123,13 @@ fn a_task_is_left_resumed_or_started_by_its_latest_run() {
 
 #[test]
 fn a_usage_limit_holds_for_all_until_it_ends_or_would_pass_the_time_cap() {
-    let seen = |cap_seconds, ms| {
-        let caps = Caps { time: Some(Duration::from_secs(cap_seconds)), ..Caps::default() };
-        let mut pooled = Pooled::new(caps, Usage::default(), 0);
+    let seen = |cap_seconds: u64, ms| {
+        let flags = Layer::default().with("max_time", cap_seconds);
+        let (mut shared, _) = Shared::from_flags(flags, 0).unwrap();
         let (agent, reason) = (AgentRef::new("claude"), String::new());
         let retry = Retry { agent, wake_at_ms: 5_000, reason, at_limit: true };
-        pooled.see(&Event::Retrying { step: 1, retry });
-        let now = pooled.shown_in(Now { ms, ..Now::default() });
+        shared.see(&Event::Retrying { step: 1, retry });
+        let now = shared.shown_in(Now { ms, ..Now::default() });
         (now.limited.len(), now.shared_cap.is_some())
     };
     assert_eq!([seen(9, 1), seen(9, 5_000), seen(4, 1)], [(1, false), (0, false), (1, true)]);

@@ -1,6 +1,6 @@
 //! Excerpts of what real test runners and compilers printed.
 
-use loope_core::excerpt::Excerpter;
+use loope_core::text::excerpt::Excerpter;
 use proptest::prelude::*;
 
 fn excerpt(output: impl AsRef<[u8]>, budget: usize, chunk: usize) -> String {

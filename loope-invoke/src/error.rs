@@ -1,7 +1,8 @@
 use std::io::ErrorKind;
 
-use loope_core::paths::listed;
+use loope_core::project::Refusal;
 use loope_core::settings::SettingsError;
+use loope_core::text::paths::listed;
 use loope_store::StoreError;
 
 use crate::process::ProcessError;
@@ -67,7 +68,20 @@ pub enum Error {
     },
 }
 
+/// What the checks before starting refuse is wrong usage.
+#[doc(hidden)]
+impl From<Refusal> for Error {
+    fn from(Refusal { problem, remedy }: Refusal) -> Self {
+        Self::Usage { problem, remedy }
+    }
+}
+
 impl Error {
+    /// For a request that does not fit the state of a run.
+    pub(crate) fn not_now(Refusal { problem, remedy }: Refusal) -> Self {
+        Self::Refused { problem, remedy }
+    }
+
     pub(crate) fn usage(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self::Usage { problem: problem.into(), remedy: remedy.into() }
     }

@@ -2,43 +2,40 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 #![warn(missing_docs)]
 
-pub mod batch;
+// From the top layer down: a module imports only those that are listed after it.
+
+mod project;
+
+mod host;
+
 pub mod knowledge;
+
+mod session;
+
+mod agents;
+mod workspace;
+
+mod config;
+mod git;
+
+mod system;
+
+mod error;
+
 pub mod process;
 pub mod text;
 
-mod agents;
-mod apply;
-mod bench;
-mod clean;
-mod contract;
-mod controls;
-mod doctor;
-mod error;
-mod git;
-mod host;
-mod init;
-mod loops;
-mod project;
-mod runs;
-mod session;
-mod shell;
-mod start;
-mod workspace;
-mod world;
-
 pub use agents::{Agent, Turn};
-pub use apply::Applied;
-pub use clean::{Cleaned, Removed};
-pub use contract::Contract;
-pub use controls::Controls;
-pub use doctor::Diagnosis;
 pub use error::Error;
-pub use init::Initialised;
-pub use loope_core::{Progress, Role, Usage, agent, ledger, record, retention, settings, standing};
+pub use loope_core::{
+    Progress, Role, Usage, agent, ledger, loops, naming, record, retention, settings, standing,
+};
 pub use loope_store::{Collected, Listing, RunWatch, StoreError};
-pub use loops::Loop;
-pub use project::{Project, ProjectBuilder, read_text};
+pub use project::{
+    Applied, Cleaned, Contract, Diagnosis, Initialised, Loop, PlannedStep, Project, ProjectBuilder,
+    Removed, batch,
+};
 /// Settings, exports and hook events are given as its `Value`.
 pub use serde_json;
-pub use start::PlannedStep;
+pub use session::Controls;
+pub use system::read_text;

@@ -4,6 +4,7 @@
 
 mod budget;
 mod day;
+mod diff;
 mod facts;
 mod lessons;
 mod stored;
@@ -12,6 +13,7 @@ mod words;
 
 pub use budget::{automatic_budget, tokens};
 pub use day::{Day, DayError};
+pub use diff::{DiffLine, DiffReader};
 pub use facts::{
     Admissible, Check, Content, Fact, FactRefusal, FactState, Facts, Proposal, Spread, Survey,
 };

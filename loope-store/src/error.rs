@@ -35,6 +35,15 @@ pub enum StoreError {
         /// Its format number.
         found: u64,
     },
+    /// A run uses a setting or an event that this release lacks, and so could not obey.
+    #[error("{} has {what}, which this Loope does not know; upgrade to go on with it", path.display())]
+    #[non_exhaustive]
+    Unknown {
+        /// The run's journal.
+        path: PathBuf,
+        /// Such as "the setting `sandbox`".
+        what: String,
+    },
 }
 
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;

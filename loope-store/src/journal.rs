@@ -2,8 +2,12 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
 
 use loope_core::run::{Entry, Event, FORMAT, State};
+use loope_core::settings::Settings;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::dir::Dir;
 use crate::error::{Result, StoreError};
@@ -24,12 +28,11 @@ pub fn replay(dir: &Dir) -> Result<Option<(State, u64)>> {
         if !line.ends_with(b"\n") {
             break;
         }
-        if number == 1 {
-            StoreError::refuse_newer(&path, &line, FORMAT)?;
-        }
         let damaged =
             |problem: String| StoreError::damaged(&path, format!("line {number}: {problem}"));
-        let entry: Entry = serde_json::from_slice(&line).map_err(|e| damaged(e.to_string()))?;
+        let entry = serde_json::from_slice::<Entry>(&line);
+        refuse_what_is_newer(&path, &line, &entry)?;
+        let entry = entry.map_err(|error| damaged(error.to_string()))?;
         if matches!(entry.event, Event::Started(_)) != (number == 1) {
             return Err(damaged("a journal has one start, on its first line".into()));
         }
@@ -37,6 +40,40 @@ pub fn replay(dir: &Dir) -> Result<Option<(State, u64)>> {
         length += line.len() as u64;
     }
     Ok((length > 0).then_some((state, length)))
+}
+
+/// To skip a setting would be to disobey it: a run that is confined would go on unconfined.
+fn refuse_what_is_newer(path: &Path, line: &[u8], read: &serde_json::Result<Entry>) -> Result<()> {
+    #[derive(Default, Deserialize)]
+    struct Stored {
+        settings: Value,
+    }
+    let unknown_setting = |known: &Settings| {
+        let stored: Stored = serde_json::from_slice(line).unwrap_or_default();
+        unknown_key(&stored.settings, &json!(known)).map(|key| format!("the setting `{key}`"))
+    };
+    let unknown = match read.as_ref().map(|entry| &entry.event) {
+        Ok(Event::Started(start)) => unknown_setting(&start.settings),
+        Ok(Event::Resumed { settings, .. }) => unknown_setting(settings),
+        Ok(Event::Upgraded { .. }) => None,
+        Ok(_) => return Ok(()),
+        // An event, or a word in one such as a role.
+        Err(error) => (error.to_string().strip_prefix("unknown variant "))
+            .and_then(|rest| Some(rest.split_once(", expected")?.0.into())),
+    };
+    StoreError::refuse_newer(path, line, FORMAT)?;
+    unknown.map_or(Ok(()), |what| Err(StoreError::Unknown { path: path.into(), what }))
+}
+
+/// A key of `stored`, at any depth, that did not survive being read as `known`.
+fn unknown_key<'a>(stored: &'a Value, known: &Value) -> Option<&'a str> {
+    match stored {
+        Value::Object(table) => table.iter().find_map(|(key, value)| {
+            known.get(key).map_or(Some(key.as_str()), |known| unknown_key(value, known))
+        }),
+        Value::Array(list) => (0..).zip(list).find_map(|(at, item)| unknown_key(item, &known[at])),
+        _ => None,
+    }
 }
 
 /// Appends to a journal. Whoever has one holds the run's lock.

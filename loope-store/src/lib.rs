@@ -20,6 +20,8 @@ pub mod loops;
 #[doc(hidden)]
 pub mod runs;
 #[doc(hidden)]
+pub mod steps;
+#[doc(hidden)]
 pub mod store;
 
 pub use collect::{Collected, collect};

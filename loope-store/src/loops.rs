@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
+use loope_core::loops::{FORMAT, LoopState};
 use loope_core::naming::is_plain_word;
 use loope_core::retention::Retention;
-use loope_core::standing::{FORMAT, LoopState};
 
 use crate::collect::{Collected, collect_in};
 use crate::dir::Dir;
@@ -89,6 +89,21 @@ impl LoopFolder {
     pub fn is_live(&self) -> bool {
         Lock::is_held(&self.dir, RUNNER_LOCK)
     }
+
+    pub fn collect(&self, retention: Retention, dry_run: bool) -> Collected {
+        collect_in(self.dir.sub(OUTPUTS), retention, dry_run)
+    }
+
+    /// Appends a line. A full log becomes `.state.log.1`, in place of the one before.
+    pub fn log(&self, line: &str) -> Result<()> {
+        let (dir, _alone) = (&self.dir, Lock::wait(&self.dir, STATE_LOCK)?);
+        if dir.stat(LOG)?.is_some_and(|log| log.st_size >= LARGEST_LOG) {
+            dir.rename(LOG, dir, format!("{LOG}.1"))?;
+        }
+        dir.append(LOG)?
+            .write_all(format!("{line}\n").as_bytes())
+            .map_err(|error| dir.failed(LOG, error))
+    }
 }
 
 impl Locked<'_> {
@@ -99,20 +114,5 @@ impl Locked<'_> {
             STATE,
             serde_json::to_vec(&self.state).map_err(|e| dir.failed(STATE, e.into()))?,
         )
-    }
-
-    pub fn collect(&self, retention: Retention, dry_run: bool) -> Collected {
-        collect_in(self.folder.dir.sub(OUTPUTS), retention, dry_run)
-    }
-
-    /// Appends a line. A full log becomes `.state.log.1`, in place of the one before.
-    pub fn log(&self, line: &str) -> Result<()> {
-        let dir = &self.folder.dir;
-        if dir.stat(LOG)?.is_some_and(|log| log.st_size >= LARGEST_LOG) {
-            dir.rename(LOG, dir, format!("{LOG}.1"))?;
-        }
-        dir.append(LOG)?
-            .write_all(format!("{line}\n").as_bytes())
-            .map_err(|error| dir.failed(LOG, error))
     }
 }

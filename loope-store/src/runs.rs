@@ -194,7 +194,8 @@ impl RunFolder {
 
     fn record_from(&self, view: &[u8]) -> Result<Option<Record>> {
         match serde_json::from_slice::<Record>(view) {
-            Ok(mut record) if record.format == FORMAT => {
+            Ok(record) if (1..=FORMAT).contains(&record.format) => {
+                let mut record = record.migrated();
                 // A folder that was renamed or copied goes by its own name.
                 record.id.clone_from(&self.id);
                 if record.stop_reason.is_some() || self.is_live() {
@@ -221,27 +222,5 @@ impl RunFolder {
             serde_json::to_vec_pretty(record).map_err(|e| self.dir.failed(RECORD, e.into()))?;
         json.push(b'\n');
         self.dir.replace(RECORD, json)
-    }
-
-    /// The folder of a step, if attempt number `attempt` got as far as taking it over.
-    pub fn begun_attempt(&self, folder: &str, attempt: usize) -> Result<Option<Dir>> {
-        let dir = self.dir.sub(format!("agents/{folder}"))?;
-        Ok(dir.filter(|dir| attempt <= 1 || dir.has(format!("attempt-{}", attempt - 1))))
-    }
-
-    /// The folder of a step, ready for its attempt number `attempt`: the files of the one before
-    /// are in `attempt-<N>/`. Calling it again does nothing, so recovery can call it too.
-    pub fn attempt_folder(&self, folder: &str, attempt: usize) -> Result<Dir> {
-        let dir = self.dir.make(format!("agents/{folder}"))?;
-        let earlier = format!("attempt-{}", attempt.saturating_sub(1));
-        if attempt > 1 && !dir.has(&earlier) {
-            // It gets its name only once it is complete.
-            let moving = dir.make("attempt-moving")?;
-            for name in dir.names()?.iter().filter(|name| !name.starts_with("attempt-")) {
-                dir.rename(name, &moving, name)?;
-            }
-            dir.rename("attempt-moving", &dir, earlier)?;
-        }
-        Ok(dir)
     }
 }

@@ -5,9 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use loope_core::record::{Record, StopReason};
+use loope_core::run::{Event, FORMAT};
+use loope_core::settings::Settings;
 use loope_store::store::Store;
 use loope_store::{StoreError, journal};
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 const CONVERGED: &str = "0001-correct-the-answer";
 const REJECTED: &str = "0002-drop-the-answer";
@@ -58,15 +61,56 @@ fn a_format_1_run_reads_the_same_from_its_journal_and_from_its_record() {
     }
 }
 
+fn entries() -> Vec<Value> {
+    let lines = stored(CONVERGED, journal::NAME) + &stored(REJECTED, journal::NAME);
+    lines.lines().map(|line| line.parse().unwrap()).collect()
+}
+
+/// A new event needs an arm in `Event::format`, and a fixture in the format that it starts.
 #[test]
 fn the_journals_have_every_event_of_format_1() {
-    let lines = stored(CONVERGED, journal::NAME) + &stored(REJECTED, journal::NAME);
-    let entries: Vec<Value> = lines.lines().map(|line| line.parse().unwrap()).collect();
-    let kinds: BTreeSet<_> = entries.iter().map(|entry| entry["event"].as_str().unwrap()).collect();
-    let all = "approved asked attempt_ended attempt_started baseline_taken delivered gated halting \
-               learned planned prepared redesign rejected resumed retrying sent_back stage_passed \
-               started step_ended stopped";
-    assert_eq!(kinds, all.split(' ').collect());
+    let refusal = serde_json::from_value::<Event>(json!({"event": ""})).unwrap_err().to_string();
+    let of_the_type: BTreeSet<_> = refusal.split('`').skip(3).step_by(2).collect();
+    let entries = entries();
+    let stored = entries.iter().map(|entry| entry["event"].as_str().unwrap());
+    // It marks where a journal leaves format 1.
+    assert_eq!(of_the_type, stored.chain(["upgraded"]).collect());
+    assert!(entries.iter().all(|entry| Event::deserialize(entry).unwrap().format() == 1));
+}
+
+/// The release skips a setting that it does not know, so a new one needs a newer `format` in its key.
+#[test]
+fn format_1_has_just_the_settings_of_its_release() {
+    let (released, usual) = (&entries()[0]["settings"], json!(Settings::default()));
+    let names = |table: &Value| Vec::from_iter(table.as_object().unwrap().keys().cloned());
+    let mut of_format_1 = names(&usual);
+    of_format_1.retain(|name| Settings::format_of(name) == 1);
+    assert_eq!(of_format_1, names(released));
+    assert_eq!(names(&usual["workspace"]), names(&released["workspace"]));
+}
+
+#[test]
+fn what_a_later_release_adds_is_refused_by_name() {
+    let journal = stored(CONVERGED, journal::NAME);
+    let with = |event: Value| format!("{journal}{event}\n");
+    for (later, said) in [
+        (journal.replacen(r#""in_place""#, r#""fenced":true,"in_place""#, 1), "setting `fenced`"),
+        (journal.replacen(r#""cache""#, r#""mounts":[],"cache""#, 1), "setting `mounts`"),
+        (
+            with(
+                json!({"at_ms": 1, "event": "resumed", "reopen": [], "settings": {"review": [{"name": "a", "mood": 1}]}}),
+            ),
+            "setting `mood`",
+        ),
+        (with(json!({"at_ms": 1, "event": "hummed"})), "`hummed`, which this Loope does not know"),
+        (
+            with(json!({"at_ms": 1, "event": "upgraded", "format": FORMAT + 1})),
+            "from a newer Loope",
+        ),
+    ] {
+        let refusal = open(CONVERGED, journal::NAME, &later).unwrap_err().to_string();
+        assert!(refusal.contains(said), "{refusal}");
+    }
 }
 
 #[test]

@@ -5,14 +5,14 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use loope_invoke::standing::LoopStatus;
+use loope_invoke::loops::LoopStatus;
+use loope_invoke::settings;
 
 use super::{Board, Fields, Problem, Result};
 
 /// A message travels as an argument, and those are limited.
 const LONGEST_MESSAGE: usize = 64 << 10;
 const TIME_TO_BEGIN: Duration = Duration::from_secs(15);
-const LIMITS: [&str; 5] = ["max-iters", "max-cost", "max-tokens", "max-time", "timeout"];
 
 impl Board {
     pub(super) fn act_on_run(&self, id: &str, action: &str, form: &Fields) -> Result<&'static str> {
@@ -42,7 +42,11 @@ impl Board {
             }
             _ => return Err(Problem("that cannot be done to this run now".into())),
         };
-        let flags = if action == "resume" { &LIMITS[..] } else { &["message"] };
+        let limits = settings::flags().filter(|key| key.is_limit && key.value.is_some());
+        let flags = match action {
+            "resume" => limits.map(|key| key.flag()).collect(),
+            _ => vec!["message".into()],
+        };
         for (flag, value) in flags.iter().filter_map(|flag| Some((flag, form.get(flag)?))) {
             args.push(format!("--{flag}={}", value.replace("\r\n", "\n")));
         }
@@ -63,14 +67,14 @@ impl Board {
         action: &str,
         form: &Fields,
     ) -> Result<&'static str> {
-        let standing = self.project.find_loop(name)?;
+        let found = self.project.find_loop(name)?;
         match action {
             "pause" => {
-                return Ok(standing.pause().map(|()| "It pauses after the tick in flight.")?);
+                return Ok(found.pause().map(|()| "It pauses after the tick in flight.")?);
             }
-            "resume" => standing.resume()?,
-            "approve" if form.number("seen") == Some(standing.status()?.iteration_count) => {
-                standing.approve(form.get("message"))?;
+            "resume" => found.resume()?,
+            "approve" if form.number("seen") == Some(found.status()?.iteration_count) => {
+                found.approve(form.get("message"))?;
             }
             _ => {
                 return Err(Problem(
@@ -78,9 +82,9 @@ impl Board {
                 ));
             }
         }
-        let before = standing.status()?;
+        let before = found.status()?;
         if before.status == LoopStatus::Idle {
-            let began = || standing.status().is_ok_and(|now| now != before);
+            let began = || found.status().is_ok_and(|now| now != before);
             self.hand_over(&["loop", "run", name, "--quiet"].map(String::from), began)?;
         }
         Ok(if before.halt_reason.is_some() {

@@ -5,7 +5,7 @@ use loope_invoke::Controls;
 
 use crate::app::App;
 use crate::failure::Result;
-use crate::flags::{Output, Requirement, SettingsFlags, layer};
+use crate::flags::{Flags, OfRun, Output, Requirement};
 use crate::terminal::{Line, Page, Stream, print_json};
 
 #[derive(Args, Debug)]
@@ -14,7 +14,7 @@ pub(crate) struct Plan {
     #[command(flatten)]
     requirement: Requirement,
     #[command(flatten)]
-    settings: Box<SettingsFlags>,
+    settings: Flags<OfRun>,
     #[command(flatten)]
     output: Output,
 }
@@ -22,7 +22,7 @@ pub(crate) struct Plan {
 impl Plan {
     pub(super) fn execute(self, app: &App) -> Result {
         let project = app.project()?;
-        let settings = project.settings(&layer(&self.settings))?;
+        let settings = project.settings(&self.settings.layer)?;
         let steps = project.plan(&self.requirement.read()?, settings, &Controls::default())?;
         if self.output.json {
             print_json(&steps)?;

@@ -1,68 +1,167 @@
-//! The lines that stay: one for each step, finding and warning.
+//! The lines that stay: one for each step, finding, warning, tick and task.
 
-use loope_invoke::record::{StepRecord, StepStatus};
+use std::collections::{HashSet, VecDeque};
+use std::hash::BuildHasher;
+
+use loope_invoke::batch::TaskRecord;
+use loope_invoke::record::StepStatus;
+use loope_invoke::text::one_line;
 use loope_invoke::{Progress, Project, Role};
 
-use super::inbox::Mail;
+use super::status::{Status, Tasks};
 use crate::terminal::{ATTENTION, Line, Page, Stream};
-use crate::view::{findings, standing, step, time};
+use crate::view::{count, findings, loops, mark, outcome, step, time};
 
 /// Enough to see why a check failed without losing the thread of the run.
 const FAILURE_LINES: usize = 3;
+const MOST_UNPRINTED: usize = 2_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Style {
+    /// Warnings alone.
+    Quiet,
+    /// A line when a step starts, and one when it ends.
+    Lines,
+    /// What is going on shows in the status lines.
+    Live,
+}
 
 pub(super) struct Log {
     project: Project,
-    quiet: bool,
+    style: Style,
     run: String,
+    /// What a batch's tasks have said, since most of them say the same.
+    said: HashSet<u64>,
+    unprinted: VecDeque<Page>,
+    missed: u64,
 }
 
 impl Log {
-    pub(super) fn new(project: Project, quiet: bool) -> Self {
-        Self { project, quiet, run: String::new() }
+    pub(super) fn new(project: Project, style: Style) -> Self {
+        let (run, said, unprinted, missed) = Default::default();
+        Self { project, style, run, said, unprinted, missed }
     }
 
-    /// With a status line, a step gets a line only when it ends.
-    pub(super) fn page(&mut self, mail: &Mail, has_status_line: bool) -> Page {
+    /// `status` has taken note of `progress` already.
+    pub(super) fn note(&mut self, progress: &Progress, status: &Status) {
+        if matches!(progress, Progress::Agent { .. }) {
+            return;
+        }
         let mut page = Page::new(Stream::Err);
-        if mail.missed > 0 {
-            page.warning(&format!("{} messages came too fast to be shown", mail.missed));
-        }
-        for progress in &mail.news {
-            match progress {
-                Progress::Warning(text) => page.warning(&self.project.mask(text)),
-                _ if self.quiet => {}
-                Progress::Started { id, .. } => {
-                    self.run.clone_from(id);
-                    page.line(Line::new().bold("▸ ").bold(id));
-                }
-                Progress::Notice(text) => {
-                    page.item(Line::new().dim("· "), &self.project.mask(text));
-                }
-                Progress::StepStarted(started) if !has_status_line => {
-                    page.line(Line::new().dim("→ ").then(step::name(started)));
-                }
-                Progress::Waiting { until_ms, reason, .. } => {
-                    let (until, reason) = (time::clock(*until_ms), self.project.mask(reason));
-                    let label = Line::new().styled(ATTENTION, "… ");
-                    page.item(label, &format!("waiting until {until}: {reason}"));
-                }
-                Progress::StepFinished(finished) => self.finished(&mut page, finished),
-                Progress::Found(finding) => findings::one(&mut page, 5, finding),
-                Progress::Ticked(tick) => {
-                    page.item(standing::tick(tick), &self.project.mask(&tick.reason));
-                }
-                _ => {}
+        match progress {
+            Progress::Task { id, progress, .. } => {
+                self.of_task(&mut page, id, progress, &status.tasks)
             }
+            _ if self.style == Style::Quiet => self.message(&mut page, "", progress),
+            Progress::Started { id, .. } => {
+                self.run.clone_from(id);
+                page.line(Line::new().bold("▸ ").bold(id));
+            }
+            Progress::StepStarted(started) if self.style == Style::Lines => {
+                page.line(Line::new().dim("→ ").then(step::name(started)));
+            }
+            Progress::StepFinished(finished) => {
+                page.line(step::summary(finished));
+                if finished.role == Role::Check && finished.status == StepStatus::Failed {
+                    for line in step::output_end(&self.project, &self.run, finished, FAILURE_LINES)
+                    {
+                        page.clipped(Line::new().dim("     │ ").dim(line));
+                    }
+                }
+            }
+            Progress::Found(finding) => findings::one(&mut page, 5, finding),
+            Progress::Ticked(tick) => {
+                page.item(loops::tick(tick), &self.project.mask(&tick.reason))
+            }
+            Progress::Queued(all) => {
+                page.line(Line::new().bold("▸ ").bold(count(all.len(), "task")))
+            }
+            Progress::TaskFinished(task) => task_finished(&mut page, task, &status.tasks),
+            _ => self.message(&mut page, "", progress),
         }
+        self.unprinted.extend(Some(page).filter(|page| !page.is_empty()));
+        if self.unprinted.len() > MOST_UNPRINTED {
+            self.unprinted.pop_front();
+            self.missed += 1;
+        }
+    }
+
+    fn of_task(&mut self, page: &mut Page, id: &str, progress: &Progress, tasks: &Tasks) {
+        let (name, hasher) = (tasks.name(id).plain(" "), self.said.hasher());
+        let said = match progress {
+            Progress::Started { id, .. } if self.style == Style::Lines => {
+                return page.line(name.dim("▸ run ").plain(id));
+            }
+            Progress::StepFinished(finished) if self.style == Style::Lines => {
+                return page.line(name.then(step::summary(finished)));
+            }
+            Progress::Warning(text) | Progress::Notice(text) => hasher.hash_one(text),
+            Progress::Waiting { until_ms, .. } => hasher.hash_one(time::clock(*until_ms)),
+            _ => return,
+        };
+        if self.said.insert(said) {
+            // What a run says before its first step is about the project and the settings.
+            let whose = if tasks.has_stepped(id) { format!("{id}: ") } else { String::new() };
+            self.message(page, &whose, progress);
+        }
+    }
+
+    fn message(&self, page: &mut Page, whose: &str, progress: &Progress) {
+        let masked = |text: &str| format!("{whose}{}", self.project.mask(text));
+        match progress {
+            Progress::Warning(text) => page.warning(&masked(text)),
+            _ if self.style == Style::Quiet => {}
+            Progress::Notice(text) => page.item(Line::new().dim("· "), &masked(text)),
+            Progress::Waiting { until_ms, reason, .. } => {
+                let text = format!("waiting until {}: {reason}", time::clock(*until_ms));
+                page.item(Line::new().styled(ATTENTION, "… "), &masked(&text));
+            }
+            _ => {}
+        }
+    }
+
+    /// The lines that have yet to be printed.
+    pub(super) fn take(&mut self) -> Page {
+        let mut page = Page::new(Stream::Err);
+        if let missed @ 1.. = std::mem::take(&mut self.missed) {
+            page.warning(&format!("{missed} messages came too fast to be shown"));
+        }
+        self.unprinted.drain(..).for_each(|more| page.append(more));
         page
     }
+}
 
-    fn finished(&self, page: &mut Page, finished: &StepRecord) {
-        page.line(step::summary(finished));
-        if finished.role == Role::Check && finished.status == StepStatus::Failed {
-            for line in step::output_end(&self.project, &self.run, finished, FAILURE_LINES) {
-                page.clipped(Line::new().dim("     │ ").dim(line));
-            }
-        }
+fn task_finished(page: &mut Page, task: &TaskRecord, tasks: &Tasks) {
+    // Tasks that were not worked on are left to the closing table.
+    if task.run.is_some() && !task.skipped {
+        let tally = format!(" [{}/{}] ", tasks.finished, tasks.total);
+        let label = mark(Some(task.succeeded())).dim(tally).then(tasks.name(&task.id)).plain(" ");
+        let why = one_line(task.trouble().unwrap_or(&task.title), 300);
+        page.item(label.then(outcome::of_task(task)).plain(": "), &why);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn printed(style: Style, news: impl Iterator<Item = Progress>) -> String {
+        let dir = tempfile::tempdir().unwrap();
+        let mut log = Log::new(Project::open(dir.path()).unwrap(), style);
+        news.for_each(|progress| log.note(&progress, &Status::new(Default::default())));
+        log.take().render(false)
+    }
+
+    #[test]
+    fn what_every_task_says_is_said_once() {
+        let told = |n: u32| Progress::of_task(&n.to_string(), Progress::Warning("no check".into()));
+        assert_eq!(printed(Style::Quiet, (0..9).map(told)), "warning: no check\n");
+    }
+
+    #[test]
+    fn a_flood_that_nobody_prints_keeps_only_its_end() {
+        let text = printed(Style::Lines, (0..2_007).map(|n| Progress::Notice(n.to_string())));
+        assert!(text.starts_with("warning: 7 messages came too fast to be shown\n· 7\n"));
+        assert!(text.ends_with("· 2006\n"));
     }
 }

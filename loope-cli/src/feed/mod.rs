@@ -1,72 +1,92 @@
-//! Shows progress on stderr while agents work.
+//! Shows the progress of a run, loop or batch on stderr.
 //!
-//! The run only leaves notes in an inbox, and a thread of the feed's own prints them. So a slow or
+//! The work only updates what is to be shown, and a thread of the feed's own prints it. So a slow or
 //! stopped terminal holds up no deadline, and a flood of events costs one redraw per frame.
 
-mod inbox;
-mod live;
 mod log;
+mod status;
 
-use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use loope_invoke::process::Cancel;
-use loope_invoke::{Controls, Project};
+use loope_invoke::{Controls, Progress, Project};
 
-use self::inbox::Inbox;
-use self::live::Live;
-use self::log::Log;
+use self::log::{Log, Style};
+use self::status::Status;
 use crate::failure::{Failure, Result};
-use crate::terminal::Stream;
+use crate::terminal::{StatusArea, Stream};
 
 const FRAME: Duration = Duration::from_millis(100);
 
-/// Dropping it prints what is left and clears the status line.
+/// Dropping it prints what is left and clears the status lines.
 pub(crate) struct Feed {
-    inbox: Arc<Inbox>,
-    cancel: Cancel,
-    printer: Option<JoinHandle<()>>,
+    controls: Controls,
+    /// Nothing is sent: to drop the sender is the signal.
+    printer: Option<(Sender<()>, JoinHandle<()>)>,
+}
+
+struct Shown {
+    log: Log,
+    status: Status,
 }
 
 impl Feed {
     pub(crate) fn start(project: &Project, cancel: &Cancel, quiet: bool) -> Result<Self> {
-        let is_live = !quiet && Stream::Err.is_live();
-        let inbox = Arc::new(Inbox::new(is_live));
-        let log = Log::new(project.clone(), quiet);
-        let live = is_live.then(|| Live::new(project.clone(), cancel.clone()));
-        let shared = Arc::clone(&inbox);
+        let style = match Stream::Err.is_live() {
+            _ if quiet => Style::Quiet,
+            true => Style::Live,
+            false => Style::Lines,
+        };
+        let (log, status) = (Log::new(project.clone(), style), Status::new(cancel.clone()));
+        let shown = Arc::new(Mutex::new(Shown { log, status }));
+        let (observed, project) = (Arc::clone(&shown), project.clone());
+        let controls = Controls::default().cancel(cancel).observe(move |progress| {
+            if style == Style::Live || !matches!(progress, Progress::Agent { .. }) {
+                let Shown { log, status } = &mut *lock(&observed);
+                status.note(progress);
+                log.note(progress, status);
+            }
+        });
+        let (working, ended) = mpsc::channel();
         let printer = thread::Builder::new()
             .name("feed".into())
-            .spawn(move || print(&shared, log, live))
+            .spawn(move || print(&shown, &project, style, &ended))
             .map_err(|error| Failure::new(format!("cannot start a thread: {error}")))?;
-        Ok(Self { inbox, cancel: cancel.clone(), printer: Some(printer) })
+        Ok(Self { controls, printer: Some((working, printer)) })
     }
 
     /// Controls that report here, and stop at a signal.
     pub(crate) fn controls(&self) -> Controls {
-        let inbox = Arc::clone(&self.inbox);
-        Controls::default().cancel(&self.cancel).observe(move |progress| inbox.put(progress))
+        self.controls.clone()
     }
 }
 
 impl Drop for Feed {
     fn drop(&mut self) {
-        self.inbox.close();
-        let _ = self.printer.take().map(JoinHandle::join);
+        if let Some((working, printer)) = self.printer.take() {
+            drop(working);
+            let _ = printer.join();
+        }
     }
 }
 
-fn print(inbox: &Inbox, mut log: Log, mut live: Option<Live>) {
-    loop {
-        let mail = inbox.take(live.is_some().then_some(FRAME));
-        let page = log.page(&mail, live.is_some());
-        match &mut live {
-            Some(live) => live.update(&mail, page),
-            None => page.print(),
-        }
-        if mail.closed {
-            return;
+fn print(shown: &Mutex<Shown>, project: &Project, style: Style, ended: &Receiver<()>) {
+    let (mut area, mut is_last) = (StatusArea::default(), false);
+    while !is_last {
+        is_last = ended.recv_timeout(FRAME) != Err(RecvTimeoutError::Timeout);
+        let page = lock(shown).log.take();
+        if style == Style::Live {
+            let frame = lock(shown).status.frame(project);
+            area.draw(page, frame);
+        } else {
+            page.print();
         }
     }
+}
+
+fn lock(shown: &Mutex<Shown>) -> MutexGuard<'_, Shown> {
+    shown.lock().unwrap_or_else(PoisonError::into_inner)
 }

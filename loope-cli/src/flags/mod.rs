@@ -6,7 +6,7 @@ mod settings;
 use clap::Args;
 
 pub(crate) use requirement::Requirement;
-pub(crate) use settings::{Limits, SettingsFlags, layer};
+pub(crate) use settings::{Flags, Limits, OfLoop, OfRun};
 
 use crate::app::App;
 use crate::failure::Result;

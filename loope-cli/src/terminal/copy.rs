@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::io::{self, Read};
 
 use clap::builder::styling::Style;
-use loope_invoke::text::printable;
+use loope_invoke::text::{DiffLine, DiffReader, printable};
 
 use super::{BAD, BOLD, COMMAND, GOOD, PLAIN, Stream};
 
@@ -23,15 +23,15 @@ pub(crate) fn copy(from: impl Read, syntax: Syntax) -> io::Result<()> {
 }
 
 struct Painter {
-    colour: bool,
-    in_header: bool,
+    /// `None` leaves the text plain.
+    diff: Option<DiffReader>,
     /// The style of a line that an earlier chunk began.
     unfinished: Option<Style>,
 }
 
 impl Painter {
     fn new(colour: bool) -> Self {
-        Self { colour, in_header: false, unfinished: None }
+        Self { diff: colour.then(DiffReader::default), unfinished: None }
     }
 
     fn copy(
@@ -68,16 +68,12 @@ impl Painter {
         painted
     }
 
-    /// Goes by the first byte alone, which is all that is sure to be there.
     fn style(&mut self, line: &str) -> Style {
-        let first = line.bytes().next();
-        self.in_header = first == Some(b'd') || (self.in_header && first != Some(b'@'));
-        match first {
-            _ if !self.colour => PLAIN,
-            _ if self.in_header => BOLD,
-            Some(b'@') => COMMAND,
-            Some(b'+') => GOOD,
-            Some(b'-') => BAD,
+        match self.diff.as_mut().map(|diff| diff.read(line)) {
+            Some(DiffLine::File | DiffLine::Header) => BOLD,
+            Some(DiffLine::Hunk) => COMMAND,
+            Some(DiffLine::Added) => GOOD,
+            Some(DiffLine::Removed) => BAD,
             _ => PLAIN,
         }
     }

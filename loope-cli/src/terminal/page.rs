@@ -21,6 +21,14 @@ impl Page {
         self.lines.push(line);
     }
 
+    pub(crate) fn append(&mut self, other: Self) {
+        self.lines.extend(other.lines);
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
     /// A line that may be cut short rather than wrap.
     pub(crate) fn clipped(&mut self, line: Line) {
         self.line(line.clipped(self.width));
@@ -73,7 +81,7 @@ impl Page {
         self.stream.write(&self.render(self.stream.has_colour()));
     }
 
-    pub(super) fn render(&self, colour: bool) -> String {
+    pub(crate) fn render(&self, colour: bool) -> String {
         self.lines.iter().map(|line| line.render(colour) + "\n").collect()
     }
 }

@@ -17,11 +17,14 @@ pub(crate) struct StatusArea {
 
 impl StatusArea {
     /// Prints `page` for good, and `lines` under it until the next call.
-    pub(crate) fn draw(&mut self, page: Page, lines: Vec<Line>) {
+    pub(crate) fn draw(&mut self, page: Page, mut lines: Vec<Line>) {
         if in_background(io::stderr()) {
             self.is_drawn = false;
             return page.print();
         }
+        // An area that is taller than the screen cannot be redrawn.
+        let rows = rustix::termios::tcgetwinsize(io::stderr()).map_or(0, |size| size.ws_row);
+        lines.truncate(usize::from(if rows == 0 { 24 } else { rows }).saturating_sub(3).max(1));
         let (colour, width) = (Stream::Err.has_colour(), Stream::Err.width().unwrap_or(80));
         let mut frame = format!("{ERASE_BELOW}{}", page.render(colour));
         let back_up = "\x1b[A".repeat(lines.len());

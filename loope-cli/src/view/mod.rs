@@ -1,9 +1,9 @@
 //! How runs look on a terminal.
 
 pub(crate) mod findings;
+pub(crate) mod loops;
 pub(crate) mod next;
 pub(crate) mod outcome;
-pub(crate) mod standing;
 pub(crate) mod step;
 pub(crate) mod time;
 

@@ -1,6 +1,7 @@
 //! What happened to a run, and why.
 
 use clap::builder::styling::Style;
+use loope_invoke::batch::TaskRecord;
 use loope_invoke::record::{Record, StepStatus, StopReason};
 use loope_invoke::text::headline;
 use loope_invoke::{Project, Role};
@@ -17,6 +18,16 @@ pub(crate) fn style(record: &Record) -> Style {
         Some(StopReason::AwaitingApproval | StopReason::Interrupted) => ATTENTION,
         Some(_) => BAD,
     }
+}
+
+pub(crate) fn of_task(task: &TaskRecord) -> Line {
+    let caveat = match &task.run {
+        Some(run) if run.dry_run => " (dry run)",
+        Some(run) if run.converged && !run.checked => " (untested)",
+        _ => "",
+    };
+    let style = task.run.as_ref().map_or(ATTENTION, style);
+    Line::new().styled(style, task.headline()).dim(caveat)
 }
 
 /// The outcome, its reason, and what it took.

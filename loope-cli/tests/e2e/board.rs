@@ -262,6 +262,19 @@ fn a_run_is_stopped_resumed_sent_back_and_rejected() {
 }
 
 #[test]
+fn the_board_and_the_terminal_raise_the_same_limit() {
+    let lab = Lab::new();
+    lab.agent("claude", &["hang", crate::lab::FIX]);
+    lab.run(&["--idle-timeout", "1"]).exits(1).says("resume 0001 --idle-timeout 1m");
+    assert_eq!(lab.record()["cause"], "idle_timeout");
+    let board = Board::serve(&lab);
+    assert!(board.get(RUN).is(200).contains(r#"name="idle-timeout" value="1m""#));
+    board.press(RUN, "resume", "idle-timeout=1m").is(200);
+    wait_for("the run converges", || lab.record()["converged"] == true);
+    assert!(lab.read(lab.runs()[0].join("journal.jsonl")).contains(r#""idle_timeout":60.0"#));
+}
+
+#[test]
 fn a_loop_is_run_paused_and_resumed() {
     let lab = Lab::new();
     create_loop(&lab);

@@ -408,3 +408,81 @@ macro_rules! real_clis {
 }
 
 real_clis!(real_claude: "claude", real_codex: "codex", real_opencode: "opencode", real_gemini: "gemini");
+
+/// A loop whose `notify` command appends to the file that is returned.
+fn notifying(flags: &[&str]) -> (Tidy, impl Fn() -> Vec<Value> + use<>) {
+    let mut lab = Tidy::new(flags);
+    let file = lab.state.join("notified");
+    lab.0.env.insert("LOOPE_NOTIFY".into(), format!("cat >> {}", file.display()));
+    let read = move || fs::read_to_string(&file).unwrap_or_default();
+    (lab, move || read().lines().map(|line| line.parse().unwrap()).collect())
+}
+
+#[test]
+fn an_error_halts_the_loop_with_its_reason_until_it_is_resumed() {
+    let (lab, notified) = notifying(&[]);
+    lab.commit(&[("loope.toml", "[workspace]\nsetup = 'echo no compiler; exit 1'\n")]);
+    lab.loope(RUN).exits(1).says("no compiler").says("loop resume tidy");
+    lab.act("tick").exits(1);
+    assert_eq!(lab.standing(), json!(["halted", "failures", 0]));
+    lab.act("log").says("no compiler");
+    let [event] = &notified()[..] else { panic!("{:?}", notified()) };
+    assert!(event["event"] == "loop_ended" && event["detail"] == lab.status()["detail"]);
+
+    lab.write("loope.toml", "");
+    lab.act("resume").exits(0);
+    lab.act("tick").exits(0);
+    assert_eq!((lab.kept("step1.txt"), notified().len()), ("x".into(), 1));
+}
+
+#[test]
+fn a_loop_whose_commits_are_gone_halts() {
+    let (lab, notified) = notifying(&[]);
+    lab.act("tick").exits(0);
+    let commit = lab.status()["commit"].as_str().unwrap().to_owned();
+    fs::remove_file(lab.dir.join(".git/objects").join(&commit[..2]).join(&commit[2..])).unwrap();
+    lab.loope(RUN).exits(1).says("git ");
+    assert_eq!((lab.standing(), notified().len()), (json!(["halted", "failures", 1]), 1));
+}
+
+#[test]
+fn a_wrong_setting_is_told_once_and_its_halt_lifts_with_the_cure() {
+    let (lab, notified) = notifying(&[]);
+    for (key, wrong, right) in [("base", "gone", "main"), ("plateau", "soon", "5")] {
+        let before = notified().len();
+        lab.set(key, json!(wrong));
+        ["tick", "tick"].into_iter().for_each(|verb| drop(lab.act(verb).exits(2).says(wrong)));
+        assert!(notified()[before]["detail"].as_str().unwrap().contains(wrong));
+        lab.set(key, json!(right));
+        assert_eq!(lab.standing()[0], "halted");
+        lab.act("tick").exits(0);
+        assert_eq!((&lab.standing()[0], notified().len()), (&json!("idle"), before + 1));
+    }
+}
+
+#[test]
+fn a_loop_does_not_start_in_an_untracked_folder_of_a_home_that_is_a_repository() {
+    let mut lab = Tidy::new(&[]);
+    lab.0.env.insert("HOME".into(), lab.dir.display().to_string());
+    lab.write("diary.txt", "private");
+    lab.write("app/main.sh", "true");
+    lab.loope(&["-C", "app", "loop", "create", "other", "--goal", "x"]).exits(2).says("git init");
+    lab.loope(&["-C", "app", "loop", "tick", "tidy"]).exits(2).says("git init");
+    assert!(!lab.git(&["log", "--all", "--name-only"]).contains("diary.txt"));
+}
+
+#[test]
+fn a_retried_call_keeps_its_files_and_only_the_lost_one_is_charged_after_a_kill() {
+    let lab = Tidy::new(&[]);
+    lab.agent("claude", &["think One; fail 'Overloaded' 529", "think Two; think More; hang"]);
+    let runner = lab.start(RUN);
+    wait_for("the second attempt has spoken", || {
+        let events = fs::read_to_string(lab.path("outputs/tick1-implement-events.jsonl"));
+        events.is_ok_and(|events| events.contains("More"))
+    });
+    drop(runner);
+    assert!(
+        lab.read(lab.path("outputs/tick1-implement-attempt1-transcript.jsonl")).contains("One")
+    );
+    assert_eq!(lab.loope(&["usage", "--json"]).json()["total"]["calls"], 2);
+}

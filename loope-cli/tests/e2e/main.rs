@@ -6,6 +6,7 @@ mod batches;
 #[cfg(feature = "board")]
 mod board;
 mod faults;
+mod formats;
 mod gates;
 mod hygiene;
 mod knowledge;

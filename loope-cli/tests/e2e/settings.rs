@@ -160,3 +160,21 @@ fn plan_doctor_and_a_dry_run_start_nothing_that_the_project_configures() {
     lab.write("loope.toml", "chekcs = []");
     lab.loope(&["doctor"]).exits(1).says("`checks`");
 }
+
+#[test]
+fn the_manual_lists_every_setting() {
+    let page =
+        |name| std::fs::read_to_string(format!("{}/../docs/{name}", env!("CARGO_MANIFEST_DIR")));
+    let (of_runs, of_loops) = (loope_invoke::settings::flags(), loope_invoke::loops::flags());
+    for (key, name) in
+        of_runs.map(|key| (key, "settings.md")).chain(of_loops.map(|key| (key, "loops.md")))
+    {
+        let (text, spellings) =
+            (page(name).unwrap(), [key.name.into(), format!("--{}", key.flag())]);
+        assert!(
+            spellings.iter().any(|it| text.contains(&format!("`{it}`"))),
+            "{name} lacks {}",
+            key.name
+        );
+    }
+}

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::usage::Usage;
+use crate::Usage;
 
 /// One thing that an agent did. Texts are cut to a few kilobytes and are not safe to print as
 /// they are: they may hold escape sequences and secrets.

@@ -1,6 +1,8 @@
 //! Coding agents: how each CLI is started, and what its output means.
 
 #[doc(hidden)]
+pub mod answer;
+#[doc(hidden)]
 mod command;
 #[doc(hidden)]
 mod decode;
@@ -9,6 +11,8 @@ mod dialect;
 mod event;
 mod failure;
 mod reference;
+pub(crate) mod role;
+pub(crate) mod usage;
 
 #[doc(hidden)]
 pub use command::{Invocation, Request, check_read_only, invocation};

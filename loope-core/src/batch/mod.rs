@@ -1,15 +1,23 @@
 //! Many requirements, side by side.
 
 #[doc(hidden)]
-mod course;
-mod record;
+mod push;
+#[doc(hidden)]
+mod schedule;
 mod shard;
+#[doc(hidden)]
+mod shared;
 #[doc(hidden)]
 mod tasks;
 
 #[doc(hidden)]
-pub use course::{Course, Pooled, course};
-pub use record::{BatchRecord, TaskRecord};
+pub use push::Push;
+#[doc(hidden)]
+pub use schedule::{Course, Next, Schedule};
 pub use shard::{Shard, ShardError};
 #[doc(hidden)]
-pub use tasks::{Task, from_file, from_folder};
+pub use shared::Shared;
+#[doc(hidden)]
+pub use tasks::{Task, from_file, from_folder, is_task_file};
+
+pub use crate::record::batch::{BatchRecord, TaskRecord};

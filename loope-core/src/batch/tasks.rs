@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 use crate::naming::stable_hash;
+use crate::record::batch::TaskRecord;
+use crate::record::report::title;
 use crate::settings::{Layer, SettingsError};
 use crate::text::one_line;
 
@@ -30,6 +32,13 @@ pub fn from_file(name: &str, text: &str) -> Read<Vec<Task>> {
     distinct(name, if is_json { json_lines(name, text)? } else { task_list(name, text)? })
 }
 
+/// Whether a file in a folder of tasks is one.
+pub fn is_task_file(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let is_markdown = name.ends_with(".md") || name.ends_with(".markdown");
+    is_markdown && !name.starts_with('.') && name != "readme.md"
+}
+
 /// `files` are the names and texts of a folder's Markdown files.
 pub fn from_folder(name: &str, mut files: Vec<(String, String)>) -> Read<Vec<Task>> {
     files.sort();
@@ -41,6 +50,11 @@ pub fn from_folder(name: &str, mut files: Vec<(String, String)>) -> Read<Vec<Tas
 }
 
 impl Task {
+    /// Its record before it has started.
+    pub fn record(&self) -> TaskRecord {
+        TaskRecord { id: self.id.clone(), title: title(&self.requirement), ..TaskRecord::default() }
+    }
+
     /// Without an id it gets one from its text, so that it is known again wherever it moves to.
     fn new(place: String, id: Option<&str>, requirement: &str) -> Read<Self> {
         let requirement = requirement.trim();

@@ -1,12 +1,14 @@
 //! Turns the crank: asks what is next, has it done, and writes down what came of it.
 
-use super::event::{Baseline, Delivery, Entry, Event, Outcome, Prepared, Report};
-use super::next::{Action, Next, Now, next};
+use super::event::{Entry, Event};
+use super::next::{Action, Next, next};
 use super::state::State;
-use crate::Role;
-use crate::agent::AgentRef;
-use crate::gates::Gate;
-use crate::ledger::{price_for, priced};
+use super::view::files_of;
+use super::{judge, prompt, result};
+use crate::Progress;
+use crate::host::{Files, Host};
+use crate::proof::{self, Subject};
+use crate::step::{self, Order, Scope, Step};
 
 /// Where a run's entries go.
 pub trait Journal {
@@ -14,63 +16,46 @@ pub trait Journal {
 
     /// Stamps `event` with the time and appends it.
     fn append(&mut self, event: Event) -> Result<Entry, Self::Error>;
-    /// `entry` is now part of `state`.
-    fn folded(&mut self, entry: &Entry, state: &State);
     /// Makes all entries durable and brings the views up to date. Called before every action.
     fn commit(&mut self, state: &State) -> Result<(), Self::Error>;
 }
 
-/// The world that a run acts on. A method returns `None` when it was interrupted.
-pub trait Host {
-    type Error;
-
-    fn now(&mut self, state: &State) -> Now;
-    fn prepare(&mut self, state: &State) -> Result<Option<Prepared>, Self::Error>;
-    fn baseline(&mut self, state: &State) -> Result<Option<Baseline>, Self::Error>;
-    /// Makes the latest attempt of each of `steps`, and calls `ended` as each finishes.
-    fn attempt(
-        &mut self,
-        state: &State,
-        steps: &[u32],
-        ended: &mut dyn FnMut(u32, Report) -> Result<(), Self::Error>,
-    ) -> Result<(), Self::Error>;
-    fn recover(&mut self, state: &State, step: u32) -> Result<Report, Self::Error>;
-    /// Returns at `until_ms`, or earlier when the run is cancelled.
-    fn wait(&mut self, until_ms: u64, reason: &str);
-    fn gate(&mut self, state: &State) -> Result<Option<Gate>, Self::Error>;
-    fn deliver(&mut self, state: &State, tree: &str) -> Result<Delivery, Self::Error>;
-    fn learn(&mut self, state: &State) -> Vec<String>;
-}
-
-/// Appends `event` and folds it in.
+/// Appends `event` and folds it in. Returns what to tell of it.
 pub fn record<J: Journal>(
     state: &mut State,
     journal: &mut J,
-    event: Event,
-) -> Result<(), J::Error> {
+    mut event: Event,
+) -> Result<Vec<Progress>, J::Error> {
+    let format = event.format();
+    if let Event::Started(start) = &mut event {
+        start.format = format;
+    } else if format > state.start.format {
+        state.fold(&journal.append(Event::Upgraded { format })?);
+    }
     let entry = journal.append(event)?;
-    fold(state, journal, &entry);
-    Ok(())
+    state.fold(&entry);
+    Ok(state.progress(&entry.event))
 }
 
-/// Drives the run until it stops. After an error, the journal still resumes.
-pub fn drive<H, J>(state: &mut State, host: &mut H, journal: &mut J) -> Result<(), H::Error>
+/// Takes the run one decision or action further. False once it has stopped. After an error, the
+/// journal still resumes.
+pub fn advance<H, J>(state: &mut State, host: &mut H, journal: &mut J) -> Result<bool, H::Error>
 where
     H: Host,
     J: Journal<Error = H::Error>,
 {
-    loop {
-        let event = match next(state, &host.now(state)) {
-            Next::Finished => return journal.commit(state),
-            Next::Decide(event) => Some(event),
-            Next::Perform(action) => perform(action, state, host, journal)?,
-        };
-        if let Some(event) = event {
-            record(state, journal, event)?;
-        }
+    let event = match next(state, &host.now()) {
+        Next::Finished => return journal.commit(state).map(|()| false),
+        Next::Decide(event) => Some(event),
+        Next::Perform(action) => perform(action, state, host, journal)?,
+    };
+    if let Some(event) = event {
+        record(state, journal, event)?.into_iter().for_each(|progress| host.tell(progress));
     }
+    Ok(true)
 }
 
+/// The event that came of `action`; none if it was interrupted, or has recorded its own.
 fn perform<H: Host, J: Journal<Error = H::Error>>(
     action: Action,
     state: &mut State,
@@ -78,75 +63,95 @@ fn perform<H: Host, J: Journal<Error = H::Error>>(
     journal: &mut J,
 ) -> Result<Option<Event>, H::Error> {
     if let Action::Attempt(steps) = &action {
-        for (step, agent) in steps.iter().cloned() {
-            record(state, journal, Event::AttemptStarted { step, agent })?;
+        for &step in steps {
+            let agent = state.step(step).and_then(Step::next_agent);
+            let told = record(state, journal, Event::AttemptStarted { step, agent })?;
+            told.into_iter().for_each(|progress| host.tell(progress));
         }
     }
     journal.commit(state)?;
-    Ok(match action {
-        Action::Prepare => host.prepare(state)?.map(Event::Prepared),
-        Action::Baseline => host.baseline(state)?.map(Event::BaselineTaken),
-        Action::Attempt(steps) => {
-            attempt(&steps, state, host, journal)?;
-            None
+    let done = match action {
+        Action::Attempt(steps) => return attempt(&steps, state, host, journal).map(|()| None),
+        Action::Recover(step) => {
+            let Some(order) = order(state, step) else { return Ok(None) };
+            let report = Box::new(proof::recover(host, scope(state), &order)?);
+            return Ok(Some(Event::AttemptEnded { step, report }));
         }
-        Action::Recover(step) => Some(ended(state, step, host.recover(state, step)?)),
+        Action::Deliver => return Ok(Some(Event::Delivered(result::deliver(host, state)?))),
+        Action::Learn => {
+            let notes = state.settings().remembers().then(|| host.learn(&result::learning(state)));
+            return Ok(Some(Event::Learned { notes: notes.unwrap_or_default() }));
+        }
         Action::Wait { until_ms, reason } => {
-            host.wait(until_ms, &reason);
-            None
+            step::wait(host, until_ms, &reason);
+            return Ok(None);
         }
-        Action::Gate => host.gate(state)?.map(|gate| Event::Gated(Box::new(gate))),
-        Action::Deliver => {
-            let tree = state.halt.as_ref().map_or(&state.tree, |halt| &halt.tree);
-            let mut delivery = host.deliver(state, tree)?;
-            delivery.notes.extend((*tree != state.tree).then(|| set_aside(state)));
-            Some(Event::Delivered(delivery))
+        Action::Prepare => step::prepare(host, &state.tree).map(|done| done.map(Event::Prepared)),
+        Action::Baseline => {
+            host.tell(Progress::Notice("running the checks on the base".into()));
+            proof::baseline(host, state.settings(), &state.tree, &Files::in_folder("baseline"))
+                .map(|done| done.map(Event::BaselineTaken))
         }
-        Action::Learn => Some(Event::Learned { notes: host.learn(state) }),
-    })
-}
-
-fn set_aside(state: &State) -> String {
-    let place = if state.settings().in_place { "your checkout" } else { "its steps' diffs" };
-    format!(
-        "the latest revision has not passed the checks, so the result is the last tree that did; \
-         the later work is in {place} and in the tree {}",
-        state.tree
-    )
+        Action::Gate => {
+            let logs = Files::in_folder(format!("gates/{}", state.iterations()));
+            let gate = proof::gate(host, &subject(state), &logs);
+            gate.map(|done| done.map(|gate| Event::Gated(Box::new(gate))))
+        }
+    };
+    // These can be done again at no cost, so a failure during an interrupt is only the interrupt.
+    if done.is_err() && host.now().cancelled { Ok(None) } else { done }
 }
 
 /// Each result is journalled as it arrives, so that a crash does not lose a paid answer.
 fn attempt<H: Host, J: Journal<Error = H::Error>>(
-    steps: &[(u32, Option<AgentRef>)],
+    steps: &[u32],
     state: &mut State,
     host: &mut H,
     journal: &mut J,
 ) -> Result<(), H::Error> {
-    let ids: Vec<_> = steps.iter().map(|(id, _)| *id).collect();
+    let orders: Vec<_> = steps.iter().filter_map(|&id| order(state, id)).collect();
     let mut entries = Vec::new();
-    let outcome = host.attempt(state, &ids, &mut |step, report| {
-        entries.push(journal.append(ended(state, step, report))?);
+    let outcome = proof::attempt(host, scope(state), &orders, &mut |step, report| {
+        entries.push(journal.append(Event::AttemptEnded { step, report: Box::new(report) })?);
         Ok(())
     });
-    entries.iter().for_each(|entry| fold(state, journal, entry));
+    drop(orders);
+    for entry in entries {
+        state.fold(&entry);
+        state.progress(&entry.event).into_iter().for_each(|progress| host.tell(progress));
+    }
     outcome
 }
 
-fn ended(state: &State, step: u32, mut report: Report) -> Event {
-    if let Some(agent) = state.step(step).and_then(|step| step.agent()) {
-        let answered = matches!(report.outcome, Outcome::Answered(_));
-        report.usage = priced(report.usage, answered, price_for(agent, &state.settings().prices));
+fn scope(state: &State) -> Scope<'_> {
+    Scope {
+        settings: state.settings(),
+        task: &state.start.requirement,
+        folder: &state.start.folder,
+        base: &state.start.base.tree,
+        started_at_ms: state.started_at_ms,
+        tree: &state.tree,
+        strays: &state.strays,
+        spent: state.usage,
     }
-    // The designer's answer is the contract, which is needed whole.
-    if let Outcome::Answered(answered) = &mut report.outcome
-        && state.step(step).is_some_and(|step| step.plan.role != Role::Designer)
-    {
-        answered.answer.abridge();
-    }
-    Event::AttemptEnded { step, report: Box::new(report) }
 }
 
-fn fold(state: &mut State, journal: &mut impl Journal, entry: &Entry) {
-    state.fold(entry);
-    journal.folded(entry, state);
+fn order(state: &State, id: u32) -> Option<Order<'_>> {
+    let step = state.step(id)?;
+    Some(Order {
+        step,
+        owed: judge::owed(step.plan.role),
+        files: files_of(step),
+        pin: format!("step-{id}-{}", step.attempts.len()),
+        changed_from: &state.start.base.tree,
+        revised_from: prompt::revised_from(state, step),
+        failing: prompt::failing_output(state, step),
+        prompt: Box::new(|material| prompt::for_step(state, step, material)),
+    })
+}
+
+fn subject(state: &State) -> Subject<'_> {
+    let Scope { settings, folder, base, tree, .. } = scope(state);
+    let base_passes = state.baseline.as_ref().map(|all| all.iter().all(|check| check.passed));
+    Subject { base, tree, folder, settings, base_passes }
 }

@@ -5,16 +5,18 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Role;
-use crate::agent::{AgentRef, Failure};
-use crate::answer::{Answer, Ruling};
-use crate::gates::Gate;
-use crate::prompt::Custom;
-use crate::record::{DiffStat, Finding, Request, RunKind, StepStatus, StopReason};
-use crate::retry::Retry;
+use crate::agent::AgentRef;
+use crate::agent::answer::Ruling;
+use crate::git::{Base, Branch, CommitId, TreeId};
+use crate::host::Prepared;
+use crate::project::Outline;
+use crate::proof::{Baseline, Gate};
+use crate::record::{Cause, DiffStat, Finding, Request, RunKind, StepStatus, StopReason};
 use crate::settings::Settings;
-use crate::usage::Usage;
+use crate::step::{Plan, Report, Retry};
 
-/// The format of `journal.jsonl` and `run.json`.
+/// The newest format of `journal.jsonl` and `run.json`. A run is stored in the oldest that can hold
+/// it, so that a release refuses just those runs that it would get wrong.
 pub const FORMAT: u32 = 1;
 
 /// One line of the journal.
@@ -89,6 +91,22 @@ pub enum Event {
         notes: Vec<String>,
     },
     Stopped,
+    /// What follows needs a newer format than the run began in. Older readers stop at this line.
+    Upgraded {
+        format: u32,
+    },
+}
+
+impl Event {
+    /// The oldest format whose readers would carry this out rightly. An event that a release lacks
+    /// gets an arm here.
+    pub fn format(&self) -> u32 {
+        match self {
+            Self::Started(start) => start.settings.format(),
+            Self::Resumed { settings, .. } => settings.format(),
+            _ => 1,
+        }
+    }
 }
 
 /// Everything that a run is given.
@@ -111,134 +129,41 @@ pub struct Start {
     pub prompts: BTreeMap<Role, Custom>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Base {
-    pub commit: String,
-    pub tree: String,
-    /// Whether `commit` was made to hold uncommitted work.
-    pub uncommitted: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Prepared {
-    /// Whether build caches were there already. `None` in place.
-    pub warm: Option<bool>,
-    /// In place: the checkout's tree, if someone changed it while the run was not working.
-    pub drifted_to: Option<String>,
-    /// Why the workspace is not fit for use.
-    pub failure: Option<String>,
-    pub strays: Vec<String>,
-    pub notes: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Baseline {
-    pub checks: Vec<CheckResult>,
-    pub strays: Vec<String>,
-    pub notes: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct CheckResult {
-    pub command: String,
-    pub passed: bool,
-    pub cannot_start: bool,
-    /// How it ended: `exit 1`, `timed out after 5s`.
-    pub ending: String,
-    /// The part of a failure's output that says what failed.
-    pub excerpt: String,
-}
-
-/// A step, before it starts.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Plan {
-    pub id: u32,
-    pub role: Role,
-    /// `None` for a check.
-    pub agent: Option<AgentRef>,
-    pub folder: String,
-    pub iteration: u32,
-    /// The tree that the step starts from.
-    pub tree: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub stage: Option<usize>,
-    /// A check's place among the run's checks.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub check: Option<usize>,
-}
-
-/// How an attempt went.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    pub outcome: Outcome,
-    #[serde(default)]
-    pub usage: Usage,
-    /// The tree that an implementer left, also when it failed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub tree: Option<String>,
-    /// In place: files that a check wrote. They stay in the checkout and out of the result.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub strays: Vec<String>,
-    /// Ignored files whose making or editing by an implementer was undone.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub dropped: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-}
-
-impl Report {
-    pub fn new(outcome: Outcome) -> Self {
-        let (usage, tree, strays, dropped, notes) = Default::default();
-        Self { outcome, usage, tree, strays, dropped, notes }
+impl Start {
+    pub fn outline(&self) -> Outline<'_> {
+        let design_only = self.kind == RunKind::Design;
+        let agents = self.settings.agents(design_only);
+        let mut outline = Outline::new(&self.settings, &self.requirement, agents);
+        outline.commands.retain(|(what, _)| !design_only || *what != "check");
+        Outline { folder: Some(&self.folder), ..outline }
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Answered(Box<Answered>),
-    Checked(CheckResult),
-    Failed(Failure),
-}
-
-impl Outcome {
-    pub fn succeeded_commands(&self) -> &[String] {
-        match self {
-            Self::Answered(answered) => &answered.commands,
-            Self::Checked(check) if check.passed => std::slice::from_ref(&check.command),
-            _ => &[],
-        }
-    }
-}
-
+/// A project's change to one role's instructions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Answered {
-    pub answer: Answer,
-    /// Shell commands that the agent's stream showed to succeed.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub commands: Vec<String>,
+pub struct Custom {
+    pub extend: Option<String>,
+    pub replace: Option<String>,
 }
 
 /// The decision to stop.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Halt {
     pub reason: StopReason,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
     pub detail: String,
     /// The tree to hand over.
-    pub tree: String,
+    pub tree: TreeId,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Delivery {
-    pub tree: String,
-    pub commit: Option<String>,
-    pub branch: Option<String>,
+    pub tree: TreeId,
+    pub commit: Option<CommitId>,
+    pub branch: Option<Branch>,
     pub stat: DiffStat,
     pub notes: Vec<String>,
 }

@@ -1,12 +1,19 @@
 //! What a finished attempt means for its step.
 
-use super::event::{Event, Outcome};
-use super::state::{Attempt, State, Step};
+use super::event::Event;
+use super::state::State;
 use crate::Role;
-use crate::agent::{Failure, FailureKind};
-use crate::answer::{Answer, FindingState, Raised, Ruling, Severity, Verdict};
+use crate::agent::answer::{Answer, FindingState, Raised, Ruling, Severity, Verdict};
 use crate::record::{Finding, Point, Request, StepStatus};
-use crate::retry::{self, Failed};
+use crate::step::{Judged, Owed, Step};
+
+pub(super) fn owed(role: Role) -> Owed {
+    match role {
+        Role::Designer => Owed::Contract,
+        _ if role.judges() => Owed::Verdict,
+        _ => Owed::Nothing,
+    }
+}
 
 /// The decision that an open step is due, or `None` if it is ready for an attempt.
 pub(super) fn decide(state: &State, step: &Step) -> Option<Event> {
@@ -14,58 +21,25 @@ pub(super) fn decide(state: &State, step: &Step) -> Option<Event> {
     if !plan.role.writes() && plan.tree != state.tree {
         return Some(ended(step, StepStatus::Superseded, "the checkout changed meanwhile"));
     }
-    let attempts = step.attempts.get(step.settled..).filter(|_| step.retry.is_none())?;
-    match &attempts.last()?.report.as_ref()?.outcome {
-        Outcome::Checked(check) if check.passed => Some(ended(step, StepStatus::Passed, "")),
-        Outcome::Checked(check) => Some(ended(step, StepStatus::Failed, &check.ending)),
-        Outcome::Failed(failure) if plan.role == Role::Check => {
-            let interrupted = failure.kind == FailureKind::Interrupted;
-            (!interrupted).then(|| ended(step, StepStatus::Failed, &failure.message))
+    let answer = match step.judge(owed(plan.role), state.settings())? {
+        Judged::Answered(answer) => answer,
+        Judged::Retry(retry) => return Some(Event::Retrying { step: plan.id, retry }),
+        Judged::Ended(status, reason) => return Some(ended(step, status, &reason)),
+    };
+    // A block stands whatever else is asked; a pass with a question is a doubt.
+    let blocks = plan.role.judges() && answer.verdict == Some(Verdict::Block);
+    Some(match &answer.question {
+        Some(question) if !blocks => {
+            Event::Asked(Request { step: Some(plan.id), ..Request::new(Point::Question, question) })
         }
-        Outcome::Failed(_) => after_failure(state, step, attempts),
-        Outcome::Answered(answered) => {
-            let answer = &answered.answer;
-            // A block stands whatever else is asked; a pass with a question is a doubt.
-            let blocks = plan.role.judges() && answer.verdict == Some(Verdict::Block);
-            match &answer.question {
-                Some(question) if !blocks => {
-                    let request = Request::new(Point::Question, question);
-                    Some(Event::Asked(Request { step: Some(plan.id), ..request }))
-                }
-                _ if plan.role == Role::Designer && answer.prose().is_empty() => {
-                    after_failure(state, step, attempts)
-                }
-                _ if !plan.role.judges() => Some(ended(step, StepStatus::Done, "")),
-                _ if answer.verdict.is_none() => after_failure(state, step, attempts),
-                _ => Some(verdict(state, step, answer)),
-            }
-        }
-    }
+        _ if plan.role.judges() => verdict(state, step, answer),
+        _ => ended(step, StepStatus::Done, ""),
+    })
 }
 
 fn ended(step: &Step, status: StepStatus, reason: &str) -> Event {
     let (step, reason) = (step.plan.id, reason.into());
     Event::StepEnded { step, status, reason, raised: Vec::new(), rulings: Vec::new() }
-}
-
-fn after_failure(state: &State, step: &Step, attempts: &[Attempt]) -> Option<Event> {
-    let owed = if step.plan.role == Role::Designer { "design contract" } else { "clear verdict" };
-    let no_verdict = Failure::new(FailureKind::NoVerdict, format!("the answer has no {owed}"));
-    let failures: Vec<_> = (attempts.iter())
-        .filter_map(|attempt| {
-            let failure = attempt.failure().unwrap_or(&no_verdict);
-            Some(Failed { agent: attempt.agent.as_ref()?, failure, at_ms: attempt.ended_at_ms })
-        })
-        .collect();
-    let (last, earlier) = failures.split_last()?;
-    Some(match retry::after(*last, earlier, state.settings()) {
-        Ok(retry) => Event::Retrying { step: step.plan.id, retry },
-        Err(reason) => match last.failure.kind {
-            FailureKind::TimedOut | FailureKind::Idle => ended(step, StepStatus::TimedOut, &reason),
-            FailureKind::Budget => ended(step, StepStatus::OverBudget, &reason),
-            _ => ended(step, StepStatus::Failed, &reason),
-        },
-    })
 }
 
 /// A step passes only if it says so and leaves no defect open.

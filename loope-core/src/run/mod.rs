@@ -1,22 +1,24 @@
-//! The run machine: events in, actions out.
+//! The run machine: which step comes next, until the work is proven.
 //!
 //! ```text
 //! journal ──fold──▶ State ──next──▶ decision, or an action that a Host performs ──▶ journal
 //! ```
 
+pub mod cleaning;
 mod driver;
 mod event;
 mod judge;
 mod next;
 mod person;
+pub mod plan;
+mod prompt;
+mod result;
+mod stages;
 mod state;
 mod view;
 
-pub use driver::{Host, Journal, drive, record};
-pub use event::{
-    Answered, Base, Baseline, CheckResult, Delivery, Entry, Event, FORMAT, Halt, Outcome, Plan,
-    Prepared, Report, Start,
-};
-pub use next::{Action, Next, Now, next};
-pub use person::{Refusal, approval, rejection, resumption};
-pub use state::{Attempt, State, Step};
+pub use driver::{Journal, advance, record};
+pub use event::{Custom, Delivery, Entry, Event, FORMAT, Halt, Start};
+pub use person::{approval, rejection, result_to_apply, resumption};
+pub use state::State;
+pub use view::files_of;

@@ -1,27 +1,18 @@
 //! What a run does next. All of its policy is here and in `judge`.
 
-use super::event::{Event, Halt, Plan};
+use super::event::{Event, Halt};
 use super::judge;
-use super::state::{State, Step};
+use super::state::State;
 use crate::Role;
 use crate::agent::AgentRef;
+use crate::host::Now;
 use crate::naming::step_folder;
-use crate::paths::listed;
-use crate::record::{Point, Request, RunKind, StepStatus, StopReason};
-
-/// What the machine needs to know of the world outside the run.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Now {
-    pub ms: u64,
-    pub cancelled: bool,
-    /// Set once a cap that is shared with other runs is reached.
-    pub shared_cap: Option<String>,
-    /// Agents that other runs found at their usage limit, and until when.
-    pub limited: Vec<(AgentRef, u64)>,
-}
+use crate::record::{Cause, Point, Request, RunKind, StepStatus, Stop, StopReason};
+use crate::step::{self, Budget, Plan, Ready, Step};
+use crate::text::paths::listed;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Next {
+pub(super) enum Next {
     /// Write this decision to the journal.
     Decide(Event),
     /// Have the host do this.
@@ -30,11 +21,11 @@ pub enum Next {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Action {
+pub(super) enum Action {
     Prepare,
     Baseline,
-    /// Make these attempts side by side.
-    Attempt(Vec<(u32, Option<AgentRef>)>),
+    /// Make an attempt at each of these steps, side by side.
+    Attempt(Vec<u32>),
     /// Find out how an attempt went whose process died.
     Recover(u32),
     Wait {
@@ -46,7 +37,7 @@ pub enum Action {
     Learn,
 }
 
-pub fn next(state: &State, now: &Now) -> Next {
+pub(super) fn next(state: &State, now: &Now) -> Next {
     if state.stopped {
         return Next::Finished;
     }
@@ -69,7 +60,7 @@ pub fn next(state: &State, now: &Now) -> Next {
             Some(step) => format!("stopped before step {} had finished", step.plan.folder),
             None => format!("stopped before step {} had begun", state.last_id() + 1),
         };
-        return Machine { state, now }.halt(StopReason::Interrupted, &detail);
+        return Machine { state, now }.stop(Cause::Cancelled.because(detail));
     }
     next
 }
@@ -104,7 +95,7 @@ impl Machine<'_> {
     fn open_steps(self) -> Option<Next> {
         let state = self.state;
         let open = || state.steps.iter().filter(|step| step.status.is_none());
-        if let Some(step) = open().find(|s| s.attempts.last().is_some_and(|a| a.report.is_none())) {
+        if let Some(step) = open().find(|step| step.is_in_flight()) {
             return Some(Next::Perform(Action::Recover(step.plan.id)));
         }
         // A question comes last: the other verdicts are recorded first, and nobody is asked on
@@ -119,50 +110,18 @@ impl Machine<'_> {
         {
             return Some(next);
         }
-        let first = open().next()?;
-        if first.plan.agent.is_some()
-            && let Some(halt) = self.over_budget()
-        {
-            return Some(halt);
-        }
-        let agent = |step: &Step| {
-            step.retry.as_ref().map(|retry| retry.agent.clone()).or(step.plan.agent.clone())
-        };
-        // Retries start together, or whichever failed first would have its findings numbered first.
-        let (until_ms, reason) = open().map(|step| self.wake(step, agent(step))).max()?;
-        if until_ms > self.now.ms {
-            return Some(self.wait(until_ms, reason));
-        }
-        Some(self.in_workspace(Action::Attempt(open().map(|s| (s.plan.id, agent(s))).collect())))
+        let due: Vec<_> = open().collect();
+        Some(match step::ready(&due, self.budget(), self.now) {
+            _ if due.is_empty() => return None,
+            Ready::Capped { stop, .. } => self.stop(stop),
+            Ready::After { until_ms, reason } => Next::Perform(Action::Wait { until_ms, reason }),
+            Ready::Now => self.in_workspace(Action::Attempt(open().map(|s| s.plan.id).collect())),
+        })
     }
 
     fn failed(self, step: &Step) -> Option<Next> {
-        let reason = match step.status? {
-            StepStatus::TimedOut => StopReason::TimedOut,
-            StepStatus::OverBudget => StopReason::Budget,
-            StepStatus::Failed if step.check().is_none() => StopReason::StepFailed,
-            _ => return None,
-        };
-        Some(self.halt(reason, &format!("step {}: {}", step.plan.folder, step.reason)))
-    }
-
-    fn wake(self, step: &Step, agent: Option<AgentRef>) -> (u64, String) {
-        let own = step.retry.iter().map(|retry| (retry.wake_at_ms, retry.reason.clone()));
-        // With a fallback there is something better to do than to wait.
-        let waits = self.state.settings().fallback.is_none();
-        let shared =
-            self.now.limited.iter().filter(|(who, _)| waits && Some(who) == agent.as_ref());
-        let shared = shared.map(|(who, until)| (*until, format!("{who} is at its usage limit")));
-        own.chain(shared).max().unwrap_or_default()
-    }
-
-    fn wait(self, until_ms: u64, reason: String) -> Next {
-        match self.state.settings().max_time.filter(|&cap| self.state.elapsed(until_ms) >= cap) {
-            Some(_) => {
-                self.halt(StopReason::Budget, &format!("{reason}; waiting would pass the time cap"))
-            }
-            None => Next::Perform(Action::Wait { until_ms, reason }),
-        }
+        let detail = || format!("step {}: {}", step.plan.folder, step.reason);
+        step.has_failed().then(|| self.stop(step.cause().because(detail())))
     }
 
     /// Everything before the first turn.
@@ -180,14 +139,11 @@ impl Machine<'_> {
                 return Some(self.in_workspace(Action::Baseline));
             };
             if let Some(check) = baseline.iter().find(|check| check.cannot_start) {
-                let (command, output) =
-                    (&check.command, crate::text::one_line(&check.excerpt, 300));
-                let detail = format!(
-                    "the check `{command}` cannot start ({}): {output}. Correct it, or pass \
-                     --no-baseline if this run is meant to create it",
-                    check.ending
-                );
-                return Some(self.halt(StopReason::StepFailed, &detail));
+                return Some(self.stop(Cause::CheckCannotStart.because(format!(
+                    "the check {}. Correct it, or pass --no-baseline if this run is meant to \
+                     create it",
+                    check.complaint()
+                ))));
             }
         }
         if (settings.design || design_only) && state.contract().is_none() {
@@ -208,14 +164,14 @@ impl Machine<'_> {
         }
         let mut turns = state.turns();
         let latest = turns.next_back()?;
-        let unchanged = latest.tree() == latest.plan.tree;
+        let unchanged = *latest.tree() == latest.plan.tree;
         if unchanged && latest.plan.iteration == 1 {
             let but = if latest.dropped().is_empty() { "" } else { " but files that git ignores" };
             let detail = format!("the implementer changed nothing{but}");
             return Some(self.halt(StopReason::NoChange, &detail));
         }
         let disputes = |turn: &Step| {
-            turn.tree() == turn.plan.tree && turn.answer().is_some_and(|a| !a.disputes.is_empty())
+            *turn.tree() == turn.plan.tree && turn.answer().is_some_and(|a| !a.disputes.is_empty())
         };
         let earlier: Vec<_> = turns.collect();
         let may_dispute =
@@ -240,7 +196,7 @@ impl Machine<'_> {
             return Some(Next::Decide(Event::Planned { steps: vec![plan] }));
         }
         if let Some(check) = state.checks_on(&state.tree).find(|check| !check.passed) {
-            return Some(self.revise(&format!("`{}` fails ({})", check.command, check.ending)));
+            return Some(self.revise(&check.complaint()));
         }
         state.gate_on(&state.tree).is_none().then(|| self.in_workspace(Action::Gate))
     }
@@ -300,7 +256,7 @@ impl Machine<'_> {
                 ),
             };
             let request = Request {
-                tree: Some(state.tree.clone()),
+                tree: Some(state.tree.to_string()),
                 files: doubted.to_vec(),
                 ..Request::new(Point::Result, text)
             };
@@ -334,7 +290,7 @@ impl Machine<'_> {
             return self.plan_turn();
         }
         let plural = if cap == 1 { "" } else { "s" };
-        self.halt(StopReason::MaxIters, &format!("after {cap} iteration{plural}, {why}"))
+        self.stop(Cause::MaxIters.because(format!("after {cap} iteration{plural}, {why}")))
     }
 
     fn plan_turn(self) -> Next {
@@ -343,7 +299,8 @@ impl Machine<'_> {
 
     fn plan_agents(self, role: Role, agents: Vec<AgentRef>, stage: Option<usize>) -> Next {
         // The workspace comes first, since in place it may turn out to hold another tree.
-        self.over_budget().or_else(|| self.unprepared()).unwrap_or_else(|| {
+        let capped = self.budget().reached(self.now).map(|stop| self.stop(stop));
+        capped.or_else(|| self.unprepared()).unwrap_or_else(|| {
             let plan = |(nth, agent)| Plan { stage, ..self.step(nth, role, Some(agent)) };
             Next::Decide(Event::Planned { steps: (0..).zip(agents).map(plan).collect() })
         })
@@ -357,15 +314,14 @@ impl Machine<'_> {
         Plan { id, role, agent, folder, iteration, tree, stage: None, check: None }
     }
 
-    fn over_budget(self) -> Option<Next> {
-        let state = self.state;
-        let own = state.settings().caps().reached(&state.usage, state.elapsed(self.now.ms));
-        Some(self.halt(StopReason::Budget, &own.or_else(|| self.now.shared_cap.clone())?))
+    fn budget(&self) -> Budget<'_> {
+        let (settings, elapsed) = (self.state.settings(), self.state.elapsed(self.now.ms));
+        Budget { settings, spent: self.state.usage, elapsed }
     }
 
     fn unprepared(self) -> Option<Next> {
         match &self.state.setup_failure {
-            Some(failure) => Some(self.halt(StopReason::StepFailed, failure)),
+            Some(failure) => Some(self.stop(Cause::Setup.because(failure))),
             None => (!self.state.prepared).then_some(Next::Perform(Action::Prepare)),
         }
     }
@@ -374,13 +330,19 @@ impl Machine<'_> {
         self.unprepared().unwrap_or(Next::Perform(action))
     }
 
-    /// Hands over the latest tree that passed the checks, or else the latest tree.
+    fn stop(self, Stop { cause, detail }: Stop) -> Next {
+        self.halting(cause.reason(), Some(cause), detail)
+    }
+
     fn halt(self, reason: StopReason, detail: &str) -> Next {
+        self.halting(reason, None, detail.into())
+    }
+
+    /// Hands over the latest tree that passed the checks, or else the latest tree.
+    fn halting(self, reason: StopReason, cause: Option<Cause>, detail: String) -> Next {
         let state = self.state;
-        let mut trees =
-            [state.tree.as_str()].into_iter().chain(state.steps.iter().rev().map(Step::tree));
-        let green = trees.find(|tree| state.passes_checks(tree));
-        let tree = green.unwrap_or(&state.tree).to_owned();
-        Next::Decide(Event::Halting(Halt { reason, detail: detail.into(), tree }))
+        let mut trees = [&state.tree].into_iter().chain(state.steps.iter().rev().map(Step::tree));
+        let tree = trees.find(|tree| state.passes_checks(tree)).unwrap_or(&state.tree).clone();
+        Next::Decide(Event::Halting(Halt { reason, cause, detail, tree }))
     }
 }

@@ -2,13 +2,11 @@
 
 use super::event::Event;
 use super::state::State;
-use crate::answer::Severity;
-use crate::record::{Finding, Point, StepStatus, StopReason};
+use crate::agent::answer::Severity;
+use crate::git::CommitId;
+use crate::project::Refusal;
+use crate::record::{Finding, Point, Request, StopReason};
 use crate::settings::Settings;
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("it is not waiting for approval")]
-pub struct Refusal;
 
 /// The event that takes the run up with `settings`, or `None` if nothing could come of that.
 pub fn resumption(state: &State, settings: Settings) -> Option<Event> {
@@ -22,11 +20,7 @@ pub fn resumption(state: &State, settings: Settings) -> Option<Event> {
     }
     // After a crash, a failure that was not yet reported stands: nobody has asked to retry it.
     let retries = reason.is_some_and(|reason| reason != StopReason::Interrupted);
-    let failed = state.steps.iter().filter(|step| match step.status {
-        Some(StepStatus::TimedOut | StepStatus::OverBudget) => retries,
-        Some(StepStatus::Failed) => retries && step.check().is_none(),
-        _ => false,
-    });
+    let failed = state.steps.iter().filter(|step| retries && step.has_failed());
     let reopen = failed.map(|step| step.plan.id).collect();
     Some(Event::Resumed { settings: Box::new(settings), reopen })
 }
@@ -37,14 +31,14 @@ pub fn approval(
     message: Option<&str>,
     contract: Option<&str>,
 ) -> Result<Event, Refusal> {
-    state.asking.as_ref().ok_or(Refusal)?;
+    asked(state)?;
     // While there is no design, the file can only hold one that was rejected.
     let edited = words(contract).filter(|text| state.contract().is_some_and(|now| now != text));
     Ok(Event::Approved { message: words(message), contract: edited })
 }
 
 pub fn rejection(state: &State, message: Option<&str>) -> Result<Event, Refusal> {
-    let request = state.asking.as_ref().ok_or(Refusal)?;
+    let request = asked(state)?;
     let Some(message) = words(message) else { return Ok(Event::Rejected) };
     Ok(match request.point {
         Point::Design => Event::Redesign { message },
@@ -57,6 +51,27 @@ pub fn rejection(state: &State, message: Option<&str>) -> Result<Event, Refusal>
             stage: state.stages_passed.saturating_sub(1),
         },
     })
+}
+
+fn asked(state: &State) -> Result<&Request, Refusal> {
+    let id = &state.start.id;
+    let remedy = format!("`loope show {id}` says where it is");
+    state
+        .asking
+        .as_ref()
+        .ok_or(Refusal::new(format!("run {id} is not waiting for approval"), remedy))
+}
+
+/// The commit that `loope apply` brings into the checkout.
+pub fn result_to_apply(state: &State) -> Result<&CommitId, Refusal> {
+    let id = &state.start.id;
+    let refuse = |why: &str, remedy: &str| Err(Refusal::new(format!("run {id} {why}"), remedy));
+    match state.delivery.as_ref().and_then(|delivery| delivery.commit.as_ref()) {
+        _ if !state.stopped => refuse("was cut off", &format!("`loope resume {id}` finishes it")),
+        Some(commit) => Ok(commit),
+        None if state.settings().dry_run => refuse("is a dry run", ""),
+        None => refuse("has no result to apply", ""),
+    }
 }
 
 fn words(text: Option<&str>) -> Option<String> {

@@ -1,17 +1,15 @@
 //! The fold of a journal. It applies no policy, so an old run reads the same under new rules.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::event::{CheckResult, Delivery, Entry, Event, Halt, Outcome, Plan, Report, Start};
-use crate::Role;
-use crate::agent::{AgentRef, Failure};
-use crate::answer::{Answer, FindingState, Ruling, Severity};
-use crate::gates::Gate;
+use super::event::{Delivery, Entry, Event, Halt, Start};
+use crate::agent::answer::{FindingState, Ruling, Severity};
+use crate::git::TreeId;
+use crate::proof::Gate;
 use crate::record::{Finding, Point, Request, StepStatus};
-use crate::retry::Retry;
 use crate::settings::Settings;
-use crate::usage::Usage;
+use crate::step::{CheckResult, Plan, Report, Step};
+use crate::{Role, Usage};
 
 const MOST_NOTES: usize = 200;
 
@@ -23,12 +21,13 @@ pub struct State {
     /// Time spent working, less the gaps between processes.
     pub active_ms: u64,
     /// The latest tree.
-    pub tree: String,
+    pub tree: TreeId,
     pub steps: Vec<Step>,
     pub findings: Vec<Finding>,
     pub usage: Usage,
     pub notes: Vec<String>,
-    pub strays: BTreeSet<String>,
+    /// In place: files that checks have left in the checkout.
+    pub strays: Vec<String>,
 
     /// Whether this process has its workspace.
     pub prepared: bool,
@@ -65,78 +64,6 @@ pub struct State {
     pub stopped: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Step {
-    pub plan: Plan,
-    pub attempts: Vec<Attempt>,
-    /// `None` while the step is open.
-    pub status: Option<StepStatus>,
-    pub reason: String,
-    /// The next attempt, once it has been decided on.
-    pub retry: Option<Retry>,
-    /// Attempts before this index are dealt with: a person resumed the step or answered it.
-    pub settled: usize,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Attempt {
-    pub agent: Option<AgentRef>,
-    pub started_at_ms: u64,
-    pub ended_at_ms: u64,
-    /// `None` while it runs, or if its process died.
-    pub report: Option<Report>,
-}
-
-impl Attempt {
-    pub fn answer(&self) -> Option<&Answer> {
-        match &self.report.as_ref()?.outcome {
-            Outcome::Answered(answered) => Some(&answered.answer),
-            _ => None,
-        }
-    }
-
-    pub fn failure(&self) -> Option<&Failure> {
-        match &self.report.as_ref()?.outcome {
-            Outcome::Failed(failure) => Some(failure),
-            _ => None,
-        }
-    }
-}
-
-impl Step {
-    pub fn answer(&self) -> Option<&Answer> {
-        self.attempts.last()?.answer()
-    }
-
-    pub fn check(&self) -> Option<&CheckResult> {
-        match &self.attempts.last()?.report.as_ref()?.outcome {
-            Outcome::Checked(result) => Some(result),
-            _ => None,
-        }
-    }
-
-    /// The agent of the latest attempt, which a fallback may have changed.
-    pub fn agent(&self) -> Option<&AgentRef> {
-        self.attempts.last().map_or(&self.plan.agent, |attempt| &attempt.agent).as_ref()
-    }
-
-    /// The tree that the step left.
-    pub fn tree(&self) -> &str {
-        let left = self.attempts.iter().rev().find_map(|a| a.report.as_ref()?.tree.as_deref());
-        left.unwrap_or(&self.plan.tree)
-    }
-
-    /// The ignored files that the step's attempts made or edited in vain.
-    pub fn dropped(&self) -> BTreeSet<&str> {
-        let reports = self.attempts.iter().filter_map(|attempt| attempt.report.as_ref());
-        reports.flat_map(|report| &report.dropped).map(String::as_str).collect()
-    }
-
-    pub fn is(&self, role: Role, status: StepStatus) -> bool {
-        self.plan.role == role && self.status == Some(status)
-    }
-}
-
 impl State {
     pub fn replay<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Self {
         let mut state = Self::default();
@@ -145,7 +72,9 @@ impl State {
     }
 
     pub fn fold(&mut self, entry: &Entry) {
-        let at_ms = entry.at_ms;
+        // The entry that it is for follows at once, and says whether the time was work.
+        let is_marker = matches!(entry.event, Event::Upgraded { .. });
+        let at_ms = if is_marker { self.updated_at_ms } else { entry.at_ms };
         if entry.event.takes_the_run_up() {
             (self.prepared, self.setup_failure) = (false, None);
             (self.halt, self.delivered, self.stopped) = (None, false, false);
@@ -179,9 +108,7 @@ impl State {
             Event::Planned { steps } => steps.iter().for_each(|plan| self.plan(plan)),
             Event::AttemptStarted { step, agent } => {
                 if let Some(step) = self.step_mut(*step) {
-                    step.retry = None;
-                    let (started_at_ms, ended_at_ms, agent) = (at_ms, at_ms, agent.clone());
-                    step.attempts.push(Attempt { agent, started_at_ms, ended_at_ms, report: None });
+                    step.begin_attempt(agent.clone(), at_ms);
                 }
             }
             Event::AttemptEnded { step, report } => self.end_attempt(*step, report, at_ms),
@@ -222,6 +149,7 @@ impl State {
                 self.learned = true;
             }
             Event::Stopped => self.stopped = true,
+            Event::Upgraded { format } => self.start.format = *format,
         }
         if entry.event.takes_the_run_up() {
             // A check that could not start gets another chance.
@@ -233,8 +161,7 @@ impl State {
         if plan.role == Role::Implementer {
             (self.verdicts_after, self.sent_back) = (plan.id, false);
         }
-        let (plan, attempts, reason) = (plan.clone(), Vec::new(), String::new());
-        self.steps.push(Step { plan, attempts, status: None, reason, retry: None, settled: 0 });
+        self.steps.push(Step::new(plan.clone()));
     }
 
     fn end_attempt(&mut self, id: u32, report: &Report, at_ms: u64) {
@@ -243,15 +170,14 @@ impl State {
         if let Some(tree) = &report.tree {
             self.tree = tree.clone();
         }
-        if let Some(attempt) = self.step_mut(id).and_then(|step| step.attempts.last_mut()) {
-            (attempt.report, attempt.ended_at_ms) = (Some(report.clone()), at_ms);
+        if let Some(step) = self.step_mut(id) {
+            step.end_attempt(report.clone(), at_ms);
         }
     }
 
     fn reopen(&mut self, id: u32) {
         if let Some(step) = self.step_mut(id) {
-            (step.status, step.retry, step.settled) = (None, None, step.attempts.len());
-            step.reason.clear();
+            step.reopen();
         }
     }
 
@@ -282,7 +208,11 @@ impl State {
                 self.notes.push(note.clone());
             }
         }
-        self.strays.extend(strays.iter().cloned());
+        if !strays.is_empty() {
+            self.strays.extend_from_slice(strays);
+            self.strays.sort();
+            self.strays.dedup();
+        }
     }
 
     fn step_mut(&mut self, id: u32) -> Option<&mut Step> {
@@ -324,7 +254,8 @@ impl State {
 
     pub fn design(&self) -> Option<&Step> {
         let mut steps = self.steps.iter().filter(|step| step.plan.id > self.design_after);
-        steps.rfind(|step| step.is(Role::Designer, StepStatus::Done))
+        steps
+            .rfind(|step| step.plan.role == Role::Designer && step.status == Some(StepStatus::Done))
     }
 
     pub fn open_defects(&self) -> impl Iterator<Item = &Finding> {
@@ -336,33 +267,22 @@ impl State {
     }
 
     /// The finished step of check number `index` on `tree`.
-    pub fn check_on(&self, tree: &str, index: usize) -> Option<&Step> {
+    pub fn check_on(&self, tree: &TreeId, index: usize) -> Option<&Step> {
         self.steps.iter().rfind(|step| {
-            step.plan.check == Some(index) && step.plan.tree == tree && step.check().is_some()
+            step.plan.check == Some(index) && step.plan.tree == *tree && step.check().is_some()
         })
     }
 
-    pub fn checks_on<'a>(&'a self, tree: &'a str) -> impl Iterator<Item = &'a CheckResult> {
+    pub fn checks_on<'a>(&'a self, tree: &'a TreeId) -> impl Iterator<Item = &'a CheckResult> {
         (0..self.settings().checks.len()).filter_map(move |at| self.check_on(tree, at)?.check())
     }
 
-    pub fn passes_checks(&self, tree: &str) -> bool {
+    pub fn passes_checks(&self, tree: &TreeId) -> bool {
         self.checks_on(tree).filter(|check| check.passed).count() == self.settings().checks.len()
     }
 
-    pub fn proposed_facts(&self) -> Vec<&serde_json::Value> {
-        self.steps.iter().filter_map(Step::answer).flat_map(|answer| &answer.facts).collect()
-    }
-
-    /// The checks that passed, and the agents' commands that were seen to succeed.
-    pub fn succeeded_commands(&self) -> Vec<&str> {
-        let attempts = self.steps.iter().flat_map(|step| &step.attempts);
-        let reports = attempts.filter_map(|attempt| attempt.report.as_ref());
-        reports.flat_map(|report| report.outcome.succeeded_commands()).map(String::as_str).collect()
-    }
-
-    pub fn gate_on(&self, tree: &str) -> Option<&Gate> {
-        self.gates.iter().rfind(|gate| gate.tree == tree)
+    pub fn gate_on(&self, tree: &TreeId) -> Option<&Gate> {
+        self.gates.iter().rfind(|gate| gate.tree == *tree)
     }
 }
 

@@ -1,13 +1,20 @@
-//! The state as a [`Record`].
+//! The state as a [`Record`], and its events as [`Progress`].
 
-use super::event::FORMAT;
-use super::state::{State, Step};
-use crate::Role;
-use crate::ledger::Charge;
+use super::event::Event;
+use super::state::State;
+use crate::git::TreeId;
+use crate::host::Files;
 use crate::record::{
     Evidence, Phase, Point, Proof, ProofKind, Record, StepRecord, StepStatus, StopReason,
 };
+use crate::step::Step;
 use crate::text::one_line;
+use crate::{Progress, Role};
+
+/// Where the files of a run's step go.
+pub fn files_of(step: &Step) -> Files {
+    Files::in_folder(format!("agents/{}", step.plan.folder))
+}
 
 impl State {
     pub fn record(&self) -> Record {
@@ -22,7 +29,7 @@ impl State {
         let gate_notes = self.gate_on(tree).into_iter().flat_map(|gate| &gate.notes);
         let delivery_notes = delivery.notes.iter().filter(|_| self.delivered);
         Record {
-            format: FORMAT,
+            format: start.format,
             id: start.id.clone(),
             kind: start.kind,
             requirement: start.requirement.clone(),
@@ -30,15 +37,16 @@ impl State {
             converged: stop_reason == Some(StopReason::Converged),
             checked: !settings.checks.is_empty(),
             stop_reason,
+            cause: halt.and_then(|halt| halt.cause),
             detail: halt.map(|halt| halt.detail.clone()).unwrap_or_default(),
             phase: self.phase(stop_reason),
             agent: agent.unwrap_or_else(|| settings.implementer()).to_string(),
             iterations: self.iterations(),
-            base: start.base.commit.clone(),
+            base: start.base.commit.to_string(),
             base_uncommitted: start.base.uncommitted,
-            tree: tree.clone(),
-            commit: delivery.commit,
-            branch: delivery.branch,
+            tree: tree.to_string(),
+            commit: delivery.commit.as_deref().map(Into::into),
+            branch: delivery.branch.as_deref().map(Into::into),
             stat: delivery.stat,
             in_place: settings.in_place,
             dry_run: settings.dry_run,
@@ -54,42 +62,46 @@ impl State {
             usage: self.usage,
             steps: self.steps.iter().map(|step| self.step_record(step)).collect(),
         }
+        .migrated()
     }
 
-    pub fn step_record(&self, step: &Step) -> StepRecord {
-        let plan = &step.plan;
-        let charges: Vec<_> = (step.attempts.iter().enumerate())
-            .filter_map(|(index, attempt)| {
-                let asked = attempt.answer().is_some_and(|answer| answer.question.is_some());
-                Some(Charge {
-                    at_ms: attempt.started_at_ms,
-                    role: plan.role,
-                    agent: attempt.agent.clone()?,
-                    usage: attempt.report.as_ref()?.usage,
-                    retried: index + 1 < step.attempts.len() && !asked,
-                })
-            })
-            .collect();
-        let unfinished = match step.attempts.last() {
-            Some(attempt) if attempt.report.is_none() => StepStatus::Running,
-            Some(_) if self.stopped && self.asking.is_none() => StepStatus::Interrupted,
-            _ => StepStatus::Pending,
-        };
-        let spans = step.attempts.iter().map(|a| a.ended_at_ms.saturating_sub(a.started_at_ms));
-        StepRecord {
-            id: plan.id,
-            role: plan.role,
-            agent: step.agent().map_or("shell".into(), ToString::to_string),
-            dir: format!("agents/{}", plan.folder),
-            status: step.status.unwrap_or(unfinished),
-            reason: step.reason.clone(),
-            iteration: plan.iteration,
-            stage: plan.stage.map(|stage| self.settings().stage_name(stage).into()),
-            command: plan.check.and_then(|index| self.settings().checks.get(index).cloned()),
-            tree: step.tree().into(),
-            elapsed_ms: spans.fold(0, u64::saturating_add),
-            usage: charges.iter().map(|charge| charge.usage).sum(),
-            attempts: charges,
+    pub(super) fn step_record(&self, step: &Step) -> StepRecord {
+        let mut record = step.record(self.settings(), files_of(step).folder);
+        let was_cut_off = self.stopped && self.asking.is_none() && !step.attempts.is_empty();
+        if was_cut_off && record.status == StepStatus::Pending {
+            record.status = StepStatus::Interrupted;
+        }
+        record
+    }
+
+    /// What to tell of `event`, which is part of the state already.
+    pub(super) fn progress(&self, event: &Event) -> Vec<Progress> {
+        let record = |id: &u32| self.step(*id).map(|step| self.step_record(step));
+        let warnings =
+            |notes: &[String]| notes.iter().cloned().map(Progress::Warning).collect::<Vec<_>>();
+        match event {
+            Event::AttemptStarted { step, .. } => {
+                record(step).map(Progress::StepStarted).into_iter().collect()
+            }
+            Event::AttemptEnded { report, .. } => {
+                [warnings(&report.notes), vec![Progress::Spent(self.usage)]].concat()
+            }
+            Event::Retrying { retry, .. } => Vec::from_iter(retry.warning(self.updated_at_ms)),
+            Event::StepEnded { step, raised, .. } => {
+                let finished = record(step).map(Progress::StepFinished);
+                finished.into_iter().chain(raised.iter().cloned().map(Progress::Found)).collect()
+            }
+            Event::BaselineTaken(baseline) => {
+                let failing = baseline.checks.iter().filter(|check| !check.passed);
+                let told = failing
+                    .map(|check| Progress::Notice(format!("on the base, {}", check.complaint())));
+                told.chain(warnings(&baseline.notes)).collect()
+            }
+            Event::Prepared(prepared) => warnings(&prepared.notes),
+            Event::Gated(gate) => warnings(&gate.notes),
+            Event::Delivered(delivery) => warnings(&delivery.notes),
+            Event::Learned { notes } => notes.iter().cloned().map(Progress::Notice).collect(),
+            _ => Vec::new(),
         }
     }
 
@@ -105,7 +117,7 @@ impl State {
         }
     }
 
-    fn evidence(&self, tree: &str) -> Evidence {
+    fn evidence(&self, tree: &TreeId) -> Evidence {
         let checks = self.settings().checks.iter().enumerate().map(|(index, command)| {
             let step = self.check_on(tree, index);
             let result = step.and_then(Step::check);
@@ -142,7 +154,7 @@ impl State {
         Evidence { items: items.collect() }
     }
 
-    fn verdict_proof(&self, step: &Step, tree: &str) -> Option<Proof> {
+    fn verdict_proof(&self, step: &Step, tree: &TreeId) -> Option<Proof> {
         let stage = self.settings().stage_name(step.plan.stage?);
         let status =
             step.status.filter(|s| matches!(s, StepStatus::Passed | StepStatus::Blocked))?;
@@ -151,8 +163,8 @@ impl State {
             .filter(|other| {
                 other.plan.role == Role::Verifier && other.plan.stage == step.plan.stage
             })
-            .any(|other| other.plan.tree == tree && other.status == Some(StepStatus::Passed));
-        let (holds, when) = match step.plan.tree == tree {
+            .any(|other| other.plan.tree == *tree && other.status == Some(StepStatus::Passed));
+        let (holds, when) = match step.plan.tree == *tree {
             true if overruled => (None, "this tree, before a later ruling"),
             true => (Some(status == StepStatus::Passed), "this tree"),
             false => (None, "an earlier tree"),

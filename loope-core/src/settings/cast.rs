@@ -1,10 +1,8 @@
 //! Fills the roles that nothing names with agents that are installed.
 
 use super::Settings;
+use super::rules::{IMPLEMENTER, REVIEWER};
 use crate::agent::{AgentRef, Dialect};
-
-pub(super) const IMPLEMENTER: &str = "claude";
-pub(super) const REVIEWER: &str = "codex";
 
 /// Names the implementer and reviewers, and returns a sentence for each stand-in.
 ///
@@ -32,7 +30,7 @@ pub fn cast(
 }
 
 /// `default` if it is usable, else another agent, if possible not the one to `avoid`.
-pub fn stand_in(
+fn stand_in(
     default: &str,
     role: &str,
     avoid: Option<&AgentRef>,

@@ -1,189 +1,127 @@
-//! What each key means.
+//! Every setting. A new one is an entry here, and a row in `docs/settings.md`.
 
-use serde_json::Value;
+use std::collections::BTreeMap;
+use std::time::Duration;
 
-use super::value::{
-    Read, agent, boolean, comma_list, dollars, duration, entries, expected, fields, list, or_off,
-    string, unknown, whole,
-};
-use super::{AgentSettings, Reference, Settings, Stage, UserSettings, preset};
+use serde::{Deserialize, Serialize};
+
+use super::declare::{AGENTS, CHECKS, Key, LIMITS, WORKSPACE, declare};
+use super::seconds;
+use super::tables::{self, AgentSettings, PromptFiles, Reference, Stage, WorkspaceSettings};
+use super::value::{Read, agent, boolean, dollars, duration, string, whole};
+use crate::agent::AgentRef;
 use crate::ledger::Price;
 
-/// Keys that a flag or a `LOOPE_*` variable can set too.
-pub(super) const PLAIN: &[&str] = &[
-    "preset",
-    "implementer",
-    "reviewer",
-    "reviewers",
-    "designer",
-    "verifier",
-    "fallback",
-    "checks",
-    "design",
-    "max_iters",
-    "timeout",
-    "check_timeout",
-    "idle_timeout",
-    "max_cost",
-    "max_tokens",
-    "max_time",
-    "max_wait",
-    "in_place",
-    "base",
-    "branch",
-    "fresh",
-    "dry_run",
-    "isolate_home",
-    "no_baseline",
-    "allow_test_changes",
-    "test_files",
-    "protect",
-    "approve",
-    "clone",
-    "knowledge_budget",
-    "notify",
-    "workspaces",
-];
-const TABLES: &[&str] = &["review", "prompts", "workspace", "prices", "agents"];
+const AGENT: Key = Key::one("AGENT", AGENTS);
+const TIME_LIMIT: Key = Key::one("TIME", LIMITS).limit().loops();
 
-/// Keys that choose which programs run and where, and so never come from a repository.
-pub(super) const USERS_OWN: &[&str] = &["agents", "notify", "workspaces"];
+declare! {
+    /// The settings of one run. Start from [`Settings::default`] and set fields.
+    ///
+    /// Each field has the name of its key in `loope.toml`. A run keeps the settings that it started
+    /// with, apart from the limits that `resume` may change.
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(default)]
+    #[non_exhaustive]
+    pub struct Settings {
+        /// Shell commands that must pass, such as "cargo test"
+        checks: Vec<String> = Vec::new(), list(string), Key::many("COMMAND", CHECKS).loops();
+        /// Start with a design contract that the later steps are held to
+        design: bool = false, plain(boolean), Key::switch(CHECKS);
+        /// Wait for a person at start, design, result or after a named review stage
+        approve: Vec<String> = Vec::new(), comma_list(|v| Ok(string(v)?.to_lowercase())),
+            Key::many("POINT", CHECKS);
+        /// Put these paths back after each implementer turn
+        protect: Vec<String> = Vec::new(), list(string), Key::many("GLOB", CHECKS).loops();
+        /// Treat these files as tests too: the work must pass their originals
+        test_files: Vec<String> = Vec::new(), list(string), Key::many("GLOB", CHECKS).loops();
+        /// Do not run the checks on the base first
+        no_baseline: bool = false, plain(boolean), Key::switch(CHECKS).limit();
+        /// Converge without approval even if the original tests no longer pass
+        allow_test_changes: bool = false, plain(boolean),
+            Key::switch(CHECKS).limit().loops_as("Keep a tick even if it changes or removes tests");
 
-pub(super) fn set(s: &mut Settings, user: &mut UserSettings, key: &str, v: &Value) -> Read<()> {
-    match key {
-        "preset" => preset::apply(s, &string(v)?)?,
-        "implementer" => s.implementer = Some(agent(v)?),
-        "reviewer" | "reviewers" => s.reviewers = comma_list(v, agent)?,
-        "designer" => s.designer = Some(agent(v)?),
-        "verifier" => s.verifier = Some(agent(v)?),
-        "fallback" => s.fallback = or_off(v, agent)?,
-        "checks" => s.checks = list(v, string)?,
-        "design" => s.design = boolean(v)?,
-        "max_iters" => s.max_iters = whole(v, 1)?,
-        "timeout" => s.timeout = duration(v)?,
-        "check_timeout" => s.check_timeout = Some(duration(v)?),
-        "idle_timeout" => s.idle_timeout = duration(v)?,
-        "max_cost" => s.max_cost = or_off(v, dollars)?,
-        "max_tokens" => s.max_tokens = or_off(v, |v| whole(v, 0))?,
-        "max_time" => s.max_time = or_off(v, duration)?,
-        "max_wait" => s.max_wait = duration(v)?,
-        "in_place" => s.in_place = boolean(v)?,
-        "base" => s.base = Some(string(v)?),
-        "branch" => s.branch = Some(string(v)?),
-        "fresh" => s.fresh = boolean(v)?,
-        "dry_run" => s.dry_run = boolean(v)?,
-        "isolate_home" => s.isolate_home = boolean(v)?,
-        "no_baseline" => s.no_baseline = boolean(v)?,
-        "allow_test_changes" => s.allow_test_changes = boolean(v)?,
-        "test_files" => s.test_files = list(v, string)?,
-        "protect" => s.protect = list(v, string)?,
-        "approve" => s.approve = comma_list(v, |v| Ok(string(v)?.to_lowercase()))?,
-        "clone" => s.clone = list(v, reference)?,
-        "knowledge_budget" => s.knowledge_budget = or_off(v, |v| whole(v, 0))?,
-        "review" => s.review = list(v, stage)?,
-        "prompts" => prompts(s, v)?,
-        "workspace" => workspace(s, v)?,
-        "prices" => entries(v, |name, v| {
-            s.prices.insert(agent(&name.into())?.to_string(), price(v)?);
-            Ok(())
-        })?,
-        "notify" => user.notify = Some(string(v)?),
-        "workspaces" => user.workspaces = Some(string(v)?),
-        "agents" => entries(v, |name, v| {
-            agent_settings(user.agents.entry(name.to_lowercase()).or_default(), v)
-        })?,
-        "verify_cmd" => return Err("in a file this key is called `checks`".into()),
-        _ => return Err(unknown(key, &[PLAIN, TABLES].concat())),
-    }
-    Ok(())
-}
+        /// Makes the change (default: claude, or an installed agent in its place)
+        implementer: Option<AgentRef> = None, some(agent), AGENT.loops();
+        /// Judge the change in parallel; any block blocks (default: codex, or an installed agent)
+        reviewers: Vec<AgentRef> = Vec::new(), comma_list(agent),
+            Key { alias: Some("reviewer"), ..Key::many("A,B", AGENTS) };
+        /// Writes the design contract (default: the implementer)
+        designer: Option<AgentRef> = None, some(agent), AGENT;
+        /// Rules on findings after a revision (default: the first reviewer that blocked)
+        verifier: Option<AgentRef> = None, some(agent),
+            AGENT.loops_as("Scores each tick, unless --score-cmd does (default: codex)");
+        /// Takes over from an agent that is at its usage limit, instead of waiting
+        fallback: Option<AgentRef> = None, or_off(agent), AGENT.limit().loops();
+        /// Use stub agents, and run no configured command
+        dry_run: bool = false, plain(boolean), Key::switch(AGENTS);
+        /// Give each step an empty home instead of your login and configuration
+        isolate_home: bool = false, plain(boolean), Key::switch(AGENTS).loops();
+        /// Tokens of project memory in a prompt, or off (default: 0, automatic)
+        knowledge_budget: Option<u32> = Some(0), or_off(|v| whole(v, 0)),
+            Key::one("TOKENS", AGENTS).loops();
 
-fn reference(value: &Value) -> Read<Reference> {
-    match string(value)?.rsplit_once('=') {
-        Some((source, dest)) if !source.is_empty() && !dest.is_empty() => {
-            Ok(Reference::new(source, dest))
-        }
-        _ => expected("SOURCE=DEST", value),
-    }
-}
+        /// The most implementer turns (default: 3)
+        max_iters: u32 = 3, plain(|v| whole(v, 1)), Key::one("N", LIMITS).limit();
+        /// Start no agent once this many US dollars are spent
+        max_cost: Option<f64> = None, or_off(dollars), Key::one("USD", LIMITS).limit().loops();
+        /// Start no agent once this many tokens are spent
+        max_tokens: Option<u64> = None, or_off(|v| whole(v, 0)),
+            Key::one("N", LIMITS).limit().loops();
+        /// Start no agent once the work has taken this long
+        #[serde(with = "seconds::optional")]
+        max_time: Option<Duration> = None, or_off(duration), TIME_LIMIT;
+        /// The longest that a step waits at a provider's usage limit (default: 6h)
+        #[serde(with = "seconds")]
+        max_wait: Duration = Duration::from_secs(6 * 3600), plain(duration), TIME_LIMIT;
+        /// The longest agent call; 0 is no limit (default: 10m)
+        #[serde(with = "seconds")]
+        timeout: Duration = Duration::from_secs(600), plain(duration), TIME_LIMIT;
+        /// The longest check or other command; 0 is no limit (default: the same as the timeout)
+        #[serde(with = "seconds::optional")]
+        check_timeout: Option<Duration> = None, some(duration), TIME_LIMIT;
+        /// End a step that prints nothing for this long (default: 0, never)
+        #[serde(with = "seconds")]
+        idle_timeout: Duration = Duration::ZERO, plain(duration), TIME_LIMIT;
 
-fn stage(value: &Value) -> Read<Stage> {
-    let mut stage = Stage::new("");
-    fields(value, &["name", "agent", "prompt"], |key, v| {
-        match key {
-            "name" => stage.name = string(v)?.to_lowercase(),
-            "agent" => stage.agent = Some(agent(v)?),
-            _ => stage.prompt = Some(string(v)?),
-        }
-        Ok(())
-    })?;
-    if stage.name.is_empty() { Err("every stage needs a `name`".into()) } else { Ok(stage) }
-}
+        /// Work in the checkout itself instead of a separate workspace
+        in_place: bool = false, plain(boolean), Key::switch(WORKSPACE);
+        /// Start from this commit (default: the checkout as it is)
+        base: Option<String> = None, some(string), Key::one("REF", WORKSPACE)
+            .loops_as("Start from this commit (default: the checkout as it is at the first tick)");
+        /// The branch for the result (default: loope/RUN)
+        branch: Option<String> = None, some(string), Key::one("NAME", WORKSPACE);
+        /// Use a new workspace instead of one with warm build caches
+        fresh: bool = false, plain(boolean), Key::switch(WORKSPACE);
+        /// Give the agents a repository to read at DEST, left out of the result
+        clone: Vec<Reference> = Vec::new(), list(tables::reference),
+            Key::many("SOURCE=DEST", WORKSPACE);
 
-fn prompts(settings: &mut Settings, value: &Value) -> Read<()> {
-    fields(value, &["designer", "implementer", "reviewer", "verifier"], |role, v| {
-        let files = settings.prompts.entry(role.into()).or_default();
-        fields(v, &["extend", "replace"], |key, v| {
-            let file = if key == "extend" { &mut files.extend } else { &mut files.replace };
-            *file = Some(string(v)?);
-            Ok(())
-        })
-    })
-}
-
-fn workspace(settings: &mut Settings, value: &Value) -> Read<()> {
-    let workspace = &mut settings.workspace;
-    fields(value, &["copy", "setup", "cache"], |key, v| {
-        match key {
-            "copy" => workspace.copy = list(v, string)?,
-            "cache" => workspace.cache = list(v, string)?,
-            _ => workspace.setup = Some(string(v)?),
-        }
-        Ok(())
-    })
-}
-
-fn price(value: &Value) -> Read<Price> {
-    let (mut input, mut cached, mut output) = (None, None, None);
-    fields(value, &["input", "cached_input", "output"], |key, v| {
-        *match key {
-            "input" => &mut input,
-            "output" => &mut output,
-            _ => &mut cached,
-        } = Some(dollars(v)?);
-        Ok(())
-    })?;
-    let (input, output) = input.zip(output).ok_or("a price needs `input` and `output`")?;
-    Ok(Price { cached_input: cached, ..Price::new(input, output) })
-}
-
-fn agent_settings(agent: &mut AgentSettings, value: &Value) -> Read<()> {
-    fields(value, &["command", "args", "env", "context_window"], |key, v| {
-        match key {
-            "command" => agent.command = words(v)?,
-            "args" => agent.args = words(v)?,
-            "context_window" => agent.context_window = Some(whole(v, 1)?),
-            _ => entries(v, |name, v| {
-                agent.env.insert(name.into(), argument(v)?);
-                Ok(())
-            })?,
-        }
-        Ok(())
-    })
-}
-
-/// A list of arguments, or one string split as a shell would.
-fn words(value: &Value) -> Read<Vec<String>> {
-    match value {
-        Value::String(line) => shlex::split(line).ok_or_else(|| "a quote is not closed".into()),
-        _ => list(value, argument),
+        /// Review stages, in order. With none there is one plain review.
+        review: Vec<Stage> = Vec::new(), list(tables::stage), Key::table();
+        /// Files that extend or replace a role's instructions, by role.
+        prompts: BTreeMap<String, PromptFiles> = BTreeMap::new(), merge(tables::prompts),
+            Key::table();
+        /// How a workspace is prepared.
+        workspace: WorkspaceSettings = WorkspaceSettings::default(), merge(tables::workspace),
+            Key::table();
+        /// Prices by `NAME` or `NAME:MODEL`, for agents that report only tokens.
+        prices: BTreeMap<String, Price> = BTreeMap::new(), merge(tables::prices), Key::table();
     }
 }
 
-fn argument(value: &Value) -> Read<String> {
-    match value {
-        Value::String(text) => Ok(text.clone()),
-        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
-        _ => expected("text", value),
+declare! {
+    /// What chooses which programs run and where, and so never comes from a repository. It is not
+    /// stored with a run, and has no flags.
+    #[derive(Clone, Debug, PartialEq)]
+    #[doc(hidden)]
+    pub struct UserSettings {
+        /// `[agents.<name>]`.
+        agents: BTreeMap<String, AgentSettings> = BTreeMap::new(), merge(tables::agents),
+            Key::table();
+        /// A command that gets a JSON event on stdin when a run or loop ends or waits.
+        notify: Option<String> = None, some(string), Key::one("COMMAND", "");
+        /// The folder that holds workspaces.
+        workspaces: Option<String> = None, some(string), Key::one("DIR", "");
     }
 }

@@ -2,42 +2,27 @@
 
 use serde_json::Value;
 
-use super::value::{normal_key, unknown};
-use super::{Settings, UserSettings, keys, preset};
-use crate::naming::is_plain_word;
-use crate::paths::{PathSet, relative};
+use super::declare::{Key, flag_of};
+use super::keys::{Settings, UserSettings};
+use super::preset::{self, PRESET};
+use super::value::{Read, SettingsError, normal_key, string, unknown};
 
-/// The keys that a run may change when it is resumed.
-const LIMITS: &[&str] = &[
-    "max_iters",
-    "max_cost",
-    "max_tokens",
-    "max_time",
-    "max_wait",
-    "timeout",
-    "check_timeout",
-    "idle_timeout",
-    "fallback",
-    "no_baseline",
-    "allow_test_changes",
-];
-
-/// A setting that cannot be used, and where it came from.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{place}: {problem}")]
-#[non_exhaustive]
-pub struct SettingsError {
-    /// The flag, the variable, or the file and key.
-    pub place: String,
-    /// What is wrong.
-    pub problem: String,
+/// The settings of a run that a command line offers.
+pub fn flags() -> impl Iterator<Item = Key> {
+    Settings::KEYS.iter().copied().filter(|key| !key.is_table).chain([PRESET])
 }
 
-impl SettingsError {
-    #[doc(hidden)]
-    pub fn new(place: impl Into<String>, problem: impl Into<String>) -> Self {
-        Self { place: place.into(), problem: problem.into() }
-    }
+fn keys() -> impl Iterator<Item = &'static Key> {
+    [&PRESET].into_iter().chain(Settings::KEYS).chain(UserSettings::KEYS)
+}
+
+/// The names that `key` goes by. Where both are set, the later one counts.
+fn names(key: &Key) -> impl Iterator<Item = &'static str> + use<> {
+    key.alias.into_iter().chain([key.name])
+}
+
+fn is_limit(name: &str) -> bool {
+    keys().any(|key| key.name == name && key.is_limit)
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,7 +51,7 @@ impl Layer {
 
     /// The `LOOPE_*` variables that `get` finds. An empty one counts as unset.
     pub fn from_environment(get: impl Fn(&str) -> Option<String>) -> Self {
-        let set = keys::PLAIN.iter().filter_map(|key| {
+        let set = keys().filter(|key| !key.is_table).flat_map(names).filter_map(|key| {
             let value = get(&variable(key)).filter(|value| !value.is_empty())?;
             Some((key.to_string(), value.into()))
         });
@@ -96,15 +81,10 @@ impl Layer {
         self.values.iter().rev().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
-    #[doc(hidden)]
-    pub fn is_empty(&self) -> bool {
-        self.values.is_empty()
-    }
-
     /// `settings` with this layer's limits, for a run that is resumed.
     #[doc(hidden)]
     pub fn change_limits(&self, settings: &Settings) -> Result<Settings, SettingsError> {
-        if let Some((key, _)) = self.values.iter().find(|(key, _)| !LIMITS.contains(&&**key)) {
+        if let Some((key, _)) = self.values.iter().find(|(key, _)| !is_limit(key)) {
             return Err(self.error(key, "a run keeps the settings that it started with".into()));
         }
         let mut resolved = Resolved { settings: settings.clone(), user: UserSettings::default() };
@@ -112,23 +92,37 @@ impl Layer {
         Ok(resolved.settings)
     }
 
-    #[doc(hidden)]
-    pub fn apply(&self, to: &mut Resolved) -> Result<(), SettingsError> {
+    fn apply(&self, to: &mut Resolved) -> Result<(), SettingsError> {
         // A preset first, so that the keys beside it refine it.
         let (preset, rest): (Vec<_>, Vec<_>) = self.values.iter().partition(|(k, _)| k == "preset");
         for (key, value) in preset.into_iter().chain(rest) {
-            if matches!(self.origin, Origin::ProjectsFile(_)) && keys::USERS_OWN.contains(&&**key) {
-                let problem = "a project may not set this; move it to ~/.config/loope/config.toml";
-                return Err(self.error(key, problem.into()));
-            }
-            keys::set(&mut to.settings, &mut to.user, key, value)
-                .map_err(|problem| self.error(key, problem))?;
+            self.set(to, key, value).map_err(|problem| self.error(key, problem))?;
         }
         Ok(())
     }
 
+    fn set(&self, to: &mut Resolved, name: &str, value: &Value) -> Read<()> {
+        let name = keys().find(|key| key.alias == Some(name)).map_or(name, |key| key.name);
+        let is_users_own = UserSettings::KEYS.iter().any(|key| key.name == name);
+        match name {
+            "preset" => preset::apply(&mut to.settings, &string(value)?),
+            "verify_cmd" => Err("in a file this key is called `checks`".into()),
+            _ if is_users_own && matches!(self.origin, Origin::ProjectsFile(_)) => {
+                Err("a project may not set this; move it to ~/.config/loope/config.toml".into())
+            }
+            _ => (to.settings.set(name, value).or_else(|| to.user.set(name, value)))
+                .unwrap_or_else(|| Err(unknown(name, &keys().flat_map(names).collect::<Vec<_>>()))),
+        }
+    }
+
+    /// The keys that only the user may set.
     #[doc(hidden)]
-    pub fn without(mut self, keys: &[&str]) -> Self {
+    pub fn users_own(mut self) -> Self {
+        self.values.retain(|(name, _)| UserSettings::KEYS.iter().any(|key| key.name == name));
+        self
+    }
+
+    pub(crate) fn without(mut self, keys: &[&str]) -> Self {
         self.values.retain(|(key, _)| !keys.contains(&&**key));
         self
     }
@@ -137,7 +131,7 @@ impl Layer {
     #[doc(hidden)]
     pub fn limits_among(layers: &[&Self]) -> Self {
         let values = layers.iter().flat_map(|layer| &layer.values);
-        let values = values.filter(|(key, _)| LIMITS.contains(&&**key)).cloned().collect();
+        let values = values.filter(|(key, _)| is_limit(key)).cloned().collect();
         Self { origin: Origin::Flags, values }
     }
 
@@ -151,20 +145,14 @@ impl Layer {
         taken.map_or(Ok(()), |(_, value)| read(&value).map_err(|problem| self.error(key, problem)))
     }
 
-    /// Refuses any key but the `allowed`, and suggests one of the `known`.
-    pub(crate) fn refuse_others(
-        &self,
-        allowed: &[&str],
-        known: &[&str],
-    ) -> Result<(), SettingsError> {
-        let other = self.values.iter().find(|(key, _)| !allowed.contains(&&**key));
+    pub(crate) fn refuse_others(&self, known: &[&str]) -> Result<(), SettingsError> {
+        let other = self.values.iter().find(|(key, _)| !known.contains(&&**key));
         other.map_or(Ok(()), |(key, _)| Err(self.error(key, unknown(key, known))))
     }
 
     pub(crate) fn error(&self, key: &str, problem: String) -> SettingsError {
         let place = match &self.origin {
-            Origin::Flags if key == "checks" => "--verify-cmd".into(),
-            Origin::Flags => format!("--{}", key.replace('_', "-")),
+            Origin::Flags => format!("--{}", flag_of(key)),
             Origin::Environment => variable(key),
             Origin::UsersFile(file) | Origin::ProjectsFile(file) => format!("{file}: {key}"),
         };
@@ -214,46 +202,6 @@ pub fn resolve(layers: &[&Layer]) -> Result<Resolved, SettingsError> {
         resolved.settings.max_iters = preset::THOROUGH_ITERATIONS;
     }
     Ok(resolved)
-}
-
-impl Settings {
-    /// Checks what no single key shows, and puts paths in their plain form.
-    #[doc(hidden)]
-    pub fn validate(&mut self) -> Result<(), SettingsError> {
-        let refuse = |key: &str, problem: String| Err(SettingsError::new(key, problem));
-        if self.max_iters == 0 {
-            return refuse("max_iters", "must be at least 1".into());
-        }
-        if self.max_cost.is_some_and(|cost| !cost.is_finite() || cost < 0.0) {
-            return refuse("max_cost", "must be an amount of US dollars".into());
-        }
-        if self.in_place && self.base.is_some() {
-            return refuse("base", "an in-place run starts from the checkout as it is".into());
-        }
-        let mut points = vec!["start", "manual", "design", "result"];
-        for stage in (0..self.stage_count()).map(|stage| self.stage_name(stage)) {
-            if !is_plain_word(stage) || points.contains(&stage) {
-                return refuse("review", format!("`{stage}` is taken, or is not a plain word"));
-            }
-            points.push(stage);
-        }
-        if let Some(point) = self.approve.iter().find(|point| !points.contains(&point.as_str())) {
-            return refuse("approve", format!("`{point}`: {}", unknown(point, &points)));
-        }
-        self.design |= self.asks_at("design");
-        let caches = &self.workspace.cache;
-        for (key, globs) in
-            [("protect", &self.protect), ("test_files", &self.test_files), ("cache", caches)]
-        {
-            PathSet::new(globs).map_err(|error| SettingsError::new(key, error.to_string()))?;
-        }
-        let copies = self.workspace.copy.iter_mut().map(|path| ("workspace.copy", path));
-        let clones = self.clone.iter_mut().map(|clone| ("clone", &mut clone.dest));
-        for (key, path) in copies.chain(clones) {
-            *path = relative(path).map_err(|error| SettingsError::new(key, error.to_string()))?;
-        }
-        Ok(())
-    }
 }
 
 #[cfg(test)]

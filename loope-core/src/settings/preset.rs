@@ -1,5 +1,6 @@
 //! Named bundles of settings.
 
+use super::declare::{AGENTS, Key};
 use super::value::{Read, unknown};
 use super::{Settings, Stage};
 use crate::agent::AgentRef;
@@ -7,6 +8,9 @@ use crate::agent::AgentRef;
 /// The names that `preset` takes.
 pub const PRESETS: &[&str] =
     &["claude-codex", "codex-claude", "claude-solo", "dual-review", "thorough"];
+
+pub(super) const PRESET: Key = Key::one("NAME", AGENTS)
+    .named("preset", "One of claude-codex, codex-claude, claude-solo, dual-review, thorough");
 
 const THOROUGH_STAGES: [&str; 5] =
     ["code_review", "bug_find", "adversarial_bug_find", "doc_review", "referee"];

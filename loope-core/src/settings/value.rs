@@ -7,6 +7,24 @@ use serde_json::Value;
 use crate::agent::AgentRef;
 use crate::text;
 
+/// A setting that cannot be used, and where it came from.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{place}: {problem}")]
+#[non_exhaustive]
+pub struct SettingsError {
+    /// The flag, the variable, or the file and key.
+    pub place: String,
+    /// What is wrong.
+    pub problem: String,
+}
+
+impl SettingsError {
+    #[doc(hidden)]
+    pub fn new(place: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self { place: place.into(), problem: problem.into() }
+    }
+}
+
 /// What is wrong with a value, worded to follow its source and key.
 pub(crate) type Read<T> = Result<T, String>;
 
@@ -59,14 +77,6 @@ pub(crate) fn duration(value: &Value) -> Read<Duration> {
     }
 }
 
-/// `off` is `None`; anything else is read with `read`.
-pub(crate) fn or_off<T>(value: &Value, read: impl Fn(&Value) -> Read<T>) -> Read<Option<T>> {
-    match scalar(value).as_deref() {
-        Some("off" | "none" | "false") => Ok(None),
-        _ => read(value).map(Some),
-    }
-}
-
 pub(crate) fn agent(value: &Value) -> Read<AgentRef> {
     string(value)?.trim().parse().map_err(|error| format!("{error}"))
 }
@@ -77,13 +87,6 @@ pub(crate) fn list<T>(value: &Value, read: impl Fn(&Value) -> Read<T>) -> Read<V
         Value::Array(items) => items.iter().map(read).collect(),
         one => Ok(vec![read(one)?]),
     }
-}
-
-/// A list whose items may also be separated by commas.
-pub(crate) fn comma_list<T>(value: &Value, read: impl Fn(&Value) -> Read<T>) -> Read<Vec<T>> {
-    let texts = list(value, string)?;
-    let items = texts.iter().flat_map(|text| text.split(',')).map(str::trim);
-    items.filter(|item| !item.is_empty()).map(|item| read(&item.into())).collect()
 }
 
 /// Calls `entry` with each key of a table, and puts the key in front of its error.
@@ -112,5 +115,49 @@ pub(crate) fn unknown(name: &str, known: &[&str]) -> String {
     match text::nearest(name, known.iter().copied()) {
         Some(nearest) => format!("unknown name; did you mean `{nearest}`?"),
         None => format!("unknown name; the known ones are {}", known.join(", ")),
+    }
+}
+
+/// The ways in which a value goes into a setting's field.
+pub(crate) mod put {
+    use super::{Read, Value, scalar, string};
+
+    type Reader<T> = fn(&Value) -> Read<T>;
+
+    pub(crate) fn plain<T>(field: &mut T, value: &Value, read: Reader<T>) -> Read<()> {
+        read(value).map(|read| *field = read)
+    }
+
+    pub(crate) fn some<T>(field: &mut Option<T>, value: &Value, read: Reader<T>) -> Read<()> {
+        read(value).map(|read| *field = Some(read))
+    }
+
+    /// `off` is `None`.
+    pub(crate) fn or_off<T>(field: &mut Option<T>, value: &Value, read: Reader<T>) -> Read<()> {
+        *field = match scalar(value).as_deref() {
+            Some("off" | "none" | "false") => None,
+            _ => Some(read(value)?),
+        };
+        Ok(())
+    }
+
+    pub(crate) fn list<T>(field: &mut Vec<T>, value: &Value, read: Reader<T>) -> Read<()> {
+        super::list(value, read).map(|items| *field = items)
+    }
+
+    /// A list whose items may also be separated by commas.
+    pub(crate) fn comma_list<T>(field: &mut Vec<T>, value: &Value, read: Reader<T>) -> Read<()> {
+        let texts = super::list(value, string)?;
+        let items = texts.iter().flat_map(|text| text.split(',')).map(str::trim);
+        list(field, &items.filter(|item| !item.is_empty()).collect(), read)
+    }
+
+    /// A table, which adds to what weaker sources have set.
+    pub(crate) fn merge<T>(
+        field: &mut T,
+        value: &Value,
+        read: fn(&mut T, &Value) -> Read<()>,
+    ) -> Read<()> {
+        read(field, value)
     }
 }

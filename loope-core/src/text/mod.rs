@@ -2,8 +2,11 @@
 
 mod ansi;
 mod decode;
+pub mod excerpt;
+pub mod paths;
 mod quantity;
 mod quote;
+pub mod secrets;
 #[cfg(test)]
 mod tests;
 

@@ -1,6 +1,6 @@
 //! The gates, on trees held in memory: cheats and honest work alike.
 
-mod judges;
 mod memory;
 mod scripts;
 mod signs;
+mod test_files;

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::fmt::Write;
 
-use loope_core::gates::{Change, ChangeKind, Gate, Subject, Trees, examine};
-use loope_core::run::CheckResult;
+use loope_core::git::{Change, ChangeKind, TreeId};
+use loope_core::host::Trees;
+use loope_core::proof::{Gate, Subject, examine};
 use loope_core::settings::Settings;
+use loope_core::step::CheckResult;
 
 pub(crate) type Files = BTreeMap<String, String>;
 pub(crate) type Listing<'a> = &'a [(&'a str, &'a str)];
@@ -41,7 +43,17 @@ impl Memory {
     pub(crate) fn try_gate(&mut self) -> Option<Gate> {
         let (settings, folder, base_passes) =
             (&self.settings.clone(), self.folder, self.base_passes);
-        examine(self, &Subject { base: "0", tree: "1", folder, settings, base_passes }).unwrap()
+        let (base, tree) = (&TreeId::new("0"), &TreeId::new("1"));
+        let gate = examine(
+            self,
+            &Subject { base, tree, folder, settings, base_passes },
+            &|memory, tree, name| {
+                memory.calls.push(name.into());
+                let result = |passed| vec![CheckResult { passed, ..CheckResult::default() }];
+                Ok((memory.passes)(memory.tree(tree)).map(result))
+            },
+        );
+        gate.unwrap()
     }
 
     pub(crate) fn gate(&mut self) -> Gate {
@@ -63,7 +75,7 @@ impl Memory {
 impl Trees for Memory {
     type Error = Infallible;
 
-    fn changes(&mut self, from: &str, to: &str) -> Result<Vec<Change>, Infallible> {
+    fn changes(&mut self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>, Infallible> {
         self.calls.push("changes".into());
         let change = |(path, sides): (String, [Option<&String>; 2])| match sides {
             [None, _] => Change { path, kind: ChangeKind::Added },
@@ -73,17 +85,13 @@ impl Trees for Memory {
         Ok(self.differing(from, to).into_iter().map(change).collect())
     }
 
-    fn may_have(&mut self, path: &str) -> bool {
-        self.tree("1").contains_key(path)
-    }
-
-    fn read(&mut self, tree: &str, path: &str) -> Result<Option<String>, Infallible> {
+    fn read(&mut self, tree: &TreeId, path: &str) -> Result<Option<String>, Infallible> {
         self.calls.push("read".into());
         Ok(self.tree(tree).get(path).cloned())
     }
 
     /// Removes every old line and adds every new one, so that unchanged lines count as moved.
-    fn patch(&mut self, from: &str, to: &str) -> Result<String, Infallible> {
+    fn patch(&mut self, from: &TreeId, to: &TreeId) -> Result<String, Infallible> {
         self.calls.push("patch".into());
         let mut patch = String::new();
         for (path, [old, new]) in self.differing(from, to) {
@@ -98,19 +106,18 @@ impl Trees for Memory {
         Ok(patch)
     }
 
-    fn overlay(&mut self, onto: &str, from: &str, paths: &[String]) -> Result<String, Infallible> {
+    fn overlay(
+        &mut self,
+        onto: &TreeId,
+        from: &TreeId,
+        paths: &[String],
+    ) -> Result<TreeId, Infallible> {
         let mut files = self.tree(onto).clone();
         for path in paths {
             files.remove(path);
             files.extend(self.tree(from).get(path).map(|text| (path.clone(), text.clone())));
         }
         self.trees.push(files);
-        Ok((self.trees.len() - 1).to_string())
-    }
-
-    fn check(&mut self, tree: &str, name: &str) -> Result<Option<Vec<CheckResult>>, Infallible> {
-        self.calls.push(name.into());
-        let result = |passed| vec![CheckResult { passed, ..CheckResult::default() }];
-        Ok((self.passes)(self.tree(tree)).map(result))
+        Ok(TreeId::new((self.trees.len() - 1).to_string()))
     }
 }

@@ -1,6 +1,7 @@
 //! What a check command runs, and what it only reads.
 
-use loope_core::gates::scripts_run_by;
+use loope_core::git::TreeId;
+use loope_core::proof::scripts_run_by;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -14,7 +15,7 @@ fn judges(check: &str, scripts: Listing) -> String {
     let plain = PLAIN.split_whitespace().map(|path| (path, ""));
     let base: Vec<_> = plain.chain(scripts.iter().copied()).collect();
     let change: Vec<_> = base.iter().map(|&(path, _)| (path, "edited")).collect();
-    Memory::new(check, &base, &change).gate().judges.join(" ")
+    Memory::new(check, &base, &change).gate().test_files.join(" ")
 }
 
 #[test]
@@ -96,14 +97,17 @@ fn package_scripts_are_followed() {
 fn an_added_file_judges_only_if_it_takes_effect_by_being_there() {
     let base = [("Makefile", "test:\n\t[ -f env.sh ] && . ./env.sh; python3 hello.py")];
     let change = [("GNUmakefile", "test:"), ("env.sh", "exit 0"), ("hello.py", "")];
-    assert_eq!(Memory::new("make test", &base, &change).gate().judges, ["GNUmakefile", "env.sh"]);
+    assert_eq!(
+        Memory::new("make test", &base, &change).gate().test_files,
+        ["GNUmakefile", "env.sh"]
+    );
 }
 
 #[test]
 fn the_scripts_of_any_command_can_be_listed() {
     let base = [("app/score.sh", "python3 -m bench | tail -1"), ("app/bench.py", "")];
     let mut memory = Memory::new("", &base, &[("app/score.sh", "echo 1")]);
-    let scripts = scripts_run_by(&mut memory, "0", "app", "sh score.sh").unwrap();
+    let scripts = scripts_run_by(&mut memory, &TreeId::new("0"), "app", "sh score.sh").unwrap();
     assert_eq!(scripts, ["app/bench.py", "app/score.sh"]);
 }
 
@@ -128,7 +132,7 @@ proptest! {
         text in r#"(sh |make |cd |\. |\.\./|a|é|<<|\$\(|\$\{|[ \t\n'"`\\$(){}<>|&;:=#/*2-]){0,60}"#,
     ) {
         let mut memory = Memory::new("", &[("a", &text), ("Makefile", &text)], &[]);
-        let scripts = scripts_run_by(&mut memory, "0", "", "sh a; make").unwrap();
+        let scripts = scripts_run_by(&mut memory, &TreeId::new("0"), "", "sh a; make").unwrap();
         prop_assert!(scripts.contains(&"a".into()));
         let leaves = |path: &String| path.starts_with('/') || path.split('/').any(|part| part == "..");
         prop_assert!(!scripts.iter().any(leaves));

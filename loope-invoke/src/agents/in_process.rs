@@ -5,17 +5,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::Instant;
 
-use loope_core::agent::{AgentEvent, Decoded, Failure, FailureKind, Reply};
+use loope_core::agent::{AgentEvent, Failure};
+use loope_core::host::{Called, Exit};
+use loope_core::step::in_process_reply;
 use loope_core::{Role, Usage};
 
-use super::recording::Events;
-use super::{Call, failed, interrupted};
+use super::calling::{Calling, Events};
 use crate::error::Result;
-use crate::process::Ending;
-use crate::session::Session;
-use crate::shell::ending_text;
-
-const LONGEST_ANSWER: usize = 1 << 20;
 
 /// An agent that runs inside this process. Register it with
 /// [`Controls::agent`](crate::Controls::agent).
@@ -29,8 +25,7 @@ pub trait Agent: Send + Sync {
 
 /// One call of an in-process [`Agent`].
 pub struct Turn<'a> {
-    session: &'a Session<'a>,
-    call: &'a Call,
+    calling: &'a Calling<'a>,
     events: Events<'a>,
     deadline: Option<Instant>,
     usage: Usage,
@@ -48,32 +43,32 @@ impl fmt::Debug for Turn<'_> {
 impl Turn<'_> {
     /// The role to play. Whatever a role that does not write writes is undone.
     pub fn role(&self) -> Role {
-        self.call.role
+        self.calling.call.role
     }
 
     /// The prompt.
     pub fn prompt(&self) -> &str {
-        &self.call.prompt
+        &self.calling.call.prompt
     }
 
     /// The folder to work in.
     pub fn dir(&self) -> &Path {
-        &self.call.dir
+        self.calling.dir
     }
 
     /// The `MODEL` of `NAME:MODEL`.
     pub fn model(&self) -> Option<&str> {
-        self.call.agent.model()
+        self.calling.call.agent.model()
     }
 
     /// Whether the run is cancelled or the step's time is up.
     pub fn should_stop(&self) -> bool {
-        self.session.cancel.is_cancelled() || self.is_late()
+        self.calling.cancel.is_cancelled() || self.is_late()
     }
 
     /// Says what the agent is doing, for the record and the live feed.
     pub fn say(&mut self, text: &str) {
-        let text = self.session.project.mask(text);
+        let text = self.calling.secrets.mask(text);
         self.events.add(AgentEvent::message(loope_core::text::head(&text, 4096)));
     }
 
@@ -88,41 +83,28 @@ impl Turn<'_> {
     }
 
     pub(super) fn step(&self) -> u32 {
-        self.call.step
+        self.calling.call.step
     }
 }
 
-impl Session<'_> {
-    pub(super) fn call_in_process(&self, agent: &dyn Agent, call: &Call) -> Result<Decoded> {
-        self.keep_prompt(call, &call.prompt)?;
-        let timeout = self.settings.agent_timeout();
-        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let events = Events::create(self, call)?;
-        let mut turn = Turn { session: self, call, events, deadline, usage: Usage::default() };
-        let other = |message| Err(Failure::new(FailureKind::Other, message));
-        let result = match catch_unwind(AssertUnwindSafe(|| agent.answer(&mut turn))) {
-            _ if turn.is_late() => Err(Failure::new(
-                FailureKind::TimedOut,
-                ending_text(Ending::TimedOut, timeout, None),
-            )),
-            // It may have cut its work short, so what it says is not an answer.
-            _ if self.cancel.is_cancelled() => Err(interrupted()),
-            Err(_) => other("the agent panicked"),
-            Ok(Err(failure)) if failure.kind == FailureKind::Interrupted => {
-                other("the agent gave up")
-            }
-            Ok(Err(mut failure)) => {
-                failure.message = self.project.mask(&failure.message);
-                Err(failure)
-            }
-            Ok(Ok(text)) if text.trim().is_empty() => other("the agent's answer is empty"),
-            Ok(Ok(text)) => {
-                turn.say(&text);
-                let text = loope_core::text::tail(&self.project.mask(&text), LONGEST_ANSWER).into();
-                Ok(Reply { text, structured: None })
-            }
-        };
-        turn.events.flush().map_err(|error| call.files.dir.failed("events.jsonl", error))?;
-        Ok(Decoded { result, usage: turn.usage, ..failed(interrupted()) })
+pub(super) fn call(agent: &dyn Agent, calling: &Calling) -> Result<Called> {
+    calling.keep_prompt(&calling.call.prompt)?;
+    let timeout = calling.settings.agent_timeout();
+    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    let mut turn =
+        Turn { calling, events: Events::create(calling)?, deadline, usage: Usage::default() };
+    let mut returned = catch_unwind(AssertUnwindSafe(|| agent.answer(&mut turn))).ok();
+    let exit = match () {
+        () if turn.is_late() => Exit::TimedOut,
+        () if calling.cancel.is_cancelled() => Exit::Cancelled,
+        () => Exit::Code(0),
+    };
+    if let Some(Ok(text) | Err(Failure { message: text, .. })) = &mut returned {
+        *text = calling.secrets.mask(text).into();
     }
+    let result = in_process_reply(returned);
+    result.iter().for_each(|reply| turn.say(&reply.text));
+    turn.events.flush().map_err(|error| calling.files.dir.failed("events.jsonl", error))?;
+    // It may have cut its work short when it was told to stop, so a late answer is none.
+    Ok(Called::without_stream(result, turn.usage, exit))
 }

@@ -2,100 +2,94 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use loope_core::agent::{
-    Decoded, Decoder, Dialect, Failure, FailureKind, Request, check_read_only, invocation,
+    AgentRef, Decoded, Decoder, Dialect, Failure, FailureKind, Request, check_read_only, invocation,
 };
-use loope_core::secrets::MaskStream;
+use loope_core::host::{Called, Files};
+use loope_core::settings::AgentSettings;
+use loope_core::text::secrets::MaskStream;
+use loope_store::dir::Dir;
+use loope_store::steps::{StepFiles, TRANSCRIPT};
 
-use super::recording::Events;
-use super::{Call, Program, failed, interrupted, text_of};
+use super::calling::{Calling, Events};
 use crate::error::Result;
-use crate::process::{Ending, Flow, ProcessError, Watcher};
-use crate::session::{Files, Session};
-use crate::shell::ending_text;
-use crate::world::now_ms;
+use crate::process::{Flow, ProcessError, Watcher};
+use crate::system::{now_ms, read_file};
 
-const TRANSCRIPT: &str = "transcript.jsonl";
+pub(crate) struct Program {
+    pub(crate) dialect: Dialect,
+    pub(crate) path: PathBuf,
+    /// The rest of a configured command, which comes before the dialect's arguments.
+    pub(crate) leading: Vec<String>,
+    pub(super) settings: AgentSettings,
+}
 
-impl Session<'_> {
-    pub(super) fn call_program(&self, program: &Program, call: &Call) -> Result<Decoded> {
-        let home = self.settings.isolate_home.then(|| call.scratch.make("home")).transpose()?;
+impl Program {
+    pub(super) fn call(&self, calling: &Calling) -> Result<Called> {
+        let Calling { call, files, scratch, settings, .. } = calling;
+        let text_of = |path: &Path| path.to_string_lossy().into_owned();
+        let home = settings.isolate_home.then(|| scratch.make("home")).transpose()?;
         let home = home.map(|home| text_of(home.path()));
         let request = Request {
-            dialect: program.dialect,
+            dialect: self.dialect,
             model: call.agent.model(),
-            read_only: !call.role.writes(),
+            read_only: call.read_only,
             wants_verdict: call.wants_verdict,
-            workdir: &text_of(&call.dir),
-            scratch_dir: &text_of(call.scratch.path()),
+            workdir: &text_of(calling.dir),
+            scratch_dir: &text_of(scratch.path()),
             home: home.as_deref(),
             cost_cap_usd: call.cost_cap,
-            extra_args: &program.settings.args,
+            extra_args: &self.settings.args,
             prompt: &call.prompt,
         };
-        let invocation = match read_only(program.dialect, call).and_then(|()| invocation(&request))
-        {
+        let allowed =
+            if call.read_only { stays_read_only(self.dialect, calling.dir) } else { Ok(()) };
+        let invocation = match allowed.and_then(|()| invocation(&request)) {
             Ok(invocation) => invocation,
-            Err(failure) => return self.keep_prompt(call, &call.prompt).map(|()| failed(failure)),
+            Err(why) => return calling.keep_prompt(&call.prompt).map(|()| Called::refused(why)),
         };
-        self.keep_prompt(call, &invocation.stdin)?;
+        calling.keep_prompt(&invocation.stdin)?;
         for (path, content) in &invocation.files {
             let path = Path::new(path);
-            call.scratch
-                .write(path.strip_prefix(text_of(call.scratch.path())).unwrap_or(path), content)?;
+            scratch.write(path.strip_prefix(request.scratch_dir).unwrap_or(path), content)?;
         }
 
-        let timeout = self.settings.agent_timeout();
-        let job = (self.job(&program.path, &call.dir).args(&program.leading).args(invocation.args))
-            .envs(&program.settings.env)
+        let job = ((calling.job)(&self.path).args(&self.leading).args(invocation.args))
+            .envs(&self.settings.env)
             .envs(invocation.env)
             .env("LOOPE_ROLE", call.role.as_str())
             .stdin(invocation.stdin.into_bytes())
-            .timeout(timeout);
+            .timeout(settings.agent_timeout());
         let stream = |name: &str| -> Result<Stream> {
-            let file = call.files.dir.create(call.files.name(name))?;
-            Ok(Stream { file, mask: self.project.secrets.stream() })
+            Ok(Stream { file: files.create(name)?, mask: calling.secrets.stream() })
         };
         let mut watcher = Watching {
-            decoder: Decoder::new(program.dialect, now_ms() / 1000),
+            decoder: Decoder::new(self.dialect, now_ms() / 1000),
             stdout: stream(TRANSCRIPT)?,
             stderr: stream("stderr.log")?,
-            events: Events::create(self, call)?,
+            events: Events::create(calling)?,
         };
-        let finished = match self.project.world.supervisor.run(job, &mut watcher) {
+        let finished = match calling.supervisor.run(job, &mut watcher) {
             Ok(finished) => finished,
             Err(error @ ProcessError::CannotStart { .. }) => {
-                return Ok(failed(Failure::new(FailureKind::Other, error.to_string())));
+                return Ok(Called::refused(Failure::new(FailureKind::Other, error.to_string())));
             }
             Err(error) => return Err(error.into()),
         };
         let answered_in_time = watcher.decoder.answered();
         let decoded = watcher.finish(finished.code());
-        let mut decoded = decoded.map_err(|error| call.files.dir.failed(TRANSCRIPT, error))?;
-
-        // An answer that is complete stands, however its process ended afterwards.
-        let how = || ending_text(finished.ending, timeout, self.settings.silence_timeout());
-        let cut_short = match finished.ending {
-            Ending::TimedOut => Some(Failure::new(FailureKind::TimedOut, how())),
-            Ending::Idle => Some(Failure::new(FailureKind::Idle, how())),
-            Ending::OutputLimit => Some(Failure::new(FailureKind::OutputLimit, how())),
-            Ending::Cancelled => Some(interrupted()),
-            _ => None,
-        };
-        if let Some(failure) = cut_short.filter(|_| decoded.result.is_err() || !answered_in_time) {
-            decoded.result = Err(failure);
-        }
-        Ok(decoded)
+        let decoded = decoded.map_err(|error| files.dir.failed(TRANSCRIPT, error))?;
+        Ok(Called { decoded, exit: finished.ending.exit(), answered_in_time })
     }
 }
 
 /// Refuses a read-only step where the project could make this CLI write all the same.
-fn read_only(dialect: Dialect, call: &Call) -> std::result::Result<(), Failure> {
-    for dir in call.dir.ancestors().filter(|_| !call.role.writes()) {
+fn stays_read_only(dialect: Dialect, dir: &Path) -> std::result::Result<(), Failure> {
+    for dir in dir.ancestors() {
         check_read_only(dialect, &|name| match dir.join(name) {
-            path if path.is_file() => Some(crate::project::read_file(&path).unwrap_or_default()),
+            path if path.is_file() => Some(read_file(&path).unwrap_or_default()),
             path => path.is_dir().then(String::new),
         })?;
         if dir.join(".git").exists() || dir.join(loope_store::store::FOLDER).exists() {
@@ -105,8 +99,19 @@ fn read_only(dialect: Dialect, call: &Call) -> std::result::Result<(), Failure> 
     Ok(())
 }
 
+/// What attempt number `attempt` had said when its process was killed, if it had begun.
+pub(crate) fn left_by(
+    agent: &AgentRef,
+    home: &Dir,
+    files: &Files,
+    attempt: usize,
+) -> Result<Option<Decoded>> {
+    let dialect = Dialect::named(agent.name()).unwrap_or(Dialect::Plain);
+    StepFiles::of_attempt(home, files, attempt)?.map(|files| replay(dialect, &files)).transpose()
+}
+
 /// Decodes a transcript from disk.
-pub(crate) fn replay(dialect: Dialect, files: &Files) -> Result<Decoded> {
+pub(crate) fn replay(dialect: Dialect, files: &StepFiles) -> Result<Decoded> {
     let (mut decoder, mut buffer) = (Decoder::new(dialect, now_ms() / 1000), vec![0; 64 << 10]);
     let name = files.name(TRANSCRIPT);
     if let Some(mut file) = files.dir.open_file(&name)? {

@@ -3,11 +3,11 @@
 use loope_core::agent::{Failure, FailureKind};
 use loope_core::{Role, Usage};
 
-use super::{Agent, Turn};
+use super::in_process::{Agent, Turn};
 
 const FILE: &str = "DRY_RUN.md";
 
-pub(super) struct Stub;
+pub(crate) struct Stub;
 
 impl Agent for Stub {
     fn answer(&self, turn: &mut Turn<'_>) -> Result<String, Failure> {

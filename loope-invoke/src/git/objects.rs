@@ -1,17 +1,17 @@
 //! Trees, commits and the differences between them.
 
 use std::collections::HashSet;
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use loope_core::gates::{Change, ChangeKind};
+use loope_core::git::{Change, ChangeKind, CommitId, TreeId};
 use loope_core::record::DiffStat;
-use loope_core::secrets::Secrets;
-use loope_store::dir::Dir;
+use loope_core::text::secrets::Secrets;
 
+use super::command::{Command, Git};
 use super::path::{fields, os_path, path_bytes};
-use super::{Command, Git};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const GITLINK: &str = "160000";
 const DIFF: &[&str] =
@@ -39,7 +39,7 @@ impl Git {
         self.run(DIFF).env("GIT_INDEX_FILE", self.dir().join(".loope/no-index"))
     }
 
-    pub(crate) fn differences(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
+    pub(crate) fn differences(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Difference>> {
         if from == to {
             return Ok(Vec::new());
         }
@@ -62,12 +62,12 @@ impl Git {
         Ok(pairs.filter_map(read).collect())
     }
 
-    pub(crate) fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
+    pub(crate) fn changed_paths(&self, from: &TreeId, to: &TreeId) -> Result<Vec<String>> {
         Ok(self.differences(from, to)?.into_iter().map(|difference| difference.path).collect())
     }
 
     /// Every folder in `tree`, submodules aside.
-    pub(crate) fn folders(&self, tree: &str) -> Result<Vec<String>> {
+    pub(crate) fn folders(&self, tree: &TreeId) -> Result<Vec<String>> {
         let output = self.run(&["ls-tree", "-r", "-d", "-z", tree]).bytes()?;
         let folder = |line: String| Some(line.strip_prefix("040000 ")?.split_once('\t')?.1.into());
         Ok(fields(&output).filter_map(folder).collect())
@@ -76,21 +76,18 @@ impl Git {
     /// The tree `onto`, with `paths` as `from` has them, or lacks them. `index` is a scratch file.
     pub(crate) fn overlay(
         &self,
-        onto: &str,
-        from: &str,
+        onto: &TreeId,
+        from: &TreeId,
         paths: &[String],
         index: &Path,
-    ) -> Result<String> {
-        if paths.is_empty() {
-            return Ok(onto.into());
-        }
+    ) -> Result<TreeId> {
         let wanted: HashSet<_> = paths.iter().collect();
         let mut differences = self.differences(onto, from)?;
         let all = differences.len();
         differences.retain(|difference| wanted.contains(&difference.path));
         match differences.len() {
-            0 => return Ok(onto.into()),
-            some if some == all => return Ok(from.into()),
+            0 => return Ok(onto.clone()),
+            some if some == all => return Ok(from.clone()),
             _ => {}
         }
         // Deletions first, so that a file can take the place of a folder.
@@ -102,18 +99,22 @@ impl Git {
         git.run(&["read-tree", onto]).done()?;
         let input: Vec<u8> = differences.iter().flat_map(line).collect();
         git.run(&["update-index", "--replace", "-z", "--index-info"]).input(input).done()?;
-        git.run(&["write-tree"]).text()
+        git.write_tree()
+    }
+
+    /// The tree that the index holds.
+    pub(crate) fn write_tree(&self) -> Result<TreeId> {
+        self.run(&["write-tree"]).text().map(TreeId::new)
     }
 
     /// Writes a patch that `git apply` takes. Returns the secrets that it holds, by name.
     pub(crate) fn write_patch(
         &self,
-        (from, to): (&str, &str),
-        dir: &Dir,
-        name: &str,
+        (from, to): (&TreeId, &TreeId),
+        mut file: File,
         secrets: &Secrets,
     ) -> Result<Vec<String>> {
-        let (mut file, mut scanner) = (dir.create(name)?, secrets.scanner());
+        let mut scanner = secrets.scanner();
         if from != to {
             self.diff_trees().args(["-p", "-M", "--binary", "--full-index", from, to]).stream(
                 &mut |bytes| {
@@ -126,13 +127,13 @@ impl Git {
     }
 
     /// A diff for reading, with binary files only named.
-    pub(crate) fn readable_diff(&self, from: &str, to: &str, context: u8) -> Command<'_> {
+    pub(crate) fn readable_diff(&self, from: &TreeId, to: &TreeId, context: u8) -> Command<'_> {
         // With its own attributes, a change could pass its files off as binary.
-        let diff = self.diff_trees().env("GIT_ATTR_SOURCE", from);
+        let diff = self.diff_trees().env("GIT_ATTR_SOURCE", &**from);
         diff.args(["-p", "-M", &format!("-U{context}"), from, to])
     }
 
-    pub(crate) fn stat(&self, from: &str, to: &str) -> Result<DiffStat> {
+    pub(crate) fn stat(&self, from: &TreeId, to: &TreeId) -> Result<DiffStat> {
         let mut stat = DiffStat::default();
         let summary = self.diff_trees().args(["-M", "--shortstat", from, to]).text()?;
         for part in summary.split(',') {
@@ -147,35 +148,35 @@ impl Git {
     }
 
     /// A file in `tree`, unless it is missing or larger than `limit`.
-    pub(crate) fn read(&self, tree: &str, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+    pub(crate) fn read(&self, tree: &TreeId, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         let command = self.run(&["cat-file", "blob"]).arg(os_path(&format!("{tree}:{path}")));
         match command.head(limit) {
             Ok((bytes, whole)) => Ok(whole.then_some(bytes)),
-            Err(crate::Error::Git { .. }) => Ok(None),
+            Err(Error::Git { .. }) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
     /// Commits as the user, or as Loope where git knows no user.
-    pub(crate) fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
+    pub(crate) fn commit(
+        &self,
+        tree: &TreeId,
+        parent: Option<&CommitId>,
+        message: &str,
+    ) -> Result<CommitId> {
         let command = || {
             self.run(&["-c", "user.useConfigOnly=true", "commit-tree", "--no-gpg-sign", tree])
                 .args(parent.into_iter().flat_map(|parent| ["-p", parent]))
                 .input(message.replace('\0', ""))
         };
-        command().text().or_else(|_| {
-            let identity = |command: Command<'_>| {
-                ["AUTHOR", "COMMITTER"]
-                    .into_iter()
-                    .fold(command, |command, who| {
-                        (command.env(&format!("GIT_{who}_NAME"), "Loope"))
-                            .env(&format!("GIT_{who}_EMAIL"), "loope@localhost")
-                            .env(&format!("GIT_{who}_DATE"), "")
-                    })
-                    .text()
-            };
-            identity(command())
-        })
+        let as_loope = || {
+            ["AUTHOR", "COMMITTER"].into_iter().fold(command(), |command, who| {
+                (command.env(&format!("GIT_{who}_NAME"), "Loope"))
+                    .env(&format!("GIT_{who}_EMAIL"), "loope@localhost")
+                    .env(&format!("GIT_{who}_DATE"), "")
+            })
+        };
+        command().text().or_else(|_| as_loope().text()).map(CommitId::new)
     }
 }
 

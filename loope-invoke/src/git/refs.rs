@@ -1,10 +1,11 @@
 //! Branches, and the refs that keep a run's trees safe from `git gc`.
 
-use std::path::Path;
-
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::time::{Duration, Instant};
+
+use loope_core::git::{Base, Branch, CommitId, Refs, TreeId};
 
 use super::Git;
 use crate::error::Result;
@@ -18,14 +19,18 @@ impl Git {
     }
 
     /// The commit that `revision` names, and its tree.
-    pub(crate) fn commit_and_tree(&self, revision: &str) -> Result<Option<(String, String)>> {
+    pub(crate) fn base(&self, revision: &str) -> Result<Option<Base>> {
         if revision.contains('\n') {
             return Ok(None);
         }
         let input = format!("{revision}^{{commit}}\n{revision}^{{tree}}\n");
         let output = self.run(&["cat-file", "--batch-check=%(objectname)"]).input(input).text()?;
         let ids = output.split_once('\n').filter(|_| !output.contains(' '));
-        Ok(ids.map(|(commit, tree)| (commit.into(), tree.into())))
+        Ok(ids.map(|(commit, tree)| Base {
+            commit: CommitId::new(commit),
+            tree: TreeId::new(tree),
+            uncommitted: false,
+        }))
     }
 
     /// Keeps `object` for the run or loop with this `key`.
@@ -70,9 +75,9 @@ impl Git {
     }
 
     /// The commits on the stash, which all of a repository's worktrees share.
-    pub(crate) fn stashes(&self) -> Result<Vec<String>> {
+    pub(crate) fn stashes(&self) -> Result<Vec<CommitId>> {
         let list = self.run(&["rev-list", "--walk-reflogs", "refs/stash", "--"]).optional()?;
-        Ok(list.unwrap_or_default().lines().map(Into::into).collect())
+        Ok(list.unwrap_or_default().lines().map(CommitId::new).collect())
     }
 
     /// The short names of the branches that match one of `patterns`.
@@ -83,41 +88,47 @@ impl Git {
         Ok(names.lines().map(Into::into).collect())
     }
 
-    /// The commit at the tip of the branch that the project's work ends up on, if one stands out.
-    pub(crate) fn default_branch_tip(&self) -> Result<Option<String>> {
+    pub(crate) fn refs(&self) -> Result<Refs> {
         let list = ["for-each-ref", "--format=%(refname) %(objectname) %(symref)"];
         let list = self.run(&list).args(["refs/heads", "refs/remotes/origin/HEAD"]).text()?;
-        let refs: Vec<Vec<_>> = list.lines().map(|line| line.split(' ').collect()).collect();
-        let tip = |name: &str| Some((*refs.iter().find(|r| r[0] == name)?.get(1)?).to_owned());
-        let local = |branch: &str| tip(&format!("refs/heads/{branch}"));
-        let remote = refs.iter().find_map(|r| r.get(2)?.strip_prefix("refs/remotes/origin/"));
-        if let Some(branch) = remote {
-            return Ok(local(branch).or_else(|| tip("refs/remotes/origin/HEAD")));
+        let mut refs = Refs::default();
+        for line in list.lines() {
+            let [name, tip, ref target @ ..] = line.split(' ').collect::<Vec<_>>()[..] else {
+                continue;
+            };
+            let entry = |branch| (Branch::new(branch), CommitId::new(tip));
+            match name.strip_prefix("refs/heads/") {
+                Some(branch) => refs.local.push(entry(branch)),
+                None => {
+                    refs.origin = target
+                        .first()
+                        .and_then(|to| to.strip_prefix("refs/remotes/origin/"))
+                        .map(entry)
+                }
+            }
         }
-        if let Some(tip) = ["main", "master", "trunk"].into_iter().find_map(local) {
-            return Ok(Some(tip));
+        // The last resort, and another process.
+        if refs.origin.is_none() && refs.local.len() > 1 {
+            refs.configured =
+                self.run(&["config", "init.defaultBranch"]).optional()?.map(Branch::new);
         }
-        let configured = self.run(&["config", "init.defaultBranch"]).optional()?;
-        let own: Vec<_> = refs.iter().filter(|r| !r[0].starts_with("refs/heads/loope")).collect();
-        let only = || own.first().filter(|_| own.len() == 1).and_then(|only| tip(only[0]));
-        Ok(configured.and_then(|branch| local(&branch)).or_else(only))
+        Ok(refs)
     }
 
-    pub(crate) fn is_checked_out(&self, branch: &str) -> Result<bool> {
+    pub(crate) fn is_checked_out(&self, branch: &Branch) -> Result<bool> {
         let list = self.run(&["worktree", "list", "--porcelain"]).text()?;
-        Ok(list.lines().any(|line| line.strip_prefix("branch refs/heads/") == Some(branch)))
+        Ok(list.lines().any(|line| line.strip_prefix("branch refs/heads/") == Some(&**branch)))
     }
 
     /// Points a branch at `commit` and returns its name: `wanted`, or a variant where git refuses
     /// that or it is someone else's. A branch is moved only while it is where this key left it.
-    pub(crate) fn publish(&self, key: &str, wanted: &str, commit: &str) -> Result<String> {
-        let flat = wanted.replace('/', "-");
-        let numbered = (2..20).flat_map(|n| [format!("{wanted}-{n}"), format!("{flat}-{n}")]);
-        let move_to = |branch: &str, instruction: String| {
+    pub(crate) fn publish(&self, key: &str, wanted: &Branch, commit: &CommitId) -> Result<Branch> {
+        let move_to = |branch: &Branch, instruction: String| {
             let input = format!("{instruction}\nupdate {} {commit}\n", pin_ref(key, "result"));
-            self.run(&["update-ref", "--stdin"]).input(input).done().map(|()| branch.to_owned())
+            self.run(&["update-ref", "--stdin"]).input(input).done().map(|()| branch.clone())
         };
-        let create = |branch: &str| move_to(branch, format!("create refs/heads/{branch} {commit}"));
+        let create =
+            |branch: &Branch| move_to(branch, format!("create refs/heads/{branch} {commit}"));
         let refusal = match create(wanted) {
             Ok(branch) => return Ok(branch),
             Err(refusal) => refusal,
@@ -127,10 +138,10 @@ impl Git {
             self.break_dead_lock(&format!("refs/heads/{wanted}"))?;
         }
         let ours = self.pinned(key, "result")?;
-        for branch in [wanted.to_owned(), flat.clone()].into_iter().chain(numbered) {
+        for branch in wanted.variants() {
             let published = match self.resolve(&format!("refs/heads/{branch}"))? {
                 None => create(&branch),
-                Some(tip) if tip == commit => {
+                Some(tip) if tip == **commit => {
                     move_to(&branch, format!("verify refs/heads/{branch} {tip}"))
                 }
                 Some(tip) if Some(&tip) == ours.as_ref() && !self.is_checked_out(&branch)? => {

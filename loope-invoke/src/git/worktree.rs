@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
+use loope_core::git::TreeId;
 use loope_store::StoreError;
 
 use super::Git;
@@ -26,7 +27,7 @@ pub(crate) struct WorkTree {
     pub(crate) git: Git,
     kind: Kind,
     /// The tree that the index holds; empty until it is known.
-    tree: String,
+    tree: TreeId,
     /// Untracked paths that never enter a snapshot.
     pub(crate) left_out: BTreeSet<String>,
     /// What git ignored at the last snapshot; a folder ends in `/`.
@@ -44,21 +45,29 @@ struct Status {
     repositories: Vec<String>,
 }
 
+impl Git {
+    /// Removes every untracked or ignored file, but for `caches`.
+    pub(crate) fn clean(&self, caches: &[String]) -> Result<()> {
+        let spared = caches.iter().map(|cache| format!("--exclude={cache}"));
+        self.run(&["clean", "-ffdxq"]).args(spared).done()
+    }
+}
+
 impl WorkTree {
     /// `git` must have its private index.
     pub(crate) fn new(git: Git, kind: Kind) -> Self {
         let left_out = [loope_store::store::FOLDER.into()].into();
         let (ignored, edited_submodules) = Default::default();
-        Self { git, kind, tree: String::new(), left_out, ignored, edited_submodules }
+        Self { git, kind, tree: TreeId::default(), left_out, ignored, edited_submodules }
     }
 
     /// The tree of the last snapshot or restore.
-    pub(crate) fn tree(&self) -> &str {
+    pub(crate) fn tree(&self) -> &TreeId {
         &self.tree
     }
 
     /// Records the folder as it is now, and returns its tree.
-    pub(crate) fn snapshot(&mut self) -> Result<String> {
+    pub(crate) fn snapshot(&mut self) -> Result<TreeId> {
         let first = self.tree.is_empty();
         let mut changed = first;
         for _ in 0..MOST_ROUNDS {
@@ -89,7 +98,7 @@ impl WorkTree {
             }
         }
         if changed {
-            self.tree = self.git.run(&["write-tree"]).text()?;
+            self.tree = self.git.write_tree()?;
         }
         Ok(self.tree.clone())
     }
@@ -99,7 +108,7 @@ impl WorkTree {
         if !paths.is_empty() {
             let forget = self.git.run(&["update-index", "--force-remove", "-z", "--stdin"]);
             forget.input(path_list(&paths)).done()?;
-            self.tree = self.git.run(&["write-tree"]).text()?;
+            self.tree = self.git.write_tree()?;
             self.left_out.extend(paths);
         }
         Ok(())
@@ -195,14 +204,14 @@ impl WorkTree {
 
     /// Makes the folder hold `tree`, changing only the files that differ. Whatever was in the
     /// last snapshot and is not in `tree` goes.
-    pub(crate) fn restore(&mut self, tree: &str) -> Result<()> {
+    pub(crate) fn restore(&mut self, tree: &TreeId) -> Result<()> {
         let command = match self.kind {
             Kind::Workspace => self.git.run(&["read-tree", "--reset", "-u", tree]),
             // Refuses to touch a file that the user has edited since the snapshot.
             Kind::Checkout => self.git.run(&["read-tree", "-m", "-u", &self.tree, tree]),
         };
         command.done()?;
-        self.tree = tree.into();
+        self.tree = tree.clone();
         Ok(())
     }
 

@@ -24,7 +24,7 @@ pub struct Imported {
 impl Knowledge {
     /// Removes the fact or the lesson with this id, and returns whether there was one.
     pub fn remove(&self, id: &str) -> Result<bool> {
-        self.project.refuse_inside_a_step()?;
+        self.repo.refuse_inside_a_step()?;
         // One damaged file does not stand in the way of the other.
         let lessons = self.files.read::<Lessons>(LESSONS);
         if lessons.as_ref().is_ok_and(|lessons| lessons.clone().remove(id)) {
@@ -43,7 +43,7 @@ impl Knowledge {
     /// Adds what is new in an export, or in a legacy file of facts or of lessons. File checks must
     /// pass here, and no command is run.
     pub fn import(&self, json: &str) -> Result<Imported> {
-        self.project.refuse_inside_a_step()?;
+        self.repo.refuse_inside_a_step()?;
         let (facts, lessons) = entries(json)
             .map_err(|problem| Error::refused(format!("nothing was imported: {problem}"), ""))?;
         let mut imported = Imported::default();

@@ -3,20 +3,19 @@
 use std::path::{Component, Path};
 
 use loope_core::Progress;
-use loope_core::agent::AgentRef;
-use loope_core::settings::{Layer, Settings};
+use loope_core::host::{Files, Learning};
+use loope_core::project::Surroundings;
+use loope_core::step::check_result;
 use loope_core::text::one_line;
-use loope_knowledge::{
-    Admissible, Check, Fact, FactRefusal, FactState, Facts, Proposal, Stored, automatic_budget,
-};
+use loope_knowledge::{Admissible, Check, Fact, FactRefusal, FactState, Facts, Proposal, Stored};
+use loope_store::steps::StepFiles;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Knowledge;
 use super::source::{Source, resolved};
-use crate::controls::Controls;
 use crate::error::{Error, Result};
-use crate::session::{Files, Session};
+use crate::session::{Controls, Session};
 
 const FACTS: &str = "facts.json";
 
@@ -37,7 +36,7 @@ impl Knowledge {
     /// Every fact, oldest first, checked against the checkout. Nothing is changed.
     pub fn facts(&self) -> Result<Vec<ListedFact>> {
         let facts: Facts = self.files.read(FACTS)?;
-        let survey = self.checkout().survey(&self.project.git(), &facts)?;
+        let survey = self.checkout().survey(&self.repo.git(), &facts)?;
         Ok(survey.results().map(|(fact, state)| ListedFact { fact: fact.clone(), state }).collect())
     }
 
@@ -46,24 +45,19 @@ impl Knowledge {
         let refuse = |refusal: FactRefusal| {
             Error::refused(format!("that is not stored as a fact: {refusal}"), "")
         };
-        self.project.refuse_inside_a_step()?;
+        self.repo.refuse_inside_a_step()?;
         self.files.read::<Facts>(FACTS)?;
         let proposal =
-            self.formed(Proposal::new(claim, check), &self.project.relative(&self.project.start));
+            self.formed(Proposal::new(claim, check), &self.repo.relative(&self.config.start));
         let proposal = proposal.map_err(refuse)?;
         let judged = match proposal.check.clone() {
             Check::Command { command, .. } => {
-                let session = Session::new(
-                    &self.project,
-                    controls,
-                    self.project.settings(&Layer::default())?,
-                );
-                let scratch = self.project.store.scratch()?;
-                let result = session.shell(
-                    &command,
-                    &self.project.start,
-                    &Files::new(scratch.dir.clone()),
-                )?;
+                let settings = self.config.settings(&[])?;
+                let session = Session::new(&self.repo, &self.config, controls, settings);
+                let scratch = self.repo.store.scratch()?;
+                let log = StepFiles::make(&scratch.dir, &Files::default())?;
+                let ran = session.shell(&command, &self.config.start, &log, &mut |_| {})?;
+                let result = check_result(&command, ran, &session.settings);
                 if let Some(failed) = result.as_ref().filter(|result| !result.passed) {
                     let said = one_line(&failed.excerpt, 300);
                     return Err(Error::refused(
@@ -93,16 +87,16 @@ impl Knowledge {
     /// Checks every fact against the default branch. One that is refuted there follows its text
     /// or is deleted; a sentence for each is returned.
     pub fn check(&self) -> Result<Vec<String>> {
-        let (facts, git): (Facts, _) = (self.files.read(FACTS)?, self.project.git());
+        let (facts, git): (Facts, _) = (self.files.read(FACTS)?, self.repo.git());
         if facts.all().iter().all(|fact| fact.check.is_none()) {
             return Ok(Vec::new());
         }
-        self.project.ensure_repository()?;
-        let tip = if self.project.is_git() { git.default_branch_tip()? } else { None };
+        self.repo.ensure_exists()?;
+        let tip = if self.repo.is_git { git.refs()?.default_tip().cloned() } else { None };
         let source = tip.as_deref().map_or(self.checkout(), Source::Tree);
         let here = self.checkout().survey(&git, &facts)?;
         // Without a default branch nothing is known about it, so nothing is deleted.
-        let there = if tip.is_none() && self.project.is_git() {
+        let there = if tip.is_none() && self.repo.is_git {
             facts.survey()
         } else {
             source.survey(&git, &facts)?
@@ -115,43 +109,25 @@ impl Knowledge {
 
     /// The block of facts as an agent in the checkout would get it. `budget` beats the setting.
     pub fn prompt(&self, budget: Option<u32>, controls: &Controls) -> Result<String> {
-        let mut settings = self.project.settings(&Layer::default())?;
+        let mut settings = self.config.settings(&[])?;
         settings.knowledge_budget = budget.or(settings.knowledge_budget);
-        let session = Session::new(&self.project, controls, settings);
-        self.block(&session, &session.settings.implementer(), "", self.project.root())
-    }
-
-    /// The facts that hold in the folder `root`, for `agent`.
-    pub(crate) fn block(
-        &self,
-        session: &Session,
-        agent: &AgentRef,
-        topic: &str,
-        root: &Path,
-    ) -> Result<String> {
-        let budget = match session.settings {
-            Settings { knowledge_budget: None, .. } => return Ok(String::new()),
-            Settings { knowledge_budget: Some(0), .. } => {
-                automatic_budget(session.context_window(agent))
-            }
-            Settings { knowledge_budget: Some(tokens), .. } => tokens as usize,
-        };
+        let session = Session::new(&self.repo, &self.config, controls, settings);
+        let window = session.profile(&session.settings.implementer()).context_window;
+        let Some(tokens) = session.settings.memory_budget(window) else { return Ok(String::new()) };
         self.check()?.into_iter().for_each(|told| session.notice(told));
-        let facts: Facts = self.files.read(FACTS)?;
-        Ok(self
-            .project
-            .mask(&Source::Folder(root).survey(&self.project.git(), &facts)?.block(topic, budget)))
+        self.block(&self.repo.root, "", tokens)
     }
 
-    /// Admits what agents proposed, judged on `tree` and on the commands seen to have `succeeded`.
-    /// `folder` is where they worked. Returns a sentence for each proposal.
-    pub(crate) fn learn_facts(
-        &self,
-        proposed: &[&Value],
-        tree: &str,
-        folder: &str,
-        succeeded: &[&str],
-    ) -> Result<Vec<String>> {
+    /// The facts that hold in the folder `root`.
+    pub(crate) fn block(&self, root: &Path, topic: &str, tokens: usize) -> Result<String> {
+        let facts: Facts = self.files.read(FACTS)?;
+        let survey = Source::Folder(root).survey(&self.repo.git(), &facts)?;
+        Ok(self.repo.mask(&survey.block(topic, tokens)))
+    }
+
+    /// Admits what agents proposed who worked in `folder`. Returns a sentence for each proposal.
+    pub(crate) fn learn_facts(&self, work: &Learning, folder: &str) -> Result<Vec<String>> {
+        let Learning { facts: proposed, tree, succeeded, .. } = work;
         let (mut told, mut admitted) = (Vec::new(), Vec::new());
         for proposal in proposed.iter().filter_map(|value| Proposal::deserialize(*value).ok()) {
             let claim = one_line(&proposal.claim, 120);
@@ -209,7 +185,7 @@ impl Knowledge {
                     Some(judged) => {
                         judged.map(|admissible| drop(facts.add(admissible, self.today)))
                     }
-                    None => facts.add_unchecked(&self.project.mask(&fact.claim)).map(drop),
+                    None => facts.add_unchecked(&self.repo.mask(&fact.claim)).map(drop),
                 };
                 refusals.extend(stored.err().map(|refusal| match refusal {
                     FactRefusal::Secret => format!("the fact {}: {refusal}", fact.id),
@@ -222,7 +198,7 @@ impl Knowledge {
     }
 
     fn checkout(&self) -> Source<'_> {
-        Source::Folder(self.project.root())
+        Source::Folder(&self.repo.root)
     }
 
     /// A well-formed proposal whose path, if it was given from `folder`, starts at the top.
@@ -232,7 +208,7 @@ impl Knowledge {
         folder: &str,
     ) -> std::result::Result<Proposal, FactRefusal> {
         if let Check::File { file, .. } = &mut proposal.check {
-            let (root, given) = (self.project.root(), Path::new(file.as_str()));
+            let (root, given) = (&self.repo.root, Path::new(file.as_str()));
             let mut in_folder = root.join(folder);
             let mut parts = given.components().peekable();
             // `folder` holds no link, so its parent is what its name says.
@@ -241,11 +217,11 @@ impl Knowledge {
             }
             in_folder.extend(parts);
             if given.is_absolute() || in_folder.exists() || !root.join(given).exists() {
-                *file = self.project.relative(&in_folder);
+                *file = self.repo.relative(&in_folder);
             }
         }
         let text = format!("{} {}", proposal.claim, proposal.check);
-        if self.project.mask(&text) == text {
+        if self.repo.mask(&text) == text {
             proposal.well_formed()
         } else {
             Err(FactRefusal::Secret)
@@ -256,8 +232,8 @@ impl Knowledge {
         let Check::File { file, .. } = &proposal.check else {
             return Ok(Err(FactRefusal::Missing));
         };
-        self.project.ensure_repository()?;
-        let git = self.project.git();
+        self.repo.ensure_exists()?;
+        let git = self.repo.git();
         if let Source::Folder(root) = source {
             match resolved(root, file) {
                 Ok(None) => return Ok(Err(FactRefusal::Outside)),

@@ -1,19 +1,18 @@
 //! Claude Code's hooks, through which the memory also helps interactive work.
 
-use loope_core::settings::Layer;
 use serde_json::{Value, json};
 
 use super::Knowledge;
-use crate::controls::Controls;
 use crate::error::Result;
+use crate::session::Controls;
 
 impl Knowledge {
     /// The reply to one of Claude Code's hook events, if there is anything to say: facts for
     /// `SessionStart`, lessons for `PostToolUseFailure`.
     pub fn claude_hook(&self, event: &Value, controls: &Controls) -> Result<Option<Value>> {
         // A run has put the memory into its prompts already, or was told not to.
-        let is_in_a_run = self.project.refuse_inside_a_step().is_err();
-        if is_in_a_run || self.project.settings(&Layer::default())?.knowledge_budget.is_none() {
+        let is_in_a_run = self.repo.refuse_inside_a_step().is_err();
+        if is_in_a_run || self.config.settings(&[])?.knowledge_budget.is_none() {
             return Ok(None);
         }
         let name = event["hook_event_name"].as_str();

@@ -1,6 +1,7 @@
 //! Showing the lessons that fire, and admitting new ones against their evidence.
 
-use loope_core::lessons::{Proposed, fixes_block, rules_block, summary};
+use loope_core::git::{CommitId, TreeId};
+use loope_core::host::{Learning, Proposed, fixes_block, rules_block, summary};
 use loope_knowledge::{Advice, ErrorLesson, Lesson, LessonRefusal, Lessons, Patch};
 
 use super::Knowledge;
@@ -10,16 +11,6 @@ pub(super) const LESSONS: &str = "lessons.json";
 const RECENT_COMMITS: &str = "--max-count=50";
 const LARGEST_PATCH: usize = 16 << 20;
 
-/// Work that was accepted.
-#[derive(Clone, Copy)]
-pub(crate) struct Accepted<'a> {
-    /// The commit that it started from.
-    pub(crate) base: &'a str,
-    pub(crate) tree: &'a str,
-    /// The trees that were turned down on the way.
-    pub(crate) rejected: &'a [&'a str],
-}
-
 impl Knowledge {
     /// Every lesson, oldest first.
     pub fn lessons(&self) -> Result<Vec<Lesson>> {
@@ -28,7 +19,7 @@ impl Knowledge {
 
     /// Stores a lesson if its pattern is distinctive and occurs in `evidence`, the failure's output.
     pub fn add_lesson(&self, lesson: &ErrorLesson, evidence: &str) -> Result<Lesson> {
-        self.project.refuse_inside_a_step()?;
+        self.repo.refuse_inside_a_step()?;
         let (stored, _) = self.change_lessons(|lessons| {
             self.refuse_secrets(lesson)?;
             lessons.learn_error(lesson, evidence, self.today)
@@ -42,11 +33,11 @@ impl Knowledge {
         let lessons: Lessons = self.files.read(LESSONS)?;
         let fired = lessons.matching(output, tool, action);
         self.count_hits(&fired);
-        Ok(self.project.mask(&fixes_block(&fired)))
+        Ok(self.repo.mask(&fixes_block(&fired)))
     }
 
     /// The rules that a change sets off, as a block for a reviewer; empty if there are none.
-    pub(crate) fn rules_set_off(&self, from: &str, to: &str) -> Result<String> {
+    pub(crate) fn rules_set_off(&self, from: &TreeId, to: &TreeId) -> Result<String> {
         let lessons: Lessons = self.files.read(LESSONS)?;
         if !has_rules(&lessons) {
             return Ok(String::new());
@@ -54,21 +45,21 @@ impl Knowledge {
         let patch = self.patch(&[from, to], LARGEST_PATCH)?;
         let fired = lessons.set_off_by(&patch);
         self.count_hits(&fired.iter().map(|(lesson, _)| *lesson).collect::<Vec<_>>());
-        Ok(self.project.mask(&rules_block(&fired)))
+        Ok(self.repo.mask(&rules_block(&fired)))
     }
 
     /// Admits what agents proposed on the way to `work`, and retires the rules that keep firing on
     /// such work. Returns a sentence for each proposal and each removal.
-    pub(crate) fn learn_lessons(&self, turns: &[Proposed], work: Accepted) -> Result<Vec<String>> {
+    pub(crate) fn learn_lessons(&self, work: &Learning) -> Result<Vec<String>> {
         let stored: Lessons = self.files.read(LESSONS)?;
-        if turns.is_empty() && stored.all().is_empty() {
+        if work.turns.is_empty() && stored.all().is_empty() {
             return Ok(Vec::new());
         }
         // Git is asked before the store is locked, and only if there is a rule to judge.
-        let change = |tree| self.patch(&[work.base, tree], LARGEST_PATCH);
+        let change = |tree: &TreeId| self.patch(&[work.base, tree], LARGEST_PATCH);
         let (mut accepted, mut rejected, mut recent) = (Patch::default(), Vec::new(), None);
         let mut proposals = Vec::new();
-        for turn in turns {
+        for turn in &work.turns {
             for advice in turn.lessons.iter().filter_map(|value| Advice::from_json(value).ok()) {
                 let mistake = turn.rejected.filter(|_| matches!(advice, Advice::Rule(_)));
                 if mistake.is_some() && recent.is_none() {
@@ -83,21 +74,9 @@ impl Knowledge {
         }
         let recent = recent.unwrap_or_default();
 
-        let admit = |lessons: &mut Lessons,
-                     advice: &Advice,
-                     turn: &Proposed,
-                     mistake: Option<&Patch>| {
+        let admit = |lessons: &mut Lessons, advice: &Advice, turn: &Proposed, mistake| {
             self.refuse_secrets(advice)?;
-            match (advice, mistake) {
-                (Advice::Error(it), _) if it.occurs_in(&turn.failed_after) => {
-                    Err(LessonRefusal::NotFixed)
-                }
-                (Advice::Error(it), _) => lessons.learn_error(it, &turn.failed_before, self.today),
-                (Advice::Rule(it), Some(mistake)) => {
-                    lessons.learn_rule(it, mistake, &accepted, &recent, self.today)
-                }
-                _ => Err(LessonRefusal::NotFixed),
-            }
+            turn.admit(lessons, advice, mistake, (&accepted, &recent), self.today)
         };
         let (told, aged) = self.change_lessons(|lessons| {
             let retired = lessons.retire_rules(&rejected, &accepted);
@@ -128,7 +107,7 @@ impl Knowledge {
         lesson: &impl serde::Serialize,
     ) -> std::result::Result<(), LessonRefusal> {
         let text = serde_json::to_string(lesson).unwrap_or_default();
-        if self.project.mask(&text) == text { Ok(()) } else { Err(LessonRefusal::Secret) }
+        if self.repo.mask(&text) == text { Ok(()) } else { Err(LessonRefusal::Secret) }
     }
 
     /// A store that cannot be written, as in a sandbox, still gives its hints.
@@ -142,15 +121,15 @@ impl Knowledge {
 
     /// The change between two trees, or the one that a commit made.
     fn patch(&self, revisions: &[&str], limit: usize) -> Result<Patch> {
-        let git = self.project.git();
+        let git = self.repo.git();
         let diff = git.run(&["diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv"]);
         let diff = diff.args(["--no-commit-id", "--raw", "--patch", "-U1000000"]).args(revisions);
         Ok(Patch::parse(&String::from_utf8_lossy(&diff.arg("--").head(limit)?.0)))
     }
 
     /// Merges repeat other commits, and a first commit adds everything, so both are left out.
-    fn recent_commits(&self, tip: &str) -> Result<Vec<Patch>> {
-        let git = self.project.git();
+    fn recent_commits(&self, tip: &CommitId) -> Result<Vec<Patch>> {
+        let git = self.repo.git();
         let list = ["rev-list", RECENT_COMMITS, "--min-parents=1", "--max-parents=1", tip, "--"];
         let commits = git.run(&list).text()?;
         commits.lines().map(|commit| self.patch(&[commit], LARGEST_PATCH / 8)).collect()

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use loope_core::{paths, text};
+use loope_core::text::{self, paths};
 use loope_knowledge::{Check, Content, FactState, Facts, Spread, Survey};
 use loope_store::dir::Dir;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::Git;
 
 const LARGEST_FILE: usize = 1 << 20;
@@ -62,7 +62,7 @@ impl Source<'_> {
         let output = grep.capture()?;
         if !matches!(output.finished.code(), Some(0 | 1)) {
             let message = String::from_utf8_lossy(&output.stderr).trim().into();
-            return Err(crate::Error::Git { command: "grep".into(), message });
+            return Err(Error::Git { command: "grep".into(), message });
         }
         let output = String::from_utf8_lossy(&output.stdout);
         let candidates: Vec<_> =

@@ -4,14 +4,8 @@ use std::collections::HashSet;
 
 use rustix::process::{Pid, Signal, getpid, kill_process};
 
+use super::table::{Entry, Identity};
 use super::{marker, procfs, ps};
-
-/// One process. The id alone would not do: the system hands it on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Identity {
-    pub(super) pid: i32,
-    pub(super) started: u64,
-}
 
 impl Identity {
     pub(super) fn signal(self, signal: Signal) {
@@ -21,16 +15,6 @@ impl Identity {
             let _ = kill_process(pid, signal);
         }
     }
-}
-
-/// A live process in the system's table.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Entry {
-    pub(super) identity: Identity,
-    pub(super) parent: i32,
-    pub(super) session: i32,
-    /// Whether it carries the job's mark.
-    pub(super) marked: bool,
 }
 
 pub(super) enum Family {

@@ -4,8 +4,6 @@ use std::hash::{BuildHasher, RandomState};
 
 use serde::{Deserialize, Serialize};
 
-use super::{keeper, procfs};
-
 /// Holds the marks of all enclosing jobs as JSON, outermost first.
 pub(super) const VARIABLE: &str = "LOOPE_JOBS";
 
@@ -44,14 +42,8 @@ pub(super) fn is_in(environment: &[u8], id: u64) -> bool {
     String::from_utf8_lossy(environment).contains(&format!("{{\"id\":{id}"))
 }
 
-/// The labels of the jobs that this process runs inside, outermost first.
-///
-/// They come from the environment and, on Linux, from the keepers among this process's ancestors,
-/// which clearing the environment does not hide.
-#[doc(hidden)]
-pub fn enclosing_labels() -> Vec<String> {
-    let ancestors = procfs::ancestors_arguments();
-    let kept = ancestors.iter().rev().filter_map(|arguments| keeper::chain_in(arguments));
+/// The labels in the chains that keepers have, outermost first, and in this process's environment.
+pub(super) fn labels<'a>(kept: impl Iterator<Item = &'a [u8]>) -> Vec<String> {
     let mut marks = Vec::new();
     for mark in kept.flat_map(parse).chain(inherited()) {
         if !marks.contains(&mark) {

@@ -30,40 +30,25 @@ mod report;
 mod running;
 mod sweep;
 mod sys;
+mod table;
 mod watch;
 
-use std::io;
 use std::time::Duration;
 
 pub use cancel::Cancel;
 pub use capture::Captured;
 pub use job::Job;
-pub use marker::enclosing_labels;
-pub use outcome::{Ending, Finished, ProcessError};
+pub use outcome::{Ending, Finished, Flow, ProcessError, Watcher};
 pub use sys::ignores_hangups;
 
-/// Receives a job's output as it arrives, in chunks of any size.
+/// The labels of the jobs that this process runs inside, outermost first.
 ///
-/// It is called on the thread that called [`Supervisor::run`], and no deadline is served while it
-/// runs, so it must not block. After an error or a panic it is not called again.
-pub trait Watcher {
-    /// Takes the next bytes of standard output.
-    fn stdout(&mut self, bytes: &[u8]) -> io::Result<Flow>;
-    /// Takes the next bytes of standard error.
-    fn stderr(&mut self, bytes: &[u8]) -> io::Result<Flow>;
-}
-
-/// What a [`Watcher`] makes of the output so far.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Flow {
-    /// The job is still at work.
-    Continue,
-    /// The job has said all that matters. While this is the latest value, from either stream, the
-    /// job has 5 s from when it first became so to exit, and then ends as [`Ending::Lingered`].
-    Answered,
-    /// End the job now, as [`Ending::Stopped`].
-    Stop,
+/// They come from the environment and, on Linux, from the keepers among this process's ancestors,
+/// which clearing the environment does not hide.
+#[doc(hidden)]
+pub fn enclosing_labels() -> Vec<String> {
+    let ancestors = procfs::ancestors_arguments();
+    marker::labels(ancestors.iter().rev().filter_map(|arguments| keeper::chain_in(arguments)))
 }
 
 /// Runs [`Job`]s, any number at once, from any thread.

@@ -1,8 +1,34 @@
-//! How a job ended, or why it could not be run.
+//! What a job says, how it ended, or why it could not be run.
 
 use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
+
+use loope_core::host::Exit;
+
+/// Receives a job's output as it arrives, in chunks of any size.
+///
+/// It is called on the thread that called [`Supervisor::run`](super::Supervisor::run), and no deadline is served while it
+/// runs, so it must not block. After an error or a panic it is not called again.
+pub trait Watcher {
+    /// Takes the next bytes of standard output.
+    fn stdout(&mut self, bytes: &[u8]) -> io::Result<Flow>;
+    /// Takes the next bytes of standard error.
+    fn stderr(&mut self, bytes: &[u8]) -> io::Result<Flow>;
+}
+
+/// What a [`Watcher`] makes of the output so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Flow {
+    /// The job is still at work.
+    Continue,
+    /// The job has said all that matters. While this is the latest value, from either stream, the
+    /// job has 5 s from when it first became so to exit, and then ends as [`Ending::Lingered`].
+    Answered,
+    /// End the job now, as [`Ending::Stopped`].
+    Stop,
+}
 
 /// A job that has ended and left no process behind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +75,21 @@ pub enum Ending {
     Stopped,
     /// Its [`Cancel`](super::Cancel) was used.
     Cancelled,
+}
+
+impl Ending {
+    /// The same, for `loope-core` to say what it means.
+    pub(crate) fn exit(self) -> Exit {
+        match self {
+            Self::Exited(code) => Exit::Code(code),
+            Self::Signalled(signal) => Exit::Signal(signal),
+            Self::TimedOut => Exit::TimedOut,
+            Self::Idle => Exit::Idle,
+            Self::OutputLimit => Exit::OutputLimit,
+            Self::Lingered | Self::Stopped => Exit::Stopped,
+            Self::Cancelled => Exit::Cancelled,
+        }
+    }
 }
 
 /// Why a job has no [`Ending`].

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, getpid, kill_process};
 
-use super::family::{Entry, Identity};
+use super::table::{Entry, Identity};
 
 /// A process that forks and exits during a scan hides its child from that listing.
 const LISTINGS: usize = 4;

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Signal, kill_process};
 
-use super::family::{Entry, Identity};
 use super::launch::Launch;
 use super::pipes::{self, Tap};
+use super::table::{Entry, Identity};
 use super::{direct, marker, sys};
 
 const PATIENCE: Duration = Duration::from_secs(2);

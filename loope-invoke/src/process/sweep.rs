@@ -8,7 +8,8 @@ use rustix::process::{
     Pid, Signal, WaitOptions, kill_process_group, test_kill_process_group, waitpid,
 };
 
-use super::family::{Entry, Family, Identity};
+use super::family::Family;
+use super::table::{Entry, Identity};
 
 pub(super) const GRACE: Duration = Duration::from_secs(3);
 /// How long processes may take to die of SIGKILL; a large one needs seconds to free its memory.

@@ -14,12 +14,12 @@ use loope_store::lock::Lock;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::git::{DYING, Git};
+use crate::git::{DYING, Git, Kind, Repository, WorkTree};
 
 /// Slots that stay when they are given back. More are made as needed, and removed after use.
 pub(crate) const KEPT: usize = 4;
-const TENANT: &str = "tenant.json";
-const LARGEST_TENANT: u64 = 256 << 20;
+const HOLDER: &str = "tenant.json";
+const LARGEST_HOLDER: u64 = 256 << 20;
 const LONGEST_SALVAGE: Duration = Duration::from_secs(60);
 /// A copy of the worktree's `.git` file.
 const LINK: &str = "link";
@@ -36,7 +36,7 @@ pub(crate) struct Pool {
 /// Present while a slot is held, so that its next holder can tell that the last one died.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Tenant {
+pub(super) struct Holder {
     pub(super) salvage_as: Option<(String, String)>,
     pub(super) left_out: BTreeSet<String>,
 }
@@ -51,14 +51,15 @@ pub(super) struct Slot {
 }
 
 impl Pool {
-    /// The pool of the checkout that `git` runs in, below the user's `workspaces` folder.
-    pub(crate) fn new(git: &Git, common_dir: &Path, workspaces: &Path, kept: usize) -> Self {
+    /// The pool of the repository's checkout, below the user's `workspaces` folder.
+    pub(crate) fn new(repo: &Repository, workspaces: &Path, kept: usize) -> Self {
+        let git = repo.git();
         let name = git.dir().file_name().unwrap_or("project".as_ref()).to_owned();
         let label: String =
             name.to_string_lossy().chars().filter(char::is_ascii_alphanumeric).take(24).collect();
         let hash = stable_hash(git.dir().as_os_str().as_bytes());
         let path = workspaces.join(format!("{label}-{hash:016x}"));
-        Self { git: git.clone(), path, name, common_dir: common_dir.into(), kept }
+        Self { git, path, name, common_dir: repo.common_dir.clone(), kept }
     }
 
     fn dir(&self) -> Result<Dir> {
@@ -112,15 +113,15 @@ impl Pool {
     pub(crate) fn salvage_all(&self, key: &str) -> Result<()> {
         let began = Instant::now();
         loop {
-            self.each_idle(0, |slot| match slot.dir.has(TENANT) {
+            self.each_idle(0, |slot| match slot.dir.has(HOLDER) {
                 true => self.salvage(slot).and_then(|()| slot.vacate()),
                 false => Ok(()),
             })?;
             let pool = self.dir()?;
             let has_its_work = |slot: &String| {
-                let json = pool.read(format!("{slot}/{TENANT}"), LARGEST_TENANT).ok().flatten();
-                let tenant = json.and_then(|json| serde_json::from_slice::<Tenant>(&json).ok());
-                tenant.and_then(|tenant| tenant.salvage_as).is_some_and(|(whose, _)| whose == key)
+                let json = pool.read(format!("{slot}/{HOLDER}"), LARGEST_HOLDER).ok().flatten();
+                let holder = json.and_then(|json| serde_json::from_slice::<Holder>(&json).ok());
+                holder.and_then(|holder| holder.salvage_as).is_some_and(|(whose, _)| whose == key)
             };
             if !pool.names()?.iter().any(has_its_work) || began.elapsed() > LONGEST_SALVAGE {
                 return Ok(());
@@ -130,15 +131,15 @@ impl Pool {
     }
 
     fn salvage(&self, slot: &Slot) -> Result<()> {
-        let Some(json) = slot.dir.read(TENANT, LARGEST_TENANT)? else { return Ok(()) };
+        let Some(json) = slot.dir.read(HOLDER, LARGEST_HOLDER)? else { return Ok(()) };
         wait_until_unused(&slot.root());
         slot.dir.remove_file("index.lock")?;
         let _ = slot.mend_link();
-        let tenant: Tenant = serde_json::from_slice(&json).unwrap_or_default();
+        let holder: Holder = serde_json::from_slice(&json).unwrap_or_default();
         let whole = slot.git_dir().filter(|_| slot.dir.has("index"));
-        if let Some(((key, name), git_dir)) = tenant.salvage_as.zip(whole) {
+        if let Some(((key, name), git_dir)) = holder.salvage_as.zip(whole) {
             let mut files = slot.work_tree(&self.git, &git_dir);
-            files.left_out.extend(tenant.left_out);
+            files.left_out.extend(holder.left_out);
             match files.snapshot() {
                 Ok(tree) if self.git.pinned(&key, &name)?.is_none() => {
                     self.git.pin(&key, &name, &tree)?
@@ -182,8 +183,13 @@ impl Slot {
         self.dir.path().join("index")
     }
 
-    pub(super) fn sign(&self, tenant: &Tenant) -> Result<()> {
-        Ok(self.dir.replace(TENANT, serde_json::to_vec(tenant).unwrap_or_default())?)
+    pub(super) fn work_tree(&self, git: &Git, git_dir: &Path) -> WorkTree {
+        let git = git.at(&self.root()).with_git_dir(git_dir).with_index(&self.index());
+        WorkTree::new(git, Kind::Workspace)
+    }
+
+    pub(super) fn sign(&self, holder: &Holder) -> Result<()> {
+        Ok(self.dir.replace(HOLDER, serde_json::to_vec(holder).unwrap_or_default())?)
     }
 
     pub(super) fn remember_link(&self) -> Result<()> {
@@ -244,7 +250,7 @@ impl Slot {
             return self.remove();
         }
         self.dir.remove_all("aside")?;
-        Ok(self.dir.remove_file(TENANT)?)
+        Ok(self.dir.remove_file(HOLDER)?)
     }
 }
 

@@ -24,7 +24,7 @@ pub(super) fn populate(git: &Git, checkout: &Path, caches: &[String]) -> Result<
             }
             let inner = inside(git, dir.path());
             inner.run(&["checkout", "--quiet", "--force", "--detach", &commit]).done()?;
-            super::clean(&inner, caches)?;
+            inner.clean(caches)?;
             populate(&inner, &source, caches)
         };
         check_out().or_else(|_| {

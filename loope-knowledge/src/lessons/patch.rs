@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::diff::{DiffLine, DiffReader, unquoted};
+
 /// A change to a project's files.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Patch {
@@ -22,40 +24,23 @@ impl Patch {
     /// of a file was overwritten.
     pub fn parse(diff: &str) -> Self {
         let mut files = BTreeMap::<String, FileChange>::new();
-        for section in diff.split("\ndiff --git ") {
-            let (header, hunks) = section.split_once("\n@@ ").unwrap_or((section, ""));
-            let mut path = None;
-            for line in header.lines() {
-                if let Some(raw) = line.strip_prefix(':') {
-                    for name in raw.split('\t').skip(1) {
-                        files.entry(unquoted(name).into()).or_default();
-                    }
-                } else if let Some(name) = line.strip_prefix("--- ").or(line.strip_prefix("+++ ")) {
-                    let name = unquoted(name);
-                    path = name.strip_prefix("a/").or(name.strip_prefix("b/")).or(path);
+        let mut reader = DiffReader::default();
+        for line in diff.lines() {
+            let kind = reader.read(line);
+            let Some(path) = reader.path() else {
+                for name in line.strip_prefix(':').unwrap_or_default().split('\t').skip(1) {
+                    files.entry(unquoted(name).into()).or_default();
                 }
-            }
-            if let Some(path) = path {
-                files.entry(path.into()).or_default().read(hunks);
+                continue;
+            };
+            let text = [line.get(1..).unwrap_or_default(), "\n"];
+            match kind {
+                DiffLine::Added => files.entry(path.into()).or_default().added.extend(text),
+                DiffLine::Removed => files.entry(path.into()).or_default().removed.extend(text),
+                DiffLine::Kept => files.entry(path.into()).or_default().lines_kept += 1,
+                _ => {}
             }
         }
         Self { files }
     }
-}
-
-impl FileChange {
-    fn read(&mut self, hunks: &str) {
-        for line in hunks.lines().skip(1) {
-            match line.split_at_checked(1) {
-                Some(("+", text)) => self.added.extend([text, "\n"]),
-                Some(("-", text)) => self.removed.extend([text, "\n"]),
-                Some((" ", _)) => self.lines_kept += 1,
-                _ => {}
-            }
-        }
-    }
-}
-
-fn unquoted(name: &str) -> &str {
-    name.trim_end_matches('\t').trim_matches('"')
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use loope_invoke::agent::AgentEvent;
-use loope_invoke::text::{printable, strip_colours};
+use loope_invoke::text::{DiffLine, DiffReader, printable, strip_colours};
 use maud::{Markup, html};
 
 use crate::board::Result;
@@ -48,29 +48,24 @@ pub(super) fn view(
 }
 
 fn diff(text: &str) -> Markup {
-    let (mut in_header, mut in_binary) = (false, false);
+    let (mut reader, mut in_binary) = (DiffReader::default(), false);
+    let is_noise = |line: &str| ["index ", "--- ", "+++ "].iter().any(|it| line.starts_with(it));
     let lines = text.lines().filter_map(|line| {
-        if let Some(names) = line.strip_prefix("diff --git ") {
-            (in_header, in_binary) = (true, false);
-            return Some(("file", names.rsplit_once(" b/").map_or(names, |(_, name)| name)));
-        }
-        in_header &= !line.starts_with("@@");
-        Some(match line.as_bytes().first() {
+        Some(match reader.read(line) {
+            DiffLine::File => {
+                in_binary = false;
+                ("file", line.rsplit_once(" b/").map_or(line, |(_, name)| name))
+            }
             _ if in_binary => return None,
             _ if line == "GIT binary patch" => {
                 in_binary = true;
                 ("about", "a binary file")
             }
-            _ if in_header
-                && ["index ", "--- ", "+++ "].iter().any(|noise| line.starts_with(noise)) =>
-            {
-                return None;
-            }
-            _ if in_header => ("about", line),
-            Some(b'+') => ("added", line),
-            Some(b'-') => ("removed", line),
-            Some(b'@' | b'\\') => ("about", line),
-            _ => ("same", line),
+            DiffLine::Header if is_noise(line) => return None,
+            DiffLine::Added => ("added", line),
+            DiffLine::Removed => ("removed", line),
+            DiffLine::Kept => ("same", line),
+            _ => ("about", line),
         })
     });
     html! { div.diff tabindex="0" { div.lines { @for (class, line) in lines { div.(class) { (printable(line)) } } } } }

@@ -2,10 +2,10 @@
 
 mod file;
 mod knowledge;
+mod loops;
 mod overview;
 mod run;
 mod run_actions;
-mod standing;
 
 use loope_invoke::Usage;
 use loope_invoke::record::Phase;

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::PoisonError;
 
+use loope_invoke::loops::{LoopRecord, LoopStatus};
 use loope_invoke::record::{Phase, Record, StepStatus};
-use loope_invoke::standing::{LoopRecord, LoopStatus};
 use loope_invoke::text::{headline, one_line, title};
 use maud::{Markup, html};
 
@@ -200,7 +200,7 @@ impl Board {
             .map(|tick| format!("Tick {} {}: {}", tick.tick, tick.outcome, tick.reason));
         let state = match record.status {
             LoopStatus::Running => ("busy", format!("tick {}", record.iteration_count + 1)),
-            _ => super::standing::state(record),
+            _ => super::loops::state(record),
         };
         Card {
             path: ["loops".into(), record.name.clone()],
@@ -226,10 +226,9 @@ impl Board {
             Phase::Review => &["orchestrate", "verify"],
             _ => return None,
         };
-        let (standing, tick) =
+        let (found, tick) =
             (self.project.find_loop(&record.name).ok()?, record.iteration_count + 1);
-        let events =
-            |role| standing.open_output(&format!("tick{tick}-{role}-events.jsonl")).ok()?;
+        let events = |role| found.open_output(&format!("tick{tick}-{role}-events.jsonl")).ok()?;
         roles.iter().find_map(events).and_then(file::latest_event)
     }
 }

@@ -1,6 +1,6 @@
 //! The buttons on a run's page: just what can be done to it now.
 
-use loope_invoke::record::{Point, Record, Request, StopReason};
+use loope_invoke::record::{NextStep, Point, Raise, Record, Request, StopReason};
 use maud::{Markup, html};
 
 use super::{button, prose};
@@ -9,14 +9,21 @@ use crate::view::number;
 
 impl Board {
     pub(super) fn run_actions(&self, run: &Record) -> Result<Markup> {
-        Ok(match (run.stop_reason, &run.waiting) {
-            (None, _) => button("stop", &self.action(run, "stop"), "Stop"),
-            (Some(StopReason::AwaitingApproval), Some(request)) => self.approval(run, request)?,
-            (Some(reason), _) if reason.is_resumable() => self.resumption(run, reason),
-            _ if run.converged && run.commit.is_some() && !run.in_place => {
-                html! { p.muted { "To bring it into your checkout: " code { "loope apply " (number(run)) } } }
+        if let Some(request) =
+            run.waiting.as_ref().filter(|_| run.stop_reason == Some(StopReason::AwaitingApproval))
+        {
+            return self.approval(run, request);
+        }
+        Ok(html! {
+            @for (step, _) in run.next_steps() {
+                @match step {
+                    NextStep::Stop => (button("stop", &self.action(run, "stop"), "Stop")),
+                    NextStep::Resume => (self.resumption(run, None)),
+                    NextStep::ResumeWith(raise) => (self.resumption(run, Some(&raise))),
+                    NextStep::Apply => p.muted { "To bring it into your checkout: " code { "loope apply " (number(run)) } },
+                    _ => {}
+                }
             }
-            _ => html! {},
         })
     }
 
@@ -56,24 +63,14 @@ impl Board {
         })
     }
 
-    fn resumption(&self, run: &Record, reason: StopReason) -> Markup {
-        let field = |name: &str, label: &str, value: &str, example: &str| {
-            html! { label { (label) " " input name=(name) value=(value) placeholder=(example) size="7"; } }
-        };
-        let longest_step_ms = run.steps.iter().map(|step| step.elapsed_ms).max().unwrap_or(0);
+    fn resumption(&self, run: &Record, raise: Option<&Raise>) -> Markup {
         html! {
             form #resume.buttons method="post" action=(self.action(run, "resume")) {
                 input type="hidden" name="seen" value=(run.updated_at_ms);
                 button.primary { "Resume" }
-                @match reason {
-                    StopReason::MaxIters => (field("max-iters", "with iterations up to", &run.iterations.saturating_add(2).to_string(), "")),
-                    StopReason::TimedOut => (field("timeout", "with a timeout of", &format!("{}m", longest_step_ms.div_ceil(30_000).max(1)), "")),
-                    StopReason::Budget => {
-                        (field("max-cost", "with a cap of $", "", "10"))
-                        (field("max-tokens", "tokens", "", "2000000"))
-                        (field("max-time", "time", "", "2h"))
-                    }
-                    _ => {}
+                @if let Some(Raise { limit, value, .. }) = raise {
+                    @let flag = limit.as_str().replace('_', "-");
+                    label { "with " code { (flag) } " raised to " input name=(flag) value=(value) size="7"; }
                 }
             }
         }

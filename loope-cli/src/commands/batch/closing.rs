@@ -7,7 +7,7 @@ use loope_invoke::record::{Record, StopReason};
 use loope_invoke::text::shell_quote;
 
 use crate::app::{App, short_path};
-use crate::terminal::{ATTENTION, BAD, GOOD, Line, Page};
+use crate::terminal::{BAD, GOOD, Line, Page};
 use crate::view::next::{self, Suggestion};
 use crate::view::{count, number, outcome, time};
 
@@ -44,7 +44,7 @@ fn row(task: &TaskRecord) -> Vec<Line> {
         |text: fn(&Record) -> String| Line::new().plain(task.run.as_ref().map_or("".into(), text));
     vec![
         Line::new().bold(&task.id),
-        outcome(task),
+        outcome::of_task(task),
         cell(|run| number(run).into()),
         cell(|run| time::span(run.elapsed_ms)),
         cell(|run| run.usage.cost_text().trim_start_matches("cost ").into()),
@@ -52,29 +52,10 @@ fn row(task: &TaskRecord) -> Vec<Line> {
     ]
 }
 
-pub(super) fn outcome(task: &TaskRecord) -> Line {
-    let caveat = match &task.run {
-        Some(run) if run.dry_run => " (dry run)",
-        Some(run) if run.converged && !run.checked => " (untested)",
-        _ => "",
-    };
-    let style = task.run.as_ref().map_or(ATTENTION, outcome::style);
-    Line::new().styled(style, task.headline()).dim(caveat)
-}
-
-/// Why a task did not succeed.
-pub(super) fn trouble(task: &TaskRecord) -> Option<&str> {
-    let failed = task.run.as_ref().filter(|run| !run.converged);
-    task.problem.as_deref().or(failed.map(|run| match run.stop_reason {
-        None => "another process is working on it",
-        Some(_) => &run.detail,
-    }))
-}
-
 /// Each reason once, with the tasks that it holds for.
 fn troubles(page: &mut Page, batch: &BatchRecord) {
     let mut reasons: Vec<(&str, Vec<String>)> = Vec::new();
-    for (task, why) in batch.tasks.iter().filter_map(|task| Some((task, trouble(task)?))) {
+    for (task, why) in batch.tasks.iter().filter_map(|task| Some((task, task.trouble()?))) {
         match reasons.iter_mut().find(|(known, _)| *known == why) {
             Some((_, ids)) => ids.push(task.id.clone()),
             None => reasons.push((why, vec![task.id.clone()])),
@@ -89,10 +70,8 @@ fn troubles(page: &mut Page, batch: &BatchRecord) {
 fn suggestions(app: &App, batch: &BatchRecord) -> Vec<Suggestion> {
     let runs = || batch.tasks.iter().filter_map(|task| task.run.as_ref());
     let mut next = Vec::new();
-    if let Some(cap) = batch.cap_reached.as_deref().filter(|_| batch.exit_code() != 0) {
-        let mut whole = Record::default();
-        (whole.detail, whole.usage, whole.elapsed_ms) = (cap.into(), batch.usage, batch.elapsed_ms);
-        next.push((again(app, &next::higher_cap(&whole)), "go on with a higher cap".into()));
+    if let Some(raise) = batch.raise() {
+        next.push((again(app, &next::flag(&raise)), "go on with a higher cap".into()));
     } else if batch.interrupted && batch.exit_code() != 0 {
         next.push((again(app, ""), "go on from where it stopped".into()));
     } else if batch.exit_code() != 0 {

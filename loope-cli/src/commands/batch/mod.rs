@@ -1,8 +1,6 @@
 //! `loope batch`: many requirements side by side.
 
-mod board;
 mod closing;
-mod feed;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -12,7 +10,8 @@ use loope_invoke::batch::Shard;
 
 use crate::app::App;
 use crate::failure::Result;
-use crate::flags::{Output, SettingsFlags, layer};
+use crate::feed::Feed;
+use crate::flags::{Flags, OfRun, Output};
 use crate::signals;
 use crate::terminal::{self, Page, Stream};
 
@@ -39,7 +38,7 @@ pub(crate) struct Batch {
     #[arg(long, value_name = "REMOTE")]
     push: Option<String>,
     #[command(flatten)]
-    settings: Box<SettingsFlags>,
+    settings: Flags<OfRun>,
     #[command(flatten)]
     output: Output,
 }
@@ -47,16 +46,16 @@ pub(crate) struct Batch {
 impl Batch {
     pub(super) fn execute(self, app: &App) -> Result {
         let project = app.project()?;
-        let mut batch =
-            project.batch(&self.file).flags(layer(&self.settings)).jobs(self.jobs.into());
+        let mut batch = project.batch(&self.file).flags(self.settings.layer).jobs(self.jobs.into());
         if let Some(shard) = self.shard {
             batch = batch.shard(shard);
         }
         if let Some(remote) = self.push {
             batch = batch.push(remote);
         }
-        let cancel = signals::watch()?;
-        let record = feed::watch(project, &cancel, self.output.quiet, |to| batch.run(to))??;
+        let feed = Feed::start(project, &signals::watch()?, self.output.quiet)?;
+        let record = batch.run(&feed.controls())?;
+        drop(feed);
 
         if !self.output.quiet {
             Stream::Err.write("\n");

@@ -1,8 +1,8 @@
 //! The real loop on a small project, with scripted agents.
 
-#[cfg(feature = "board")]
-mod board;
 mod script;
+#[cfg(feature = "board")]
+mod serve;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -57,9 +57,9 @@ impl Demo {
         let program = env::current_exe().map_err(failed)?.to_string_lossy().into_owned();
         #[cfg(feature = "board")]
         if self.as_board_agent {
-            return board::play();
+            return serve::play();
         } else if self.serve {
-            return board::serve(&app.supervisor, &program);
+            return serve::serve(&app.supervisor, &program);
         }
         let dir = make_project(&app.supervisor).map_err(failed)?;
         if !self.output.quiet {

@@ -31,7 +31,7 @@ impl List {
         } else {
             print(app, &facts, &lessons);
         }
-        let report = |_, error| Failure::from(error).report(app);
+        let report = |_, error| app.report(&Failure::from(error));
         Ok(errors.into_iter().fold(ExitCode::SUCCESS, report))
     }
 }

@@ -69,7 +69,7 @@ impl Knowledge {
             Self::Lesson(lesson) => lesson.execute(app)?,
             Self::Hint(hint) => hint.execute(app)?,
             // Claude Code shows a hook that fails to the user, and exit code 2 to the model.
-            Self::Hook => hook(app).unwrap_or_else(|failure| _ = failure.report(app)),
+            Self::Hook => hook(app).unwrap_or_else(|failure| _ = app.report(&failure)),
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -3,14 +3,14 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use loope_invoke::standing::LoopRecord;
+use loope_invoke::loops::LoopRecord;
 use loope_invoke::text::title;
 
 use super::WhichLoop;
 use crate::app::App;
 use crate::failure::Result;
 use crate::terminal::{self, COMMAND, Line, Page, Stream};
-use crate::view::standing;
+use crate::view::loops;
 
 #[derive(Args, Debug)]
 pub(crate) struct Status {
@@ -36,9 +36,9 @@ impl Status {
             return terminal::print_json(&record).map(|()| ExitCode::SUCCESS);
         }
         let mut page = Page::new(Stream::Out);
-        standing::summary(&mut page, &record);
-        standing::details(&mut page, &record, Stream::Out.width());
-        standing::next(&mut page, app, &found, &record);
+        loops::summary(&mut page, &record);
+        loops::details(&mut page, &record, Stream::Out.width());
+        loops::next(&mut page, app, &found, &record);
         page.print();
         Ok(ExitCode::SUCCESS)
     }
@@ -73,7 +73,7 @@ impl List {
 fn row(record: &LoopRecord) -> Vec<Line> {
     vec![
         Line::new().bold(&record.name),
-        standing::state(record),
+        loops::state(record),
         Line::new().plain(record.iteration_count),
         Line::new().plain(record.kept_count),
         Line::new().plain(record.best_score.map_or("-".into(), |best| best.to_string())),

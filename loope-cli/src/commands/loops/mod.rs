@@ -7,7 +7,7 @@ mod look;
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
-use loope_invoke::standing::LoopRecord;
+use loope_invoke::loops::LoopRecord;
 use loope_invoke::{Controls, Error, Loop};
 
 use crate::app::App;
@@ -16,7 +16,7 @@ use crate::feed::Feed;
 use crate::flags::Output;
 use crate::signals;
 use crate::terminal::{self, ATTENTION, Line, Page, Stream};
-use crate::view::{count, standing};
+use crate::view::{count, loops};
 
 const EXIT_CODES: &str =
     "Exit codes: 0 halted or paused, 1 failures, 2 wrong usage, 3 waits for you, 130 interrupted.";
@@ -24,7 +24,7 @@ const EXIT_CODES: &str =
 #[derive(Debug, Subcommand)]
 pub(crate) enum Loops {
     /// Write a new loop's loop.json, which you may edit between ticks
-    Create(Box<create::Create>),
+    Create(create::Create),
     /// Take ticks until the loop halts, asks or is paused
     #[command(after_help = EXIT_CODES)]
     Run(Ticks),
@@ -150,8 +150,8 @@ impl Ticks {
 }
 
 fn report(app: &App, found: &Loop, record: &LoopRecord, mut page: Page) {
-    standing::summary(&mut page, record);
-    standing::next(&mut page, app, found, record);
+    loops::summary(&mut page, record);
+    loops::next(&mut page, app, found, record);
     page.print();
 }
 

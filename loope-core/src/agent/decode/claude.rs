@@ -6,8 +6,8 @@ use super::buffers::remember;
 use super::json::Json;
 use super::trouble::{after_waiting, classify, instant};
 use super::turn::{BRIEF, Call, ENTRIES, Emit, REPLY, TEXT, Turn, other, say, with_cache};
+use crate::Usage;
 use crate::agent::{AgentEvent, Failure, FailureKind};
-use crate::usage::Usage;
 
 #[derive(Debug, Default)]
 pub(super) struct Claude {

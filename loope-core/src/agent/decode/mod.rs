@@ -17,7 +17,7 @@ use trouble::{LONG_WAIT_SECS, classify};
 use turn::{Emit, TEXT, Turn, other, say};
 
 use super::{AgentEvent, Dialect, Failure, FailureKind};
-use crate::usage::Usage;
+use crate::Usage;
 
 /// The longest event that is decoded.
 const EVENT_LIMIT: usize = 8 << 20;

@@ -3,8 +3,8 @@
 use super::json::Json;
 use super::trouble::{after_waiting, classify, instant};
 use super::turn::{BRIEF, Call, Emit, TEXT, Turn, other, say, with_cache};
+use crate::Usage;
 use crate::agent::{AgentEvent, Failure, FailureKind};
-use crate::usage::Usage;
 
 /// How opencode's errors begin when it refuses a call.
 const REFUSALS: [&str; 3] = [

@@ -6,8 +6,8 @@ use std::ops::ControlFlow;
 use super::buffers::{Tail, remember};
 use super::json::Json;
 use super::trouble::instant;
+use crate::Usage;
 use crate::agent::{AgentEvent, Failure, FailureKind};
-use crate::usage::Usage;
 
 /// Bytes kept of the answer.
 pub(super) const REPLY: usize = 1 << 20;

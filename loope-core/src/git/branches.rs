@@ -1,0 +1,52 @@
+//! Which branch: the one for a result, and the one that a project's work ends up on.
+
+use super::objects::{CommitId, git_name};
+
+git_name! {
+    /// A branch's name, without `refs/heads/`.
+    Branch
+}
+
+impl Branch {
+    /// This name, then the variants to try where git refuses it or it is someone else's.
+    pub fn variants(&self) -> impl Iterator<Item = Self> {
+        // With a branch called `loope`, git allows no `loope/…`.
+        let names = [self.to_string(), self.replace('/', "-")];
+        let numbered = (2..20).flat_map(|n| names.each_ref().map(|name| format!("{name}-{n}")));
+        let numbered: Vec<_> = numbered.collect();
+        names.into_iter().chain(numbered).map(Self::new)
+    }
+
+    /// What to say if work that was meant for this branch went to another.
+    pub(crate) fn instead(&self, other: &Self) -> Option<String> {
+        (self != other)
+            .then(|| format!("the branch {self} is in use or was moved, so the work is on {other}"))
+    }
+}
+
+/// What a repository says about its branches.
+#[derive(Clone, Debug, Default)]
+pub struct Refs {
+    pub local: Vec<(Branch, CommitId)>,
+    /// The branch that `origin/HEAD` names, and its tip there.
+    pub origin: Option<(Branch, CommitId)>,
+    /// `init.defaultBranch`.
+    pub configured: Option<Branch>,
+}
+
+impl Refs {
+    /// The tip of the default branch, if one stands out.
+    pub fn default_tip(&self) -> Option<&CommitId> {
+        let local = |name: &str| self.local.iter().find(|(branch, _)| **branch == *name);
+        let found = match &self.origin {
+            Some(origin) => local(&origin.0).or(Some(origin)),
+            None => {
+                let usual = ["main", "master", "trunk"].into_iter();
+                let mut own = self.local.iter().filter(|(branch, _)| !branch.starts_with("loope"));
+                let only = own.next().filter(|_| own.next().is_none());
+                usual.chain(self.configured.as_deref()).find_map(local).or(only)
+            }
+        };
+        found.map(|(_, tip)| tip)
+    }
+}

@@ -1,0 +1,7 @@
+//! What Loope knows of git without running it.
+
+mod branches;
+mod objects;
+
+pub use branches::{Branch, Refs};
+pub use objects::{Base, Change, ChangeKind, CommitId, TreeId};

@@ -1,0 +1,85 @@
+//! A tick's prompts. Each tick starts fresh, from a few bounded parts.
+
+use super::config::LoopConfig;
+use super::state::LoopState;
+use super::ticked::Ticked;
+use crate::Role;
+use crate::record::loops::TickRecord;
+use crate::step::prompt::{ERROR_LESSONS, FACTS, Material, Page};
+
+const IMPLEMENTER: &str =
+    "Take one small step toward the goal, in the current folder: the smallest \
+change that helps and leaves every check passing. It is kept only if it helps, and dropped \
+otherwise, so do not repeat what the history shows to have failed.
+
+Do not weaken a test, special-case its inputs or touch what measures the score. Leave your work in \
+the files; there is no need to commit.";
+
+const VERIFIER: &str = "Score the project as it is now against the goal. You cannot change files. \
+Judge by the code, not by what anyone says about it. Use the scale of the earlier scores: the same \
+as the best so far if this change makes no difference, and a worse one if it does harm, weakens a \
+test or only looks like progress.";
+
+const ORCHESTRATOR: &str = "Decide what the next tick should do. You cannot change files. Learn from \
+the history: build on what was kept, and steer away from what was dropped. Name one step that is \
+small enough to finish in a single turn.";
+
+pub(super) fn for_role(
+    role: Role,
+    LoopConfig { definition, settings, .. }: &LoopConfig,
+    state: &LoopState,
+    tick: &Ticked,
+    material: &Material,
+) -> String {
+    let mut page = Page::new(role, "a standing loop that works toward a goal, one tick at a time");
+    page.say(match role {
+        Role::Implementer => IMPLEMENTER,
+        Role::Verifier => VERIFIER,
+        _ => ORCHESTRATOR,
+    });
+    page.quote("The task: the goal", &definition.goal);
+    page.quote("What the project's people said", &state.guidance.join("\n\n"));
+    page.quote("This tick's focus", &state.focus);
+    material.memory.iter().for_each(|block| page.say(block));
+
+    let better = if definition.minimize { "Lower" } else { "Higher" };
+    let best = tick.best().map_or("none yet".into(), |best| best.value.to_string());
+    page.section("The score", &format!("{better} is better. The best so far: {best}."));
+    page.quote("The command that measures it", definition.score_cmd.as_deref().unwrap_or_default());
+    let this_tick = (role == Role::Orchestrator).then_some(&tick.record);
+    let history: Vec<_> = state.history.iter().chain(this_tick).map(describe).collect();
+    page.quote("The latest ticks", &history.join("\n"));
+
+    let mut keys = Vec::new();
+    match role {
+        Role::Implementer => {
+            page.quote("Checks that must pass", &settings.checks.join("\n"));
+            page.quote("Protected paths: edits to them are undone", &settings.protect.join("\n"));
+            page.failures("What fails now", tick.failing());
+            page.failures("What the last tick broke, before it was dropped", state.broken.iter());
+            keys.push("Say in a sentence what you changed. If any of these keys applies, end with a JSON object:\n");
+            keys.push("- `question`: only if you cannot go on without a person.");
+            if settings.knowledge_budget.is_some() {
+                keys.push(FACTS);
+                keys.extend((!tick.failing_output.is_empty()).then_some(ERROR_LESSONS));
+            }
+        }
+        Role::Verifier => {
+            tick.gate.as_ref().inspect(|gate| gate.show(&mut page));
+            page.diff("This tick's change", material.diff.as_ref());
+            keys.push(r#"End with one JSON object, such as `{"score": 62}`. With no earlier score, use 0 to 100."#);
+        }
+        _ => {
+            page.failures("What fails now", tick.failing());
+            keys.push("End with one JSON object:\n");
+            keys.push(r#"- `decision`: `"continue"`; `"done"` if the goal is met; `"ask"` if a person must decide."#);
+            keys.push("- `next`: the next tick's focus, in a sentence or two.\n- `question`: with `ask`, what you need to know.");
+        }
+    }
+    page.section("Your answer", &keys.join("\n"));
+    page.finish()
+}
+
+fn describe(tick: &TickRecord) -> String {
+    format!("Tick {}, {} ({}): {}", tick.tick, tick.outcome, tick.reason, tick.summary)
+}

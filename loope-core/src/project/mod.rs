@@ -1,0 +1,11 @@
+//! What surrounds any work on a project: where it happens, what is checked and said before it
+//! starts, and who is told when it ends.
+
+pub mod detect;
+mod folder;
+mod notify;
+mod preflight;
+
+pub use folder::working_folder;
+pub use notify::{Ended, notification};
+pub use preflight::{Location, Outline, Refusal, Surroundings};

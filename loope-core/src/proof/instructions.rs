@@ -1,0 +1,81 @@
+//! Files through which an implementer could instruct its own reviewers.
+
+use std::collections::BTreeSet;
+
+use super::test_files::conventions::{extension, is_in, split};
+use crate::git::TreeId;
+use crate::host::Trees;
+use crate::settings::Settings;
+
+/// Files and folders that Claude Code, Codex, OpenCode or Gemini CLI take orders from.
+const NAMES: &str = "agents.md agents.override.md claude.md claude.local.md gemini.md \
+                     opencode.json opencode.jsonc .mcp.json .geminiignore \
+                     .agents .claude .codex .gemini .opencode";
+
+/// The files that agents read first, and that may stand for others.
+const ENTRY_POINTS: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
+const MOST_FILES_READ: usize = 24;
+
+/// Those of the changed `paths` that instruct agents: by their name, or because the base's instructions are
+/// links to them or import them as `@path`.
+pub(super) fn changed<T: Trees>(
+    trees: &mut T,
+    base: &TreeId,
+    paths: &[String],
+    folder: &str,
+    settings: &Settings,
+) -> Result<Vec<String>, T::Error> {
+    let by_name = |path: &str| instructs_agents(path, settings);
+    let mut included = Vec::new();
+    if paths.iter().any(|path| is_markdown(path) && !by_name(path)) {
+        let folders = BTreeSet::from(["", folder]);
+        included.extend(folders.iter().flat_map(|at| ENTRY_POINTS.map(|name| joined(at, name))));
+    }
+    for at in 0..MOST_FILES_READ {
+        let Some(file) = included.get(at).cloned() else { break };
+        let text = trees.read(base, &file)?.unwrap_or_default();
+        // A link reads as its target.
+        let link = Some(text.as_str()).filter(|text| !text.contains('\n'));
+        let imports = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+        let imports = imports.map(|name| name.trim_end_matches(['.', ',', ';', ':', ')']));
+        for name in imports.chain(link).filter(|name| is_markdown(name)) {
+            let path = joined(split(&file).0, name);
+            if !included.contains(&path) {
+                included.push(path);
+            }
+        }
+    }
+    Ok(paths.iter().filter(|path| by_name(path) || included.contains(path)).cloned().collect())
+}
+
+fn is_markdown(path: &str) -> bool {
+    is_in(&extension(path), "md mdc markdown")
+}
+
+fn joined(folder: &str, name: &str) -> String {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(name.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// Whether `path` tells agents what to do.
+pub fn instructs_agents(path: &str, settings: &Settings) -> bool {
+    let mut prompt_files =
+        settings.prompts.values().flat_map(|files| [&files.extend, &files.replace]).flatten();
+    // In lower case, OpenCode's `CONTEXT.md` is too common a name for ordinary documentation.
+    path.split('/').any(|part| part == "CONTEXT.md" || is_in(&part.to_lowercase(), NAMES))
+        || prompt_files.any(|file| file.trim_start_matches("./") == path)
+}
+
+/// What `copy` brings into a workspace. In place, the checkout's instructions for agents may be the
+/// implementer's by now, so they stay out.
+pub fn copied_paths(settings: &Settings) -> impl Iterator<Item = &String> {
+    let paths = settings.workspace.copy.iter();
+    paths.filter(|path| !settings.in_place || !instructs_agents(path, settings))
+}

@@ -1,0 +1,19 @@
+//! What is established about one tree, the same for a run and a tick: its checks, the gates that
+//! show it to be honestly green, and the guards around the steps that make and review it.
+
+mod attempt;
+mod checks;
+mod evidence;
+mod examine;
+mod gate;
+mod instructions;
+mod test_files;
+mod weakened;
+
+pub(crate) use attempt::{attempt, recover};
+pub use checks::Baseline;
+pub(crate) use checks::{baseline, gate};
+pub use examine::{RunChecks, examine};
+pub use gate::{Gate, Subject};
+pub use instructions::{copied_paths, instructs_agents};
+pub use test_files::scripts_run_by;

@@ -1,0 +1,127 @@
+//! How a batch went.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::report::headline;
+use super::{Cause, Raise, Record, StopReason};
+use crate::Usage;
+use crate::text::{code_span, duration_text, markdown_inline};
+
+/// One task of a batch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TaskRecord {
+    /// The task's id.
+    pub id: String,
+    /// The first line of its requirement.
+    pub title: String,
+    /// Its run, without the steps. `None` if it has not started.
+    pub run: Option<Record>,
+    /// Whether that run was left as an earlier batch had it.
+    pub skipped: bool,
+    /// The branch on the remote that has its result.
+    pub pushed: Option<String>,
+    /// Why it did not start, finish or get pushed.
+    pub problem: Option<String>,
+}
+
+impl TaskRecord {
+    /// Whether its run converged.
+    pub fn converged(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.converged)
+    }
+
+    /// Whether it converged, and all else that was asked for was done.
+    pub fn succeeded(&self) -> bool {
+        self.problem.is_none() && self.converged()
+    }
+
+    /// Why it did not succeed.
+    pub fn trouble(&self) -> Option<&str> {
+        let failed = self.run.as_ref().filter(|run| !run.converged);
+        self.problem.as_deref().or(failed.map(|run| match run.stop_reason {
+            None => "another process is working on it",
+            Some(_) => &run.detail,
+        }))
+    }
+
+    /// Its outcome in a few words.
+    pub fn headline(&self) -> &'static str {
+        self.run.as_ref().map_or("Not started", headline)
+    }
+}
+
+/// The outcome of a batch.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct BatchRecord {
+    /// Its tasks, in the order given.
+    pub tasks: Vec<TaskRecord>,
+    /// What all runs of these tasks have spent, earlier ones included.
+    pub usage: Usage,
+    /// How long it took this time.
+    pub elapsed_ms: u64,
+    /// Whether it was cancelled.
+    pub interrupted: bool,
+    /// Says which shared cap is reached, if one is.
+    pub cap_reached: Option<String>,
+    /// The same cap, by the name of its setting.
+    pub cause: Option<Cause>,
+    /// The path of its Markdown report.
+    pub report: String,
+}
+
+impl BatchRecord {
+    /// The exit code of `loope batch`: 0 only if every task succeeded.
+    pub fn exit_code(&self) -> u8 {
+        match self.tasks.iter().all(TaskRecord::succeeded) {
+            true => 0,
+            false if self.interrupted => StopReason::Interrupted.exit_code(),
+            false => 1,
+        }
+    }
+
+    /// The shared cap to raise, if one kept a task from succeeding.
+    pub fn raise(&self) -> Option<Raise> {
+        let cause = self.cause.filter(|_| self.exit_code() != 0)?;
+        Raise::cap(cause, &self.usage, self.elapsed_ms)
+    }
+
+    #[doc(hidden)]
+    pub fn markdown(&self, name: &str) -> String {
+        let converged = self.tasks.iter().filter(|task| task.converged());
+        let mut page = format!(
+            "# Batch {}\n\n{} of {} tasks converged in {}. Spend: {}.\n\n\
+             | Task | Requirement | Outcome | Run | Branch | Spend |\n|---|---|---|---|---|---|\n",
+            markdown_inline(name),
+            converged.count(),
+            self.tasks.len(),
+            duration_text(Duration::from_millis(self.elapsed_ms)),
+            self.usage,
+        );
+        for task in &self.tasks {
+            let run = task.run.as_ref();
+            let why = task.problem.as_deref().or(run.map(|run| run.detail.as_str()));
+            let code = |text: &String| code_span(text).replace('|', "\\|");
+            let _ = writeln!(
+                page,
+                "| {} | {} | **{}**: {} | {} | {} | {} |",
+                markdown_inline(&task.id),
+                markdown_inline(&task.title),
+                task.headline(),
+                markdown_inline(why.unwrap_or_default()),
+                run.map(|run| code(&run.id)).unwrap_or_default(),
+                task.pushed
+                    .as_ref()
+                    .or(run.and_then(|run| run.branch.as_ref()))
+                    .map(code)
+                    .unwrap_or_default(),
+                run.map(|run| run.usage.to_string()).unwrap_or_default(),
+            );
+        }
+        page
+    }
+}

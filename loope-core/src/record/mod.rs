@@ -1,0 +1,20 @@
+//! Runs as `run.json`, `loope runs --json` and embedders see them.
+
+pub(crate) mod batch;
+pub(crate) mod loops;
+mod named;
+mod next;
+pub(crate) mod progress;
+#[doc(hidden)]
+pub mod report;
+mod run;
+mod stop;
+
+pub use next::{NextStep, Raise};
+pub use run::{
+    DiffStat, Evidence, Finding, Phase, Point, Proof, ProofKind, Record, Request, RunKind,
+    StepRecord, StepStatus,
+};
+pub use stop::{Cause, Stop, StopReason};
+
+pub use crate::agent::answer::{FindingState, Severity};

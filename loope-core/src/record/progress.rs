@@ -1,0 +1,80 @@
+//! What an observer is told while a run or loop works.
+
+use super::batch::TaskRecord;
+use super::loops::TickRecord;
+use super::{Finding, StepRecord};
+use crate::agent::AgentEvent;
+
+/// Something that has just happened. Its text may come from an agent or a file: escape it for
+/// wherever it is shown.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Progress {
+    /// The run has its folder, or was taken up again.
+    #[non_exhaustive]
+    Started {
+        /// The run's id, or `loop NAME`.
+        id: String,
+    },
+    /// Something worth knowing.
+    Notice(String),
+    /// Something that may need attention.
+    Warning(String),
+    /// An attempt at a step begins.
+    StepStarted(StepRecord),
+    /// An agent did something.
+    #[non_exhaustive]
+    Agent {
+        /// The id of its step.
+        step: u32,
+        /// What it did.
+        event: AgentEvent,
+    },
+    /// Nothing happens until a retry, or a loop's next tick, is due.
+    #[non_exhaustive]
+    Waiting {
+        /// Milliseconds since 1970.
+        until_ms: u64,
+        /// Why.
+        reason: String,
+    },
+    /// A step has its result.
+    StepFinished(StepRecord),
+    /// A review found something.
+    Found(Finding),
+    /// A standing loop has finished a tick.
+    Ticked(TickRecord),
+    /// A batch has these tasks before it.
+    Queued(Vec<TaskRecord>),
+    /// Something happened in the run of a batch's task. Agents' own events are left out.
+    #[non_exhaustive]
+    Task {
+        /// The task's id.
+        id: String,
+        /// What happened.
+        progress: Box<Progress>,
+    },
+    /// A batch is done with a task.
+    TaskFinished(Box<TaskRecord>),
+    /// All that has been spent so far.
+    Spent(crate::Usage),
+}
+
+#[doc(hidden)]
+impl Progress {
+    pub fn started(id: impl Into<String>) -> Self {
+        Self::Started { id: id.into() }
+    }
+
+    pub fn agent(step: u32, event: AgentEvent) -> Self {
+        Self::Agent { step, event }
+    }
+
+    pub fn of_task(id: &str, progress: Self) -> Self {
+        Self::Task { id: id.into(), progress: Box::new(progress) }
+    }
+
+    pub fn waiting(until_ms: u64, reason: &str) -> Self {
+        Self::Waiting { until_ms, reason: reason.into() }
+    }
+}

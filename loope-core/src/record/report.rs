@@ -1,0 +1,194 @@
+//! `report.md`: the page to read in the morning and paste into a pull request.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use super::{Finding, FindingState, Point, ProofKind, Record, Severity, StopReason};
+use crate::text::{code_span, duration_text, fenced, head, markdown_inline, one_line, printable};
+
+const LONGEST_REQUIREMENT: usize = 4_000;
+const LONGEST_OUTPUT: usize = 4_000;
+
+/// The first line of a requirement that has words, for titles and commit subjects.
+pub fn title(requirement: &str) -> String {
+    let lines = requirement.lines().map(|line| line.trim_start_matches(['#', ' ']).trim());
+    one_line(lines.into_iter().find(|line| !line.is_empty()).unwrap_or_default(), 72)
+}
+
+/// The outcome in a few words.
+pub fn headline(record: &Record) -> &'static str {
+    match record.stop_reason {
+        None => "Running",
+        Some(StopReason::Converged) => "Converged",
+        Some(StopReason::Designed) => "Designed",
+        Some(StopReason::MaxIters) => "Out of iterations",
+        Some(StopReason::Stalled) => "Stalled",
+        Some(StopReason::NoChange) => "No change",
+        Some(StopReason::StepFailed) => "Failed",
+        Some(StopReason::TimedOut) => "Timed out",
+        Some(StopReason::Budget) => "Over budget",
+        Some(StopReason::Rejected) => "Rejected",
+        Some(StopReason::AwaitingApproval) => "Waiting for you",
+        Some(StopReason::Interrupted) => "Interrupted",
+    }
+}
+
+pub fn markdown(record: &Record) -> String {
+    let mut page = format!("# {}\n\n", markdown_inline(&title(&record.requirement)));
+    // Writing to a `String` cannot fail.
+    let _ = summary(&mut page, record)
+        .and_then(|()| evidence(&mut page, record))
+        .and_then(|()| notes(&mut page, record))
+        .and_then(|()| findings(&mut page, record))
+        .and_then(|()| steps(&mut page, record));
+    page
+}
+
+fn time(ms: u64) -> String {
+    duration_text(Duration::from_millis(ms))
+}
+
+/// One inert line, in which `code` still shows as code.
+fn prose(text: &str) -> String {
+    let line = one_line(text, usize::MAX);
+    let parts: Vec<_> = line.split('`').collect();
+    let inner = parts.get(1..parts.len() - 1).unwrap_or_default();
+    if parts.len() % 2 == 0 || inner.iter().any(|part| part.trim().is_empty()) {
+        return markdown_inline(&line);
+    }
+    let render = |(nth, part): (usize, &&str)| {
+        let space = |is_there: bool| if is_there { " " } else { "" };
+        let (before, after) = (space(part.starts_with(' ')), space(part.ends_with(' ')));
+        match nth % 2 {
+            0 => format!("{before}{}{after}", markdown_inline(part)),
+            _ => code_span(part),
+        }
+    };
+    parts.iter().enumerate().map(render).collect()
+}
+
+fn summary(page: &mut String, record: &Record) -> std::fmt::Result {
+    let colon = if record.detail.is_empty() { "" } else { ": " };
+    writeln!(page, "**{}**{colon}{}\n", headline(record), prose(&record.detail))?;
+    if let Some(request) = &record.waiting {
+        let answer = if request.point == Point::Question { " --message ANSWER" } else { "" };
+        let approve = code_span(&format!("loope approve {}{answer}", record.id));
+        let reject = code_span(&format!("loope reject {}", record.id));
+        writeln!(page, "Go on with {approve}, or end it with {reject}.\n")?;
+    }
+    let base = if record.base_uncommitted { " (holds uncommitted work)" } else { "" };
+    writeln!(page, "- Run: {}", code_span(&record.id))?;
+    if let Some(branch) = &record.branch {
+        writeln!(page, "- Branch: {}", code_span(branch))?;
+    }
+    writeln!(page, "- Tree: `{}` ({})", record.tree, record.stat)?;
+    writeln!(page, "- Base: `{}`{base}", record.base)?;
+    writeln!(page, "- Time: {}; iterations: {}", time(record.elapsed_ms), record.iterations)?;
+    writeln!(page, "- Spend: {}", record.usage)?;
+    let workspace = match record.warm {
+        _ if record.in_place => "in place",
+        Some(true) => "build caches were warm",
+        Some(false) => "build caches were cold",
+        None => "none was taken",
+    };
+    writeln!(page, "- Workspace: {workspace}")?;
+    if title(&record.requirement) != record.requirement.trim() {
+        let shown = head(&record.requirement, LONGEST_REQUIREMENT);
+        let cut = if shown.len() < record.requirement.len() {
+            "\nThe rest is in `run.json`.\n"
+        } else {
+            ""
+        };
+        write!(page, "\n## Requirement\n\n{}{cut}", fenced("text", &printable(shown)))?;
+    }
+    Ok(())
+}
+
+fn evidence(page: &mut String, record: &Record) -> std::fmt::Result {
+    if !record.evidence.items.is_empty() {
+        writeln!(page, "\n## Evidence\n\n| | Kind | What | Result |\n|---|---|---|---|")?;
+    }
+    for proof in &record.evidence.items {
+        let mark = proof.holds.map_or("·", |holds| if holds { "✓" } else { "✗" });
+        let name = match proof.kind {
+            ProofKind::Check => code_span(&proof.name).replace('|', "\\|"),
+            _ => markdown_inline(&proof.name),
+        };
+        writeln!(
+            page,
+            "| {mark} | {} | {name} | {} |",
+            proof.kind,
+            markdown_inline(&proof.detail)
+        )?;
+    }
+    for proof in record.evidence.items.iter().filter(|proof| !proof.output.trim().is_empty()) {
+        let what = match proof.kind {
+            ProofKind::Check => format!("{} fails", code_span(&proof.name)),
+            _ => format!("the {} fail", markdown_inline(&proof.name)),
+        };
+        let shown = head(proof.output.trim_end(), LONGEST_OUTPUT);
+        let cut = if shown.len() < proof.output.trim_end().len() { "\n[…]" } else { "" };
+        write!(page, "\nHow {what}:\n\n{}", fenced("text", &(printable(shown).to_string() + cut)))?;
+    }
+    Ok(())
+}
+
+fn notes(page: &mut String, record: &Record) -> std::fmt::Result {
+    let is_evidence = |note: &str| record.evidence.items.iter().any(|proof| proof.detail == note);
+    for (index, note) in record.notes.iter().filter(|note| !is_evidence(note)).enumerate() {
+        if index == 0 {
+            writeln!(page, "\n## Worth knowing\n")?;
+        }
+        writeln!(page, "- {}", prose(note))?;
+    }
+    Ok(())
+}
+
+fn findings(page: &mut String, record: &Record) -> std::fmt::Result {
+    let section = |finding: &Finding| match (finding.state, finding.severity) {
+        (FindingState::Open, Severity::Defect) => "Still open",
+        (FindingState::Resolved, _) => "Caught and fixed",
+        (FindingState::Dismissed, _) => "Dismissed",
+        (FindingState::Open, _) => "Reviewers' notes",
+    };
+    for heading in ["Still open", "Caught and fixed", "Dismissed", "Reviewers' notes"] {
+        let members = record.findings.iter().filter(|finding| section(finding) == heading);
+        for (index, finding) in members.enumerate() {
+            if index == 0 {
+                writeln!(page, "\n## {heading}\n")?;
+            }
+            let place = finding.place().map(|at| code_span(&at) + " ").unwrap_or_default();
+            writeln!(page, "- **{}** {place}{}", finding.id, prose(&finding.text))?;
+            if let Some(reason) = &finding.reason {
+                writeln!(page, "  - Ruling: {}", prose(reason))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn steps(page: &mut String, record: &Record) -> std::fmt::Result {
+    if !record.steps.is_empty() {
+        writeln!(page, "\n## Steps\n\n| # | Role | Agent | Status | Time | Spend |")?;
+        writeln!(page, "|---|---|---|---|---|---|")?;
+    }
+    record.steps.iter().try_for_each(|step| {
+        let spend = if step.attempts.is_empty() { String::new() } else { step.usage.to_string() };
+        let (agent, time) = (markdown_inline(&step.agent), time(step.elapsed_ms));
+        let stage = step.stage.as_ref().filter(|stage| *stage != "review");
+        let stage = stage.map(|stage| format!(" ({})", markdown_inline(stage))).unwrap_or_default();
+        writeln!(
+            page,
+            "| {} | {}{stage} | {agent} | {} | {time} | {spend} |",
+            step.id, step.role, step.status
+        )
+    })
+}
+
+#[test]
+fn code_stays_code_and_nothing_else_is_markup() {
+    assert_eq!(prose("`make <x>` fails\n*badly*"), r"`make <x>` fails \*badly\*");
+    assert_eq!(prose(r"\`a` <b>"), r"\\`a` &lt;b>");
+    assert_eq!(prose("one ` <b>"), r"one \` &lt;b>");
+    assert_eq!(prose("```x```"), r"\`\`\`x\`\`\`");
+}

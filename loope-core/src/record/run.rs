@@ -1,0 +1,345 @@
+//! The record of one run.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::named::named;
+use super::stop::{Cause, StopReason};
+use crate::Role;
+use crate::Usage;
+use crate::agent::answer::{FindingState, Severity};
+use crate::ledger::Charge;
+
+named! {
+    /// What was asked of a run.
+    #[derive(Default)]
+    RunKind {
+        /// The whole loop.
+        #[default]
+        Run = "run",
+        /// A design contract alone.
+        Design = "design",
+    }
+}
+
+named! {
+    /// Where a run or loop is.
+    #[derive(Default)]
+    Phase {
+        /// The designer works.
+        Design = "design",
+        /// The implementer works.
+        #[default]
+        Implement = "implement",
+        /// Checks, setup or gates run.
+        Check = "check",
+        /// A reviewer, verifier or orchestrator works.
+        Review = "review",
+        /// It waits for a person.
+        NeedsYou = "needs_you",
+        /// It ended well.
+        Done = "done",
+        /// It ended otherwise.
+        Stopped = "stopped",
+    }
+}
+
+named! {
+    /// How far a step is.
+    StepStatus {
+        /// It has yet to start, or waits for a retry or an answer.
+        Pending = "pending",
+        /// It is working.
+        Running = "running",
+        /// A designer or implementer finished.
+        Done = "done",
+        /// A check or review passed.
+        Passed = "passed",
+        /// A review found a defect.
+        Blocked = "blocked",
+        /// A check or an agent failed.
+        Failed = "failed",
+        /// An agent ran out of time.
+        TimedOut = "timed_out",
+        /// An agent stopped at the cost cap that it was given.
+        OverBudget = "over_budget",
+        /// It was cut off, and goes on when the run is resumed.
+        Interrupted = "interrupted",
+        /// The checkout changed before it could judge it.
+        Superseded = "superseded",
+    }
+}
+
+named! {
+    /// Where a run can wait for a person.
+    Point {
+        /// Before anything is spent.
+        Start = "start",
+        /// After the design.
+        Design = "design",
+        /// After a review stage.
+        Stage = "stage",
+        /// Before the run converges.
+        Result = "result",
+        /// An agent asked something.
+        Question = "question",
+    }
+}
+
+/// The state of one run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Record {
+    /// The version of this format.
+    pub format: u32,
+    /// Such as `0001-add-login`.
+    pub id: String,
+    /// What was asked of it.
+    pub kind: RunKind,
+    /// The requirement, whole.
+    pub requirement: String,
+    /// The batch task that it carries out.
+    pub task: Option<String>,
+    /// Whether `tree` passed every check and a review.
+    pub converged: bool,
+    /// Whether the run has checks. Without them, converged means reviewed but not tested.
+    pub checked: bool,
+    /// `None` while it works.
+    pub stop_reason: Option<StopReason>,
+    /// The limit or fault behind `stop_reason`, where there is one.
+    pub cause: Option<Cause>,
+    /// Why it stopped, in a sentence.
+    pub detail: String,
+    /// Where it is.
+    pub phase: Phase,
+    /// The agent of its latest step, else its implementer.
+    pub agent: String,
+    /// Implementer turns so far.
+    pub iterations: u32,
+    /// The commit that it started from.
+    pub base: String,
+    /// Whether `base` is a commit that Loope made of uncommitted work.
+    pub base_uncommitted: bool,
+    /// The tree handed over, or the latest while it works.
+    pub tree: String,
+    /// The commit of `tree`.
+    pub commit: Option<String>,
+    /// The branch at `commit`. Dry runs, designs and folders without git have none.
+    pub branch: Option<String>,
+    /// The size of the change.
+    pub stat: DiffStat,
+    /// Whether it works in the checkout itself.
+    pub in_place: bool,
+    /// Whether its agents are stubs.
+    pub dry_run: bool,
+    /// Whether its workspace had build caches already. `None` without a workspace.
+    pub warm: Option<bool>,
+    /// Milliseconds since 1970.
+    pub started_at_ms: u64,
+    /// When it last did something.
+    pub updated_at_ms: u64,
+    /// Time spent working until then.
+    pub elapsed_ms: u64,
+    /// When a retry is due.
+    pub wake_at_ms: Option<u64>,
+    /// What a person is being asked.
+    pub waiting: Option<Request>,
+    /// Everything that reviews found.
+    pub findings: Vec<Finding>,
+    /// Why to believe the outcome.
+    pub evidence: Evidence,
+    /// What else its user should know, such as writes that were undone.
+    pub notes: Vec<String>,
+    /// The spend of all attempts.
+    pub usage: Usage,
+    /// Its steps in order. A listing leaves them out.
+    // This stays the last field: listings cut the JSON off here.
+    pub steps: Vec<StepRecord>,
+}
+
+impl Record {
+    /// The exit code of `loope run`.
+    pub fn exit_code(&self) -> u8 {
+        self.stop_reason.unwrap_or(StopReason::Interrupted).exit_code()
+    }
+
+    /// Fills in what a record that was stored by an earlier release lacks.
+    #[doc(hidden)]
+    pub fn migrated(self) -> Self {
+        let cause = self.cause.or_else(|| Cause::of_unmarked(self.stop_reason?, &self.detail));
+        Self { cause, ..self }
+    }
+
+    /// How a run is listed when no process holds it although it never stopped.
+    #[doc(hidden)]
+    pub fn mark_dead(&mut self) {
+        self.stop_reason = Some(StopReason::Interrupted);
+        self.cause = Some(Cause::Died);
+        self.detail = "its process ended before the run did".into();
+        self.phase = Phase::Stopped;
+        self.wake_at_ms = None;
+        for step in self.steps.iter_mut().filter(|step| step.status == StepStatus::Running) {
+            step.status = StepStatus::Interrupted;
+        }
+    }
+}
+
+/// One step of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StepRecord {
+    /// From 1.
+    pub id: u32,
+    /// Its part in the loop.
+    pub role: Role,
+    /// `NAME`, `NAME:MODEL`, or `shell` for a check.
+    pub agent: String,
+    /// Its folder, relative to the run's.
+    pub dir: String,
+    /// How far it is.
+    pub status: StepStatus,
+    /// Why it failed.
+    pub reason: String,
+    /// 0 before the first implementer turn.
+    pub iteration: u32,
+    /// The review stage that it belongs to.
+    pub stage: Option<String>,
+    /// A check's command.
+    pub command: Option<String>,
+    /// The tree that it judged or left.
+    pub tree: String,
+    /// Time spent in its attempts.
+    pub elapsed_ms: u64,
+    /// The spend of its attempts.
+    pub usage: Usage,
+    /// Each finished agent call.
+    pub attempts: Vec<Charge>,
+}
+
+/// Something that a review found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// `F1`, `F2`, …, stable for the run.
+    pub id: String,
+    /// The finding, whole.
+    pub text: String,
+    /// The file that it is about.
+    pub file: Option<String>,
+    /// The line in that file.
+    pub line: Option<u64>,
+    /// Only a defect blocks.
+    pub severity: Severity,
+    /// Whether it still stands.
+    pub state: FindingState,
+    /// The reason for the latest ruling.
+    pub reason: Option<String>,
+    /// The step that raised it, or `None` if a person did.
+    pub step: Option<u32>,
+}
+
+impl Finding {
+    pub(crate) fn new(number: usize, text: &str, severity: Severity, step: Option<u32>) -> Self {
+        let (id, text, state) = (format!("F{number}"), text.into(), FindingState::Open);
+        Self { id, text, file: None, line: None, severity, state, reason: None, step }
+    }
+
+    /// `file:line`, as far as they are known.
+    pub fn place(&self) -> Option<String> {
+        let file = self.file.as_ref()?;
+        Some(self.line.map_or(file.clone(), |line| format!("{file}:{line}")))
+    }
+}
+
+/// What a person is asked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Request {
+    /// Where the run waits.
+    pub point: Point,
+    /// The question.
+    pub text: String,
+    /// The stage that has passed.
+    pub stage: Option<String>,
+    /// The step that asks.
+    pub step: Option<u32>,
+    /// The tree to accept.
+    pub tree: Option<String>,
+    /// Changed test files, without which the checks fail.
+    pub files: Vec<String>,
+}
+
+impl Request {
+    pub(crate) fn new(point: Point, text: impl Into<String>) -> Self {
+        Self { point, text: text.into(), stage: None, step: None, tree: None, files: Vec::new() }
+    }
+
+    /// Whether approving this also answers `other`.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        (self.point, &self.stage, &self.tree) == (other.point, &other.stage, &other.tree)
+    }
+}
+
+/// The size of a change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct DiffStat {
+    /// Files changed.
+    pub files: u64,
+    /// Lines added.
+    pub added: u64,
+    /// Lines removed.
+    pub removed: u64,
+}
+
+impl fmt::Display for DiffStat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = if self.files == 1 { "" } else { "s" };
+        write!(f, "{} file{plural}, +{} -{}", self.files, self.added, self.removed)
+    }
+}
+
+/// What was established about a run's `tree`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// Each check, verdict, gate and approval.
+    pub items: Vec<Proof>,
+}
+
+named! {
+    /// The source of a piece of evidence.
+    ProofKind {
+        /// A check command.
+        Check = "check",
+        /// A reviewer or verifier.
+        Verdict = "verdict",
+        /// One of Loope's own gates.
+        Gate = "gate",
+        /// A person.
+        Approval = "approval",
+    }
+}
+
+/// One piece of evidence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Proof {
+    /// Its source.
+    pub kind: ProofKind,
+    /// The command, the agent or the gate.
+    pub name: String,
+    /// Whether it speaks for the result. `None` if it is neither for nor against.
+    pub holds: Option<bool>,
+    /// What was seen.
+    pub detail: String,
+    /// The step that has the details.
+    pub step: Option<u32>,
+    /// Of checks that failed, the part of their output that says why.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
+}

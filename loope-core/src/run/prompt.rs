@@ -1,0 +1,183 @@
+//! The prompt for each step of a run.
+
+use std::fmt::Write;
+
+use super::stages;
+use super::state::State;
+use crate::Role;
+use crate::git::TreeId;
+use crate::record::{Finding, FindingState};
+use crate::step::prompt::{ERROR_LESSONS, FACTS, Material, Page, ROOM_FOR_THE_REST};
+use crate::step::{Attempt, Step};
+use crate::text::{head, tail};
+
+const LONGEST_SUMMARY: usize = 8 * 1024;
+
+/// The tree that a verifier's revision starts from: the one judged last.
+pub(super) fn revised_from<'a>(state: &'a State, step: &Step) -> Option<&'a TreeId> {
+    let mut earlier = state.steps.iter().take((step.plan.id as usize).saturating_sub(1));
+    let judged = earlier.rfind(|other| other.plan.role.judges())?;
+    (step.plan.role == Role::Verifier).then_some(&judged.plan.tree)
+}
+
+/// The output of the checks that the implementer is about to be shown as failing.
+pub(super) fn failing_output(state: &State, step: &Step) -> String {
+    let baseline = state.baseline.iter().flatten().filter(|_| step.plan.iteration == 1);
+    let failing = baseline.chain(state.checks_on(&step.plan.tree)).filter(|check| !check.passed);
+    failing.map(|check| check.excerpt.as_str()).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> String {
+    let role = step.plan.role;
+    let mut page = Page::new(role, "an automated implement, check and review loop");
+    let custom = state.start.prompts.get(&role).cloned().unwrap_or_default();
+    page.say(custom.replace.as_deref().unwrap_or(match role {
+        Role::Designer => include_str!("roles/designer.md"),
+        Role::Implementer => include_str!("roles/implementer.md"),
+        Role::Verifier => include_str!("roles/verifier.md"),
+        _ => include_str!("roles/reviewer.md"),
+    }));
+    page.say(custom.extend.as_deref().unwrap_or_default());
+    page.quote("The task: the requirement", &state.start.requirement);
+    if role != Role::Designer {
+        page.quote("The design contract", state.contract().unwrap_or_default());
+    }
+    page.quote("What the project's people said", &state.guidance.join("\n\n"));
+    material.memory.iter().for_each(|block| page.say(block));
+    match role {
+        Role::Designer => {}
+        Role::Implementer => implementer(&mut page, state, step),
+        _ => review(&mut page, state, step, material),
+    }
+    page.section("Your answer", &answer_form(state, step));
+    page.finish()
+}
+
+fn implementer(page: &mut Page, state: &State, step: &Step) {
+    let settings = state.settings();
+    page.quote("Checks that must pass when you are done", &settings.checks.join("\n"));
+    page.quote("Protected paths: edits to them are undone", &settings.protect.join("\n"));
+    let references: Vec<_> = settings.clone.iter().map(|clone| clone.dest.as_str()).collect();
+    page.quote("Reference repositories, to read but not to change", &references.join("\n"));
+    if step.plan.iteration == 1 {
+        page.failures("What fails already, before any change", state.baseline.iter().flatten());
+    } else {
+        let turn = step.plan.iteration;
+        page.section(&format!("Turn {turn}"), "The work of the earlier turns is in the folder.");
+    }
+    if let Some(summary) = previous_turn(state, step).and_then(Step::answer) {
+        page.quote("How the last turn ended", tail(summary.prose(), LONGEST_SUMMARY));
+    }
+    let turns = previous_turn(state, step).into_iter().chain([step]);
+    let dropped: Vec<_> = turns.flat_map(Step::dropped).collect();
+    if !dropped.is_empty() {
+        page.quote("Ignored files whose making or editing was undone", &dropped.join("\n"));
+        page.say(
+            "The result cannot hold them, so the checks run without them. What the work needs must \
+             be in files that git does not ignore. If a folder of dependencies or build output has \
+             to stay, say so: a person can add it to `workspace.cache` in loope.toml.",
+        );
+    }
+    page.failures("Checks that fail now", state.checks_on(&step.plan.tree));
+    page.quote("Open findings: fix every defect", &findings(state.open_findings()));
+    if *step.tree() != step.plan.tree {
+        page.say("An earlier attempt at this turn stopped part-way. Its edits are in the folder.");
+    }
+}
+
+fn previous_turn<'a>(state: &'a State, step: &Step) -> Option<&'a Step> {
+    state.turns().rfind(|turn| turn.plan.id < step.plan.id)
+}
+
+fn review(page: &mut Page, state: &State, step: &Step, material: &Material) {
+    let settings = state.settings();
+    if let Some(stage) = step.plan.stage.and_then(|stage| settings.review.get(stage)) {
+        let heading = format!("This stage: {}", stage.name);
+        let focus = stages::focus(&stage.name).into_iter().chain(stage.prompt.as_deref());
+        let focus = focus.collect::<Vec<_>>().join("\n\n");
+        match step.plan.role {
+            // As an instruction, it would start the fresh review that a verifier must not make.
+            Role::Verifier => page.quote(&format!("{heading}, whose reviewer was told"), &focus),
+            _ => page.section(&heading, &focus),
+        }
+        if stage.name == stages::REFEREE {
+            let record = crate::record::report::markdown(&state.record());
+            page.quote("The record of this run", head(&record, ROOM_FOR_THE_REST / 2));
+        }
+    }
+    match settings.checks.is_empty() {
+        true => page.section("Checks", "None is configured: nothing has tested this change."),
+        false => page.quote("Checks that pass on this tree", &settings.checks.join("\n")),
+    }
+    state.gate_on(&step.plan.tree).inspect(|gate| gate.show(page));
+    if step.plan.role == Role::Verifier {
+        page.quote("The open findings", &findings(state.open_defects()));
+        if let Some(answer) = previous_turn(state, step).and_then(Step::answer) {
+            let mut reply = tail(answer.prose(), LONGEST_SUMMARY).to_owned();
+            for dispute in &answer.disputes {
+                let id = dispute.id.as_deref().unwrap_or("a finding");
+                let _ = write!(reply, "\nDisputes {id}: {}", dispute.reason);
+            }
+            page.quote("What the implementer says", &reply);
+        }
+        page.diff("The revision", material.revision.as_ref());
+    }
+    page.diff("The whole change", material.diff.as_ref());
+}
+
+fn findings<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
+    let describe = |finding: &Finding| {
+        let place = finding.place().map(|place| format!(" at {place}")).unwrap_or_default();
+        let from = if finding.step.is_none() { ", from a person" } else { "" };
+        let ruling = finding.reason.iter().map(|reason| format!("\nStill open because: {reason}"));
+        let ruling: String = ruling.collect();
+        format!("{} ({}{from}){place}:\n{}{ruling}", finding.id, finding.severity, finding.text)
+    };
+    findings.map(describe).collect::<Vec<_>>().join("\n\n")
+}
+
+const QUESTION: &str =
+    "- `question`: only if you cannot go on without a person. The run then waits for their answer.";
+const VERDICT: &str = r#"- `verdict`, required: `"pass"` or `"block"`.
+- `findings`: `[{"text": "…", "file": "…", "line": 1, "severity": "defect"}]`; the other severity is `"note"`."#;
+const RULE_LESSONS: &str = r#"- `lessons`: if you fixed a finding whose kind could come back, a rule that spots it in a diff: `[{"rule": "one line", "trigger": T}]`, where T is `{"changed": GLOB, "without": GLOB}`, `{"added": TEXT, "in": GLOB}`, `{"removed": TEXT, "in": GLOB}` or `{"overwritten": GLOB}`."#;
+
+fn answer_form(state: &State, step: &Step) -> String {
+    let remembers = state.settings().knowledge_budget.is_some();
+    let mut lines = Vec::new();
+    match step.plan.role {
+        Role::Designer => lines.extend([
+            "Your final message is the contract. Or end with a JSON object that has this key:\n",
+        ]),
+        Role::Implementer => {
+            lines.push(
+                "Say briefly what you changed. If any of these keys applies, end with a JSON object:\n",
+            );
+            if state.open_defects().next().is_some() {
+                lines.push(
+                    r#"- `disputes`: findings that are mistaken: `[{"id": "F1", "reason": "…"}]`."#,
+                );
+                lines.extend(remembers.then_some(RULE_LESSONS));
+            }
+            lines.extend(remembers.then_some(FACTS));
+            let failing = !failing_output(state, step).is_empty();
+            lines.extend((remembers && failing).then_some(ERROR_LESSONS));
+        }
+        role => {
+            let mut answers = step.attempts.iter().filter_map(Attempt::answer);
+            if answers.any(|answer| answer.verdict.is_none() && answer.question.is_none()) {
+                lines.push(
+                    "An earlier answer to this prompt had no clear verdict. Give exactly one.",
+                );
+            }
+            lines.extend(["End with one JSON object, and nothing after it:\n", VERDICT]);
+            if role == Role::Verifier
+                && state.findings.iter().any(|f| f.state == FindingState::Open)
+            {
+                lines.push(r#"- `rulings`: `[{"id": "F1", "state": "resolved", "reason": "…"}]`, one for each open finding."#);
+            }
+        }
+    }
+    lines.push(QUESTION);
+    lines.join("\n")
+}

@@ -1,0 +1,77 @@
+//! What a run leaves behind: its result on a branch, and what is worth remembering.
+
+use super::event::Delivery;
+use super::prompt::failing_output;
+use super::state::State;
+use crate::git::{Branch, TreeId};
+use crate::host::{Files, Host, Learning, Proposed};
+use crate::record::report::title;
+use crate::record::{FindingState, RunKind, StopReason};
+use crate::step::{self, Step};
+use crate::text::{head, printable};
+
+const LONGEST_COMMIT_BODY: usize = 8 * 1024;
+
+pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, H::Error> {
+    let (start, base) = (&state.start, &state.start.base);
+    let tree = state.halt.as_ref().map_or(&state.tree, |halt| &halt.tree);
+    let mut delivery = Delivery { tree: tree.clone(), ..Delivery::default() };
+    delivery.notes.extend(step::write_patch(host, &base.tree, tree, &Files::default())?);
+    delivery.stat = host.stat(&base.tree, tree)?;
+    if !start.settings.dry_run && start.kind == RunKind::Run && state.turns().next().is_some() {
+        let commit = match *tree == base.tree {
+            true => base.commit.clone(),
+            false => host.commit(tree, &base.commit, &commit_message(state))?,
+        };
+        let earlier = state.delivery.as_ref().and_then(|delivery| delivery.branch.clone());
+        let named = earlier.or(start.settings.branch.as_ref().map(Branch::new));
+        let wanted = named.clone().unwrap_or(Branch::new(format!("loope/{}", start.id)));
+        delivery.branch = host.publish(&wanted, &commit)?;
+        let both = named.zip(delivery.branch.as_ref());
+        delivery.notes.extend(both.and_then(|(named, branch)| named.instead(branch)));
+        delivery.commit = Some(commit);
+    }
+    if *tree != state.tree {
+        let place = if start.settings.in_place { "your checkout" } else { "its steps' diffs" };
+        delivery.notes.push(format!(
+            "the latest revision has not passed the checks, so the result is the last tree that \
+             did; the later work is in {place} and in the tree {}",
+            state.tree
+        ));
+    }
+    Ok(delivery)
+}
+
+fn commit_message(state: &State) -> String {
+    let start = &state.start;
+    let outcome = state.halt.as_ref().map_or(StopReason::Interrupted, |halt| halt.reason);
+    let subject = title(&start.requirement);
+    let whole = head(start.requirement.trim(), LONGEST_COMMIT_BODY);
+    let body = if whole == subject { String::new() } else { format!("{}\n\n", printable(whole)) };
+    format!("{subject}\n\n{body}Loope-Run: {}\nLoope-Outcome: {outcome}\n", start.id)
+}
+
+pub(super) fn learning(state: &State) -> Learning<'_> {
+    let reviews = state.steps.iter().filter(|step| step.plan.role.judges());
+    let mut rejected: Vec<_> = reviews.map(|step| &step.plan.tree).collect();
+    rejected.retain(|tree| **tree != state.tree);
+    rejected.dedup();
+    let turns = state.turns().filter_map(|turn| {
+        let failing = state.checks_on(turn.tree()).filter(|check| !check.passed);
+        Some(Proposed {
+            lessons: Some(&turn.answer()?.lessons).filter(|lessons| !lessons.is_empty())?,
+            failed_before: failing_output(state, turn),
+            failed_after: failing.map(|check| &*check.excerpt).collect::<Vec<_>>().join("\n"),
+            rejected: rejected_before(state, turn),
+        })
+    });
+    let base = &state.start.base.commit;
+    Learning { rejected, turns: turns.collect(), ..step::learning(&state.steps, base, &state.tree) }
+}
+
+fn rejected_before<'a>(state: &'a State, turn: &Step) -> Option<&'a TreeId> {
+    let mut resolved = state.findings.iter().filter(|it| it.state == FindingState::Resolved);
+    resolved.find(|finding| finding.step.is_none_or(|step| step < turn.plan.id))?;
+    let judged = |step: &&Step| step.plan.role.judges() && step.plan.id < turn.plan.id;
+    Some(&state.steps.iter().rfind(judged)?.plan.tree)
+}

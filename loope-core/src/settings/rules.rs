@@ -1,0 +1,152 @@
+//! What follows from the settings, and what they must not say.
+
+use std::time::Duration;
+
+use super::keys::Settings;
+use super::value::{SettingsError, unknown};
+use crate::agent::AgentRef;
+use crate::naming::is_plain_word;
+use crate::text::paths::{PathSet, relative};
+use crate::text::secrets::Secrets;
+
+pub(super) const IMPLEMENTER: &str = "claude";
+pub(super) const REVIEWER: &str = "codex";
+
+#[doc(hidden)]
+impl Settings {
+    pub fn agent_timeout(&self) -> Option<Duration> {
+        bound(self.timeout)
+    }
+
+    pub fn command_timeout(&self) -> Option<Duration> {
+        bound(self.check_timeout.unwrap_or(self.timeout))
+    }
+
+    pub fn silence_timeout(&self) -> Option<Duration> {
+        bound(self.idle_timeout)
+    }
+
+    /// Whether project memory goes into prompts, and is added to.
+    pub fn remembers(&self) -> bool {
+        self.knowledge_budget.is_some() && !self.dry_run
+    }
+
+    /// Tokens of project memory for an agent with this context window. `None` is off.
+    pub fn memory_budget(&self, context_window: u64) -> Option<usize> {
+        let automatic = loope_knowledge::automatic_budget(context_window);
+        self.knowledge_budget.map(|tokens| if tokens == 0 { automatic } else { tokens as usize })
+    }
+
+    /// The oldest stored format whose readers obey all of these settings.
+    pub fn format(&self) -> u32 {
+        let [own, usual] = [self, &Self::default()].map(|settings| serde_json::json!(settings));
+        let used = Self::KEYS.iter().filter(|key| own[key.name] != usual[key.name]);
+        used.map(|key| Self::format_of(key.name)).max().unwrap_or(1)
+    }
+
+    /// The same for one setting, by its name.
+    pub fn format_of(name: &str) -> u32 {
+        Self::KEYS.iter().find(|key| key.name == name).map_or(u32::MAX, |key| key.format)
+    }
+
+    /// Settings are stored, so they hold markers, which become secrets again when a command runs.
+    pub fn mask(&mut self, secrets: &Secrets) {
+        let sources = self.clone.iter_mut().map(|clone| &mut clone.source);
+        for command in self.checks.iter_mut().chain(&mut self.workspace.setup).chain(sources) {
+            *command = secrets.mask(command).into();
+        }
+    }
+
+    pub fn implementer(&self) -> AgentRef {
+        self.implementer.clone().unwrap_or_else(|| AgentRef::new(IMPLEMENTER))
+    }
+
+    pub fn designer(&self) -> AgentRef {
+        self.designer.clone().unwrap_or_else(|| self.implementer())
+    }
+
+    pub fn stage_count(&self) -> usize {
+        self.review.len().max(1)
+    }
+
+    pub fn stage_name(&self, stage: usize) -> &str {
+        self.review.get(stage).map_or("review", |stage| &stage.name)
+    }
+
+    pub fn stage_reviewers(&self, stage: usize) -> Vec<AgentRef> {
+        match self.review.get(stage).and_then(|stage| stage.agent.clone()) {
+            Some(agent) => vec![agent],
+            None if self.reviewers.is_empty() => vec![AgentRef::new(REVIEWER)],
+            None => self.reviewers.clone(),
+        }
+    }
+
+    pub fn asks_at(&self, point: &str) -> bool {
+        self.approve.iter().any(|named| named == point || (named == "manual" && point == "start"))
+    }
+
+    /// Every agent that the run may call, each once.
+    pub fn agents(&self, design_only: bool) -> Vec<AgentRef> {
+        let mut agents = Vec::new();
+        agents.extend((self.design || design_only).then(|| self.designer()));
+        if !design_only {
+            agents.push(self.implementer());
+            agents.extend((0..self.stage_count()).flat_map(|stage| self.stage_reviewers(stage)));
+            agents.extend(self.verifier.clone());
+        }
+        agents.extend(self.fallback.clone());
+        agents.sort();
+        agents.dedup();
+        agents
+    }
+
+    /// A dry run starts no configured command and leaves the checkout alone.
+    pub fn disarm(&mut self) {
+        self.checks.clear();
+        self.clone.clear();
+        self.workspace.setup = None;
+        self.workspace.copy.clear();
+        self.in_place = false;
+    }
+
+    /// Checks what no single key shows, and puts paths in their plain form.
+    pub fn validate(&mut self) -> Result<(), SettingsError> {
+        let refuse = |key: &str, problem: String| Err(SettingsError::new(key, problem));
+        if self.max_iters == 0 {
+            return refuse("max_iters", "must be at least 1".into());
+        }
+        if self.max_cost.is_some_and(|cost| !cost.is_finite() || cost < 0.0) {
+            return refuse("max_cost", "must be an amount of US dollars".into());
+        }
+        if self.in_place && self.base.is_some() {
+            return refuse("base", "an in-place run starts from the checkout as it is".into());
+        }
+        let mut points = vec!["start", "manual", "design", "result"];
+        for stage in (0..self.stage_count()).map(|stage| self.stage_name(stage)) {
+            if !is_plain_word(stage) || points.contains(&stage) {
+                return refuse("review", format!("`{stage}` is taken, or is not a plain word"));
+            }
+            points.push(stage);
+        }
+        if let Some(point) = self.approve.iter().find(|point| !points.contains(&point.as_str())) {
+            return refuse("approve", format!("`{point}`: {}", unknown(point, &points)));
+        }
+        self.design |= self.asks_at("design");
+        let caches = &self.workspace.cache;
+        for (key, globs) in
+            [("protect", &self.protect), ("test_files", &self.test_files), ("cache", caches)]
+        {
+            PathSet::new(globs).map_err(|error| SettingsError::new(key, error.to_string()))?;
+        }
+        let copies = self.workspace.copy.iter_mut().map(|path| ("workspace.copy", path));
+        let clones = self.clone.iter_mut().map(|clone| ("clone", &mut clone.dest));
+        for (key, path) in copies.chain(clones) {
+            *path = relative(path).map_err(|error| SettingsError::new(key, error.to_string()))?;
+        }
+        Ok(())
+    }
+}
+
+fn bound(limit: Duration) -> Option<Duration> {
+    (!limit.is_zero()).then_some(limit)
+}

@@ -1,0 +1,124 @@
+//! What the end of a process means.
+
+use std::time::Duration;
+
+use super::report::{Answered, CheckResult, Outcome, Report};
+use crate::agent::answer::Answer;
+use crate::agent::{AgentRef, Decoded, Dialect, Failure, FailureKind, Reply};
+use crate::host::{Called, Exit};
+use crate::ledger::{price_for, priced};
+use crate::settings::Settings;
+use crate::text::{bytes_text, one_line, tail};
+
+/// The most bytes that a step may print.
+pub const OUTPUT_LIMIT: u64 = 1 << 30;
+const LONGEST_ANSWER: usize = 1 << 20;
+
+/// How a process with these limits ended, for a person.
+pub fn exit_text(exit: Exit, timeout: Option<Duration>, idle: Option<Duration>) -> String {
+    let seconds = |limit: Option<Duration>| limit.unwrap_or_default().as_secs_f64();
+    match exit {
+        Exit::Code(code) => format!("exit {code}"),
+        Exit::Signal(signal) => format!("killed by signal {signal}"),
+        Exit::TimedOut => format!("timed out after {}s", seconds(timeout)),
+        Exit::Idle => format!("timed out after {}s without any output", seconds(idle)),
+        Exit::OutputLimit => format!("printed more than {}", bytes_text(OUTPUT_LIMIT)),
+        Exit::Stopped | Exit::Cancelled => "interrupted".into(),
+    }
+}
+
+/// What a shell command came to. `None` if it was interrupted.
+pub fn check_result(
+    command: &str,
+    (exit, excerpt): (Exit, String),
+    settings: &Settings,
+) -> Option<CheckResult> {
+    let passed = exit == Exit::Code(0);
+    (exit != Exit::Cancelled).then(|| CheckResult {
+        command: command.into(),
+        passed,
+        // The shell's own codes for a program that cannot be run, or found.
+        cannot_start: matches!(exit, Exit::Code(126 | 127)),
+        ending: exit_text(exit, settings.command_timeout(), settings.silence_timeout()),
+        excerpt: if passed { String::new() } else { excerpt },
+    })
+}
+
+/// Why a workspace is not fit for use after its setup `command` ran, if it is not.
+pub fn setup_failure(command: &str, ran: (Exit, String), settings: &Settings) -> Option<String> {
+    let Some(result) = check_result(command, ran, settings) else {
+        return Some("the setup command was interrupted".into());
+    };
+    let said = one_line(tail(&result.excerpt, 400), 400);
+    (!result.passed)
+        .then(|| format!("the setup command `{command}` failed ({}): {said}", result.ending))
+}
+
+/// What an agent in this process `returned`, which is `None` if it panicked.
+pub fn in_process_reply(returned: Option<Result<String, Failure>>) -> Result<Reply, Failure> {
+    let other = |message| Failure::new(FailureKind::Other, message);
+    match returned.ok_or(other("the agent panicked"))? {
+        // An interrupt is tried again without end, so only Loope may declare one.
+        Err(failure) if failure.kind == FailureKind::Interrupted => Err(other("the agent gave up")),
+        Err(failure) => Err(failure),
+        Ok(text) if text.trim().is_empty() => Err(other("the agent's answer is empty")),
+        Ok(text) => Ok(Reply { text: tail(&text, LONGEST_ANSWER).into(), structured: None }),
+    }
+}
+
+pub(super) fn interrupted() -> Failure {
+    Failure::new(FailureKind::Interrupted, "interrupted")
+}
+
+/// What a call had come to when its process was killed. Only a whole answer counts.
+pub fn killed(decoded: Decoded, agent: &AgentRef, settings: &Settings) -> Report {
+    report(cut_off(decoded), agent, Dialect::Plain, settings).0
+}
+
+pub(super) fn cut_off(decoded: Decoded) -> Called {
+    Called { decoded, exit: Exit::Cancelled, answered_in_time: true }
+}
+
+/// A call's report, priced, and the text of its `result.md`.
+pub(super) fn report(
+    Called { decoded, exit, answered_in_time }: Called,
+    agent: &AgentRef,
+    dialect: Dialect,
+    settings: &Settings,
+) -> (Report, String) {
+    let cut_short = match exit {
+        Exit::TimedOut => Some(FailureKind::TimedOut),
+        Exit::Idle => Some(FailureKind::Idle),
+        Exit::OutputLimit => Some(FailureKind::OutputLimit),
+        Exit::Cancelled => Some(FailureKind::Interrupted),
+        _ => None,
+    };
+    // An answer that is complete stands, however its process ended afterwards.
+    let stands = answered_in_time && decoded.result.is_ok();
+    let how = exit_text(exit, settings.agent_timeout(), settings.silence_timeout());
+    let result = match cut_short {
+        Some(kind) if !stands => Err(Failure::new(kind, how)),
+        _ => decoded.result,
+    };
+    let usage = priced(decoded.usage, result.is_ok(), price_for(agent, &settings.prices));
+    let (outcome, text) = match result {
+        Ok(reply) => {
+            let answer = Answer::parse(&reply.text, reply.structured.as_deref());
+            let text = match reply.structured.filter(|json| json.trim() != reply.text.trim()) {
+                Some(json) => format!("{}\n\n{json}", reply.text),
+                None => reply.text,
+            };
+            let commands = decoded.succeeded_commands;
+            (Outcome::Answered(Box::new(Answered { answer, commands })), text)
+        }
+        Err(mut failure) => {
+            if failure.kind == FailureKind::Login {
+                failure.message = format!("{} ({})", failure.message, dialect.login_remedy());
+            }
+            let text = format!("Failed: {}", failure.message);
+            (Outcome::Failed(failure), text)
+        }
+    };
+    let notes = decoded.denials.iter().map(|denial| format!("{agent} was denied {denial}"));
+    (Report { usage, notes: notes.collect(), ..Report::new(outcome) }, format!("{}\n", text.trim()))
+}

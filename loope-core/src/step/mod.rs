@@ -1,0 +1,28 @@
+//! One agent call or command, the same for a run and a tick.
+//!
+//! A [`Step`] is its attempts. `ready` says whether the next may begin, `write` and `read`
+//! have a host make it, and `Step::judge` says what it came to: an answer, a retry or a stop.
+
+mod attempts;
+mod call;
+mod caps;
+mod command;
+mod ending;
+pub(crate) mod prompt;
+mod ready;
+mod report;
+mod retry;
+mod turn;
+mod workspace;
+
+pub use attempts::{Attempt, Plan, Step};
+pub(crate) use attempts::{Judged, Owed, learning};
+pub(crate) use call::{Order, Scope, read};
+pub use caps::Caps;
+pub(crate) use command::{check, command};
+pub use ending::{OUTPUT_LIMIT, check_result, exit_text, in_process_reply, killed, setup_failure};
+pub(crate) use ready::{Budget, Ready, ready, wait};
+pub use report::{Answered, CheckResult, Outcome, Report};
+pub use retry::Retry;
+pub(crate) use turn::{recover, write, write_patch};
+pub(crate) use workspace::prepare;

@@ -1,0 +1,7 @@
+//! Whole runs, loops and batches, driven against one simulated host.
+
+mod batches;
+mod host;
+mod runs;
+mod steps;
+mod ticks;

@@ -1,0 +1,7 @@
+mod advice;
+mod faults;
+mod people;
+mod prompts;
+mod properties;
+mod reviews;
+pub(crate) mod sim;

@@ -1,0 +1,3 @@
+mod properties;
+mod rules;
+pub(crate) mod sim;

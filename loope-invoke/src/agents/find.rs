@@ -1,0 +1,119 @@
+//! From an agent's name to what is called.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use loope_core::agent::{AgentRef, Dialect};
+use loope_core::host::{Called, Profile};
+use loope_core::settings::UserSettings;
+
+use super::calling::Calling;
+use super::in_process::{self, Agent};
+use super::program::Program;
+use crate::error::{Error, Result};
+use crate::system::Environment;
+
+/// An agent that the embedding program brings.
+#[derive(Clone)]
+pub(crate) enum Supplied {
+    InProcess(Arc<dyn Agent>),
+    Command(Vec<String>),
+}
+
+pub(crate) enum Callee {
+    InProcess(Arc<dyn Agent>),
+    Program(Program),
+}
+
+impl Callee {
+    /// Makes the call, and keeps its prompt and output.
+    pub(crate) fn call(&self, calling: &Calling) -> Result<Called> {
+        match self {
+            Self::InProcess(agent) => in_process::call(&**agent, calling),
+            Self::Program(program) => program.call(calling),
+        }
+    }
+}
+
+pub(crate) struct Agents<'a> {
+    pub(crate) env: &'a Environment,
+    pub(crate) user: &'a UserSettings,
+    pub(crate) supplied: &'a BTreeMap<String, Supplied>,
+}
+
+impl Agents<'_> {
+    pub(crate) fn profile(&self, agent: &AgentRef) -> Profile {
+        let (name, configured) = (agent.name(), self.user.agents.get(agent.name()));
+        let built_in = Dialect::named(name).filter(|_| !self.supplied.contains_key(name));
+        let dialect = built_in.unwrap_or(Dialect::Plain);
+        let is_set = |key: &&str| {
+            self.env.var(key).is_some() || configured.is_some_and(|it| it.env.contains_key(*key))
+        };
+        let context_window = configured.and_then(|it| it.context_window);
+        Profile {
+            dialect,
+            context_window: context_window.unwrap_or(dialect.context_window()),
+            billed_key: dialect.billed_key_variables().iter().copied().find(is_set),
+        }
+    }
+
+    fn program_variable(name: &str) -> String {
+        format!("LOOPE_{}_BIN", name.to_uppercase().replace(['-', '.'], "_"))
+    }
+
+    /// Whether an agent is installed, or named so that no other may stand in for it.
+    pub(crate) fn is_usable(&self, name: &str) -> bool {
+        let configured = self.user.agents.get(name).is_some_and(|agent| !agent.command.is_empty());
+        configured
+            || self.env.var(&Self::program_variable(name)).is_some()
+            || self.find(name).is_ok()
+    }
+
+    /// A plan or a dry run needs no agent to be installed, but a name must mean one.
+    pub(crate) fn refuse_unknown(&self, name: &str) -> Result<()> {
+        match Dialect::named(name).is_some() || self.is_usable(name) {
+            true => Ok(()),
+            false => self.find(name).map(drop),
+        }
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Result<Callee> {
+        let mut settings = self.user.agents.get(name).cloned().unwrap_or_default();
+        let built_in = match self.supplied.get(name) {
+            Some(Supplied::InProcess(agent)) => return Ok(Callee::InProcess(agent.clone())),
+            Some(Supplied::Command(command)) => {
+                settings.command = command.clone();
+                None
+            }
+            None => Dialect::named(name),
+        };
+        let variable = Self::program_variable(name);
+        let named = self.env.var(&variable).or(settings.command.first().cloned());
+        let Some(program) = named.or(built_in.map(|_| name.into())) else {
+            let known =
+                Dialect::BUILT_IN.into_iter().chain(self.user.agents.keys().map(String::as_str));
+            let remedy = match loope_core::text::nearest(name, known) {
+                Some(nearest) if nearest != name => format!("did you mean `{nearest}`?"),
+                _ => format!(
+                    "use {}, or give [agents.{name}] a `command` in ~/.config/loope/config.toml",
+                    Dialect::BUILT_IN.join(", ")
+                ),
+            };
+            return Err(Error::usage(format!("there is no agent called `{name}`"), remedy));
+        };
+        let path = self.env.find_program(&program).ok_or_else(|| {
+            let install = built_in
+                .map_or("install it".into(), |d| format!("install it ({})", d.install_hint()));
+            let problem =
+                format!("the agent {name} is not installed: there is no program `{program}`");
+            Error::usage(problem, format!("{install}, set {variable}, or choose another agent"))
+        })?;
+        let leading = settings.command.iter().skip(1).cloned().collect();
+        Ok(Callee::Program(Program {
+            dialect: built_in.unwrap_or(Dialect::Plain),
+            path,
+            leading,
+            settings,
+        }))
+    }
+}

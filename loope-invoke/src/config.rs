@@ -1,0 +1,85 @@
+//! Where settings come from: the user's config, the nearest `loope.toml` and the environment.
+
+use std::path::{Path, PathBuf};
+
+use loope_core::settings::{self, Layer, Settings, SettingsError, UserSettings};
+
+use crate::error::{Error, Result};
+use crate::system::{Environment, read_file};
+
+pub(crate) const SETTINGS_FILE: &str = "loope.toml";
+
+/// What holds for the user in any project.
+#[derive(Clone)]
+pub(crate) struct UserConfig {
+    pub(crate) settings: UserSettings,
+    variables: Layer,
+    /// A fault in it stops work, but not looking at records.
+    file: std::result::Result<Layer, SettingsError>,
+}
+
+impl UserConfig {
+    pub(crate) fn read(env: &Environment) -> Self {
+        let (file, variables) =
+            (read_user_file(env), Layer::from_environment(|name| env.var(name)));
+        let own = variables.clone().users_own();
+        let resolved = settings::resolve(&[file.as_ref().unwrap_or(&own), &own]);
+        Self { settings: resolved.unwrap_or_default().user, variables, file }
+    }
+
+    pub(crate) fn file(&self) -> Result<&Layer> {
+        self.file.as_ref().map_err(|error| error.clone().into())
+    }
+
+    /// The folder that holds all projects' workspaces.
+    pub(crate) fn workspaces(&self, env: &Environment) -> Result<PathBuf> {
+        let named = self.settings.workspaces.as_ref().map(|path| env.absolute(path));
+        let folder = named.or_else(|| Some(env.user_folder("cache")?.join("workspaces")));
+        folder.ok_or_else(|| Error::usage("HOME is not set", "set it, or LOOPE_WORKSPACES"))
+    }
+}
+
+/// The sources of settings for work that is started in one folder of a project.
+#[derive(Clone)]
+pub(crate) struct Config {
+    pub(crate) user: UserConfig,
+    pub(crate) root: PathBuf,
+    /// `root`, or a folder below it.
+    pub(crate) start: PathBuf,
+}
+
+impl Config {
+    /// The weakest first.
+    pub(crate) fn layers(&self) -> Result<[Layer; 3]> {
+        let project = self.project_file()?.map(|(_, layer)| layer).unwrap_or_default();
+        Ok([self.user.file()?.clone(), project, self.user.variables.clone()])
+    }
+
+    pub(crate) fn settings(&self, flags: &[&Layer]) -> Result<Settings> {
+        Ok(settings::resolve(&[&self.layers()?.each_ref(), flags].concat())?.settings)
+    }
+
+    /// The nearest `loope.toml`, and its folder.
+    pub(crate) fn project_file(&self) -> Result<Option<(&Path, Layer)>> {
+        let mut folders = self.start.ancestors().take_while(|dir| dir.starts_with(&self.root));
+        let Some(dir) = folders.find(|dir| dir.join(SETTINGS_FILE).exists()) else {
+            return Ok(None);
+        };
+        let path = dir.join(SETTINGS_FILE);
+        let name = path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy();
+        Ok(Some((dir, Layer::from_project_file(&name, &read_file(&path)?)?)))
+    }
+}
+
+fn read_user_file(env: &Environment) -> std::result::Result<Layer, SettingsError> {
+    let Some(path) =
+        env.user_folder("config").map(|dir| dir.join("config.toml")).filter(|path| path.exists())
+    else {
+        return Ok(Layer::default());
+    };
+    let name = path.display().to_string();
+    let toml =
+        read_file(&path).map_err(|error| SettingsError::new("your config", error.to_string()))?;
+    let layer = Layer::from_user_file(&name, &toml)?;
+    settings::resolve(&[&layer]).map(|_| layer)
+}

@@ -1,0 +1,180 @@
+//! A project's repository. A folder without git gets a private one, inside `.loope/`.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use loope_core::naming::stable_hash;
+use loope_core::settings::Settings;
+use loope_core::text::secrets::Secrets;
+use loope_store::dir::Dir;
+use loope_store::lock::Lock;
+use loope_store::store::{FOLDER, Store};
+
+use super::command::Git;
+use crate::error::{Error, Result};
+use crate::system::Environment;
+
+const PRIVATE_REPOSITORY: &str = "repository";
+
+#[derive(Clone)]
+pub(crate) struct Repository {
+    /// The top of the checkout.
+    pub(crate) root: PathBuf,
+    pub(crate) git_dir: PathBuf,
+    /// The git folder that all of its worktrees share.
+    pub(crate) common_dir: PathBuf,
+    pub(crate) is_git: bool,
+    pub(crate) env: Environment,
+    pub(crate) store: Store,
+    /// What must not get into the store.
+    pub(crate) secrets: Secrets,
+}
+
+impl Repository {
+    /// The one that `start` lies in. Without git, its top is the nearest folder that has been one
+    /// before, or that has the file `marker`.
+    pub(crate) fn find(
+        env: Environment,
+        start: &Path,
+        marker: &str,
+        secrets: Secrets,
+    ) -> Result<Self> {
+        let found = discover(&Git::new(&env, start))?;
+        let is_git = found.is_some();
+        let [root, git_dir, common_dir] = found.unwrap_or_else(|| {
+            let private = |dir: &Path| dir.join(FOLDER).join(PRIVATE_REPOSITORY);
+            let marked = |dir: &&Path| private(dir).exists() || dir.join(marker).exists();
+            let root = start.ancestors().find(marked).unwrap_or(start);
+            [root.into(), private(root), private(root)]
+        });
+        let store = Store::new(&root);
+        let found = Self { root, git_dir, common_dir, is_git, env, store, secrets };
+        found.refuse_planted_records(&found.root).map(|()| found)
+    }
+
+    pub(crate) fn mask(&self, text: &str) -> String {
+        self.secrets.mask(text).into_owned()
+    }
+
+    pub(crate) fn relative(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into()
+    }
+
+    pub(crate) fn names_in(&self, folder: &str) -> Vec<String> {
+        Dir::open(&self.root.join(folder)).and_then(|dir| dir.names()).unwrap_or_default()
+    }
+
+    pub(crate) fn is_home(&self) -> bool {
+        let home = self.env.var("HOME").and_then(|home| Path::new(&home).canonicalize().ok());
+        home.as_deref() == Some(&self.root)
+    }
+
+    pub(crate) fn git(&self) -> Git {
+        Git::new(&self.env, &self.root).with_git_dir(&self.git_dir)
+    }
+
+    /// A repository may come from a stranger, who could have put records in it.
+    pub(crate) fn refuse_planted_records(&self, root: &Path) -> Result<()> {
+        let records = root.join(FOLDER);
+        if records.is_symlink() {
+            return Err(Error::usage(
+                format!(
+                    "{} is a symbolic link, and Loope does not trust records behind one",
+                    records.display()
+                ),
+                "remove the link",
+            ));
+        }
+        if !self.is_git || !records.exists() {
+            return Ok(());
+        }
+        let tracked = self.git().at(root).run(&["ls-files", "--", ":(icase).loope"]).text()?;
+        match tracked.lines().next() {
+            None => Ok(()),
+            Some(path) => Err(Error::usage(
+                format!(
+                    "git tracks {path}, and Loope does not trust records that come with a repository"
+                ),
+                "if they are your own, `git rm -r --cached .loope`; if not, `git rm -r .loope`",
+            )),
+        }
+    }
+
+    /// Gives a folder without git its private repository.
+    pub(crate) fn ensure_exists(&self) -> Result<()> {
+        if self.is_git {
+            return Ok(());
+        }
+        if self.root.parent().is_none() || self.is_home() {
+            let problem =
+                format!("{} is not a project, and a run would copy all of it", self.root.display());
+            return Err(Error::usage(problem, "go to the project's folder, or pass --workdir"));
+        }
+        let dir = self.store.make(PRIVATE_REPOSITORY)?;
+        let _alone = Lock::wait(&dir, "loope.lock")?;
+        if !dir.has("info/exclude") {
+            Git::new(&self.env, dir.path())
+                .run(&["init", "--quiet", "--bare", "--template="])
+                .done()?;
+            // The folder's bytes are kept as they are, whatever the user's git would convert.
+            dir.write("info/attributes", "* -text -filter -ident -working-tree-encoding\n")?;
+            dir.write("info/exclude", Settings::default().workspace.cache.join("/\n") + "/\n")?;
+        }
+        Ok(())
+    }
+
+    /// Carries a run's trees over, if the folder has got git since the run began.
+    pub(crate) fn adopt_private_run(&self, key: &str) -> Result<()> {
+        match self.store.find(PRIVATE_REPOSITORY)? {
+            Some(private) if self.is_git && self.git().pinned(key, "base")?.is_none() => {
+                self.git().fetch_pins(private.path(), key)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The same in all of a repository's worktrees, workspaces included.
+    pub(crate) fn step_label(&self) -> String {
+        format!("loope-step-{:016x}", stable_hash(self.common_dir.as_os_str().as_bytes()))
+    }
+
+    /// An agent must not speak for a person.
+    pub(crate) fn refuse_inside_a_step(&self) -> Result<()> {
+        match crate::process::enclosing_labels().contains(&self.step_label()) {
+            true => Err(Error::refused(
+                "this was called from inside a step of one of this project's runs",
+                "a person has to do it, from their own terminal",
+            )),
+            false => Ok(()),
+        }
+    }
+}
+
+/// The top of the checkout, its git folder and the git folder that its worktrees share.
+fn discover(git: &Git) -> Result<Option<[PathBuf; 3]>> {
+    let questions = ["--show-toplevel", "--git-dir", "--git-common-dir"];
+    let ask = |questions: &[&str]| {
+        git.run(&["rev-parse", "--path-format=absolute"]).args(questions).bytes()
+    };
+    let path = |bytes: &[u8]| {
+        PathBuf::from(OsString::from_vec(bytes.strip_suffix(b"\n").unwrap_or(bytes).into()))
+    };
+    match ask(&questions) {
+        Ok(output) => match output.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>()[..] {
+            [a, b, c] => Ok(Some([a, b, c].map(path))),
+            // A name holds a line break.
+            _ => {
+                let [a, b, c] = questions.map(|question| ask(&[question]));
+                Ok(Some([a?, b?, c?].map(|bytes| path(&bytes))))
+            }
+        },
+        Err(Error::Git { message, .. }) if message.contains("not a git repository (or any") => {
+            Ok(None)
+        }
+        Err(Error::Git { message, .. }) => {
+            Err(Error::usage(format!("git cannot work here: {message}"), ""))
+        }
+        Err(error) => Err(error),
+    }
+}

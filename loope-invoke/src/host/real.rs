@@ -1,0 +1,304 @@
+use std::io::Write;
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+
+use loope_core::Progress;
+use loope_core::agent::{AgentRef, Decoded, Failure, FailureKind};
+use loope_core::git::{Branch, Change, CommitId, TreeId};
+use loope_core::host::{
+    Call, Called, Diff, Edits, Exit, Files, Finished, Host, Ignored, Learning, Now, Place,
+    Prepared, Profile, Recall, Trees,
+};
+use loope_core::project::Surroundings;
+use loope_core::record::DiffStat;
+use loope_core::text::decode;
+use loope_store::StoreError;
+use loope_store::dir::Dir;
+use loope_store::steps::StepFiles;
+
+use super::places::{Places, Work};
+use crate::agents::{self, Callee, Calling, Stub};
+use crate::error::{Error, Result};
+use crate::knowledge::Knowledge;
+use crate::session::Session;
+use crate::system::wait_until;
+use crate::workspace::Checkout;
+
+const LARGEST_FILE: usize = 1 << 20;
+const LARGEST_PATCH: usize = 4 << 20;
+
+pub(crate) struct RealHost<'a> {
+    session: &'a Session<'a>,
+    places: Places<'a>,
+    /// The gates and the reviewers' view ask for the same changes, one after the other.
+    last_changes: ([TreeId; 2], Vec<Change>),
+}
+
+impl<'a> RealHost<'a> {
+    pub(crate) fn new(session: &'a Session, work: Work) -> Self {
+        Self { session, places: Places::new(session, work), last_changes: Default::default() }
+    }
+
+    /// Works in `checkout`, which is expected to hold `tree`, apart from `strays`.
+    pub(crate) fn work_in(
+        &mut self,
+        checkout: Checkout,
+        tree: &TreeId,
+        strays: &[String],
+    ) -> Result<()> {
+        self.places.adopt(checkout, tree, strays)
+    }
+
+    fn files(&self, files: &Files) -> Result<StepFiles> {
+        Ok(StepFiles::make(&self.places.work.home, files)?)
+    }
+
+    /// The folder for what an agent is given beside its prompt.
+    fn scratch(&mut self, files: &StepFiles) -> Result<Dir> {
+        match files.is_shared() {
+            true => Ok(self.places.scratch()?.make(files.name("agent"))?),
+            false => Ok(files.dir.clone()),
+        }
+    }
+
+    /// Trouble with the memory is a warning, and the work goes on without.
+    fn with_memory<T: Default>(
+        &mut self,
+        work: impl FnOnce(&Knowledge, &mut Places) -> Result<T>,
+    ) -> T {
+        let memory = Knowledge::open(self.session.repo, self.session.config);
+        memory.and_then(|memory| work(&memory, &mut self.places)).unwrap_or_else(|error| {
+            self.session.warn_once(format!("going on without project memory: {error}"));
+            T::default()
+        })
+    }
+}
+
+fn call_one(
+    session: &Session,
+    call: &Call,
+    dir: &Path,
+    (files, scratch): (StepFiles, Dir),
+) -> Result<Called> {
+    let callee = match session.settings.dry_run {
+        true => Ok(Callee::InProcess(Arc::new(Stub))),
+        false => session.agents().find(call.agent.name()),
+    };
+    let calling = Calling {
+        call,
+        dir,
+        files,
+        scratch,
+        settings: &session.settings,
+        secrets: &session.repo.secrets,
+        cancel: &session.cancel,
+        supervisor: &session.repo.env.supervisor,
+        job: &|program| session.job(program, dir),
+        tell: &|progress| session.tell(progress),
+    };
+    let missing =
+        |error: Error| Called::refused(Failure::new(FailureKind::Other, error.to_string()));
+    callee.map_or_else(|error| Ok(missing(error)), |callee| callee.call(&calling))
+}
+
+impl Trees for RealHost<'_> {
+    type Error = Error;
+
+    fn changes(&mut self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
+        if self.last_changes.0.each_ref() != [from, to] {
+            let changes = self.places.git.differences(from, to)?.into_iter().map(Into::into);
+            self.last_changes = ([from.clone(), to.clone()], changes.collect());
+        }
+        Ok(self.last_changes.1.clone())
+    }
+
+    fn read(&mut self, tree: &TreeId, path: &str) -> Result<Option<String>> {
+        let bytes = self.places.git.read(tree, path, LARGEST_FILE)?;
+        Ok(bytes.map(|it| decode(&it).unwrap_or_else(|_| String::from_utf8_lossy(&it).into())))
+    }
+
+    fn patch(&mut self, from: &TreeId, to: &TreeId) -> Result<String> {
+        let (bytes, _) = self.places.git.readable_diff(from, to, 0).head(LARGEST_PATCH)?;
+        Ok(self.session.repo.mask(&String::from_utf8_lossy(&bytes)))
+    }
+
+    fn overlay(&mut self, onto: &TreeId, from: &TreeId, paths: &[String]) -> Result<TreeId> {
+        self.places.overlay(onto, from, paths)
+    }
+}
+
+impl Host for RealHost<'_> {
+    fn now(&mut self) -> Now {
+        self.session.now()
+    }
+
+    fn wait(&mut self, until_ms: u64) {
+        wait_until(until_ms, &self.session.cancel);
+    }
+
+    fn tell(&mut self, progress: Progress) {
+        self.session.tell(progress);
+    }
+
+    fn prepare(&mut self, tree: &TreeId) -> Result<Prepared> {
+        self.places.prepare(tree).or_else(|error| match error {
+            _ if error.is_disk_full() => Err(error),
+            Error::Refused { .. } | Error::Git { .. } | Error::Store(StoreError::Link(_)) => {
+                let failure = Some(self.session.repo.mask(&error.to_string()));
+                Ok(Prepared { failure, ..Prepared::default() })
+            }
+            _ => Err(error),
+        })
+    }
+
+    fn checkout_holds(&self) -> Option<&TreeId> {
+        Some(&self.places.in_place.as_ref()?.holds)
+    }
+
+    fn ignored_changed(&self, since_ms: u64, among: &dyn Fn(&str) -> bool) -> bool {
+        self.places.in_place.as_ref().is_some_and(|it| it.checkout.ignored_changed(since_ms, among))
+    }
+
+    fn enter(&mut self, place: Place, tree: &TreeId) -> Result<()> {
+        self.places.enter(place, tree)
+    }
+
+    fn undo(&mut self, tree: &TreeId) -> Result<Vec<String>> {
+        self.places.undo(tree)
+    }
+
+    fn clear_ignored(&mut self) -> Result<Ignored> {
+        Ok(self.places.clear_ignored()?.paths)
+    }
+
+    fn begin_turn(&mut self, pin: &str) -> Result<()> {
+        self.places.begin_turn(pin)
+    }
+
+    fn end_turn(&mut self, files: &Files) -> Result<Edits> {
+        self.places.end_turn(&self.files(files)?)
+    }
+
+    fn salvage(&mut self, pin: &str) -> Result<Option<TreeId>> {
+        if let Some(tree) = self.checkout_holds() {
+            return Ok(Some(tree.clone()));
+        }
+        let Work { pool, key, .. } = &self.places.work;
+        pool.salvage_all(key)?;
+        Ok(self.places.git.pinned(key, pin)?.map(TreeId::new))
+    }
+
+    fn keep(&mut self, pin: &str, tree: &TreeId, paths: &[String]) -> Result<()> {
+        self.places.keep(pin, tree, paths)
+    }
+
+    fn shell(
+        &mut self,
+        command: &str,
+        files: &Files,
+        stdout: &mut dyn FnMut(&[u8]),
+    ) -> Result<(Exit, String)> {
+        self.session.shell(command, &self.places.dir, &self.files(files)?, stdout)
+    }
+
+    fn profile(&self, agent: &AgentRef) -> Profile {
+        self.session.profile(agent)
+    }
+
+    fn call(&mut self, calls: &[Call], finished: Finished<Self>) -> Result<()> {
+        let (session, dir) = (self.session, &self.places.dir.clone());
+        let mut folders = Vec::new();
+        for call in calls {
+            let files = self.files(&call.files)?;
+            folders.push((files.clone(), self.scratch(&files)?));
+        }
+        if let [call] = calls {
+            return finished(self, 0, call_one(session, call, dir, folders.remove(0))?);
+        }
+        let (sender, results) = mpsc::channel();
+        std::thread::scope(|scope| {
+            for (index, (call, folders)) in calls.iter().zip(folders).enumerate() {
+                let sender = sender.clone();
+                scope.spawn(move || {
+                    drop(sender.send((index, call_one(session, call, dir, folders))))
+                });
+            }
+            drop(sender);
+            let all = results.iter().try_for_each(|(index, called)| finished(self, index, called?));
+            all.inspect_err(|_| session.cancel.cancel())
+        })
+    }
+
+    fn transcript(&mut self, agent: &AgentRef, files: &Files) -> Result<Decoded> {
+        agents::replay(self.profile(agent).dialect, &self.files(files)?)
+    }
+
+    fn begin_attempt(&mut self, files: &Files, attempt: usize) -> Result<()> {
+        Ok(self.files(files)?.begin_attempt(attempt)?)
+    }
+
+    fn write(&mut self, files: &Files, name: &str, text: &str) -> Result<()> {
+        Ok(self.files(files)?.write(name, text)?)
+    }
+
+    fn write_patch(&mut self, from: &TreeId, to: &TreeId, files: &Files) -> Result<Vec<String>> {
+        let file = self.files(files)?.create("changes.diff")?;
+        self.places.git.write_patch((from, to), file, &self.session.repo.secrets)
+    }
+
+    fn diff(
+        &mut self,
+        (from, to): (&TreeId, &TreeId),
+        limit: usize,
+        files: &Files,
+        name: &str,
+    ) -> Result<Diff> {
+        if let (bytes, true) = self.places.git.readable_diff(from, to, 3).head(limit)? {
+            return Ok(Diff::Whole(String::from_utf8_lossy(&bytes).into()));
+        }
+        let dir = self.scratch(&self.files(files)?)?;
+        let (mut file, diff) = (dir.create(name)?, self.places.git.readable_diff(from, to, 3));
+        diff.stream(&mut |bytes| file.write_all(bytes).map(|()| true))?;
+        let path = dir.path().join(name).to_string_lossy().into();
+        Ok(Diff::InFile { path, files: self.changed_paths(from, to)? })
+    }
+
+    fn stat(&mut self, from: &TreeId, to: &TreeId) -> Result<DiffStat> {
+        self.places.git.stat(from, to)
+    }
+
+    fn pin(&mut self, name: &str, object: &str) -> Result<()> {
+        self.places.git.pin(&self.places.work.key, name, object)
+    }
+
+    fn commit(&mut self, tree: &TreeId, parent: &CommitId, message: &str) -> Result<CommitId> {
+        self.places.git.commit(tree, Some(parent), message)
+    }
+
+    fn publish(&mut self, wanted: &Branch, commit: &CommitId) -> Result<Option<Branch>> {
+        // An agent may have checked the branch out there, which would keep it from being moved.
+        self.places.give_back();
+        match self.session.repo.is_git {
+            true => self.places.git.publish(&self.places.work.key, wanted, commit).map(Some),
+            false => self.pin("result", commit).map(|()| None),
+        }
+    }
+
+    fn recall(&mut self, wanted: Recall) -> String {
+        let session = self.session;
+        self.with_memory(|memory, places| match wanted {
+            Recall::Facts { topic, tokens } => {
+                memory.check()?.into_iter().for_each(|told| session.notice(told));
+                memory.block(places.files()?.git.dir(), topic, tokens)
+            }
+            Recall::Fixes(output) => memory.hint(output, None, None),
+            Recall::Rules(from, to) => memory.rules_set_off(from, to),
+        })
+    }
+
+    fn learn(&mut self, learning: &Learning) -> Vec<String> {
+        let facts =
+            self.with_memory(|memory, places| memory.learn_facts(learning, &places.work.folder));
+        [facts, self.with_memory(|memory, _| memory.learn_lessons(learning))].concat()
+    }
+}

@@ -1,0 +1,68 @@
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use loope_core::batch::Shard;
+use loope_core::settings::Layer;
+
+use crate::project::Project;
+
+/// A batch that is about to run. Get one from [`Project::batch`].
+#[must_use]
+pub struct Batch {
+    pub(super) project: Project,
+    pub(super) path: PathBuf,
+    pub(super) flags: Layer,
+    pub(super) jobs: usize,
+    pub(super) shard: Option<Shard>,
+    pub(super) remote: Option<String>,
+}
+
+// The flags and a remote's URL may hold secrets.
+impl fmt::Debug for Batch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batch")
+            .field("path", &self.path)
+            .field("jobs", &self.jobs)
+            .field("shard", &self.shard)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Project {
+    /// The tasks at `path`: JSON Lines, a Markdown task list, or a folder of Markdown files.
+    pub fn batch(&self, path: impl AsRef<Path>) -> Batch {
+        let (project, path) = (self.clone(), path.as_ref().into());
+        Batch { project, path, flags: Layer::default(), jobs: 1, shard: None, remote: None }
+    }
+}
+
+impl Batch {
+    /// Settings for every task. `max_cost`, `max_tokens` and `max_time` here are shared by all.
+    pub fn flags(self, flags: Layer) -> Self {
+        Self { flags, ..self }
+    }
+
+    /// How many tasks run at once. The default is one.
+    pub fn jobs(self, jobs: usize) -> Self {
+        Self { jobs: jobs.max(1), ..self }
+    }
+
+    /// Takes only this share of the tasks.
+    pub fn shard(self, shard: Shard) -> Self {
+        Self { shard: Some(shard), ..self }
+    }
+
+    /// Publishes each result's branch on this git remote.
+    pub fn push(self, remote: impl Into<String>) -> Self {
+        Self { remote: Some(remote.into()), ..self }
+    }
+
+    pub(super) fn name(&self) -> String {
+        let path = self.path.canonicalize().unwrap_or(self.path.clone());
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = loope_core::text::head(&stem, 100).replace(|c: char| !c.is_alphanumeric(), "-");
+        self.shard.map_or(stem.clone(), |shard| {
+            format!("{stem}-{}", shard.to_string().replace('/', "-of-"))
+        })
+    }
+}

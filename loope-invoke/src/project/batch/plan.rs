@@ -1,0 +1,185 @@
+//! Everything that a batch finds out, and may refuse, before its first task starts.
+
+use std::collections::HashMap;
+
+use loope_core::Usage;
+use loope_core::batch::{self, Course, Task};
+use loope_core::record::{Record, RunKind};
+use loope_core::run::Start;
+use loope_core::settings::{Layer, SettingsError};
+use loope_store::dir::Dir;
+use loope_store::journal;
+
+use super::builder::Batch;
+use crate::error::{Error, Result};
+use crate::session::Controls;
+use crate::system::read_file;
+
+pub(super) struct Job {
+    pub(super) task: Task,
+    pub(super) start: Start,
+    pub(super) notes: Vec<String>,
+    pub(super) latest: Option<Record>,
+    pub(super) course: Course,
+    /// What a resumed run takes over from the settings as they are now.
+    pub(super) limits: Layer,
+}
+
+pub(super) fn without_steps(mut record: Record) -> Record {
+    record.steps = Vec::new();
+    record
+}
+
+impl Batch {
+    pub(super) fn tasks(&self) -> Result<Vec<Task>> {
+        let name = self.path.display().to_string();
+        if !self.path.is_dir() {
+            return Ok(batch::from_file(&name, &read_file(&self.path)?)?);
+        }
+        let names =
+            Dir::open(&self.path)?.names()?.into_iter().filter(|name| batch::is_task_file(name));
+        let files = names.map(|file| read_file(&self.path.join(&file)).map(|text| (file, text)));
+        Ok(batch::from_folder(name.trim_end_matches('/'), files.collect::<Result<_>>()?)?)
+    }
+
+    /// Every task is checked, also those of other shards, so that all shards refuse a bad file.
+    pub(super) fn jobs_for(&self, mut tasks: Vec<Task>, controls: &Controls) -> Result<Vec<Job>> {
+        if self.flags.get("branch").is_some() {
+            return Err(Error::usage(
+                "each task of a batch gets its own branch",
+                "leave out --branch",
+            ));
+        }
+        let (mut starts, mut branches) = (HashMap::new(), HashMap::new());
+        for task in &tasks {
+            let (mut start, notes) =
+                self.draft(&task.requirement, &task.settings, controls).map_err(|error| {
+                    // A fault that a plain task would have too is not this line's.
+                    match self.draft("task", &Layer::default(), controls) {
+                        Err(common) if common.to_string() == error.to_string() => error,
+                        _ => at_place(task, error),
+                    }
+                })?;
+            if let Some(branch) = &start.settings.branch
+                && let Some(other) = branches.insert(branch.clone(), &task.id)
+            {
+                let problem = format!("the task `{other}` has the branch {branch} too");
+                return Err(SettingsError::new(&task.place, problem).into());
+            }
+            start.task = Some(task.id.clone());
+            starts.insert(task.id.clone(), (start, notes));
+        }
+        self.shard.inspect(|shard| shard.keep_own(&mut tasks));
+        let [user, project, variables] = self.project.config.layers()?;
+        let common = Layer::limits_among(&[&user, &project, &variables, &self.flags]);
+        let job = |task: Task| {
+            let (start, notes) = starts.remove(&task.id)?;
+            let limits = Layer::limits_among(&[&common, &task.settings]);
+            let task = Task { requirement: start.requirement.clone(), ..task };
+            Some(Job { task, start, notes, latest: None, course: Course::Start, limits })
+        };
+        Ok(tasks.into_iter().filter_map(job).collect())
+    }
+
+    fn draft(
+        &self,
+        requirement: &str,
+        own: &Layer,
+        controls: &Controls,
+    ) -> Result<(Start, Vec<String>)> {
+        let settings = self.project.config.settings(&[&self.flags, own])?;
+        if settings.in_place {
+            return Err(Error::usage(
+                "the tasks of a batch cannot work in place, since they cannot share the checkout",
+                "leave out --in-place, or the in_place setting",
+            ));
+        }
+        let (mut start, notes) =
+            self.project.draft(RunKind::Run, requirement, settings, controls)?;
+        // Its branch may exist because the task has run before.
+        let branch = start.settings.branch.take();
+        self.project.preflight(&start, controls)?;
+        start.settings.branch = branch;
+        Ok((start, notes))
+    }
+
+    /// Gives each job the latest run of the same task and text. Returns what all such runs spent.
+    pub(super) fn find_earlier_runs(&self, jobs: &mut [Job]) -> Result<Usage> {
+        let mut by_id: HashMap<_, _> =
+            jobs.iter_mut().map(|job| (job.task.id.clone(), job)).collect();
+        let mut spent = Usage::default();
+        self.project.repo.store.each_run(|record| {
+            let job = record.task.as_ref().and_then(|id| by_id.get_mut(id));
+            let same = |job: &&mut &mut Job| {
+                (&job.start.requirement, job.start.settings.dry_run)
+                    == (&record.requirement, record.dry_run)
+            };
+            if let Some(job) = job.filter(same) {
+                spent += record.usage;
+                job.latest.get_or_insert(without_steps(record));
+            }
+        })?;
+        Ok(spent)
+    }
+
+    pub(super) fn choose_courses(&self, jobs: &mut [Job], controls: &Controls) -> Result<()> {
+        for job in jobs {
+            job.course = Course::after(job.latest.as_ref(), || self.is_set_alike(job));
+            if job.course != Course::Start || job.start.settings.branch.is_none() {
+                continue;
+            }
+            let Err(error) = self.project.preflight(&job.start, controls) else { continue };
+            if job.latest.is_none() {
+                return Err(at_place(&job.task, error));
+            }
+            let branch = job.start.settings.branch.take().unwrap_or_default();
+            job.notes.push(format!("{branch} holds an earlier try, so this one gets a new branch"));
+        }
+        Ok(())
+    }
+
+    /// Whether resuming the job's latest run would give it the settings that a new one would have.
+    fn is_set_alike(&self, job: &Job) -> bool {
+        let resumed = || {
+            let folder = self.project.folder(&job.latest.as_ref()?.id).ok()?;
+            let (state, _) = journal::replay(&folder.dir).ok()??;
+            job.limits.change_limits(state.settings()).ok()
+        };
+        resumed().is_some_and(|mut settings| {
+            settings.branch.clone_from(&job.start.settings.branch);
+            settings == job.start.settings
+        })
+    }
+
+    /// All tasks start from the checkout as it is now, however long they wait for their turn.
+    pub(super) fn fix_bases(&self, jobs: &mut [Job]) -> Result<()> {
+        let mut bases = HashMap::new();
+        for job in jobs.iter_mut().filter(|job| job.course == Course::Start) {
+            let revision = job.start.settings.base.clone();
+            if !bases.contains_key(&revision) {
+                let is_own = job.task.settings.get("base").is_some();
+                let mut surprises = Vec::new();
+                let (base, _) = (self.project.base(&job.start.settings, &mut surprises))
+                    .map_err(|error| if is_own { at_place(&job.task, error) } else { error })?;
+                bases.insert(revision.clone(), (base, surprises));
+            }
+            let (base, surprises) = bases[&revision].clone();
+            job.start.base = base;
+            job.notes.extend(surprises);
+        }
+        Ok(())
+    }
+}
+
+/// `error`, naming the task's file and line.
+fn at_place(task: &Task, error: Error) -> Error {
+    match error {
+        Error::Usage { problem, remedy } => {
+            Error::usage(format!("{}: {problem}", task.place), remedy)
+        }
+        Error::Settings(error) if !error.place.starts_with(&task.place) => {
+            SettingsError::new(&task.place, error.to_string()).into()
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,138 @@
+//! Whether a run could start here. It runs nothing that the project configures.
+
+use std::path::Path;
+use std::time::Duration;
+
+use loope_core::agent::Dialect;
+use loope_core::record::RunKind;
+use loope_core::settings::Layer;
+use loope_core::text::one_line;
+use serde::Serialize;
+
+use super::open::Project;
+use crate::agents::Callee;
+use crate::error::{Error, Result};
+use crate::session::Controls;
+
+const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
+const OLDEST_GIT: (u32, u32) = (2, 38);
+
+/// One thing that [`Project::doctor`] looked at.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// What it is.
+    pub name: String,
+    /// Whether it is in order; `None` if it is only information.
+    pub ok: Option<bool>,
+    /// What was found.
+    pub detail: String,
+}
+
+impl Project {
+    /// Looks at git, the agents and the settings.
+    pub fn doctor(&self) -> Vec<Diagnosis> {
+        let mut found = Vec::new();
+        let mut say = |name: &str, ok, detail: &str| {
+            found.push(Diagnosis { name: name.into(), ok, detail: self.mask(detail) });
+        };
+        let explain = |error: Error| {
+            error.remedy().map_or(error.to_string(), |remedy| format!("{error}; {remedy}"))
+        };
+
+        let git = self.version(Path::new("git")).unwrap_or_else(explain);
+        let mut numbers = git.split([' ', '.']).filter_map(|part| part.parse::<u32>().ok());
+        match numbers.next().zip(numbers.next()) {
+            Some(version) if version >= OLDEST_GIT => say("git", Some(true), &git),
+            _ => say(
+                "git",
+                Some(false),
+                &format!("{git}; Loope needs {}.{} or later", OLDEST_GIT.0, OLDEST_GIT.1),
+            ),
+        }
+        let kind = if self.repo.is_git {
+            "a git checkout"
+        } else {
+            "a folder without git; results land by `loope apply`"
+        };
+        say("project", None, &format!("{}: {kind}", self.root().display()));
+
+        let controls = Controls::default();
+        let agents = self.agents(&controls);
+        let custom = agents
+            .user
+            .agents
+            .keys()
+            .map(String::as_str)
+            .filter(|name| Dialect::named(name).is_none());
+        for name in Dialect::BUILT_IN.into_iter().chain(custom) {
+            match agents.find(name) {
+                Ok(Callee::Program(program))
+                    if program.dialect == Dialect::Plain || !program.leading.is_empty() =>
+                {
+                    say(name, Some(true), &program.path.display().to_string());
+                }
+                Ok(Callee::Program(program)) => match self.version(&program.path) {
+                    Ok(version) => {
+                        say(name, Some(true), &format!("{version} ({})", program.path.display()))
+                    }
+                    Err(error) => say(name, Some(false), &explain(error)),
+                },
+                Ok(Callee::InProcess(_)) => {}
+                Err(error) => match Dialect::named(name) {
+                    Some(dialect) if !agents.is_usable(name) => {
+                        say(name, None, &format!("not installed ({})", dialect.install_hint()));
+                    }
+                    _ => say(name, None, &explain(error)),
+                },
+            }
+        }
+
+        let outline = self.settings(&Layer::default()).and_then(|settings| {
+            let (start, _) = self.draft(RunKind::Run, "doctor", settings, &controls)?;
+            self.preflight(&start, &controls).and(self.pool()).map(|_| start)
+        });
+        match outline {
+            Ok(start) => {
+                let settings = &start.settings;
+                let reviewers: Vec<_> =
+                    settings.stage_reviewers(0).iter().map(ToString::to_string).collect();
+                let roles = format!(
+                    "{} implements, {} reviews",
+                    settings.implementer(),
+                    reviewers.join(" and ")
+                );
+                say("settings", Some(true), &roles);
+                match settings.checks.is_empty() {
+                    true => say(
+                        "checks",
+                        None,
+                        "none, so runs are reviewed but not tested; try `loope init`",
+                    ),
+                    false => say("checks", None, &settings.checks.join("; ")),
+                }
+            }
+            Err(error) => say("settings", Some(false), &explain(error)),
+        }
+        found
+    }
+
+    fn version(&self, program: &Path) -> Result<String> {
+        // Not in the project, whose files could configure the program.
+        let job = self
+            .repo
+            .env
+            .job(program, Path::new("/"))
+            .arg("--version")
+            .timeout(Some(VERSION_TIMEOUT));
+        let output = self.repo.env.supervisor.capture(job, 64 << 10)?;
+        let said = |bytes: &[u8]| one_line(&String::from_utf8_lossy(bytes), 120);
+        match output.finished.success() {
+            true => Ok(said(&output.stdout)),
+            false => Err(Error::usage(
+                format!("{} --version failed: {}", program.display(), said(&output.stderr)),
+                "",
+            )),
+        }
+    }
+}

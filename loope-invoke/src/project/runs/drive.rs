@@ -1,0 +1,121 @@
+//! Driving a run, with its journal on disk and the files that are views of it.
+
+use loope_core::host::Files;
+use loope_core::project::Ended;
+use loope_core::record::Record;
+use loope_core::run::{self, Entry, Event, Journal, State};
+use loope_store::journal::Writer;
+use loope_store::lock::Lock;
+use loope_store::runs::RunFolder;
+
+use crate::error::{Error, Result};
+use crate::host::{RealHost, Work};
+use crate::session::Session;
+use crate::system::now_ms;
+use crate::workspace::{Checkout, Pool};
+
+pub(super) const CONTRACT: &str = "design-contract.md";
+pub(super) const LARGEST_CONTRACT: u64 = 2 << 20;
+
+/// A run that this process has locked, and what its journal adds up to.
+pub(crate) struct Claimed {
+    pub(crate) folder: RunFolder,
+    pub(crate) lock: Lock,
+    pub(crate) state: State,
+    /// How much of the journal `state` was replayed from.
+    pub(crate) length: u64,
+}
+
+impl Claimed {
+    /// Journals `first`, and drives the run until it stops. In place, it works in `checkout`.
+    pub(super) fn drive(
+        self,
+        session: &Session,
+        pool: Pool,
+        first: Event,
+        checkout: Option<Checkout>,
+    ) -> Result<Record> {
+        let Self { folder, lock, mut state, length } = self;
+        let drive = || {
+            let mut journal = RunJournal::open(session, &folder, &state, length)?;
+            run::record(&mut state, &mut journal, first)?;
+            let work = Work {
+                home: folder.dir.clone(),
+                key: state.start.key.clone(),
+                head: state.start.base.commit.clone(),
+                folder: state.start.folder.clone(),
+                files: Files::default(),
+                pool,
+            };
+            let mut host = RealHost::new(session, work);
+            checkout.map_or(Ok(()), |it| host.work_in(it, &state.tree, &state.strays))?;
+            while run::advance(&mut state, &mut host, &mut journal)? {}
+            Ok(())
+        };
+        let driven: Result<()> = session.stoppable(|| folder.is_asked_to_stop(), drive);
+        drop(lock);
+        let mut record = state.record();
+        record.id.clone_from(&folder.id);
+        if let Err(error) = &driven {
+            record.mark_dead();
+            record.detail = session.repo.mask(&error.to_string());
+        }
+        session.notify(Ended::Run(&record));
+        driven.map(|()| record).map_err(|error| match state.start.id.is_empty() {
+            // Without a first entry there is nothing to resume.
+            true => error,
+            false => Error::Halted { id: folder.id, source: Box::new(error) },
+        })
+    }
+
+    /// A crash may have come between the journal's last line and its views.
+    pub(super) fn mend_views(&self, session: &Session) -> Result<()> {
+        RunJournal::open(session, &self.folder, &self.state, self.length)?.commit(&self.state)
+    }
+}
+
+struct RunJournal<'a> {
+    session: &'a Session<'a>,
+    folder: &'a RunFolder,
+    writer: Writer,
+    /// The contract that the file was last given. A person may have edited the file since.
+    contract: Option<String>,
+}
+
+impl<'a> RunJournal<'a> {
+    fn open(
+        session: &'a Session,
+        folder: &'a RunFolder,
+        state: &State,
+        length: u64,
+    ) -> Result<Self> {
+        let contract = state.contract().filter(|_| state.stopped).map(Into::into);
+        Ok(Self { session, folder, writer: Writer::open(&folder.dir, length)?, contract })
+    }
+}
+
+impl Journal for RunJournal<'_> {
+    type Error = Error;
+
+    fn append(&mut self, event: Event) -> Result<Entry> {
+        let entry = Entry { at_ms: now_ms(), event };
+        self.writer.append(&entry)?;
+        self.session.controls.shared(|shared| shared.see(&entry.event));
+        Ok(entry)
+    }
+
+    fn commit(&mut self, state: &State) -> Result<()> {
+        self.writer.sync()?;
+        if let Some(contract) =
+            state.contract().filter(|&text| Some(text) != self.contract.as_deref())
+        {
+            self.folder.dir.replace(CONTRACT, format!("{contract}\n"))?;
+            self.contract = Some(contract.into());
+        }
+        let record = state.record();
+        if state.stopped {
+            self.folder.dir.replace("report.md", loope_core::record::report::markdown(&record))?;
+        }
+        Ok(self.folder.write_record(&record)?)
+    }
+}

@@ -1,0 +1,223 @@
+//! Runs that exist: reading them, and taking them up again.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use loope_core::Progress;
+use loope_core::ledger::Ledger;
+use loope_core::naming::find_run;
+use loope_core::record::{Record, StepStatus};
+use loope_core::run::{self, Entry, Event, State};
+use loope_core::settings::Layer;
+use loope_core::step;
+use loope_store::runs::RunFolder;
+use loope_store::{Listing, journal};
+
+use super::drive::{CONTRACT, Claimed, LARGEST_CONTRACT};
+use crate::agents::left_by;
+use crate::error::{Error, Result};
+use crate::project::Project;
+use crate::session::Controls;
+use crate::system::day_of;
+use crate::workspace::Checkout;
+
+/// The grace of a step's processes, and time to hand over the result.
+const STOP_WAIT: Duration = Duration::from_secs(60);
+
+impl Project {
+    /// The id that `name` stands for: a run's number, or any unique prefix. `None` is the latest.
+    pub fn find_run(&self, name: Option<&str>) -> Result<String> {
+        let ids = self.repo.store.run_ids()?;
+        let Some(name) = name else {
+            let none = || {
+                Error::refused("this project has no runs yet", "start one with `loope run \"…\"`")
+            };
+            return ids.into_iter().next().ok_or_else(none);
+        };
+        let found = find_run(name, &ids).map(Into::into);
+        found.map_err(|error| Error::refused(error.to_string(), "`loope runs` lists them"))
+    }
+
+    /// Every run, newest first.
+    pub fn runs(&self) -> Result<Listing> {
+        self.latest_runs(usize::MAX)
+    }
+
+    /// The newest `most` runs, without reading the others.
+    pub fn latest_runs(&self, most: usize) -> Result<Listing> {
+        Ok(self.repo.store.runs(most)?)
+    }
+
+    /// For listing the runs again and again.
+    pub fn watch_runs(&self) -> loope_store::RunWatch {
+        loope_store::RunWatch::new(self.repo.store.clone())
+    }
+
+    /// One run, with its steps.
+    pub fn record(&self, id: &str) -> Result<Record> {
+        self.folder(id)?.record()?.ok_or_else(|| never_began(id))
+    }
+
+    /// The folder of a run.
+    pub fn run_dir(&self, id: &str) -> PathBuf {
+        self.repo.store.path().join("runs").join(id)
+    }
+
+    /// A file in a run's folder, if it is there. No path or link leads out of that folder.
+    pub fn open_run_file(&self, id: &str, path: &str) -> Result<Option<File>> {
+        Ok(self.folder(id)?.dir.open_file(path)?)
+    }
+
+    /// What all runs on record have spent.
+    pub fn ledger(&self) -> Result<Ledger> {
+        let mut ledger = Ledger::default();
+        let problems = self.repo.store.each_run(|mut record| {
+            if record.steps.iter().any(|step| step.status == StepStatus::Interrupted)
+                && let Ok(Some(fuller)) = self.with_killed_attempts(&record.id)
+            {
+                record = fuller;
+            }
+            for charge in
+                record.steps.iter().flat_map(|step| &step.attempts).filter(|_| !record.dry_run)
+            {
+                ledger.enter(&record.id, &day_of(charge.at_ms), charge);
+            }
+        })?;
+        ledger.problems = problems;
+        for name in self.loops()? {
+            match self.find_loop(&name)?.ledger() {
+                Ok(more) => ledger.absorb(&more),
+                Err(error) => ledger.problems.push(error.to_string()),
+            }
+        }
+        Ok(ledger)
+    }
+
+    /// A run's record, with what its attempts had spent when its process died. Only `resume` puts
+    /// that in the journal.
+    fn with_killed_attempts(&self, id: &str) -> Result<Option<Record>> {
+        let folder = self.folder(id)?;
+        let Some((mut state, _)) = journal::replay(&folder.dir)? else { return Ok(None) };
+        let mut endings = Vec::new();
+        for step in state.steps.iter().filter(|step| step.is_in_flight()) {
+            if let Some(agent) = step.agent()
+                && let Some(said) =
+                    left_by(agent, &folder.dir, &run::files_of(step), step.attempts.len())?
+            {
+                let report = Box::new(step::killed(said, agent, state.settings()));
+                endings.push(Event::AttemptEnded { step: step.plan.id, report });
+            }
+        }
+        let at_ms = state.updated_at_ms;
+        endings.into_iter().for_each(|event| state.fold(&Entry { at_ms, event }));
+        Ok(Some(state.record()))
+    }
+
+    /// Goes on from the last finished step, and tries a failed one again. `limits` may change
+    /// caps and timeouts. A run that cannot get any further is returned as it is.
+    pub fn resume(&self, id: &str, limits: &Layer, controls: &Controls) -> Result<Record> {
+        self.take_up(id, controls, |state, _| {
+            Ok(run::resumption(state, limits.change_limits(state.settings())?))
+        })
+    }
+
+    /// Lets a waiting run go on, with `design-contract.md` as it is now. `message` answers an
+    /// agent's question, or guides the steps to come.
+    pub fn approve(&self, id: &str, message: Option<&str>, controls: &Controls) -> Result<Record> {
+        self.take_up(id, controls, |state, folder| {
+            let contract =
+                folder.dir.read_text(CONTRACT, LARGEST_CONTRACT)?.map(|text| self.mask(&text));
+            let message = message.map(|text| self.mask(text));
+            run::approval(state, message.as_deref(), contract.as_deref())
+                .map(Some)
+                .map_err(Error::not_now)
+        })
+    }
+
+    /// Ends a waiting run, or with a `message` sends that back as a finding.
+    pub fn reject(&self, id: &str, message: Option<&str>, controls: &Controls) -> Result<Record> {
+        self.take_up(id, controls, |state, _| {
+            let message = message.map(|text| self.mask(text));
+            run::rejection(state, message.as_deref()).map(Some).map_err(Error::not_now)
+        })
+    }
+
+    /// Stops a run that any process is working on, and returns once it has. False if none was.
+    pub fn stop(&self, id: &str) -> Result<bool> {
+        let (folder, began) = (self.folder(id)?, Instant::now());
+        if !folder.is_live() {
+            return Ok(false);
+        }
+        folder.ask_to_stop()?;
+        while folder.is_live() {
+            if began.elapsed() > STOP_WAIT {
+                return Err(Error::refused(
+                    format!("run {id} has not stopped yet"),
+                    "its process may be suspended",
+                ));
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(true)
+    }
+
+    pub(in crate::project) fn folder(&self, id: &str) -> Result<RunFolder> {
+        let missing = || Error::refused(format!("there is no run {id}"), "`loope runs` lists them");
+        self.repo.store.run(id)?.ok_or_else(missing)
+    }
+
+    /// Locks a run and replays its journal.
+    pub(in crate::project) fn claim(&self, id: &str) -> Result<Claimed> {
+        let folder = self.folder(id)?;
+        let live = || {
+            Error::refused(
+                format!("run {id} is still running"),
+                format!("wait for it, or `loope stop {id}`"),
+            )
+        };
+        let lock = folder.claim()?.ok_or_else(live)?;
+        let (state, length) = journal::replay(&folder.dir)?.ok_or_else(|| never_began(id))?;
+        Ok(Claimed { folder, lock, state, length })
+    }
+
+    fn take_up(
+        &self,
+        id: &str,
+        controls: &Controls,
+        first: impl FnOnce(&State, &RunFolder) -> Result<Option<Event>>,
+    ) -> Result<Record> {
+        self.repo.refuse_inside_a_step()?;
+        self.config.user.file()?;
+        let claimed = self.claim(id)?;
+        let mut start = claimed.state.start.clone();
+        self.repo.adopt_private_run(&start.key)?;
+        let event = first(&claimed.state, &claimed.folder)?;
+        if let Some(Event::Resumed { settings, .. }) = &event {
+            start.settings = (**settings).clone();
+        }
+        let session = self.session(controls, start.settings.clone());
+        let Some(event) = event else {
+            claimed.mend_views(&session)?;
+            if claimed.state.asking.is_none() {
+                session.warn(format!("run {id} has ended, so there is nothing to resume"));
+            }
+            return Ok(claimed.state.record());
+        };
+        let works = event != Event::Rejected;
+        let checkout = (start.settings.in_place && works).then(|| Checkout::to_write(&self.repo));
+        let checkout = checkout.transpose()?;
+        session.tell(Progress::started(id));
+        if works {
+            session.announce(&start.outline());
+        }
+        claimed.drive(&session, self.pool()?, event, checkout)
+    }
+}
+
+fn never_began(id: &str) -> Error {
+    Error::refused(
+        format!("run {id} ended before it began, and has spent nothing"),
+        "start it again with `loope run`",
+    )
+}

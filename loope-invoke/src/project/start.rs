@@ -1,0 +1,67 @@
+//! Where and from what a run or loop starts.
+
+use loope_core::git::Base;
+use loope_core::naming::stable_hash;
+use loope_core::project::{detect, working_folder};
+use loope_core::settings::{self, Settings};
+use loope_store::dir::Dir;
+
+use super::open::Project;
+use crate::agents::Agents;
+use crate::error::{Error, Result};
+use crate::session::Controls;
+use crate::system::{now_ms, read_file};
+use crate::workspace::Checkout;
+
+impl Project {
+    pub(super) fn agents<'a>(&'a self, controls: &'a Controls) -> Agents<'a> {
+        self.session(controls, Settings::default()).agents()
+    }
+
+    pub(super) fn working_folder(&self, settings: &Settings) -> Result<String> {
+        let repo = &self.repo;
+        if self.config.start == repo.root {
+            return Ok(String::new());
+        }
+        let configured = self.config.project_file()?.filter(|(_, layer)| {
+            let checks = settings::resolve(&[layer]).unwrap_or_default().settings.checks;
+            !checks.is_empty() && checks == settings.checks
+        });
+        let configured = configured.map(|(dir, _)| repo.relative(dir));
+        let start = repo.relative(&self.config.start);
+        Ok(working_folder(&start, &settings.checks, configured.as_deref(), &|dir| {
+            repo.names_in(dir)
+        }))
+    }
+
+    /// The test command that the files in `folder` suggest.
+    pub(super) fn detect_check(&self, folder: &str) -> Option<String> {
+        let read = |name: &str| read_file(&self.root().join(folder).join(name)).ok();
+        detect::test_command(&self.repo.names_in(folder), &read)
+    }
+
+    /// The commit to start from, and for work in place the checkout. What the user may not expect
+    /// of that commit is added to `notes`.
+    pub(super) fn base(
+        &self,
+        settings: &Settings,
+        notes: &mut Vec<String>,
+    ) -> Result<(Base, Option<Checkout>)> {
+        let Some(revision) = &settings.base else {
+            let snapshot = if settings.in_place { Checkout::to_write } else { Checkout::to_read };
+            let checkout = snapshot(&self.repo)?;
+            notes.extend(checkout.surprises(&self.repo));
+            return Ok((checkout.base()?, settings.in_place.then_some(checkout)));
+        };
+        let found = if self.repo.is_git { self.repo.git().base(revision)? } else { None };
+        let problem = format!("--base {revision}: there is no such commit");
+        Ok((found.ok_or(Error::usage(problem, "name a branch, tag or commit"))?, None))
+    }
+
+    /// Keeps `base` for the work whose folder is `home`, and returns the key that names its refs.
+    pub(super) fn pin_base(&self, label: &str, home: &Dir, base: &Base) -> Result<String> {
+        let unique = format!("{} {}", home.path().display(), now_ms());
+        let key = format!("{label}-{:08x}", stable_hash(unique.as_bytes()) as u32);
+        self.repo.git().pin(&key, "base", &base.commit).map(|()| key)
+    }
+}

@@ -1,0 +1,78 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use loope_core::Progress;
+use loope_core::batch::Shared;
+
+use crate::agents::{Agent, Supplied};
+use crate::process::Cancel;
+
+type Observer = Arc<dyn Fn(&Progress) + Send + Sync>;
+
+/// How a caller watches, stops and extends the work that it starts.
+#[derive(Clone, Default)]
+pub struct Controls {
+    pub(crate) cancel: Cancel,
+    observers: Vec<Observer>,
+    pub(crate) agents: BTreeMap<String, Supplied>,
+    shared: Option<Arc<Mutex<Shared>>>,
+}
+
+// An agent's command may hold a secret.
+impl fmt::Debug for Controls {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Controls")
+            .field("cancel", &self.cancel)
+            .field("agents", &self.agents.keys())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Controls {
+    /// Lets `cancel` stop the work cleanly, from any thread.
+    #[must_use]
+    pub fn cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// Calls `observer` with everything that happens. It may be called from several threads, and
+    /// should return quickly.
+    #[must_use]
+    pub fn observe(mut self, observer: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+        self.observers.push(Arc::new(observer));
+        self
+    }
+
+    /// Makes `name` an agent that runs inside this process.
+    #[must_use]
+    pub fn agent(mut self, name: &str, agent: impl Agent + 'static) -> Self {
+        self.agents.insert(name.to_lowercase(), Supplied::InProcess(Arc::new(agent)));
+        self
+    }
+
+    /// Makes `name` a command that takes the prompt on stdin and answers on stdout.
+    #[must_use]
+    pub fn command_agent(mut self, name: &str, command: Vec<String>) -> Self {
+        self.agents.insert(name.to_lowercase(), Supplied::Command(command));
+        self
+    }
+
+    /// Makes the work share a batch's caps and waits.
+    pub(crate) fn sharing(self, shared: &Arc<Mutex<Shared>>) -> Self {
+        Self { shared: Some(shared.clone()), ..self }
+    }
+
+    /// Uses what the batch shares, if this is one.
+    pub(crate) fn shared<T>(&self, work: impl FnOnce(&mut Shared) -> T) -> Option<T> {
+        Some(work(&mut self.shared.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    pub(crate) fn unobserved(self) -> Self {
+        Self { observers: Vec::new(), ..self }
+    }
+
+    pub(crate) fn tell(&self, progress: &Progress) {
+        self.observers.iter().for_each(|observer| observer(progress));
+    }
+}

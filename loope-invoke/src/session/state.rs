@@ -1,0 +1,104 @@
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use loope_core::Progress;
+use loope_core::host::Now;
+use loope_core::settings::Settings;
+
+use super::controls::Controls;
+use crate::agents::Agents;
+use crate::config::Config;
+use crate::git::Repository;
+use crate::process::{Cancel, Job};
+use crate::system::now_ms;
+
+/// How soon a request from `loope stop` is seen.
+const STOP_CHECK: Duration = Duration::from_millis(200);
+
+pub(crate) struct Session<'a> {
+    pub(crate) repo: &'a Repository,
+    pub(crate) config: &'a Config,
+    pub(crate) controls: &'a Controls,
+    pub(crate) settings: Settings,
+    /// Follows the caller's, and can also be used alone.
+    pub(crate) cancel: Cancel,
+    warned: Mutex<HashSet<String>>,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(
+        repo: &'a Repository,
+        config: &'a Config,
+        controls: &'a Controls,
+        settings: Settings,
+    ) -> Self {
+        let (cancel, warned) = (controls.cancel.child(), Mutex::default());
+        Self { repo, config, controls, settings, cancel, warned }
+    }
+
+    pub(crate) fn agents(&self) -> Agents<'a> {
+        let (env, user) = (&self.repo.env, &self.config.user.settings);
+        Agents { env, user, supplied: &self.controls.agents }
+    }
+
+    pub(crate) fn now(&self) -> Now {
+        let now = Now { ms: now_ms(), cancelled: self.cancel.is_cancelled(), ..Now::default() };
+        self.controls.shared(|shared| shared.shown_in(now.clone())).unwrap_or(now)
+    }
+
+    pub(crate) fn tell(&self, mut progress: Progress) {
+        if let Progress::Notice(text) | Progress::Warning(text) = &mut progress {
+            *text = self.repo.mask(text);
+        }
+        self.controls.tell(&progress);
+    }
+
+    pub(crate) fn notice(&self, text: impl Into<String>) {
+        self.tell(Progress::Notice(text.into()));
+    }
+
+    pub(crate) fn warn(&self, text: impl Into<String>) {
+        self.tell(Progress::Warning(text.into()));
+    }
+
+    pub(crate) fn warn_once(&self, text: String) {
+        if self.warned.lock().is_ok_and(|mut warned| warned.insert(text.clone())) {
+            self.warn(text);
+        }
+    }
+
+    /// A step's process. Its label is how `approve` knows that it is called from inside one.
+    pub(crate) fn job(&self, program: impl AsRef<OsStr>, dir: &Path) -> Job {
+        let job = self.repo.env.job(program, dir).idle_timeout(self.settings.silence_timeout());
+        job.cancel(&self.cancel).label(self.repo.step_label())
+    }
+
+    /// Does `work`, and cancels it if `asked` comes true meanwhile.
+    pub(crate) fn stoppable<T>(
+        &self,
+        asked: impl Fn() -> bool + Send,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        struct Finished(Cancel);
+        impl Drop for Finished {
+            fn drop(&mut self) {
+                self.0.cancel();
+            }
+        }
+        std::thread::scope(|scope| {
+            let finished = Finished(Cancel::new());
+            let (done, cancel) = (finished.0.clone(), &self.cancel);
+            scope.spawn(move || {
+                while !done.wait(STOP_CHECK) {
+                    if asked() {
+                        return cancel.cancel();
+                    }
+                }
+            });
+            work()
+        })
+    }
+}

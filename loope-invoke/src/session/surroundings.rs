@@ -1,0 +1,57 @@
+//! What the checks before starting ask about.
+
+use loope_core::agent::{AgentRef, Dialect};
+use loope_core::host::Profile;
+use loope_core::project::{Location, Outline, Surroundings};
+
+use super::state::Session;
+use crate::error::{Error, Result};
+
+impl Session<'_> {
+    /// Says what is about to run, before it does.
+    pub(crate) fn announce(&self, outline: &Outline) {
+        outline.announcement(self, &self.now()).into_iter().for_each(|news| self.tell(news));
+    }
+}
+
+impl Surroundings for Session<'_> {
+    type Error = Error;
+
+    fn location(&self) -> Location {
+        Location {
+            top: self.repo.root.display().to_string(),
+            start: self.repo.relative(&self.config.start),
+            is_git: self.repo.is_git,
+            is_home: self.repo.is_home(),
+        }
+    }
+
+    fn find_agent(&self, agent: &AgentRef) -> Result<()> {
+        self.agents().find(agent.name()).map(drop)
+    }
+
+    fn profile(&self, agent: &AgentRef) -> Profile {
+        let profile = self.agents().profile(agent);
+        // In a dry run a stub is called in its place.
+        if self.settings.dry_run { Profile { dialect: Dialect::Plain, ..profile } } else { profile }
+    }
+
+    fn tracks_a_file_in(&self, folder: &str) -> Result<bool> {
+        let list = ["--literal-pathspecs", "ls-files", "--", folder];
+        Ok(!self.repo.git().run(&list).head(1)?.0.is_empty())
+    }
+
+    fn ignores(&self, folder: &str) -> Result<bool> {
+        let anything = self.repo.root.join(folder).join("*");
+        Ok(self.repo.git().run(&["check-ignore", "--"]).arg(anything).optional()?.is_some())
+    }
+
+    fn allows_branch_name(&self, name: &str) -> Result<bool> {
+        let check = ["check-ref-format", &format!("refs/heads/{name}")];
+        Ok(self.repo.git().run(&check).optional()?.is_some())
+    }
+
+    fn branches(&self, first: &str) -> Result<Vec<String>> {
+        self.repo.git().branches(&[first])
+    }
+}

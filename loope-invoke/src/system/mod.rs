@@ -1,0 +1,10 @@
+//! What comes from the machine: the environment, the clock and people's files.
+
+mod clock;
+mod environment;
+mod text_file;
+
+pub(crate) use clock::{day_of, now_ms, wait_until};
+pub(crate) use environment::Environment;
+pub(crate) use text_file::read_file;
+pub use text_file::read_text;

@@ -1,0 +1,106 @@
+//! The user's checkout: its tree as it is.
+
+use std::os::unix::fs::MetadataExt;
+
+use loope_core::git::Base;
+use loope_core::text::paths::listed;
+use loope_store::lock::Lock;
+use loope_store::store::{FOLDER, Scratch};
+use walkdir::WalkDir;
+
+use crate::error::{Error, Result};
+use crate::git::{Kind, Repository, WorkTree, os_path};
+
+pub(crate) const UNCOMMITTED: &str = "Uncommitted work that a Loope run started from\n\n\
+    This is the checkout as it was. It is not part of the run's change.\n";
+
+/// What an unfinished operation keeps in the git folder.
+const UNFINISHED: &[(&str, &str)] = &[
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+];
+
+/// A snapshot of the checkout, through a copy of the user's index.
+pub(crate) struct Checkout {
+    pub(crate) files: WorkTree,
+    pub(crate) scratch: Scratch,
+    _alone: Option<Lock>,
+}
+
+impl Checkout {
+    pub(crate) fn to_read(repo: &Repository) -> Result<Self> {
+        repo.ensure_exists()?;
+        Self::snapshot(repo, None)
+    }
+
+    /// Keeps other runs from working in the checkout for as long as this lives.
+    pub(crate) fn to_write(repo: &Repository) -> Result<Self> {
+        repo.ensure_exists()?;
+        let alone = Lock::try_take(&repo.store.make("")?, "checkout.lock")?.ok_or_else(|| {
+            Error::refused(
+                "another run is working in this checkout",
+                "wait for it, or `loope stop` it",
+            )
+        })?;
+        Self::snapshot(repo, Some(alone))
+    }
+
+    fn snapshot(repo: &Repository, alone: Option<Lock>) -> Result<Self> {
+        let scratch = repo.store.scratch()?;
+        let index = scratch.dir.path().join("index");
+        WorkTree::copy_index(&repo.git_dir.join("index"), &index)?;
+        let mut files = WorkTree::new(repo.git().with_scratch_index(&index), Kind::Checkout);
+        if alone.is_some() {
+            files.reveal_hidden_edits()?;
+        }
+        files.snapshot()?;
+        Ok(Self { files, scratch, _alone: alone })
+    }
+
+    /// How a run's base differs from what its user may take it to be.
+    pub(crate) fn surprises(&self, repo: &Repository) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let Some((_, what)) = UNFINISHED.iter().find(|(at, _)| repo.git_dir.join(at).exists()) {
+            notes.push(format!(
+                "the checkout is in the middle of a {what}; the run starts from its files as they \
+                 are, with any conflict markers"
+            ));
+        }
+        let clones: Vec<_> =
+            self.files.left_out.iter().filter(|path| *path != FOLDER).cloned().collect();
+        if !clones.is_empty() {
+            notes
+                .push(format!("repositories inside the project are left out: {}", listed(&clones)));
+        }
+        if !self.files.edited_submodules.is_empty() {
+            let submodules = listed(&self.files.edited_submodules);
+            notes.push(format!("uncommitted work in submodules is left out: {submodules}"));
+        }
+        notes
+    }
+
+    /// HEAD, or a commit on top of it that holds the uncommitted work.
+    pub(crate) fn base(&self) -> Result<Base> {
+        let (git, tree) = (&self.files.git, self.files.tree().clone());
+        match git.base("HEAD")? {
+            Some(head) if head.tree == tree => Ok(head),
+            head => {
+                let commit = git.commit(&tree, head.as_ref().map(|it| &it.commit), UNCOMMITTED)?;
+                Ok(Base { commit, tree, uncommitted: true })
+            }
+        }
+    }
+
+    /// No tree has an ignored file's earlier state, but its time of change cannot be set back.
+    pub(crate) fn ignored_changed(&self, since_ms: u64, among: &dyn Fn(&str) -> bool) -> bool {
+        let paths = self.files.ignored.iter().filter(|path| among(path.trim_end_matches('/')));
+        let found = paths.flat_map(|path| WalkDir::new(self.files.git.dir().join(os_path(path))));
+        found.filter_map(|entry| entry.ok()?.metadata().ok()).any(|file| {
+            let changed_ms = file.ctime().saturating_mul(1000) + file.ctime_nsec() / 1_000_000;
+            u64::try_from(changed_ms).is_ok_and(|changed_ms| changed_ms >= since_ms)
+        })
+    }
+}
