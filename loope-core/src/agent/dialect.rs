@@ -31,12 +31,12 @@ impl Dialect {
     }
 
     /// Whether the stream gives a cost as well as tokens.
-    pub fn reports_cost(self) -> bool {
+    pub(crate) fn reports_cost(self) -> bool {
         matches!(self, Self::Claude | Self::OpenCode)
     }
 
     /// The most bytes of prompt that the CLI takes whole.
-    pub fn prompt_limit(self) -> usize {
+    pub(crate) fn prompt_limit(self) -> usize {
         match self {
             Self::Codex => 1 << 20,
             _ => 8 << 20,
@@ -62,7 +62,7 @@ impl Dialect {
     }
 
     /// What to do about a login failure.
-    pub fn login_remedy(self) -> &'static str {
+    pub(crate) fn login_remedy(self) -> &'static str {
         match self {
             Self::Claude => "run `claude auth login`, or set a valid ANTHROPIC_API_KEY",
             Self::Codex => "run `codex login`, or set a valid CODEX_API_KEY",

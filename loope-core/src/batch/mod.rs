@@ -1,6 +1,8 @@
 //! Many requirements, side by side.
 
 #[doc(hidden)]
+mod admission;
+#[doc(hidden)]
 mod push;
 #[doc(hidden)]
 mod schedule;
@@ -10,6 +12,8 @@ mod shared;
 #[doc(hidden)]
 mod tasks;
 
+#[doc(hidden)]
+pub use admission::{admit, is_run_of, is_set_alike};
 #[doc(hidden)]
 pub use push::Push;
 #[doc(hidden)]

@@ -63,7 +63,7 @@ pub fn setup_command(names: &[String]) -> Option<String> {
 }
 
 /// Whether a file of this name marks the top folder of a package.
-pub fn is_manifest(file_name: &str) -> bool {
+pub(crate) fn is_manifest(file_name: &str) -> bool {
     MANIFESTS.contains(&file_name)
         || [".csproj", ".fsproj", ".gemspec", ".cabal"].iter().any(|end| file_name.ends_with(end))
 }

@@ -165,6 +165,18 @@ impl Record {
         self.stop_reason.unwrap_or(StopReason::Interrupted).exit_code()
     }
 
+    /// What counts as spent. A dry run's stubs do not.
+    #[doc(hidden)]
+    pub fn charges(&self) -> impl Iterator<Item = &Charge> {
+        self.steps.iter().filter(|_| !self.dry_run).flat_map(|step| &step.attempts)
+    }
+
+    /// Whether an attempt may have spent more than is on record.
+    #[doc(hidden)]
+    pub fn was_cut_off(&self) -> bool {
+        self.steps.iter().any(|step| step.status == StepStatus::Interrupted)
+    }
+
     /// Fills in what a record that was stored by an earlier release lacks.
     #[doc(hidden)]
     pub fn migrated(self) -> Self {

@@ -230,7 +230,7 @@ impl State {
         self.steps.get((id as usize).checked_sub(1)?)
     }
 
-    pub fn last_id(&self) -> u32 {
+    pub(crate) fn last_id(&self) -> u32 {
         self.steps.last().map_or(0, |step| step.plan.id)
     }
 
@@ -267,21 +267,24 @@ impl State {
     }
 
     /// The finished step of check number `index` on `tree`.
-    pub fn check_on(&self, tree: &TreeId, index: usize) -> Option<&Step> {
+    pub(crate) fn check_on(&self, tree: &TreeId, index: usize) -> Option<&Step> {
         self.steps.iter().rfind(|step| {
             step.plan.check == Some(index) && step.plan.tree == *tree && step.check().is_some()
         })
     }
 
-    pub fn checks_on<'a>(&'a self, tree: &'a TreeId) -> impl Iterator<Item = &'a CheckResult> {
+    pub(crate) fn checks_on<'a>(
+        &'a self,
+        tree: &'a TreeId,
+    ) -> impl Iterator<Item = &'a CheckResult> {
         (0..self.settings().checks.len()).filter_map(move |at| self.check_on(tree, at)?.check())
     }
 
-    pub fn passes_checks(&self, tree: &TreeId) -> bool {
+    pub(crate) fn passes_checks(&self, tree: &TreeId) -> bool {
         self.checks_on(tree).filter(|check| check.passed).count() == self.settings().checks.len()
     }
 
-    pub fn gate_on(&self, tree: &TreeId) -> Option<&Gate> {
+    pub(crate) fn gate_on(&self, tree: &TreeId) -> Option<&Gate> {
         self.gates.iter().rfind(|gate| gate.tree == *tree)
     }
 }

@@ -65,11 +65,11 @@ impl Settings {
         self.designer.clone().unwrap_or_else(|| self.implementer())
     }
 
-    pub fn stage_count(&self) -> usize {
+    pub(crate) fn stage_count(&self) -> usize {
         self.review.len().max(1)
     }
 
-    pub fn stage_name(&self, stage: usize) -> &str {
+    pub(crate) fn stage_name(&self, stage: usize) -> &str {
         self.review.get(stage).map_or("review", |stage| &stage.name)
     }
 

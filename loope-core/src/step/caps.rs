@@ -8,19 +8,19 @@ use crate::settings::Settings;
 use crate::text::duration_text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Caps {
+pub(crate) struct Caps {
     pub cost: Option<f64>,
     pub tokens: Option<u64>,
     pub time: Option<Duration>,
 }
 
 impl Caps {
-    pub fn of(settings: &Settings) -> Self {
+    pub(crate) fn of(settings: &Settings) -> Self {
         Self { cost: settings.max_cost, tokens: settings.max_tokens, time: settings.max_time }
     }
 
     /// Says which cap is reached, if one is.
-    pub fn reached(&self, spent: &Usage, elapsed: Duration) -> Option<Stop> {
+    pub(crate) fn reached(&self, spent: &Usage, elapsed: Duration) -> Option<Stop> {
         // Sums of cents are not exact in binary.
         if let Some(cap) = self.cost.filter(|cap| spent.cost_usd.unwrap_or(0.0) >= cap - 1e-9) {
             let detail = format!("the cost cap of ${cap:.2} is reached ({})", spent.cost_text());
@@ -35,12 +35,12 @@ impl Caps {
     }
 
     /// Refuses a wait after which the work would have taken `elapsed`.
-    pub fn forbid_wait(&self, elapsed: Duration, reason: &str) -> Option<Stop> {
+    pub(crate) fn forbid_wait(&self, elapsed: Duration, reason: &str) -> Option<Stop> {
         let detail = format!("{reason}; waiting would pass the time cap");
         self.time.filter(|&cap| elapsed >= cap).map(|_| Cause::MaxTime.because(detail))
     }
 
-    pub fn cost_left(&self, spent: &Usage) -> Option<f64> {
+    pub(crate) fn cost_left(&self, spent: &Usage) -> Option<f64> {
         self.cost.map(|cap| (cap - spent.cost_usd.unwrap_or(0.0)).max(0.0))
     }
 }

@@ -11,7 +11,7 @@ use crate::settings::Settings;
 use crate::text::{bytes_text, one_line, tail};
 
 /// The most bytes that a step may print.
-pub const OUTPUT_LIMIT: u64 = 1 << 30;
+const OUTPUT_LIMIT: u64 = 1 << 30;
 const LONGEST_ANSWER: usize = 1 << 20;
 
 /// How a process with these limits ended, for a person.

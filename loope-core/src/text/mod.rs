@@ -16,7 +16,8 @@ pub(crate) use self::ansi::AnsiFilter;
 pub use self::ansi::strip_colours;
 pub use self::decode::{TextError, decode};
 pub use self::quantity::{DurationError, bytes_text, duration_text, parse_duration};
-pub use self::quote::{code_span, fenced, markdown_inline, shell_quote};
+pub use self::quote::shell_quote;
+pub(crate) use self::quote::{code_span, fenced, markdown_inline};
 
 /// Makes text safe for a terminal: control characters and bidirectional overrides become visible
 /// stand-ins. Newlines and tabs stay, and CRLF becomes LF.

@@ -3,7 +3,7 @@
 use super::{one_line, printable};
 
 /// A code fence that `text` cannot close, with `label` as its info string. Ends with a newline.
-pub fn fenced(label: &str, text: &str) -> String {
+pub(crate) fn fenced(label: &str, text: &str) -> String {
     let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
     let label = one_line(label, usize::MAX).replace('`', "'");
     let newline = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
@@ -11,7 +11,7 @@ pub fn fenced(label: &str, text: &str) -> String {
 }
 
 /// Inline code that `text` cannot close. In a table cell, also write each `|` as `\|`.
-pub fn code_span(text: &str) -> String {
+pub(crate) fn code_span(text: &str) -> String {
     let text = printable(text).replace('\n', " ");
     let ticks = "`".repeat(longest_backtick_run(&text) + 1);
     let needs_room = text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with('`');
@@ -25,7 +25,7 @@ fn longest_backtick_run(text: &str) -> usize {
 
 /// One line that Markdown and HTML show as it is, also in a table cell. Only characters that could
 /// be markup where they stand are escaped, so `src/my_file.rs` stays searchable.
-pub fn markdown_inline(text: &str) -> String {
+pub(crate) fn markdown_inline(text: &str) -> String {
     let line = one_line(text, usize::MAX);
     let number_end = line.find(|c: char| !c.is_ascii_digit());
     let has_maths = line.matches('$').nth(1).is_some();

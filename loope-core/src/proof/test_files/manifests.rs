@@ -1,4 +1,4 @@
-//! Files that list dependencies and also configure tests. Only the second part judges the work.
+//! Files that list dependencies and also configure tests. Only the second part counts as a test file.
 
 use std::collections::BTreeSet;
 

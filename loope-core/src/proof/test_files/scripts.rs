@@ -143,15 +143,15 @@ impl<T: Trees> Walk<'_, T> {
     /// A program whose output is examined is the code under test, but `sh ci.sh | grep ok` as a
     /// check is still about `ci.sh`.
     fn judges_though_examined(&self, run: &Run) -> bool {
-        let judges = |name: &str| {
+        let is_a_test = |name: &str| {
             !self.in_file && words(split(name).1).iter().any(|word| is_in(word, JUDGING_WORDS))
         };
         match run {
             Run::Enter(_) => true,
-            Run::Shell(name) | Run::Sourced(name) | Run::Program(name) => judges(name),
-            Run::Other(name) | Run::Inline(name) => judges(name),
-            Run::Recipes { targets, .. } => targets.iter().any(|target| judges(target)),
-            Run::Package { script, .. } => judges(script),
+            Run::Shell(name) | Run::Sourced(name) | Run::Program(name) => is_a_test(name),
+            Run::Other(name) | Run::Inline(name) => is_a_test(name),
+            Run::Recipes { targets, .. } => targets.iter().any(|target| is_a_test(target)),
+            Run::Package { script, .. } => is_a_test(script),
         }
     }
 

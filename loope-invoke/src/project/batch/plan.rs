@@ -44,12 +44,6 @@ impl Batch {
 
     /// Every task is checked, also those of other shards, so that all shards refuse a bad file.
     pub(super) fn jobs_for(&self, mut tasks: Vec<Task>, controls: &Controls) -> Result<Vec<Job>> {
-        if self.flags.get("branch").is_some() {
-            return Err(Error::usage(
-                "each task of a batch gets its own branch",
-                "leave out --branch",
-            ));
-        }
         let (mut starts, mut branches) = (HashMap::new(), HashMap::new());
         for task in &tasks {
             let (mut start, notes) =
@@ -88,12 +82,7 @@ impl Batch {
         controls: &Controls,
     ) -> Result<(Start, Vec<String>)> {
         let settings = self.project.config.settings(&[&self.flags, own])?;
-        if settings.in_place {
-            return Err(Error::usage(
-                "the tasks of a batch cannot work in place, since they cannot share the checkout",
-                "leave out --in-place, or the in_place setting",
-            ));
-        }
+        batch::admit(&self.flags, &settings)?;
         let (mut start, notes) =
             self.project.draft(RunKind::Run, requirement, settings, controls)?;
         // Its branch may exist because the task has run before.
@@ -110,11 +99,7 @@ impl Batch {
         let mut spent = Usage::default();
         self.project.repo.store.each_run(|record| {
             let job = record.task.as_ref().and_then(|id| by_id.get_mut(id));
-            let same = |job: &&mut &mut Job| {
-                (&job.start.requirement, job.start.settings.dry_run)
-                    == (&record.requirement, record.dry_run)
-            };
-            if let Some(job) = job.filter(same) {
+            if let Some(job) = job.filter(|job| batch::is_run_of(&job.start, &record)) {
                 spent += record.usage;
                 job.latest.get_or_insert(without_steps(record));
             }
@@ -138,17 +123,10 @@ impl Batch {
         Ok(())
     }
 
-    /// Whether resuming the job's latest run would give it the settings that a new one would have.
     fn is_set_alike(&self, job: &Job) -> bool {
-        let resumed = || {
-            let folder = self.project.folder(&job.latest.as_ref()?.id).ok()?;
-            let (state, _) = journal::replay(&folder.dir).ok()??;
-            job.limits.change_limits(state.settings()).ok()
-        };
-        resumed().is_some_and(|mut settings| {
-            settings.branch.clone_from(&job.start.settings.branch);
-            settings == job.start.settings
-        })
+        let folder = job.latest.as_ref().and_then(|run| self.project.folder(&run.id).ok());
+        let stored = folder.and_then(|folder| journal::replay(&folder.dir).ok()?);
+        stored.is_some_and(|(run, _)| batch::is_set_alike(&job.start, run.settings(), &job.limits))
     }
 
     /// All tasks start from the checkout as it is now, however long they wait for their turn.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use loope_core::Progress;
 use loope_core::ledger::Ledger;
 use loope_core::naming::find_run;
-use loope_core::record::{Record, StepStatus};
+use loope_core::record::Record;
 use loope_core::run::{self, Entry, Event, State};
 use loope_core::settings::Layer;
 use loope_core::step;
@@ -73,16 +73,12 @@ impl Project {
     pub fn ledger(&self) -> Result<Ledger> {
         let mut ledger = Ledger::default();
         let problems = self.repo.store.each_run(|mut record| {
-            if record.steps.iter().any(|step| step.status == StepStatus::Interrupted)
+            if record.was_cut_off()
                 && let Ok(Some(fuller)) = self.with_killed_attempts(&record.id)
             {
                 record = fuller;
             }
-            for charge in
-                record.steps.iter().flat_map(|step| &step.attempts).filter(|_| !record.dry_run)
-            {
-                ledger.enter(&record.id, &day_of(charge.at_ms), charge);
-            }
+            record.charges().for_each(|it| ledger.enter(&record.id, &day_of(it.at_ms), it));
         })?;
         ledger.problems = problems;
         for name in self.loops()? {
