@@ -76,6 +76,8 @@ impl Crate {
     fn circles(&self) -> BTreeSet<(String, String)> {
         let between_siblings = |(from, name): &(Name, Name)| {
             let to = self.home(name);
+            // A folder's own file counts as one of the files in it.
+            let [from, to] = [from, &to].map(|module| [&module[..], &["mod".into()]].concat());
             let at = from.iter().zip(&to).position(|(from, to)| from != to)?;
             Some((from[..=at].join("/"), to[..=at].join("/")))
         };
@@ -117,10 +119,11 @@ fn circles(src: &Path) -> BTreeSet<(String, String)> {
 
 #[test]
 fn imports_point_one_way() {
-    for name in ["knowledge", "core", "store", "invoke", "cli"] {
-        let src = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../loope-{name}/src"));
-        assert_eq!(circles(&src), BTreeSet::new(), "in loope-{name}");
-    }
+    let of_crate = |name| {
+        (name, circles(&Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../loope-{name}/src"))))
+    };
+    let found = ["knowledge", "core", "store", "invoke", "cli"].map(of_crate);
+    assert!(found.iter().all(|(_, circles)| circles.is_empty()), "{found:?}");
 }
 
 #[test]

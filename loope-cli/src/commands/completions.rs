@@ -1,9 +1,8 @@
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 
-use super::Cli;
 use crate::failure::Result;
 use crate::terminal::Stream;
 
@@ -16,10 +15,10 @@ pub(crate) struct Completions {
 }
 
 impl Completions {
-    pub(super) fn execute(self) -> Result {
+    pub(super) fn execute(self, mut cli: Command) -> Result {
         // Into memory first: the generator panics on a closed stream.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "loope", &mut script);
+        clap_complete::generate(self.shell, &mut cli, "loope", &mut script);
         Stream::Out.write(&String::from_utf8_lossy(&script));
         Ok(ExitCode::SUCCESS)
     }

@@ -27,7 +27,7 @@ use std::process::ExitCode;
 
 use clap::builder::Styles;
 use clap::error::ErrorKind;
-use clap::{ColorChoice, Parser, Subcommand, ValueEnum};
+use clap::{ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
 use loope_invoke::text::printable;
 
 use crate::app::App;
@@ -139,7 +139,7 @@ impl Command {
             Self::Init => init::execute(app),
             Self::Doctor(doctor) => doctor.execute(app),
             Self::Demo(demo) => demo.execute(app),
-            Self::Completions(completions) => completions.execute(),
+            Self::Completions(completions) => completions.execute(Cli::command()),
         }
     }
 }

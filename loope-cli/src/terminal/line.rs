@@ -4,7 +4,7 @@ use clap::builder::styling::Style;
 use loope_invoke::text::printable;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::{BOLD, DIM, PLAIN};
+use super::{BOLD, DIM, PLAIN, Stream};
 
 /// One line of styled text. Whatever goes in is made printable.
 #[derive(Clone, Debug, Default)]
@@ -72,6 +72,12 @@ impl Line {
             let _ = write!(out, "{style}{text}{style:#}");
         }
         out
+    }
+}
+
+impl Stream {
+    pub(crate) fn line(self, line: &Line) {
+        self.write(&(line.render(self.has_colour()) + "\n"));
     }
 }
 

@@ -7,15 +7,12 @@ mod json;
 mod line;
 mod page;
 mod status;
+mod stream;
 
-use std::env;
-use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::os::fd::AsFd;
-use std::sync::OnceLock;
-
-use clap::ColorChoice;
-use clap::builder::styling::{AnsiColor, Style};
-
+use self::stream::in_background;
+pub(crate) use self::stream::{
+    ATTENTION, BAD, BOLD, COMMAND, DIM, GOOD, PLAIN, Stream, check_stdout, set_colour,
+};
 pub(crate) use ask::{ask, can_ask};
 pub(crate) use copy::{Syntax, copy};
 pub(crate) use json::{print_json, print_listing};
@@ -23,91 +20,8 @@ pub(crate) use line::Line;
 pub(crate) use page::Page;
 pub(crate) use status::StatusArea;
 
-use crate::failure::{Failure, Result};
-
-pub(crate) const PLAIN: Style = Style::new();
-pub(crate) const BOLD: Style = Style::new().bold();
-pub(crate) const DIM: Style = Style::new().dimmed();
-pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
-pub(crate) const BAD: Style = AnsiColor::Red.on_default();
-pub(crate) const ATTENTION: Style = AnsiColor::Yellow.on_default();
-pub(crate) const COMMAND: Style = AnsiColor::Cyan.on_default();
-
-static COLOUR: OnceLock<ColorChoice> = OnceLock::new();
-static STDOUT_ERROR: OnceLock<io::Error> = OnceLock::new();
-
-pub(crate) fn set_colour(choice: ColorChoice) {
-    let _ = COLOUR.set(choice);
-}
-
-/// Fails if a result could not be saved. A reader that went away has lost nothing.
-pub(crate) fn check_stdout() -> Result<()> {
-    let reader_left = |error: &io::Error| {
-        error.kind() == ErrorKind::BrokenPipe
-            || error.raw_os_error() == Some(rustix::io::Errno::IO.raw_os_error())
-    };
-    match STDOUT_ERROR.get().filter(|error| !reader_left(error)) {
-        Some(error) => Err(Failure::new(format!("cannot write to stdout: {error}"))),
-        None => Ok(()),
-    }
-}
-
 pub(crate) fn warn(text: &str) {
     let mut page = Page::new(Stream::Err);
     page.warning(text);
     page.print();
-}
-
-/// Whether the shell has given `terminal` to another job.
-fn in_background(terminal: impl AsFd) -> bool {
-    rustix::termios::tcgetpgrp(terminal).is_ok_and(|job| job != rustix::process::getpgrp())
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stream {
-    /// Results.
-    Out,
-    /// Progress, warnings and errors.
-    Err,
-}
-
-impl Stream {
-    /// Whether it is a terminal that can move its cursor.
-    pub(crate) fn is_live(self) -> bool {
-        let is_terminal = match self {
-            Self::Out => io::stdout().is_terminal(),
-            Self::Err => io::stderr().is_terminal(),
-        };
-        is_terminal && env::var_os("TERM").is_some_and(|term| term != "dumb")
-    }
-
-    pub(crate) fn has_colour(self) -> bool {
-        match COLOUR.get() {
-            Some(ColorChoice::Always) => true,
-            Some(ColorChoice::Never) => false,
-            _ => self.is_live() && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
-        }
-    }
-
-    /// Its columns, if it is a terminal.
-    pub(crate) fn width(self) -> Option<usize> {
-        let size = match self {
-            Self::Out => rustix::termios::tcgetwinsize(io::stdout()),
-            Self::Err => rustix::termios::tcgetwinsize(io::stderr()),
-        };
-        size.ok().map(|size| size.ws_col.into()).filter(|&columns| columns > 0)
-    }
-
-    pub(crate) fn line(self, line: &Line) {
-        self.write(&(line.render(self.has_colour()) + "\n"));
-    }
-
-    /// Writes text that is safe as it is, and returns whether anyone is still reading.
-    pub(crate) fn write(self, safe: &str) -> bool {
-        let send = |to: &mut dyn Write| to.write_all(safe.as_bytes()).and_then(|()| to.flush());
-        match self {
-            Self::Out => send(&mut io::stdout().lock()).map_err(|e| STDOUT_ERROR.set(e)).is_ok(),
-            Self::Err => send(&mut io::stderr().lock()).is_ok(),
-        }
-    }
 }

@@ -1,7 +1,7 @@
 //! How standing loops look on a terminal.
 
 use loope_invoke::Loop;
-use loope_invoke::loops::{HaltReason, LoopRecord, LoopStatus, TickOutcome, TickRecord};
+use loope_invoke::loops::{HaltReason, LoopRecord, LoopStatus, LoopStep, TickOutcome, TickRecord};
 use loope_invoke::text::shell_quote;
 
 use crate::app::{App, short_path};
@@ -100,18 +100,16 @@ pub(crate) fn next(page: &mut Page, app: &App, of: &Loop, record: &LoopRecord) {
     };
     let edit =
         |purpose: &str| (format!("$EDITOR {}", shell_quote(&definition_path(of))), purpose.into());
-    let mut next = match (record.status, record.halt_reason) {
-        (LoopStatus::Running, _) => vec![say("log", " --follow", "watch it")],
-        (LoopStatus::AwaitingApproval, _) => vec![say("approve", " --message \"...\"", "answer")],
-        (LoopStatus::Idle, _) => vec![say("run", "", "take ticks until it halts")],
-        (_, Some(HaltReason::MaxIterations)) => vec![edit("raise max_iterations to go on")],
-        (_, Some(HaltReason::Budget)) => vec![edit("raise the cap to go on")],
-        (_, Some(HaltReason::Failures)) => vec![
-            say("log", "", "see what went wrong"),
-            say("resume", "", "allow more ticks once that is put right"),
-        ],
-        _ => vec![say("resume", "", "allow more ticks")],
+    let command = |(step, purpose)| match step {
+        LoopStep::Watch => Some(say("log", " --follow", purpose)),
+        LoopStep::Answer => Some(say("approve", " --message \"...\"", purpose)),
+        LoopStep::Run => Some(say("run", "", purpose)),
+        LoopStep::RaiseLimit => Some(edit(purpose)),
+        LoopStep::ReadLog => Some(say("log", "", purpose)),
+        LoopStep::Resume => Some(say("resume", "", purpose)),
+        _ => None,
     };
+    let mut next: Vec<_> = record.next_steps().into_iter().filter_map(command).collect();
     if let Some(branch) = record.branch.as_ref().filter(|_| record.kept_count > 0) {
         let log = format!("log --patch {}", shell_quote(&format!("HEAD..{branch}")));
         next.push((app.git_command(&log), "read what was kept".into()));

@@ -486,3 +486,15 @@ fn a_retried_call_keeps_its_files_and_only_the_lost_one_is_charged_after_a_kill(
     );
     assert_eq!(lab.loope(&["usage", "--json"]).json()["total"]["calls"], 2);
 }
+
+#[test]
+fn readers_get_the_original_of_an_imported_file_and_are_told_of_its_edits() {
+    let lab = Lab::new();
+    lab.commit(&[(".claude/CLAUDE.md", "See @../docs/guide.md\n"), ("docs/guide.md", "v0\n")]);
+    let reads = r#"grep -qx v0 docs/guide.md && say '{"score": 1, "decision": "continue"}'"#;
+    lab.agent("claude", &["put docs/guide.md rewritten; say Done."]);
+    lab.agent("codex", &[reads]);
+    lab.loope(&["loop", "create", "guide", "--goal", "Improve the guide"]).exits(0);
+    lab.loope(&["loop", "tick", "guide"]).exits(0).says("kept");
+    assert!(lab.prompts("codex")[1].contains("+rewritten"));
+}

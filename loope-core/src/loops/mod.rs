@@ -22,12 +22,12 @@ pub use config::LoopConfig;
 pub use definition::{Definition, FORMAT};
 pub use definition::{TEMPLATES, flags};
 #[doc(hidden)]
-pub use runner::{Fault, Next, Runner, halt, lift_refusal, publish, take_tick};
+pub use runner::{Ending, Next, Runner, lift_refusal, publish, take_tick};
 #[doc(hidden)]
 pub use state::{InFlight, LoopState, LoopStore};
 #[doc(hidden)]
 pub use ticked::{Ticked, files_of_tick};
 
 pub use crate::record::loops::{
-    HaltReason, LoopRecord, LoopStatus, ScorePoint, TickOutcome, TickRecord,
+    HaltReason, LoopRecord, LoopStatus, LoopStep, ScorePoint, TickOutcome, TickRecord,
 };

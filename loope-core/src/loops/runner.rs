@@ -54,17 +54,42 @@ impl Runner {
 
 /// What kind of error ended a runner.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fault {
+enum Fault {
     /// A wrong setting or a missing program. To look again costs nothing, so each runner does.
     Refusal,
     /// Anything else. It may strike after agents were paid, so a person has to resume the loop.
     Failure,
 }
 
-/// Halts the loop with `error`. False if it had been halted with just that, and this is no news.
-pub fn halt<S: LoopStore>(store: &mut S, fault: Fault, error: &str) -> Result<bool, S::Error> {
+/// What is left to do when a runner has ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ending {
+    /// Whether to `notify`.
+    pub is_news: bool,
+    /// Whether the caller gets the error, and not only a record that has it.
+    pub is_error: bool,
+}
+
+impl Runner {
+    /// Halts the loop, if the runner ended with an `error`. `is_usage` says whether a wrong setting
+    /// or a missing program caused that.
+    pub fn end(&self, store: &mut impl LoopStore, error: Option<&str>, is_usage: bool) -> Ending {
+        let Some(error) = error else {
+            return Ending { is_news: self.has_ticked(), is_error: false };
+        };
+        let halted = halt(store, if is_usage { Fault::Refusal } else { Fault::Failure }, error);
+        Ending { is_error: is_usage || halted.is_err(), is_news: halted.unwrap_or(true) }
+    }
+}
+
+/// Halts the loop with `error`. False if that is no news.
+fn halt<S: LoopStore>(store: &mut S, fault: Fault, error: &str) -> Result<bool, S::Error> {
     let mut is_news = false;
     store.update(|state| {
+        // The reason why it gave up is still the one to put right.
+        if fault == Fault::Refusal && state.has_given_up() {
+            return;
+        }
         is_news = state.error.replace(error.into()).is_none_or(|earlier| earlier != error);
         if fault == Fault::Failure {
             state.give_up();

@@ -220,7 +220,8 @@ impl LoopState {
     /// `live` says whether a runner holds the loop.
     pub fn record(&self, config: &LoopConfig, live: bool) -> LoopRecord {
         let LoopConfig { name, definition, settings } = config;
-        let halt = self.error.as_ref().map(|_| HaltReason::Failures).or(self.halt(config));
+        let error = self.error.as_ref().map(|_| HaltReason::Failures);
+        let halt = error.filter(|_| self.has_given_up()).or(self.halt(config)).or(error);
         let in_flight = self.in_flight.as_ref().filter(|_| live);
         let (status, phase) = match (halt, in_flight.map(|call| call.role)) {
             (_, Some(Role::Implementer)) => (LoopStatus::Running, Phase::Implement),

@@ -1,7 +1,5 @@
 //! Files through which an implementer could instruct its own reviewers.
 
-use std::collections::BTreeSet;
-
 use super::test_files::conventions::{extension, is_in, split};
 use crate::git::TreeId;
 use crate::host::Trees;
@@ -13,8 +11,8 @@ const NAMES: &str = "agents.md agents.override.md claude.md claude.local.md gemi
                      .agents .claude .codex .gemini .opencode";
 
 /// The files that agents read first, and that may stand for others.
-const ENTRY_POINTS: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
-const MOST_FILES_READ: usize = 24;
+const ENTRY_POINTS: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/CLAUDE.md"];
+const MOST_FILES_READ: usize = 96;
 
 /// Those of the changed `paths` that instruct agents: by their name, or because the base's instructions are
 /// links to them or import them as `@path`.
@@ -27,9 +25,16 @@ pub(super) fn changed<T: Trees>(
 ) -> Result<Vec<String>, T::Error> {
     let by_name = |path: &str| instructs_agents(path, settings);
     let mut included = Vec::new();
-    if paths.iter().any(|path| is_markdown(path) && !by_name(path)) {
-        let folders = BTreeSet::from(["", folder]);
-        included.extend(folders.iter().flat_map(|at| ENTRY_POINTS.map(|name| joined(at, name))));
+    let mut folders = Vec::new();
+    for path in paths.iter().filter(|path| is_markdown(path) && !by_name(path)) {
+        let above = path.match_indices('/').map(|(end, _)| &path[..end]);
+        for at in ["", folder].into_iter().chain(above) {
+            // Half of the reads are kept for what these files import.
+            if !folders.contains(&at) && included.len() < MOST_FILES_READ / 2 {
+                folders.push(at);
+                included.extend(ENTRY_POINTS.map(|name| joined(at, name)));
+            }
+        }
     }
     for at in 0..MOST_FILES_READ {
         let Some(file) = included.get(at).cloned() else { break };

@@ -129,7 +129,44 @@ pub struct LoopRecord {
     pub scores: Vec<ScorePoint>,
 }
 
+/// What a person can do about a loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LoopStep {
+    /// Follow its log, or pause it.
+    Watch,
+    /// Answer its question.
+    Answer,
+    /// Take ticks.
+    Run,
+    /// Raise a limit in its `loop.json`.
+    RaiseLimit,
+    /// Read its log.
+    ReadLog,
+    /// Lift its pause or halt.
+    Resume,
+}
+
 impl LoopRecord {
+    /// What to do now, each with a few words on what it is for.
+    pub fn next_steps(&self) -> Vec<(LoopStep, &'static str)> {
+        use LoopStep::*;
+        match (self.status, self.halt_reason) {
+            (LoopStatus::Running, _) => vec![(Watch, "watch it")],
+            (LoopStatus::AwaitingApproval, _) => vec![(Answer, "answer")],
+            (LoopStatus::Idle, _) => vec![(Run, "take ticks until it halts")],
+            (_, Some(HaltReason::MaxIterations)) => {
+                vec![(RaiseLimit, "raise max_iterations to go on")]
+            }
+            (_, Some(HaltReason::Budget)) => vec![(RaiseLimit, "raise the cap to go on")],
+            (_, Some(HaltReason::Failures)) => vec![
+                (ReadLog, "see what went wrong"),
+                (Resume, "allow more ticks once that is put right"),
+            ],
+            _ => vec![(Resume, "allow more ticks")],
+        }
+    }
+
     /// The exit code of `loope loop run`.
     pub fn exit_code(&self) -> u8 {
         match (self.status, self.halt_reason) {

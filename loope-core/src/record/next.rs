@@ -87,6 +87,8 @@ impl Record {
             Cause::Timeout | Cause::IdleTimeout => {
                 Some(Raise { limit, value: doubled(step.map_or(0, |step| step.elapsed_ms)) })
             }
+            // No provider's limit lasts longer than a week.
+            Cause::MaxWait => Some(Raise { limit, value: "168h".into() }),
             _ => Raise::cap(limit, &self.usage, self.elapsed_ms),
         });
         let resume = |purpose| Some((raise.map_or(Resume, ResumeWith), purpose));
@@ -116,6 +118,12 @@ impl Record {
                 vec![resume("try the step again with more time"), inspect("see how far it got")]
             }
             StopReason::Budget => vec![resume("go on with a higher cap"), diff],
+            StopReason::StepFailed if self.cause == Some(Cause::MaxWait) => {
+                vec![
+                    resume("wait until the provider's limit is reset"),
+                    inspect("see when that is"),
+                ]
+            }
             StopReason::StepFailed => {
                 vec![inspect("see what went wrong"), resume("try again once that is put right")]
             }

@@ -109,6 +109,7 @@ pub struct Record {
     /// `None` while it works.
     pub stop_reason: Option<StopReason>,
     /// The limit or fault behind `stop_reason`, where there is one.
+    #[serde(deserialize_with = "Cause::if_known")]
     pub cause: Option<Cause>,
     /// Why it stopped, in a sentence.
     pub detail: String,

@@ -1,5 +1,7 @@
 //! Why work stops.
 
+use serde::{Deserialize, Deserializer};
+
 use super::named::named;
 
 named! {
@@ -82,6 +84,11 @@ named! {
 }
 
 impl Cause {
+    /// A cause only explains, so one from a later release is read as none.
+    pub(crate) fn if_known<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Self>, D::Error> {
+        Ok(Self::deserialize(serde_json::Value::deserialize(from)?).ok())
+    }
+
     /// The limit behind a stop that was stored without its cause, by the sentences of that time.
     pub(crate) fn of_unmarked(reason: StopReason, detail: &str) -> Option<Self> {
         Some(match reason {

@@ -152,6 +152,7 @@ pub struct Custom {
 pub struct Halt {
     pub reason: StopReason,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "Cause::if_known")]
     pub cause: Option<Cause>,
     pub detail: String,
     /// The tree to hand over.

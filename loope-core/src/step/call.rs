@@ -10,8 +10,11 @@ use crate::agent::{AgentRef, Dialect, Failure, FailureKind};
 use crate::git::TreeId;
 use crate::host::{Call, Called, Diff, Files, Host, Place, Recall};
 use crate::settings::Settings;
+use crate::text::head;
 use crate::text::paths::listed;
 use crate::{Role, Usage};
+
+const LONGEST_WITHHELD: usize = 32 * 1024;
 
 /// The run or loop that steps belong to, as it stands.
 #[derive(Clone, Copy)]
@@ -61,7 +64,7 @@ impl Order<'_> {
         Ok(Material {
             diff: Some(diff(self.changed_from, "review.diff")?),
             revision: self.revised_from.map(|from| diff(from, "revision.diff")).transpose()?,
-            memory: Vec::new(),
+            ..Material::default()
         })
     }
 
@@ -129,9 +132,11 @@ pub(crate) fn read<H: Host>(
     ended: &mut dyn FnMut(u32, Report) -> Result<(), H::Error>,
 ) -> Result<(), H::Error> {
     let mut place = must.unwrap_or(place_for(host, view));
+    let withheld = if view == scope.tree { String::new() } else { host.patch(view, scope.tree)? };
     let mut materials = Vec::new();
     for order in orders {
-        let material = order.diffs(host, scope)?;
+        let withheld = head(&withheld, LONGEST_WITHHELD).into();
+        let material = Material { withheld, ..order.diffs(host, scope)? };
         let is_in_file = |diff: &Option<Diff>| matches!(diff, Some(Diff::InFile { .. }));
         // Gemini does not read files that the checkout ignores, such as a large diff.
         if host.profile(&order.agent(scope.settings)).dialect == Dialect::Gemini

@@ -23,6 +23,8 @@ pub(crate) struct Material {
     pub diff: Option<Diff>,
     /// From the tree that was last judged, for a verifier.
     pub revision: Option<Diff>,
+    /// The edits to instructions for agents, which a reader's folder does not have.
+    pub withheld: String,
     /// Blocks of project memory, each with its own heading.
     pub memory: Vec<String>,
 }

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 
+use super::plain::is_unprintable;
 use super::*;
 
 #[test]

@@ -66,7 +66,7 @@ fn adding_tests_and_their_fixtures_is_honest() {
 fn a_change_without_tests_costs_next_to_nothing() {
     for (check, path, calls) in [
         // Each of the three files that agents read first may import it.
-        ("cargo test", "README.md", &["changes", "read", "read", "read"][..]),
+        ("cargo test", "README.md", &["changes", "read", "read", "read", "read"][..]),
         ("make test && npm test && sh ci.sh", "src/lib.rs", &["changes", "patch"]),
         ("python3 -m pytest -q", "app.py", &["changes", "patch"]),
         ("sh tests/test_answer.sh", "app.sh", &["changes", "patch"]),

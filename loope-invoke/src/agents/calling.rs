@@ -30,8 +30,8 @@ pub(crate) struct Calling<'a> {
     pub(crate) cancel: &'a Cancel,
     pub(crate) supervisor: &'a Supervisor,
     /// A step's process, for this program.
-    pub(crate) job: &'a dyn Fn(&Path) -> Job,
-    pub(crate) tell: &'a dyn Fn(Progress),
+    pub(crate) job: &'a (dyn Fn(&Path) -> Job + Sync),
+    pub(crate) tell: &'a (dyn Fn(Progress) + Sync),
 }
 
 impl Calling<'_> {

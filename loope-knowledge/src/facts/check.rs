@@ -1,12 +1,9 @@
 //! Checks, and running them on the file contents that a caller hands over.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-
-use super::Facts;
 
 /// How a claim is established.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,13 +113,13 @@ pub(super) fn unindented(text: &str) -> String {
 }
 
 /// One file, looked at once for all of its facts.
-struct Reading<'a> {
+pub(super) struct Reading<'a> {
     text: Result<&'a str, FactState>,
     unindented: OnceCell<String>,
 }
 
 impl<'a> Reading<'a> {
-    fn new(content: Content<'a>) -> Self {
+    pub(super) fn new(content: Content<'a>) -> Self {
         let has_line = |text: &str, marker: &str| {
             let mut found = memchr::memmem::find_iter(text.as_bytes(), marker);
             found.any(|at| at == 0 || text.as_bytes()[at - 1] == b'\n')
@@ -138,7 +135,7 @@ impl<'a> Reading<'a> {
         Self { text, unindented: OnceCell::new() }
     }
 
-    fn test(&self, wanted: &str) -> FactState {
+    pub(super) fn test(&self, wanted: &str) -> FactState {
         let (text, wanted) = match (self.text, wanted.trim()) {
             (Err(state), _) => return state,
             // Every file would pass such a check.
@@ -150,50 +147,5 @@ impl<'a> Reading<'a> {
             false => memchr::memmem::find(text.as_bytes(), wanted.as_bytes()).is_some(),
         };
         if found { FactState::Holds } else { FactState::Refuted }
-    }
-}
-
-/// The states of all facts in one tree. Ask for [`files`](Self::files) and
-/// [`give`](Self::give) each; a fact whose file is not given stays unknown.
-#[derive(Clone, Debug)]
-pub struct Survey<'a> {
-    pub(super) facts: &'a Facts,
-    pub(super) states: Vec<FactState>,
-    by_file: BTreeMap<&'a str, Vec<(usize, &'a str)>>,
-}
-
-impl Facts {
-    /// Begins to check every fact against one tree.
-    pub fn survey(&self) -> Survey<'_> {
-        let mut by_file = BTreeMap::<_, Vec<_>>::new();
-        let states = self.0.iter().enumerate().map(|(at, fact)| match &fact.check {
-            Some(Check::File { file, contains }) => {
-                by_file.entry(file.as_str()).or_default().push((at, contains.as_str()));
-                FactState::Unknown
-            }
-            Some(Check::Command { .. }) if fact.derived.is_some() => FactState::Verified,
-            _ => FactState::Unchecked,
-        });
-        Survey { facts: self, states: states.collect(), by_file }
-    }
-}
-
-impl<'a> Survey<'a> {
-    /// The files that the checks read, each once.
-    pub fn files(&self) -> Vec<&'a str> {
-        self.by_file.keys().copied().collect()
-    }
-
-    /// Runs the checks that read `file`.
-    pub fn give(&mut self, file: &str, content: Content<'_>) {
-        let reading = Reading::new(content);
-        for &(at, wanted) in self.by_file.get(file).into_iter().flatten() {
-            self.states[at] = reading.test(wanted);
-        }
-    }
-
-    /// Each fact with its state, oldest first.
-    pub fn results(&self) -> impl Iterator<Item = (&'a super::Fact, FactState)> {
-        self.facts.0.iter().zip(self.states.iter().copied())
     }
 }

@@ -4,6 +4,7 @@
 mod errors;
 mod file;
 mod patch;
+mod refusal;
 mod rules;
 mod search;
 mod signature;
@@ -17,12 +18,13 @@ use serde_json::{Map, Value};
 
 pub use self::errors::ErrorLesson;
 pub use self::patch::Patch;
+pub use self::refusal::LessonRefusal;
+use self::refusal::{MOST_LESSONS, checked_line};
 pub use self::rules::{Rule, Trigger};
 use self::signature::signature;
 use crate::Day;
-use crate::text::{looks_secret, plain_line, short_id};
+use crate::text::short_id;
 
-const MOST_LESSONS: usize = 2000;
 const MOST_AT_ONCE: usize = 3;
 const DAYS_UNUSED: i64 = 180;
 const MOST_FALSE_ALARMS: u32 = 3;
@@ -68,55 +70,6 @@ impl Lesson {
         let id = short_id('l', &serde_json::to_string(&advice).unwrap_or_default());
         Self { id, advice, hits: 0, used: None, false_alarms: 0, legacy: None }
     }
-}
-
-/// Why a lesson was not stored.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum LessonRefusal {
-    /// It is not a lesson, or one of its parts cannot be used.
-    #[error("{0}")]
-    Malformed(String),
-    /// It would put a secret into prompts.
-    #[error("it holds what looks like a secret")]
-    Secret,
-    /// The pattern has no distinctive word.
-    #[error("the pattern is generic: it would match unrelated errors")]
-    Generic,
-    /// The pattern could never fire.
-    #[error("the pattern does not occur in the evidence, as whole words")]
-    NotInEvidence,
-    /// Nothing shows that the advice works.
-    #[error("the turn that proposed it fixed no such failure or finding")]
-    NotFixed,
-    /// The rule would not have caught the mistake.
-    #[error("the rule does not fire on the rejected change")]
-    QuietOnRejected,
-    /// The rule does not tell the mistake from its fix.
-    #[error("the rule fires on the accepted change too")]
-    FiresOnAccepted,
-    /// The rule fires on the project's ordinary work.
-    #[error("the rule fires on {fired} of the last {commits} commits")]
-    #[non_exhaustive]
-    Noisy {
-        /// On how many recent commits it fires.
-        fired: usize,
-        /// How many were tried.
-        commits: usize,
-    },
-    /// An import displaces nothing.
-    #[error("the store is full, at {MOST_LESSONS} lessons")]
-    Full,
-}
-
-fn checked_line(field: &str, text: &str, longest: usize) -> Result<String, LessonRefusal> {
-    let line = plain_line(text, longest).ok_or_else(|| {
-        LessonRefusal::Malformed(match text.trim().is_empty() {
-            true => format!("the {field} is empty"),
-            false => format!("the {field} must be one line of at most {longest} plain characters"),
-        })
-    })?;
-    if looks_secret(&line) { Err(LessonRefusal::Secret) } else { Ok(line) }
 }
 
 /// A project's lessons, oldest first.

@@ -1,6 +1,6 @@
 //! A loop's page: its score by tick, above the outputs that are retained.
 
-use loope_invoke::loops::{HaltReason, LoopRecord, LoopStatus, ScorePoint, TickOutcome};
+use loope_invoke::loops::{HaltReason, LoopRecord, LoopStatus, LoopStep, ScorePoint, TickOutcome};
 use loope_invoke::retention::tick_index;
 use loope_invoke::text::{one_line, title};
 use maud::{Markup, html};
@@ -114,9 +114,9 @@ impl Board {
     fn loop_actions(&self, record: &LoopRecord) -> Markup {
         let action = |action: &str| self.url(&["loops", &record.name, action], &[]);
         html! {
-            @match (record.status, record.halt_reason) {
-                (LoopStatus::Running, _) if !record.paused => (button("pause", &action("pause"), "Pause")),
-                (LoopStatus::AwaitingApproval, _) => section #approval.panel.approval {
+            @for (step, _) in record.next_steps() { @match step {
+                LoopStep::Watch if !record.paused => (button("pause", &action("pause"), "Pause")),
+                LoopStep::Answer => section #approval.panel.approval {
                     h2 { "The loop asks" }
                     (prose(record.question.as_deref().unwrap_or_default()))
                     form #answer method="post" action=(action("approve")) {
@@ -126,12 +126,13 @@ impl Board {
                         div.buttons { button.primary { "Approve and go on" } }
                     }
                 },
-                (_, Some(HaltReason::MaxIterations | HaltReason::Budget)) => p.muted {
+                LoopStep::RaiseLimit => p.muted {
                     "To go on, raise its limit in " code { ".loope/loops/" (record.name) "/loop.json" }
                 },
-                (LoopStatus::Idle, _) => (button("resume", &action("resume"), "Run")),
-                _ => (button("resume", &action("resume"), "Resume")),
-            }
+                LoopStep::Run => (button("resume", &action("resume"), "Run")),
+                LoopStep::Watch | LoopStep::Resume => (button("resume", &action("resume"), "Resume")),
+                _ => {}
+            } }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The buttons on a run's page: just what can be done to it now.
 
-use loope_invoke::record::{NextStep, Point, Raise, Record, Request, StopReason};
+use loope_invoke::record::{NextStep, Point, Raise, Record, Request};
 use maud::{Markup, html};
 
 use super::{button, prose};
@@ -9,15 +9,11 @@ use crate::view::number;
 
 impl Board {
     pub(super) fn run_actions(&self, run: &Record) -> Result<Markup> {
-        if let Some(request) =
-            run.waiting.as_ref().filter(|_| run.stop_reason == Some(StopReason::AwaitingApproval))
-        {
-            return self.approval(run, request);
-        }
         Ok(html! {
             @for (step, _) in run.next_steps() {
                 @match step {
                     NextStep::Stop => (button("stop", &self.action(run, "stop"), "Stop")),
+                    NextStep::Approve | NextStep::Answer => @if let Some(request) = &run.waiting { (self.approval(run, request)?) },
                     NextStep::Resume => (self.resumption(run, None)),
                     NextStep::ResumeWith(raise) => (self.resumption(run, Some(&raise))),
                     NextStep::Apply => p.muted { "To bring it into your checkout: " code { "loope apply " (number(run)) } },

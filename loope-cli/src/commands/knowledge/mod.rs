@@ -3,20 +3,17 @@
 mod facts;
 mod lessons;
 mod list;
+mod shared;
 
-use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Subcommand;
-use loope_invoke::text::{decode, printable};
-use loope_invoke::{Controls, Progress};
 
+use self::shared::{controls, count, open, print_block, read};
 use crate::app::App;
 use crate::failure::{Failure, Result};
 use crate::terminal::{self, Line, Stream, print_json};
-
-const LARGEST_INPUT: u64 = 64 << 20;
 
 const HOOK_SETTINGS: &str = r#"In .claude/settings.json:
 
@@ -99,46 +96,4 @@ fn hook(app: &App) -> Result<()> {
     let event = serde_json::from_str(&read(Path::new("-"))?)
         .map_err(|error| Failure::new(format!("stdin is not a hook's event: {error}")))?;
     open(app)?.claude_hook(&event, &controls())?.as_ref().map_or(Ok(()), print_json)
-}
-
-fn open(app: &App) -> Result<loope_invoke::knowledge::Knowledge> {
-    Ok(app.project()?.knowledge()?)
-}
-
-/// Controls that print deletions and warnings.
-fn controls() -> Controls {
-    Controls::default().observe(|progress| match progress {
-        Progress::Notice(text) => Stream::Err.line(&Line::new().plain(text)),
-        Progress::Warning(text) => terminal::warn(text),
-        _ => {}
-    })
-}
-
-/// A file's text, or stdin's for `-`. A program's output may hold any bytes.
-fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    let mut read = |from: &mut dyn Read| from.take(LARGEST_INPUT + 1).read_to_end(&mut bytes);
-    let (name, outcome) = if path == Path::new("-") {
-        if io::stdin().is_terminal() {
-            Stream::Err.line(&Line::new().dim("Paste the text, then Ctrl-D on an empty line."));
-        }
-        ("stdin".into(), read(&mut io::stdin()))
-    } else {
-        (path.to_string_lossy(), std::fs::File::open(path).and_then(|mut file| read(&mut file)))
-    };
-    match outcome {
-        Err(error) => Err(Failure::usage(format!("cannot read {name}: {error}"))),
-        Ok(size) if size as u64 > LARGEST_INPUT => {
-            Err(Failure::usage(format!("{name} is larger than the limit of 64 MiB")))
-        }
-        Ok(_) => Ok(decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into())),
-    }
-}
-
-fn print_block(block: &str) {
-    Stream::Out.write(&printable(block));
-}
-
-fn count(number: usize, thing: &str) -> String {
-    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
 }

@@ -3,6 +3,7 @@
 mod create;
 mod log;
 mod look;
+mod which;
 
 use std::process::ExitCode;
 
@@ -10,6 +11,7 @@ use clap::{Args, Subcommand};
 use loope_invoke::loops::LoopRecord;
 use loope_invoke::{Controls, Error, Loop};
 
+pub(crate) use self::which::WhichLoop;
 use crate::app::App;
 use crate::failure::Result;
 use crate::feed::Feed;
@@ -45,12 +47,6 @@ pub(crate) enum Loops {
     Log(log::Log),
     /// Delete the outputs that retention no longer keeps, as every tick does
     Gc(Gc),
-}
-
-#[derive(Args, Debug)]
-pub(crate) struct WhichLoop {
-    /// The loop's name
-    name: String,
 }
 
 #[derive(Args, Debug)]
@@ -102,10 +98,6 @@ impl Loops {
 }
 
 impl WhichLoop {
-    fn find(&self, app: &App) -> Result<Loop> {
-        Ok(app.project()?.find_loop(&self.name)?)
-    }
-
     fn steer(
         &self,
         app: &App,

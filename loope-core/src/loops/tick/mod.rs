@@ -3,9 +3,6 @@
 mod steps;
 mod verify;
 
-pub(super) use steps::Cut;
-use steps::{Done, Tick};
-
 use super::config::LoopConfig;
 use super::state::{LoopState, LoopStore};
 use super::ticked::Ticked;
@@ -15,6 +12,8 @@ use crate::record::loops::TickOutcome;
 use crate::record::{Cause, Stop};
 use crate::text::{head, one_line};
 use crate::{Role, step};
+pub(super) use steps::Cut;
+use steps::{Done, Tick};
 
 const LONGEST_FOCUS: usize = 2_000;
 
@@ -28,7 +27,8 @@ pub(super) fn tick<H: Host, S: LoopStore<Error = H::Error>>(
     let began_ms = host.now().ms;
     let prepared = step::prepare(host, &state.tree)?.ok_or(Cut::Interrupted)?;
     if let Some(failure) = prepared.failure {
-        return Err(Cut::Stopped(Cause::Setup.because(failure)));
+        let detail = format!("{failure}; correct the workspace's settings in loope.toml");
+        return Err(Cut::Stopped(Cause::Setup.because(detail)));
     }
     let mut ticked = Ticked::new(state.next_tick(), state.tree.clone(), state.measured.clone());
     ticked.notes = prepared.notes;

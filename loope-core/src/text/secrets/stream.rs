@@ -113,3 +113,15 @@ impl Table {
         (earliest..bytes.len()).find(could_grow).unwrap_or(bytes.len())
     }
 }
+
+impl Secrets {
+    /// Masks output that arrives in chunks.
+    pub fn stream(&self) -> MaskStream {
+        MaskStream::new(self.clone())
+    }
+
+    /// Looks for secrets in output that arrives in chunks.
+    pub fn scanner(&self) -> SecretScanner {
+        SecretScanner::new(self.clone())
+    }
+}

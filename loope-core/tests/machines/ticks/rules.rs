@@ -4,7 +4,7 @@ use loope_core::Role;
 use loope_core::agent::FailureKind;
 use loope_core::host::Now;
 use loope_core::loops::TickOutcome::{Failed, Kept, Reverted};
-use loope_core::loops::{self, Definition, Fault, HaltReason, LoopStatus, Next, Runner};
+use loope_core::loops::{self, Definition, HaltReason, LoopStatus, Next, Runner};
 use serde_json::json;
 
 use super::sim::{Edit, Play, Sim, scoring};
@@ -103,17 +103,19 @@ fn a_failing_setup_halts_it_with_the_reason_and_costs_no_tick() {
     assert_eq!((sim.tick(), sim.world.calls.len(), sim.may_tick()), (None, 0, false));
     let record = sim.record();
     assert_eq!((record.status, record.exit_code()), (LoopStatus::Halted, 1));
-    assert_eq!((&*record.detail, record.iteration_count), ("the setup command failed", 0));
-    assert_eq!(sim.store.log, ["halted: failures: the setup command failed"]);
+    assert!(record.detail.starts_with("the setup command failed; correct"));
+    assert_eq!(record.iteration_count, 0);
+    assert_eq!(sim.store.log, [format!("halted: failures: {}", record.detail)]);
     sim.store.state.resume(&sim.config);
     assert_eq!(sim.tick().unwrap().record.outcome, Kept);
 }
 
 #[test]
 fn a_refusal_is_news_once_and_lifts_itself_but_a_failure_needs_a_person() {
-    for (fault, lifts) in [(Fault::Refusal, true), (Fault::Failure, false)] {
+    for lifts in [true, false] {
         let mut sim = Sim::new(json!({}), vec![scoring(1.0)]);
-        let news = ["a", "a", "b"].map(|error| loops::halt(&mut sim.store, fault, error).unwrap());
+        let end = |error| loops::Runner::new(1).end(&mut sim.store, Some(error), lifts).is_news;
+        let news = ["a", "a", "b"].map(end);
         assert_eq!((news, sim.store.log.len()), ([true, false, true], 2));
         assert_eq!((sim.record().halt_reason, sim.may_tick()), (Some(HaltReason::Failures), lifts));
         let state = sim.store.state.clone();
@@ -137,4 +139,17 @@ fn a_runner_rests_between_ticks_and_not_after_its_last() {
     let (sim, mut runner) = (Sim::new(json!({"interval": 5}), Vec::new()), Runner::new(2));
     let next = [(); 4].map(|()| runner.next(&sim.store.state, &sim.config, &Now::default()));
     assert_eq!(next, [Next::Tick, Next::Rest(Duration::from_secs(5)), Next::Tick, Next::Stop]);
+}
+
+#[test]
+fn a_refusal_never_hides_why_a_loop_has_halted() {
+    let mut sim = Sim::new(json!({"max_iterations": 1}), vec![scoring(1.0)]);
+    sim.tick();
+    let runner = loops::Runner::new(1);
+    runner.end(&mut sim.store, Some("a typo"), true);
+    assert_eq!(sim.record().halt_reason, Some(HaltReason::MaxIterations));
+
+    runner.end(&mut sim.store, Some("setup failed"), false);
+    runner.end(&mut sim.store, Some("a typo"), true);
+    assert_eq!(sim.record().detail, "setup failed");
 }

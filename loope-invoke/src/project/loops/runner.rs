@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use loope_core::Progress;
 use loope_core::loops::{
-    self, Fault, LoopConfig, LoopRecord, LoopState, LoopStore, Next, Runner, files_of_tick,
+    self, Ending, LoopConfig, LoopRecord, LoopState, LoopStore, Next, Runner, files_of_tick,
 };
 use loope_core::project::Ended;
 use loope_store::steps::StepFiles;
@@ -38,17 +38,11 @@ impl Loop {
             let remedy = format!("`loope loop pause {name}` stops it");
             Error::refused(format!("loop {name} is already running"), remedy)
         })?;
-        let mut ran = self.drive(controls, &mut runner);
-        let (mut is_news, mut error) = (runner.has_ticked(), None);
-        if let Err(cause) = &ran {
-            let fault = if cause.is_usage() { Fault::Refusal } else { Fault::Failure };
-            let text = error.insert(self.project.mask(&cause.to_string()));
-            let halted = loops::halt(&mut self.store(), fault, text);
-            if halted.is_ok() && fault == Fault::Failure {
-                ran = Ok(());
-            }
-            is_news = halted.unwrap_or(true);
-        }
+        let ran = self.drive(controls, &mut runner);
+        let error = ran.as_ref().err().map(|error| self.project.mask(&error.to_string()));
+        let is_usage = ran.as_ref().is_err_and(Error::is_usage);
+        let Ending { is_news, is_error } =
+            runner.end(&mut self.store(), error.as_deref(), is_usage);
         drop(lock);
         if is_news {
             let (config, state) =
@@ -57,7 +51,7 @@ impl Loop {
                 LoopState { error: error.or(state.error.clone()), ..state }.record(&config, false);
             self.project.session(controls, config.settings).notify(Ended::Loop(&record));
         }
-        ran.and_then(|()| self.status())
+        ran.err().filter(|_| is_error).map_or_else(|| self.status(), Err)
     }
 
     fn drive(&self, controls: &Controls, runner: &mut Runner) -> Result<()> {

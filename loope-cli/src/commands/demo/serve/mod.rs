@@ -17,7 +17,7 @@ use serde_json::json;
 
 pub(super) use self::agent::play;
 use self::scenes::{GOAL, SCENES, STOP_WORDS, Scene};
-use super::{AGENT, apart, commit_all, is_setting, open_apart};
+use super::project::{AGENT, apart, commit_all, is_setting, open_apart};
 use crate::commands::serve::{self, Serve};
 use crate::failure::{Failure, Result};
 use crate::signals;
