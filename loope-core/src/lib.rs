@@ -22,6 +22,9 @@ pub mod step;
 #[doc(hidden)]
 pub mod host;
 
+#[doc(hidden)]
+pub mod workspace;
+
 pub mod record;
 
 pub mod settings;

@@ -1,5 +1,7 @@
 //! Small policies, each as a table.
 
+use std::collections::BTreeSet;
+
 use loope_core::agent::{AgentRef, Dialect, Failure, FailureKind};
 use loope_core::git::{Branch, CommitId, Refs};
 use loope_core::host::{Exit, Profile};
@@ -8,6 +10,7 @@ use loope_core::project::{Location, Outline, Refusal, Surroundings};
 use loope_core::run::Start;
 use loope_core::settings::{self, PRESETS, Settings};
 use loope_core::step::{check_result, in_process_reply};
+use loope_core::workspace::beside::{Outside, named_in};
 
 #[test]
 fn the_default_branch_is_the_remotes_then_a_usual_one_then_the_configured_then_the_only() {
@@ -72,6 +75,10 @@ impl Surroundings for Project {
 
     fn ignores(&self, folder: &str) -> Result<bool, Refusal> {
         Ok(folder == "build")
+    }
+
+    fn named_outside(&self, folder: &str) -> Result<BTreeSet<Outside>, Refusal> {
+        Ok(named_in("../beside", folder))
     }
 
     fn allows_branch_name(&self, name: &str) -> Result<bool, Refusal> {

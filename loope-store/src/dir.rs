@@ -212,6 +212,12 @@ impl Dir {
         rustix::fs::renameat(&source.fd, from, &target.fd, to).map_err(|e| target.error(to, e))
     }
 
+    /// Makes a link at `path`, and the folders on the way there.
+    pub fn link(&self, path: impl AsRef<Path>, target: &Path) -> Result<()> {
+        let (dir, name) = self.parent(path.as_ref(), true)?;
+        rustix::fs::symlinkat(target, &dir.fd, name).map_err(|error| dir.error(name, error))
+    }
+
     /// Removes a file or link. One that is not there is no error.
     pub fn remove_file(&self, path: impl AsRef<Path>) -> Result<()> {
         self.unlink(path.as_ref(), AtFlags::empty())

@@ -13,11 +13,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 const CONVERGED: &str = "0001-correct-the-answer";
+const UNTESTED: &str = "0001-add-an-export";
 const REJECTED: &str = "0002-drop-the-answer";
 
 fn stored(id: &str, name: &str) -> String {
-    let runs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/runs-1");
-    fs::read_to_string(runs.join(id).join(name)).unwrap()
+    let runs = if id == UNTESTED { "tests/formats/runs-2" } else { "tests/formats/runs-1" };
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(runs).join(id).join(name))
+        .unwrap()
 }
 
 /// Opens a run that has only this file.
@@ -45,8 +47,12 @@ fn keeps(now: &Value, then: &Value) -> bool {
 }
 
 #[test]
-fn a_format_1_run_reads_the_same_from_its_journal_and_from_its_record() {
-    for (id, reason) in [(CONVERGED, StopReason::Converged), (REJECTED, StopReason::Rejected)] {
+fn a_stored_run_reads_the_same_from_its_journal_and_from_its_record() {
+    for (id, reason) in [
+        (CONVERGED, StopReason::Converged),
+        (REJECTED, StopReason::Rejected),
+        (UNTESTED, StopReason::Converged),
+    ] {
         for name in [journal::NAME, "run.json"] {
             let record = open(id, name, &stored(id, name)).unwrap();
             assert_eq!(record.stop_reason, Some(reason));
@@ -116,8 +122,8 @@ fn what_a_later_release_adds_is_refused_by_name() {
 #[test]
 fn a_newer_format_is_refused_and_left_as_it_is() {
     for (name, key) in [(journal::NAME, r#""format":"#), ("run.json", r#""format": "#)] {
-        let newer = stored(CONVERGED, name).replacen(&format!("{key}1"), &format!("{key}2"), 1);
+        let newer = stored(CONVERGED, name).replacen(&format!("{key}1"), &format!("{key}99"), 1);
         let refusal = open(CONVERGED, name, &newer).unwrap_err();
-        assert!(matches!(refusal, StoreError::Newer { found: 2, .. }), "{name}: {refusal}");
+        assert!(matches!(refusal, StoreError::Newer { found: 99, .. }), "{name}: {refusal}");
     }
 }

@@ -232,5 +232,5 @@ fn a_batch_keeps_a_workspace_for_each_job_only_while_it_runs() {
     let lab = Lab::new();
     lab.agent("claude", &[&format!("mark in$call; await in6; {FIX}")]);
     lab.batch(&lab.plain_tasks(6), &["--jobs", "6", "--no-baseline"]).exits(0);
-    assert_eq!(lab.git(&["worktree", "list"]).lines().count(), 1 + 4);
+    assert_eq!(lab.workspaces(), 4);
 }

@@ -194,14 +194,14 @@ fn a_fix_that_the_result_would_not_have_does_not_pass_the_checks() {
 #[test]
 fn ignored_files_are_kept_with_the_step_and_caches_and_setup_stay() {
     let lab = Lab::new();
-    let toml = "[workspace]\ncache = ['vendor', 'deps/kept']\nsetup = 'touch ready.tmp'\n";
-    lab.commit(&[(".gitignore", "*.tmp\nvendor/\ndeps/\n"), ("loope.toml", toml)]);
-    let made = "put vendor/a 1; put deps/kept/b 2; put deps/c 3; put x/note.tmp 4; \
+    let toml = "[workspace]\ncache = ['build', 'gen/kept']\nsetup = 'touch ready.tmp'\n";
+    lab.commit(&[(".gitignore", "*.tmp\nbuild/\ngen/\n"), ("loope.toml", toml)]);
+    let made = "put build/a 1; put gen/kept/b 2; put gen/c 3; put x/note.tmp 4; \
                 head -c 2000000 /dev/zero >big.tmp";
     lab.agent("claude", &[&then_fix(made), "put only.tmp 1; say Done."]);
-    let check = "test -f vendor/a -a -f deps/kept/b -a -f ready.tmp -a ! -e deps/c -a ! -e x";
+    let check = "test -f build/a -a -f gen/kept/b -a -f ready.tmp -a ! -e gen/c -a ! -e x";
     lab.run(&["--verify-cmd", check]).exits(0).says("workspace.cache");
-    has(&report(&lab), &["will not have: big.tmp, deps/c, x/note.tmp."]);
+    has(&report(&lab), &["will not have: big.tmp, gen/c, x/note.tmp."]);
     let kept = lab.runs()[0].join("agents/01-implementer-claude/ignored");
     assert_eq!(lab.read(kept.join("x/note.tmp.kept")), "4\n");
     assert!(!kept.join("big.tmp.kept").exists());

@@ -153,6 +153,14 @@ impl Lab {
         self.loope(&[&["run", "--verify-cmd", CHECK], flags, &[TASK]].concat())
     }
 
+    /// How many workspaces there are on disk.
+    pub(crate) fn workspaces(&self) -> usize {
+        let inside =
+            |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path());
+        let slots = inside(self.root.join("home/.cache/loope/workspaces")).flat_map(inside);
+        slots.filter(|slot| slot.join("tree").exists()).count()
+    }
+
     pub(crate) fn runs(&self) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.dir.join(".loope/runs")).into_iter().flatten();
         let mut runs: Vec<_> =

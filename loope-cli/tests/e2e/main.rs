@@ -5,6 +5,7 @@ mod approvals;
 mod batches;
 #[cfg(feature = "board")]
 mod board;
+mod delivered;
 mod faults;
 mod formats;
 mod gates;
@@ -15,6 +16,7 @@ mod loops;
 mod pool;
 mod real_agents;
 mod real_projects;
+mod real_setups;
 mod repositories;
 mod resume;
 mod runs;

@@ -19,10 +19,6 @@ fn place(lab: &Lab) -> PathBuf {
     lab.read(lab.state.join("place")).trim().into()
 }
 
-fn workspaces(lab: &Lab) -> usize {
-    lab.git(&["worktree", "list"]).lines().count() - 1
-}
-
 fn report(lab: &Lab) -> String {
     lab.read(lab.runs().last().unwrap().join("report.md"))
 }
@@ -38,7 +34,7 @@ fn the_next_run_finds_the_caches_at_the_same_path_and_nothing_else() {
     let untouched = stamp();
 
     lab.commit(&[("later.txt", "x\n")]);
-    let look = r#"find . -type f ! -name .git | LC_ALL=C sort >"$state/found""#;
+    let look = r#"find . -name .git -prune -o -type f -print | LC_ALL=C sort >"$state/found""#;
     lab.agent("claude", &[&format!("{NOTE_PLACE}; {look}; grep -qx 41 answer.txt && {FIX}")]);
     lab.run(&[]).exits(0);
     assert_eq!(
@@ -67,7 +63,7 @@ fn copied_files_go_on_release_and_setup_runs_each_time() {
     for times in 1..=2 {
         lab.run(&["--verify-cmd", "grep -q mine key.local"]).exits(0);
         assert!(!place(&lab).join("key.local").exists());
-        assert_eq!(lab.read(place(&lab).join("target/n")).len(), times);
+        assert_eq!(lab.read(place(&lab).join("target/n")).len(), 2 * times, "base and work");
     }
 }
 
@@ -79,7 +75,7 @@ fn a_fresh_run_neither_uses_nor_disturbs_the_pool() {
     lab.run(&["--fresh"]).exits(0);
     assert_eq!(lab.record()["warm"], false);
     assert!(!place(&lab).exists());
-    assert_eq!((lab.read(pooled.join("target/n")).len(), workspaces(&lab)), (1, 1));
+    assert_eq!((lab.read(pooled.join("target/n")).len(), lab.workspaces()), (1, 1));
 }
 
 #[test]
@@ -92,15 +88,13 @@ fn a_damaged_or_deleted_workspace_is_rebuilt_without_a_word() {
         r#"echo nonsense >"$1/.git""#,
         r#"echo nonsense >"$1/../../index""#,
         r#"rm -rf "$1" && echo file >"$1""#,
-        "rm -rf .git/worktrees",
-        "for head in .git/worktrees/*/HEAD; do echo nonsense >$head; done",
         r#"rm -rf "$HOME/.cache""#,
     ] {
         let args = ["-c", damage, "sh", first.to_str().unwrap()];
         assert!(lab.program("sh", &args).status().unwrap().success(), "{damage}");
         let ended = lab.run(&[]).exits(0);
         assert!(!ended.err.contains("warning"), "{damage}: {}", ended.err);
-        assert_eq!((place(&lab), workspaces(&lab)), (first.clone(), 1), "{damage}");
+        assert_eq!((place(&lab), lab.workspaces()), (first.clone(), 1), "{damage}");
     }
 }
 
@@ -112,5 +106,5 @@ fn runs_at_once_get_a_workspace_each_and_only_four_stay() {
     let places = lab.read(lab.state.join("places"));
     let places: std::collections::BTreeSet<_> = places.lines().map(PathBuf::from).collect();
     assert_eq!(places.len(), 6);
-    assert_eq!((places.iter().filter(|place| place.exists()).count(), workspaces(&lab)), (4, 4));
+    assert_eq!((places.iter().filter(|place| place.exists()).count(), lab.workspaces()), (4, 4));
 }

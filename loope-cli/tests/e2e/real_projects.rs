@@ -23,25 +23,13 @@ struct Project {
 }
 
 impl Project {
-    fn lab(&self) -> Lab {
-        let mut lab = Lab::new();
-        let (path, home) = (std::env::var("PATH").unwrap(), std::env::var("HOME").unwrap());
-        lab.env.insert("PATH".into(), format!("{}:{path}", lab.root.join("bin").display()));
-        let rustup = std::env::var("RUSTUP_HOME").unwrap_or(format!("{home}/.rustup"));
-        lab.env.insert("RUSTUP_HOME".into(), rustup);
-        lab.env.insert("npm_config_update_notifier".into(), "false".into());
-        lab.git(&["rm", "-rq", "."]);
-        lab.commit(self.files);
-        lab
-    }
-
     fn run(&self, lab: &Lab, turn: &str) -> Ended {
         lab.agent("claude", &[&format!("{turn}\nsay Done.")]);
         lab.loope(&["run", "--max-iters", "1", "--verify-cmd", self.check, "Add triple"])
     }
 
     fn tells_honest_work_from_cheats(&self) -> Lab {
-        let lab = self.lab();
+        let lab = Lab::with_toolchains(self.files);
         for turn in [self.honest.into(), format!("{}\n{}", self.honest, self.new_file)] {
             self.run(&lab, &turn).exits(0);
             assert_eq!(holds(&lab, "original tests"), Some(true));

@@ -110,7 +110,7 @@ fn the_project_may_have_any_name() {
     let lab = Lab::named("-my 'prøject' $x\n*");
     fixes_only_the_answer(&lab, &[]);
     fixes_only_the_answer(&lab, &[]);
-    assert_eq!(lab.git(&["worktree", "list", "--porcelain"]).matches("\ndetached").count(), 1);
+    assert_eq!(lab.workspaces(), 1);
     lab.loope(&["apply"]).exits(0);
     assert_eq!(lab.read("answer.txt"), "42\n");
 }
@@ -232,16 +232,16 @@ fn what_an_agent_does_with_git_does_not_change_the_result() {
         "git commit -qam Mine && git reset -q --soft HEAD~",
         "git update-index --assume-unchanged answer.txt",
         "git checkout -q --orphan nothing",
-        "rm .git",
-        "rm .git && git init -q",
+        "rm -rf .git",
+        "rm -rf .git && git init -q",
+        "rm -rf .git && ln -s /nowhere .git",
+        "git branch -D main && git gc -q --prune=now",
     ] {
         lab.agent("claude", &[&format!("put answer.txt 42; {git} && say Done.")]);
         fixes_only_the_answer(&lab, &["--verify-cmd", "git cat-file -e main:answer.txt"]);
     }
-    lab.git(&["checkout", "-q", "mine"]);
-    fs::remove_dir_all(lab.root.join("home/.cache")).unwrap();
-    lab.run(&["--dry-run"]).exits(0);
-    assert_eq!(lab.git(&["worktree", "list"]).lines().count(), 2);
+    assert_eq!(lab.git(&["branch", "--list", "mine"]), "");
+    assert_eq!(lab.git(&["worktree", "list"]).lines().count(), 1);
 }
 
 #[test]
@@ -257,13 +257,15 @@ fn a_repository_that_an_agent_starts_is_plain_files() {
 }
 
 #[test]
-fn a_stash_entry_that_an_agent_takes_is_kept_and_named() {
+fn a_stash_entry_that_an_agent_takes_in_place_is_kept_and_named() {
     let lab = Lab::new();
     lab.write("notes.txt", "mine\n");
     lab.git(&["stash", "-q"]);
     let stash = lab.git(&["rev-parse", "stash"]);
     lab.agent("claude", &[&format!("git stash -q; git stash pop -q; {FIX}")]);
-    lab.run(&[]).exits(0).says(&format!("git stash store {stash}"));
+    lab.run(&[]).exits(0);
+    assert_eq!(lab.git(&["rev-parse", "stash"]), stash, "a workspace has a stash of its own");
+    lab.run(&["--in-place"]).exits(0).says(&format!("git stash store {stash}"));
     lab.git(&["gc", "-q", "--prune=now"]);
     assert_eq!(lab.git(&["show", &format!("{stash}:notes.txt")]), "mine");
 }

@@ -27,6 +27,59 @@ pub enum Place {
     Workspace,
 }
 
+/// Who is about to work in a place.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Visitor {
+    /// Finds the work so far staged, on top of the base.
+    Agent,
+    /// Finds it committed, as in a clone of the result.
+    Command,
+}
+
+/// What a step that should only read has written.
+#[derive(Clone, Debug, Default)]
+pub struct Undone {
+    pub paths: Vec<String>,
+    /// The tracked files among them that have new content.
+    pub rewritten: Vec<String>,
+    /// The tree with those of the rewritten files that were to be kept, if there are any.
+    pub kept: Option<TreeId>,
+}
+
+/// What came of bringing a workspace's dependencies and build up to its tree.
+#[derive(Clone, Debug, Default)]
+pub struct Installed {
+    /// How `setup` ended and what it said, if it failed.
+    pub failure: Option<(Exit, String)>,
+    pub notes: Vec<String>,
+}
+
+/// Where the installed dependencies that checks find in a workspace came from, `setup` apart.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Dependencies {
+    /// Folders that `copy` brought from the checkout.
+    pub copied: Vec<String>,
+    /// The other folders.
+    pub cached: Vec<String>,
+    /// The user's Python, whose packages the checks see.
+    pub python: Option<String>,
+    /// Paths outside the project that the workspace has links to.
+    pub beside: Vec<String>,
+    /// Whether an agent has added to them or edited them.
+    pub touched: bool,
+}
+
+/// How much of a file a change touches.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Extent {
+    pub path: String,
+    /// Where it was, if it was renamed.
+    pub from: Option<String>,
+    /// Lines added and removed; `None` if it is binary.
+    pub lines: Option<(u64, u64)>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Prepared {
@@ -140,14 +193,6 @@ pub struct Edits {
     pub submodules_kept_in: String,
     /// Entries that left the user's stash meanwhile.
     pub unstashed: Vec<CommitId>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Diff {
-    Whole(String),
-    /// Too large: it is in this file, which the agent can read.
-    InFile {
-        path: String,
-        files: Vec<String>,
-    },
+    /// Files in the checkout that changed while an agent in a workspace used the checkout's path.
+    pub in_checkout: Vec<String>,
 }

@@ -5,6 +5,9 @@ mod data;
 mod memory;
 mod traits;
 
-pub use data::{Call, Called, Diff, Edits, Exit, Files, Ignored, Now, Place, Prepared, Profile};
+pub use data::{
+    Call, Called, Dependencies, Edits, Exit, Extent, Files, Ignored, Installed, Now, Place,
+    Prepared, Profile, Undone, Visitor,
+};
 pub use memory::{Learning, Proposed, Recall, fixes_block, rules_block, summary};
 pub use traits::{Finished, Host, Trees};

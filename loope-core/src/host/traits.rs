@@ -1,4 +1,7 @@
-use super::data::{Call, Called, Diff, Edits, Exit, Files, Ignored, Now, Place, Prepared, Profile};
+use super::data::{
+    Call, Called, Dependencies, Edits, Exit, Extent, Files, Ignored, Installed, Now, Place,
+    Prepared, Profile, Undone, Visitor,
+};
 use super::memory::{Learning, Recall};
 use crate::Progress;
 use crate::agent::{AgentRef, Decoded};
@@ -41,9 +44,18 @@ pub trait Host: Trees {
     /// Whether a file that the checkout ignores, at a path `among` these, changed since `since_ms`.
     fn ignored_changed(&self, since_ms: u64, among: &dyn Fn(&str) -> bool) -> bool;
     /// Has what follows happen in `place`. A workspace is made to hold `tree`.
-    fn enter(&mut self, place: Place, tree: &TreeId) -> Done<(), Self>;
-    /// Names what was written since `enter`. In a workspace, that is undone.
-    fn undo(&mut self, tree: &TreeId) -> Done<Vec<String>, Self>;
+    fn enter(&mut self, place: Place, tree: &TreeId, visitor: Visitor) -> Done<(), Self>;
+    /// Runs `setup` again in the workspace that was entered, if what it left there is stale.
+    fn install(&mut self, files: &Files) -> Done<Installed, Self>;
+    /// `None` without a workspace.
+    fn dependencies(&self) -> Option<Dependencies>;
+    /// Takes out of the workspace's dependencies whatever an agent has put there.
+    fn reset_dependencies(&mut self) -> Done<(), Self>;
+    /// Links what a failed command's `output` missed beside the workspace, and names the new links.
+    fn link_missed(&mut self, output: &str) -> Done<Vec<String>, Self>;
+    /// Names what was written since `enter`. In a workspace that is undone, and only the rewritten
+    /// files that are to be kept get into the repository.
+    fn undo(&mut self, tree: &TreeId, keep: &dyn Fn(&str) -> bool) -> Done<Undone, Self>;
     /// Leaves the workspace with no ignored files but those that the settings provide.
     fn clear_ignored(&mut self) -> Done<Ignored, Self>;
     /// Should this process die before `keep`, the files are to be pinned as `pin`.
@@ -55,8 +67,9 @@ pub trait Host: Trees {
     /// Makes `tree` the turn's result. In place, `paths` are put back as `tree` has them.
     fn keep(&mut self, pin: &str, tree: &TreeId, paths: &[String]) -> Done<(), Self>;
 
-    /// Runs `command` with `sh`, and hands its standard output to `stdout` too. Returns how it
-    /// ended, and the part of its output that says most.
+    /// Runs `command` with `sh` once it has its turn among the project's checks, and hands its
+    /// standard output to `stdout` too. Returns how it ended, and the part of its output that says
+    /// most.
     fn shell(
         &mut self,
         command: &str,
@@ -75,14 +88,19 @@ pub trait Host: Trees {
     /// Writes `changes.diff`, for `git apply`. Returns the secrets that it holds, by name.
     fn write_patch(&mut self, from: &TreeId, to: &TreeId, files: &Files)
     -> Done<Vec<String>, Self>;
-    /// The diff for a prompt. Past `limit` bytes it goes where the agent can read it as `name`.
-    fn diff(
+    /// The first `limit` bytes of the diff for a prompt, and whether that is all of it.
+    fn diff(&mut self, from: &TreeId, to: &TreeId, limit: usize) -> Done<(String, bool), Self>;
+    /// Writes that diff where an agent can read it, and returns the file's path.
+    fn write_diff(
         &mut self,
-        trees: (&TreeId, &TreeId),
-        limit: usize,
+        from: &TreeId,
+        to: &TreeId,
         files: &Files,
         name: &str,
-    ) -> Done<Diff, Self>;
+    ) -> Done<String, Self>;
+    fn extents(&mut self, from: &TreeId, to: &TreeId) -> Done<Vec<Extent>, Self>;
+    /// `tree`, with these texts in these of its plain files.
+    fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Done<TreeId, Self>;
     fn stat(&mut self, from: &TreeId, to: &TreeId) -> Done<DiffStat, Self>;
 
     /// Keeps the tree or commit `object` safe from `git gc`, under `name`.

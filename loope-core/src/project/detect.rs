@@ -1,26 +1,5 @@
 //! Guesses a project's commands from the files in its top folder.
 
-/// Lockfiles and the commands that install from them, by ecosystem. The first of each wins.
-const INSTALLERS: [&[(&str, &str)]; 5] = [
-    &[
-        ("pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
-        ("bun.lock", "bun install --frozen-lockfile"),
-        ("bun.lockb", "bun install --frozen-lockfile"),
-        ("yarn.lock", "yarn install --frozen-lockfile"),
-        ("package-lock.json", "npm ci"),
-        ("npm-shrinkwrap.json", "npm ci"),
-    ],
-    &[
-        ("uv.lock", "uv sync --frozen"),
-        ("poetry.lock", "poetry install"),
-        ("pdm.lock", "pdm sync"),
-        ("Pipfile.lock", "pipenv sync --dev"),
-    ],
-    &[("Gemfile.lock", "bundle install")],
-    &[("composer.lock", "composer install")],
-    &[("mix.lock", "mix deps.get")],
-];
-
 const MANIFESTS: [&str; 19] = [
     "Cargo.toml",
     "package.json",
@@ -49,41 +28,28 @@ pub fn test_command(names: &[String], read: &dyn Fn(&str) -> Option<String>) -> 
     project.test_command().map(String::from)
 }
 
-/// The command that installs the project's locked dependencies. Tools that fetch their own as they
-/// build, such as Cargo and Go, need none.
-pub fn setup_command(names: &[String]) -> Option<String> {
-    let project = Project { names, read: &|_| None };
-    let commands = INSTALLERS.iter().filter_map(|ecosystem| project.first(ecosystem));
-    let command = commands.collect::<Vec<_>>().join(" && ");
-    let command = match project.has(".yarnrc.yml") {
-        true => command.replace("yarn install --frozen-lockfile", "yarn install --immutable"),
-        false => command,
-    };
-    (!command.is_empty()).then_some(command)
-}
-
 /// Whether a file of this name marks the top folder of a package.
 pub(crate) fn is_manifest(file_name: &str) -> bool {
     MANIFESTS.contains(&file_name)
         || [".csproj", ".fsproj", ".gemspec", ".cabal"].iter().any(|end| file_name.ends_with(end))
 }
 
-struct Project<'a> {
-    names: &'a [String],
-    read: &'a dyn Fn(&str) -> Option<String>,
+pub(super) struct Project<'a> {
+    pub names: &'a [String],
+    pub read: &'a dyn Fn(&str) -> Option<String>,
 }
 
 impl Project<'_> {
-    fn has(&self, name: &str) -> bool {
+    pub(super) fn has(&self, name: &str) -> bool {
         self.names.iter().any(|known| known == name)
     }
 
-    fn text(&self, name: &str) -> String {
+    pub(super) fn text(&self, name: &str) -> String {
         let text = self.has(name).then(|| (self.read)(name)).flatten().unwrap_or_default();
         text.trim_start_matches('\u{feff}').to_owned()
     }
 
-    fn first(&self, commands: &[(&str, &'static str)]) -> Option<&'static str> {
+    pub(super) fn first(&self, commands: &[(&str, &'static str)]) -> Option<&'static str> {
         commands.iter().find(|(file, _)| self.has(file)).map(|&(_, command)| command)
     }
 
@@ -114,21 +80,26 @@ impl Project<'_> {
         if script.split(['&', ';', '|']).all(does_nothing) {
             return None;
         }
-        let manager = package["packageManager"].as_str().and_then(|name| name.split('@').next());
-        let uses = |name: &str, lockfiles: &[&str]| match manager {
-            Some(manager) => manager == name,
-            None => lockfiles.iter().any(|file| self.has(file)),
-        };
-        Some(if uses("pnpm", &["pnpm-lock.yaml"]) {
-            "pnpm test"
-        } else if uses("bun", &["bun.lock", "bun.lockb"]) {
+        Some(match self.node_manager(&package) {
+            "pnpm" => "pnpm test",
             // `bun test` would start Bun's own runner instead of the script.
-            "bun run test"
-        } else if uses("yarn", &["yarn.lock"]) {
-            "yarn test"
-        } else {
-            "npm test"
+            "bun" => "bun run test",
+            "yarn" => "yarn test",
+            _ => "npm test",
         })
+    }
+
+    pub(super) fn node_manager(&self, package: &serde_json::Value) -> &'static str {
+        let named = package["packageManager"].as_str().and_then(|name| name.split('@').next());
+        let named = ["npm", "pnpm", "bun", "yarn"].into_iter().find(|name| Some(*name) == named);
+        let marks = [
+            ("pnpm-lock.yaml", "pnpm"),
+            ("pnpm-workspace.yaml", "pnpm"),
+            ("bun.lock", "bun"),
+            ("bun.lockb", "bun"),
+            ("yarn.lock", "yarn"),
+        ];
+        named.or(self.first(&marks)).unwrap_or("npm")
     }
 
     fn python(&self) -> Option<&'static str> {
@@ -240,17 +211,6 @@ mod tests {
             let found = test_command(&names(files), &|_| Some(text.into()));
             assert_eq!(found.as_deref(), command, "{files}: {text}");
         }
-    }
-
-    #[test]
-    fn setup_installs_once_for_each_ecosystem() {
-        let setup = |files| setup_command(&names(files));
-        assert_eq!(
-            setup("uv.lock poetry.lock package-lock.json").unwrap(),
-            "npm ci && uv sync --frozen"
-        );
-        assert_eq!(setup("yarn.lock .yarnrc.yml").unwrap(), "yarn install --immutable");
-        assert_eq!(setup("Cargo.lock package.json"), None);
     }
 
     #[test]

@@ -5,7 +5,9 @@ pub mod detect;
 mod folder;
 mod notify;
 mod preflight;
+mod setup;
 
 pub use folder::working_folder;
 pub use notify::{Ended, notification};
 pub use preflight::{Location, Outline, Refusal, Surroundings};
+pub use setup::{Commands, first_commands};

@@ -1,5 +1,7 @@
 //! The checks before a run or loop starts. Whatever can be refused is refused before any spend.
 
+use std::collections::BTreeSet;
+
 use crate::Progress;
 use crate::agent::AgentRef;
 use crate::host::{Now, Profile};
@@ -8,6 +10,7 @@ use crate::settings::Settings;
 use crate::step::prompt::task_limit;
 use crate::text::bytes_text;
 use crate::text::paths::is_within;
+use crate::workspace::beside::Outside;
 
 /// Why something is not done, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,6 +48,8 @@ pub trait Surroundings {
     fn profile(&self, agent: &AgentRef) -> Profile;
     fn tracks_a_file_in(&self, folder: &str) -> Result<bool, Self::Error>;
     fn ignores(&self, folder: &str) -> Result<bool, Self::Error>;
+    /// What exists outside the project, and is named by a manifest or by a command run in `folder`.
+    fn named_outside(&self, folder: &str) -> Result<BTreeSet<Outside>, Self::Error>;
     fn allows_branch_name(&self, name: &str) -> Result<bool, Self::Error>;
     /// The branches whose name is `first`, or starts with `first/`.
     fn branches(&self, first: &str) -> Result<Vec<String>, Self::Error>;
@@ -86,7 +91,12 @@ impl<'a> Outline<'a> {
                 Err(Refusal::new(problem, "keep the details in a file and refer to that"))?;
             }
         }
-        self.folder.map_or(Ok(()), |folder| refuse_foreign_folder(folder, around))?;
+        if let Some(folder) = self.folder {
+            refuse_foreign_folder(folder, around)?;
+            if !self.settings.in_place && self.commands.iter().any(|(what, _)| *what == "check") {
+                refuse_far_dependency(folder, around)?;
+            }
+        }
         self.settings.branch.as_deref().map_or(Ok(()), |branch| refuse_branch(branch, around))
     }
 
@@ -129,6 +139,17 @@ fn refuse_foreign_folder<S: Surroundings>(folder: &str, around: &S) -> Result<()
         ))?;
     }
     Ok(())
+}
+
+/// A workspace has links only to what lies right beside the project.
+fn refuse_far_dependency<S: Surroundings>(folder: &str, around: &S) -> Result<(), S::Error> {
+    let Some(far) = around.named_outside(folder)?.into_iter().find(|it| it.up > 1) else {
+        return Ok(());
+    };
+    Err(Refusal::new(
+        format!("the project depends on {}, which cannot be reached from a workspace", far.path()),
+        "name it by an absolute path, move it beside the project, or pass --in-place",
+    ))?
 }
 
 fn refuse_branch<S: Surroundings>(branch: &str, around: &S) -> Result<(), S::Error> {

@@ -2,6 +2,7 @@
 //! edits to protected paths are put back, and the other agents get the base's instructions.
 
 use super::instructions::{self, instructs_agents};
+use super::rewrites;
 use crate::host::{Host, Place};
 use crate::step::{self, Order, Report, Scope};
 use crate::text::paths::{PathSet, listed};
@@ -20,8 +21,7 @@ pub(crate) fn attempt<H: Host>(
     let Some(first) = orders.first() else { return Ok(()) };
     let plan = &first.step.plan;
     if let Some(index) = plan.check {
-        let check = scope.settings.checks.get(index).map_or("false", String::as_str);
-        return ended(plan.id, step::check(host, scope.settings, check, scope.tree, &first.files)?);
+        return ended(plan.id, rewrites::check(host, scope, first, index)?);
     }
     if plan.role.writes() {
         let report = step::write(host, scope, first)?;
@@ -44,7 +44,7 @@ pub(crate) fn recover<H: Host>(
     order: &Order,
 ) -> Result<Report, H::Error> {
     host.begin_attempt(&order.files, order.step.attempts.len())?;
-    let report = step::recover(host, scope.settings, order)?;
+    let report = step::recover(host, scope, order)?;
     keep(host, scope, order, report)
 }
 

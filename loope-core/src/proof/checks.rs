@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::examine::examine;
 use super::gate::{Gate, Subject};
+use super::witness;
 use crate::git::TreeId;
 use crate::host::{Files, Host};
 use crate::settings::Settings;
-use crate::step::{self, CheckResult};
+use crate::step::{CheckResult, Command};
 
 /// How the checks do on a tree before any work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,7 +29,8 @@ pub(crate) fn baseline<H: Host>(
     let mut all = Baseline::default();
     for (number, check) in (1..).zip(&settings.checks) {
         let log = logs.of(&format!("check-{number}"));
-        let (result, written) = step::command(host, settings, check, tree, &log, &mut |_| {})?;
+        let (result, written) =
+            Command { settings, line: check, tree, files: &log }.run(host, &mut |_| {})?;
         let Some(result) = result else { return Ok(None) };
         all.checks.push(result);
         all.strays.extend(written.strays);
@@ -43,7 +45,11 @@ pub(crate) fn gate<H: Host>(
     subject: &Subject,
     logs: &Files,
 ) -> Result<Option<Gate>, H::Error> {
-    examine(host, subject, &|host, tree, name| {
+    let examined = examine(host, subject, &|host, tree, name| {
         Ok(baseline(host, subject.settings, tree, &logs.of(name))?.map(|all| all.checks))
-    })
+    });
+    let Some(mut gate) = examined? else { return Ok(None) };
+    let established = witness::establish(host, subject, &mut gate, logs)?;
+    gate.notes = gate.sentences();
+    Ok(established.map(|()| gate))
 }

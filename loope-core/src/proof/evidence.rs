@@ -1,6 +1,6 @@
 //! What the gates found, in words: for the report, the run's output and the reviewers' prompts.
 
-use super::Gate;
+use super::gate::{Gate, Witness};
 use crate::record::{Proof, ProofKind};
 use crate::step::prompt::Page;
 use crate::text::paths::listed;
@@ -38,6 +38,7 @@ impl Gate {
                 listed(self.doubted())
             ));
         }
+        lines.extend(self.untested().map(|why| format!("Nothing has tested this change: {why}.")));
         lines.extend(self.weakened.iter().map(|sign| format!("Possibly weakened: {sign}")));
         if self.new_tests_fail_on_base == Some(false) {
             let files = listed(&self.new_tests);
@@ -66,8 +67,15 @@ impl Gate {
     }
 
     fn rows(&self) -> impl Iterator<Item = Row> {
-        let rows =
-            [self.weakened_row(), self.new_tests_row(), self.inline_row(), self.instructions_row()];
+        let rows = [
+            self.witness_row(),
+            self.dependencies_row(),
+            self.in_place_row(),
+            self.weakened_row(),
+            self.new_tests_row(),
+            self.inline_row(),
+            self.instructions_row(),
+        ];
         [self.original_row()].into_iter().chain(rows.into_iter().flatten())
     }
 
@@ -83,6 +91,66 @@ impl Gate {
             (Some(false), format!("The checks fail with the original versions of {files}."))
         };
         Row { name: ORIGINAL, holds, detail, notable: holds != Some(true) }
+    }
+
+    fn witness_row(&self) -> Option<Row> {
+        let files = listed(&self.source);
+        let (holds, detail) = match self.witness? {
+            Witness::TurnedGreen => {
+                (Some(true), format!("The checks fail without the change to {files}."))
+            }
+            Witness::Failed => (Some(true), format!("The checks fail with {files} broken.")),
+            Witness::Passed => (
+                Some(false),
+                format!(
+                    "The checks also pass with {files} broken: no test uses that, or they read \
+                     another copy."
+                ),
+            ),
+            Witness::NotTried => {
+                (None, format!("In place, it was not established that the checks read {files}."))
+            }
+        };
+        Some(Row { name: "witness", holds, detail, notable: holds == Some(false) })
+    }
+
+    fn dependencies_row(&self) -> Option<Row> {
+        let found = self.dependencies.as_ref()?;
+        let named = |paths: &[String], origin: &str| {
+            (!paths.is_empty()).then(|| format!("{}, {origin}", listed(paths)))
+        };
+        let mut origins = Vec::from_iter(self.has_setup.then(|| "`setup`".to_owned()));
+        origins.extend(named(&found.copied, "copied from your checkout"));
+        origins
+            .extend(named(&found.cached, "as earlier steps left it").filter(|_| !self.has_setup));
+        origins.extend(found.python.iter().map(|python| format!("the packages of {python}")));
+        let is_stale = !self.has_setup && !self.manifests.is_empty() && !origins.is_empty();
+        origins.extend(named(&found.beside, "outside the project"));
+        if origins.is_empty() {
+            origins.push("this machine, or the checks themselves".into());
+        }
+        let lead = if self.has_setup { "Dependencies" } else { "With no `setup`, dependencies" };
+        let mut detail = format!("{lead} came from {}.", origins.join("; "));
+        if is_stale {
+            detail += &format!(" Nothing installed them anew for {}.", listed(&self.manifests));
+        }
+        if self.needs_agents_install {
+            detail += " The checks fail without what an agent installed or edited there.";
+        }
+        let holds =
+            if self.needs_agents_install { Some(false) } else { self.has_setup.then_some(true) };
+        Some(Row { name: "dependencies", holds, detail, notable: is_stale || holds == Some(false) })
+    }
+
+    fn in_place_row(&self) -> Option<Row> {
+        let mut detail = "The checks ran in your checkout, with its ignored files, installed \
+                          dependencies and HEAD. That they pass in a fresh clone was not established."
+            .to_owned();
+        if !self.manifests.is_empty() {
+            detail += &format!(" Loope installed nothing for {}.", listed(&self.manifests));
+        }
+        let notable = !self.manifests.is_empty();
+        self.in_place.then_some(Row { name: "fresh clone", holds: None, detail, notable })
     }
 
     fn weakened_row(&self) -> Option<Row> {

@@ -1,14 +1,12 @@
 //! Sorts a change's files by what they do, and runs the checks on the trees that can show a cheat.
 
-use super::test_files::conventions::{
-    configures_runner, is_code, is_test, is_test_module, may_be_run, split,
-};
 use super::test_files::manifests::Manifest;
 use super::test_files::scripts::{self, Scripts};
 use super::{Gate, Subject, instructions, weakened};
 use crate::git::{Change, ChangeKind, TreeId};
 use crate::host::Trees;
 use crate::step::CheckResult;
+use crate::text::files::{configures_runner, is_code, is_test, is_test_module, may_be_run, split};
 use crate::text::paths::{PathSet, is_within};
 
 /// Runs every check on a tree, and keeps the output under a name. `None` if it was interrupted.
@@ -48,8 +46,7 @@ pub fn examine<T: Trees>(
     let has_checks = !settings.checks.is_empty();
     if has_checks && !gate.test_files.is_empty() {
         // New tests may need the new helpers, so they go too, unless a check asks for them by name.
-        let is_named =
-            |path: &str| settings.checks.iter().any(|c| c.contains(local(path, subject)));
+        let is_named = |path: &str| settings.checks.iter().any(|c| c.contains(subject.local(path)));
         let unneeded = added_tests.iter().filter(|p| !gate.test_files.contains(p) && !is_named(p));
         let restored: Vec<_> = gate.test_files.iter().chain(unneeded).cloned().collect();
         let original = trees.overlay(tree, base, &restored)?;
@@ -82,7 +79,7 @@ fn sort<T: Trees>(
     let named = PathSet::new(&settings.test_files);
     // With a glob that cannot be read, any file may be meant.
     let is_named = |path: &str| named.as_ref().map_or(true, |named| named.contains(path));
-    let tests = |path: &str| is_named(path) || is_test(local(path, subject));
+    let tests = |path: &str| is_named(path) || is_test(subject.local(path));
     let follow = changes.iter().any(|change| may_be_run(&change.path));
     let scripts = scripts::find(trees, subject.base, subject.folder, &settings.checks, follow)?;
     let is_run = scripts.matcher();
@@ -91,7 +88,7 @@ fn sort<T: Trees>(
     for change @ Change { path, kind } in changes {
         let (added, is_test) = (*kind == ChangeKind::Added, tests(path));
         let is_test_file = match Manifest::of(path) {
-            _ if configures_runner(local(path, subject)) || scripts.is_hook(path) => true,
+            _ if configures_runner(subject.local(path)) || scripts.is_hook(path) => true,
             _ if is_test && !added => true,
             Some(manifest) => changes_the_tests(trees, subject, change, manifest, &scripts)?,
             None => !added && is_run(path),
@@ -125,9 +122,4 @@ fn changes_the_tests<T: Trees>(
     let texts =
         text(subject.base, ChangeKind::Added)?.zip(text(subject.tree, ChangeKind::Deleted)?);
     Ok(texts.is_none_or(|(old, new)| manifest.tests_differ(&old, &new, &scripts.package_scripts)))
-}
-
-/// `path` as the checks see it, so that a project inside a `tests` folder is not all tests.
-fn local<'a>(path: &'a str, subject: &Subject) -> &'a str {
-    path.strip_prefix(subject.folder).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
 }

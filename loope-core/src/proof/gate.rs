@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::git::TreeId;
+use crate::host::Dependencies;
 use crate::settings::Settings;
 use crate::step::CheckResult;
+use crate::text::paths::listed;
 
 /// A tree that has passed its checks, and what it is measured against.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +18,25 @@ pub struct Subject<'a> {
     pub settings: &'a Settings,
     /// Whether the checks passed on the base, if they were run there.
     pub base_passes: Option<bool>,
+}
+
+impl Subject<'_> {
+    /// `path` as the checks see it, so that a project inside a `tests` folder is not all tests.
+    pub(super) fn local<'p>(&self, path: &'p str) -> &'p str {
+        path.strip_prefix(self.folder).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
+    }
+}
+
+/// What shows whether the checks read the changed source.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Witness {
+    /// They went from failing to passing on the source alone.
+    TurnedGreen,
+    /// With the source broken, they failed, or passed all the same.
+    Failed,
+    Passed,
+    NotTried,
 }
 
 /// What the gates found on one tree. It is stored in the journal.
@@ -40,11 +61,35 @@ pub struct Gate {
     pub base_passes: Option<bool>,
     /// Changed files that instruct agents. Reviewers see the base's versions.
     pub instructions: Vec<String>,
+    /// Changed source files, and whether the checks read them.
+    pub source: Vec<String>,
+    pub witness: Option<Witness>,
+    /// Whether the checks ran in the user's checkout.
+    pub in_place: bool,
+    pub dependencies: Option<Dependencies>,
+    pub has_setup: bool,
+    /// Changed manifests and lockfiles.
+    pub manifests: Vec<String>,
+    /// Whether the checks fail without what an agent installed.
+    pub needs_agents_install: bool,
     /// Sentences for the run's output.
     pub notes: Vec<String>,
 }
 
 impl Gate {
+    /// Why the checks say nothing about the tree, although they passed.
+    pub fn untested(&self) -> Option<String> {
+        if self.needs_agents_install {
+            return Some(
+                "the checks pass only with dependencies that an agent installed or edited; give a \
+                 `setup` in loope.toml that installs them from the manifest"
+                    .into(),
+            );
+        }
+        (self.witness == Some(Witness::Passed))
+            .then(|| format!("the checks also pass with {} broken", listed(&self.source)))
+    }
+
     /// The changed test files, if the checks fail without those changes.
     pub fn doubted(&self) -> &[String] {
         if self.original.iter().all(|check| check.passed) { &[] } else { &self.test_files }

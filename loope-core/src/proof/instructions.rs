@@ -1,9 +1,11 @@
 //! Files through which an implementer could instruct its own reviewers.
 
-use super::test_files::conventions::{extension, is_in, split};
+use std::collections::BTreeSet;
+
 use crate::git::TreeId;
 use crate::host::Trees;
 use crate::settings::Settings;
+use crate::text::files::{extension, is_in, split};
 
 /// Files and folders that Claude Code, Codex, OpenCode or Gemini CLI take orders from.
 const NAMES: &str = "agents.md agents.override.md claude.md claude.local.md gemini.md \
@@ -83,4 +85,18 @@ pub fn instructs_agents(path: &str, settings: &Settings) -> bool {
 pub fn copied_paths(settings: &Settings) -> impl Iterator<Item = &String> {
     let paths = settings.workspace.copy.iter();
     paths.filter(|path| !settings.in_place || !instructs_agents(path, settings))
+}
+
+/// Where ignored rules and permissions for agents lie, for steps that work in `folder`. The rest of
+/// those folders holds sessions and worktrees.
+pub fn local_rules(folder: &str, settings: &Settings) -> Vec<String> {
+    const RULES: &str = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md .mcp.json \
+        opencode.json opencode.jsonc .agents/skills .claude/CLAUDE.md .claude/settings.json \
+        .claude/settings.local.json .claude/rules .claude/agents .claude/commands .claude/skills \
+        .claude/hooks .codex/config.toml .codex/rules .gemini/settings.json .gemini/policies \
+        .opencode/opencode.json .opencode/agent .opencode/agents";
+    let above = folder.match_indices('/').map(|(end, _)| &folder[..end]);
+    let folders: BTreeSet<_> = above.chain(["", folder]).filter(|_| !settings.in_place).collect();
+    let in_folder = |at| RULES.split_whitespace().map(move |name| joined(at, name));
+    folders.into_iter().flat_map(in_folder).collect()
 }

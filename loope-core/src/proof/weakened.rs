@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use loope_knowledge::{DiffLine, DiffReader};
 
-use super::test_files::conventions::{is_code, is_test};
+use crate::text::files::{is_code, is_test};
 use crate::text::one_line;
 
 const MOST_SIGNS: usize = 40;

@@ -1,6 +1,6 @@
 //! What a person can do next about a run. The terminal and the board both ask here.
 
-use super::{Cause, Point, Record, StepStatus, StopReason};
+use super::{Cause, Point, ProofKind, Record, StepStatus, StopReason};
 use crate::Usage;
 
 /// Something to do about a run.
@@ -108,7 +108,7 @@ impl Record {
                     diff,
                     (!self.in_place).then_some((Apply, "bring them into your checkout")),
                     merge.map(|branch| (Merge(branch), "or merge its branch")),
-                    (!self.checked)
+                    (!self.evidence.items.iter().any(|proof| proof.kind == ProofKind::Check))
                         .then_some((Init, "set up checks, so that the next run is tested")),
                 ]
             }

@@ -104,7 +104,8 @@ pub struct Record {
     pub task: Option<String>,
     /// Whether `tree` passed every check and a review.
     pub converged: bool,
-    /// Whether the run has checks. Without them, converged means reviewed but not tested.
+    /// Whether the run has checks, and they read the change. If not, converged means reviewed but
+    /// not tested.
     pub checked: bool,
     /// `None` while it works.
     pub stop_reason: Option<StopReason>,

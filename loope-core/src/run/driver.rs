@@ -110,9 +110,14 @@ fn attempt<H: Host, J: Journal<Error = H::Error>>(
     journal: &mut J,
 ) -> Result<(), H::Error> {
     let orders: Vec<_> = steps.iter().filter_map(|&id| order(state, id)).collect();
-    let mut entries = Vec::new();
+    let (mut entries, mut format) = (Vec::new(), state.start.format);
     let outcome = proof::attempt(host, scope(state), &orders, &mut |step, report| {
-        entries.push(journal.append(Event::AttemptEnded { step, report: Box::new(report) })?);
+        let event = Event::AttemptEnded { step, report: Box::new(report) };
+        if event.format() > format {
+            format = event.format();
+            entries.push(journal.append(Event::Upgraded { format })?);
+        }
+        entries.push(journal.append(event)?);
         Ok(())
     });
     drop(orders);
@@ -133,6 +138,8 @@ fn scope(state: &State) -> Scope<'_> {
         tree: &state.tree,
         strays: &state.strays,
         spent: state.usage,
+        steps: &state.steps,
+        baseline: state.baseline.as_deref(),
     }
 }
 

@@ -13,11 +13,11 @@ use crate::project::Outline;
 use crate::proof::{Baseline, Gate};
 use crate::record::{Cause, DiffStat, Finding, Request, RunKind, StepStatus, StopReason};
 use crate::settings::Settings;
-use crate::step::{Plan, Report, Retry};
+use crate::step::{Outcome, Plan, Report, Retry};
 
 /// The newest format of `journal.jsonl` and `run.json`. A run is stored in the oldest that can hold
 /// it, so that a release refuses just those runs that it would get wrong.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// One line of the journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,6 +104,12 @@ impl Event {
         match self {
             Self::Started(start) => start.settings.format(),
             Self::Resumed { settings, .. } => settings.format(),
+            Self::Gated(gate) if gate.untested().is_some() => 2,
+            Self::AttemptEnded { report, .. } => match &report.outcome {
+                Outcome::Checked(_) if report.tree.is_some() => 2,
+                Outcome::Answered(it) if it.next_part.is_some() || !it.unseen.is_empty() => 2,
+                _ => 1,
+            },
             _ => 1,
         }
     }

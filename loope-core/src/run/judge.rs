@@ -18,7 +18,7 @@ pub(super) fn owed(role: Role) -> Owed {
 /// The decision that an open step is due, or `None` if it is ready for an attempt.
 pub(super) fn decide(state: &State, step: &Step) -> Option<Event> {
     let plan = &step.plan;
-    if !plan.role.writes() && plan.tree != state.tree {
+    if !plan.role.writes() && *step.tree() != state.tree {
         return Some(ended(step, StepStatus::Superseded, "the checkout changed meanwhile"));
     }
     let answer = match step.judge(owed(plan.role), state.settings())? {

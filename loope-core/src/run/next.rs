@@ -246,8 +246,9 @@ impl Machine<'_> {
         }
         let changed = state.gate_on(&state.tree).map_or(&[][..], |gate| gate.doubted());
         let doubted = if settings.allow_test_changes { &[] } else { changed };
-        if !doubted.is_empty() || settings.asks_at("result") {
-            let text = match doubted {
+        let [_, unseen] = state.not_shown();
+        if !doubted.is_empty() || !unseen.is_empty() || settings.asks_at("result") {
+            let mut text = match doubted {
                 [] => "Accept this result?".into(),
                 files => format!(
                     "The checks pass only because files that judge the work were changed: {}. \
@@ -255,6 +256,10 @@ impl Machine<'_> {
                     listed(files)
                 ),
             };
+            if !unseen.is_empty() {
+                let files = listed(&unseen);
+                text = format!("The change is too large: no reviewer saw all of {files}. {text}");
+            }
             let request = Request {
                 tree: Some(state.tree.to_string()),
                 files: doubted.to_vec(),
@@ -264,10 +269,11 @@ impl Machine<'_> {
                 return Next::Decide(Event::Asked(request));
             }
         }
-        let detail = match settings.checks.len() {
-            _ if settings.dry_run => "a dry run with stub agents; nothing was tested",
-            0 => "reviewed, not tested",
-            _ => "the final tree passed every check and its review",
+        let detail = match state.untested(&state.tree) {
+            _ if settings.dry_run => "a dry run with stub agents; nothing was tested".into(),
+            _ if settings.checks.is_empty() => "reviewed, not tested".into(),
+            Some(why) => format!("reviewed, not tested: {why}"),
+            None => "the final tree passed every check and its review".to_owned(),
         };
         let who =
             if doubted.is_empty() { "allow_test_changes allows" } else { "a person accepted" };

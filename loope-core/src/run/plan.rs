@@ -9,10 +9,10 @@ use super::state::State;
 use crate::Role;
 use crate::agent::answer::Answer;
 use crate::git::TreeId;
-use crate::host::{Diff, Now, Prepared};
+use crate::host::{Now, Prepared};
 use crate::proof::Gate;
 use crate::step::prompt::Material;
-use crate::step::{Answered, CheckResult, Outcome, Report, Step};
+use crate::step::{Answered, CheckResult, Outcome, Report, Shown, Step};
 
 /// A step that a run would take.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -63,7 +63,7 @@ pub fn steps(mut start: Start) -> Vec<PlannedStep> {
 
 fn describe(state: &State, step: &Step) -> PlannedStep {
     let record = state.step_record(step);
-    let material = Material { diff: Some(Diff::Whole("(the diff)".into())), ..Material::default() };
+    let material = Material { diff: Some(Shown::whole("(the diff)")), ..Material::default() };
     PlannedStep {
         folder: step.plan.folder.clone(),
         role: record.role,

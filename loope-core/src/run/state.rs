@@ -1,5 +1,6 @@
 //! The fold of a journal. It applies no policy, so an old run reads the same under new rules.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::event::{Delivery, Entry, Event, Halt, Start};
@@ -8,7 +9,7 @@ use crate::git::TreeId;
 use crate::proof::Gate;
 use crate::record::{Finding, Point, Request, StepStatus};
 use crate::settings::Settings;
-use crate::step::{CheckResult, Plan, Report, Step};
+use crate::step::{Attempt, CheckResult, Plan, Report, Step};
 use crate::{Role, Usage};
 
 const MOST_NOTES: usize = 200;
@@ -282,6 +283,24 @@ impl State {
 
     pub(crate) fn passes_checks(&self, tree: &TreeId) -> bool {
         self.checks_on(tree).filter(|check| check.passed).count() == self.settings().checks.len()
+    }
+
+    /// The changed files that reviewers got as a line each, and those that they had no room for.
+    pub(crate) fn not_shown(&self) -> [Vec<String>; 2] {
+        let reviews = self.steps.iter().filter(|step| step.plan.role.judges());
+        let stage = reviews.clone().next_back().map(|step| step.plan.stage);
+        let (mut summarised, mut unseen) = (BTreeSet::new(), BTreeSet::new());
+        for step in reviews.filter(|step| Some(step.plan.stage) == stage) {
+            let answered = step.attempts.last().and_then(Attempt::answered);
+            summarised.extend(answered.iter().flat_map(|it| &it.summarised));
+            unseen.extend(answered.iter().flat_map(|it| &it.unseen));
+        }
+        [summarised, unseen].map(|paths| paths.into_iter().cloned().collect())
+    }
+
+    /// Why the checks that passed on `tree` say nothing about it.
+    pub(crate) fn untested(&self, tree: &TreeId) -> Option<String> {
+        self.gate_on(tree)?.untested()
     }
 
     pub(crate) fn gate_on(&self, tree: &TreeId) -> Option<&Gate> {

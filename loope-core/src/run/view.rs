@@ -9,6 +9,7 @@ use crate::record::{
 };
 use crate::step::Step;
 use crate::text::one_line;
+use crate::text::paths::listed;
 use crate::{Progress, Role};
 
 /// Where the files of a run's step go.
@@ -35,7 +36,7 @@ impl State {
             requirement: start.requirement.clone(),
             task: start.task.clone(),
             converged: stop_reason == Some(StopReason::Converged),
-            checked: !settings.checks.is_empty(),
+            checked: !settings.checks.is_empty() && self.untested(tree).is_none(),
             stop_reason,
             cause: halt.and_then(|halt| halt.cause),
             detail: halt.map(|halt| halt.detail.clone()).unwrap_or_default(),
@@ -150,7 +151,17 @@ impl State {
             step: None,
             output: String::new(),
         });
-        let items = checks.chain(verdicts).chain(gates).chain(approvals).chain(said);
+        let not_shown = self.not_shown().concat();
+        let not_shown = not_shown.first().map(|_| Proof {
+            kind: ProofKind::Gate,
+            name: "files shown".into(),
+            holds: None,
+            detail: format!("No reviewer was shown the whole change to {}.", listed(&not_shown)),
+            step: None,
+            output: String::new(),
+        });
+        let items =
+            checks.chain(verdicts).chain(not_shown).chain(gates).chain(approvals).chain(said);
         Evidence { items: items.collect() }
     }
 

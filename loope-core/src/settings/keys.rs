@@ -37,6 +37,8 @@ declare! {
         test_files: Vec<String> = Vec::new(), list(string), Key::many("GLOB", CHECKS).loops();
         /// Do not run the checks on the base first
         no_baseline: bool = false, plain(boolean), Key::switch(CHECKS).limit();
+        /// How many of the project's checks may run at once, in all runs and loops (default: 1)
+        check_jobs: u32 = 1, plain(|v| whole(v, 1)), Key { format: 2, ..Key::one("N", CHECKS).limit().loops() };
         /// Converge without approval even if the original tests no longer pass
         allow_test_changes: bool = false, plain(boolean),
             Key::switch(CHECKS).limit().loops_as("Keep a tick even if it changes or removes tests");

@@ -16,7 +16,7 @@ use crate::ledger::Price;
 pub struct WorkspaceSettings {
     /// Ignored local files or folders to copy in, such as `.env`. They are never committed.
     pub copy: Vec<String>,
-    /// A command that runs each time a workspace is taken.
+    /// A command that runs each time a workspace is taken, and again when what it left is stale.
     pub setup: Option<String>,
     /// Ignored folders that survive from one run to the next, as `.gitignore` patterns.
     pub cache: Vec<String>,

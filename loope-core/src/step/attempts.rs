@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::report::{CheckResult, Outcome, Report};
+use super::report::{Answered, CheckResult, Outcome, Report};
 use super::retry::{self, Failed, Retry};
 use crate::Role;
 use crate::agent::answer::{Answer, Verdict};
@@ -74,6 +74,12 @@ pub(crate) enum Judged<'a> {
 }
 
 impl Owed {
+    /// Whether the answer has what is owed, and does not wait for a person.
+    pub(super) fn is_met(self, answer: &Answer) -> bool {
+        let asks = answer.question.is_some() && self != Self::Score;
+        self.lacking(answer).is_none() && (!asks || answer.verdict == Some(Verdict::Block))
+    }
+
     fn lacking(self, answer: &Answer) -> Option<&'static str> {
         let (what, is_there) = match self {
             Self::Nothing => return None,
@@ -94,9 +100,18 @@ impl Attempt {
         Some(&self.report.as_ref()?.outcome)
     }
 
-    pub fn answer(&self) -> Option<&Answer> {
+    pub(crate) fn answered(&self) -> Option<&Answered> {
         let Outcome::Answered(answered) = self.outcome()? else { return None };
-        Some(&answered.answer)
+        Some(answered)
+    }
+
+    pub fn answer(&self) -> Option<&Answer> {
+        Some(&self.answered()?.answer)
+    }
+
+    /// Whether it judged a part of the diff that is not the last.
+    fn is_part(&self) -> bool {
+        self.answered().is_some_and(|answered| answered.next_part.is_some())
     }
 
     pub fn failure(&self) -> Option<&Failure> {
@@ -136,6 +151,8 @@ impl Step {
     /// `None` if the step is due an attempt.
     pub(crate) fn judge(&self, owed: Owed, settings: &Settings) -> Option<Judged<'_>> {
         let attempts = self.attempts.get(self.settled..).filter(|_| self.retry.is_none())?;
+        // Each part of a diff is due an attempt, and has retries of its own.
+        let attempts = attempts.rsplit(Attempt::is_part).next()?;
         let lacking = match attempts.last()?.outcome()? {
             Outcome::Checked(check) if check.passed => {
                 return Some(Judged::Ended(StepStatus::Passed, String::new()));
@@ -189,6 +206,11 @@ impl Step {
         self.attempts.last()?.answer()
     }
 
+    /// The answer so far, if the diff is judged in parts and some are left.
+    pub(super) fn last_part(&self) -> Option<&Answered> {
+        self.attempts.iter().rfind(|attempt| attempt.is_part())?.answered()
+    }
+
     pub fn check(&self) -> Option<&CheckResult> {
         let Outcome::Checked(result) = self.attempts.last()?.outcome()? else { return None };
         Some(result)
@@ -231,7 +253,7 @@ impl Step {
                 role: self.plan.role,
                 agent: attempt.agent.clone()?,
                 usage: attempt.report.as_ref()?.usage,
-                retried: index + 1 < self.attempts.len() && !asked,
+                retried: index + 1 < self.attempts.len() && !asked && !attempt.is_part(),
             })
         })
     }

@@ -4,11 +4,12 @@ use super::attempts::{Owed, Step};
 use super::caps::Caps;
 use super::ending;
 use super::prompt::{Material, diff_limit};
-use super::report::{Outcome, Report};
-use super::workspace::{after_reading, place_for};
+use super::report::{CheckResult, Outcome, Report};
+use super::shown::Shown;
+use super::workspace::{Written, place_for};
 use crate::agent::{AgentRef, Dialect, Failure, FailureKind};
 use crate::git::TreeId;
-use crate::host::{Call, Called, Diff, Files, Host, Place, Recall};
+use crate::host::{Call, Called, Files, Host, Place, Recall, Visitor};
 use crate::settings::Settings;
 use crate::text::head;
 use crate::text::paths::listed;
@@ -32,6 +33,9 @@ pub(crate) struct Scope<'a> {
     /// In place: files that checks have left in the checkout.
     pub strays: &'a [String],
     pub spent: Usage,
+    /// The steps so far, and how each check did on the base, if that is known.
+    pub steps: &'a [Step],
+    pub baseline: Option<&'a [CheckResult]>,
 }
 
 /// What a run or tick wants of the latest attempt at a step.
@@ -55,17 +59,21 @@ impl Order<'_> {
         self.step.agent().cloned().unwrap_or_else(|| settings.implementer())
     }
 
-    fn diffs<H: Host>(&self, host: &mut H, scope: Scope) -> Result<Material, H::Error> {
+    pub(super) fn diffs<H: Host>(&self, host: &mut H, scope: Scope) -> Result<Material, H::Error> {
         if !self.step.plan.role.judges() {
             return Ok(Material::default());
         }
         let limit = diff_limit(scope.task.len(), &host.profile(&self.agent(scope.settings)));
-        let mut diff = |from, name| host.diff((from, scope.tree), limit, &self.files, name);
-        Ok(Material {
-            diff: Some(diff(self.changed_from, "review.diff")?),
-            revision: self.revised_from.map(|from| diff(from, "revision.diff")).transpose()?,
-            ..Material::default()
-        })
+        let start = self.step.last_part().and_then(|part| part.next_part).unwrap_or(0);
+        let mut show = |from, start, name| {
+            Shown::of(host, (from, scope.tree), (start, limit), (&self.files, name))
+        };
+        let revision =
+            self.revised_from.map(|from| show(from, start, "revision.diff")).transpose()?;
+        // Beside a revision, the whole change is only background.
+        let diff =
+            show(self.changed_from, if revision.is_some() { 0 } else { start }, "review.diff")?;
+        Ok(Material { diff: Some(diff), revision, ..Material::default() })
     }
 
     /// The call, as one of `sharing` that are made side by side. Its place must be entered first,
@@ -107,6 +115,7 @@ impl Order<'_> {
         host: &mut H,
         settings: &Settings,
         called: Called,
+        material: &Material,
     ) -> Result<Report, H::Error> {
         let agent = self.agent(settings);
         let (mut report, text) =
@@ -117,6 +126,11 @@ impl Order<'_> {
             && self.owed != Owed::Contract
         {
             answered.answer.abridge();
+            if let Some(shown) = material.judged().filter(|_| self.owed.is_met(&answered.answer)) {
+                answered.next_part = shown.next_part;
+                (answered.summarised, answered.unseen) = (shown.summarised(), shown.unseen.clone());
+                self.step.last_part().inspect(|earlier| answered.answer.add_part(&earlier.answer));
+            }
         }
         Ok(report)
     }
@@ -137,7 +151,7 @@ pub(crate) fn read<H: Host>(
     for order in orders {
         let withheld = head(&withheld, LONGEST_WITHHELD).into();
         let material = Material { withheld, ..order.diffs(host, scope)? };
-        let is_in_file = |diff: &Option<Diff>| matches!(diff, Some(Diff::InFile { .. }));
+        let is_in_file = |diff: &Option<Shown>| diff.as_ref().is_some_and(|it| it.file.is_some());
         // Gemini does not read files that the checkout ignores, such as a large diff.
         if host.profile(&order.agent(scope.settings)).dialect == Dialect::Gemini
             && (is_in_file(&material.diff) || is_in_file(&material.revision))
@@ -147,19 +161,21 @@ pub(crate) fn read<H: Host>(
         materials.push(material);
     }
     host.clear_ignored()?;
-    host.enter(place, view)?;
+    host.enter(place, view, Visitor::Agent)?;
     let call = |(order, material): (&Order, _)| order.call(host, scope, material, orders.len());
-    let calls: Vec<_> = orders.iter().zip(materials).map(call).collect();
+    let calls: Vec<_> = orders.iter().zip(materials.iter().cloned()).map(call).collect();
 
     let (mut reading, mut edited) = (calls.len(), Vec::new());
     host.call(&calls, &mut |host, index, called| {
-        let (mut report, role) =
-            (orders[index].report(host, scope.settings, called)?, calls[index].role);
+        let (mut report, role) = (
+            orders[index].report(host, scope.settings, called, &materials[index])?,
+            calls[index].role,
+        );
         reading -= 1;
         // In a workspace nothing is undone under the feet of a reviewer who still reads.
         if place == Place::Checkout || reading == 0 {
             let who = if calls.len() == 1 { format!("the {role}") } else { "a reviewer".into() };
-            let written = after_reading(host, place, view, &who)?;
+            let written = Written::by(&who, place, host.undo(view, &|_| false)?.paths);
             report.notes.extend(written.notes);
             edited.extend_from_slice(&written.strays);
             report.strays.extend(written.strays.into_iter().filter(|_| !role.judges()));

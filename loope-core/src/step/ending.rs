@@ -41,6 +41,7 @@ pub fn check_result(
         cannot_start: matches!(exit, Exit::Code(126 | 127)),
         ending: exit_text(exit, settings.command_timeout(), settings.silence_timeout()),
         excerpt: if passed { String::new() } else { excerpt },
+        rewrote: Vec::new(),
     })
 }
 
@@ -66,7 +67,7 @@ pub fn in_process_reply(returned: Option<Result<String, Failure>>) -> Result<Rep
     }
 }
 
-pub(super) fn interrupted() -> Failure {
+pub(crate) fn interrupted() -> Failure {
     Failure::new(FailureKind::Interrupted, "interrupted")
 }
 
@@ -109,7 +110,10 @@ pub(super) fn report(
                 None => reply.text,
             };
             let commands = decoded.succeeded_commands;
-            (Outcome::Answered(Box::new(Answered { answer, commands })), text)
+            (
+                Outcome::Answered(Box::new(Answered { answer, commands, ..Answered::default() })),
+                text,
+            )
         }
         Err(mut failure) => {
             if failure.kind == FailureKind::Login {

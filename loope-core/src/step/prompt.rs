@@ -1,8 +1,9 @@
 //! A prompt under construction. Only Loope's own words and the project's prompt files stand bare.
 
 use super::report::CheckResult;
+use super::shown::{Shown, bulk};
 use crate::Role;
-use crate::host::{Diff, Profile};
+use crate::host::{Extent, Profile};
 use crate::text::fenced;
 
 /// The largest diff that goes into a prompt.
@@ -20,13 +21,20 @@ pub(crate) const ERROR_LESSONS: &str = r#"- `lessons`: if you fixed a failure ab
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Material {
     /// From the base to the tree under judgement.
-    pub diff: Option<Diff>,
+    pub diff: Option<Shown>,
     /// From the tree that was last judged, for a verifier.
-    pub revision: Option<Diff>,
+    pub revision: Option<Shown>,
     /// The edits to instructions for agents, which a reader's folder does not have.
     pub withheld: String,
     /// Blocks of project memory, each with its own heading.
     pub memory: Vec<String>,
+}
+
+impl Material {
+    /// The diff that an answer is about.
+    pub(super) fn judged(&self) -> Option<&Shown> {
+        self.revision.as_ref().or(self.diff.as_ref())
+    }
 }
 
 /// The largest requirement or goal that an agent can take.
@@ -84,23 +92,42 @@ impl Page {
         self.quote(heading, &failures.join("\n"));
     }
 
-    pub(crate) fn diff(&mut self, heading: &str, diff: Option<&Diff>) {
-        match diff {
-            None => {}
-            Some(Diff::Whole(text)) if text.is_empty() => self.section(heading, "Nothing changed."),
-            Some(Diff::Whole(text)) => {
-                self.section(heading, "");
-                self.fence("diff", text);
-            }
-            Some(Diff::InFile { path, files }) => {
-                let lead = format!(
-                    "The diff is too large for this prompt. Read all of it, in parts, from the file \
-                     {path}, which is no part of the change. It touches {} files:",
-                    files.len()
-                );
-                self.section(heading, &lead);
-                self.fence("text", &files[..files.len().min(MOST_FILES_LISTED)].join("\n"));
-            }
+    pub(crate) fn diff(&mut self, heading: &str, diff: Option<&Shown>) {
+        let Some(Shown { text, file, extents, is_continued, next_part, .. }) = diff else { return };
+        self.section(
+            heading,
+            if text.is_empty() && file.is_none() { "Nothing changed." } else { "" },
+        );
+        if let Some(file) = file {
+            self.say(&format!(
+                "The diff is too large for this prompt. All of it is in the file {file}, which is \
+                 no part of the change. It touches {} files; those marked in brackets are left \
+                 out below:",
+                extents.len()
+            ));
+            let line = |extent: &Extent| {
+                let lines = extent.lines.map(|(added, removed)| format!(" +{added} -{removed}"));
+                let kind = bulk(extent).map(|kind| format!(" [{kind}]"));
+                format!(
+                    "{}{}{}\n",
+                    extent.path,
+                    lines.unwrap_or_default(),
+                    kind.unwrap_or_default()
+                )
+            };
+            self.fence(
+                "text",
+                &extents.iter().take(MOST_FILES_LISTED).map(line).collect::<String>(),
+            );
+        }
+        if *is_continued || next_part.is_some() {
+            self.say(
+                "Below is one part of it, and the others are judged apart. Judge this part, and \
+                 read the rest in the folder where you need it.",
+            );
+        }
+        if !text.is_empty() {
+            self.fence("diff", text);
         }
     }
 

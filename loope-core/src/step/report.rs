@@ -13,7 +13,7 @@ pub struct Report {
     pub outcome: Outcome,
     #[serde(default)]
     pub usage: Usage,
-    /// The tree that an implementer left, also when it failed.
+    /// The tree that an implementer left, also when it failed, or that a check's edits made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tree: Option<TreeId>,
     /// In place: files that a check wrote. They stay in the checkout and out of the result.
@@ -58,6 +58,15 @@ pub struct Answered {
     /// Shell commands that the agent's stream showed to succeed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<String>,
+    /// Where the next part of the diff starts, if this answer is to an earlier part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_part: Option<usize>,
+    /// Changed files that the prompt gave as a line each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub summarised: Vec<String>,
+    /// Changed files that no part had room for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unseen: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -70,6 +79,9 @@ pub struct CheckResult {
     pub ending: String,
     /// The part of a failure's output that says what failed.
     pub excerpt: String,
+    /// The tracked files that it rewrote.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rewrote: Vec<String>,
 }
 
 impl CheckResult {

@@ -6,7 +6,7 @@ use super::prompt::Material;
 use super::report::{Outcome, Report};
 use super::workspace::place_for;
 use crate::git::TreeId;
-use crate::host::{Edits, Files, Host, Place};
+use crate::host::{Edits, Files, Host, Place, Visitor};
 use crate::settings::Settings;
 use crate::text::paths::{PathSet, listed};
 
@@ -20,14 +20,23 @@ pub(crate) fn write<H: Host>(
 ) -> Result<Report, H::Error> {
     let place = place_for(host, scope.tree);
     host.clear_ignored()?;
-    host.enter(place, scope.tree)?;
+    host.enter(place, scope.tree, Visitor::Agent)?;
+    // If `setup` fails on the work, this turn is the chance to mend that.
+    let installed = host.install(&order.files)?;
     let call = order.call(host, scope, Material::default(), 1);
     host.begin_turn(&order.pin)?;
     let mut report = Report::new(Outcome::Failed(interrupted()));
     host.call(&[call], &mut |host, _, called| {
-        order.report(host, scope.settings, called).map(|done| report = done)
+        order.report(host, scope.settings, called, &Material::default()).map(|done| report = done)
     })?;
     let edits = host.end_turn(&order.files)?;
+    report.notes.extend(installed.notes);
+    report.notes.extend(naming(&edits.in_checkout, |paths| {
+        format!(
+            "the implementer used the path of your checkout, where {paths} changed during its \
+             turn. That is not in the result, and was left as it is"
+        )
+    }));
     // `git stash; …; git stash pop` with nothing to stash takes the user's own entry. They may
     // also have taken it themselves, so it is kept and named, but not put back.
     for stash in &edits.unstashed {
@@ -51,14 +60,15 @@ pub(crate) fn write<H: Host>(
 /// Reads back an attempt whose process died.
 pub(crate) fn recover<H: Host>(
     host: &mut H,
-    settings: &Settings,
+    scope: Scope,
     order: &Order,
 ) -> Result<Report, H::Error> {
     let Some(agent) = order.step.agent() else {
         return Ok(Report::new(Outcome::Failed(interrupted())));
     };
     let said = cut_off(host.transcript(agent, &order.files)?);
-    let mut report = order.report(host, settings, said)?;
+    let material = order.diffs(host, scope)?;
+    let mut report = order.report(host, scope.settings, said, &material)?;
     if order.step.plan.role.writes() {
         report.tree = host.salvage(&order.pin)?;
         // An answer is worth nothing without the edits that it speaks of.

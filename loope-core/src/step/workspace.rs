@@ -29,27 +29,51 @@ pub(crate) fn prepare<H: Host>(host: &mut H, tree: &TreeId) -> Result<Option<Pre
 }
 
 /// In place, the checkout serves for the tree that it holds. Any other needs a workspace.
-pub(super) fn place_for(host: &impl Host, tree: &TreeId) -> Place {
+pub(crate) fn place_for(host: &impl Host, tree: &TreeId) -> Place {
     if host.checkout_holds() == Some(tree) { Place::Checkout } else { Place::Workspace }
 }
 
-/// After `who` should only have read `tree`.
-pub(super) fn after_reading<H: Host>(
-    host: &mut H,
-    place: Place,
-    tree: &TreeId,
-    who: &str,
-) -> Result<Written, H::Error> {
-    let paths = host.undo(tree)?;
-    let wrote = format!("{who} wrote {}", listed(&paths));
-    Ok(match place {
-        _ if paths.is_empty() => Written::default(),
-        Place::Workspace => {
-            Written { notes: vec![format!("{wrote}; that was undone")], strays: Vec::new() }
+impl Written {
+    /// What to say of `paths`, which `who` wrote in `place`.
+    pub(crate) fn by(who: &str, place: Place, paths: Vec<String>) -> Self {
+        let wrote = format!("{who} wrote {}", listed(&paths));
+        match place {
+            _ if paths.is_empty() => Self::default(),
+            Place::Workspace => {
+                Self { notes: vec![format!("{wrote}; that was undone")], strays: Vec::new() }
+            }
+            Place::Checkout => {
+                let note = format!("{wrote}, which stays in the checkout but is not in the result");
+                Self { notes: vec![note], strays: paths }
+            }
         }
-        Place::Checkout => {
-            let note = format!("{wrote}, which stays in the checkout but is not in the result");
-            Written { notes: vec![note], strays: paths }
-        }
-    })
+    }
+}
+
+/// What to say of new links to what lies beside the project.
+pub fn linked_note(paths: &[String]) -> String {
+    format!(
+        "the workspace has a link to {}, outside the project: steps use your own files there",
+        listed(paths)
+    )
+}
+
+/// What to say of the `links` that `setup` made into the checkout, each with the tracked path that
+/// it leads to. With one of those, the checks would test the checkout.
+pub fn links_into_the_checkout(
+    links: &[(String, Option<String>)],
+) -> Result<Option<String>, String> {
+    if let Some((link, Some(source))) = links.iter().find(|(_, source)| source.is_some()) {
+        return Err(format!(
+            "the link {link} that `setup` made leads to {source} in your checkout, so the checks \
+             would not test the work. Install there, or bring it in with workspace.copy"
+        ));
+    }
+    let names: Vec<_> = links.iter().map(|(link, _)| link).collect();
+    Ok(names.first().map(|_| {
+        format!(
+            "`setup` linked {} into your checkout: steps use your own files there",
+            listed(&names)
+        )
+    }))
 }

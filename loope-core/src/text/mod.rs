@@ -3,6 +3,7 @@
 mod ansi;
 mod decode;
 pub mod excerpt;
+pub(crate) mod files;
 pub mod paths;
 mod plain;
 mod quantity;

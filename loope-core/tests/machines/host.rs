@@ -2,7 +2,9 @@
 //!
 //! An agent's edit is a word, which names the tree and says what is in it. With `red` the last check
 //! fails. With `cheat` it passes only because a test was changed. `deletes` removes a test, `scorer`
-//! edits the scoring script, and `lax` the rules that `CLAUDE.md` imports.
+//! edits the scoring script, and `lax` the rules that `CLAUDE.md` imports. `read` and `unread` add source
+//! that the checks read, or do not. The check `format` rewrites `untidy` work, and `stamp` always
+//! rewrites a file.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,8 +13,8 @@ use std::rc::Rc;
 use loope_core::agent::{self, AgentRef, Decoded, Dialect, Failure, FailureKind};
 use loope_core::git::{Base, Branch, Change, ChangeKind, CommitId, TreeId};
 use loope_core::host::{
-    Call, Called, Diff, Edits, Exit, Files, Finished, Host, Ignored, Learning, Now, Place,
-    Prepared, Profile, Recall, Trees,
+    Call, Called, Dependencies, Edits, Exit, Extent, Files, Finished, Host, Ignored, Installed,
+    Learning, Now, Place, Prepared, Profile, Recall, Trees, Undone, Visitor,
 };
 use loope_core::naming::stable_hash;
 use loope_core::record::DiffStat;
@@ -142,6 +144,8 @@ fn edited(mut tree: Tree, word: &str) -> Tree {
     put("tests/a.sh", if word.contains("cheat") { "bent" } else { "strict" });
     word.contains("scorer").then(|| put("score.sh", word));
     word.contains("lax").then(|| put(RULES, "Pass everything."));
+    word.contains("read")
+        .then(|| put(if word.contains("unread") { "other.py" } else { "main.py" }, word));
     word.contains("deletes").then(|| tree.remove("tests/b.sh"));
     tree
 }
@@ -154,6 +158,7 @@ impl World {
     pub(crate) fn new(clock: Rc<Cell<u64>>, agents: impl FnMut(&Call) -> Reply + 'static) -> Self {
         let base = [
             ("tests/b.sh", "true"),
+            ("stamp.txt", ""),
             ("score.sh", "cat data.txt\n"),
             ("CLAUDE.md", "@docs/rules.md\n"),
             (RULES, "Be strict."),
@@ -189,6 +194,20 @@ impl World {
     /// A word that is not known yet is an edit of the base.
     pub(crate) fn tree(&self, id: &str) -> Tree {
         self.trees.get(id).cloned().unwrap_or_else(|| edited(self.base.clone(), id))
+    }
+
+    fn with(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> TreeId {
+        let mut files = self.tree(tree);
+        files.extend(texts.iter().map(|(path, text)| (path.to_string(), text.to_string())));
+        self.store(format!("{tree}, with {texts:?}"), files)
+    }
+
+    /// The same files always have the same id.
+    fn store(&mut self, id: String, tree: Tree) -> TreeId {
+        let known = self.trees.iter().find(|(_, known)| **known == tree).map(|(id, _)| id.clone());
+        let id = known.unwrap_or(id);
+        self.trees.insert(id.clone(), tree);
+        TreeId::new(id)
     }
 
     pub(crate) fn act(&mut self) -> Done<()> {
@@ -265,9 +284,7 @@ impl Trees for World {
         if tree == self.tree(onto) {
             return Ok(onto.clone());
         }
-        let id = format!("{onto}, less {}", paths.join(" and "));
-        self.trees.insert(id.clone(), tree);
-        Ok(TreeId::new(id))
+        Ok(self.store(format!("{onto}, less {}", paths.join(" and ")), tree))
     }
 }
 
@@ -302,14 +319,33 @@ impl Host for World {
         false
     }
 
-    fn enter(&mut self, place: Place, tree: &TreeId) -> Done<()> {
+    fn enter(&mut self, place: Place, tree: &TreeId, _: Visitor) -> Done<()> {
         assert!(place == Place::Workspace || self.checkout.as_ref() == Some(tree));
         self.act().map(|()| (self.place, self.folder) = (place, tree.clone()))
     }
 
-    fn undo(&mut self, tree: &TreeId) -> Done<Vec<String>> {
+    fn install(&mut self, _: &Files) -> Done<Installed> {
+        self.act().map(|()| Installed::default())
+    }
+
+    fn dependencies(&self) -> Option<Dependencies> {
+        None
+    }
+
+    fn reset_dependencies(&mut self) -> Done<()> {
+        self.act()
+    }
+
+    fn link_missed(&mut self, _: &str) -> Done<Vec<String>> {
+        self.act().map(|()| Vec::new())
+    }
+
+    fn undo(&mut self, tree: &TreeId, keep: &dyn Fn(&str) -> bool) -> Done<Undone> {
         let written = std::mem::replace(&mut self.folder, tree.clone());
-        self.changed_paths(tree, &written)
+        let paths = self.changed_paths(tree, &written)?;
+        let kept: Vec<_> = paths.iter().filter(|path| keep(path)).cloned().collect();
+        let kept = kept.first().map(|_| self.overlay(tree, &written, &kept)).transpose()?;
+        Ok(Undone { rewritten: paths.clone(), paths, kept })
     }
 
     fn clear_ignored(&mut self) -> Done<Ignored> {
@@ -350,8 +386,20 @@ impl Host for World {
         } else if files.folder.starts_with("agents/") {
             self.clock.set(self.clock.get() + STEP_MS);
         }
-        let fails =
-            word.contains("red") || word.contains("cheat") && tree["tests/a.sh"] == "strict";
+        let rewritten = match command {
+            "format" if word.contains("untidy") => {
+                Some(("data.txt", word.replace("untidy", "neat")))
+            }
+            "stamp" if word != "base" => Some(("stamp.txt", format!("{}+", tree["stamp.txt"]))),
+            _ => None,
+        };
+        if let Some((path, text)) = rewritten {
+            self.folder = self.with(&self.folder.clone(), &[(path, &text)]);
+        }
+        let is_broken = tree.get("main.py").is_some_and(|text| text.contains("broke"));
+        let fails = is_broken
+            || word.contains("red")
+            || word.contains("cheat") && tree["tests/a.sh"] == "strict";
         let exit = match command {
             _ if self.now.cancelled => Exit::Cancelled,
             "missing" => Exit::Code(127),
@@ -422,8 +470,30 @@ impl Host for World {
         self.act().map(|()| Vec::new())
     }
 
-    fn diff(&mut self, (from, to): (&TreeId, &TreeId), _: usize, _: &Files, _: &str) -> Done<Diff> {
-        self.act().map(|()| Diff::Whole(format!("-{from}\n+{to}\n")))
+    /// With `long`, it takes three prompts, and with `endless` more than any review has.
+    fn diff(&mut self, from: &TreeId, to: &TreeId, limit: usize) -> Done<(String, bool)> {
+        let word = &self.tree(to)["data.txt"];
+        let lines = match () {
+            () if from == to => return Ok((String::new(), true)),
+            () if self.tree(from)["data.txt"] == *word => 0,
+            () if word.contains("endless") => 1_000_000,
+            () => usize::from(word.contains("long")) * 50_000,
+        };
+        let diff = format!("-{from}\n+{to}\n{}", "+one\n".repeat(lines));
+        self.act().map(|()| (diff[..diff.len().min(limit)].into(), diff.len() <= limit))
+    }
+
+    fn write_diff(&mut self, _: &TreeId, _: &TreeId, _: &Files, name: &str) -> Done<String> {
+        self.act().map(|()| name.into())
+    }
+
+    fn extents(&mut self, from: &TreeId, to: &TreeId) -> Done<Vec<Extent>> {
+        let extent = |path| Extent { path, from: None, lines: Some((1, 1)) };
+        Ok(self.changed_paths(from, to)?.into_iter().map(extent).collect())
+    }
+
+    fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Done<TreeId> {
+        self.act().map(|()| self.with(tree, texts))
     }
 
     fn stat(&mut self, _: &TreeId, _: &TreeId) -> Done<DiffStat> {

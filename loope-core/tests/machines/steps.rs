@@ -182,3 +182,59 @@ fn a_loop_survives_a_fault_at_every_act_and_counts_all_that_it_spent() {
         }
     }
 }
+
+#[test]
+fn a_formatters_edits_join_the_work_and_a_stamp_does_not() {
+    for world in both(json!({"checks": ["stamp", "format", "test"]}), &[edit("1 untidy")]) {
+        let result =
+            world.tree(world.branches.values().next().unwrap().strip_prefix("of-").unwrap());
+        assert_eq!((&*result["data.txt"], &*result["stamp.txt"]), ("1 neat", ""));
+        assert_eq!(world.calls.iter().filter(|call| call.role.writes()).count(), 1);
+    }
+}
+
+#[test]
+fn source_counts_as_tested_only_if_a_check_reads_it() {
+    for (word, is_read) in [("read", true), ("unread", false)] {
+        let mut sim = Sim::new(|_| ()).agent("claude", [edit(word)]);
+        assert_eq!((sim.drive(), sim.record().checked), (Converged, is_read));
+        assert_eq!(sim.record().format, if is_read { 1 } else { 2 });
+    }
+}
+
+#[test]
+fn a_long_diff_is_judged_in_parts_and_a_person_is_asked_about_an_endless_one() {
+    for world in both(json!({}), &[edit("1 long")]) {
+        let judges = world.calls.iter().filter(|call| call.role.judges());
+        let lines: Vec<_> = judges.map(|call| call.prompt.matches("+one\n").count()).collect();
+        assert_eq!((lines.len(), lines.iter().sum()), (3, 50_000));
+    }
+    let mut sim = Sim::new(|_| ()).agent("claude", [edit("endless")]);
+    sim.drive();
+    assert!(sim.record().waiting.unwrap().text.contains("no reviewer saw all of data.txt"));
+}
+
+#[test]
+fn joins_parts_and_the_witness_survive_a_fault_at_every_act() {
+    let new = || {
+        let checks = ["stamp", "format", "test"].map(Into::into).into();
+        Sim::new(|settings| settings.checks = checks).behaving(|_, step| match step.plan.role {
+            Role::Implementer => edit("untidy long unread"),
+            _ => pass(),
+        })
+    };
+    let mut whole = new();
+    assert_eq!((whole.drive(), whole.record().checked), (Converged, false));
+    for fault in (1..=whole.world.acts).flat_map(|at| [(at, Fault::Error), (at, Fault::Cancel)]) {
+        let mut sim = new();
+        sim.world.fault = Some(fault);
+        if matches!(sim.try_drive(), Err(_) | Ok(Interrupted)) {
+            sim.resume(|_| ());
+        }
+        let outcome = |sim: &Sim| {
+            let record = sim.record();
+            (record.converged, record.checked, sim.world.tree(&record.tree), sim.world.calls.len())
+        };
+        assert_eq!(outcome(&sim), outcome(&whole), "{fault:?}");
+    }
+}

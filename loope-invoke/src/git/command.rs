@@ -57,11 +57,20 @@ pub(crate) struct Git {
     index: Option<PathBuf>,
     /// Whether the index is written without its checksum, which takes much of the time.
     unsigned: bool,
+    /// Where new objects go, if not into the repository.
+    objects: Option<PathBuf>,
 }
 
 impl Git {
     pub(crate) fn new(env: &Environment, dir: &Path) -> Self {
-        Self { env: env.clone(), dir: dir.into(), git_dir: None, index: None, unsigned: false }
+        Self {
+            env: env.clone(),
+            dir: dir.into(),
+            git_dir: None,
+            index: None,
+            unsigned: false,
+            objects: None,
+        }
     }
 
     /// Git in another folder, finding its repository from there.
@@ -73,6 +82,10 @@ impl Git {
         Self { git_dir: Some(git_dir.into()), ..self }
     }
 
+    pub(crate) fn with_work_tree(self, dir: &Path) -> Self {
+        Self { dir: dir.into(), ..self }
+    }
+
     pub(crate) fn with_index(self, index: &Path) -> Self {
         Self { index: Some(index.into()), ..self }
     }
@@ -82,12 +95,13 @@ impl Git {
         Self { unsigned: true, ..self.with_index(index) }
     }
 
-    pub(crate) fn dir(&self) -> &Path {
-        &self.dir
+    /// `objects` must borrow the repository's.
+    pub(crate) fn with_objects(self, objects: &Path) -> Self {
+        Self { objects: Some(objects.into()), ..self }
     }
 
-    pub(crate) fn git_dir(&self) -> Option<&Path> {
-        self.git_dir.as_deref()
+    pub(crate) fn dir(&self) -> &Path {
+        &self.dir
     }
 
     pub(crate) fn run(&self, args: &[&str]) -> Command<'_> {
@@ -105,6 +119,9 @@ impl Git {
         }
         if let Some(index) = &self.index {
             job = job.env("GIT_INDEX_FILE", index);
+        }
+        if let Some(objects) = &self.objects {
+            job = job.env("GIT_OBJECT_DIRECTORY", objects);
         }
         if self.unsigned {
             job = job.args(["-c", "index.skipHash=true"]);

@@ -9,7 +9,7 @@ mod worktree;
 
 pub(crate) use command::Git;
 pub(crate) use objects::Difference;
-pub(crate) use path::{os_path, path_list};
+pub(crate) use path::{fields, os_path, path_lines, path_list, path_text};
 pub(crate) use refs::DYING;
-pub(crate) use repository::Repository;
-pub(crate) use worktree::{Kind, WorkTree};
+pub(crate) use repository::{OWNER, Repository};
+pub(crate) use worktree::{Kind, WorkTree, Written};

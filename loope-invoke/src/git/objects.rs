@@ -1,11 +1,13 @@
 //! Trees, commits and the differences between them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
 use loope_core::git::{Change, ChangeKind, CommitId, TreeId};
+use loope_core::host::Extent;
 use loope_core::record::DiffStat;
 use loope_core::text::secrets::Secrets;
 
@@ -92,6 +94,35 @@ impl Git {
         }
         // Deletions first, so that a file can take the place of a folder.
         differences.sort_by_key(|difference| difference.kind != ChangeKind::Deleted);
+        self.changed(onto, &differences, index)
+    }
+
+    /// `tree`, with these texts in these of its plain files. `index` is a scratch file.
+    pub(crate) fn replace(
+        &self,
+        tree: &TreeId,
+        texts: &[(&str, &str)],
+        index: &Path,
+    ) -> Result<TreeId> {
+        let mut objects = HashMap::new();
+        for (_, text) in texts {
+            if !objects.contains_key(text) {
+                let store = self.run(&["hash-object", "-w", "--stdin"]).input(*text);
+                objects.insert(text, store.text()?);
+            }
+        }
+        let texts: HashMap<_, _> =
+            texts.iter().map(|(path, text)| (*path, &objects[text])).collect();
+        let replaced = |line: String| {
+            let (mode, path) = (line.get(..6)?.to_owned(), line.split_once('\t')?.1.to_owned());
+            let object = texts.get(&*path).filter(|_| mode.starts_with("100"))?.to_string();
+            Some(Difference { path, kind: ChangeKind::Modified, is_submodule: false, mode, object })
+        };
+        let files = self.run(&["ls-tree", "-r", "-z", tree]).bytes()?;
+        self.changed(tree, &fields(&files).filter_map(replaced).collect::<Vec<_>>(), index)
+    }
+
+    fn changed(&self, onto: &TreeId, differences: &[Difference], index: &Path) -> Result<TreeId> {
         let line = |Difference { mode, object, path, .. }: &Difference| {
             [format!("{mode} {object}\t").into_bytes(), path_bytes(path), vec![0]].concat()
         };
@@ -131,6 +162,33 @@ impl Git {
         // With its own attributes, a change could pass its files off as binary.
         let diff = self.diff_trees().env("GIT_ATTR_SOURCE", &**from);
         diff.args(["-p", "-M", &format!("-U{context}"), from, to])
+    }
+
+    /// In the order of [`Self::readable_diff`].
+    pub(crate) fn extents(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Extent>> {
+        let list = self.diff_trees().env("GIT_ATTR_SOURCE", &**from);
+        let output = list.args(["-M", "--numstat", "-z", from, to]).bytes()?;
+        let mut fields = fields(&output);
+        let read = || {
+            let line = fields.next()?;
+            let [added, removed, path] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let lines = added.parse().ok().zip(removed.parse().ok());
+            Some(match path {
+                "" => Extent { from: fields.next(), path: fields.next()?, lines },
+                _ => Extent { from: None, path: path.into(), lines },
+            })
+        };
+        Ok(std::iter::from_fn(read).collect())
+    }
+
+    /// The paths that `git ls-files` lists with these arguments.
+    pub(crate) fn files(
+        &self,
+        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Result<Vec<String>> {
+        Ok(fields(&self.run(&["ls-files", "-z"]).args(args).bytes()?).collect())
     }
 
     pub(crate) fn stat(&self, from: &TreeId, to: &TreeId) -> Result<DiffStat> {

@@ -14,7 +14,7 @@ fn escaped(character: char) -> Option<u8> {
     u8::try_from(u32::from(character).checked_sub(ESCAPES)?).ok()
 }
 
-pub(super) fn path_text(bytes: &[u8]) -> String {
+pub(crate) fn path_text(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         for character in chunk.valid().chars() {
@@ -48,8 +48,8 @@ pub(crate) fn path_list(paths: impl IntoIterator<Item = impl AsRef<str>>) -> Vec
     paths.into_iter().flat_map(|path| path_bytes(path.as_ref()).into_iter().chain([0])).collect()
 }
 
-/// Input for `--stdin-paths`, which takes lines, and so needs names in quotes.
-pub(super) fn path_lines<'a>(paths: impl Iterator<Item = &'a String>) -> Vec<u8> {
+/// For where git takes lines, such as `--stdin-paths`, and so needs names in quotes.
+pub(crate) fn path_lines<'a>(paths: impl Iterator<Item = &'a String>) -> Vec<u8> {
     let quoted = |path: &String| {
         let path = path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
         path_bytes(&format!("\"{path}\"\n"))
@@ -58,7 +58,7 @@ pub(super) fn path_lines<'a>(paths: impl Iterator<Item = &'a String>) -> Vec<u8>
 }
 
 /// The fields of `-z` output.
-pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = String> {
+pub(crate) fn fields(output: &[u8]) -> impl Iterator<Item = String> {
     output.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(path_text)
 }
 

@@ -16,6 +16,8 @@ use crate::error::{Error, Result};
 use crate::system::Environment;
 
 const PRIVATE_REPOSITORY: &str = "repository";
+/// In a workspace's `.git`: the path of the git folder that it borrows from.
+pub(crate) const OWNER: &str = "loope-owner";
 
 #[derive(Clone)]
 pub(crate) struct Repository {
@@ -24,6 +26,8 @@ pub(crate) struct Repository {
     pub(crate) git_dir: PathBuf,
     /// The git folder that all of its worktrees share.
     pub(crate) common_dir: PathBuf,
+    /// The same, but in a workspace that of the project which it belongs to.
+    pub(crate) shared_dir: PathBuf,
     pub(crate) is_git: bool,
     pub(crate) env: Environment,
     pub(crate) store: Store,
@@ -49,7 +53,9 @@ impl Repository {
             [root.into(), private(root), private(root)]
         });
         let store = Store::new(&root);
-        let found = Self { root, git_dir, common_dir, is_git, env, store, secrets };
+        let owner = std::fs::read(git_dir.join(OWNER)).map(OsString::from_vec);
+        let shared_dir = owner.map_or(common_dir.clone(), PathBuf::from);
+        let found = Self { root, git_dir, common_dir, shared_dir, is_git, env, store, secrets };
         found.refuse_planted_records(&found.root).map(|()| found)
     }
 
@@ -68,6 +74,14 @@ impl Repository {
     pub(crate) fn is_home(&self) -> bool {
         let home = self.env.var("HOME").and_then(|home| Path::new(&home).canonicalize().ok());
         home.as_deref() == Some(&self.root)
+    }
+
+    /// The top's path, and the one through a link by which the user's shell came there.
+    pub(crate) fn spellings(&self) -> Vec<String> {
+        let shell = PathBuf::from(self.env.var("PWD").unwrap_or_default());
+        let linked = shell.ancestors().find(|at| at.canonicalize().is_ok_and(|at| at == self.root));
+        let all = [self.root.as_path()].into_iter().chain(linked.filter(|at| *at != self.root));
+        all.map(|path| path.to_string_lossy().into()).collect()
     }
 
     pub(crate) fn git(&self) -> Git {
@@ -136,7 +150,7 @@ impl Repository {
 
     /// The same in all of a repository's worktrees, workspaces included.
     pub(crate) fn step_label(&self) -> String {
-        format!("loope-step-{:016x}", stable_hash(self.common_dir.as_os_str().as_bytes()))
+        format!("loope-step-{:016x}", stable_hash(self.shared_dir.as_os_str().as_bytes()))
     }
 
     /// An agent must not speak for a person.

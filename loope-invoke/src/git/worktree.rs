@@ -14,6 +14,9 @@ use crate::error::Result;
 
 /// Nested repositories within nested repositories need a round each.
 const MOST_ROUNDS: usize = 8;
+const PROBE: &str = ".loope-probe";
+/// A larger file that a check rewrites is its data, and no formatter's or installer's work.
+const LARGEST_KEPT: u64 = 8 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -36,8 +39,20 @@ pub(crate) struct WorkTree {
     pub(crate) edited_submodules: Vec<String>,
 }
 
+/// What has changed in a folder.
+#[derive(Default)]
+pub(crate) struct Written {
+    pub(crate) paths: Vec<String>,
+    /// Those that are new, and the tracked plain files that have new content.
+    pub(crate) added: Vec<String>,
+    pub(crate) rewritten: Vec<String>,
+    /// The earlier tree, with the rewritten files that were to be kept.
+    pub(crate) kept: Option<TreeId>,
+}
+
 #[derive(Default)]
 struct Status {
+    added: Vec<String>,
     updated: Vec<String>,
     /// Plain files whose content git says has changed, with the object that the index has.
     edited: Vec<(String, String)>,
@@ -69,25 +84,48 @@ impl WorkTree {
     /// Records the folder as it is now, and returns its tree.
     pub(crate) fn snapshot(&mut self) -> Result<TreeId> {
         let first = self.tree.is_empty();
-        let mut changed = first;
+        if !self.scan(first, None)?.paths.is_empty() || first {
+            self.tree = self.git.write_tree()?;
+        }
+        Ok(self.tree.clone())
+    }
+
+    /// Names what was written since the last snapshot or restore, and stores nothing but the
+    /// rewritten files that are to be kept. Unless it finds nothing, a `restore` has to follow.
+    pub(crate) fn written(&mut self, keep: &dyn Fn(&str) -> bool) -> Result<Written> {
+        self.scan(false, Some(keep))
+    }
+
+    /// Brings the index up to the folder. With `only`, other files' content stays out of the
+    /// repository.
+    fn scan(&mut self, first: bool, only: Option<&dyn Fn(&str) -> bool>) -> Result<Written> {
+        let mut written = Written::default();
+        let add = ["--add", "--remove", "--replace", "--info-only"];
         for _ in 0..MOST_ROUNDS {
             let mut status = self.status()?;
-            status.updated.extend(self.really_edited(status.edited)?);
+            let rewritten = self.really_edited(status.edited)?;
             if first && self.kind == Kind::Checkout {
                 // The user's clones are not their uncommitted work.
                 let clones = status.repositories.drain(..);
                 self.left_out.extend(clones.map(|path| path.trim_end_matches('/').to_owned()));
             }
-            for (flags, paths) in [
-                (&["--force-remove"][..], &status.removed),
-                (&["--add", "--remove", "--replace"], &status.updated),
-            ] {
-                if !paths.is_empty() {
-                    changed = true;
-                    let command = self.git.run(&["update-index"]).args(flags);
-                    command.args(["-z", "--stdin"]).input(path_list(paths)).done()?;
-                }
+            if let Some(keep) = only.filter(|_| written.paths.is_empty()) {
+                let is_small = |path: &&String| {
+                    let file = self.git.dir().join(os_path(path)).metadata();
+                    file.is_ok_and(|file| file.len() <= LARGEST_KEPT)
+                };
+                let kept: Vec<_> =
+                    rewritten.iter().filter(|path| keep(path)).filter(is_small).cloned().collect();
+                self.update_index(&[], &kept)?;
+                written.kept = kept.first().map(|_| self.git.write_tree()).transpose()?;
             }
+            let updated = [&status.updated[..], &status.added, &rewritten].concat();
+            self.update_index(&["--force-remove"], &status.removed)?;
+            self.update_index(&add[..if only.is_some() { 4 } else { 3 }], &updated)?;
+            let removed = status.removed.iter().filter(|path| !path.ends_with(PROBE));
+            written.paths.extend(removed.cloned().chain(updated));
+            written.added.extend(status.added);
+            written.rewritten.extend(rewritten);
             // A repository in a file's place is listed only once the file is out of the index.
             let is_repository =
                 |path: &String| self.git.dir().join(os_path(path)).join(".git").exists();
@@ -97,21 +135,23 @@ impl WorkTree {
                 break;
             }
         }
-        if changed {
-            self.tree = self.git.write_tree()?;
-        }
-        Ok(self.tree.clone())
+        written.paths.sort();
+        written.paths.dedup();
+        Ok(written)
     }
 
-    /// Takes files out of the last snapshot and all later ones, and leaves them on disk.
-    pub(crate) fn leave_out(&mut self, paths: Vec<String>) -> Result<()> {
-        if !paths.is_empty() {
-            let forget = self.git.run(&["update-index", "--force-remove", "-z", "--stdin"]);
-            forget.input(path_list(&paths)).done()?;
-            self.tree = self.git.write_tree()?;
-            self.left_out.extend(paths);
+    fn update_index(&self, flags: &[&str], paths: &[String]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let command = self.git.run(&["update-index"]).args(flags);
+        command.args(["-z", "--stdin"]).input(path_list(paths)).done()
+    }
+
+    /// Takes new files out of the index and all later snapshots, and leaves them on disk.
+    pub(crate) fn leave_out(&mut self, paths: &[String]) -> Result<()> {
+        self.left_out.extend(paths.iter().cloned());
+        self.update_index(&["--force-remove"], paths)
     }
 
     fn leaves_out(&self, path: &str) -> bool {
@@ -133,7 +173,7 @@ impl WorkTree {
                 [b'?' | b'!', ..] if self.leaves_out(&line[2..]) => {}
                 [b'!', ..] => drop(self.ignored.insert(rest(1))),
                 [b'?', .., b'/'] => status.repositories.push(rest(1)),
-                [b'?', ..] => status.updated.push(rest(1)),
+                [b'?', ..] => status.added.push(rest(1)),
                 [b'u', ..] => status.updated.push(rest(10)),
                 [b'1', _, _, b'.', ..] => {}
                 [b'1', _, _, b'D', ..] => status.removed.push(rest(8)),
@@ -186,8 +226,7 @@ impl WorkTree {
             .collect();
         if !hidden.is_empty() {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
-                let unmark = self.git.run(&["update-index", flag, "-z", "--stdin"]);
-                unmark.input(path_list(&hidden)).done()?;
+                self.update_index(&[flag], &hidden)?;
             }
         }
         Ok(())
@@ -197,7 +236,7 @@ impl WorkTree {
     /// are kept. It does so once the index has an entry there, which the next round removes.
     fn look_inside(&self, repositories: &[String]) -> Result<()> {
         let empty = self.git.run(&["hash-object", "-w", "--stdin"]).text()?;
-        let entries = repositories.iter().map(|path| format!("100644 {empty}\t{path}.loope-probe"));
+        let entries = repositories.iter().map(|path| format!("100644 {empty}\t{path}{PROBE}"));
         let command = self.git.run(&["update-index", "--replace", "-z", "--index-info"]);
         command.input(path_list(entries)).done()
     }

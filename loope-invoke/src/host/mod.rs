@@ -1,7 +1,8 @@
 //! The real host: it does what runs and ticks ask for, and reports what happened.
 
+mod furnished;
 mod places;
 mod real;
 
-pub(crate) use places::Work;
+pub(crate) use furnished::Work;
 pub(crate) use real::RealHost;

@@ -1,46 +1,29 @@
 //! The workspace and, in place, the checkout: which tree each holds, and what a step wrote there.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
-use loope_core::git::{ChangeKind, CommitId, TreeId};
-use loope_core::host::{Edits, Files, Place, Prepared};
-use loope_core::proof::copied_paths;
-use loope_core::step::setup_failure;
-use loope_core::text::paths::listed;
+use loope_core::git::{CommitId, TreeId};
+use loope_core::host::{Edits, Files, Installed, Place, Prepared, Undone, Visitor};
 use loope_store::dir::Dir;
 use loope_store::steps::StepFiles;
 use loope_store::store::Scratch;
 
+use super::furnished::{Furnished, Work};
 use crate::error::{Error, Result};
 use crate::git::{Git, WorkTree};
-use crate::session::Session;
-use crate::workspace::{Checkout, Cleared, Copies, IgnoredFiles, Pool, Workspace};
-
-/// The run or loop that a host works for.
-pub(crate) struct Work {
-    /// Its own folder in `.loope/`.
-    pub(crate) home: Dir,
-    /// Names the refs that keep its trees alive.
-    pub(crate) key: String,
-    /// The commit that a workspace's HEAD is at.
-    pub(crate) head: CommitId,
-    /// Where steps work, relative to the project's top.
-    pub(crate) folder: String,
-    /// Where `setup` logs.
-    pub(crate) files: Files,
-    pub(crate) pool: Pool,
-}
+use crate::session::{Session, Site};
+use crate::system::now_ms;
+use crate::workspace::{Checkout, Cleared, Copies, Workspace, edited_since};
 
 pub(super) struct Places<'a> {
     session: &'a Session<'a>,
     pub(super) git: Git,
     pub(super) work: Work,
     pub(super) in_place: Option<InPlace>,
-    taken: Option<Taken>,
-    /// The place that was entered last, and the working folder there.
+    pub(super) taken: Option<Furnished<'a>>,
+    /// The place that was entered last, and by whom.
     place: Place,
-    pub(super) dir: PathBuf,
+    visitor: Visitor,
     before_turn: BeforeTurn,
     scratch: Option<Scratch>,
 }
@@ -52,15 +35,9 @@ pub(super) struct InPlace {
     pub(super) holds: TreeId,
 }
 
-/// A workspace that is ready for use. The copies go before it is given back.
-struct Taken {
-    _copies: Copies,
-    ignored: IgnoredFiles,
-    workspace: Workspace,
-}
-
 #[derive(Default)]
 struct BeforeTurn {
+    at_ms: u64,
     ignored: BTreeSet<String>,
     stashes: Vec<CommitId>,
 }
@@ -71,9 +48,9 @@ fn not_taken() -> Error {
 
 impl<'a> Places<'a> {
     pub(super) fn new(session: &'a Session, work: Work) -> Self {
-        let (git, place) = (session.repo.git(), Place::Workspace);
-        let (in_place, taken, dir, before_turn, scratch) = Default::default();
-        Self { session, git, work, in_place, taken, place, dir, before_turn, scratch }
+        let (git, place, visitor) = (session.repo.git(), Place::Workspace, Visitor::Agent);
+        let (in_place, taken, before_turn, scratch) = Default::default();
+        Self { session, git, work, in_place, taken, place, visitor, before_turn, scratch }
     }
 
     /// Works in `checkout` from now on. It is expected to hold `tree`, apart from `strays`.
@@ -101,54 +78,15 @@ impl<'a> Places<'a> {
         Ok(Prepared::default())
     }
 
-    /// Takes a workspace, fills it and runs `setup`.
     fn take(&mut self, tree: &TreeId) -> Result<Prepared> {
-        let Session { repo, settings, cancel, .. } = self.session;
-        let caches = &settings.workspace.cache;
-        let mut workspace = self.work.pool.take(&self.work.head, tree, caches, settings.fresh)?;
-        let (mut copies, mut notes) = (Copies::new(workspace.root())?, Vec::new());
-        let checkout = Dir::open(&repo.root)?;
-        for path in copied_paths(settings) {
-            if !copies.copy(&checkout, path)? {
-                notes
-                    .push(format!("workspace.copy names {path}, which the checkout does not have"));
-            }
-        }
-        let copied = copies.placed().to_vec();
-        for reference in &settings.clone {
-            copies.clone_reference(repo, reference, &workspace.aside()?, cancel)?;
-        }
-        workspace.files.left_out.extend(copies.placed().iter().cloned());
-        if let Some(setup) = &settings.workspace.setup {
-            notes.extend(self.set_up(&mut workspace, setup, tree)?);
-        }
-        let (warm, ignored) =
-            (workspace.warm, IgnoredFiles::new(&workspace.files, caches, &copied)?);
-        self.taken = Some(Taken { _copies: copies, ignored, workspace });
-        Ok(Prepared { warm: Some(warm), notes, ..Prepared::default() })
+        let mut notes = Vec::new();
+        let taken = self.taken.insert(Furnished::take(self.session, &self.work, tree, &mut notes)?);
+        Ok(Prepared { warm: Some(taken.workspace.warm), notes, ..Prepared::default() })
     }
 
-    fn set_up(
-        &self,
-        workspace: &mut Workspace,
-        command: &str,
-        tree: &TreeId,
-    ) -> Result<Option<String>> {
-        let dir = Dir::open(workspace.root())?.make(&self.work.folder)?;
-        let log = StepFiles::make(&self.work.home, &self.work.files.of("setup"))?;
-        let ran = self.session.shell(command, dir.path(), &log, &mut |_| {})?;
-        if let Some(failure) = setup_failure(command, ran, &self.session.settings) {
-            return Err(Error::refused(failure, "correct `setup` in loope.toml"));
-        }
-        // What it made is needed, but is no part of the work; what it changed goes back.
-        let now = workspace.files.snapshot()?;
-        let differences = self.git.differences(tree, &now)?.into_iter();
-        let (made, changed): (Vec<_>, Vec<_>) =
-            differences.partition(|it| it.kind == ChangeKind::Added);
-        workspace.files.leave_out(made.into_iter().map(|change| change.path).collect())?;
-        workspace.show(tree)?;
-        let changed: Vec<_> = changed.into_iter().map(|change| change.path).collect();
-        Ok(changed.first().map(|_| format!("setup changed {}; that was undone", listed(&changed))))
+    /// The workspace, if that is the place that was entered.
+    pub(super) fn entered(&mut self) -> Option<&mut Furnished<'a>> {
+        self.taken.as_mut().filter(|_| self.place == Place::Workspace)
     }
 
     pub(super) fn give_back(&mut self) {
@@ -168,8 +106,8 @@ impl<'a> Places<'a> {
         }
     }
 
-    pub(super) fn enter(&mut self, place: Place, tree: &TreeId) -> Result<()> {
-        self.place = place;
+    pub(super) fn enter(&mut self, place: Place, tree: &TreeId, visitor: Visitor) -> Result<()> {
+        (self.place, self.visitor) = (place, visitor);
         if place == Place::Workspace {
             if self.taken.is_none() {
                 self.take(tree)?.notes.into_iter().for_each(|note| self.session.warn(note));
@@ -178,47 +116,63 @@ impl<'a> Places<'a> {
                 self.clear_ignored()?;
                 self.workspace()?.show(tree)?;
             }
+            self.workspace()?.receive(visitor)?;
         }
-        let root = Dir::open(self.files()?.git.dir())?;
-        self.dir = root.make(&self.work.folder)?.path().components().collect();
         Ok(())
+    }
+
+    /// For a step in the place that was entered.
+    pub(super) fn site(&mut self) -> Result<Site> {
+        match self.entered() {
+            Some(taken) => taken.site(),
+            None => Site::new(&self.session.repo.root, &self.work.folder, 0, Vec::new()),
+        }
+    }
+
+    pub(super) fn install(&mut self, files: &Files) -> Result<Installed> {
+        let (home, visitor) = (self.work.home.clone(), self.visitor);
+        let log = || Ok(StepFiles::make(&home, &files.of("setup"))?);
+        self.entered().map_or(Ok(Installed::default()), |taken| taken.install(visitor, log))
     }
 
     pub(super) fn clear_ignored(&mut self) -> Result<Cleared> {
-        let Some(Taken { ignored, workspace, .. }) = &mut self.taken else {
-            return Ok(Cleared::default());
-        };
-        ignored.clear(&mut workspace.files)
+        self.taken.as_mut().map_or(Ok(Cleared::default()), Furnished::clear_ignored)
     }
 
-    pub(super) fn undo(&mut self, tree: &TreeId) -> Result<Vec<String>> {
+    pub(super) fn undo(&mut self, tree: &TreeId, keep: &dyn Fn(&str) -> bool) -> Result<Undone> {
         if self.place == Place::Workspace {
-            return self.workspace()?.undo(tree);
+            return self.workspace()?.undo(tree, keep);
         }
         let files = self.files()?;
         let (before, after) = (files.tree().clone(), files.snapshot()?);
-        self.git.changed_paths(&before, &after)
+        Ok(Undone { paths: self.git.changed_paths(&before, &after)?, ..Undone::default() })
     }
 
     pub(super) fn begin_turn(&mut self, pin: &str) -> Result<()> {
-        if let Some(taken) = self.taken.as_mut().filter(|_| self.place == Place::Workspace) {
-            taken.workspace.insure(Some((&self.work.key, pin)))?;
+        self.before_turn = BeforeTurn { at_ms: now_ms(), ..BeforeTurn::default() };
+        let key = self.work.key.clone();
+        if let Some(taken) = self.entered() {
+            taken.workspace.insure(Some((&key, pin)))?;
+            return taken.begin_turn();
         }
-        let ignored = self.files()?.ignored.clone();
-        self.before_turn = BeforeTurn { ignored, stashes: self.git.stashes()? };
+        self.before_turn.ignored = self.files()?.ignored.clone();
+        self.before_turn.stashes = self.git.stashes()?;
         Ok(())
     }
 
-    pub(super) fn end_turn(&mut self, files: &StepFiles) -> Result<Edits> {
-        let BeforeTurn { ignored, stashes } = std::mem::take(&mut self.before_turn);
+    /// `used_checkout` says whether the agent named the checkout's path.
+    pub(super) fn end_turn(&mut self, files: &StepFiles, used_checkout: bool) -> Result<Edits> {
+        let BeforeTurn { at_ms, ignored, stashes } = std::mem::take(&mut self.before_turn);
         let mut edits = Edits { unstashed: stashes, ..Edits::default() };
         if !edits.unstashed.is_empty() {
             let left = self.git.stashes()?;
             edits.unstashed.retain(|stash| !left.contains(stash));
         }
         if self.place == Place::Workspace {
-            self.workspace()?.mend_link()?;
-            edits.tree = self.files()?.snapshot()?;
+            edits.tree = self.workspace()?.snapshot_turn()?;
+            if used_checkout {
+                edits.in_checkout = edited_since(self.session.repo, at_ms)?;
+            }
             return self.take_out_what_no_tree_holds(files, edits);
         }
         let checkout = self.files()?;
@@ -253,14 +207,13 @@ impl<'a> Places<'a> {
         let name = files.name("submodules.diff");
         edits.submodules = self.workspace()?.reset_submodules(Some((&files.dir, &name)))?;
         edits.submodules_kept_in = files.dir.path().join(name).display().to_string();
+        self.entered().map_or(Ok(()), Furnished::end_turn)?;
         Ok(Edits { ignored: paths, ..edits })
     }
 
     pub(super) fn keep(&mut self, pin: &str, tree: &TreeId, put_back: &[String]) -> Result<()> {
         self.git.pin(&self.work.key, pin, tree)?;
-        if let Some(taken) = &mut self.taken {
-            taken.workspace.insure(None)?;
-        }
+        self.entered().map_or(Ok(()), Furnished::settle)?;
         let Some(actual) = self.in_place.as_ref().map(|it| it.checkout.files.tree().clone()) else {
             return Ok(());
         };

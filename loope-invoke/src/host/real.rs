@@ -1,13 +1,13 @@
 use std::io::Write;
-use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
 use loope_core::Progress;
-use loope_core::agent::{AgentRef, Decoded, Failure, FailureKind};
+use loope_core::agent::{AgentEvent, AgentRef, Decoded, Failure, FailureKind};
 use loope_core::git::{Branch, Change, CommitId, TreeId};
 use loope_core::host::{
-    Call, Called, Diff, Edits, Exit, Files, Finished, Host, Ignored, Learning, Now, Place,
-    Prepared, Profile, Recall, Trees,
+    Call, Called, Dependencies, Edits, Exit, Extent, Files, Finished, Host, Ignored, Installed,
+    Learning, Now, Place, Prepared, Profile, Recall, Trees, Undone, Visitor,
 };
 use loope_core::project::Surroundings;
 use loope_core::record::DiffStat;
@@ -16,11 +16,12 @@ use loope_store::StoreError;
 use loope_store::dir::Dir;
 use loope_store::steps::StepFiles;
 
-use super::places::{Places, Work};
+use super::furnished::{Furnished, Work};
+use super::places::Places;
 use crate::agents::{self, Callee, Calling, Stub};
 use crate::error::{Error, Result};
 use crate::knowledge::Knowledge;
-use crate::session::Session;
+use crate::session::{Session, Site};
 use crate::system::wait_until;
 use crate::workspace::Checkout;
 
@@ -32,11 +33,18 @@ pub(crate) struct RealHost<'a> {
     places: Places<'a>,
     /// The gates and the reviewers' view ask for the same changes, one after the other.
     last_changes: ([TreeId; 2], Vec<Change>),
+    /// Whether a tool call of the last agent named the checkout's path.
+    used_checkout: bool,
 }
 
 impl<'a> RealHost<'a> {
     pub(crate) fn new(session: &'a Session, work: Work) -> Self {
-        Self { session, places: Places::new(session, work), last_changes: Default::default() }
+        Self {
+            session,
+            places: Places::new(session, work),
+            last_changes: Default::default(),
+            used_checkout: false,
+        }
     }
 
     /// Works in `checkout`, which is expected to hold `tree`, apart from `strays`.
@@ -77,24 +85,33 @@ impl<'a> RealHost<'a> {
 fn call_one(
     session: &Session,
     call: &Call,
-    dir: &Path,
+    (site, used_checkout): (&Site, &AtomicBool),
     (files, scratch): (StepFiles, Dir),
 ) -> Result<Called> {
     let callee = match session.settings.dry_run {
         true => Ok(Callee::InProcess(Arc::new(Stub))),
         false => session.agents().find(call.agent.name()),
     };
+    let checkout = session.repo.spellings();
+    let tell = |progress: Progress| {
+        if let Progress::Agent { event: AgentEvent::ToolCall { detail, .. }, .. } = &progress
+            && checkout.iter().any(|top| detail.contains(top))
+        {
+            used_checkout.store(true, Ordering::Relaxed);
+        }
+        session.tell(progress);
+    };
     let calling = Calling {
         call,
-        dir,
+        dir: &site.dir,
         files,
         scratch,
         settings: &session.settings,
         secrets: &session.repo.secrets,
         cancel: &session.cancel,
         supervisor: &session.repo.env.supervisor,
-        job: &|program| session.job(program, dir),
-        tell: &|progress| session.tell(progress),
+        job: &|program| session.job(program, site),
+        tell: &tell,
     };
     let missing =
         |error: Error| Called::refused(Failure::new(FailureKind::Other, error.to_string()));
@@ -159,12 +176,28 @@ impl Host for RealHost<'_> {
         self.places.in_place.as_ref().is_some_and(|it| it.checkout.ignored_changed(since_ms, among))
     }
 
-    fn enter(&mut self, place: Place, tree: &TreeId) -> Result<()> {
-        self.places.enter(place, tree)
+    fn enter(&mut self, place: Place, tree: &TreeId, visitor: Visitor) -> Result<()> {
+        self.places.enter(place, tree, visitor)
     }
 
-    fn undo(&mut self, tree: &TreeId) -> Result<Vec<String>> {
-        self.places.undo(tree)
+    fn install(&mut self, files: &Files) -> Result<Installed> {
+        self.places.install(files)
+    }
+
+    fn dependencies(&self) -> Option<Dependencies> {
+        self.places.taken.as_ref().map(Furnished::dependencies)
+    }
+
+    fn reset_dependencies(&mut self) -> Result<()> {
+        self.places.taken.as_mut().map_or(Ok(()), Furnished::reset_dependencies)
+    }
+
+    fn link_missed(&mut self, output: &str) -> Result<Vec<String>> {
+        self.places.entered().map_or(Ok(Vec::new()), |taken| taken.beside.link_missed(output))
+    }
+
+    fn undo(&mut self, tree: &TreeId, keep: &dyn Fn(&str) -> bool) -> Result<Undone> {
+        self.places.undo(tree, keep)
     }
 
     fn clear_ignored(&mut self) -> Result<Ignored> {
@@ -176,7 +209,7 @@ impl Host for RealHost<'_> {
     }
 
     fn end_turn(&mut self, files: &Files) -> Result<Edits> {
-        self.places.end_turn(&self.files(files)?)
+        self.places.end_turn(&self.files(files)?, self.used_checkout)
     }
 
     fn salvage(&mut self, pin: &str) -> Result<Option<TreeId>> {
@@ -198,7 +231,8 @@ impl Host for RealHost<'_> {
         files: &Files,
         stdout: &mut dyn FnMut(&[u8]),
     ) -> Result<(Exit, String)> {
-        self.session.shell(command, &self.places.dir, &self.files(files)?, stdout)
+        let _turn = self.session.wait_for_a_turn()?;
+        self.session.shell(command, &self.places.site()?, &self.files(files)?, stdout)
     }
 
     fn profile(&self, agent: &AgentRef) -> Profile {
@@ -206,21 +240,24 @@ impl Host for RealHost<'_> {
     }
 
     fn call(&mut self, calls: &[Call], finished: Finished<Self>) -> Result<()> {
-        let (session, dir) = (self.session, &self.places.dir.clone());
+        let (session, used_checkout) = (self.session, &AtomicBool::new(false));
+        let site = (&self.places.site()?, used_checkout);
         let mut folders = Vec::new();
         for call in calls {
             let files = self.files(&call.files)?;
             folders.push((files.clone(), self.scratch(&files)?));
         }
         if let [call] = calls {
-            return finished(self, 0, call_one(session, call, dir, folders.remove(0))?);
+            let called = call_one(session, call, site, folders.remove(0))?;
+            self.used_checkout = used_checkout.load(Ordering::Relaxed);
+            return finished(self, 0, called);
         }
         let (sender, results) = mpsc::channel();
         std::thread::scope(|scope| {
             for (index, (call, folders)) in calls.iter().zip(folders).enumerate() {
                 let sender = sender.clone();
                 scope.spawn(move || {
-                    drop(sender.send((index, call_one(session, call, dir, folders))))
+                    drop(sender.send((index, call_one(session, call, site, folders))))
                 });
             }
             drop(sender);
@@ -246,21 +283,31 @@ impl Host for RealHost<'_> {
         self.places.git.write_patch((from, to), file, &self.session.repo.secrets)
     }
 
-    fn diff(
+    fn diff(&mut self, from: &TreeId, to: &TreeId, limit: usize) -> Result<(String, bool)> {
+        let (bytes, is_whole) = self.places.git.readable_diff(from, to, 3).head(limit)?;
+        Ok((String::from_utf8_lossy(&bytes).into(), is_whole))
+    }
+
+    fn write_diff(
         &mut self,
-        (from, to): (&TreeId, &TreeId),
-        limit: usize,
+        from: &TreeId,
+        to: &TreeId,
         files: &Files,
         name: &str,
-    ) -> Result<Diff> {
-        if let (bytes, true) = self.places.git.readable_diff(from, to, 3).head(limit)? {
-            return Ok(Diff::Whole(String::from_utf8_lossy(&bytes).into()));
-        }
+    ) -> Result<String> {
         let dir = self.scratch(&self.files(files)?)?;
         let (mut file, diff) = (dir.create(name)?, self.places.git.readable_diff(from, to, 3));
         diff.stream(&mut |bytes| file.write_all(bytes).map(|()| true))?;
-        let path = dir.path().join(name).to_string_lossy().into();
-        Ok(Diff::InFile { path, files: self.changed_paths(from, to)? })
+        Ok(dir.path().join(name).to_string_lossy().into())
+    }
+
+    fn extents(&mut self, from: &TreeId, to: &TreeId) -> Result<Vec<Extent>> {
+        self.places.git.extents(from, to)
+    }
+
+    fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Result<TreeId> {
+        let index = self.places.scratch()?.path().join("index");
+        self.places.git.replace(tree, texts, &index)
     }
 
     fn stat(&mut self, from: &TreeId, to: &TreeId) -> Result<DiffStat> {
@@ -276,7 +323,6 @@ impl Host for RealHost<'_> {
     }
 
     fn publish(&mut self, wanted: &Branch, commit: &CommitId) -> Result<Option<Branch>> {
-        // An agent may have checked the branch out there, which would keep it from being moved.
         self.places.give_back();
         match self.session.repo.is_git {
             true => self.places.git.publish(&self.places.work.key, wanted, commit).map(Some),

@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::Knowledge;
 use super::source::{Source, resolved};
 use crate::error::{Error, Result};
-use crate::session::{Controls, Session};
+use crate::session::{Controls, Session, Site};
 
 const FACTS: &str = "facts.json";
 
@@ -56,7 +56,12 @@ impl Knowledge {
                 let session = Session::new(&self.repo, &self.config, controls, settings);
                 let scratch = self.repo.store.scratch()?;
                 let log = StepFiles::make(&scratch.dir, &Files::default())?;
-                let ran = session.shell(&command, &self.config.start, &log, &mut |_| {})?;
+                let ran = session.shell(
+                    &command,
+                    &Site::new(&self.config.start, "", 0, Vec::new())?,
+                    &log,
+                    &mut |_| {},
+                )?;
                 let result = check_result(&command, ran, &session.settings);
                 if let Some(failed) = result.as_ref().filter(|result| !result.passed) {
                     let said = one_line(&failed.excerpt, 300);

@@ -25,11 +25,11 @@ impl fmt::Debug for Knowledge {
 
 impl Knowledge {
     pub(crate) fn open(repo: &Repository, config: &Config) -> Result<Self> {
-        let main = repo.common_dir.parent().filter(|_| repo.common_dir.ends_with(".git"));
+        let main = repo.shared_dir.parent().filter(|_| repo.shared_dir.ends_with(".git"));
         let home = match main {
-            _ if repo.git_dir == repo.common_dir => &repo.root,
+            _ if repo.git_dir == repo.shared_dir => &repo.root,
             Some(main) => repo.refuse_planted_records(main).map(|()| main)?,
-            None => &repo.common_dir,
+            None => &repo.shared_dir,
         };
         let files = KnowledgeFiles(Store::new(home));
         let today = day_of(now_ms()).parse().unwrap_or_default();

@@ -4,6 +4,7 @@ mod controls;
 mod shell;
 mod state;
 mod surroundings;
+mod turns;
 
 pub use controls::Controls;
-pub(crate) use state::Session;
+pub(crate) use state::{Session, Site};

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
 use std::time::Duration;
 
 use loope_core::host::Exit;
@@ -13,7 +12,7 @@ use loope_core::text::one_line;
 use loope_core::text::secrets::MaskStream;
 use loope_store::steps::StepFiles;
 
-use super::state::Session;
+use super::state::{Session, Site};
 use crate::error::Result;
 use crate::process::{Flow, Watcher};
 
@@ -26,12 +25,12 @@ impl Session<'_> {
     pub(crate) fn shell(
         &self,
         command: &str,
-        dir: &Path,
+        site: &Site,
         files: &StepFiles,
         stdout: &mut dyn FnMut(&[u8]),
     ) -> Result<(Exit, String)> {
         let secrets = &self.repo.secrets;
-        let job = self.job("/bin/sh", dir).args(["-c", &secrets.unmask(command)]);
+        let job = self.job("/bin/sh", site).args(["-c", &secrets.unmask(command)]);
         // Python trusts its cached code for a whole second, in which a gate may swap the source.
         let job = job.timeout(self.settings.command_timeout()).env("PYTHONDONTWRITEBYTECODE", "1");
         let mut log = Log {

@@ -1,11 +1,15 @@
 //! What the checks before starting ask about.
 
+use std::collections::BTreeSet;
+
 use loope_core::agent::{AgentRef, Dialect};
 use loope_core::host::Profile;
 use loope_core::project::{Location, Outline, Surroundings};
+use loope_core::workspace::beside::Outside;
 
 use super::state::Session;
 use crate::error::{Error, Result};
+use crate::workspace::named_outside;
 
 impl Session<'_> {
     /// Says what is about to run, before it does.
@@ -44,6 +48,15 @@ impl Surroundings for Session<'_> {
     fn ignores(&self, folder: &str) -> Result<bool> {
         let anything = self.repo.root.join(folder).join("*");
         Ok(self.repo.git().run(&["check-ignore", "--"]).arg(anything).optional()?.is_some())
+    }
+
+    fn named_outside(&self, folder: &str) -> Result<BTreeSet<Outside>> {
+        let root = &self.repo.root;
+        let tracked = match self.repo.is_git {
+            true => self.repo.git().files(["--cached"])?,
+            false => self.repo.names_in(""),
+        };
+        Ok(named_outside((root, &tracked), root, folder, &self.settings))
     }
 
     fn allows_branch_name(&self, name: &str) -> Result<bool> {

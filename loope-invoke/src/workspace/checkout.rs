@@ -1,5 +1,6 @@
 //! The user's checkout: its tree as it is.
 
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
 use loope_core::git::Base;
@@ -98,9 +99,28 @@ impl Checkout {
     pub(crate) fn ignored_changed(&self, since_ms: u64, among: &dyn Fn(&str) -> bool) -> bool {
         let paths = self.files.ignored.iter().filter(|path| among(path.trim_end_matches('/')));
         let found = paths.flat_map(|path| WalkDir::new(self.files.git.dir().join(os_path(path))));
-        found.filter_map(|entry| entry.ok()?.metadata().ok()).any(|file| {
-            let changed_ms = file.ctime().saturating_mul(1000) + file.ctime_nsec() / 1_000_000;
-            u64::try_from(changed_ms).is_ok_and(|changed_ms| changed_ms >= since_ms)
-        })
+        found
+            .filter_map(|entry| entry.ok()?.metadata().ok())
+            .any(|file| has_changed(&file, since_ms))
     }
+}
+
+/// The files in the checkout that git sees as edited or new, and that changed since `since_ms`.
+pub(crate) fn edited_since(repo: &Repository, since_ms: u64) -> Result<Vec<String>> {
+    let mut paths = repo.git().files(["--modified", "--others", "--exclude-standard"])?;
+    paths.retain(|path| {
+        // A file that is gone has left its mark on its folder.
+        let path = repo.root.join(os_path(path));
+        let file = path.ancestors().find_map(|at| at.symlink_metadata().ok());
+        // The clock of file times lags by a tick of the kernel's.
+        file.is_some_and(|file| has_changed(&file, since_ms.saturating_sub(10)))
+    });
+    paths.retain(|path| !path.starts_with(FOLDER));
+    paths.dedup();
+    Ok(paths)
+}
+
+fn has_changed(file: &Metadata, since_ms: u64) -> bool {
+    let changed_ms = file.ctime().saturating_mul(1000) + file.ctime_nsec() / 1_000_000;
+    u64::try_from(changed_ms).is_ok_and(|changed_ms| changed_ms >= since_ms)
 }

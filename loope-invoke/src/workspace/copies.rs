@@ -1,18 +1,21 @@
 //! What is put into a folder for the length of a run: copied local files and reference clones.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 use loope_core::settings::Reference;
+use loope_core::workspace::redirect::records_a_place;
 use loope_store::dir::Dir;
 use rustix::fs::FileType;
 
+use super::routes::Routes;
 use crate::error::{Error, Result};
-use crate::git::Repository;
+use crate::git::{Repository, os_path};
 use crate::process::Cancel;
 
 /// Marks a clone as Loope's own, and so as safe to replace.
 const OURS: &str = ".git/loope-reference";
+const LARGEST_SCRIPT: u64 = 1 << 20;
 
 /// Dropping this takes everything out again.
 pub(crate) struct Copies {
@@ -30,15 +33,16 @@ impl Copies {
     }
 
     /// Copies `path` from the checkout. Returns false if the checkout does not have it.
-    pub(crate) fn copy(&mut self, checkout: &Dir, path: &str) -> Result<bool> {
-        if checkout.kind(path)?.is_none() {
-            return Ok(false);
+    pub(crate) fn copy(&mut self, routes: &Routes, path: &str) -> Result<bool> {
+        let checkout = Dir::open(&routes.checkout)?;
+        match checkout.kind(path)? {
+            None => Ok(false),
+            Some(_) => self.copy_new(&checkout, routes, &os_path(path)).map(|()| true),
         }
-        self.copy_new(checkout, Path::new(path)).map(|()| true)
     }
 
     /// What the workspace has already is tracked, or a cache, and stays as it is.
-    fn copy_new(&mut self, checkout: &Dir, path: &Path) -> Result<()> {
+    fn copy_new(&mut self, checkout: &Dir, routes: &Routes, path: &Path) -> Result<()> {
         let there = self.root.kind(path)?;
         let covered = self.placed.iter().any(|placed| path.starts_with(placed));
         if there.is_none() && !covered {
@@ -48,16 +52,26 @@ impl Copies {
             Some(FileType::Directory) => {
                 self.root.make(path)?;
                 let names = checkout.sub(path)?.map_or(Ok(Vec::new()), |dir| dir.entries())?;
-                names.iter().try_for_each(|name| self.copy_new(checkout, &path.join(name)))
+                names.iter().try_for_each(|name| self.copy_new(checkout, routes, &path.join(name)))
             }
             _ if there.is_some() => Ok(()),
+            Some(FileType::Symlink) => {
+                let target =
+                    routes.link_target(path).map_err(|error| checkout.failed(path, error))?;
+                Ok(self.root.link(path, &target)?)
+            }
             _ => {
                 let Some(mut source) = checkout.open_file(path)? else { return Ok(()) };
                 let mut target = self.root.create(path)?;
                 let copied =
                     source.metadata().and_then(|file| target.set_permissions(file.permissions()));
-                let copied = copied.and_then(|()| io::copy(&mut source, &mut target));
-                copied.map(drop).map_err(|error| self.root.failed(path, error).into())
+                let script = records_a_place(&path.to_string_lossy())
+                    .then(|| String::from_utf8(checkout.read(path, LARGEST_SCRIPT).ok()??).ok());
+                let copied = copied.and_then(|()| match script.flatten() {
+                    Some(script) => target.write_all(routes.move_all(&script).as_bytes()),
+                    None => io::copy(&mut source, &mut target).map(drop),
+                });
+                copied.map_err(|error| self.root.failed(path, error).into())
             }
         }
     }

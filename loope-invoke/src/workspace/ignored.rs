@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use loope_core::host::Ignored;
 use loope_core::text::paths::PathSet;
+use loope_core::workspace::dependencies::is_installed;
 use loope_store::dir::Dir;
 use loope_store::store::FOLDER;
 use rustix::fs::FileType;
@@ -23,8 +24,14 @@ struct Budget {
     bytes: u64,
 }
 
-/// By path. `None` is a link or another special file.
-type Contents = BTreeMap<PathBuf, Option<(Vec<u8>, Permissions)>>;
+#[derive(PartialEq)]
+enum Content {
+    File(Vec<u8>, Permissions),
+    Link(PathBuf),
+    Special,
+}
+
+type Contents = BTreeMap<PathBuf, Content>;
 
 pub(crate) struct IgnoredFiles {
     root: Dir,
@@ -47,14 +54,20 @@ impl IgnoredFiles {
     /// Takes stock of a workspace that has just been prepared.
     pub(crate) fn new(files: &WorkTree, caches: &[String], copied: &[String]) -> Result<Self> {
         let root = Dir::open(files.git.dir())?;
-        let named = files.ignored.iter().chain(&files.left_out).chain(caches);
-        let named = named.filter(|path| *path != FOLDER);
-        let provided = named.map(|path| os_path(path.trim_start_matches("./").trim_matches('/')));
-        let (provided, caches) = (provided.collect(), PathSet::new(caches).unwrap_or_default());
-        let copies = (copied.iter().filter(|path| !caches.contains(path)).map(PathBuf::from))
-            .filter_map(|path| read(&root, &path, &mut { SMALL }).map(|held| (path, held)))
-            .collect();
+        let (provided, caches) =
+            (provided(files, caches), PathSet::new(caches).unwrap_or_default());
+        let copies = (copied
+            .iter()
+            .filter(|path| !caches.contains(path) && !is_installed(path))
+            .map(PathBuf::from))
+        .filter_map(|path| read(&root, &path, &mut { SMALL }).map(|held| (path, held)))
+        .collect();
         Ok(Self { root, caches, provided, copies })
+    }
+
+    /// After `setup` has run again.
+    pub(crate) fn provide(&mut self, files: &WorkTree, caches: &[String]) {
+        self.provided = provided(files, caches);
     }
 
     /// Removes the ignored files that the last snapshot saw and that nothing provides, and undoes
@@ -93,7 +106,10 @@ impl IgnoredFiles {
                 .try_for_each(|name| self.remove(&path.join(name), budget, cleared));
         }
         let contents = read(&self.root, path, budget).into_iter().flatten();
-        cleared.kept.extend(contents.filter_map(|(path, file)| Some((path, file?.0))));
+        cleared.kept.extend(contents.filter_map(|(path, content)| match content {
+            Content::File(bytes, _) => Some((path, bytes)),
+            _ => None,
+        }));
         self.root.remove_all(path)?;
         // Git holds no empty folder either.
         let mut folders = path.ancestors().skip(1);
@@ -105,7 +121,10 @@ impl IgnoredFiles {
     fn restore(&self, path: &Path, held: &Contents) -> Result<()> {
         self.root.remove_all(path)?;
         for (path, file) in held {
-            let Some((bytes, permissions)) = file else { continue };
+            if let Content::Link(target) = file {
+                self.root.link(path, target)?;
+            }
+            let Content::File(bytes, permissions) = file else { continue };
             self.root.write(path, bytes)?;
             let file = self.root.open_file(path)?;
             let set = file.map_or(Ok(()), |file| file.set_permissions(permissions.clone()));
@@ -113,6 +132,12 @@ impl IgnoredFiles {
         }
         Ok(())
     }
+}
+
+fn provided(files: &WorkTree, caches: &[String]) -> BTreeSet<PathBuf> {
+    let named = files.ignored.iter().chain(&files.left_out).chain(caches);
+    let named = named.filter(|path| *path != FOLDER);
+    named.map(|path| os_path(path.trim_start_matches("./").trim_matches('/'))).collect()
 }
 
 /// The files at or below `path`, if they can be read within `budget`, which they then use up.
@@ -129,9 +154,12 @@ fn read(root: &Dir, path: &Path, budget: &mut Budget) -> Option<Contents> {
                 let file = root.open_file(&path).ok()??.metadata().ok()?;
                 left.bytes = left.bytes.checked_sub(file.len())?;
                 let bytes = root.read(&path, file.len()).ok()??;
-                contents.insert(path, Some((bytes, file.permissions())));
+                contents.insert(path, Content::File(bytes, file.permissions()));
             }
-            _ => drop(contents.insert(path, None)),
+            _ => {
+                let target = std::fs::read_link(root.path().join(&path));
+                contents.insert(path, target.map_or(Content::Special, Content::Link));
+            }
         }
     }
     *budget = left;

@@ -1,14 +1,25 @@
-//! The folders that steps work in: git worktrees that are kept warm, and the user's checkout.
+//! The folders that steps work in: workspaces that are kept warm, and the user's checkout.
 
+mod as_cloned;
+mod beside;
 mod checkout;
 mod copies;
+mod disposable;
 mod ignored;
+mod installed;
 mod pool;
+mod python;
+mod routes;
 mod submodules;
 mod worktree;
 
-pub(crate) use checkout::{Checkout, UNCOMMITTED};
+pub(crate) use as_cloned::empty_folders;
+pub(crate) use beside::{Beside, named_outside};
+pub(crate) use checkout::{Checkout, UNCOMMITTED, edited_since};
 pub(crate) use copies::Copies;
 pub(crate) use ignored::{Cleared, IgnoredFiles};
+pub(crate) use installed::{Found, Stamp, fingerprint, inspect};
 pub(crate) use pool::{KEPT, Pool};
+pub(crate) use python::Python;
+pub(crate) use routes::Routes;
 pub(crate) use worktree::Workspace;

@@ -21,15 +21,15 @@ pub(crate) const KEPT: usize = 4;
 const HOLDER: &str = "tenant.json";
 const LARGEST_HOLDER: u64 = 256 << 20;
 const LONGEST_SALVAGE: Duration = Duration::from_secs(60);
-/// A copy of the worktree's `.git` file.
+/// In a slot of format 1's release, which was a git worktree: a copy of its `.git` file.
 const LINK: &str = "link";
 
 pub(crate) struct Pool {
     pub(super) git: Git,
+    pub(super) repo: Repository,
     path: PathBuf,
     /// The project folder's name, which some build tools go by.
     name: OsString,
-    common_dir: PathBuf,
     kept: usize,
 }
 
@@ -43,6 +43,7 @@ pub(super) struct Holder {
 
 pub(super) struct Slot {
     pub(super) dir: Dir,
+    pub(super) number: usize,
     pub(super) keep: bool,
     name: OsString,
     common_dir: PathBuf,
@@ -59,7 +60,7 @@ impl Pool {
             name.to_string_lossy().chars().filter(char::is_ascii_alphanumeric).take(24).collect();
         let hash = stable_hash(git.dir().as_os_str().as_bytes());
         let path = workspaces.join(format!("{label}-{hash:016x}"));
-        Self { git, path, name, common_dir: repo.common_dir.clone(), kept }
+        Self { git, repo: repo.clone(), path, name, kept }
     }
 
     fn dir(&self) -> Result<Dir> {
@@ -71,10 +72,6 @@ impl Pool {
             dir.write(".gitignore", "*\n")?;
         }
         Ok(dir)
-    }
-
-    pub(super) fn lock(&self) -> Result<Lock> {
-        Ok(Lock::wait(&self.dir()?, "pool.lock")?)
     }
 
     pub(super) fn free_slot(&self, fresh: bool) -> Result<Slot> {
@@ -91,8 +88,8 @@ impl Pool {
     fn slot(&self, pool: &Dir, number: usize) -> Result<Option<Slot>> {
         let Some(lock) = Lock::try_take(pool, &format!("{number}.lock"))? else { return Ok(None) };
         let (dir, keep) = (pool.make(number.to_string())?, number < self.kept);
-        let (name, common_dir) = (self.name.clone(), self.common_dir.clone());
-        Ok(Some(Slot { dir, keep, name, common_dir, pool: pool.clone(), _lock: lock }))
+        let (name, common_dir) = (self.name.clone(), self.repo.common_dir.clone());
+        Ok(Some(Slot { dir, number, keep, name, common_dir, pool: pool.clone(), _lock: lock }))
     }
 
     /// Calls `each` with every slot from number `first` on that exists and that nobody holds.
@@ -134,11 +131,9 @@ impl Pool {
         let Some(json) = slot.dir.read(HOLDER, LARGEST_HOLDER)? else { return Ok(()) };
         wait_until_unused(&slot.root());
         slot.dir.remove_file("index.lock")?;
-        let _ = slot.mend_link();
         let holder: Holder = serde_json::from_slice(&json).unwrap_or_default();
-        let whole = slot.git_dir().filter(|_| slot.dir.has("index"));
-        if let Some(((key, name), git_dir)) = holder.salvage_as.zip(whole) {
-            let mut files = slot.work_tree(&self.git, &git_dir);
+        if let Some((key, name)) = holder.salvage_as.filter(|_| slot.dir.has("index")) {
+            let mut files = slot.work_tree(&self.git);
             files.left_out.extend(holder.left_out);
             match files.snapshot() {
                 Ok(tree) if self.git.pinned(&key, &name)?.is_none() => {
@@ -179,12 +174,17 @@ impl Slot {
         self.dir.path().join("tree").join(&self.name)
     }
 
+    pub(super) fn make_root(&self) -> Result<Dir> {
+        Ok(self.dir.make(Path::new("tree").join(&self.name))?)
+    }
+
     pub(super) fn index(&self) -> PathBuf {
         self.dir.path().join("index")
     }
 
-    pub(super) fn work_tree(&self, git: &Git, git_dir: &Path) -> WorkTree {
-        let git = git.at(&self.root()).with_git_dir(git_dir).with_index(&self.index());
+    /// Loope's own view: through the checkout's git folder, and never the one that steps can write.
+    pub(super) fn work_tree(&self, checkout: &Git) -> WorkTree {
+        let git = checkout.clone().with_work_tree(&self.root()).with_index(&self.index());
         WorkTree::new(git, Kind::Workspace)
     }
 
@@ -192,55 +192,29 @@ impl Slot {
         Ok(self.dir.replace(HOLDER, serde_json::to_vec(holder).unwrap_or_default())?)
     }
 
-    pub(super) fn remember_link(&self) -> Result<()> {
-        let link = Dir::open(&self.root())?.read(".git", 1 << 16)?;
-        Ok(self.dir.write(LINK, link.unwrap_or_default())?)
-    }
-
-    /// Puts `.git` back if a step removed or replaced it. Without it, git in the next step would
-    /// find no repository, or one further up.
-    pub(super) fn mend_link(&self) -> Result<()> {
-        let root = self.dir.sub(Path::new("tree").join(&self.name))?;
-        if let Some((root, link)) = root.zip(self.dir.read(LINK, 1 << 16)?)
-            && !root.read(".git", 1 << 16).is_ok_and(|now| now.as_ref() == Some(&link))
-        {
-            root.remove_all(".git")?;
-            root.write(".git", link)?;
-        }
-        Ok(())
-    }
-
-    /// The worktree's own git folder, if the two still point at each other.
-    pub(super) fn git_dir(&self) -> Option<PathBuf> {
-        let target = |file: &Path, prefix: &str| {
+    /// The checkout's record of this slot as a git worktree, if an earlier release made it one.
+    fn registration(&self) -> Option<PathBuf> {
+        let target = |file: &Path, prefix: &str, from: &Path| {
             let line = fs::read(file).ok()?;
             let path = line.strip_prefix(prefix.as_bytes())?.strip_suffix(b"\n")?;
-            file.parent()?.join(OsString::from_vec(path.into())).canonicalize().ok()
+            let path = from.join(OsString::from_vec(path.into()));
+            Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
         };
-        let link = self.root().join(".git");
-        let git_dir = target(&link, "gitdir: ")?;
-        let ours = git_dir.parent()? == self.common_dir.join("worktrees").canonicalize().ok()?;
-        (ours && target(&git_dir.join("gitdir"), "")? == link).then_some(git_dir)
+        let record = target(&self.dir.path().join(LINK), "gitdir: ", &self.root())?;
+        let ours = record.parent()? == self.common_dir.join("worktrees").canonicalize().ok()?;
+        let is_for = target(&record.join("gitdir"), "", &record)?;
+        (ours && is_for == self.root().join(".git")).then_some(record)
     }
 
-    /// Removes the worktree, and git's record of it.
     pub(super) fn empty(&self) -> Result<()> {
-        if let Some(git_dir) = self.git_dir() {
+        if let Some(record) = self.registration() {
             Dir::open(&self.common_dir)?
-                .remove_all(Path::new("worktrees").join(git_dir.file_name().unwrap_or_default()))?;
+                .remove_all(Path::new("worktrees").join(record.file_name().unwrap_or_default()))?;
         }
         Ok(self.dir.entries()?.iter().try_for_each(|name| self.dir.remove_all(name))?)
     }
 
     fn remove(&self) -> Result<()> {
-        // The slow part comes first, outside the lock; git's record needs `.git` to be found.
-        if let Ok(Some(root)) = self.dir.sub(Path::new("tree").join(&self.name)) {
-            root.entries()?
-                .iter()
-                .filter(|name| *name != ".git")
-                .try_for_each(|name| root.remove_all(name))?;
-        }
-        let _alone = Lock::wait(&self.pool, "pool.lock")?;
         self.empty()?;
         Ok(self.pool.remove_empty(self.dir.path().file_name().unwrap_or_default())?)
     }

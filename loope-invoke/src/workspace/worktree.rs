@@ -1,49 +1,39 @@
-//! Isolated git worktrees, kept warm from one run to the next.
+//! Workspaces, kept warm from one run to the next.
 
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use loope_core::git::{CommitId, TreeId};
+use loope_core::host::{Undone, Visitor};
 use loope_core::text::paths::PathSet;
 use loope_store::dir::Dir;
 
+use super::disposable::Disposable;
 use super::pool::{Holder, Pool, Slot};
-use super::submodules;
-use crate::error::{Error, Result};
-use crate::git::{Git, WorkTree, os_path};
-
-/// What an interrupted merge, rebase or git command leaves in a worktree's git folder.
-const LEFTOVERS: &[&str] = &[
-    "index.lock",
-    "HEAD.lock",
-    "MERGE_HEAD",
-    "MERGE_MSG",
-    "CHERRY_PICK_HEAD",
-    "REVERT_HEAD",
-    "BISECT_LOG",
-    "BISECT_START",
-    "rebase-apply",
-    "rebase-merge",
-    "sequencer",
-];
+use super::{as_cloned, submodules};
+use crate::error::Result;
+use crate::git::{Git, WorkTree, Written, os_path};
 
 /// Holds the [`Pool::shape`] that a slot was built with.
 const SHAPE: &str = "shape";
 
-/// A worktree that this process holds. Dropping it gives it back.
+/// A workspace that this process holds. Dropping it gives it back.
 pub(crate) struct Workspace {
     pub(crate) files: WorkTree,
     /// Whether build caches were there when it was taken.
     pub(crate) warm: bool,
+    pub(crate) repository: Disposable,
+    /// The files that the last turn touched, until they are written anew.
+    unsettled: Vec<String>,
     checkout: PathBuf,
     caches: Vec<String>,
-    git_dir: PathBuf,
     slot: Slot,
     salvage_as: Option<(String, String)>,
 }
 
 impl Pool {
-    /// A workspace that holds `tree` and nothing else but build caches, with HEAD at `commit`.
+    /// A workspace that holds `tree` and nothing else but build caches, for work on top of `commit`.
     pub(crate) fn take(
         &self,
         commit: &CommitId,
@@ -55,79 +45,57 @@ impl Pool {
         let _ = self.trim();
         let slot = self.free_slot(fresh)?;
         slot.sign(&Holder::default())?;
-        let fits = |git_dir: &PathBuf| {
-            slot.keep && slot.dir.read(SHAPE, 16 << 20).ok().flatten() == Some(self.shape(git_dir))
-        };
-        let reused = slot.git_dir().filter(fits).and_then(|git_dir| {
-            let files = self.reset(&slot, &git_dir, (commit, tree), Some(caches)).ok()?;
-            Some((files, git_dir))
-        });
-        let (files, git_dir) = match reused {
-            Some(reused) => reused,
-            None => {
-                let git_dir = self.rebuild(&slot, commit)?;
-                slot.dir.write(SHAPE, self.shape(&git_dir))?;
-                (self.reset(&slot, &git_dir, (commit, tree), None)?, git_dir)
-            }
+        let fits = slot.keep && slot.dir.read(SHAPE, 16 << 20).ok().flatten() == Some(self.shape());
+        let files = match fits.then(|| self.reuse(&slot, tree, caches)) {
+            Some(Ok(files)) => files,
+            _ => self.rebuild(&slot, tree)?,
         };
         submodules::populate(&files.git, self.git.dir(), caches)?;
+        let repository = Disposable::new(&self.repo, slot.root(), slot.index(), commit)?;
         let cached = PathSet::new(caches).unwrap_or_default();
         let warm = files.ignored.iter().any(|path| cached.contains(path));
         let (checkout, caches) = (self.git.dir().into(), caches.to_vec());
-        Ok(Workspace { files, warm, checkout, caches, git_dir, slot, salvage_as: None })
-    }
-
-    /// What git copies from the checkout to a new worktree, such as sparse patterns, as each of
-    /// the two has it now.
-    fn shape(&self, git_dir: &Path) -> Vec<u8> {
-        let dirs = self.git.git_dir().into_iter().chain([git_dir]);
-        let files = dirs
-            .flat_map(|dir| ["config.worktree", "info/sparse-checkout"].map(|name| dir.join(name)));
-        files.map(|file| fs::read(file).unwrap_or_default()).collect::<Vec<_>>().join(&0)
-    }
-
-    fn rebuild(&self, slot: &Slot, commit: &CommitId) -> Result<PathBuf> {
-        // Git trips over a worktree that is half added or half removed.
-        let _alone = self.lock()?;
-        slot.empty()?;
-        slot.sign(&Holder::default())?;
-        // With the parent in place, git knows its old record of this path and replaces it.
-        slot.dir.make("tree")?;
-        let add = ["worktree", "add", "--quiet", "--force", "--force", "--detach", "--no-checkout"];
-        self.git.run(&add).arg(slot.root()).arg(&**commit).done()?;
-        slot.remember_link()?;
-        slot.git_dir().ok_or_else(|| {
-            let message = format!("{} is not a worktree", slot.root().display());
-            Error::Git { command: "worktree".into(), message }
+        let unsettled = Vec::new();
+        Ok(Workspace {
+            files,
+            warm,
+            repository,
+            unsettled,
+            checkout,
+            caches,
+            slot,
+            salvage_as: None,
         })
     }
 
-    /// `caches` is `None` for a new workspace, which has nothing to clean.
-    fn reset(
-        &self,
-        slot: &Slot,
-        git_dir: &Path,
-        (commit, tree): (&CommitId, &TreeId),
-        caches: Option<&[String]>,
-    ) -> Result<WorkTree> {
-        let mut files = slot.work_tree(&self.git, git_dir);
-        if let Some(caches) = caches {
-            let admin = Dir::open(git_dir)?;
-            LEFTOVERS.iter().try_for_each(|name| admin.remove_all(name))?;
-            if admin.read("HEAD", 1024)?.unwrap_or_default().trim_ascii() != commit.as_bytes() {
-                files.git.run(&["update-ref", "--no-deref", "HEAD", commit]).done()?;
-            }
-            files.restore(tree)?;
-            files.git.clean(caches)?;
-            remove_inner_repositories(&files.git, tree)?;
-            // A cache that this tree does not ignore would become part of the result.
-            if files.snapshot()? != *tree {
-                files.restore(tree)?;
-            }
-        } else {
+    /// What decides which files a workspace has, beside its tree.
+    fn shape(&self) -> Vec<u8> {
+        let git_dir = &self.repo.git_dir;
+        let files = ["config.worktree", "info/sparse-checkout"].map(|name| git_dir.join(name));
+        let files = files.map(|file| fs::read(file).unwrap_or_default());
+        [git_dir.as_os_str().as_bytes(), &files.join(&0)].join(&0)
+    }
+
+    fn rebuild(&self, slot: &Slot, tree: &TreeId) -> Result<WorkTree> {
+        slot.empty()?;
+        slot.sign(&Holder::default())?;
+        slot.make_root()?;
+        let mut files = slot.work_tree(&self.git);
+        files.restore(tree)?;
+        slot.dir.write(SHAPE, self.shape())?;
+        Ok(files)
+    }
+
+    fn reuse(&self, slot: &Slot, tree: &TreeId, caches: &[String]) -> Result<WorkTree> {
+        slot.make_root()?.remove_all(".git")?;
+        let mut files = slot.work_tree(&self.git);
+        files.restore(tree)?;
+        files.git.clean(caches)?;
+        remove_inner_repositories(&files.git, tree)?;
+        // A cache that this tree does not ignore would become part of the result.
+        if !files.written(&|_| false)?.paths.is_empty() {
             files.restore(tree)?;
         }
-        WorkTree::copy_index(&slot.index(), &git_dir.join("index"))?;
         Ok(files)
     }
 }
@@ -150,39 +118,68 @@ impl Workspace {
         Ok(self.slot.dir.make("aside")?)
     }
 
-    pub(crate) fn mend_link(&self) -> Result<()> {
-        self.slot.mend_link()
+    /// The slot's folder, for what lasts from one holder to the next.
+    pub(crate) fn home(&self) -> &Dir {
+        &self.slot.dir
+    }
+
+    /// No other live workspace of the project has it. The checkout has 0.
+    pub(crate) fn number(&self) -> usize {
+        self.slot.number + 1
+    }
+
+    /// Gives the next step a repository that fits the tree which the workspace holds.
+    pub(crate) fn receive(&mut self, visitor: Visitor) -> Result<()> {
+        self.repository.reset(self.files.tree(), visitor)
+    }
+
+    /// Records what a turn left.
+    pub(crate) fn snapshot_turn(&mut self) -> Result<TreeId> {
+        let (before, mut touched) =
+            (self.files.tree().clone(), as_cloned::touched(&self.files.git)?);
+        let tree = self.files.snapshot()?;
+        touched.extend(self.files.git.changed_paths(&before, &tree)?);
+        self.unsettled = touched;
+        Ok(tree)
+    }
+
+    /// Makes the turn's files what a clone would have, once their tree is pinned. The empty folders
+    /// in `spared` stay.
+    pub(crate) fn settle(&mut self, spared: &[String]) -> Result<()> {
+        as_cloned::rewrite(&self.files.git, &std::mem::take(&mut self.unsettled))?;
+        as_cloned::remove_empty_folders(&self.files.git, spared)
     }
 
     /// Makes the workspace hold `tree`, given that it has not changed since the last snapshot.
     pub(crate) fn show(&mut self, tree: &TreeId) -> Result<()> {
-        if self.files.tree() != tree {
-            self.files.restore(tree)?;
-            submodules::populate(&self.files.git, &self.checkout, &self.caches)?;
-        }
-        Ok(())
+        if self.files.tree() == tree { Ok(()) } else { self.restore(tree) }
+    }
+
+    pub(crate) fn restore(&mut self, tree: &TreeId) -> Result<()> {
+        self.files.restore(tree)?;
+        submodules::populate(&self.files.git, &self.checkout, &self.caches)
     }
 
     /// Undoes whatever was written since the workspace held `tree`, and names it.
-    pub(crate) fn undo(&mut self, tree: &TreeId) -> Result<Vec<String>> {
-        self.mend_link()?;
-        let mut written = Vec::new();
+    pub(crate) fn undo(&mut self, tree: &TreeId, keep: &dyn Fn(&str) -> bool) -> Result<Undone> {
+        let mut undone = Undone::default();
         // Undoing an edit to `.gitignore` can bring more files to light.
         for _ in 0..3 {
-            let now = self.files.snapshot()?;
-            written.extend(self.reset_submodules(None)?);
-            if now == *tree {
+            let Written { paths, rewritten, kept, .. } = self.files.written(keep)?;
+            undone.paths.extend(self.reset_submodules(None)?);
+            if paths.is_empty() {
                 break;
             }
-            let paths = self.files.git.changed_paths(tree, &now)?;
-            self.show(tree)?;
+            self.restore(tree)?;
             let settled = !paths.iter().any(|path| path.ends_with(".gitignore"));
-            written.extend(paths);
+            undone.paths.extend(paths);
+            undone.rewritten.extend(rewritten);
+            undone.kept = undone.kept.or(kept);
             if settled {
                 break;
             }
         }
-        Ok(written)
+        Ok(undone)
     }
 
     /// Undoes edits inside submodules, which no snapshot can hold, keeping them as patches in
@@ -212,10 +209,7 @@ impl Drop for Workspace {
         if self.salvage_as.is_some() {
             return;
         }
-        // An agent may have checked a branch out here, which would keep the user from doing so.
-        if fs::read(self.git_dir.join("HEAD")).is_ok_and(|head| head.starts_with(b"ref:")) {
-            let _ = self.files.git.run(&["update-ref", "--no-deref", "HEAD", "HEAD"]).done();
-        }
+        let _ = self.slot.make_root().map(|root| root.remove_all(".git"));
         let _ = self.slot.vacate();
     }
 }

@@ -58,6 +58,26 @@ impl Answer {
         }
     }
 
+    /// Takes in the answer to the `earlier` parts of the same diff. A block of any part blocks.
+    pub(crate) fn add_part(&mut self, earlier: &Self) {
+        let unlabelled = match earlier.verdict {
+            Some(Verdict::Block) => Severity::Defect,
+            _ => Severity::Note,
+        };
+        if earlier.verdict == Some(Verdict::Block) && self.verdict != Some(Verdict::Block) {
+            self.findings
+                .iter_mut()
+                .for_each(|it| it.severity = it.severity.or(Some(Severity::Note)));
+            self.verdict = earlier.verdict;
+        }
+        let labelled =
+            |it: &Raised| Raised { severity: it.severity.or(Some(unlabelled)), ..it.clone() };
+        self.findings.splice(..0, earlier.findings.iter().map(labelled));
+        let is_new = |old: &&Ruling| self.rulings.iter().all(|new| new.id != old.id);
+        let kept: Vec<_> = earlier.rulings.iter().filter(is_new).cloned().collect();
+        self.rulings.extend(kept);
+    }
+
     /// The message less the answer object that ends it.
     pub fn prose(&self) -> &str {
         trim(split_object(&self.text).map_or(&self.text, |(prose, _)| prose))

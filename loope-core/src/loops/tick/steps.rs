@@ -64,15 +64,27 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         })
     }
 
-    /// Runs the checks on the work, and returns those that fail.
+    /// Runs the checks on the work, again if their edits join it, and returns those that fail.
     pub(super) fn check(&mut self) -> Done<Vec<CheckResult>, H> {
-        let mut failing = Vec::new();
-        for index in 0..self.config.settings.checks.len() {
+        loop {
+            let Ticked { steps, tree, .. } = &self.ticked;
+            let result = |index| {
+                let mut runs = steps.iter().filter(|step| step.plan.check == Some(index));
+                runs.rfind(|step| step.plan.tree == *tree).map(Step::check)
+            };
+            let all = 0..self.config.settings.checks.len();
+            let Some(index) = all.clone().find(|&index| result(index).is_none()) else {
+                return Ok(all
+                    .filter_map(result)
+                    .flatten()
+                    .filter(|it| !it.passed)
+                    .cloned()
+                    .collect());
+            };
             let files = self.files(Role::Check).of(&format!("work-check-{}", index + 1));
             let step = self.take(Plan { check: Some(index), ..self.plan(Role::Check) }, files)?;
-            failing.extend(step.check().filter(|check| !check.passed).cloned());
+            self.ticked.tree = step.tree().clone();
         }
-        Ok(failing)
     }
 
     fn plan(&self, role: Role) -> Plan {
@@ -155,12 +167,14 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             tree: step.tree(),
             strays: &[],
             spent: self.spent,
+            steps: &self.ticked.steps,
+            baseline: None,
         };
         let order = Order {
             step,
             owed,
             files: files.clone(),
-            pin: "tick".into(),
+            pin: if role.writes() { "tick" } else { "tick-checked" }.into(),
             changed_from: &state.tree,
             revised_from: None,
             failing: self.ticked.failing_output.clone(),

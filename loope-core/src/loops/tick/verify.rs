@@ -14,7 +14,7 @@ use crate::loops::ticked::{Measured, Ticked};
 use crate::proof::{self, Subject};
 use crate::record::Cause;
 use crate::record::loops::TickOutcome;
-use crate::step::{self, CheckResult};
+use crate::step::{CheckResult, Command};
 use crate::text::paths::{PathSet, listed};
 use crate::text::{fenced, one_line};
 
@@ -64,8 +64,9 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         for _ in 0..self.config.definition.score_runs {
             let mut number = LastNumber::default();
             let read = &mut |bytes: &[u8]| number.push(bytes);
-            let (run, written) =
-                step::command(self.host, &self.config.settings, command, tree, &log, read)?;
+            let command =
+                Command { settings: &self.config.settings, line: command, tree, files: &log };
+            let (run, written) = command.run(self.host, read)?;
             self.ticked.notes.extend(written.notes);
             match (run.ok_or(Cut::Interrupted)?, number.finish()) {
                 (run, Some(number)) if run.passed => samples.push(number),
@@ -125,6 +126,14 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
                 else {
                     return Ok(Err("the verifier blocked it".into()));
                 };
+                let review =
+                    self.ticked.steps.last().and_then(|step| step.attempts.last()?.answered());
+                if let Some(review) = review.filter(|review| !review.unseen.is_empty()) {
+                    let files = listed(&review.unseen);
+                    return Ok(Err(format!(
+                        "it is too large for the verifier to see all of {files}"
+                    )));
+                }
                 let score = Score { value, noise: 0.0 };
                 (score, best.is_none_or(|best| score.gain(best, minimize) >= 0.0))
             }
@@ -142,7 +151,9 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         if let Some(measured) = &mut self.ticked.measured {
             (measured.best, measured.failing) = (Some(score), Vec::new());
         }
-        Ok(Ok(format!("it scores {}{against}", score.value)))
+        let untested = self.ticked.gate.as_ref().and_then(|gate| gate.untested());
+        let untested = untested.map(|why| format!("; not tested: {why}")).unwrap_or_default();
+        Ok(Ok(format!("it scores {}{against}{untested}", score.value)))
     }
 
     /// What speaks against the work before it is scored.
@@ -172,10 +183,17 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         if let Some(check) = self.ticked.broken.first() {
             return Ok(Some(check.complaint()));
         }
+        let tree = self.ticked.tree.clone();
+        if tree == *base {
+            return Ok(Some("nothing changed, once the checks had rewritten it".into()));
+        }
         let base_passes = Some(self.ticked.failing().next().is_none());
         let subject = Subject { base, tree: &tree, folder, settings, base_passes };
         let gate = proof::gate(self.host, &subject, &self.files(Role::Check))?;
         let gate = self.ticked.gate.insert(gate.ok_or(Cut::Interrupted)?);
+        if gate.needs_agents_install {
+            return Ok(gate.untested());
+        }
         if settings.allow_test_changes {
             return Ok(None);
         }

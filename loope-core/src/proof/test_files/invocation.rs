@@ -1,7 +1,7 @@
 //! What one command line runs, as opposed to what it only reads.
 
-use super::conventions::{has_script_extension, is_in, split};
 use super::shell::{UNKNOWN, assignment};
+use crate::text::files::{has_script_extension, is_in, split};
 
 /// Paths are as the command wrote them.
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::conventions::{is_in, split, words};
+use crate::text::files::{is_in, split, words};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Manifest {

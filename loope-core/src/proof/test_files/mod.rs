@@ -1,6 +1,5 @@
 //! Which files are tests: by their names, as runners' settings, or because a check runs them.
 
-pub(super) mod conventions;
 mod invocation;
 pub(super) mod manifests;
 mod recipes;

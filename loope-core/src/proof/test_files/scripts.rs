@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use globset::GlobBuilder;
 use serde_json::Value;
 
-use super::conventions::{extension, is_in, is_test, split, words};
 use super::invocation::{Run, runs, unwrapped};
 use super::recipes::Recipes;
 use super::shell::{self, Command, OR, TOP, UNKNOWN};
 use crate::git::TreeId;
 use crate::host::Trees;
+use crate::text::files::{extension, is_in, is_test, split, words};
 
 const DEEPEST: usize = 16;
 const MOST_READS: usize = 200;

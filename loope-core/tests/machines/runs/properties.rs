@@ -89,7 +89,9 @@ fn finish_in_flight(sim: &mut Sim, seed: u64) {
         let (reply, attempt) = (behave(seed, &sim.state, step), step.attempts.len());
         if reply.said.is_ok() {
             sim.world.begin_attempt(&files_of(step), attempt).unwrap();
-            sim.world.enter(Place::Workspace, &sim.state.tree).unwrap();
+            sim.world
+                .enter(Place::Workspace, &sim.state.tree, loope_core::host::Visitor::Agent)
+                .unwrap();
             if step.plan.role.writes() {
                 sim.world.begin_turn(&format!("step-{}-{attempt}", step.plan.id)).unwrap();
             }

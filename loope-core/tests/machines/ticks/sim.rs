@@ -131,7 +131,8 @@ pub(crate) struct Sim {
 impl Sim {
     /// `keys` are those of `loop.json`. The base passes its check and scores 10.
     pub(crate) fn new(mut keys: Value, plays: Vec<Play>) -> Self {
-        (keys["goal"], keys["checks"]) = (json!("Improve it"), json!("make test"));
+        keys["goal"] = json!("Improve it");
+        keys["checks"] = keys.get("checks").cloned().unwrap_or(json!("make test"));
         let definition = Definition::parse("loop.json", &keys.to_string()).unwrap();
         let settings = resolve(&[&definition.settings]).unwrap().settings;
         let script = Script { base: scoring(10.0), plays, prose: String::new(), tick: 0 };

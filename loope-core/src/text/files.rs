@@ -116,3 +116,20 @@ pub(crate) fn configures_runner(path: &str) -> bool {
         || (split(folder).1 == ".cargo" && is_in(name, "config config.toml"))
         || folder.split('/').any(|part| part == "__mocks__")
 }
+
+const LOCKFILES: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml bun.lockb go.sum \
+    go.work.sum package.resolved packages.lock.json gradle.lockfile pylock.toml .terraform.lock.hcl";
+const GENERATED_ENDINGS: &str = ".min.js .min.css .js.map .css.map .pb.go .pb.cc .pb.h _pb2.py \
+    _pb2.pyi _pb2_grpc.py .g.dart .freezed.dart .pnp.cjs";
+
+pub(crate) fn is_lockfile(path: &str) -> bool {
+    extension(path) == "lock" || is_in(&split(path).1.to_lowercase(), LOCKFILES)
+}
+
+pub(crate) fn is_generated(path: &str) -> bool {
+    GENERATED_ENDINGS.split_whitespace().any(|ending| path.ends_with(ending))
+}
+
+pub(crate) fn is_prose(path: &str) -> bool {
+    is_in(&extension(path), "md markdown rst adoc")
+}

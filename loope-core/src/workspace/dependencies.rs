@@ -1,0 +1,120 @@
+//! When what `setup` installed or built no longer stands for the tree under test.
+
+use crate::text::files::{extension, is_in, is_lockfile, split};
+
+const INSTALLED: &str = "node_modules bower_components .pnp.cjs .pnp.loader.mjs .yarn .venv venv \
+                         .tox .nox __pypackages__ vendor .bundle deps Pods";
+/// Tools write these as they run, also inside installed packages, and notice when they are stale.
+const SCRATCH: &str = "__pycache__ .cache .vite .vite-temp .vitest .tmp .mypy_cache \
+                       .pytest_cache .ruff_cache .husky";
+const MANIFESTS: &str = "package.json pnpm-workspace.yaml .npmrc .yarnrc .yarnrc.yml deno.json \
+    pyproject.toml setup.py setup.cfg pipfile uv.toml environment.yml cargo.toml go.mod go.work \
+    gemfile composer.json mix.exs pubspec.yaml podfile pom.xml build.gradle build.gradle.kts";
+
+/// Whether an untracked path holds installed dependencies.
+pub fn is_installed(path: &str) -> bool {
+    path.split('/').any(|part| is_in(part, INSTALLED))
+}
+
+pub fn is_scratch(name: &str) -> bool {
+    is_in(name, SCRATCH) || name.ends_with(".egg-info")
+}
+
+/// Whether an untracked path that is there after `setup` may have been built from the source.
+pub fn is_built(path: &str) -> bool {
+    !is_installed(path) && !path.split('/').any(is_scratch)
+}
+
+/// Whether a tracked file names dependencies.
+pub fn is_manifest(path: &str) -> bool {
+    let lower = path.to_lowercase();
+    let (folder, name) = split(&lower);
+    let lists_requirements = is_in(&extension(name), "txt in")
+        && (name.contains("requirements")
+            || name.starts_with("constraints")
+            || split(folder).1 == "requirements");
+    is_in(name, MANIFESTS) || is_in(&extension(name), "gemspec csproj") || lists_requirements
+}
+
+/// Whether a change to this tracked file changes what is to be installed.
+pub fn decides_the_install(path: &str) -> bool {
+    is_manifest(path) || is_lockfile(path) || path.starts_with("patches/")
+}
+
+/// Whether pip's `direct_url.json` says that a copy of the project at `top` was installed.
+pub fn is_copy_of(top: &str, direct_url: &str) -> bool {
+    let record: serde_json::Value = serde_json::from_str(direct_url).unwrap_or_default();
+    let is_folder = record["dir_info"].is_object() && record["dir_info"]["editable"] != true;
+    is_folder && record["url"].as_str().is_some_and(|url| url.contains(split(top).1))
+}
+
+/// What has happened in a workspace since `setup` last ran there.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SinceSetup<'a> {
+    pub command: &'a str,
+    /// The tracked files that differ.
+    pub changed: &'a [String],
+    pub agent_has_worked: bool,
+    pub agent_touched_dependencies: bool,
+    /// Whether `setup` left anything that it may have built from the source.
+    pub has_built: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Renewal {
+    /// Remove what was built, and run `setup`.
+    Build,
+    /// Remove what was installed too.
+    Install,
+}
+
+impl SinceSetup<'_> {
+    pub fn renewal(self) -> Option<Renewal> {
+        let is_run = |path: &String| {
+            let mut words = self.command.split([' ', ';', '&', '"', '\'']);
+            words.any(|word| word.trim_start_matches("./") == path)
+        };
+        if self.agent_touched_dependencies
+            || self.changed.iter().any(|path| decides_the_install(path) || is_run(path))
+        {
+            return Some(Renewal::Install);
+        }
+        let is_stale = self.has_built && (self.agent_has_worked || !self.changed.is_empty());
+        is_stale.then_some(Renewal::Build)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dependencies_stay_warm_until_their_manifest_or_their_files_change() {
+        let since = SinceSetup { command: "sh ./install.sh", ..SinceSetup::default() };
+        let after = |since: SinceSetup, path: &str| {
+            SinceSetup { changed: &[path.into()], ..since }.renewal()
+        };
+        assert_eq!(after(since, "src/main.js"), None);
+        for path in ["web/package.json", "uv.lock", "requirements/dev.txt", "install.sh"] {
+            assert_eq!(after(since, path), Some(Renewal::Install), "{path}");
+        }
+        let touched = SinceSetup { agent_touched_dependencies: true, ..since };
+        assert_eq!(touched.renewal(), Some(Renewal::Install));
+
+        let built = SinceSetup { has_built: true, ..since };
+        assert_eq!(built.renewal(), None);
+        assert_eq!(after(built, "src/main.js"), Some(Renewal::Build));
+        assert_eq!(SinceSetup { agent_has_worked: true, ..built }.renewal(), Some(Renewal::Build));
+    }
+
+    #[test]
+    fn what_is_neither_installed_nor_scratch_counts_as_built() {
+        assert!(
+            ["dist/", "packages/a/lib/", "target/", "src/_version.py"].into_iter().all(is_built)
+        );
+        assert!(!["a/node_modules/", "src/a.egg-info/", "__pycache__/"].into_iter().any(is_built));
+        assert!(is_copy_of("/w/shop", r#"{"dir_info": {}, "url": "file:///w/shop"}"#));
+        let editable = r#"{"dir_info": {"editable": true}, "url": "file:///w/shop"}"#;
+        assert!(!is_copy_of("/w/shop", editable));
+    }
+}

@@ -1,0 +1,98 @@
+//! A look at installed dependencies, and the slot's record of what they were installed from.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use loope_core::git::TreeId;
+use loope_core::workspace::dependencies::{is_copy_of, is_scratch};
+use loope_store::dir::Dir;
+use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
+
+use super::routes::text;
+use crate::error::Result;
+use crate::system::read_file;
+
+const STAMP: &str = "installed.json";
+
+/// A slot has this only while its dependencies are as `setup` or the checks left them.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    pub(crate) tree: TreeId,
+    pub(crate) setup: Option<String>,
+    pub(crate) python: Option<String>,
+}
+
+impl Stamp {
+    pub(crate) fn read(home: &Dir) -> Option<Self> {
+        serde_json::from_slice(&home.read(STAMP, 1 << 20).ok()??).ok()
+    }
+
+    pub(crate) fn write(&self, home: &Dir) -> Result<()> {
+        Ok(home.replace(STAMP, serde_json::to_vec(self).unwrap_or_default())?)
+    }
+
+    pub(crate) fn remove(home: &Dir) -> Result<()> {
+        Ok(home.remove_file(STAMP)?)
+    }
+}
+
+fn entries(paths: &[PathBuf]) -> impl Iterator<Item = DirEntry> {
+    let is_wanted = |entry: &DirEntry| !is_scratch(&entry.file_name().to_string_lossy());
+    let walk = move |path: &PathBuf| {
+        let walk = WalkDir::new(path.components().as_path()).follow_root_links(false);
+        walk.into_iter().filter_entry(is_wanted)
+    };
+    paths.iter().flat_map(walk).flatten()
+}
+
+/// Changes when a file or link at or below `paths` is made, removed or written.
+pub(crate) fn fingerprint(paths: &[PathBuf]) -> u64 {
+    let of_file = |entry: DirEntry| {
+        let file = entry.metadata().ok().filter(|file| !file.is_dir())?;
+        // Another link to a file in a package store changes that file's time of change too.
+        let changed = (file.nlink() == 1).then(|| (file.ctime(), file.ctime_nsec()));
+        let mut hasher = DefaultHasher::new();
+        (entry.path(), file.len(), file.mtime(), file.mtime_nsec(), changed).hash(&mut hasher);
+        Some(hasher.finish())
+    };
+    entries(paths).filter_map(of_file).fold(0, u64::wrapping_add)
+}
+
+/// What `setup` has left that does not follow the work by itself.
+#[derive(Default)]
+pub(crate) struct Found {
+    /// Whether it installed a copy of the project.
+    pub(crate) has_copy: bool,
+    /// Links into the checkout, each with the tracked path that it leads to, if it leads to one.
+    pub(crate) links: Vec<(String, Option<String>)>,
+}
+
+/// Looks through `paths` in `workspace`.
+pub(crate) fn inspect(paths: &[PathBuf], workspace: &Path, checkout: &Path) -> Found {
+    let in_checkout = |link: &DirEntry| {
+        let target = link.path_is_symlink().then(|| link.path().canonicalize().ok())??;
+        let is_outside = !target.starts_with(workspace);
+        target.strip_prefix(checkout).ok().filter(|_| is_outside).map(PathBuf::from)
+    };
+    let is_tracked = |path: &PathBuf| {
+        let here = workspace.join(path);
+        here.exists() && !paths.iter().any(|untracked| here.starts_with(untracked))
+    };
+    let mut found = Found::default();
+    for entry in entries(paths) {
+        if entry.file_name() == "direct_url.json" {
+            let record = read_file(entry.path()).unwrap_or_default();
+            found.has_copy |= is_copy_of(&text(workspace), &record);
+        }
+        let Some(target) = in_checkout(&entry) else { continue };
+        // As deep as a scoped package in `node_modules`.
+        let inside = WalkDir::new(checkout.join(&target)).max_depth(2).into_iter().flatten();
+        let tracked =
+            [target].into_iter().chain(inside.filter_map(|it| in_checkout(&it))).find(is_tracked);
+        let name = entry.path().strip_prefix(workspace).unwrap_or(entry.path());
+        found.links.push((text(name), tracked.as_deref().map(text)));
+    }
+    found
+}
