@@ -154,6 +154,8 @@ fn a_dependency_beside_the_project_is_found_and_one_further_off_is_named() {
     lab.commit(&[("Cargo.toml", "common = { path = '../../common' }\n")]);
     lab.loope(&["run", TASK]).exits(2).says("depends on ../../common");
     lab.loope(&["doctor"]).says("depends on ../../common");
+    lab.commit(&[("Cargo.toml", ""), ("package.json", "{}")]);
+    lab.loope(&["doctor"]).says("nothing installs the dependencies");
 }
 
 #[test]
@@ -194,6 +196,21 @@ fn git_in_a_check_means_what_it_does_in_a_clone() {
                  test $(git diff --name-only origin/HEAD...HEAD) = new.txt && \
                  test -z \"$(git status --porcelain)\" && git diff --exit-code main HEAD~";
     lab.once("put new.txt fresh; git tag -d v1; git branch -D main", check).exits(0);
+}
+
+#[test]
+fn git_in_a_check_works_for_sparse_partial_and_shallow_clones() {
+    let mut lab = Lab::new();
+    lab.commit(&[("far/a.txt", "far\n")]);
+    lab.git(&["config", "uploadpack.allowFilter", "true"]);
+    let url = format!("file://{}", lab.dir.display());
+    for (name, how) in [("partial", "--filter=blob:none"), ("shallow", "--depth=1")] {
+        lab.git(&["clone", "-q", "--sparse", how, &url, &format!("../{name}")]);
+        lab.dir = lab.root.join(name);
+        let check = "test ! -e far -a -z \"$(git status --porcelain)\" && git log --oneline && \
+                     git show HEAD:far/a.txt | grep -q far";
+        lab.once("put answer.txt 42", check).exits(0);
+    }
 }
 
 #[test]

@@ -140,8 +140,8 @@ impl Machine<'_> {
             };
             if let Some(check) = baseline.iter().find(|check| check.cannot_start) {
                 return Some(self.stop(Cause::CheckCannotStart.because(format!(
-                    "the check {}. Correct it, or pass --no-baseline if this run is meant to \
-                     create it",
+                    "the check {}. Correct it, give a `setup` in loope.toml that installs it, or \
+                     pass --no-baseline if this run is meant to create it",
                     check.complaint()
                 ))));
             }

@@ -111,6 +111,17 @@ impl Project {
                     ),
                     false => say("checks", None, &settings.checks.join("; ")),
                 }
+                let missing = self.first_commands(&start.folder).setup.map(|setup| {
+                    format!(
+                        "none, so nothing installs the dependencies in a workspace; try `{setup}`"
+                    )
+                });
+                settings
+                    .workspace
+                    .setup
+                    .clone()
+                    .or(missing)
+                    .inspect(|setup| say("setup", None, setup));
             }
             Err(error) => say("settings", Some(false), &explain(error)),
         }

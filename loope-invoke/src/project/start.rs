@@ -2,7 +2,7 @@
 
 use loope_core::git::Base;
 use loope_core::naming::stable_hash;
-use loope_core::project::{detect, working_folder};
+use loope_core::project::{Commands, detect, first_commands, working_folder};
 use loope_core::settings::{self, Settings};
 use loope_store::dir::Dir;
 
@@ -38,6 +38,12 @@ impl Project {
     pub(super) fn detect_check(&self, folder: &str) -> Option<String> {
         let read = |name: &str| read_file(&self.root().join(folder).join(name)).ok();
         detect::test_command(&self.repo.names_in(folder), &read)
+    }
+
+    /// What `init` would write for `folder`.
+    pub(super) fn first_commands(&self, folder: &str) -> Commands {
+        let read = |name: &str| read_file(&self.root().join(folder).join(name)).ok();
+        first_commands(&self.repo.names_in(folder), &read)
     }
 
     /// The commit to start from, and for work in place the checkout. What the user may not expect

@@ -28,8 +28,7 @@ pub(super) fn rewrite(git: &Git, paths: &[String]) -> Result<()> {
     // Git would take a file whose times it knows for up to date.
     files.iter().try_for_each(|path| root.remove_file(os_path(path)))?;
     let check_out = ["checkout-index", "--force", "--index", "-z", "--stdin"];
-    // It fails for a path that the turn has made ignored and deleted, but writes the others.
-    git.run(&check_out).input(path_list(files)).optional().map(drop)
+    git.run(&check_out).input(path_list(files)).done()
 }
 
 /// The folders that have no file in them at any depth, and that git does not ignore.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use loope_core::project::{Commands, first_commands};
+use loope_core::project::Commands;
 use loope_core::settings::Settings;
 use loope_store::dir::Dir;
 use serde::Serialize;
@@ -10,7 +10,6 @@ use serde::Serialize;
 use super::open::Project;
 use crate::config::SETTINGS_FILE;
 use crate::error::{Error, Result};
-use crate::system::read_file;
 
 /// What [`Project::init`] wrote.
 #[derive(Clone, Debug, Serialize)]
@@ -37,8 +36,7 @@ impl Project {
                 "edit it, or remove it first",
             ));
         }
-        let read = |name: &str| read_file(&dir.path().join(name)).ok();
-        let Commands { check, setup } = first_commands(&self.repo.names_in(&folder), &read);
+        let Commands { check, setup } = self.first_commands(&folder);
         // A JSON string is a TOML string too.
         let quoted = |command: &String| serde_json::Value::from(command.as_str()).to_string();
         let checks = check
