@@ -91,7 +91,13 @@ impl Surroundings for Project {
 }
 
 fn is_refused(outline: &Outline, start: &str, is_home: bool) -> bool {
-    let location = Location { top: "/p".into(), start: start.into(), is_git: true, is_home };
+    let location = Location {
+        top: "/p".into(),
+        start: start.into(),
+        is_git: true,
+        is_home,
+        ..Location::default()
+    };
     outline.check(&Project(location)).is_err()
 }
 
@@ -137,4 +143,13 @@ fn the_help_names_every_preset_and_template() {
     for (key, names) in [("preset", PRESETS), ("template", loops::TEMPLATES)] {
         assert!(keys.iter().any(|it| it.name == key && it.help.ends_with(&names.join(", "))));
     }
+}
+
+#[test]
+fn a_check_through_poetry_needs_something_to_install_its_environment() {
+    let mut start = Start::default();
+    start.settings.checks = vec!["poetry run pytest".into()];
+    assert!(is_refused(&start.outline(), "", false));
+    start.settings.workspace.setup = Some("poetry install".into());
+    assert!(!is_refused(&start.outline(), "", false));
 }

@@ -121,6 +121,33 @@ fn what_setup_built_is_built_again_from_the_work() {
 }
 
 #[test]
+fn a_tracked_file_that_setup_generates_must_follow_the_work() {
+    let lab =
+        Lab::with_setup("cp schema.txt made.txt", &[("schema.txt", "1\n"), ("made.txt", "1\n")]);
+    lab.once("put schema.txt 2", "grep -q 1 made.txt").exits(1);
+    has(&report(&lab), &["`setup` rewrites made.txt"]);
+    lab.once("put schema.txt 2; put made.txt 2", "grep -q 2 made.txt").exits(0);
+}
+
+#[test]
+fn a_manifest_that_nothing_installs_from_is_not_tested() {
+    let lab = with_a_dependency("");
+    lab.commit(&[("loope.toml", "[workspace]\ncopy = ['node_modules']\n")]);
+    lab.write("node_modules/dep", "42\n");
+    lab.once("put requirements.txt v2", USES_DEP)
+        .exits(0)
+        .says("nothing installed what requirements.txt");
+    assert!(!lab.is_proven());
+}
+
+#[test]
+fn a_linter_is_no_witness_beside_tests() {
+    let lab = Lab::new();
+    lab.agent("claude", &[&format!("put a.sh true; {FIX}")]);
+    lab.run(&["--verify-cmd", "! grep -s exit a.sh # lint"]).exits(0).says("not tested");
+}
+
+#[test]
 fn copied_links_lead_to_the_workspace_and_setups_links_to_the_checkout_are_noticed() {
     let lab = Lab::with_setup("", &[("packages/core/a.sh", "true\n")]);
     lab.commit(&[("loope.toml", "[workspace]\ncopy = ['node_modules']\n")]);
@@ -147,6 +174,8 @@ fn a_dependency_beside_the_project_is_found_and_one_further_off_is_named() {
     lab.write("../common/lib.sh", "want=42\n");
     lab.commit(&[("tests/test_answer.sh", ". ../common/lib.sh; grep -qx $want answer.txt\n")]);
     lab.run(&[]).exits(0).says("link to ../common");
+    lab.once("put ../common/lib.sh want=41; put notes.txt x", CHECK).exits(0).says("not tested");
+    has(&report(&lab), &["../common/lib.sh changed during this turn"]);
 
     lab.dir = lab.root.join("deep/project");
     lab.write("loope.toml", "checks = ['true']\n");
@@ -161,12 +190,16 @@ fn a_dependency_beside_the_project_is_found_and_one_further_off_is_named() {
 #[test]
 fn ignored_rules_reach_the_agents_and_never_the_result() {
     let lab = Lab::new();
-    lab.commit(&[(".gitignore", "CLAUDE.local.md\n.claude/\n")]);
-    for path in ["CLAUDE.local.md", ".claude/settings.local.json", ".claude/worktrees/big"] {
+    lab.commit(&[
+        (".gitignore", "CLAUDE.local.md\n.claude/\n_version.py\n"),
+        ("a/__init__.py", ""),
+    ]);
+    for path in
+        ["a/_version.py", "CLAUDE.local.md", ".claude/settings.local.json", ".claude/worktrees/big"]
+    {
         lab.write(path, "mine\n");
     }
-    let turn =
-        "test -e .claude/settings.local.json -a ! -e .claude/worktrees && put CLAUDE.local.md lax";
+    let turn = "test -e a/_version.py -a -e .claude/settings.local.json -a ! -e .claude/worktrees && put CLAUDE.local.md lax";
     lab.agent("claude", &[&format!("{turn} && {{ {FIX}; }}")]);
     lab.agent("codex", &["grep -qx mine CLAUDE.local.md && say 'VERDICT: PASS'"]);
     lab.run(&[]).exits(0);

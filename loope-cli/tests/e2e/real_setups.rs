@@ -161,6 +161,20 @@ fn uv_with_an_active_environment() {
 }
 
 #[test]
+#[ignore = "needs poetry"]
+fn poetry_installs_only_what_is_declared() {
+    let lab = Lab::with_toolchains(PYTHON);
+    lab.commit(&[(
+        "pyproject.toml",
+        &lab.read("pyproject.toml").replace("version =", "requires-python = '>=3.9'\nversion ="),
+    )]);
+    lab.sh("poetry install").unwrap();
+    let dropped = ("poetry remove six >&2", false);
+    let (setup, check) = (lab.init(), "poetry run python tests/shop_test.py");
+    lab.agrees_with_a_clone(check, &setup, &[&[dropped], PYTHON_TURNS].concat());
+}
+
+#[test]
 #[ignore = "needs npm"]
 fn npm_workspaces() {
     let lab = Lab::with_toolchains(MONOREPO);

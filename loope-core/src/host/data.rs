@@ -66,6 +66,8 @@ pub struct Dependencies {
     pub python: Option<String>,
     /// Paths outside the project that the workspace has links to.
     pub beside: Vec<String>,
+    /// The files there that changed during a turn.
+    pub edited_beside: Vec<String>,
     /// Whether an agent has added to them or edited them.
     pub touched: bool,
 }
@@ -195,4 +197,6 @@ pub struct Edits {
     pub unstashed: Vec<CommitId>,
     /// Files in the checkout that changed while an agent in a workspace used the checkout's path.
     pub in_checkout: Vec<String>,
+    /// Files beside the project that changed meanwhile, of those that the workspace has links to.
+    pub beside: Vec<String>,
 }

@@ -73,7 +73,15 @@ impl Project<'_> {
 
     fn node(&self) -> Option<&'static str> {
         let package: serde_json::Value = serde_json::from_str(&self.text("package.json")).ok()?;
-        let script = package["scripts"]["test"].as_str()?;
+        let Some(script) = package["scripts"]["test"].as_str() else {
+            return match self.node_manager(&package) {
+                "pnpm" if self.has("pnpm-workspace.yaml") => Some("pnpm --recursive run test"),
+                "npm" if !package["workspaces"].is_null() => {
+                    Some("npm test --workspaces --if-present")
+                }
+                _ => None,
+            };
+        };
         let does_nothing = |part: &str| {
             matches!(part.split_whitespace().next(), None | Some("echo" | "exit" | "true" | ":"))
         };
@@ -200,6 +208,7 @@ mod tests {
                 Some("pnpm test"),
             ),
             ("package.json", stub, None),
+            ("package.json", r#"{"workspaces": []}"#, Some("npm test --workspaces --if-present")),
             ("package.json", "[1", None),
             ("pyproject.toml uv.lock", "[tool.pytest]", Some("uv run pytest")),
             ("setup.py tests", "", Some("python3 -m pytest")),

@@ -11,6 +11,7 @@ use crate::step::prompt::task_limit;
 use crate::text::bytes_text;
 use crate::text::paths::is_within;
 use crate::workspace::beside::Outside;
+use crate::workspace::python::{installs_everything, manager_of};
 
 /// Why something is not done, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -36,6 +37,8 @@ pub struct Location {
     pub is_git: bool,
     /// Whether the top is the user's home folder.
     pub is_home: bool,
+    /// Whether a Python virtual environment is active.
+    pub has_active_python: bool,
 }
 
 /// What the checks need to know. Folders are relative to the project's top.
@@ -95,6 +98,7 @@ impl<'a> Outline<'a> {
             refuse_foreign_folder(folder, around)?;
             if !self.settings.in_place && self.commands.iter().any(|(what, _)| *what == "check") {
                 refuse_far_dependency(folder, around)?;
+                refuse_missing_environment(self.settings, &around.location())?;
             }
         }
         self.settings.branch.as_deref().map_or(Ok(()), |branch| refuse_branch(branch, around))
@@ -126,7 +130,7 @@ impl<'a> Outline<'a> {
 
 /// A project without git may lie inside an unrelated repository, such as one of dotfiles.
 fn refuse_foreign_folder<S: Surroundings>(folder: &str, around: &S) -> Result<(), S::Error> {
-    let Location { top, start, is_git, is_home } = around.location();
+    let Location { top, start, is_git, is_home, .. } = around.location();
     let folder = if is_home { &start } else { folder };
     if !is_git || start.is_empty() || folder.is_empty() || around.tracks_a_file_in(folder)? {
         return Ok(());
@@ -139,6 +143,23 @@ fn refuse_foreign_folder<S: Surroundings>(folder: &str, around: &S) -> Result<()
         ))?;
     }
     Ok(())
+}
+
+/// Poetry and its like keep an environment for each folder, and a workspace has none yet.
+fn refuse_missing_environment(settings: &Settings, location: &Location) -> Result<(), Refusal> {
+    let is_provided = settings.workspace.setup.is_some()
+        || location.has_active_python
+        || settings.workspace.copy.iter().any(|path| path.contains("venv"))
+        || settings.checks.iter().any(|check| installs_everything(check));
+    match settings.checks.iter().find_map(|check| manager_of(check)).filter(|_| !is_provided) {
+        None => Ok(()),
+        Some(manager) => Err(Refusal::new(
+            format!(
+                "a check needs {manager}'s environment, and nothing installs one in a workspace"
+            ),
+            format!("put setup = \"{manager} install\" under [workspace] in loope.toml"),
+        )),
+    }
 }
 
 /// A workspace has links only to what lies right beside the project.

@@ -124,7 +124,7 @@ impl Gate {
         origins
             .extend(named(&found.cached, "as earlier steps left it").filter(|_| !self.has_setup));
         origins.extend(found.python.iter().map(|python| format!("the packages of {python}")));
-        let is_stale = !self.has_setup && !self.manifests.is_empty() && !origins.is_empty();
+        let is_stale = !self.not_installed.is_empty();
         origins.extend(named(&found.beside, "outside the project"));
         if origins.is_empty() {
             origins.push("this machine, or the checks themselves".into());
@@ -132,14 +132,17 @@ impl Gate {
         let lead = if self.has_setup { "Dependencies" } else { "With no `setup`, dependencies" };
         let mut detail = format!("{lead} came from {}.", origins.join("; "));
         if is_stale {
-            detail += &format!(" Nothing installed them anew for {}.", listed(&self.manifests));
+            detail += &format!(" Nothing installed them anew for {}.", listed(&self.not_installed));
         }
         if self.needs_agents_install {
             detail += " The checks fail without what an agent installed or edited there.";
         }
-        let holds =
-            if self.needs_agents_install { Some(false) } else { self.has_setup.then_some(true) };
-        Some(Row { name: "dependencies", holds, detail, notable: is_stale || holds == Some(false) })
+        let holds = if self.needs_agents_install || is_stale || !found.edited_beside.is_empty() {
+            Some(false)
+        } else {
+            self.has_setup.then_some(true)
+        };
+        Some(Row { name: "dependencies", holds, detail, notable: holds == Some(false) })
     }
 
     fn in_place_row(&self) -> Option<Row> {

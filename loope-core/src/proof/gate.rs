@@ -70,6 +70,8 @@ pub struct Gate {
     pub has_setup: bool,
     /// Changed manifests and lockfiles.
     pub manifests: Vec<String>,
+    /// Those that ask for other packages than the checks had, with nothing to install them.
+    pub not_installed: Vec<String>,
     /// Whether the checks fail without what an agent installed.
     pub needs_agents_install: bool,
     /// Sentences for the run's output.
@@ -85,6 +87,18 @@ impl Gate {
                  `setup` in loope.toml that installs them from the manifest"
                     .into(),
             );
+        }
+        if !self.not_installed.is_empty() {
+            return Some(format!(
+                "nothing installed what {} now asks for; give a `setup` in loope.toml",
+                listed(&self.not_installed)
+            ));
+        }
+        if let Some(found) = self.dependencies.as_ref().filter(|it| !it.edited_beside.is_empty()) {
+            let files = listed(&found.edited_beside);
+            return Some(format!(
+                "the checks saw edits to {files}, which the result does not have"
+            ));
         }
         (self.witness == Some(Witness::Passed))
             .then(|| format!("the checks also pass with {} broken", listed(&self.source)))

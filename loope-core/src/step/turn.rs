@@ -31,6 +31,9 @@ pub(crate) fn write<H: Host>(
     })?;
     let edits = host.end_turn(&order.files)?;
     report.notes.extend(installed.notes);
+    report.notes.extend(naming(&edits.beside, |paths| {
+        format!("{paths} changed during this turn. That is outside the project, so it stays, and is not in the result")
+    }));
     report.notes.extend(naming(&edits.in_checkout, |paths| {
         format!(
             "the implementer used the path of your checkout, where {paths} changed during its \

@@ -1,6 +1,9 @@
 //! When what `setup` installed or built no longer stands for the tree under test.
 
+use serde_json::{Value, json};
+
 use crate::text::files::{extension, is_in, is_lockfile, split};
+use crate::text::paths::listed;
 
 const INSTALLED: &str = "node_modules bower_components .pnp.cjs .pnp.loader.mjs .yarn .venv venv \
                          .tox .nox __pypackages__ vendor .bundle deps Pods";
@@ -39,6 +42,60 @@ pub fn is_manifest(path: &str) -> bool {
 /// Whether a change to this tracked file changes what is to be installed.
 pub fn decides_the_install(path: &str) -> bool {
     is_manifest(path) || is_lockfile(path) || path.starts_with("patches/")
+}
+
+/// Whether `setup` generates code as it installs, given the project's `package.json`.
+pub fn generates(setup: &str, package: &str) -> bool {
+    let package: serde_json::Value = serde_json::from_str(package).unwrap_or_default();
+    setup.contains("generate")
+        || package["scripts"]["postinstall"].is_string()
+        || package["dependencies"]["@prisma/client"].is_string()
+}
+
+/// Why the work is not whole, if `setup` has `rewritten` tracked files that it leaves alone
+/// `on_base`. In a clone, the checks would see those versions.
+pub fn left_stale(rewritten: &[String], on_base: &[String]) -> Option<String> {
+    let is_stale = |path: &&String| !on_base.contains(path) && !decides_the_install(path);
+    let stale: Vec<_> = rewritten.iter().filter(is_stale).collect();
+    stale
+        .first()
+        .map(|_| format!("`setup` rewrites {}: run it, and keep what it writes", listed(&stale)))
+}
+
+/// Whether two versions of the manifest at `path` ask for other packages.
+pub(crate) fn asks_for_others(path: &str, old: &str, new: &str) -> bool {
+    fn wanted(name: &str, value: &Value) -> Value {
+        let table = value.as_object().into_iter().flatten();
+        let names_packages = |key: &str| {
+            key.to_lowercase().contains("dependenc") || is_in(key, "overrides resolutions sources")
+        };
+        let parts = table.map(|(key, value)| (key.clone(), wanted(key, value)));
+        match names_packages(name) {
+            true => value.clone(),
+            false => parts.filter(|(_, part)| *part != json!({})).collect(),
+        }
+    }
+    let read = |text: &str| match &*extension(path) {
+        "json" => serde_json::from_str(text).ok(),
+        "toml" => toml::from_str::<Value>(text).ok(),
+        _ => None,
+    };
+    let both = read(old).zip(read(new)).filter(|_| !is_lockfile(path));
+    both.is_none_or(|(old, new)| wanted("", &old) != wanted("", &new))
+}
+
+/// Whether the manifest at `path` is one of Python's.
+pub(crate) fn is_pythons(path: &str) -> bool {
+    let names =
+        "pyproject.toml setup.py setup.cfg Pipfile Pipfile.lock uv.lock poetry.lock pdm.lock";
+    is_in(split(path).1, names) || is_in(&extension(path), "txt in")
+}
+
+/// Whether `check` brings its dependencies up to the manifest as it starts.
+pub(crate) fn installs_its_own(check: &str) -> bool {
+    ["uv run", "npm ci", " install", " sync", "tox", "nox", "hatch "]
+        .iter()
+        .any(|it| check.contains(it))
 }
 
 /// Whether pip's `direct_url.json` says that a copy of the project at `top` was installed.
@@ -105,6 +162,21 @@ mod tests {
         assert_eq!(built.renewal(), None);
         assert_eq!(after(built, "src/main.js"), Some(Renewal::Build));
         assert_eq!(SinceSetup { agent_has_worked: true, ..built }.renewal(), Some(Renewal::Build));
+    }
+
+    #[test]
+    fn only_the_packages_that_a_manifest_asks_for_count() {
+        let toml =
+            |version, six| format!("[project]\nversion = '{version}'\ndependencies = ['{six}']");
+        assert!(!asks_for_others("pyproject.toml", &toml(1, "six"), &toml(2, "six")));
+        assert!(asks_for_others("pyproject.toml", &toml(1, "six"), &toml(1, "six<1")));
+        assert!(!asks_for_others("package.json", "{}", r#"{"scripts": {"a": "b"}}"#));
+        assert!(asks_for_others("package.json", "{}", r#"{"devDependencies": {"a": "1"}}"#));
+        assert!(asks_for_others("requirements.txt", "a", "b"));
+        assert!(
+            generates("npm ci", r#"{"scripts": {"postinstall": "a"}}"#)
+                && !generates("npm ci", "{}")
+        );
     }
 
     #[test]

@@ -75,6 +75,32 @@ pub fn makes_an_environment(setup: &str) -> bool {
     ["-m venv", "virtualenv ", "uv venv", "uv sync"].iter().any(|words| setup.contains(words))
 }
 
+/// Whether `setup` installs all that the project needs, so that the user's packages are not wanted.
+pub fn installs_everything(setup: &str) -> bool {
+    let commands = [
+        "poetry install",
+        "poetry sync",
+        "pdm install",
+        "pdm sync",
+        "pipenv install",
+        "pipenv sync",
+    ];
+    commands.iter().any(|words| setup.contains(words))
+}
+
+/// The manager that `check` needs an environment of.
+pub(crate) fn manager_of(check: &str) -> Option<&'static str> {
+    let runs = |name: &&str| check.contains(&format!("{name} run "));
+    ["poetry", "pdm", "pipenv"].into_iter().find(runs)
+}
+
+/// Where a build backend may have written the version of the package whose `__init__.py` this is.
+pub fn version_files(tracked: &str) -> Vec<String> {
+    let names = ["_version.py", "version.py", "__version__.py"];
+    let package = tracked.strip_suffix("/__init__.py");
+    package.into_iter().flat_map(|folder| names.map(|name| format!("{folder}/{name}"))).collect()
+}
+
 /// Whether a file at the top of a folder of packages may say where the project is.
 pub fn may_lead_back(name: &str) -> bool {
     name.ends_with(".pth") || name.starts_with('_') && name.ends_with(".py")

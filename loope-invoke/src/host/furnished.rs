@@ -8,8 +8,10 @@ use loope_core::host::{Dependencies, Exit, Files, Installed, Visitor};
 use loope_core::proof::{copied_paths, local_rules};
 use loope_core::step::{linked_note, links_into_the_checkout, setup_failure};
 use loope_core::text::paths::{PathSet, listed};
-use loope_core::workspace::dependencies::{Renewal, SinceSetup, is_built, is_installed};
-use loope_core::workspace::python::marks_a_project;
+use loope_core::workspace::dependencies::{
+    Renewal, SinceSetup, generates, is_built, is_installed, left_stale,
+};
+use loope_core::workspace::python::{installs_everything, marks_a_project, version_files};
 use loope_store::dir::Dir;
 use loope_store::steps::StepFiles;
 use loope_store::store::FOLDER;
@@ -17,10 +19,13 @@ use loope_store::store::FOLDER;
 use crate::error::{Error, Result};
 use crate::git::{Written, os_path};
 use crate::session::{Session, Site};
+use crate::system::read_file;
 use crate::workspace::{
     Beside, Cleared, Copies, Found, IgnoredFiles, Pool, Python, Routes, Stamp, Workspace,
     empty_folders, fingerprint, inspect, named_outside,
 };
+
+const MOST_NAMED: usize = 20;
 
 /// The run or loop that a host works for.
 pub(crate) struct Work {
@@ -44,6 +49,12 @@ pub(super) struct Furnished<'a> {
     copies: Copies,
     routes: Routes,
     python: Option<Python>,
+    /// With no `setup` to write them, the user's editable install needs the checkout's.
+    version_files: Vec<String>,
+    /// The tracked files that `setup` rewrites on the base too, once that is known.
+    rewritten_on_base: Option<Vec<String>>,
+    /// Files beside the project that changed during a turn.
+    edited_beside: Vec<String>,
     pub(super) beside: Beside,
     ignored: IgnoredFiles,
     setup: LastSetup,
@@ -89,6 +100,12 @@ impl<'a> Furnished<'a> {
             copies: Copies::new(root)?,
             routes: Routes::new(repo, root),
             python: python.flatten(),
+            version_files: match settings.workspace.setup {
+                None => tracked.iter().flat_map(|path| version_files(path)).collect(),
+                Some(_) => Vec::new(),
+            },
+            rewritten_on_base: None,
+            edited_beside: Vec::new(),
             beside,
             ignored: IgnoredFiles::new(&workspace.files, caches, &[])?,
             setup: LastSetup { tree: tree.clone(), ..LastSetup::default() },
@@ -150,6 +167,7 @@ impl<'a> Furnished<'a> {
             }
         }
         let mut rules = local_rules(&self.folder, settings);
+        rules.extend_from_slice(&self.version_files);
         rules.retain(|path| repo.root.join(path).symlink_metadata().is_ok());
         if !rules.is_empty() {
             let rules = rules.iter().map(|path| format!(":(literal){path}"));
@@ -159,7 +177,7 @@ impl<'a> Furnished<'a> {
             }
         }
         if let Some(python) = &self.python {
-            python.build(&repo.env, self.workspace.home(), &self.routes)?;
+            python.build(&repo.env, self.workspace.home(), &self.routes, self.command())?;
         }
         Ok(notes)
     }
@@ -271,6 +289,13 @@ impl<'a> Furnished<'a> {
             self.workspace.restore(&tree)?;
             installed.notes.push(format!("setup changed {}; that was undone", listed(&paths)));
         }
+        if self.workspace.repository.base() == &tree {
+            self.rewritten_on_base = Some(paths);
+        } else if let Some(why) =
+            self.rewritten_on_base.as_ref().and_then(|it| left_stale(&paths, it))
+        {
+            installed.failure.get_or_insert((Exit::Code(1), why));
+        }
         self.leave_out_installed_folders(&added)?;
         let (root, checkout) = (self.workspace.root(), &self.session.repo.root);
         let Found { has_copy, links } = inspect(&self.on_disk(self.untracked()), root, checkout);
@@ -278,9 +303,12 @@ impl<'a> Furnished<'a> {
             Ok(note) => installed.notes.extend(note),
             Err(why) => drop(installed.failure.get_or_insert((Exit::Code(1), why))),
         }
+        let package = read_file(&root.join(&self.folder).join("package.json"));
         self.setup = LastSetup {
             has_failed: installed.failure.is_some(),
-            has_built: has_copy || self.built().next().is_some(),
+            has_built: has_copy
+                || generates(self.command(), &package.unwrap_or_default())
+                || self.built().next().is_some(),
             empty_folders: empty_folders(&self.workspace.files.git)?,
             tree,
             ..LastSetup::default()
@@ -339,6 +367,13 @@ impl<'a> Furnished<'a> {
         }
     }
 
+    /// Names the files beside the project that changed since `since_ms`.
+    pub(super) fn edited_beside(&mut self, since_ms: u64) -> Vec<String> {
+        let edited = self.beside.edited_since(since_ms);
+        self.edited_beside.extend(edited.iter().take(MOST_NAMED).cloned());
+        edited
+    }
+
     /// Once the turn's tree is pinned.
     pub(super) fn settle(&mut self) -> Result<()> {
         self.workspace.insure(None)?;
@@ -347,11 +382,15 @@ impl<'a> Furnished<'a> {
 
     pub(super) fn dependencies(&self) -> Dependencies {
         let is_copied = |path: &String| self.copies.placed().contains(path);
-        let (copied, cached) = self.installed().into_iter().partition(is_copied);
+        let (copied, cached): (_, Vec<_>) = self.installed().into_iter().partition(is_copied);
+        let has_own =
+            installs_everything(self.command()) || cached.iter().any(|it| it.contains("venv"));
+        let python = self.python.as_ref().filter(|_| !has_own);
         Dependencies {
             copied,
             cached,
-            python: self.python.as_ref().map(|python| python.user.executable.clone()),
+            python: python.map(|python| python.user.executable.clone()),
+            edited_beside: self.edited_beside.clone(),
             beside: self.beside.linked.clone(),
             touched: self.setup.agent_touched_dependencies,
         }

@@ -149,7 +149,9 @@ impl<'a> Places<'a> {
     }
 
     pub(super) fn begin_turn(&mut self, pin: &str) -> Result<()> {
-        self.before_turn = BeforeTurn { at_ms: now_ms(), ..BeforeTurn::default() };
+        // The clock of file times lags by up to a tick of the kernel's.
+        self.before_turn =
+            BeforeTurn { at_ms: now_ms().saturating_sub(10), ..BeforeTurn::default() };
         let key = self.work.key.clone();
         if let Some(taken) = self.entered() {
             taken.workspace.insure(Some((&key, pin)))?;
@@ -170,6 +172,7 @@ impl<'a> Places<'a> {
         }
         if self.place == Place::Workspace {
             edits.tree = self.workspace()?.snapshot_turn()?;
+            edits.beside = self.entered().map(|it| it.edited_beside(at_ms)).unwrap_or_default();
             if used_checkout {
                 edits.in_checkout = edited_since(self.session.repo, at_ms)?;
             }

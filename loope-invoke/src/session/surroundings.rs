@@ -27,6 +27,7 @@ impl Surroundings for Session<'_> {
             start: self.repo.relative(&self.config.start),
             is_git: self.repo.is_git,
             is_home: self.repo.is_home(),
+            has_active_python: self.repo.env.var("VIRTUAL_ENV").is_some(),
         }
     }
 

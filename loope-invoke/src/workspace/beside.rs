@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use loope_core::settings::Settings;
 use loope_core::workspace::beside::{Outside, missed_in, named_in};
-use loope_core::workspace::dependencies::is_manifest;
+use loope_core::workspace::dependencies::{is_installed, is_manifest, is_scratch};
 use loope_store::dir::Dir;
+use walkdir::{DirEntry, WalkDir};
 
+use super::checkout::has_changed;
 use super::routes::text;
 use crate::error::Result;
 use crate::git::os_path;
@@ -15,6 +17,7 @@ use crate::system::read_file;
 
 /// More than any real project has; a bound on reading a stranger's.
 const MOST_MANIFESTS: usize = 2_000;
+const MOST_ENTRIES: usize = 200_000;
 
 /// What exists outside `checkout`, and is named by the commands or by a manifest among the `tracked`
 /// files below `top`.
@@ -66,6 +69,27 @@ impl Beside {
             }
         }
         Ok(self.linked[known..].to_vec())
+    }
+
+    /// The linked files that changed since `since_ms`, less what builds and installers write.
+    pub(crate) fn edited_since(&self, since_ms: u64) -> Vec<String> {
+        let is_own = |entry: &DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            entry.depth() == 0
+                || !(matches!(&*name, ".git" | ".loope" | "target")
+                    || is_scratch(&name)
+                    || is_installed(&name))
+        };
+        let walk = |link: &String| {
+            let top = self.source.join(link.trim_start_matches("../"));
+            WalkDir::new(top).into_iter().filter_entry(is_own).flatten().take(MOST_ENTRIES)
+        };
+        let edited = |entry: DirEntry| {
+            let file = entry.metadata().ok().filter(|file| !file.is_dir())?;
+            let path = entry.path().strip_prefix(&self.source).ok()?;
+            has_changed(&file, since_ms).then(|| format!("../{}", text(path)))
+        };
+        self.linked.iter().flat_map(walk).filter_map(edited).collect()
     }
 
     pub(crate) fn link_missed(&mut self, output: &str) -> Result<Vec<String>> {

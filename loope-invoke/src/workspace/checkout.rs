@@ -112,15 +112,14 @@ pub(crate) fn edited_since(repo: &Repository, since_ms: u64) -> Result<Vec<Strin
         // A file that is gone has left its mark on its folder.
         let path = repo.root.join(os_path(path));
         let file = path.ancestors().find_map(|at| at.symlink_metadata().ok());
-        // The clock of file times lags by a tick of the kernel's.
-        file.is_some_and(|file| has_changed(&file, since_ms.saturating_sub(10)))
+        file.is_some_and(|file| has_changed(&file, since_ms))
     });
     paths.retain(|path| !path.starts_with(FOLDER));
     paths.dedup();
     Ok(paths)
 }
 
-fn has_changed(file: &Metadata, since_ms: u64) -> bool {
+pub(super) fn has_changed(file: &Metadata, since_ms: u64) -> bool {
     let changed_ms = file.ctime().saturating_mul(1000) + file.ctime_nsec() / 1_000_000;
     u64::try_from(changed_ms).is_ok_and(|changed_ms| changed_ms >= since_ms)
 }

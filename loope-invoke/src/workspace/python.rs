@@ -36,7 +36,13 @@ impl Python {
     }
 
     /// Adds whatever is missing. What a step has installed stays.
-    pub(crate) fn build(&self, env: &Environment, home: &Dir, routes: &Routes) -> Result<()> {
+    pub(crate) fn build(
+        &self,
+        env: &Environment,
+        home: &Dir,
+        routes: &Routes,
+        setup: &str,
+    ) -> Result<()> {
         let (user, dir) = (&self.user, home.make(FOLDER)?);
         dir.write("pyvenv.cfg", user.config())?;
         let bin = dir.make("bin")?;
@@ -46,6 +52,9 @@ impl Python {
         let own = dir.make(format!("lib/{}/site-packages", user.name()))?;
         if !dir.has("lib64") {
             dir.link("lib64", "lib".as_ref())?;
+        }
+        if python::installs_everything(setup) {
+            return Ok(());
         }
         // Named to be read first, since the other files may import from these folders.
         own.write("00-loope.pth", user.sites.join("\n") + "\n")?;
@@ -86,14 +95,14 @@ impl Python {
         Ok(runnable.map_err(|error| bin.failed(name, error))?)
     }
 
-    /// `PATH` and `VIRTUAL_ENV`. If the user's environment lies in the project, one that the
+    /// The variables that select it. If the user's environment lies in the project, one that the
     /// workspace has in the same place comes first.
     pub(crate) fn variables(
         &self,
         path: &str,
         routes: &Routes,
         setup: &str,
-    ) -> [(String, String); 2] {
+    ) -> Vec<(String, String)> {
         let venv = self.user.venv.as_ref();
         let local = venv.map(|venv| routes.move_all(venv)).filter(|local| Some(local) != venv);
         let local = local.filter(|at| {
@@ -101,7 +110,11 @@ impl Python {
         });
         let own = text(&self.dir);
         let folders: String = local.iter().chain([&own]).map(|at| format!("{at}/bin:")).collect();
-        [("PATH".into(), folders + path), ("VIRTUAL_ENV".into(), local.unwrap_or(own))]
+        // With none active, Poetry and Pipenv make environments of their own, which go with this one.
+        let managed = ["POETRY_VIRTUALENVS_PATH", "WORKON_HOME"]
+            .map(|it| (it.into(), format!("{own}/managed")));
+        let active = venv.map(|_| ("VIRTUAL_ENV".into(), local.unwrap_or(own)));
+        [("PATH".into(), folders + path)].into_iter().chain(managed).chain(active).collect()
     }
 }
 
