@@ -3,6 +3,7 @@
 mod furnished;
 mod places;
 mod real;
+mod setup;
 
 pub(crate) use furnished::Work;
 pub(crate) use real::RealHost;
