@@ -1,6 +1,7 @@
 //! The `setup` that `loope init` writes: what a fresh clone needs before its tests can run.
 
 use super::detect::{Project, test_command};
+use crate::text::shell_quote;
 
 const VENV_PYTHON: &str = ".venv/bin/python";
 const REQUIREMENTS: &str = "requirements.txt requirements-dev.txt requirements_dev.txt \
@@ -16,8 +17,12 @@ pub struct Commands {
     pub setup: Option<String>,
 }
 
-/// `names` lists the project's folder, and `read` gives the text of a file in or below it.
-pub fn first_commands(names: &[String], read: &dyn Fn(&str) -> Option<String>) -> Commands {
+/// The names in a folder of the project.
+type List<'a> = &'a dyn Fn(&str) -> Vec<String>;
+
+/// `read` gives the text of a file of the project.
+pub fn first_commands(list: List, read: &dyn Fn(&str) -> Option<String>) -> Commands {
+    let names = &list("");
     let (project, mut check) = (Project { names, read }, test_command(names, read));
     let manifest = project.text("pyproject.toml").parse().unwrap_or_default();
     let mut python = project.managed_python(&manifest);
@@ -33,7 +38,7 @@ pub fn first_commands(names: &[String], read: &dyn Fn(&str) -> Option<String>) -
         ("mix.exs", "mix deps.get"),
     ];
     let others = others.into_iter().filter(|(file, _)| project.has(file)).map(|(_, it)| it.into());
-    let all: Vec<_> = project.node_setup().into_iter().chain(python).chain(others).collect();
+    let all: Vec<_> = project.node_setup(list).into_iter().chain(python).chain(others).collect();
     Commands { check, setup: all.first().map(|_| all.join(" && ")) }
 }
 
@@ -46,7 +51,7 @@ fn extra(manifest: &toml::Table) -> Option<&'static str> {
 }
 
 impl Project<'_> {
-    fn node_setup(&self) -> Option<String> {
+    fn node_setup(&self, list: List) -> Option<String> {
         let package: serde_json::Value = serde_json::from_str(&self.text("package.json")).ok()?;
         let is_monorepo = !package["workspaces"].is_null() || self.has("pnpm-workspace.yaml");
         let has = |names: &str| names.split(' ').any(|name| self.has(name));
@@ -66,11 +71,41 @@ impl Project<'_> {
         let build = match manager {
             _ if !is_monorepo => String::new(),
             _ if package["scripts"]["build"].is_string() => format!(" && {manager} run build"),
-            "npm" => " && npm run build --workspaces --if-present".into(),
+            "npm" => format!(" && npm run build {} --if-present", self.in_order(&package, list)),
             "pnpm" => " && pnpm --recursive --if-present run build".into(),
             _ => String::new(),
         };
         Some(format!("{install}{build}"))
+    }
+
+    /// The flags that choose all workspaces. npm takes them as given, so each has to come after
+    /// those that it depends on.
+    fn in_order(&self, top: &serde_json::Value, list: List) -> String {
+        let patterns =
+            top["workspaces"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+        let folders = patterns.flat_map(|pattern| match pattern.strip_suffix("/*") {
+            Some(above) => list(above).iter().map(|name| format!("{above}/{name}")).collect(),
+            None => vec![pattern.to_owned()],
+        });
+        let read = |folder: String| (self.read)(&format!("{folder}/package.json"))?.parse().ok();
+        let mut left: Vec<serde_json::Value> = folders.filter_map(read).collect();
+        let name =
+            |package: &serde_json::Value| package["name"].as_str().unwrap_or_default().to_owned();
+        left.sort_by_key(name);
+        let waits = |package: &serde_json::Value, left: &[serde_json::Value]| {
+            let kinds = ["dependencies", "devDependencies", "peerDependencies"];
+            left.iter()
+                .any(|other| kinds.iter().any(|kind| package[kind].get(name(other)).is_some()))
+        };
+        if !left.iter().any(|package| waits(package, &left)) {
+            return "--workspaces".into();
+        }
+        let mut flags = Vec::new();
+        while !left.is_empty() {
+            let next = left.iter().position(|package| !waits(package, &left)).unwrap_or(0);
+            flags.push(format!("-w {}", shell_quote(&name(&left.remove(next)))));
+        }
+        flags.join(" ")
     }
 
     fn managed_python(&self, manifest: &toml::Table) -> Option<String> {
@@ -119,8 +154,13 @@ mod tests {
     use super::*;
 
     fn commands(files: &[(&str, &str)]) -> Commands {
-        let names: Vec<_> = files.iter().map(|(name, _)| name.to_string()).collect();
-        first_commands(&names, &|name| Some(files.iter().find(|file| file.0 == name)?.1.into()))
+        let list = |folder: &str| {
+            let below = files.iter().filter_map(|(path, _)| path.strip_prefix(folder));
+            below
+                .filter_map(|rest| rest.split('/').find(|it| !it.is_empty()).map(Into::into))
+                .collect()
+        };
+        first_commands(&list, &|name| Some(files.iter().find(|file| file.0 == name)?.1.into()))
     }
 
     #[test]
@@ -141,6 +181,16 @@ mod tests {
         let files =
             [("package.json", r#"{"scripts": {"build": "tsc"}}"#), ("pnpm-workspace.yaml", "")];
         assert_eq!(setup(&files), "pnpm install --no-lockfile && pnpm run build");
+    }
+
+    #[test]
+    fn npm_builds_each_package_after_those_that_it_needs() {
+        let Commands { setup, .. } = commands(&[
+            ("package.json", r#"{"workspaces": ["packages/*"]}"#),
+            ("packages/app/package.json", r#"{"name": "app", "dependencies": {"lib": "*"}}"#),
+            ("packages/lib/package.json", r#"{"name": "lib"}"#),
+        ]);
+        assert!(setup.unwrap().ends_with("npm run build -w lib -w app --if-present"));
     }
 
     #[test]

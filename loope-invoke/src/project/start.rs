@@ -1,5 +1,7 @@
 //! Where and from what a run or loop starts.
 
+use std::path::Path;
+
 use loope_core::git::Base;
 use loope_core::naming::stable_hash;
 use loope_core::project::{Commands, detect, first_commands, working_folder};
@@ -43,7 +45,10 @@ impl Project {
     /// What `init` would write for `folder`.
     pub(super) fn first_commands(&self, folder: &str) -> Commands {
         let read = |name: &str| read_file(&self.root().join(folder).join(name)).ok();
-        first_commands(&self.repo.names_in(folder), &read)
+        first_commands(
+            &|below| self.repo.names_in(&Path::new(folder).join(below).to_string_lossy()),
+            &read,
+        )
     }
 
     /// The commit to start from, and for work in place the checkout. What the user may not expect
