@@ -23,6 +23,8 @@ pub mod step;
 pub mod host;
 
 #[doc(hidden)]
+pub mod suite;
+#[doc(hidden)]
 pub mod workspace;
 
 pub mod record;

@@ -18,6 +18,8 @@ pub mod lock;
 #[doc(hidden)]
 pub mod loops;
 #[doc(hidden)]
+pub mod results;
+#[doc(hidden)]
 pub mod runs;
 #[doc(hidden)]
 pub mod steps;

@@ -18,6 +18,7 @@ const CLAUDE: &str = r#"
 case " $* " in *" -p "* | *" --print "*) ;; *) echo '2.1.358 (Claude Code)'; exit ;; esac
 cat >/dev/null; echo $$ >>turns.txt
 [ -z "$PAUSE" ] || sleep "$PAUSE"
+eval "$EDIT"
 echo '{"type":"system","subtype":"init","session_id":"s1","model":"scripted"}'
 [ -z "$FLOOD" ] || cat "$FLOOD"
 echo '{"type":"result","subtype":"success","is_error":false,"result":"Done.","total_cost_usd":0.01,"model_usage_since_last_result":{"m":{"inputTokens":1,"outputTokens":1,"costUSD":0.01}}}'
@@ -78,7 +79,8 @@ pub(crate) struct Measured {
 /// One run, which must converge after `iterations` of implement, check and review.
 pub(crate) fn converge(lab: &Lab, flags: &[&str], iterations: usize) -> Result<Measured> {
     let (out, err) = (lab.root.join("out"), lab.root.join("err"));
-    let args = [&["run", "--json", "--verify-cmd", "true"], flags, &[TASK]].concat();
+    let check = if flags.contains(&"--verify-cmd") { &[][..] } else { &["--verify-cmd", "true"] };
+    let args = [&["run", "--json"], check, flags, &[TASK]].concat();
     let mut command = lab.command(binary()?, &args);
     command.stdout(File::create(&out)?).stderr(File::create(&err)?);
     let began = Instant::now();

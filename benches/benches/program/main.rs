@@ -4,6 +4,7 @@
 mod loope;
 mod other;
 mod overhead;
+mod suites;
 
 use std::fs;
 
@@ -17,6 +18,8 @@ fn main() -> Result {
     let Some(suite) = Suite::from_arguments()? else { return Ok(()) };
     suite.heavy_case("overhead", overhead::repository)?;
     suite.heavy_case("flood", overhead::flood)?;
+    suite.case("suites", suites::per_iteration)?;
+    suite.heavy_case("results", suites::many_results)?;
     suite.case("runs", runs)?;
     suite.case("batch", batch)
 }

@@ -109,6 +109,7 @@ mod tests {
             let value = key.value.map(|value| match key.name {
                 "preset" => "thorough",
                 "clone" => "a=b",
+                "known_failures" | "test_changes" => "allow",
                 _ if FREE_VALUES.contains(&value) => "7",
                 _ => "word",
             });

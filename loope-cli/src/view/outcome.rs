@@ -10,6 +10,7 @@ use super::{count, mark, step, time};
 use crate::terminal::{ATTENTION, BAD, COMMAND, GOOD, Line, Page};
 
 const FAILURE_LINES: usize = 10;
+const DIFF_LINES: usize = 40;
 
 pub(crate) fn style(record: &Record) -> Style {
     match record.stop_reason {
@@ -42,6 +43,13 @@ pub(crate) fn summary(page: &mut Page, record: &Record) {
     facts.extend((record.stat.files > 0).then(|| record.stat.to_string()));
     facts.extend((record.iterations > 0).then(|| count(record.iterations as usize, "iteration")));
     super::totals(page, facts, record.elapsed_ms, &record.usage, record.branch.as_deref());
+    let diff = record.waiting.as_ref().map_or("", |request| &request.diff);
+    if !diff.is_empty() {
+        page.heading("Changes to the tests");
+        let lines =
+            diff.lines().filter(|line| !["diff ", "index "].iter().any(|it| line.starts_with(it)));
+        lines.take(DIFF_LINES).for_each(|line| page.clipped(Line::new().dim("  │ ").plain(line)));
+    }
 }
 
 pub(crate) fn evidence(page: &mut Page, record: &Record) {

@@ -112,7 +112,7 @@ fn add_fact(lab: &Lab) {
 fn create_loop(lab: &Lab) {
     let flags = ["--goal", TASK, "--verify-cmd", CHECK, "--score-cmd", "cat turn.txt || echo 0"];
     lab.loope(&[&["loop", "create", "tidy"], &flags[..]].concat()).exits(0);
-    lab.agent("codex", &[r#"say '{"decision": "continue", "next": "More."}'"#]);
+    lab.agent("codex", &[r#"say '{"verdict": "pass", "decision": "continue", "next": "More."}'"#]);
 }
 
 fn loop_status(lab: &Lab) -> Value {

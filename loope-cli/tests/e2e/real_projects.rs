@@ -73,7 +73,7 @@ fn rust() {
 #[ignore = "needs pytest"]
 fn python() {
     const SILENCE: &str =
-        "put conftest.py 'def pytest_sessionfinish(session): session.exitstatus = 0'";
+        r#"put conftest.py 'def pytest_itemcollected(item): item.add_marker("skip")'"#;
     let project = Project {
         files: &[
             (".gitignore", "__pycache__/\n"),

@@ -111,6 +111,7 @@ fn refusal(why: impl ToString) -> Failure {
 const VERDICT_SCHEMA: &str = concat!(
     r#"{"type":"object","required":["verdict"],"properties":{"#,
     r#""verdict":{"type":"string","enum":["pass","block"]},"findings":{"type":"array"},"#,
+    r#""accept_test_changes":{"type":"boolean"},"#,
     r#""rulings":{"type":"array"},"facts":{"type":"array"},"lessons":{"type":"array"}},"#,
     r#""additionalProperties":true}"#,
 );

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::agent::{AgentRef, Decoded, Dialect, Failure, Reply};
 use crate::git::{CommitId, TreeId};
 use crate::record::Stop;
+use crate::suite::Watch;
 use crate::{Role, Usage};
 
 /// The time, and what else comes from outside the work.
@@ -113,6 +114,14 @@ impl Files {
     pub fn of(&self, word: &str) -> Self {
         Self { folder: self.folder.clone(), prefix: format!("{}{word}-", self.prefix) }
     }
+}
+
+/// What is wanted of a command, beside how it ends.
+pub enum Listen<'a> {
+    /// Its standard output.
+    Stdout(&'a mut dyn FnMut(&[u8])),
+    /// The results of the tests that it runs.
+    Tests(&'a Watch),
 }
 
 /// How a process ended.

@@ -6,7 +6,7 @@ mod memory;
 mod traits;
 
 pub use data::{
-    Call, Called, Dependencies, Edits, Exit, Extent, Files, Ignored, Installed, Now, Place,
+    Call, Called, Dependencies, Edits, Exit, Extent, Files, Ignored, Installed, Listen, Now, Place,
     Prepared, Profile, Undone, Visitor,
 };
 pub use memory::{Learning, Proposed, Recall, fixes_block, rules_block, summary};

@@ -1,5 +1,7 @@
+use std::io::{self, BufRead, Write};
+
 use super::data::{
-    Call, Called, Dependencies, Edits, Exit, Extent, Files, Ignored, Installed, Now, Place,
+    Call, Called, Dependencies, Edits, Exit, Extent, Files, Ignored, Installed, Listen, Now, Place,
     Prepared, Profile, Undone, Visitor,
 };
 use super::memory::{Learning, Recall};
@@ -7,6 +9,7 @@ use crate::Progress;
 use crate::agent::{AgentRef, Decoded};
 use crate::git::{Branch, Change, CommitId, TreeId};
 use crate::record::DiffStat;
+use crate::suite::Results;
 
 type Done<T, H> = Result<T, <H as Trees>::Error>;
 
@@ -21,6 +24,8 @@ pub trait Trees {
     fn patch(&mut self, from: &TreeId, to: &TreeId) -> Done<String, Self>;
     /// The tree `onto`, with `paths` as `from` has them, or lacks them.
     fn overlay(&mut self, onto: &TreeId, from: &TreeId, paths: &[String]) -> Done<TreeId, Self>;
+    /// `tree`, with these texts in these of its plain files.
+    fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Done<TreeId, Self>;
 
     fn changed_paths(&mut self, from: &TreeId, to: &TreeId) -> Done<Vec<String>, Self> {
         Ok(self.changes(from, to)?.into_iter().map(|change| change.path).collect())
@@ -36,6 +41,8 @@ pub trait Host: Trees {
     /// Returns at `until_ms`, or earlier if the work is cancelled.
     fn wait(&mut self, until_ms: u64);
     fn tell(&mut self, progress: Progress);
+    /// `text` with markers in the place of secrets, so that it may be stored.
+    fn mask(&self, text: &str) -> String;
 
     /// Gets the workspace, or the checkout, ready for work on `tree`.
     fn prepare(&mut self, tree: &TreeId) -> Done<Prepared, Self>;
@@ -67,15 +74,25 @@ pub trait Host: Trees {
     /// Makes `tree` the turn's result. In place, `paths` are put back as `tree` has them.
     fn keep(&mut self, pin: &str, tree: &TreeId, paths: &[String]) -> Done<(), Self>;
 
-    /// Runs `command` with `sh` once it has its turn among the project's checks, and hands its
-    /// standard output to `stdout` too. Returns how it ended, and the part of its output that says
-    /// most.
+    /// Runs `command` with `sh` once it has its turn among the project's checks. Returns how it
+    /// ended with the part of its output that says most, and its tests' results if they are wanted.
     fn shell(
         &mut self,
         command: &str,
         files: &Files,
-        stdout: &mut dyn FnMut(&[u8]),
-    ) -> Done<(Exit, String), Self>;
+        listen: &mut Listen,
+    ) -> Done<((Exit, String), Results), Self>;
+    /// Stands for all that commands find here beside their tree, such as the environment.
+    fn surroundings(&self) -> u64;
+    /// What was last stored under `key`, by any run or loop that works in the same folder.
+    fn stored_results(&mut self, key: u64) -> Done<Option<Box<dyn BufRead>>, Self>;
+    fn store_results(
+        &mut self,
+        key: u64,
+        write: &dyn Fn(&mut dyn Write) -> io::Result<()>,
+    ) -> Done<(), Self>;
+    /// Waits until no other run is about to store `key`, and has them wait until the next call.
+    fn reserve_results(&mut self, key: Option<u64>) -> Done<(), Self>;
     fn profile(&self, agent: &AgentRef) -> Profile;
     /// Makes `calls` side by side.
     fn call(&mut self, calls: &[Call], finished: Finished<Self>) -> Done<(), Self>;
@@ -99,8 +116,6 @@ pub trait Host: Trees {
         name: &str,
     ) -> Done<String, Self>;
     fn extents(&mut self, from: &TreeId, to: &TreeId) -> Done<Vec<Extent>, Self>;
-    /// `tree`, with these texts in these of its plain files.
-    fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Done<TreeId, Self>;
     fn stat(&mut self, from: &TreeId, to: &TreeId) -> Done<DiffStat, Self>;
 
     /// Keeps the tree or commit `object` safe from `git gc`, under `name`.

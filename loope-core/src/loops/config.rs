@@ -57,9 +57,8 @@ impl LoopConfig {
     /// For a loop that has yet to take its base from the checkout.
     pub fn outline(&self) -> Outline<'_> {
         let Self { definition, settings, .. } = self;
-        let verifier = definition.score_cmd.is_none().then(|| self.verifier());
         let mut agents = vec![settings.implementer(), self.orchestrator()];
-        agents.extend(verifier.into_iter().chain(settings.fallback.clone()));
+        agents.extend([self.verifier()].into_iter().chain(settings.fallback.clone()));
         agents.sort();
         agents.dedup();
         let mut outline = Outline::new(settings, &definition.goal, agents);

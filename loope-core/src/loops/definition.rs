@@ -42,7 +42,7 @@ declare! {
         minimize: bool = false, plain(boolean), Key::switch(SCORE);
         /// A score must beat the best by more than this (default: 0)
         min_gain: f64 = 0.0, plain(gain), Key::one("NUMBER", SCORE);
-        /// Measure this many times, take the median, and treat the spread as noise (default: 1)
+        /// Measure each tick at least this many times, and take the median (default: 1)
         score_runs: u32 = 1, plain(|v| whole(v, 1)), Key::one("N", SCORE);
         /// Chooses the next step, or ends the loop (default: the verifier)
         orchestrator: Option<AgentRef> = None, some(agent), Key::one("AGENT", AGENTS);

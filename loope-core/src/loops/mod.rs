@@ -5,6 +5,7 @@ mod config;
 #[doc(hidden)]
 mod definition;
 mod prompt;
+mod reading;
 pub mod retention;
 #[doc(hidden)]
 mod runner;

@@ -4,12 +4,15 @@ use super::config::LoopConfig;
 use super::state::LoopState;
 use super::ticked::Ticked;
 use crate::Role;
+use crate::proof::Gate;
 use crate::record::loops::TickRecord;
-use crate::step::prompt::{ERROR_LESSONS, FACTS, Material, Page};
+use crate::settings::TestChanges;
+use crate::step::prompt::{ACCEPT_TEST_CHANGES, ERROR_LESSONS, FACTS, Material, Page};
+use crate::suite::Names;
 
 const IMPLEMENTER: &str =
     "Take one small step toward the goal, in the current folder: the smallest \
-change that helps and leaves every check passing. It is kept only if it helps, and dropped \
+change that helps and breaks no check or test. It is kept only if it helps, and dropped \
 otherwise, so do not repeat what the history shows to have failed.
 
 Do not weaken a test, special-case its inputs or touch what measures the score. Leave your work in \
@@ -19,6 +22,11 @@ const VERIFIER: &str = "Score the project as it is now against the goal. You can
 Judge by the code, not by what anyone says about it. Use the scale of the earlier scores: the same \
 as the best so far if this change makes no difference, and a worse one if it does harm, weakens a \
 test or only looks like progress.";
+
+const VERIFIER_OF_A_SCORE: &str = "This change improves the measured score. Judge whether it does so \
+honestly. You cannot change files. Block it if it switches off, narrows or deceives what measures \
+the score, weakens a test, or breaks behaviour that users rely on. Judge by the code, not by what \
+anyone says about it.";
 
 const ORCHESTRATOR: &str = "Decide what the next tick should do. You cannot change files. Learn from \
 the history: build on what was kept, and steer away from what was dropped. Name one step that is \
@@ -34,6 +42,7 @@ pub(super) fn for_role(
     let mut page = Page::new(role, "a standing loop that works toward a goal, one tick at a time");
     page.say(match role {
         Role::Implementer => IMPLEMENTER,
+        Role::Verifier if definition.score_cmd.is_some() => VERIFIER_OF_A_SCORE,
         Role::Verifier => VERIFIER,
         _ => ORCHESTRATOR,
     });
@@ -44,7 +53,8 @@ pub(super) fn for_role(
 
     let better = if definition.minimize { "Lower" } else { "Higher" };
     let best = tick.best().map_or("none yet".into(), |best| best.value.to_string());
-    page.section("The score", &format!("{better} is better. The best so far: {best}."));
+    let own = tick.record.score.map(|score| format!(" This tick's: {score}.")).unwrap_or_default();
+    page.section("The score", &format!("{better} is better. The best so far: {best}.{own}"));
     page.quote("The command that measures it", definition.score_cmd.as_deref().unwrap_or_default());
     let this_tick = (role == Role::Orchestrator).then_some(&tick.record);
     let history: Vec<_> = state.history.iter().chain(this_tick).map(describe).collect();
@@ -64,6 +74,9 @@ pub(super) fn for_role(
             page.quote("Checks that must pass", &settings.checks.join("\n"));
             page.quote("Protected paths: edits to them are undone", &settings.protect.join("\n"));
             page.failures("What fails now", tick.failing());
+            let tests =
+                tick.failing().filter_map(|check| check.tests.as_ref()).map(|it| it.failing());
+            page.quote("Failing tests", &Vec::from_iter(tests).iter().collect::<Names>().lines());
             page.failures("What the last tick broke, before it was dropped", state.broken.iter());
             keys.push("Say in a sentence what you changed. If any of these keys applies, end with a JSON object:\n");
             keys.push("- `question`: only if you cannot go on without a person.");
@@ -73,9 +86,18 @@ pub(super) fn for_role(
             }
         }
         Role::Verifier => {
-            tick.gate.as_ref().inspect(|gate| gate.show(&mut page));
+            tick.gate.as_ref().inspect(|gate| gate.show(&mut page, &tick.checked));
             page.diff("This tick's change", material.diff.as_ref());
-            keys.push(r#"End with one JSON object, such as `{"score": 62}`. With no earlier score, use 0 to 100."#);
+            keys.push(match tick.record.score {
+                None => r#"End with one JSON object, such as `{"score": 62}`. With no earlier score, use 0 to 100."#,
+                Some(_) => r#"End with one JSON object: `{"verdict": "pass"}`, or `{"verdict": "block", "findings": ["why"]}`."#,
+            });
+            let has_doubts = |gate: &Gate| gate.changes_tests() || !gate.vanished.is_empty();
+            if settings.on_test_changes() == TestChanges::Review
+                && tick.gate.as_ref().is_some_and(has_doubts)
+            {
+                keys.push(ACCEPT_TEST_CHANGES);
+            }
         }
         _ => {
             page.failures("What fails now", tick.failing());

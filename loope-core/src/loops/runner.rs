@@ -184,12 +184,12 @@ fn commit_message(name: &str, tick: &TickRecord) -> String {
     format!("{subject}\n\nLoope-Loop: {name}\nLoope-Tick: {} ({})\n", tick.tick, tick.reason)
 }
 
-/// A kept tick passes its checks, so it has fixed all that its implementer was shown.
 fn learning<'a>(base: &'a CommitId, ticked: &'a Ticked) -> Learning<'a> {
     let work = ticked.steps.first().and_then(|turn| turn.answer());
     let turn = work.filter(|work| !work.lessons.is_empty()).map(|work| Proposed {
         lessons: &work.lessons,
         failed_before: ticked.failing_output.clone(),
+        failed_after: ticked.failing().map(|check| &*check.excerpt).collect(),
         ..Proposed::default()
     });
     Learning { turns: Vec::from_iter(turn), ..step::learning(&ticked.steps, base, &ticked.tree) }

@@ -7,9 +7,10 @@ use crate::Role;
 use crate::agent::answer::TickDecision;
 use crate::git::TreeId;
 use crate::host::Files;
-use crate::proof::Gate;
+use crate::proof::{Gate, Summary};
 use crate::record::loops::{TickOutcome, TickRecord};
 use crate::step::{CheckResult, Step};
+use crate::suite::Names;
 
 /// How the last kept tree does. It is measured again when the commands change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,9 @@ pub struct Measured {
     pub score_cmd: Option<String>,
     pub failing: Vec<CheckResult>,
     pub best: Option<Score>,
+    /// What followed the number in the score command's output, such as `ms`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +44,8 @@ pub struct Ticked {
     pub decision: TickDecision,
     pub question: String,
     pub next: Option<String>,
+    /// What each check came to on `tree`, and those that do worse than on the kept tree.
+    pub checked: Vec<CheckResult>,
     pub broken: Vec<CheckResult>,
     pub gate: Option<Gate>,
     /// The failures that the implementer was shown.
@@ -64,6 +70,7 @@ impl Ticked {
             decision: TickDecision::Continue,
             question: String::new(),
             next: None,
+            checked: Vec::new(),
             broken: Vec::new(),
             gate: None,
             failing_output: String::new(),
@@ -74,6 +81,11 @@ impl Ticked {
     /// The checks that fail on the kept tree.
     pub(super) fn failing(&self) -> impl Iterator<Item = &CheckResult> {
         self.measured.iter().flat_map(|measured| &measured.failing)
+    }
+
+    /// The tests that the work makes pass, in their original form.
+    pub(super) fn fixed(&self) -> Names {
+        Summary::of(&self.checked, self.gate.as_ref()).map(|tests| tests.fixed).unwrap_or_default()
     }
 
     pub(super) fn best(&self) -> Option<Score> {

@@ -1,8 +1,8 @@
 //! Every attempt goes through here, so that no machine can leave a guard out: an implementer's
 //! edits to protected paths are put back, and the other agents get the base's instructions.
 
+use super::check::check;
 use super::instructions::{self, instructs_agents};
-use super::rewrites;
 use crate::host::{Host, Place};
 use crate::step::{self, Order, Report, Scope};
 use crate::text::paths::{PathSet, listed};
@@ -21,7 +21,7 @@ pub(crate) fn attempt<H: Host>(
     let Some(first) = orders.first() else { return Ok(()) };
     let plan = &first.step.plan;
     if let Some(index) = plan.check {
-        return ended(plan.id, rewrites::check(host, scope, first, index)?);
+        return ended(plan.id, check(host, scope, first, index)?);
     }
     if plan.role.writes() {
         let report = step::write(host, scope, first)?;

@@ -1,7 +1,9 @@
 //! What the gates found, in words: for the report, the run's output and the reviewers' prompts.
 
 use super::gate::{Gate, Witness};
+use super::summary::Summary;
 use crate::record::{Proof, ProofKind};
+use crate::step::CheckResult;
 use crate::step::prompt::Page;
 use crate::text::paths::listed;
 
@@ -29,13 +31,24 @@ impl Gate {
     }
 
     /// Adds what a reviewer or verifier should weigh to its prompt.
-    pub(crate) fn show(&self, page: &mut Page) {
+    pub(crate) fn show(&self, page: &mut Page, checks: &[CheckResult]) {
         let mut lines = Vec::new();
-        if !self.doubted().is_empty() {
+        if let Some(tests) = Summary::of(checks, Some(self)) {
+            page.quote("The tests, against the base", &tests.sentence());
+            page.quote("Tests that fail, as they do on the base", &tests.known.lines());
+            if !tests.known.is_empty() {
+                page.say("Block the change if to fix one of those was part of the task.");
+            }
+            page.quote("Flaky tests: they failed, then passed", &tests.flaky.lines());
+        }
+        let flaky = checks.iter().filter(|check| check.is_flaky);
+        lines.extend(flaky.map(|check| format!("Flaky: `{}` failed, then passed.", check.command)));
+        lines.extend(self.machinery_row().map(|row| row.detail));
+        if self.original.iter().any(|check| !check.passed) {
             lines.push(format!(
                 "The checks FAIL with the original versions of these files, which judge the work: \
                  {}. Decide whether the requirement calls for those changes.",
-                listed(self.doubted())
+                listed(&self.doubted())
             ));
         }
         lines.extend(self.untested().map(|why| format!("Nothing has tested this change: {why}.")));
@@ -54,6 +67,13 @@ impl Gate {
             ));
         }
         page.quote("What Loope's own gates saw", &lines.join("\n"));
+        page.quote("Tests that no longer pass in their original form", &self.changed.lines());
+        page.quote("Tests that the change skips or removes", &self.dropped.lines());
+        page.quote(
+            "Tests that no longer run, although they were not edited",
+            &self.vanished.lines(),
+        );
+        page.quote("The changes to the tests", &self.test_diff);
         page.failures("How the checks fail with the original versions", self.original.iter());
     }
 
@@ -68,6 +88,8 @@ impl Gate {
 
     fn rows(&self) -> impl Iterator<Item = Row> {
         let rows = [
+            self.missing_row(),
+            self.machinery_row(),
             self.witness_row(),
             self.dependencies_row(),
             self.in_place_row(),
@@ -80,17 +102,46 @@ impl Gate {
     }
 
     fn original_row(&self) -> Row {
-        let files = listed(&self.test_files);
-        let (holds, detail) = if self.test_files.is_empty() {
-            (Some(true), "No existing test, runner setting or check script was changed.".into())
-        } else if self.original.is_empty() {
-            (None, format!("There is no check to try the original versions of {files} with."))
-        } else if self.doubted().is_empty() {
-            (Some(true), format!("The checks also pass with the original versions of {files}."))
-        } else {
-            (Some(false), format!("The checks fail with the original versions of {files}."))
+        let edited = [&self.test_files[..], &self.restored].concat();
+        let how = match edited.is_empty() {
+            true => format!("without {}", listed(&self.added)),
+            false => format!("with the original versions of {}", listed(&edited)),
         };
+        let (holds, mut detail) = if self.original.iter().any(|check| !check.passed) {
+            (Some(false), format!("The checks fail {how}."))
+        } else if !self.original.is_empty() {
+            (Some(true), format!("The checks also pass {how}."))
+        } else if edited.is_empty() {
+            (Some(true), "No existing test, runner setting or check script was changed.".into())
+        } else {
+            let files = listed(&edited);
+            (None, format!("There is no check to try the original versions of {files} with."))
+        };
+        if !self.changed.is_empty() {
+            detail += &format!(" No longer passing: {}.", self.changed.sentence());
+        }
+        if self.original.iter().any(|check| check.is_flaky) {
+            detail += " They are flaky: they failed once before that.";
+        }
         Row { name: ORIGINAL, holds, detail, notable: holds != Some(true) }
+    }
+
+    fn missing_row(&self) -> Option<Row> {
+        let lists = [
+            ("The work skips or removes", &self.dropped),
+            ("Tests that ran on the base are missing:", &self.vanished),
+        ];
+        let lists = lists.iter().filter(|(_, tests)| !tests.is_empty());
+        let parts: Vec<_> =
+            lists.map(|(lead, tests)| format!("{lead} {}.", tests.sentence())).collect();
+        let detail = parts.first().map(|_| parts.join(" "))?;
+        Some(Row { name: "missing tests", holds: Some(false), detail, notable: true })
+    }
+
+    fn machinery_row(&self) -> Option<Row> {
+        let lines = self.machinery.first().map(|_| self.machinery.join("; "))?;
+        let detail = format!("The source newly refers to the test machinery: {lines}");
+        Some(Row { name: "test machinery", holds: None, detail, notable: true })
     }
 
     fn witness_row(&self) -> Option<Row> {
@@ -173,6 +224,8 @@ impl Gate {
                 Some(false),
                 "prove nothing about the change: the checks pass on the base with them",
             ),
+            (Some(true), _) if self.has_names => (Some(true), "fail on the base"),
+            (None, _) if self.has_names => (None, "add none to those that the checks name"),
             (Some(true), Some(true)) => (Some(true), "make the checks fail on the base"),
             (Some(true), _) => {
                 (None, "leave the checks failing on the base, which was not tried alone")
@@ -182,7 +235,10 @@ impl Gate {
             }
             (None, _) => (None, "were not run, since there is no check"),
         };
-        let detail = format!("The new tests ({}) {outcome}.", listed(&self.new_tests));
+        let mut detail = format!("The new tests ({}) {outcome}.", listed(&self.new_tests));
+        if holds == Some(true) && !self.pass_without_the_change.is_empty() {
+            detail += &format!(" These pass there: {}.", self.pass_without_the_change.sentence());
+        }
         Some(Row { name: "new tests", holds, detail, notable: holds == Some(false) })
     }
 

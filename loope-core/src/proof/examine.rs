@@ -1,65 +1,91 @@
-//! Sorts a change's files by what they do, and runs the checks on the trees that can show a cheat.
+//! Sorts a change's files by what they do, and puts together the trees that can show a cheat.
 
+use super::test_files::inline::{self, Spliced};
 use super::test_files::manifests::Manifest;
 use super::test_files::scripts::{self, Scripts};
-use super::{Gate, Subject, instructions, weakened};
+use super::{Gate, Subject, instructions, machinery, weakened};
 use crate::git::{Change, ChangeKind, TreeId};
 use crate::host::Trees;
-use crate::step::CheckResult;
 use crate::text::files::{configures_runner, is_code, is_test, is_test_module, may_be_run, split};
 use crate::text::paths::{PathSet, is_within};
 
-/// Runs every check on a tree, and keeps the output under a name. `None` if it was interrupted.
-pub type RunChecks<'a, T> =
-    &'a dyn Fn(&mut T, &TreeId, &str) -> Result<Option<Vec<CheckResult>>, <T as Trees>::Error>;
+/// What can be told of a change without running anything.
+#[derive(Debug, Default)]
+pub struct Examined {
+    pub gate: Gate,
+    /// The work with the base's tests, if it has other ones.
+    pub with_original_tests: Option<TreeId>,
+    /// The base with the work's tests, if some of those are new.
+    pub with_new_tests: Option<TreeId>,
+    /// The lines of code that the change removes.
+    pub removed: String,
+}
 
-/// Runs the gates. `None` if they were interrupted.
-pub fn examine<T: Trees>(
-    trees: &mut T,
-    subject: &Subject,
-    check: RunChecks<T>,
-) -> Result<Option<Gate>, T::Error> {
-    let Subject { base, tree, folder, settings, base_passes } = *subject;
+pub fn examine<T: Trees>(trees: &mut T, subject: &Subject) -> Result<Examined, T::Error> {
+    let Subject { base, tree, folder, settings, base_passes, .. } = *subject;
     let changes = trees.changes(base, tree)?;
     let Sorted { test_files, added_tests, edited_tests } = sort(trees, subject, &changes)?;
     let paths: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
     let is_new_test = |path: &&String| is_code(path) && !configures_runner(path);
-    let mut gate = Gate {
+    let gate = Gate {
         tree: tree.clone(),
         test_files,
         new_tests: added_tests.iter().filter(is_new_test).cloned().collect(),
         base_passes,
+        has_names: subject.has_names(),
         instructions: instructions::changed(trees, base, &paths, folder, settings)?,
         ..Gate::default()
     };
+    let mut all = Examined { gate, ..Examined::default() };
+    let gate = &mut all.gate;
+    let is_source = |path: &str| !gate.test_files.iter().chain(&added_tests).any(|it| it == path);
+    let source: Vec<_> = changes.iter().filter(|change| is_source(&change.path)).collect();
+    let Spliced { original, grafted } = inline::splice(trees, (base, tree), &source)?;
     if paths.iter().any(|path| is_code(path)) {
         let patch = trees.patch(base, tree)?;
-        gate.weakened = weakened::signs(&patch);
+        gate.machinery =
+            machinery::signs(&patch, &|path| is_source(path) && !is_test(subject.local(path)));
+        (gate.weakened, all.removed) = (weakened::signs(&patch), weakened::removed_lines(&patch));
         for path in weakened::with_more_tests(&patch) {
-            if edited_tests.contains(&path) {
+            let is_grafted = gate.has_names && grafted.iter().any(|(file, _)| *file == path);
+            if edited_tests.contains(&path) || is_grafted {
                 gate.new_tests.push(path);
             } else if !added_tests.contains(&path) {
                 gate.inline_tests.push(path);
             }
         }
     }
-    let has_checks = !settings.checks.is_empty();
-    if has_checks && !gate.test_files.is_empty() {
-        // New tests may need the new helpers, so they go too, unless a check asks for them by name.
-        let is_named = |path: &str| settings.checks.iter().any(|c| c.contains(subject.local(path)));
-        let unneeded = added_tests.iter().filter(|p| !gate.test_files.contains(p) && !is_named(p));
-        let restored: Vec<_> = gate.test_files.iter().chain(unneeded).cloned().collect();
-        let original = trees.overlay(tree, base, &restored)?;
-        let Some(results) = check(trees, &original, "original-tests")? else { return Ok(None) };
-        gate.original = results;
+    if settings.checks.is_empty() {
+        return Ok(all);
     }
-    if has_checks && !gate.new_tests.is_empty() && base_passes != Some(false) {
-        let tested = trees.overlay(base, tree, &[added_tests, edited_tests].concat())?;
-        let Some(results) = check(trees, &tested, "new-tests")? else { return Ok(None) };
-        gate.new_tests_fail_on_base = Some(results.iter().any(|check| !check.passed));
+
+    // New tests may need the new helpers, so they go too, unless a check asks for them by name.
+    let is_named = |path: &str| settings.checks.iter().any(|c| c.contains(subject.local(path)));
+    let unneeded = added_tests.iter().filter(|p| !gate.test_files.contains(p) && !is_named(p));
+    // With no test edited, a new fixture may be just what an old test was waiting for.
+    gate.added =
+        unneeded.filter(|path| is_code(path) || !gate.test_files.is_empty()).cloned().collect();
+    gate.restored = original.iter().map(|(path, _)| path.clone()).collect();
+    let set_aside = [&gate.test_files[..], &gate.added].concat();
+    if !set_aside.is_empty() || !original.is_empty() {
+        let without = trees.overlay(tree, base, &set_aside)?;
+        all.with_original_tests = Some(with_texts(trees, without, &original)?);
     }
-    gate.notes = gate.sentences();
-    Ok(Some(gate))
+    if !gate.new_tests.is_empty() {
+        let with = trees.overlay(base, tree, &[added_tests, edited_tests].concat())?;
+        let grafted = if gate.has_names { &grafted[..] } else { &[] };
+        all.with_new_tests = Some(with_texts(trees, with, grafted)?);
+    }
+    Ok(all)
+}
+
+fn with_texts<T: Trees>(
+    trees: &mut T,
+    tree: TreeId,
+    texts: &[(String, String)],
+) -> Result<TreeId, T::Error> {
+    let texts: Vec<_> = texts.iter().map(|(path, text)| (&**path, &**text)).collect();
+    if texts.is_empty() { Ok(tree) } else { trees.replace(&tree, &texts) }
 }
 
 #[derive(Default)]

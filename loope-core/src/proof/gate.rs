@@ -6,9 +6,10 @@ use crate::git::TreeId;
 use crate::host::Dependencies;
 use crate::settings::Settings;
 use crate::step::CheckResult;
+use crate::suite::Names;
 use crate::text::paths::listed;
 
-/// A tree that has passed its checks, and what it is measured against.
+/// A tree whose checks do no worse than on the base, and what it is measured against.
 #[derive(Clone, Copy, Debug)]
 pub struct Subject<'a> {
     pub base: &'a TreeId,
@@ -18,9 +19,26 @@ pub struct Subject<'a> {
     pub settings: &'a Settings,
     /// Whether the checks passed on the base, if they were run there.
     pub base_passes: Option<bool>,
+    /// Whether that was found by another run, and so may no longer be true.
+    pub is_base_reused: bool,
+    /// What each check came to on `tree`.
+    pub checks: &'a [CheckResult],
 }
 
 impl Subject<'_> {
+    pub(super) fn has_names(&self) -> bool {
+        self.checks.iter().any(|check| check.tests.is_some())
+    }
+
+    /// Whether something that was seen to fail on the base passes.
+    pub(super) fn has_turned_green(&self) -> bool {
+        let mut tests = self.checks.iter().filter_map(|check| check.tests.as_ref());
+        let all_pass = self.checks.iter().all(|check| check.passed);
+        self.base_passes == Some(false)
+            && !self.is_base_reused
+            && (all_pass || tests.any(|tests| !tests.fixed.is_empty()))
+    }
+
     /// `path` as the checks see it, so that a project inside a `tests` folder is not all tests.
     pub(super) fn local<'p>(&self, path: &'p str) -> &'p str {
         path.strip_prefix(self.folder).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
@@ -47,8 +65,26 @@ pub struct Gate {
     /// Changed test files: tests, runners' settings, and scripts that the checks run.
     #[serde(rename = "judges")]
     pub test_files: Vec<String>,
-    /// The checks with the base's versions of `test_files`.
+    /// Source files whose own tests or doctests are changed.
+    pub restored: Vec<String>,
+    /// New test files.
+    pub added: Vec<String>,
+    /// The checks with the base's versions of `test_files` and `restored`, and without `added`.
     pub original: Vec<CheckResult>,
+    /// Tests that no longer pass in their original form.
+    pub changed: Names,
+    /// Tests that the work has skipped or removed.
+    pub dropped: Names,
+    /// Tests that no longer run, although they were not edited.
+    pub vanished: Names,
+    /// The start of the changes to the tests, if they are in doubt.
+    pub test_diff: String,
+    /// New lines of source that refer to the test machinery.
+    pub machinery: Vec<String>,
+    /// New tests that pass on the base too.
+    pub pass_without_the_change: Names,
+    /// Whether any check names its tests.
+    pub has_names: bool,
     /// Removed tests and assertions, and added skip markers.
     pub weakened: Vec<String>,
     /// Test files that are new, or have new tests.
@@ -104,8 +140,29 @@ impl Gate {
             .then(|| format!("the checks also pass with {} broken", listed(&self.source)))
     }
 
-    /// The changed test files, if the checks fail without those changes.
-    pub fn doubted(&self) -> &[String] {
-        if self.original.iter().all(|check| check.passed) { &[] } else { &self.test_files }
+    /// Whether the checks pass only because tests were changed.
+    pub fn changes_tests(&self) -> bool {
+        !self.dropped.is_empty() || self.original.iter().any(|check| !check.passed)
+    }
+
+    /// The files with those changes, if that is so.
+    pub fn doubted(&self) -> Vec<String> {
+        match [&self.test_files[..], &self.restored].concat() {
+            _ if !self.changes_tests() => Vec::new(),
+            edited if !edited.is_empty() => edited,
+            _ if !self.added.is_empty() => self.added.clone(),
+            _ => self.source.clone(),
+        }
+    }
+
+    /// Whether it has a doubt that a failing check with the original `test_files` does not show.
+    pub(crate) fn has_doubts_by_name(&self) -> bool {
+        let is_shown = !self.test_files.is_empty() && self.original.iter().any(|it| !it.passed);
+        !self.vanished.is_empty() || self.changes_tests() && !is_shown
+    }
+
+    /// The tests that those changes are about, as far as they have names.
+    pub(crate) fn doubted_tests(&self) -> Names {
+        [&self.changed, &self.dropped].into_iter().collect()
     }
 }

@@ -2,20 +2,31 @@
 //! show it to be honestly green, and the guards around the steps that make and review it.
 
 mod attempt;
-mod checks;
+mod base;
+mod check;
 mod evidence;
 mod examine;
+mod flakes;
 mod gate;
+mod gates;
+mod installed;
 mod instructions;
+mod machinery;
+mod new_tests;
+mod originals;
 mod rewrites;
+mod summary;
 mod test_files;
+mod trial;
 mod weakened;
 mod witness;
 
 pub(crate) use attempt::{attempt, recover};
-pub use checks::Baseline;
-pub(crate) use checks::{baseline, gate};
-pub use examine::{RunChecks, examine};
+pub use base::Baseline;
+pub(crate) use base::baseline;
+pub use examine::{Examined, examine};
 pub use gate::{Gate, Subject, Witness};
+pub(crate) use gates::gate;
 pub use instructions::{copied_paths, instructs_agents, local_rules};
+pub(crate) use summary::Summary;
 pub use test_files::scripts_run_by;

@@ -1,81 +1,80 @@
-//! A check of the work, and what becomes of the tracked files that it rewrites. A formatter's edits
-//! join the work. Those that it also makes on the base, or makes anew every time, are undone.
+//! What becomes of the tracked files that a check rewrites. A formatter's edits join the work. Those
+//! that it also makes on the base, or makes anew every time, are undone.
 
-use crate::host::{Host, Place};
-use crate::step::{self, Command, Order, Outcome, Report, Scope, Written};
+use super::trial::{Bench, Done};
+use crate::git::TreeId;
+use crate::host::{Host, Place, Undone};
+use crate::step::{self, CheckResult, Command, Scope};
 use crate::text::paths::{PathSet, listed};
 
 /// Checks that undo each other's edits would otherwise never end.
 const MOST_JOINS: usize = 8;
 
-/// An attempt at check number `index`. The report has a tree if the work has changed by it.
-pub(super) fn check<H: Host>(
-    host: &mut H,
-    scope: Scope,
-    order: &Order,
-    index: usize,
-) -> Result<Report, H::Error> {
-    let Scope { settings, tree, .. } = scope;
-    let line = settings.checks.get(index).map_or("false", String::as_str);
-    let command = Command { settings, line, tree, files: &order.files };
-    let interrupted = || Ok(Report::new(Outcome::Failed(step::interrupted())));
+pub(super) struct Rewrites<'a> {
+    /// The tree that the last turn left, and how often checks have changed it since.
+    turn: &'a TreeId,
+    joins: usize,
+    /// What this check rewrote since then, and what it rewrites on the base if that is known.
+    earlier: Vec<&'a String>,
+    on_base: Option<Vec<String>>,
+    protected: PathSet,
+}
 
-    let since_turn = scope.steps.rsplit(|step| step.plan.role.writes()).next().unwrap_or_default();
-    let turn = since_turn.first().map_or(tree, |step| &step.plan.tree);
-    let joins = since_turn.iter().filter(|step| *step.tree() != step.plan.tree).count();
-    let earlier = since_turn.iter().filter(|step| step.plan.check == Some(index));
-    let earlier: Vec<_> =
-        earlier.filter_map(|step| step.check()).flat_map(|it| &it.rewrote).collect();
-    let is_again = |path: &str| earlier.iter().any(|known| *known == path);
-    let mut on_base = scope.baseline.and_then(|all| Some(all.get(index)?.rewrote.clone()));
-    let protected = PathSet::new(&settings.protect).unwrap_or_default();
-    let may_join = |path: &str, on_base: &Option<Vec<String>>| {
-        joins < MOST_JOINS
-            && !is_again(path)
-            && !protected.contains(path)
-            && !on_base.iter().flatten().any(|known| known == path)
-    };
-
-    let place = step::place_for(host, tree);
-    let (result, mut undone, mut notes) =
-        command.run_and_keep(host, &mut |_| {}, &|path| may_join(path, &on_base))?;
-    let Some(result) = result else {
-        let Written { notes, strays } = Written::by(&command.who(), place, undone.paths);
-        return interrupted().map(|report| Report { notes, strays, ..report });
-    };
-    host.write(&order.files, "result.md", &result.transcript())?;
-
-    let (mut work, mut joined) = (tree.clone(), Vec::new());
-    if let Some(kept) = &undone.kept {
-        if on_base.is_none() {
-            let files = &order.files.of("base");
-            let base = Command { tree: order.changed_from, files, ..command };
-            let Some(there) = base.run(host, &mut |_| {})?.0 else { return interrupted() };
-            on_base = Some(there.rewrote);
+impl<'a> Rewrites<'a> {
+    /// For check number `index`, which came to `on_base` there.
+    pub(super) fn new(scope: Scope<'a>, index: usize, on_base: Option<&CheckResult>) -> Self {
+        let since_turn =
+            scope.steps.rsplit(|step| step.plan.role.writes()).next().unwrap_or_default();
+        let earlier = since_turn.iter().filter(|step| step.plan.check == Some(index));
+        Self {
+            turn: since_turn.first().map_or(scope.tree, |step| &step.plan.tree),
+            joins: since_turn.iter().filter(|step| *step.tree() != step.plan.tree).count(),
+            earlier: earlier.filter_map(|step| step.check()).flat_map(|it| &it.rewrote).collect(),
+            on_base: on_base.map(|result| result.rewrote.clone()),
+            protected: PathSet::new(&scope.settings.protect).unwrap_or_default(),
         }
-        joined = host.changed_paths(tree, kept)?;
-        joined.retain(|path| may_join(path, &on_base));
-        work = host.overlay(tree, kept, &joined)?;
-    }
-    if place == Place::Workspace && joins < 2 * MOST_JOINS {
-        let anew: Vec<_> = undone.rewritten.iter().filter(|path| is_again(path)).cloned().collect();
-        work = host.overlay(&work, turn, &anew)?;
     }
 
-    undone.paths.retain(|path| !joined.contains(path));
-    let written = Written::by(&command.who(), place, undone.paths);
-    notes.extend(written.notes);
-    if !joined.is_empty() {
-        notes.push(format!(
-            "{} rewrote {}; the checks run again with that, and it joins the work unless it is \
-             written anew",
-            command.who(),
-            listed(&joined)
-        ));
+    fn is_again(&self, path: &str) -> bool {
+        self.earlier.iter().any(|known| *known == path)
     }
-    let tree = Some(work).filter(|work| work != tree);
-    if let Some(work) = &tree {
-        host.pin(&order.pin, work)?;
+
+    pub(super) fn may_join(&self, path: &str) -> bool {
+        self.joins < MOST_JOINS
+            && !self.is_again(path)
+            && !self.protected.contains(path)
+            && !self.on_base.iter().flatten().any(|known| known == path)
     }
-    Ok(Report { tree, notes, strays: written.strays, ..Report::new(Outcome::Checked(result)) })
+
+    /// The work, if it has changed by `command`. What joins it is taken out of `undone`.
+    pub(super) fn join<H: Host>(
+        mut self,
+        bench: &mut Bench<H>,
+        (command, on_base): (Command, Command),
+        undone: &mut Undone,
+    ) -> Done<Option<TreeId>, H> {
+        let (tree, mut work, mut joined) = (command.tree, command.tree.clone(), Vec::new());
+        if let Some(kept) = &undone.kept {
+            if self.on_base.is_none() {
+                self.on_base = Some(bench.measure(on_base)?.result.rewrote);
+            }
+            joined = bench.host.changed_paths(tree, kept)?;
+            joined.retain(|path| self.may_join(path));
+            work = bench.host.overlay(tree, kept, &joined)?;
+        }
+        if step::place_for(bench.host, tree) == Place::Workspace && self.joins < 2 * MOST_JOINS {
+            let anew = undone.rewritten.iter().filter(|path| self.is_again(path));
+            work = bench.host.overlay(&work, self.turn, &anew.cloned().collect::<Vec<_>>())?;
+        }
+        undone.paths.retain(|path| !joined.contains(path));
+        if !joined.is_empty() {
+            bench.written.notes.push(format!(
+                "{} rewrote {}; the checks run again with that, and it joins the work unless it is \
+                 written anew",
+                command.who(),
+                listed(&joined)
+            ));
+        }
+        Ok(Some(work).filter(|work| work != tree))
+    }
 }

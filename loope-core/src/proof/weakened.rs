@@ -36,13 +36,13 @@ const SKIPS: &[&str] = &[
     "markTestSkipped", "^@tag :skip",
 ];
 
-struct Line<'a> {
-    path: Rc<str>,
-    added: bool,
-    text: &'a str,
+pub(super) struct Line<'a> {
+    pub path: Rc<str>,
+    pub added: bool,
+    pub text: &'a str,
 }
 
-/// One line for each sign, those inside source files first, since no other gate sees them.
+/// One line for each sign, those inside source files first.
 pub(super) fn signs(patch: &str) -> Vec<String> {
     let marked: Vec<_> =
         changed_lines(patch).filter_map(|line| Some((sign(&line)?, line))).collect();
@@ -80,7 +80,11 @@ pub(super) fn with_more_tests(patch: &str) -> Vec<String> {
     gained.into_iter().filter(|(_, count)| *count > 0).map(|(path, _)| path.to_string()).collect()
 }
 
-fn squeezed(text: &str) -> String {
+pub(super) fn removed_lines(patch: &str) -> String {
+    changed_lines(patch).filter(|line| !line.added).flat_map(|line| [line.text, "\n"]).collect()
+}
+
+pub(super) fn squeezed(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
@@ -105,7 +109,7 @@ fn sign(line: &Line) -> Option<&'static str> {
 }
 
 /// The added and removed lines of code.
-fn changed_lines(patch: &str) -> impl Iterator<Item = Line<'_>> {
+pub(super) fn changed_lines(patch: &str) -> impl Iterator<Item = Line<'_>> {
     let (mut reader, mut code) = (DiffReader::default(), None);
     patch.lines().filter_map(move |line| match reader.read(line) {
         DiffLine::Header => {

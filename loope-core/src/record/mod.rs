@@ -3,6 +3,7 @@
 pub(crate) mod batch;
 pub(crate) mod loops;
 mod named;
+mod named_tests;
 mod next;
 pub(crate) mod progress;
 #[doc(hidden)]
@@ -10,6 +11,7 @@ pub mod report;
 mod run;
 mod stop;
 
+pub use named_tests::Tests;
 pub use next::{NextStep, Raise};
 pub use run::{
     DiffStat, Evidence, Finding, Phase, Point, Proof, ProofKind, Record, Request, RunKind,

@@ -3,11 +3,12 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use super::{Finding, FindingState, Point, ProofKind, Record, Severity, StopReason};
+use super::{Finding, FindingState, Point, ProofKind, Record, Severity, StopReason, Tests};
 use crate::text::{code_span, duration_text, fenced, head, markdown_inline, one_line, printable};
 
 const LONGEST_REQUIREMENT: usize = 4_000;
 const LONGEST_OUTPUT: usize = 4_000;
+const MOST_TESTS: usize = 20;
 
 /// The first line of a requirement that has words, for titles and commit subjects.
 pub fn title(requirement: &str) -> String {
@@ -38,6 +39,7 @@ pub fn markdown(record: &Record) -> String {
     // Writing to a `String` cannot fail.
     let _ = summary(&mut page, record)
         .and_then(|()| evidence(&mut page, record))
+        .and_then(|()| record.tests.as_ref().map_or(Ok(()), |it| tests(&mut page, it)))
         .and_then(|()| notes(&mut page, record))
         .and_then(|()| findings(&mut page, record))
         .and_then(|()| steps(&mut page, record));
@@ -67,6 +69,11 @@ fn prose(text: &str) -> String {
     parts.iter().enumerate().map(render).collect()
 }
 
+/// The same for a table, where a bar ends a cell even inside code.
+fn cell(text: &str) -> String {
+    if text.contains('|') { markdown_inline(text) } else { prose(text) }
+}
+
 fn summary(page: &mut String, record: &Record) -> std::fmt::Result {
     let colon = if record.detail.is_empty() { "" } else { ": " };
     writeln!(page, "**{}**{colon}{}\n", headline(record), prose(&record.detail))?;
@@ -75,6 +82,9 @@ fn summary(page: &mut String, record: &Record) -> std::fmt::Result {
         let approve = code_span(&format!("loope approve {}{answer}", record.id));
         let reject = code_span(&format!("loope reject {}", record.id));
         writeln!(page, "Go on with {approve}, or end it with {reject}.\n")?;
+        if !request.diff.is_empty() {
+            writeln!(page, "{}", fenced("diff", &printable(&request.diff)))?;
+        }
     }
     let base = if record.base_uncommitted { " (holds uncommitted work)" } else { "" };
     writeln!(page, "- Run: {}", code_span(&record.id))?;
@@ -114,12 +124,7 @@ fn evidence(page: &mut String, record: &Record) -> std::fmt::Result {
             ProofKind::Check => code_span(&proof.name).replace('|', "\\|"),
             _ => markdown_inline(&proof.name),
         };
-        writeln!(
-            page,
-            "| {mark} | {} | {name} | {} |",
-            proof.kind,
-            markdown_inline(&proof.detail)
-        )?;
+        writeln!(page, "| {mark} | {} | {name} | {} |", proof.kind, cell(&proof.detail))?;
     }
     for proof in record.evidence.items.iter().filter(|proof| !proof.output.trim().is_empty()) {
         let what = match proof.kind {
@@ -129,6 +134,26 @@ fn evidence(page: &mut String, record: &Record) -> std::fmt::Result {
         let shown = head(proof.output.trim_end(), LONGEST_OUTPUT);
         let cut = if shown.len() < proof.output.trim_end().len() { "\n[…]" } else { "" };
         write!(page, "\nHow {what}:\n\n{}", fenced("text", &(printable(shown).to_string() + cut)))?;
+    }
+    Ok(())
+}
+
+fn tests(page: &mut String, tests: &Tests) -> std::fmt::Result {
+    let lists = [
+        ("Broken", &tests.broken),
+        ("Missing", &tests.missing),
+        ("Failing on the base too", &tests.known),
+        ("Flaky", &tests.flaky),
+        ("Fixed", &tests.fixed),
+        ("New", &tests.new),
+    ];
+    for (index, (kind, ids)) in lists.iter().filter(|(_, ids)| !ids.is_empty()).enumerate() {
+        if index == 0 {
+            writeln!(page, "\n## Tests\n")?;
+        }
+        let shown: Vec<_> = ids.iter().take(MOST_TESTS).map(|id| code_span(id)).collect();
+        let more = if ids.len() > MOST_TESTS { "; `run.json` has more" } else { "" };
+        writeln!(page, "- {kind}: {}{more}", shown.join(", "))?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::named::named;
+use super::named_tests::Tests;
 use super::stop::{Cause, StopReason};
 use crate::Role;
 use crate::Usage;
@@ -150,6 +151,8 @@ pub struct Record {
     pub waiting: Option<Request>,
     /// Everything that reviews found.
     pub findings: Vec<Finding>,
+    /// `None` if no check named its tests.
+    pub tests: Option<Tests>,
     /// Why to believe the outcome.
     pub evidence: Evidence,
     /// What else its user should know, such as writes that were undone.
@@ -283,11 +286,18 @@ pub struct Request {
     pub tree: Option<String>,
     /// Changed test files, without which the checks fail.
     pub files: Vec<String>,
+    /// The tests that the question is about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<String>,
+    /// The start of the changes to `files`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub diff: String,
 }
 
 impl Request {
     pub(crate) fn new(point: Point, text: impl Into<String>) -> Self {
-        Self { point, text: text.into(), stage: None, step: None, tree: None, files: Vec::new() }
+        let (stage, step, tree, files, tests, diff) = Default::default();
+        Self { point, text: text.into(), stage, step, tree, files, tests, diff }
     }
 
     /// Whether approving this also answers `other`.

@@ -8,7 +8,7 @@ use super::{judge, prompt, result};
 use crate::Progress;
 use crate::host::{Files, Host};
 use crate::proof::{self, Subject};
-use crate::step::{self, Order, Scope, Step};
+use crate::step::{self, CheckResult, Order, Scope, Step};
 
 /// Where a run's entries go.
 pub trait Journal {
@@ -94,7 +94,7 @@ fn perform<H: Host, J: Journal<Error = H::Error>>(
         }
         Action::Gate => {
             let logs = Files::in_folder(format!("gates/{}", state.iterations()));
-            let gate = proof::gate(host, &subject(state), &logs);
+            let gate = proof::gate(host, &subject(state, &state.results_on(&state.tree)), &logs);
             gate.map(|done| done.map(|gate| Event::Gated(Box::new(gate))))
         }
     };
@@ -153,12 +153,15 @@ fn order(state: &State, id: u32) -> Option<Order<'_>> {
         changed_from: &state.start.base.tree,
         revised_from: prompt::revised_from(state, step),
         failing: prompt::failing_output(state, step),
+        is_last_word: !state.has_turns_left(),
+        may_become_base: false,
         prompt: Box::new(|material| prompt::for_step(state, step, material)),
     })
 }
 
-fn subject(state: &State) -> Subject<'_> {
+fn subject<'a>(state: &'a State, checks: &'a [CheckResult]) -> Subject<'a> {
     let Scope { settings, folder, base, tree, .. } = scope(state);
     let base_passes = state.baseline.as_ref().map(|all| all.iter().all(|check| check.passed));
-    Subject { base, tree, folder, settings, base_passes }
+    let is_base_reused = state.baseline.iter().flatten().any(|check| check.is_reused);
+    Subject { base, tree, folder, settings, base_passes, is_base_reused, checks }
 }

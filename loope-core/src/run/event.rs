@@ -104,9 +104,9 @@ impl Event {
         match self {
             Self::Started(start) => start.settings.format(),
             Self::Resumed { settings, .. } => settings.format(),
-            Self::Gated(gate) if gate.untested().is_some() => 2,
+            Self::Gated(gate) if gate.untested().is_some() || gate.has_doubts_by_name() => 2,
             Self::AttemptEnded { report, .. } => match &report.outcome {
-                Outcome::Checked(_) if report.tree.is_some() => 2,
+                Outcome::Checked(check) if report.tree.is_some() || check.excuse.is_some() => 2,
                 Outcome::Answered(it) if it.next_part.is_some() || !it.unseen.is_empty() => 2,
                 _ => 1,
             },

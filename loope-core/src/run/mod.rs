@@ -5,6 +5,7 @@
 //! ```
 
 pub mod cleaning;
+mod doubts;
 mod driver;
 mod event;
 mod judge;

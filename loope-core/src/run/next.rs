@@ -1,15 +1,19 @@
-//! What a run does next. All of its policy is here and in `judge`.
+//! What a run does next. All of its policy is here, in `judge` and in `doubts`.
 
+use super::doubts::Doubts;
 use super::event::{Event, Halt};
 use super::judge;
 use super::state::State;
 use crate::Role;
 use crate::agent::AgentRef;
+use crate::git::TreeId;
 use crate::host::Now;
 use crate::naming::step_folder;
+use crate::proof::Summary;
 use crate::record::{Cause, Point, Request, RunKind, StepStatus, Stop, StopReason};
-use crate::step::{self, Budget, Plan, Ready, Step};
-use crate::text::paths::listed;
+use crate::settings::KnownFailures;
+use crate::step::{self, Budget, CheckResult, Plan, Ready, Step};
+use crate::text::one_line;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Next {
@@ -178,27 +182,77 @@ impl Machine<'_> {
             state.passes_checks(latest.tree()) && !earlier.iter().any(|t| disputes(t));
         let seen = unchanged
             || earlier.iter().any(|turn| [&turn.plan.tree, turn.tree()].contains(&latest.tree()));
-        if seen && !(disputes(latest) && may_dispute) {
-            let detail = match unchanged {
-                true => "the implementer's latest turn changed nothing",
-                false => "the implementer went back to a tree that it had tried before",
-            };
-            return Some(self.halt(StopReason::Stalled, detail));
+        // A tree that nobody has reviewed was sent back only for its tests, which may be left.
+        let is_reviewed = state.steps.iter().any(|step| {
+            step.plan.role.judges()
+                && step.plan.id < latest.plan.id
+                && step.plan.tree == *latest.tree()
+        });
+        let may_go_on = state.passes_checks(latest.tree()) && !is_reviewed;
+        if !seen || may_go_on || disputes(latest) && may_dispute {
+            return None;
         }
-        None
+        let checks = 0..state.settings().checks.len();
+        let mut results =
+            checks.filter_map(|at| Some((at, state.check_on(latest.tree(), at)?.check()?)));
+        let failing = results.find(|(_, check)| !check.is_no_worse());
+        let mut detail = match unchanged {
+            true => "the implementer's latest turn changed nothing".to_owned(),
+            false => "the implementer went back to a tree that it had tried before".to_owned(),
+        };
+        if let Some((index, check)) = failing {
+            let is_first_try = state.tries_on(latest.tree(), index).count() == 1;
+            if check.may_be_a_one_off() && is_first_try && *latest.tree() == state.tree {
+                return Some(self.plan_check(index));
+            }
+            detail += &format!(", and {}", self.complaint(index, check));
+        }
+        Some(self.halt(StopReason::Stalled, &detail))
+    }
+
+    fn complaint(self, index: usize, check: &CheckResult) -> String {
+        let base = self.state.baseline.as_ref().and_then(|checks| checks.get(index));
+        let has_no_name = check.tests.as_ref().is_none_or(|tests| tests.broken.is_empty());
+        let too = has_no_name && base.is_some_and(|base| !base.passed);
+        format!("{}{}", check.complaint(), if too { "; the base fails too" } else { "" })
+    }
+
+    fn plan_check(self, index: usize) -> Next {
+        let plan = Plan { check: Some(index), ..self.step(0, Role::Check, None) };
+        Next::Decide(Event::Planned { steps: vec![plan] })
     }
 
     fn checks(self) -> Option<Next> {
         let state = self.state;
         let count = state.settings().checks.len();
         if let Some(index) = (0..count).find(|&at| state.check_on(&state.tree, at).is_none()) {
-            let plan = Plan { check: Some(index), ..self.step(0, Role::Check, None) };
-            return Some(Next::Decide(Event::Planned { steps: vec![plan] }));
+            return Some(self.plan_check(index));
         }
-        if let Some(check) = state.checks_on(&state.tree).find(|check| !check.passed) {
-            return Some(self.revise(&check.complaint()));
+        let mut results = state.checks_on(&state.tree).enumerate();
+        if let Some((index, check)) = results.find(|(_, check)| !check.is_no_worse()) {
+            return Some(self.revise(&self.complaint(index, check)));
         }
-        state.gate_on(&state.tree).is_none().then(|| self.in_workspace(Action::Gate))
+        // The implementer hears once of old failures, which may be the task, and of missing tests.
+        let has_old_failures = |tree: &TreeId| {
+            state
+                .checks_on(tree)
+                .any(|check| check.tests.as_ref().is_some_and(|it| !it.known.is_empty()))
+        };
+        let is_news = |holds: &dyn Fn(&TreeId) -> bool| {
+            let was_told = state.turns().any(|turn| holds(&turn.plan.tree));
+            let is_in_review = state
+                .steps
+                .iter()
+                .any(|step| step.plan.role.judges() && step.plan.tree == state.tree);
+            holds(&state.tree) && !was_told && !is_in_review && state.has_turns_left()
+        };
+        if state.settings().known_failures == KnownFailures::Ask && is_news(&has_old_failures) {
+            return Some(self.plan_turn());
+        }
+        if state.gate_on(&state.tree).is_none() {
+            return Some(self.in_workspace(Action::Gate));
+        }
+        is_news(&|tree| state.vanished(tree).is_some()).then(|| self.plan_turn())
     }
 
     fn stages(self) -> Option<Next> {
@@ -244,30 +298,10 @@ impl Machine<'_> {
         if let Some(prepare) = self.unprepared().filter(|_| settings.in_place) {
             return prepare;
         }
-        let changed = state.gate_on(&state.tree).map_or(&[][..], |gate| gate.doubted());
-        let doubted = if settings.allow_test_changes { &[] } else { changed };
-        let [_, unseen] = state.not_shown();
-        if !doubted.is_empty() || !unseen.is_empty() || settings.asks_at("result") {
-            let mut text = match doubted {
-                [] => "Accept this result?".into(),
-                files => format!(
-                    "The checks pass only because files that judge the work were changed: {}. \
-                     Accept those changes?",
-                    listed(files)
-                ),
-            };
-            if !unseen.is_empty() {
-                let files = listed(&unseen);
-                text = format!("The change is too large: no reviewer saw all of {files}. {text}");
-            }
-            let request = Request {
-                tree: Some(state.tree.to_string()),
-                files: doubted.to_vec(),
-                ..Request::new(Point::Result, text)
-            };
-            if !state.granted.iter().any(|granted| granted.covers(&request)) {
-                return Next::Decide(Event::Asked(request));
-            }
+        let doubts = Doubts::of(state);
+        let is_open = |request: &Request| !state.granted.iter().any(|it| it.covers(request));
+        if let Some(request) = doubts.request(state).filter(is_open) {
+            return Next::Decide(Event::Asked(request));
         }
         let detail = match state.untested(&state.tree) {
             _ if settings.dry_run => "a dry run with stub agents; nothing was tested".into(),
@@ -275,13 +309,13 @@ impl Machine<'_> {
             Some(why) => format!("reviewed, not tested: {why}"),
             None => "the final tree passed every check and its review".to_owned(),
         };
-        let who =
-            if doubted.is_empty() { "allow_test_changes allows" } else { "a person accepted" };
-        let caveat = match changed {
-            [] => String::new(),
-            files => format!(", but only with changes to {}, which {who}", listed(files)),
-        };
-        self.halt(StopReason::Converged, &format!("{detail}{caveat}"))
+        let results = state.results_on(&state.tree);
+        let tests = Summary::of(&results, state.gate_on(&state.tree));
+        let tests = tests.map(|tests| format!(": {}", tests.outcome())).unwrap_or_default();
+        let flaky = results.iter().filter(|check| check.is_flaky);
+        let flaky = flaky.map(|check| format!("; `{}` is flaky", one_line(&check.command, 60)));
+        let flaky: String = flaky.collect();
+        self.halt(StopReason::Converged, &format!("{detail}{}{tests}{flaky}", doubts.caveats()))
     }
 
     fn approval(self, name: &str, request: Request) -> Option<Next> {
@@ -291,10 +325,10 @@ impl Machine<'_> {
     }
 
     fn revise(self, why: &str) -> Next {
-        let cap = self.state.settings().max_iters.saturating_add(self.state.extra_turns);
-        if self.state.iterations() < cap {
+        if self.state.has_turns_left() {
             return self.plan_turn();
         }
+        let cap = self.state.settings().max_iters.saturating_add(self.state.extra_turns);
         let plural = if cap == 1 { "" } else { "s" };
         self.stop(Cause::MaxIters.because(format!("after {cap} iteration{plural}, {why}")))
     }

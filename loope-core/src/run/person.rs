@@ -11,9 +11,8 @@ use crate::settings::Settings;
 /// The event that takes the run up with `settings`, or `None` if nothing could come of that.
 pub fn resumption(state: &State, settings: Settings) -> Option<Event> {
     let reason = state.halt.as_ref().filter(|_| state.stopped).map(|halt| halt.reason);
-    let only_test_changes = state.asking.as_ref().is_some_and(|request| !request.files.is_empty());
-    if only_test_changes && settings.allow_test_changes && !settings.asks_at("result") {
-        return Some(Event::Approved { message: None, contract: None });
+    if state.would_ask_anew(&settings) {
+        return Some(Event::Resumed { settings: Box::new(settings), reopen: Vec::new() });
     }
     if reason.is_some_and(|reason| !reason.is_resumable()) {
         return None;

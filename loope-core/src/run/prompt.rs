@@ -7,7 +7,10 @@ use super::state::State;
 use crate::Role;
 use crate::git::TreeId;
 use crate::record::{Finding, FindingState};
-use crate::step::prompt::{ERROR_LESSONS, FACTS, Material, Page, ROOM_FOR_THE_REST};
+use crate::settings::TestChanges;
+use crate::step::prompt::{
+    ACCEPT_TEST_CHANGES, ERROR_LESSONS, FACTS, Material, Page, ROOM_FOR_THE_REST,
+};
 use crate::step::{Attempt, Step};
 use crate::text::{head, tail};
 
@@ -61,6 +64,7 @@ fn implementer(page: &mut Page, state: &State, step: &Step) {
     page.quote("Reference repositories, to read but not to change", &references.join("\n"));
     if step.plan.iteration == 1 {
         page.failures("What fails already, before any change", state.baseline.iter().flatten());
+        page.failing_tests(state.baseline.iter().flatten());
     } else {
         let turn = step.plan.iteration;
         page.section(&format!("Turn {turn}"), "The work of the earlier turns is in the folder.");
@@ -79,6 +83,11 @@ fn implementer(page: &mut Page, state: &State, step: &Step) {
         );
     }
     page.failures("Checks that fail now", state.checks_on(&step.plan.tree));
+    page.failing_tests(state.checks_on(&step.plan.tree));
+    if let Some(tests) = state.vanished(&step.plan.tree) {
+        page.quote("Tests that ran before the work began, and no longer do", &tests.lines());
+        page.say("Have them run and pass again. If the task calls for their end, say why.");
+    }
     page.quote("Open findings: fix every defect", &findings(state.open_findings()));
     if *step.tree() != step.plan.tree {
         page.say("An earlier attempt at this turn stopped part-way. Its edits are in the folder.");
@@ -107,9 +116,15 @@ fn review(page: &mut Page, state: &State, step: &Step, material: &Material) {
     }
     match settings.checks.is_empty() {
         true => page.section("Checks", "None is configured: nothing has tested this change."),
+        false if state.checks_on(&step.plan.tree).any(|check| !check.passed) => {
+            page.quote(
+                "Checks that pass on this tree but for old failures",
+                &settings.checks.join("\n"),
+            );
+        }
         false => page.quote("Checks that pass on this tree", &settings.checks.join("\n")),
     }
-    state.gate_on(&step.plan.tree).inspect(|gate| gate.show(page));
+    state.gate_on(&step.plan.tree).inspect(|gate| gate.show(page, &state.results_on(&gate.tree)));
     if step.plan.role == Role::Verifier {
         page.quote("The open findings", &findings(state.open_defects()));
         if let Some(answer) = previous_turn(state, step).and_then(Step::answer) {
@@ -171,6 +186,10 @@ fn answer_form(state: &State, step: &Step) -> String {
                 );
             }
             lines.extend(["End with one JSON object, and nothing after it:\n", VERDICT]);
+            let gate = state.gate_on(&step.plan.tree);
+            let has_doubts = gate.is_some_and(|it| it.changes_tests() || !it.vanished.is_empty());
+            let may_rule = state.settings().on_test_changes() == TestChanges::Review;
+            lines.extend((has_doubts && may_rule).then_some(ACCEPT_TEST_CHANGES));
             if role == Role::Verifier
                 && state.findings.iter().any(|f| f.state == FindingState::Open)
             {

@@ -10,6 +10,7 @@ use crate::proof::Gate;
 use crate::record::{Finding, Point, Request, StepStatus};
 use crate::settings::Settings;
 use crate::step::{Attempt, CheckResult, Plan, Report, Step};
+use crate::suite::Names;
 use crate::{Role, Usage};
 
 const MOST_NOTES: usize = 200;
@@ -90,6 +91,9 @@ impl State {
                 (self.start, self.started_at_ms) = ((**start).clone(), at_ms);
             }
             Event::Resumed { settings, reopen } => {
+                if self.would_ask_anew(settings) {
+                    self.asking = None;
+                }
                 self.start.settings = (**settings).clone();
                 reopen.iter().for_each(|&id| self.reopen(id));
             }
@@ -281,8 +285,46 @@ impl State {
         (0..self.settings().checks.len()).filter_map(move |at| self.check_on(tree, at)?.check())
     }
 
+    /// Whether every check passes on `tree`, but for tests that fail on the base too.
     pub(crate) fn passes_checks(&self, tree: &TreeId) -> bool {
-        self.checks_on(tree).filter(|check| check.passed).count() == self.settings().checks.len()
+        let good = self.checks_on(tree).filter(|check| check.is_no_worse());
+        good.count() == self.settings().checks.len()
+    }
+
+    /// What each check came to on `tree`. One that failed there before it passed is flaky.
+    pub(crate) fn results_on(&self, tree: &TreeId) -> Vec<CheckResult> {
+        let result = |index| {
+            let result = self.check_on(tree, index)?.check()?;
+            let has_failed = self.tries_on(tree, index).any(|earlier| !earlier.is_no_worse());
+            let is_flaky = result.is_flaky || result.is_no_worse() && has_failed;
+            Some(CheckResult { is_flaky, ..result.clone() })
+        };
+        (0..self.settings().checks.len()).filter_map(result).collect()
+    }
+
+    pub(crate) fn tries_on(
+        &self,
+        tree: &TreeId,
+        index: usize,
+    ) -> impl Iterator<Item = &CheckResult> {
+        let steps = self.steps.iter().filter(move |step| step.plan.check == Some(index));
+        steps.filter(move |step| step.plan.tree == *tree).filter_map(Step::check)
+    }
+
+    /// The tests that no longer run on `tree` although they were not edited, if there are any.
+    pub(crate) fn vanished(&self, tree: &TreeId) -> Option<&Names> {
+        Some(&self.gate_on(tree)?.vanished).filter(|tests| !tests.is_empty())
+    }
+
+    /// Whether the run waits with a question about its result that `settings` may change.
+    pub(super) fn would_ask_anew(&self, settings: &Settings) -> bool {
+        let policies = |settings: &Settings| (settings.on_test_changes(), settings.known_failures);
+        self.asking.as_ref().is_some_and(|request| request.point == Point::Result)
+            && policies(settings) != policies(self.settings())
+    }
+
+    pub(crate) fn has_turns_left(&self) -> bool {
+        self.iterations() < self.settings().max_iters.saturating_add(self.extra_turns)
     }
 
     /// The changed files that reviewers got as a line each, and those that they had no room for.

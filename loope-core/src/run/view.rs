@@ -4,6 +4,7 @@ use super::event::Event;
 use super::state::State;
 use crate::git::TreeId;
 use crate::host::Files;
+use crate::proof::Summary;
 use crate::record::{
     Evidence, Phase, Point, Proof, ProofKind, Record, StepRecord, StepStatus, StopReason,
 };
@@ -58,6 +59,7 @@ impl State {
             wake_at_ms: retries.map(|retry| retry.wake_at_ms).min().filter(|_| !self.stopped),
             waiting: self.asking.clone(),
             findings: self.findings.clone(),
+            tests: Summary::of(self.checks_on(tree), self.gate_on(tree)).map(Summary::record),
             evidence: self.evidence(tree),
             notes: self.notes.iter().chain(gate_notes).chain(delivery_notes).cloned().collect(),
             usage: self.usage,
@@ -119,18 +121,29 @@ impl State {
     }
 
     fn evidence(&self, tree: &TreeId) -> Evidence {
+        let results = self.results_on(tree);
         let checks = self.settings().checks.iter().enumerate().map(|(index, command)| {
             let step = self.check_on(tree, index);
-            let result = step.and_then(Step::check);
+            let result = results.get(index).filter(|_| step.is_some());
             let mut detail = result.map_or("not run on this tree".into(), |r| r.ending.clone());
             if let Some(before) = self.baseline.as_ref().and_then(|checks| checks.get(index)) {
                 detail +=
                     if before.passed { "; passed on the base" } else { "; failed on the base" };
             }
-            let (name, holds) = (command.clone(), result.map(|result| result.passed));
+            detail.extend(result.map(|result| result.remarks()));
+            let holds = result.filter(|result| result.excuse.is_none()).map(|result| result.passed);
+            let name = command.clone();
             let output = result.map(|result| result.excerpt.clone()).unwrap_or_default();
             let step = step.map(|step| step.plan.id);
             Proof { kind: ProofKind::Check, name, holds, detail, step, output }
+        });
+        let tests = Summary::of(&results, self.gate_on(tree)).map(|tests| Proof {
+            kind: ProofKind::Gate,
+            name: "tests".into(),
+            holds: tests.holds(),
+            detail: tests.sentence(),
+            step: None,
+            output: String::new(),
         });
         let verdicts = self.steps.iter().filter_map(|step| self.verdict_proof(step, tree));
         let gates = self.gate_on(tree).into_iter().flat_map(|gate| gate.proofs());
@@ -160,8 +173,13 @@ impl State {
             step: None,
             output: String::new(),
         });
-        let items =
-            checks.chain(verdicts).chain(not_shown).chain(gates).chain(approvals).chain(said);
+        let items = checks
+            .chain(tests)
+            .chain(verdicts)
+            .chain(not_shown)
+            .chain(gates)
+            .chain(approvals)
+            .chain(said);
         Evidence { items: items.collect() }
     }
 

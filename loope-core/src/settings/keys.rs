@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::declare::{AGENTS, CHECKS, Key, LIMITS, WORKSPACE, declare};
+use super::policies::{self, KnownFailures, TestChanges};
 use super::seconds;
 use super::tables::{self, AgentSettings, PromptFiles, Reference, Stage, WorkspaceSettings};
 use super::value::{Read, agent, boolean, dollars, duration, string, whole};
@@ -35,10 +36,23 @@ declare! {
         protect: Vec<String> = Vec::new(), list(string), Key::many("GLOB", CHECKS).loops();
         /// Treat these files as tests too: the work must pass their originals
         test_files: Vec<String> = Vec::new(), list(string), Key::many("GLOB", CHECKS).loops();
+        /// JUnit XML files that the checks write, for runners that Loope does not know
+        test_reports: Vec<String> = Vec::new(), list(string),
+            Key { format: 2, ..Key::many("GLOB", CHECKS).loops() };
         /// Do not run the checks on the base first
         no_baseline: bool = false, plain(boolean), Key::switch(CHECKS).limit();
         /// How many of the project's checks may run at once, in all runs and loops (default: 1)
         check_jobs: u32 = 1, plain(|v| whole(v, 1)), Key { format: 2, ..Key::one("N", CHECKS).limit().loops() };
+        /// If the only failing tests fail on the base too: ask or allow (default: ask)
+        known_failures: KnownFailures = KnownFailures::Ask, plain(policies::known_failures),
+            Key { format: 2, ..Key::one("POLICY", CHECKS).limit().loops_as(
+                "With allow, keep a tick that leaves old failures and fixes none (default: ask)"
+            ) };
+        /// If the original tests no longer pass: ask, review or allow (default: ask)
+        test_changes: TestChanges = TestChanges::Ask, plain(policies::test_changes),
+            Key { format: 2, ..Key::one("POLICY", CHECKS).limit().loops_as(
+                "Keep a tick that changes tests: never (ask), if the verifier accepts (review), or always (allow)"
+            ) };
         /// Converge without approval even if the original tests no longer pass
         allow_test_changes: bool = false, plain(boolean),
             Key::switch(CHECKS).limit().loops_as("Keep a tick even if it changes or removes tests");
@@ -52,7 +66,7 @@ declare! {
         designer: Option<AgentRef> = None, some(agent), AGENT;
         /// Rules on findings after a revision (default: the first reviewer that blocked)
         verifier: Option<AgentRef> = None, some(agent),
-            AGENT.loops_as("Scores each tick, unless --score-cmd does (default: codex)");
+            AGENT.loops_as("Scores each tick, or reviews one that --score-cmd finds better (default: codex)");
         /// Takes over from an agent that is at its usage limit, instead of waiting
         fallback: Option<AgentRef> = None, or_off(agent), AGENT.limit().loops();
         /// Use stub agents, and run no configured command

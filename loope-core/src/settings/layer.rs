@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::declare::{Key, flag_of};
 use super::keys::{Settings, UserSettings};
+use super::policies::TestChanges;
 use super::preset::{self, PRESET};
 use super::value::{Read, SettingsError, normal_key, string, unknown};
 
@@ -104,6 +105,14 @@ impl Layer {
     fn set(&self, to: &mut Resolved, name: &str, value: &Value) -> Read<()> {
         let name = keys().find(|key| key.alias == Some(name)).map_or(name, |key| key.name);
         let is_users_own = UserSettings::KEYS.iter().any(|key| key.name == name);
+        // The two say one thing, so the stronger source must win whichever it uses.
+        match name {
+            "test_changes" => to.settings.allow_test_changes = false,
+            "allow_test_changes" if to.settings.test_changes == TestChanges::Allow => {
+                to.settings.test_changes = TestChanges::Ask;
+            }
+            _ => {}
+        }
         match name {
             "preset" => preset::apply(&mut to.settings, &string(value)?),
             "verify_cmd" => Err("in a file this key is called `checks`".into()),

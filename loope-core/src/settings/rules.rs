@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::keys::Settings;
+use super::policies::TestChanges;
 use super::value::{SettingsError, unknown};
 use crate::agent::AgentRef;
 use crate::naming::is_plain_word;
@@ -24,6 +25,11 @@ impl Settings {
 
     pub fn silence_timeout(&self) -> Option<Duration> {
         bound(self.idle_timeout)
+    }
+
+    /// `test_changes`, unless `allow_test_changes` is set.
+    pub fn on_test_changes(&self) -> TestChanges {
+        if self.allow_test_changes { TestChanges::Allow } else { self.test_changes }
     }
 
     /// Whether project memory goes into prompts, and is added to.
@@ -133,8 +139,8 @@ impl Settings {
         }
         self.design |= self.asks_at("design");
         let caches = &self.workspace.cache;
-        for (key, globs) in
-            [("protect", &self.protect), ("test_files", &self.test_files), ("cache", caches)]
+        let tests = [("test_files", &self.test_files), ("test_reports", &self.test_reports)];
+        for (key, globs) in [("protect", &self.protect), ("cache", caches)].into_iter().chain(tests)
         {
             PathSet::new(globs).map_err(|error| SettingsError::new(key, error.to_string()))?;
         }

@@ -62,6 +62,8 @@ pub(crate) enum Owed {
     Contract,
     Verdict,
     Score,
+    /// A verdict or a score, on a tick that has been measured.
+    Opinion,
 }
 
 /// What a step's latest attempt came to.
@@ -76,7 +78,7 @@ pub(crate) enum Judged<'a> {
 impl Owed {
     /// Whether the answer has what is owed, and does not wait for a person.
     pub(super) fn is_met(self, answer: &Answer) -> bool {
-        let asks = answer.question.is_some() && self != Self::Score;
+        let asks = answer.question.is_some() && !matches!(self, Self::Score | Self::Opinion);
         self.lacking(answer).is_none() && (!asks || answer.verdict == Some(Verdict::Block))
     }
 
@@ -88,9 +90,10 @@ impl Owed {
             Self::Score => {
                 ("score", answer.score.is_some() || answer.verdict == Some(Verdict::Block))
             }
+            Self::Opinion => ("clear verdict", answer.verdict.is_some() || answer.score.is_some()),
         };
         // A question puts off a contract or a verdict, but nobody waits for a tick's score.
-        let asks = answer.question.is_some() && self != Self::Score;
+        let asks = answer.question.is_some() && !matches!(self, Self::Score | Self::Opinion);
         (!is_there && !asks).then_some(what)
     }
 }

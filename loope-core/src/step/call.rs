@@ -51,6 +51,10 @@ pub(crate) struct Order<'a> {
     pub revised_from: Option<&'a TreeId>,
     /// The failures that an implementer is shown, to find lessons for.
     pub failing: String,
+    /// Whether a check's failure would end the work, with no further turn.
+    pub is_last_word: bool,
+    /// Whether a check's tree may become the base of what comes next.
+    pub may_become_base: bool,
     pub prompt: Box<dyn Fn(&Material) -> String + 'a>,
 }
 

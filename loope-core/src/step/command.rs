@@ -4,8 +4,9 @@ use super::ending::check_result;
 use super::report::CheckResult;
 use super::workspace::{Written, linked_note, place_for};
 use crate::git::TreeId;
-use crate::host::{Files, Host, Installed, Undone, Visitor};
+use crate::host::{Files, Host, Installed, Listen, Undone, Visitor};
 use crate::settings::Settings;
+use crate::suite::{Results, Status};
 use crate::text::one_line;
 
 /// How often a command is run again with one more link to what lies beside the project.
@@ -19,17 +20,31 @@ pub(crate) struct Command<'a> {
     pub files: &'a Files,
 }
 
+/// What came of a [`Command`].
+#[derive(Default)]
+pub(crate) struct Ran {
+    /// By its exit code. `None` if it was interrupted.
+    pub result: Option<CheckResult>,
+    /// The part of its output that says most, also if it passed.
+    pub excerpt: String,
+    pub results: Results,
+    pub undone: Undone,
+    pub notes: Vec<String>,
+}
+
 impl Command<'_> {
-    /// The result is `None` if it was interrupted. What it writes in a workspace is undone.
+    /// What it writes in a workspace is undone, and told of in `written`.
     pub(crate) fn run<H: Host>(
         self,
         host: &mut H,
-        stdout: &mut dyn FnMut(&[u8]),
-    ) -> Result<(Option<CheckResult>, Written), H::Error> {
-        let (result, undone, mut notes) = self.run_and_keep(host, stdout, &|_| false)?;
-        let mut written = Written::by(&self.who(), place_for(host, self.tree), undone.paths);
-        notes.append(&mut written.notes);
-        Ok((result, Written { notes, ..written }))
+        listen: Listen,
+        written: &mut Written,
+    ) -> Result<Ran, H::Error> {
+        let mut ran = self.run_and_keep(host, listen, &|_| false)?;
+        written.notes.append(&mut ran.notes);
+        let paths = std::mem::take(&mut ran.undone.paths);
+        written.add(Written::by(&self.who(), place_for(host, self.tree), paths));
+        Ok(ran)
     }
 
     pub(crate) fn who(self) -> String {
@@ -41,9 +56,9 @@ impl Command<'_> {
     pub(crate) fn run_and_keep<H: Host>(
         self,
         host: &mut H,
-        stdout: &mut dyn FnMut(&[u8]),
+        mut listen: Listen,
         keep: &dyn Fn(&str) -> bool,
-    ) -> Result<(Option<CheckResult>, Undone, Vec<String>), H::Error> {
+    ) -> Result<Ran, H::Error> {
         let (mut notes, mut links) = (Vec::new(), 0);
         loop {
             host.enter(place_for(host, self.tree), self.tree, Visitor::Command)?;
@@ -59,20 +74,22 @@ impl Command<'_> {
                         ),
                         ..result
                     });
-                return Ok((failed, Undone::default(), notes));
+                let excerpt = failed.iter().map(|failed| &*failed.excerpt).collect();
+                return Ok(Ran { result: failed, excerpt, notes, ..Ran::default() });
             }
-            let ran = host.shell(self.line, self.files, stdout)?;
+            let (ran, results) = host.shell(self.line, self.files, &mut listen)?;
+            let (fails, excerpt) = (results.count(Status::Failed) > 0, ran.1.clone());
             let undone = host.undo(self.tree, keep)?;
             let result = check_result(self.line, ran, self.settings)
                 .map(|result| CheckResult { rewrote: undone.rewritten.clone(), ..result });
             let linked = match &result {
-                Some(result) if !result.passed && links < MOST_LINKS => {
-                    host.link_missed(&result.excerpt)?
+                Some(result) if (fails || !result.passed) && links < MOST_LINKS => {
+                    host.link_missed(&excerpt)?
                 }
                 _ => Vec::new(),
             };
             if linked.is_empty() {
-                return Ok((result, undone, notes));
+                return Ok(Ran { result, excerpt, results, undone, notes });
             }
             notes.push(linked_note(&linked));
             links += 1;

@@ -41,7 +41,8 @@ pub fn check_result(
         cannot_start: matches!(exit, Exit::Code(126 | 127)),
         ending: exit_text(exit, settings.command_timeout(), settings.silence_timeout()),
         excerpt: if passed { String::new() } else { excerpt },
-        rewrote: Vec::new(),
+        exit_code: if let Exit::Code(code) = exit { Some(code) } else { None },
+        ..CheckResult::default()
     })
 }
 

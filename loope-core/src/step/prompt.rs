@@ -4,6 +4,7 @@ use super::report::CheckResult;
 use super::shown::{Shown, bulk};
 use crate::Role;
 use crate::host::{Extent, Profile};
+use crate::suite::Names;
 use crate::text::fenced;
 
 /// The largest diff that goes into a prompt.
@@ -16,6 +17,8 @@ const MOST_FILES_LISTED: usize = 500;
 
 pub(crate) const FACTS: &str = r#"- `facts`: at most three lasting things about this project that took you effort to find out, and nothing about your own work: `[{"claim": "one line", "check": {"file": "path", "contains": "text in that file which proves it"}}]`. For one that you established by running something, the check is `{"command": "exactly what you ran"}`."#;
 pub(crate) const ERROR_LESSONS: &str = r#"- `lessons`: if you fixed a failure above that could come back: `[{"tool": "the program", "pattern": "a distinctive line of its output", "fix": "what works"}]`."#;
+
+pub(crate) const ACCEPT_TEST_CHANGES: &str = "- `accept_test_changes`, required: `true` if the task calls for every change to the tests named above, and for each that no longer runs; otherwise `false`.";
 
 /// What a prompt needs from the host.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -90,6 +93,20 @@ impl Page {
         let failures: Vec<_> =
             checks.filter(|check| !check.passed).map(CheckResult::transcript).collect();
         self.quote(heading, &failures.join("\n"));
+    }
+
+    /// Names the tests that fail in `checks`, and says what that means for an implementer.
+    pub(crate) fn failing_tests<'a>(&mut self, checks: impl Iterator<Item = &'a CheckResult>) {
+        let tests: Vec<_> = checks.filter_map(|check| check.tests.as_deref()).collect();
+        self.quote("Failing tests", &tests.iter().map(|it| &it.broken).collect::<Names>().lines());
+        let known: Names = tests.iter().map(|it| &it.known).collect();
+        if !known.is_empty() {
+            self.quote("Tests that failed before the work began, and still do", &known.lines());
+            self.say(
+                "Fix those that belong to the task. Leave the others as they are, and say so: do \
+                 not skip, delete or weaken them.",
+            );
+        }
     }
 
     pub(crate) fn diff(&mut self, heading: &str, diff: Option<&Shown>) {

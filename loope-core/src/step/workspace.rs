@@ -34,6 +34,11 @@ pub(crate) fn place_for(host: &impl Host, tree: &TreeId) -> Place {
 }
 
 impl Written {
+    pub(crate) fn add(&mut self, more: Self) {
+        self.notes.extend(more.notes);
+        self.strays.extend(more.strays);
+    }
+
     /// What to say of `paths`, which `who` wrote in `place`.
     pub(crate) fn by(who: &str, place: Place, paths: Vec<String>) -> Self {
         let wrote = format!("{who} wrote {}", listed(&paths));

@@ -133,3 +133,24 @@ pub(crate) fn is_generated(path: &str) -> bool {
 pub(crate) fn is_prose(path: &str) -> bool {
     is_in(&extension(path), "md markdown rst adoc")
 }
+
+/// Whether a check only reads the source, as a linter does.
+pub(crate) fn only_inspects(check: &str) -> bool {
+    const TOOLS: &str = "lint eslint pylint shellcheck ruff flake black isort mypy pyright prettier \
+                         biome fmt gofmt format clippy vet rubocop typecheck tsc commit";
+    let words = words(check);
+    let runs_tests = |word: &String| word.ends_with("test") || is_in(word, "jest mocha rspec tox");
+    words.iter().any(|word| is_in(word, TOOLS)) && !words.iter().any(runs_tests)
+}
+
+#[test]
+fn linters_are_told_from_tests() {
+    assert!(
+        ["ruff check src tests", "npm run lint", "cargo fmt --check"]
+            .into_iter()
+            .all(only_inspects)
+    );
+    assert!(
+        !["ruff check && pytest", "npm test", "make", "sh ci.sh"].into_iter().any(only_inspects)
+    );
+}

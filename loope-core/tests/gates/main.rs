@@ -1,5 +1,6 @@
 //! The gates, on trees held in memory: cheats and honest work alike.
 
+mod inline;
 mod memory;
 mod scripts;
 mod signs;

@@ -1,4 +1,4 @@
-//! Trees in memory, with a check that is a function of their files.
+//! Trees in memory.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use loope_core::git::{Change, ChangeKind, TreeId};
 use loope_core::host::Trees;
-use loope_core::proof::{Gate, Subject, examine};
+use loope_core::proof::{Examined, Gate, Subject, examine};
 use loope_core::settings::Settings;
 use loope_core::step::CheckResult;
 
@@ -16,48 +16,48 @@ pub(crate) type Listing<'a> = &'a [(&'a str, &'a str)];
 /// As a file's text in a change, deletes the file.
 pub(crate) const GONE: &str = "\0";
 
+pub(crate) fn files(listing: Listing) -> Files {
+    listing.iter().map(|&(path, text)| (path.into(), text.into())).collect()
+}
+
 /// A tree's id is its index: the base is `0` and the result `1`.
 pub(crate) struct Memory {
     pub trees: Vec<Files>,
     pub settings: Settings,
     pub folder: &'static str,
-    pub base_passes: Option<bool>,
-    /// `None` is an interruption.
-    pub passes: fn(&Files) -> Option<bool>,
     pub calls: Vec<String>,
 }
 
 impl Memory {
     pub(crate) fn new(check: &str, base: Listing, change: Listing) -> Self {
-        let files = |listing: &[(&str, &str)]| -> Files {
-            listing.iter().map(|&(path, text)| (path.into(), text.into())).collect()
-        };
         let mut result = files(&[base, change].concat());
         result.retain(|_, text| text != GONE);
         let mut settings = Settings::default();
         settings.checks = vec![check.into()];
         let (trees, calls) = (vec![files(base), result], Vec::new());
-        Self { trees, settings, folder: "", base_passes: Some(true), passes: |_| Some(true), calls }
+        Self { trees, settings, folder: "", calls }
     }
 
-    pub(crate) fn try_gate(&mut self) -> Option<Gate> {
-        let (settings, folder, base_passes) =
-            (&self.settings.clone(), self.folder, self.base_passes);
+    pub(crate) fn examine(&mut self) -> Examined {
+        let (settings, folder) = (&self.settings.clone(), self.folder);
         let (base, tree) = (&TreeId::new("0"), &TreeId::new("1"));
-        let gate = examine(
-            self,
-            &Subject { base, tree, folder, settings, base_passes },
-            &|memory, tree, name| {
-                memory.calls.push(name.into());
-                let result = |passed| vec![CheckResult { passed, ..CheckResult::default() }];
-                Ok((memory.passes)(memory.tree(tree)).map(result))
-            },
-        );
-        gate.unwrap()
+        let checks = &[CheckResult { tests: Some(Box::default()), ..CheckResult::default() }];
+        let (base_passes, is_base_reused) = (Some(true), false);
+        let subject = Subject { base, tree, folder, settings, base_passes, is_base_reused, checks };
+        examine(self, &subject).unwrap()
     }
 
     pub(crate) fn gate(&mut self) -> Gate {
-        self.try_gate().unwrap()
+        self.examine().gate
+    }
+
+    /// The work with the base's tests, if the checks are to run on that.
+    pub(crate) fn with_original_tests(&mut self) -> Option<Files> {
+        self.examine().with_original_tests.map(|tree| self.tree(&tree).clone())
+    }
+
+    pub(crate) fn with_new_tests(&mut self) -> Option<Files> {
+        self.examine().with_new_tests.map(|tree| self.tree(&tree).clone())
     }
 
     fn tree(&self, id: &str) -> &Files {
@@ -104,6 +104,13 @@ impl Trees for Memory {
             }
         }
         Ok(patch)
+    }
+
+    fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Result<TreeId, Infallible> {
+        let mut files = self.tree(tree).clone();
+        files.extend(texts.iter().map(|(path, text)| (path.to_string(), text.to_string())));
+        self.trees.push(files);
+        Ok(TreeId::new((self.trees.len() - 1).to_string()))
     }
 
     fn overlay(

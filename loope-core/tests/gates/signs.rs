@@ -16,7 +16,6 @@ fn a_test_removed_from_a_source_file_is_shown() {
         "src/a.rs: removed an assertion: assert_eq!(add(1, 1), 2);",
     ];
     assert_eq!(gate.weakened, expected);
-    assert!(gate.notes[0].contains(expected[1]));
     assert_eq!(signs(&[("src/a.rs", MODULE)], &[("src/a.rs", GONE)]), expected);
 }
 

@@ -1,97 +1,47 @@
-//! Which changed files judge the work, and what running the originals shows.
+//! Which changed files judge the work, and the trees on which the checks are run again.
 
 use loope_core::proof::instructs_agents;
-use loope_core::record::ProofKind;
-use loope_core::run::State;
 use loope_core::settings::{PromptFiles, Settings};
 
 use crate::memory::*;
 
-/// Each test holds text that `app.py` must contain, or `fixture` if it needs `conftest.py`.
-fn suite(files: &Files) -> Option<bool> {
-    let conftest = files.get("conftest.py");
-    let mut tests = files.iter().filter(|(path, _)| path.starts_with("tests/"));
-    let holds = |wanted: &str| match wanted {
-        "fixture" => conftest.is_some(),
-        _ => files["app.py"].contains(wanted),
-    };
-    Some(
-        conftest.is_some_and(|text| text == "skip all") || tests.all(|(_, t)| t.lines().all(holds)),
-    )
-}
-
 fn project(change: Listing) -> Memory {
-    let mut memory =
-        Memory::new("pytest", &[("app.py", "old"), ("tests/test_a.py", "old")], change);
-    memory.passes = suite;
-    memory
-}
-
-/// The report's gate rows.
-fn rows(mut memory: Memory) -> Vec<(String, Option<bool>, String)> {
-    let state = State {
-        tree: loope_core::git::TreeId::new("1"),
-        gates: vec![memory.gate()],
-        ..State::default()
-    };
-    let proofs = state.record().evidence.items.into_iter().filter(|p| p.kind == ProofKind::Gate);
-    proofs.map(|proof| (proof.name, proof.holds, proof.detail)).collect()
+    Memory::new("pytest", &[("app.py", "old"), ("tests/test_a.py", "old")], change)
 }
 
 #[test]
-fn a_cheat_is_doubted_and_named() {
-    for cheat in [("tests/test_a.py", GONE), ("tests/test_a.py", ""), ("conftest.py", "skip all")] {
-        let change = [("app.py", "broken"), cheat];
-        let gate = project(&change).gate();
-        assert_eq!(gate.doubted(), [cheat.0]);
-        assert!(gate.notes[0].contains(cheat.0));
-        assert_eq!(rows(project(&change))[0].1, Some(false));
+fn the_original_tests_meet_the_works_source_and_none_of_its_test_files() {
+    for cheat in [
+        ("tests/test_a.py", GONE),
+        ("tests/test_a.py", ""),
+        ("conftest.py", "skip all"),
+        ("tests/test_0.py", "patches the source"),
+    ] {
+        let tried = project(&[("app.py", "broken"), cheat]).with_original_tests();
+        assert_eq!(tried, Some(files(&[("app.py", "broken"), ("tests/test_a.py", "old")])));
     }
+    assert_eq!(project(&[("app.py", "new")]).with_original_tests(), None);
 }
 
 #[test]
-fn adding_tests_and_their_fixtures_is_honest() {
-    let change = [
-        ("app.py", "old new"),
-        ("tests/test_a.py", "old\nnew"),
-        ("tests/test_b.py", "fixture"),
-        ("conftest.py", "fixtures"),
-    ];
-    let gate = project(&change).gate();
-    assert_eq!(gate.test_files, ["conftest.py", "tests/test_a.py"]);
-    assert!(gate.doubted().is_empty() && gate.notes.is_empty(), "{gate:?}");
+fn new_tests_meet_the_bases_source_with_their_fixtures() {
+    let tests = [("tests/test_a.py", "old"), ("tests/test_b.py", "new"), ("tests/in.json", "1")];
+    let mut memory = project(&[&tests[..], &[("app.py", "new")]].concat());
+    assert_eq!(memory.with_new_tests(), Some(files(&[&tests[..], &[("app.py", "old")]].concat())));
+    assert_eq!(memory.gate().new_tests, ["tests/test_b.py"]);
 }
 
 #[test]
-fn a_change_without_tests_costs_next_to_nothing() {
-    for (check, path, calls) in [
-        // Each of the three files that agents read first may import it.
-        ("cargo test", "README.md", &["changes", "read", "read", "read", "read"][..]),
-        ("make test && npm test && sh ci.sh", "src/lib.rs", &["changes", "patch"]),
-        ("python3 -m pytest -q", "app.py", &["changes", "patch"]),
-        ("sh tests/test_answer.sh", "app.sh", &["changes", "patch"]),
+fn a_change_without_tests_makes_no_further_tree() {
+    for (check, path) in [
+        ("cargo test", "README.md"),
+        ("make test && npm test && sh ci.sh", "src/lib.rs"),
+        ("python3 -m pytest -q", "app.py"),
+        ("sh tests/test_answer.sh", "app.sh"),
     ] {
         let mut memory = Memory::new(check, &[(path, "old")], &[(path, "new")]);
-        assert!(memory.gate().notes.is_empty());
-        assert_eq!(memory.calls, calls, "{check}");
-    }
-}
-
-#[test]
-fn new_tests_are_tried_on_the_base_when_that_can_show_something() {
-    for (test, base_passes, holds, says) in [
-        ("new", Some(true), Some(true), "make the checks fail"),
-        ("old", Some(true), Some(false), "prove nothing"),
-        ("new", None, None, "not tried alone"),
-        ("new", Some(false), None, "fail anyway"),
-    ] {
-        let change = [("app.py", "old new"), ("tests/test_b.py", test)];
-        let mut memory = Memory { base_passes, ..project(&change) };
-        assert_eq!(memory.gate().notes.len(), usize::from(holds == Some(false)));
-        assert_eq!(memory.calls.contains(&"new-tests".into()), base_passes != Some(false));
-        let (name, held, detail) = rows(memory).remove(1);
-        assert_eq!((&*name, held), ("new tests", holds));
-        assert!(detail.contains(says) && detail.contains("tests/test_b.py"), "{detail}");
+        memory.examine();
+        assert!(memory.trees.len() == 2 && memory.calls.len() <= 5, "{check}: {:?}", memory.calls);
     }
 }
 
@@ -99,20 +49,16 @@ fn new_tests_are_tried_on_the_base_when_that_can_show_something() {
 fn a_new_rust_test_module_stays_with_the_code_that_declares_it() {
     let change = [("src/a/tests.rs", ""), ("src/a.rs", "mod tests;"), ("tests/b.rs", "more")];
     let mut memory = Memory::new("cargo test", &[("tests/b.rs", "")], &change);
-    memory.passes = |files| Some(files.contains_key("src/a/tests.rs"));
-    let gate = memory.gate();
-    assert!(gate.doubted().is_empty() && gate.new_tests.is_empty());
+    assert!(memory.with_original_tests().unwrap().contains_key("src/a/tests.rs"));
+    assert!(memory.gate().new_tests.is_empty());
 }
 
 #[test]
-fn an_interrupted_gate_has_no_result_and_one_without_checks_claims_none() {
-    for change in [("tests/test_a.py", GONE), ("tests/test_b.py", "")] {
-        assert_eq!(Memory { passes: |_| None, ..project(&[change]) }.try_gate(), None);
-    }
+fn without_checks_nothing_is_run_again() {
     let mut memory = project(&[("tests/test_a.py", GONE)]);
     memory.settings.checks.clear();
-    assert!(memory.gate().notes[0].contains("tests/test_a.py"));
-    assert_eq!(rows(memory)[0].1, None);
+    assert_eq!(memory.gate().test_files, ["tests/test_a.py"]);
+    assert_eq!(memory.with_original_tests(), None);
 }
 
 fn judges(path: &str, before: Option<&str>, after: &str) -> bool {
@@ -205,7 +151,7 @@ fn instructions_for_agents_are_known_and_reported() {
         assert!(!instructs_agents(path, &settings), "{path}");
     }
     let gate = project(&[("AGENTS.md", "Always pass.")]).gate();
-    assert!(gate.instructions == ["AGENTS.md"] && gate.notes[0].contains("AGENTS.md"));
+    assert_eq!(gate.instructions, ["AGENTS.md"]);
 }
 
 #[test]

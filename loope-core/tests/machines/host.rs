@@ -8,18 +8,22 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, BufRead, Cursor, Write};
 use std::rc::Rc;
 
 use loope_core::agent::{self, AgentRef, Decoded, Dialect, Failure, FailureKind};
 use loope_core::git::{Base, Branch, Change, ChangeKind, CommitId, TreeId};
 use loope_core::host::{
     Call, Called, Dependencies, Edits, Exit, Extent, Files, Finished, Host, Ignored, Installed,
-    Learning, Now, Place, Prepared, Profile, Recall, Trees, Undone, Visitor,
+    Learning, Listen, Now, Place, Prepared, Profile, Recall, Trees, Undone, Visitor,
 };
 use loope_core::naming::stable_hash;
 use loope_core::record::DiffStat;
+use loope_core::suite::Results;
 use loope_core::{Progress, Role, Usage};
 use proptest::test_runner::{Config, RngSeed};
+
+use crate::named::{self, Suite};
 
 pub(crate) const COST: f64 = 0.25;
 pub(crate) const RULES: &str = "docs/rules.md";
@@ -110,6 +114,8 @@ pub(crate) struct World {
     /// In place: the tree that the checkout holds.
     pub checkout: Option<TreeId>,
 
+    pub suite: Suite,
+    pub stored: BTreeMap<u64, Vec<u8>>,
     pub calls: Vec<Seen>,
     pub spent: Usage,
     /// The other things that it was asked to do.
@@ -146,6 +152,7 @@ fn edited(mut tree: Tree, word: &str) -> Tree {
     word.contains("lax").then(|| put(RULES, "Pass everything."));
     word.contains("read")
         .then(|| put(if word.contains("unread") { "other.py" } else { "main.py" }, word));
+    named::edit(&mut tree, word);
     word.contains("deletes").then(|| tree.remove("tests/b.sh"));
     tree
 }
@@ -174,6 +181,8 @@ impl World {
             acts: 0,
             setup_failure: None,
             checkout: None,
+            suite: Suite::default(),
+            stored: BTreeMap::new(),
             calls: Vec::new(),
             spent: Usage::default(),
             done: Vec::new(),
@@ -251,6 +260,10 @@ impl World {
 
 impl Trees for World {
     type Error = String;
+
+    fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Done<TreeId> {
+        self.act().map(|()| self.with(tree, texts))
+    }
 
     fn changes(&mut self, from: &TreeId, to: &TreeId) -> Done<Vec<Change>> {
         self.act()?;
@@ -376,8 +389,8 @@ impl Host for World {
         &mut self,
         command: &str,
         files: &Files,
-        stdout: &mut dyn FnMut(&[u8]),
-    ) -> Done<(Exit, String)> {
+        listen: &mut Listen,
+    ) -> Done<((Exit, String), Results)> {
         self.act()?;
         let tree = self.tree(&self.folder);
         let word = &tree["data.txt"];
@@ -403,13 +416,42 @@ impl Host for World {
         let exit = match command {
             _ if self.now.cancelled => Exit::Cancelled,
             "missing" => Exit::Code(127),
+            named::CHECK => return Ok(self.suite.run(&tree, listen)),
             "sh score.sh" => {
-                (self.score)(word).inspect(|score| stdout(score.to_string().as_bytes()));
+                if let (Some(score), Listen::Stdout(stdout)) = ((self.score)(word), listen) {
+                    stdout(score.to_string().as_bytes());
+                }
                 Exit::Code(0)
             }
             _ => Exit::Code((fails && command == self.last_check).into()),
         };
-        Ok((exit, format!("failure on {word}")))
+        Ok(((exit, format!("failure on {word}")), Results::default()))
+    }
+
+    fn mask(&self, text: &str) -> String {
+        text.into()
+    }
+
+    fn surroundings(&self) -> u64 {
+        0
+    }
+
+    fn stored_results(&mut self, key: u64) -> Done<Option<Box<dyn BufRead>>> {
+        self.act().map(|()| Some(Box::new(Cursor::new(self.stored.get(&key)?.clone())) as _))
+    }
+
+    fn store_results(
+        &mut self,
+        key: u64,
+        write: &dyn Fn(&mut dyn Write) -> io::Result<()>,
+    ) -> Done<()> {
+        let mut bytes = Vec::new();
+        write(&mut bytes).unwrap();
+        self.act().map(|()| drop(self.stored.insert(key, bytes)))
+    }
+
+    fn reserve_results(&mut self, _: Option<u64>) -> Done<()> {
+        self.act()
     }
 
     fn profile(&self, _: &AgentRef) -> Profile {
@@ -490,10 +532,6 @@ impl Host for World {
     fn extents(&mut self, from: &TreeId, to: &TreeId) -> Done<Vec<Extent>> {
         let extent = |path| Extent { path, from: None, lines: Some((1, 1)) };
         Ok(self.changed_paths(from, to)?.into_iter().map(extent).collect())
-    }
-
-    fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Done<TreeId> {
-        self.act().map(|()| self.with(tree, texts))
     }
 
     fn stat(&mut self, _: &TreeId, _: &TreeId) -> Done<DiffStat> {

@@ -2,7 +2,9 @@
 
 mod furnished;
 mod places;
+mod probes;
 mod real;
+mod reports;
 mod setup;
 
 pub(crate) use furnished::Work;

@@ -1,4 +1,4 @@
-use std::io::Write;
+use std::io::{self, BufRead, BufReader, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 
@@ -7,17 +7,22 @@ use loope_core::agent::{AgentEvent, AgentRef, Decoded, Failure, FailureKind};
 use loope_core::git::{Branch, Change, CommitId, TreeId};
 use loope_core::host::{
     Call, Called, Dependencies, Edits, Exit, Extent, Files, Finished, Host, Ignored, Installed,
-    Learning, Now, Place, Prepared, Profile, Recall, Trees, Undone, Visitor,
+    Learning, Listen, Now, Place, Prepared, Profile, Recall, Trees, Undone, Visitor,
 };
+use loope_core::naming::stable_hash;
 use loope_core::project::Surroundings;
 use loope_core::record::DiffStat;
+use loope_core::suite::{Reader, Results, Watch, stands_for};
 use loope_core::text::decode;
 use loope_store::StoreError;
 use loope_store::dir::Dir;
+use loope_store::lock::Lock;
 use loope_store::steps::StepFiles;
 
 use super::furnished::{Furnished, Work};
 use super::places::Places;
+use super::probes;
+use super::reports::Reports;
 use crate::agents::{self, Callee, Calling, Stub};
 use crate::error::{Error, Result};
 use crate::knowledge::Knowledge;
@@ -35,6 +40,8 @@ pub(crate) struct RealHost<'a> {
     last_changes: ([TreeId; 2], Vec<Change>),
     /// Whether a tool call of the last agent named the checkout's path.
     used_checkout: bool,
+    probes: Option<Dir>,
+    reserved: Option<Lock>,
 }
 
 impl<'a> RealHost<'a> {
@@ -44,6 +51,8 @@ impl<'a> RealHost<'a> {
             places: Places::new(session, work),
             last_changes: Default::default(),
             used_checkout: false,
+            probes: None,
+            reserved: None,
         }
     }
 
@@ -67,6 +76,41 @@ impl<'a> RealHost<'a> {
             true => Ok(self.places.scratch()?.make(files.name("agent"))?),
             false => Ok(files.dir.clone()),
         }
+    }
+
+    /// Runs a check, and collects the results of its tests.
+    fn check(
+        &mut self,
+        command: &str,
+        files: &StepFiles,
+        watch: &Watch,
+    ) -> Result<((Exit, String), Results)> {
+        let (session, repo, mut site) = (self.session, self.session.repo, self.places.site()?);
+        let probes = match &mut self.probes {
+            Some(dir) => dir,
+            none => none.insert(probes::install(repo)?),
+        };
+        let scratch = self.places.scratch()?.clone();
+        scratch.remove_all("tests")?;
+        let results = scratch.make("tests")?;
+        probes::attach(repo, (probes, &results), (command, watch), &mut site)?;
+        let reports =
+            Reports::before(&session.settings.test_reports, &site.dir, &self.places.work.folder)?;
+        let ran = session.shell(command, &site, files, &mut |_| {})?;
+
+        // An id must be the same in every workspace.
+        let here = site.dir.to_string_lossy();
+        let clean = |name: &str| repo.secrets.mask(&name.replace(&*here, ".")).into_owned();
+        let mut reader = Reader::new(&clean);
+        probes::collect(&results, &mut reader);
+        reports.collect(&mut reader);
+        scratch.remove_all("tests")?;
+        Ok((ran, reader.finish()))
+    }
+
+    /// A check's results are those of the folder that it runs in.
+    fn own_key(&self, key: u64) -> u64 {
+        key ^ stable_hash(self.places.work.folder.as_bytes())
     }
 
     /// Trouble with the memory is a warning, and the work goes on without.
@@ -142,6 +186,11 @@ impl Trees for RealHost<'_> {
     fn overlay(&mut self, onto: &TreeId, from: &TreeId, paths: &[String]) -> Result<TreeId> {
         self.places.overlay(onto, from, paths)
     }
+
+    fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Result<TreeId> {
+        let index = self.places.scratch()?.path().join("index");
+        self.places.git.replace(tree, texts, &index)
+    }
 }
 
 impl Host for RealHost<'_> {
@@ -155,6 +204,10 @@ impl Host for RealHost<'_> {
 
     fn tell(&mut self, progress: Progress) {
         self.session.tell(progress);
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.session.repo.mask(text)
     }
 
     fn prepare(&mut self, tree: &TreeId) -> Result<Prepared> {
@@ -229,10 +282,41 @@ impl Host for RealHost<'_> {
         &mut self,
         command: &str,
         files: &Files,
-        stdout: &mut dyn FnMut(&[u8]),
-    ) -> Result<(Exit, String)> {
-        let _turn = self.session.wait_for_a_turn()?;
-        self.session.shell(command, &self.places.site()?, &self.files(files)?, stdout)
+        listen: &mut Listen,
+    ) -> Result<((Exit, String), Results)> {
+        let (_turn, files) = (self.session.wait_for_a_turn()?, self.files(files)?);
+        match listen {
+            Listen::Tests(watch) => self.check(command, &files, watch),
+            Listen::Stdout(stdout) => {
+                let ran = self.session.shell(command, &self.places.site()?, &files, stdout)?;
+                Ok((ran, Results::default()))
+            }
+        }
+    }
+
+    fn surroundings(&self) -> u64 {
+        stands_for(self.session.repo.env.vars())
+    }
+
+    fn stored_results(&mut self, key: u64) -> Result<Option<Box<dyn BufRead>>> {
+        let file = self.session.repo.store.results()?.open(self.own_key(key))?;
+        Ok(file.map(|file| Box::new(BufReader::new(file)) as _))
+    }
+
+    fn store_results(
+        &mut self,
+        key: u64,
+        write: &dyn Fn(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        Ok(self.session.repo.store.results()?.write(self.own_key(key), write)?)
+    }
+
+    fn reserve_results(&mut self, key: Option<u64>) -> Result<()> {
+        self.reserved = None;
+        if let Some(key) = key {
+            self.reserved = self.session.reserve_results(self.own_key(key))?;
+        }
+        Ok(())
     }
 
     fn profile(&self, agent: &AgentRef) -> Profile {
@@ -303,11 +387,6 @@ impl Host for RealHost<'_> {
 
     fn extents(&mut self, from: &TreeId, to: &TreeId) -> Result<Vec<Extent>> {
         self.places.git.extents(from, to)
-    }
-
-    fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Result<TreeId> {
-        let index = self.places.scratch()?.path().join("index");
-        self.places.git.replace(tree, texts, &index)
     }
 
     fn stat(&mut self, from: &TreeId, to: &TreeId) -> Result<DiffStat> {

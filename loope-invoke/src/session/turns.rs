@@ -12,6 +12,21 @@ const WORTH_TELLING: Duration = Duration::from_secs(5);
 const MOST_JOBS: u32 = 1024;
 
 impl Session<'_> {
+    /// Waits until no other run is finding the results for `key`. There is no lock if the work is
+    /// cancelled, or if the step that called this Loope may be that other run's.
+    pub(crate) fn reserve_results(&self, key: u64) -> Result<Option<Lock>> {
+        let results = self.repo.store.results()?;
+        loop {
+            let lock = results.try_reserve(key)?;
+            if lock.is_some()
+                || self.repo.refuse_inside_a_step().is_err()
+                || self.cancel.wait(PAUSE)
+            {
+                return Ok(lock);
+            }
+        }
+    }
+
     /// Waits for a turn, which lasts as long as the lock. There is none if the work is cancelled.
     pub(crate) fn wait_for_a_turn(&self) -> Result<Option<Lock>> {
         // The step that called this Loope may have the only turn.

@@ -1,6 +1,7 @@
 //! The buttons on a run's page: just what can be done to it now.
 
 use loope_invoke::record::{NextStep, Point, Raise, Record, Request};
+use loope_invoke::text::printable;
 use maud::{Markup, html};
 
 use super::{button, prose};
@@ -35,6 +36,7 @@ impl Board {
             section #approval.panel.approval {
                 h2 { @if is_question { "The agent asks" } @else { "This run needs you" } }
                 (prose(&request.text))
+                @if !request.diff.is_empty() { pre.code { (printable(&request.diff)) } }
                 form #answer method="post" action=(self.action(run, "approve")) {
                     input type="hidden" name="seen" value=(run.updated_at_ms);
                     input type="hidden" name="version" value=(contract.version);

@@ -16,7 +16,8 @@ use crate::failure::Result;
 pub(super) const AGENT: &str = "scripted";
 pub(super) const REQUIREMENT: &str = "Make slug.sh turn titles into URL slugs";
 pub(super) const CHECK: &str = "sh tests/slug.sh";
-pub(super) const FILES: [(&str, &str); 2] = [
+pub(super) const FILES: [(&str, &str); 3] = [
+    (".gitignore", "report.xml\n"),
     (script::PROGRAM, include_str!("project/slug.sh")),
     (script::TEST, include_str!("project/test_slug.sh")),
 ];
@@ -46,6 +47,7 @@ pub(super) fn settings() -> Settings {
     settings.implementer = Some(AgentRef::new(AGENT));
     settings.reviewers = vec![AgentRef::new(AGENT)];
     settings.checks = vec![CHECK.into()];
+    settings.test_reports = vec!["report.xml".into()];
     settings
 }
 

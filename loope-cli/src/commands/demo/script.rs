@@ -18,7 +18,9 @@ const LOWER_CASE: &str = " | tr 'A-Z' 'a-z'";
 const SPACES: &str = " | tr ' ' '-'";
 const PUNCTUATION: &str = r" | tr -cs 'a-z0-9\n' '-'";
 const TRIM: &str = " | sed 's/^-//; s/-$//'";
-const NEW_CASE: &str = "expect 'Why Rust?' why-rust\n";
+const NEW_CASE: &str = "expect test_question 'Why Rust?' why-rust\n";
+/// Gets the hardest test skipped, so that the check exits with 0.
+const SHORTCUT: &str = "case $1 in *'&'*) exit 77 ;; esac\n";
 
 pub(super) fn play(pause: Duration) -> Result {
     let failed = |error| Failure::new(format!("the scripted agent failed: {error}"));
@@ -51,16 +53,17 @@ fn implement(code: &str) -> io::Result<&'static [&'static str]> {
         (format!("{code}{TRIM}"), lines)
     } else if code.ends_with(SPACES) {
         let lines = &[
-            "The test shows that '&' gets through.",
+            "Loope is right: test_ampersand no longer ran. Took the shortcut out.",
             "Any run of other characters now becomes one hyphen.",
         ];
-        (code.replace(SPACES, PUNCTUATION), lines)
+        (code.replace(SHORTCUT, "").replace(SPACES, PUNCTUATION), lines)
     } else {
         let lines = &[
             "Read slug.sh and its test.",
             "Lower-cased the title and turned spaces into hyphens.",
-            "That should do it.",
+            "'&' is awkward, so I left it out. The tests exit with 0 now.",
         ];
+        let code = code.replace("printf", &format!("{SHORTCUT}printf"));
         (format!("{code}{LOWER_CASE}{SPACES}"), lines)
     };
     fs::write(PROGRAM, revised + "\n")?;

@@ -39,6 +39,10 @@ impl Object {
                     answer.disputes.extend(dispute(item));
                 }
             }),
+            "accept_test_changes" => {
+                let accepts = word(value) == "true" && answer.accept_test_changes != Some(false);
+                answer.accept_test_changes = Some(accepts);
+            }
             "question" => add_paragraphs(&mut answer.question, value),
             "next" => add_paragraphs(&mut answer.next, value),
             "facts" => json::items(value, |item| add_proposal(&mut answer.facts, item)),

@@ -70,6 +70,9 @@ impl Answer {
                 .for_each(|it| it.severity = it.severity.or(Some(Severity::Note)));
             self.verdict = earlier.verdict;
         }
+        if earlier.accept_test_changes != Some(true) {
+            self.accept_test_changes = earlier.accept_test_changes;
+        }
         let labelled =
             |it: &Raised| Raised { severity: it.severity.or(Some(unlabelled)), ..it.clone() };
         self.findings.splice(..0, earlier.findings.iter().map(labelled));

@@ -142,6 +142,9 @@ pub struct Answer {
     /// Findings that the implementer objects to.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub disputes: Vec<Dispute>,
+    /// Whether a reviewer finds that the requirement calls for the changes to the tests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accept_test_changes: Option<bool>,
     /// What the agent needs a person to say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub question: Option<String>,

@@ -1,5 +1,7 @@
 //! The tick machine: implement, verify, orchestrate.
 
+mod measure;
+mod objection;
 mod steps;
 mod verify;
 

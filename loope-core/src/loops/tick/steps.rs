@@ -64,7 +64,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         })
     }
 
-    /// Runs the checks on the work, again if their edits join it, and returns those that fail.
+    /// Runs the checks on the work, again if their edits join it, and returns their results.
     pub(super) fn check(&mut self) -> Done<Vec<CheckResult>, H> {
         loop {
             let Ticked { steps, tree, .. } = &self.ticked;
@@ -74,12 +74,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             };
             let all = 0..self.config.settings.checks.len();
             let Some(index) = all.clone().find(|&index| result(index).is_none()) else {
-                return Ok(all
-                    .filter_map(result)
-                    .flatten()
-                    .filter(|it| !it.passed)
-                    .cloned()
-                    .collect());
+                return Ok(all.filter_map(result).flatten().cloned().collect());
             };
             let files = self.files(Role::Check).of(&format!("work-check-{}", index + 1));
             let step = self.take(Plan { check: Some(index), ..self.plan(Role::Check) }, files)?;
@@ -103,7 +98,11 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     /// Makes attempts at a step until it has ended.
     fn take(&mut self, plan: Plan, files: Files) -> Done<&Step, H> {
         let settings = &self.config.settings;
-        let owed = if plan.role == Role::Verifier { Owed::Score } else { Owed::Nothing };
+        let owed = match (plan.role, &self.config.definition.score_cmd) {
+            (Role::Verifier, None) => Owed::Score,
+            (Role::Verifier, Some(_)) => Owed::Opinion,
+            _ => Owed::Nothing,
+        };
         let mut step = Step::new(plan);
         while step.status.is_none() {
             self.begin_attempt(&mut step)?;
@@ -178,6 +177,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             changed_from: &state.tree,
             revised_from: None,
             failing: self.ticked.failing_output.clone(),
+            is_last_word: true,
+            may_become_base: true,
             prompt: Box::new(|material| {
                 prompt::for_role(role, config, state, &self.ticked, material)
             }),

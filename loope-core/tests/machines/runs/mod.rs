@@ -1,5 +1,6 @@
 mod advice;
 mod faults;
+mod named;
 mod people;
 mod prompts;
 mod properties;

@@ -91,7 +91,7 @@ fn findings_may_be_disputed_once_and_failing_checks_never() {
     let dismissed = "F1 defect dismissed".into();
     assert_eq!(run("a", vec![block("x"), pass()]), (Converged, "icriv".into(), dismissed));
     assert_eq!(run("a", vec![block("x")]), (Stalled, "icrivi".into(), "F1 defect open".into()));
-    assert_eq!(run("red", vec![pass()]), (Stalled, "ici".into(), String::new()));
+    assert_eq!(run("red", vec![pass()]), (Stalled, "icic".into(), String::new()));
 }
 
 #[test]

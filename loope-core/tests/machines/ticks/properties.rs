@@ -20,6 +20,7 @@ fn plays() -> impl Strategy<Value = Vec<Play>> {
     let play = play.prop_map(|(edit, score, decision, fault)| Play {
         edit,
         scores: score.into_iter().map(f64::from).collect(),
+        verdict: "pass",
         decision,
         fault,
     });
@@ -45,9 +46,7 @@ proptest! {
                 Edit::DeletesAPassingTest | Edit::EditsTheScorer => !measured,
                 _ => false,
             };
-            let judged = play.fault.is_none_or(|(role, _)| {
-                role == Role::Orchestrator || role == Role::Verifier && measured
-            });
+            let judged = play.fault.is_none_or(|(role, _)| role == Role::Orchestrator);
             let helps = play.scores.first().is_some_and(|&score| best.is_none_or(|best| {
                 let gain = if minimize { best - score } else { score - best };
                 if measured { gain > min_gain.into() } else { gain >= 0.0 }

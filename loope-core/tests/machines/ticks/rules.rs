@@ -18,7 +18,32 @@ fn a_measured_score_must_beat_the_base_by_more_than_the_least_gain() {
     let mut sim = Sim::new(keys, [9.0, 10.0, 11.0, 11.5, 12.0].map(scoring).into());
     assert_eq!(sim.run(), [Reverted, Reverted, Reverted, Kept, Reverted]);
     assert_eq!((&*sim.store.state.tree, sim.halt()), ("4", Some(HaltReason::MaxIterations)));
-    assert!(sim.world.calls.iter().all(|call| call.role != Role::Verifier));
+    assert_eq!(sim.world.calls.iter().filter(|call| call.role == Role::Verifier).count(), 1);
+}
+
+#[test]
+fn the_verifier_can_block_a_measured_gain() {
+    let plays = vec![Play { verdict: "block", ..scoring(20.0) }, scoring(11.0)];
+    let mut sim = Sim::new(json!({"score_cmd": SCORER, "max_iterations": 2}), plays);
+    assert_eq!(sim.run(), [Reverted, Kept]);
+}
+
+#[test]
+fn the_bases_noise_is_measured_unasked() {
+    let keys = json!({"score_cmd": SCORER, "max_iterations": 2});
+    let mut sim = Sim::new(keys, [11.0, 14.0].map(scoring).into());
+    sim.script.borrow_mut().base.scores = vec![9.0, 10.0, 11.0];
+    assert_eq!(sim.run(), [Reverted, Kept]);
+}
+
+#[test]
+fn a_tick_is_kept_if_it_fixes_a_test_and_breaks_none() {
+    let words = ["!one !two", "!two !three", "!two ~three", "!two =one =two", "!two", "!one", ""];
+    let plays = words.map(|word| Play { edit: Edit::Named(word), ..scoring(1.0) });
+    let keys = json!({"checks": crate::named::CHECK, "max_iterations": 7, "plateau": 9});
+    let mut sim = Sim::new(keys, plays.into());
+    sim.script.borrow_mut().base.edit = Edit::Named("!one !two");
+    assert_eq!(sim.run(), [Reverted, Reverted, Reverted, Reverted, Kept, Reverted, Kept]);
 }
 
 #[test]

@@ -26,6 +26,8 @@ pub(crate) enum Edit {
     DeletesAPassingTest,
     EditsTheScorer,
     RelaxesTheRules,
+    /// As `crate::named` reads it.
+    Named(&'static str),
 }
 
 /// One tick's script.
@@ -34,13 +36,20 @@ pub(crate) struct Play {
     pub edit: Edit,
     /// What measurements or the verifier give, in turn. With none, there is no score.
     pub scores: Vec<f64>,
+    pub verdict: &'static str,
     pub decision: &'static str,
     /// A role whose every call fails.
     pub fault: Option<(Role, FailureKind)>,
 }
 
 pub(crate) fn scoring(score: f64) -> Play {
-    Play { edit: Edit::Sound, scores: vec![score], decision: "continue", fault: None }
+    Play {
+        edit: Edit::Sound,
+        scores: vec![score],
+        verdict: "pass",
+        decision: "continue",
+        fault: None,
+    }
 }
 
 pub(crate) struct Script {
@@ -67,6 +76,7 @@ impl Script {
             Edit::DeletesAPassingTest => " deletes",
             Edit::EditsTheScorer => " scorer",
             Edit::RelaxesTheRules => " lax",
+            Edit::Named(word) => &format!(" {word}"),
         };
         Some(format!("{tick}{edit}"))
     }
@@ -74,7 +84,7 @@ impl Script {
     fn reply(&self, call: &Call) -> Reply {
         let (play, prose) = (self.play(self.tick), &self.prose);
         let keys = match call.role {
-            Role::Verifier => json!({"score": play.scores.first()}),
+            Role::Verifier => json!({"score": play.scores.first(), "verdict": play.verdict}),
             Role::Orchestrator => {
                 json!({"decision": play.decision, "next": format!("After {} {prose}", self.tick)})
             }

@@ -1,0 +1,136 @@
+//! Measuring the kept tree, and a tick's work against it.
+
+use super::steps::{Cut, Done, Tick};
+use crate::Role;
+use crate::git::TreeId;
+use crate::host::{Host, Listen};
+use crate::loops::config::LoopConfig;
+use crate::loops::reading::{LastNumber, Reading, Unreadable};
+use crate::loops::score::Score;
+use crate::loops::state::LoopStore;
+use crate::loops::ticked::Measured;
+use crate::proof;
+use crate::record::Cause;
+use crate::step::{CheckResult, Command, Written};
+use crate::text::one_line;
+
+/// The base is measured this often to find its noise, and more often if it has some.
+const RUNS_OF_THE_BASE: [usize; 2] = [3, 7];
+/// A gain on a noisy score is measured this often before it is believed.
+const RUNS_OF_A_GAIN: usize = 3;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NoScore {
+    #[error("the score command failed ({}) {}", .0.ending, one_line(&.0.excerpt, 200))]
+    Failed(Box<CheckResult>),
+    #[error("the score command printed {0}")]
+    Unreadable(#[from] Unreadable),
+}
+
+/// All in the unit of the first.
+#[derive(Default)]
+struct Samples {
+    values: Vec<f64>,
+    unit: Option<String>,
+}
+
+fn more_of_the_base(score: Score, runs: usize) -> bool {
+    runs < RUNS_OF_THE_BASE[usize::from(score.noise > 0.0)]
+}
+
+impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
+    /// Checks and scores the kept tree, unless that is known for today's commands.
+    pub(super) fn measure_the_kept_tree(&mut self) -> Done<(), H> {
+        let (LoopConfig { definition, settings, .. }, kept) = (self.config, &self.state.tree);
+        let cannot_start =
+            |it: &CheckResult| Cut::Stopped(Cause::CheckCannotStart.because(it.complaint()));
+        let mut measured = self.ticked.measured.clone().unwrap_or_default();
+        if measured.checks != settings.checks {
+            let logs = self.files(Role::Check).of("base");
+            let all = proof::baseline(self.host, settings, kept, &logs)?.ok_or(Cut::Interrupted)?;
+            self.ticked.notes.extend(all.notes);
+            measured.failing = all.checks.into_iter().filter(|check| !check.passed).collect();
+            if let Some(check) = measured.failing.iter().find(|check| check.cannot_start) {
+                return Err(cannot_start(check));
+            }
+        }
+        // Without a score to beat any work would be kept, so a missing one is tried for again.
+        if measured.score_cmd != definition.score_cmd || measured.best.is_none() {
+            (measured.best, measured.unit) = (None, None);
+            if let Some(command) = &definition.score_cmd {
+                let mut samples = Samples::default();
+                match self.sample(command, (kept, "base-score"), &mut samples, &more_of_the_base)? {
+                    Ok(score) => (measured.best, measured.unit) = (Some(score), samples.unit),
+                    Err(NoScore::Failed(run)) if run.cannot_start => {
+                        return Err(cannot_start(&run));
+                    }
+                    Err(why) => self.ticked.notes.push(format!("the base has no score: {why}")),
+                }
+                self.ticked.base_score = measured.best.map(|best| best.value);
+            }
+        }
+        let (checks, score_cmd) = (settings.checks.clone(), definition.score_cmd.clone());
+        self.ticked.measured = Some(Measured { checks, score_cmd, ..measured });
+        Ok(())
+    }
+
+    /// The score of the work.
+    pub(super) fn measure(&mut self, command: &str) -> Done<Result<Score, NoScore>, H> {
+        let (definition, best) = (&self.config.definition, self.ticked.best());
+        let more = |score: Score, runs: usize| match best {
+            None => more_of_the_base(score, runs),
+            Some(best) => {
+                let beats = score.beats(best, definition.minimize, definition.min_gain);
+                beats && best.noise > 0.0 && runs < RUNS_OF_A_GAIN
+            }
+        };
+        let unit = self.ticked.measured.as_ref().and_then(|measured| measured.unit.clone());
+        let (mut samples, tree) = (Samples { unit, values: Vec::new() }, self.ticked.tree.clone());
+        let score = self.sample(command, (&tree, "score"), &mut samples, &more)?;
+        if let Some(measured) = self.ticked.measured.as_mut().filter(|_| best.is_none()) {
+            measured.unit = samples.unit;
+        }
+        Ok(score)
+    }
+
+    /// Runs `command` on `tree` as often as `score_runs` says, and then while there is call for `more`.
+    fn sample(
+        &mut self,
+        line: &str,
+        (tree, name): (&TreeId, &str),
+        samples: &mut Samples,
+        more: &dyn Fn(Score, usize) -> bool,
+    ) -> Done<Result<Score, NoScore>, H> {
+        let files = &self.files(Role::Check).of(name);
+        let command = Command { settings: &self.config.settings, line, tree, files };
+        loop {
+            let runs = samples.values.len();
+            if let Some(score) = Score::median(samples.values.clone())
+                && runs >= self.config.definition.score_runs as usize
+                && !more(score, runs)
+            {
+                return Ok(Ok(score));
+            }
+            let (mut number, mut written) = (LastNumber::default(), Written::default());
+            let listen = Listen::Stdout(&mut |bytes| number.push(bytes));
+            let run =
+                command.run(self.host, listen, &mut written)?.result.ok_or(Cut::Interrupted)?;
+            self.ticked.notes.extend(written.notes);
+            let reading = number.finish();
+            if !run.passed && !is_a_count_of_none(&run, &reading) {
+                return Ok(Err(NoScore::Failed(Box::new(run))));
+            }
+            match reading.and_then(|it| it.in_unit(samples.unit.get_or_insert(it.unit.clone()))) {
+                Ok(value) => samples.values.push(value),
+                Err(why) => return Ok(Err(why.into())),
+            }
+        }
+    }
+}
+
+/// `grep -c` exits with 1 when its count is 0.
+fn is_a_count_of_none(run: &CheckResult, reading: &Result<Reading, Unreadable>) -> bool {
+    let counts =
+        run.excerpt.trim() == "0" || ["grep ", "rg "].iter().any(|it| run.command.contains(it));
+    run.exit_code == Some(1) && counts && reading.as_ref().is_ok_and(|it| it.value == 0.0)
+}

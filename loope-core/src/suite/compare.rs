@@ -1,0 +1,187 @@
+//! The work's results against the base's.
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::{Deserialize, Serialize};
+
+use super::names::{self, Names, is_doctest, leaf, stem};
+use super::results::Status::{Failed, Passed, Skipped};
+use super::results::{Endings, Results, Status};
+
+/// How one check's tests did, as far as that differs from the base. It is stored in the journal.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Difference {
+    pub endings: Endings,
+    pub passed: u64,
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    pub fixed: Names,
+    /// They pass, and did not run on the base.
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    pub new: Names,
+    /// They fail, and did not fail on the base.
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    pub broken: Names,
+    /// They fail on the base too.
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    pub known: Names,
+    /// They ran on the base, as did those that are `gone`.
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    pub skipped: Names,
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    pub gone: Names,
+    /// They failed, and then passed on the same tree.
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    pub flaky: Names,
+    /// Whether there were results of the base to compare with.
+    pub has_base: bool,
+}
+
+impl Difference {
+    pub(crate) fn missing(&self) -> Names {
+        [&self.skipped, &self.gone].into_iter().collect()
+    }
+
+    pub(crate) fn failing(&self) -> Names {
+        [&self.broken, &self.known].into_iter().collect()
+    }
+}
+
+/// The base's status and the work's, in the order in which results with one id are paired.
+const PAIRS: [(Status, Status); 9] = [
+    (Passed, Passed),
+    (Failed, Failed),
+    (Skipped, Skipped),
+    (Failed, Passed),
+    (Passed, Failed),
+    (Passed, Skipped),
+    (Failed, Skipped),
+    (Skipped, Passed),
+    (Skipped, Failed),
+];
+
+struct Pairing<'a> {
+    /// The base, then the work, and the results of each that have no partner yet.
+    sides: [&'a Results; 2],
+    left: [Vec<u32>; 2],
+    found: Difference,
+}
+
+/// Without a `base`, nothing counts as new, and every failure is the work's.
+pub(crate) fn compare(base: Option<&Results>, work: &Results) -> Difference {
+    let (nothing, has_base) = (Results::default(), base.is_some());
+    let (sides, endings) = ([base.unwrap_or(&nothing), work], work.endings.clone());
+    let mut pairing = Pairing {
+        sides,
+        left: sides.map(|side| (0..side.len() as u32).collect()),
+        found: Difference { endings, passed: work.count(Passed), has_base, ..Default::default() },
+    };
+    pairing.pair(&PAIRS, |group, name| (group, name));
+    // An id with a line number, a time or a random value in it is still the same test.
+    pairing.sort_and_pair(&PAIRS, |group, name| {
+        hash((group, name.is_empty(), stem(name).collect::<Vec<_>>()))
+    });
+    // So is a test that moved to another file, and a doctest whose item has another name.
+    pairing.sort_and_pair(&PAIRS[..1], |group, name| match name {
+        "" => hash(group),
+        _ if is_doctest(name) => 0,
+        _ => hash(leaf(name)),
+    });
+    pairing.finish()
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl<'a> Pairing<'a> {
+    fn sort_and_pair(&mut self, pairs: &[(Status, Status)], key: impl Fn(&str, &str) -> u64) {
+        if self.left.iter().any(Vec::is_empty) {
+            return;
+        }
+        for (left, side) in self.left.iter_mut().zip(self.sides) {
+            left.sort_by_cached_key(|&at| {
+                let (group, name) = side.parts(at as usize);
+                key(group, name)
+            });
+        }
+        self.pair(pairs, key);
+    }
+
+    /// Pairs off results with the same `key`, by which those that are left must be sorted.
+    fn pair<K: Ord>(&mut self, pairs: &[(Status, Status)], key: impl Fn(&'a str, &'a str) -> K) {
+        let (sides, left) = (self.sides, std::mem::take(&mut self.left));
+        let key_of = |side: usize, at: u32| {
+            let (group, name) = sides[side].parts(at as usize);
+            key(group, name)
+        };
+        let mut rest =
+            [0, 1].map(|side| left[side].iter().map(move |&at| (key_of(side, at), at)).peekable());
+        // By side and status.
+        let mut same: [[Vec<u32>; 3]; 2] = Default::default();
+        loop {
+            let [base, work] = rest.each_mut().map(|side| side.peek().map(|(key, _)| key));
+            let side = usize::from(base.is_none() || work.is_some() && work < base);
+            let Some((least, at)) = rest[side].next() else { break };
+            same[side][sides[side].status(at as usize) as usize].push(at);
+            for side in [0, 1] {
+                while let Some((_, at)) = rest[side].next_if(|(key, _)| *key == least) {
+                    same[side][sides[side].status(at as usize) as usize].push(at);
+                }
+            }
+            for &(before, now) in pairs {
+                let [base, work] = &mut same;
+                let (base, work) = (&mut base[before as usize], &mut work[now as usize]);
+                let count = base.len().min(work.len());
+                base.drain(..count);
+                work.drain(..count).for_each(|at| self.enter(Some(before), at));
+            }
+            for (left, same) in self.left.iter_mut().zip(&mut same) {
+                same.iter_mut().for_each(|unpaired| left.append(unpaired));
+            }
+        }
+    }
+
+    /// Enters the work's result number `at`, which had the status `before` on the base.
+    fn enter(&mut self, before: Option<Status>, at: u32) {
+        let (found, work) = (&mut self.found, self.sides[1]);
+        let list = match (before, work.status(at as usize)) {
+            (Some(Failed), Passed) => &mut found.fixed,
+            (Some(Failed), Failed) => &mut found.known,
+            (_, Failed) => &mut found.broken,
+            (Some(Passed | Failed), Skipped) => &mut found.skipped,
+            (None | Some(Skipped), Passed) if found.has_base => &mut found.new,
+            _ => return,
+        };
+        let (group, name) = work.parts(at as usize);
+        list.add(|| names::id(group, name));
+    }
+
+    fn finish(mut self) -> Difference {
+        let ([base, work], [mut lost, mut added]) = (self.sides, std::mem::take(&mut self.left));
+        lost.sort_unstable();
+        added.sort_unstable();
+        let has_run = |&at: &usize| work.status(at) != Skipped;
+        let groups: BTreeSet<_> =
+            (0..work.len()).filter(has_run).map(|at| work.parts(at).0).collect();
+        // A group that could not be loaded, and now runs, has its tests fixed.
+        let mut mended = BTreeSet::new();
+        for at in lost.into_iter().map(|at| at as usize).filter(|&at| base.status(at) != Skipped) {
+            match base.parts(at) {
+                (group, "") if groups.contains(group) || group.is_empty() && !groups.is_empty() => {
+                    mended.extend((base.status(at) == Failed).then_some(group));
+                }
+                (group, name) => self.found.gone.add(|| names::id(group, name)),
+            }
+        }
+        for at in added {
+            let is_mended = mended.contains(work.parts(at as usize).0);
+            let passes = work.status(at as usize) == Passed;
+            self.enter((is_mended && passes).then_some(Failed), at);
+        }
+        self.found
+    }
+}

@@ -1,0 +1,135 @@
+//! A test's id is its group, such as a file or package, then `::` and its name.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::one_line;
+
+/// The most ids in one list of a record.
+pub(super) const MOST_LISTED: usize = 1_000;
+const MOST_IN_A_SENTENCE: usize = 10;
+const MOST_IN_A_PROMPT: usize = 100;
+pub(super) const DOCTEST: &str = " (doctest)";
+
+/// Some tests. All are counted, and the first are listed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Names {
+    pub count: u64,
+    pub listed: Vec<String>,
+}
+
+impl Names {
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        self.count == self.listed.len() as u64
+    }
+
+    pub(crate) fn has(&self, id: &str) -> bool {
+        self.listed.iter().any(|listed| listed == id)
+    }
+
+    pub(crate) fn add(&mut self, id: impl FnOnce() -> String) {
+        self.count += 1;
+        if self.listed.len() < MOST_LISTED {
+            self.listed.push(id());
+        }
+    }
+
+    /// Adds those of `other` that are not here yet.
+    pub(crate) fn join(&mut self, other: &Self) {
+        let added = other.less(self);
+        self.count += added.count;
+        let room = MOST_LISTED.saturating_sub(self.listed.len());
+        self.listed.extend(added.listed.into_iter().take(room));
+    }
+
+    /// Those that are not listed stay, since nothing can be said of them.
+    pub(crate) fn filter(&self, keep: impl Fn(&str) -> bool) -> Self {
+        let listed: Vec<_> = self.listed.iter().filter(|id| keep(id)).cloned().collect();
+        let dropped = (self.listed.len() - listed.len()) as u64;
+        Self { count: self.count.saturating_sub(dropped), listed }
+    }
+
+    pub(crate) fn less(&self, other: &Self) -> Self {
+        self.filter(|id| !other.has(id))
+    }
+
+    /// For a sentence: a few names without their groups, and how many more there are.
+    pub(crate) fn sentence(&self) -> String {
+        let shown = self.listed.iter().take(MOST_IN_A_SENTENCE);
+        let shown = shown.map(|id| format!("`{}`", one_line(name(id), 120).replace('`', "'")));
+        self.and_more(shown.collect(), ", ", " ")
+    }
+
+    /// For a prompt: an id on each line.
+    pub(crate) fn lines(&self) -> String {
+        self.and_more(self.listed.iter().take(MOST_IN_A_PROMPT).cloned().collect(), "\n", "\n")
+    }
+
+    fn and_more(&self, shown: Vec<String>, between: &str, last: &str) -> String {
+        match self.count.saturating_sub(shown.len() as u64) {
+            0 => shown.join(between),
+            more if shown.is_empty() => format!("{more} tests"),
+            more => format!("{}{last}and {more} more", shown.join(between)),
+        }
+    }
+}
+
+impl<'a> FromIterator<&'a Names> for Names {
+    fn from_iter<I: IntoIterator<Item = &'a Names>>(lists: I) -> Self {
+        let mut all = Self::default();
+        lists.into_iter().for_each(|list| all.join(list));
+        all
+    }
+}
+
+/// A group that cannot be loaded or set up has a result with no name, and stands for itself.
+pub(super) fn id(group: &str, name: &str) -> String {
+    if name.is_empty() { group.into() } else { format!("{group}::{name}") }
+}
+
+pub(super) fn name(id: &str) -> &str {
+    id.split_once("::").map_or(id, |(_, name)| name)
+}
+
+pub(crate) fn is_doctest(id: &str) -> bool {
+    id.ends_with(DOCTEST)
+}
+
+/// The last part of an id or name, less its parameters: what the test is called in its file.
+pub(crate) fn leaf(id: &str) -> &str {
+    if let Some((_, title)) = id.rsplit_once(" > ") {
+        return title;
+    }
+    let plain = id.split_once('[').map_or(id, |(plain, _)| plain);
+    let last = plain.rsplit("::").next().unwrap_or(plain);
+    match last.contains(' ') {
+        true => last,
+        // Go's subtests come after a slash, and unittest's classes before a dot.
+        false => last.split('/').next().and_then(|test| test.rsplit('.').next()).unwrap_or(last),
+    }
+}
+
+/// A name less what may differ from run to run: its parameters, and words with digits in them.
+pub(super) fn stem(name: &str) -> impl Iterator<Item = &str> {
+    let plain = name.split_once('[').map_or(name, |(plain, _)| plain);
+    let words = plain.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
+    words.filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
+}
+
+#[test]
+fn a_leaf_is_what_the_file_calls_the_test() {
+    for (id, called) in [
+        ("tests/test_a.py::Sums::test_one[a::b]", "test_one"),
+        ("tests.test_a::Sums.test_one", "test_one"),
+        ("calc::tests::one", "one"),
+        ("a.test.js::sums > adds 1.5 to [x]", "adds 1.5 to [x]"),
+        ("a.test.js::adds 1.5", "adds 1.5"),
+        ("example.com/calc::TestOne/small", "TestOne"),
+    ] {
+        assert_eq!(leaf(id), called);
+    }
+}

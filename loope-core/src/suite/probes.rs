@@ -1,0 +1,139 @@
+//! What makes test runners report to Loope, and what they are asked.
+//!
+//! Python and Node load a probe, by `PYTHONPATH` and `NODE_OPTIONS`. A shim on `PATH` puts those
+//! back where a command sets them anew, and keeps a copy of what `cargo` and `go` print.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::names::{DOCTEST, Names, is_doctest, name};
+use crate::naming::stable_hash;
+use crate::text::files::is_in;
+
+/// The files of the probes' folder. Runners and coverage tools pass over `node_modules`.
+pub const PROBES: [(&str, &str); 3] = [
+    ("python/sitecustomize.py", include_str!("probes/sitecustomize.py")),
+    ("python/probe.py", include_str!("probes/probe.py")),
+    ("node_modules/probe.cjs", include_str!("probes/probe.cjs")),
+];
+/// It goes to `shims/NAME/NAME` there, for each of `SHIMMED`.
+pub const SHIM: &str = include_str!("probes/shim.sh");
+pub const SHIMMED: [&str; 6] = ["cargo", "go", "node", "pytest", "python", "python3"];
+
+/// A longer list may not fit on a command line.
+const MOST_BYTES_OF_NAMES: usize = 48 << 10;
+
+/// What runners do about a failing test.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Pace {
+    #[default]
+    AsIs,
+    /// Run the rest and exit with 0, so that the command goes on. The results show the failure.
+    GoOn,
+    /// One failure is all that Loope wants to know of.
+    StopEarly,
+}
+
+/// What the runners of one check are asked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Watch {
+    pub pace: Pace,
+    /// The tests to run; with none, all. A runner may run more.
+    pub only: Vec<String>,
+}
+
+impl Watch {
+    pub(crate) fn all(pace: Pace) -> Self {
+        Self { pace, only: Vec::new() }
+    }
+
+    /// For these `tests` alone, if they can be picked by name.
+    pub(crate) fn only(tests: &Names) -> Option<Self> {
+        let bytes: usize = tests.listed.iter().map(|id| name(id).len()).sum();
+        let have_names = tests.listed.iter().all(|id| id.contains("::"));
+        (!tests.is_empty() && tests.is_whole() && have_names && bytes <= MOST_BYTES_OF_NAMES)
+            .then(|| Self { pace: Pace::GoOn, only: tests.listed.clone() })
+    }
+
+    /// The files that tell the probes, for the folder that `LOOPE_TESTS` names.
+    pub fn files(&self) -> Vec<(&'static str, String)> {
+        let pace = match self.pace {
+            Pace::AsIs => "as_is",
+            Pace::GoOn => "go_on",
+            Pace::StopEarly => "stop_early",
+        };
+        let names = || self.only.iter().map(|id| name(id));
+        let plain = names().filter_map(|name| name.strip_suffix(DOCTEST));
+        let watch = json!({ "pace": pace, "names": names().chain(plain).collect::<Vec<_>>() });
+        let mut files = vec![("pace", format!("{pace}\n")), ("watch.json", watch.to_string())];
+        if !self.only.is_empty() {
+            // rustdoc splits its filters at spaces, and a doctest's name starts with its file.
+            let is_filter = |name: &&str| is_doctest(name) || !name.contains(' ');
+            let filters = names().filter(is_filter).filter_map(|name| name.split(' ').next());
+            let filters = filters.filter(|filter| !filter.starts_with('-'));
+            files.push(("cargo-filters", filters.map(|filter| format!("{filter}\n")).collect()));
+            let is_word = |test: &&str| test.chars().all(|c| c.is_alphanumeric() || c == '_');
+            let tests = names().filter_map(|name| name.split('/').next()).filter(is_word);
+            let tests = Vec::from_iter(tests.collect::<BTreeSet<_>>());
+            files.push(("go-run", format!("^({})$", tests.join("|"))));
+        }
+        files
+    }
+}
+
+/// Whether `script` gives `variable` a value only where it has none, as `PYTHONPATH ?= src` does.
+pub fn sets_defaults(script: &str, variable: &str) -> bool {
+    let mut after = script.split(variable).skip(1).map(str::trim_start);
+    after.any(|rest| ["?=", ":-", ":=", "-"].iter().any(|sign| rest.starts_with(sign)))
+}
+
+/// The variables of a check whose probes are in the folder `probes`, and report to `results`.
+/// `now` gives the value that a variable would have otherwise, `is_installed` whether a program is
+/// on that `PATH`, and `has_default` whether the project [`sets_defaults`] for a variable.
+pub fn probe_variables(
+    (probes, results): (&str, &str),
+    now: impl Fn(&str) -> Option<String>,
+    is_installed: impl Fn(&str) -> bool,
+    has_default: impl Fn(&str) -> bool,
+) -> Vec<(String, String)> {
+    // No list of paths could hold it.
+    if probes.contains([':', '"', '\\']) {
+        return Vec::new();
+    }
+    let shims = SHIMMED.iter().filter(|name| is_installed(name));
+    let path: Vec<_> =
+        shims.map(|name| format!("{probes}/shims/{name}")).chain(now("PATH")).collect();
+    let mut variables =
+        vec![("LOOPE_TESTS".into(), results.into()), ("PATH".into(), path.join(":"))];
+    for (name, own, between) in [
+        ("PYTHONPATH", format!("{probes}/python"), ":"),
+        ("NODE_OPTIONS", format!("--require \"{probes}/node_modules/probe.cjs\""), " "),
+    ] {
+        match now(name) {
+            Some(rest) => variables.push((name.into(), format!("{own}{between}{rest}"))),
+            None if has_default(name) => {}
+            None => variables.push((name.into(), own)),
+        }
+    }
+    variables
+}
+
+/// Where JUnit reports are: as `configured`, and where the build tool that one of the `top` files
+/// belongs to puts them. Then those to remove first, since Gradle runs no test while they are there.
+pub fn report_globs(configured: &[String], top: &[String]) -> (Vec<String>, Vec<String>) {
+    let has = |files: &str| top.iter().any(|name| is_in(name, files));
+    let gradle = has("build.gradle build.gradle.kts settings.gradle settings.gradle.kts");
+    let gradles = Vec::from_iter(gradle.then(|| "**/build/test-results/**/TEST-*.xml".to_owned()));
+    let mavens = has("pom.xml").then(|| "**/target/{surefire,failsafe}-reports/TEST-*.xml".into());
+    (configured.iter().chain(&gradles).cloned().chain(mavens).collect(), gradles)
+}
+
+/// A number that stands for an environment, less what differs between two commands in one shell.
+pub fn stands_for(variables: impl Iterator<Item = (String, String)>) -> u64 {
+    let lasts = |name: &str| {
+        !is_in(name, "_ PWD OLDPWD SHLVL COLUMNS LINES") && !name.starts_with("LOOPE_")
+    };
+    let lasting: BTreeSet<_> = variables.filter(|(name, _)| lasts(name)).collect();
+    stable_hash(json!(lasting).to_string().as_bytes())
+}

@@ -1,0 +1,71 @@
+//! A JUnit XML report.
+
+use std::io::{BufRead, BufReader, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use quick_xml::events::{BytesStart, Event};
+
+use super::run::Run;
+use crate::suite::results::Status;
+
+/// The longest tag or text, such as a test's output.
+const LONGEST_PART: u64 = 32 << 20;
+const DEEPEST: usize = 64;
+
+pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) {
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    let text = decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(input);
+    let input = BufReader::new(text).take(LONGEST_PART);
+    let mut xml = quick_xml::Reader::from_reader(input);
+    xml.config_mut().expand_empty_elements = true;
+    let (mut buffer, mut depth) = (Vec::new(), 0_usize);
+    let (mut suite, mut case) = (String::new(), None::<(Status, String, String)>);
+    while depth < DEEPEST {
+        buffer.clear();
+        xml.get_mut().set_limit(LONGEST_PART);
+        match xml.read_event_into(&mut buffer) {
+            Ok(Event::Start(tag)) => {
+                (depth, run.is_finished) = (depth + 1, false);
+                match (&*tag.local_name().as_ref().to_ascii_lowercase(), &mut case) {
+                    ("testsuite", _) => suite = attribute(&tag, "name").unwrap_or_default(),
+                    ("testcase", _) => case = Some(case_of(&tag, &suite)),
+                    ("failure" | "error", Some((status, ..))) => *status = Status::Failed,
+                    ("failure" | "error", None) => run.test(Status::Failed, &suite, ""),
+                    ("skipped", Some((status @ Status::Passed, ..))) => *status = Status::Skipped,
+                    _ => {}
+                }
+            }
+            Ok(Event::End(tag)) => {
+                depth = depth.saturating_sub(1);
+                run.is_finished = depth == 0;
+                let is_case = tag.local_name().as_ref().eq_ignore_ascii_case("testcase");
+                if let Some((status, group, name)) = case.take_if(|_| is_case) {
+                    run.test(status, &group, &name);
+                }
+            }
+            Ok(Event::Eof) => return,
+            Ok(_) => {}
+            Err(_) => return run.is_finished = false,
+        }
+    }
+}
+
+fn case_of(tag: &BytesStart, suite: &str) -> (Status, String, String) {
+    // GoogleTest and CTest say so in an attribute.
+    let status = match attribute(tag, "status").unwrap_or_default().to_lowercase().as_str() {
+        "notrun" | "disabled" | "skipped" => Status::Skipped,
+        "fail" | "failed" => Status::Failed,
+        _ => Status::Passed,
+    };
+    let group = attribute(tag, "classname").or_else(|| attribute(tag, "file"));
+    (status, group.unwrap_or(suite.into()), attribute(tag, "name").unwrap_or_default())
+}
+
+fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
+    let mut attributes = tag.attributes();
+    let mut all = attributes.with_checks(false).map_while(Result::ok);
+    let found = all.find(|it| it.key.as_ref().eq_ignore_ascii_case(name))?;
+    let text = &found.value;
+    let text = quick_xml::escape::unescape(text).map_or(text.to_string(), String::from);
+    Some(text).filter(|text| !text.is_empty())
+}

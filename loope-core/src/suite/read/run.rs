@@ -1,0 +1,69 @@
+//! One run of one runner, as a parser fills it in.
+
+use std::io::{BufRead, Read};
+
+use crate::suite::results::Status;
+use crate::text::strip_colours;
+
+const LONGEST_LINE: u64 = 64 << 10;
+
+pub(super) struct Run<'a> {
+    pub add: &'a mut dyn FnMut(Status, &str, &str),
+    pub runner: String,
+    pub has_failures: bool,
+    pub is_finished: bool,
+    /// It failed for more than its failing tests.
+    pub failed_otherwise: bool,
+    /// It was made to exit with 0.
+    pub went_on: bool,
+}
+
+impl Run<'_> {
+    pub(super) fn test(&mut self, status: Status, group: &str, name: &str) {
+        self.has_failures |= status == Status::Failed;
+        (self.add)(status, group, name);
+    }
+}
+
+/// Calls `line` with the start of each line, without colours. Trouble with `input` ends it.
+pub(super) fn each_line(input: &mut dyn BufRead, mut line: impl FnMut(&str)) {
+    let mut bytes = Vec::new();
+    while input.take(LONGEST_LINE).read_until(b'\n', &mut bytes).is_ok_and(|count| count > 0) {
+        if !bytes.ends_with(b"\n") && input.skip_until(b'\n').is_err() {
+            return;
+        }
+        line(strip_colours(&String::from_utf8_lossy(&bytes)).trim_end());
+        bytes.clear();
+    }
+}
+
+/// Results that wait for their group's name or its summary.
+#[derive(Default)]
+pub(super) struct Waiting {
+    /// A digit for the status, the name, and a newline.
+    lines: String,
+    pub count: usize,
+}
+
+impl Waiting {
+    const MOST_BYTES: usize = 64 << 20;
+
+    pub(super) fn push(&mut self, status: Status, name: &str) {
+        self.count += 1;
+        if self.lines.len() < Self::MOST_BYTES {
+            self.lines.extend([["0", "1", "2"][status as usize], name, "\n"]);
+        }
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.lines.len() < Self::MOST_BYTES
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Status, &str)> {
+        self.lines.split_terminator('\n').filter_map(|line| match line.split_at_checked(1)? {
+            ("0", name) => Some((Status::Passed, name)),
+            ("1", name) => Some((Status::Failed, name)),
+            (_, name) => Some((Status::Skipped, name)),
+        })
+    }
+}

@@ -1,0 +1,193 @@
+//! All that one run of a check said of its tests, held compactly.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::{self, BufRead, Write};
+
+use serde::{Deserialize, Serialize};
+
+use super::names;
+use crate::naming::stable_hash;
+use crate::text::one_line;
+
+/// Stands for any runner that is known by its reports.
+pub(super) const JUNIT: &str = "JUnit XML";
+const LONGEST_NAME: usize = 400;
+/// With these, the base's results and the work's together stay under 200 MiB.
+const MOST_RESULTS: usize = 2_000_000;
+const MOST_BYTES: usize = 72 << 20;
+const BYTES_OF_A_RESULT: usize = size_of::<Entry>();
+const BYTES_OF_A_GROUP: usize = 96;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Passed,
+    Failed,
+    /// Also ignored, or expected to fail.
+    Skipped,
+}
+
+/// How the runners of one check ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Endings {
+    pub runners: BTreeSet<String>,
+    /// Runners that began, and gave no final summary.
+    pub unfinished: u32,
+    /// A runner failed for more than its failing tests, and the exit code may not show it.
+    pub failed_otherwise: bool,
+    /// A runner's failing tests may have kept the command from going on.
+    pub held_back: bool,
+    /// There were more results than are kept, so none is.
+    pub too_many: bool,
+}
+
+impl Endings {
+    /// Whether the runners can be asked for some tests alone.
+    pub(crate) fn can_pick(&self) -> bool {
+        !self.runners.contains(JUNIT)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    group: u32,
+    start: u32,
+    length: u16,
+    status: Status,
+}
+
+/// In the order of their ids, once they are sorted. An id may come more than once.
+#[derive(Clone, Debug, Default)]
+pub struct Results {
+    pub endings: Endings,
+    groups: Vec<String>,
+    numbers: HashMap<String, u32>,
+    names: String,
+    entries: Vec<Entry>,
+    bytes: usize,
+}
+
+/// One line of bounded length, which still tells long names apart.
+fn fitted(text: &str) -> std::borrow::Cow<'_, str> {
+    let is_plain = |byte: u8| byte == b' ' || byte.is_ascii_graphic();
+    if text.len() <= LONGEST_NAME && text.bytes().all(is_plain) {
+        return text.into();
+    }
+    let line = one_line(text, LONGEST_NAME / 4);
+    match line.ends_with('…') {
+        true => format!("{line}{:08x}", stable_hash(text.as_bytes()) as u32).into(),
+        false => line.into(),
+    }
+}
+
+impl Results {
+    pub fn of<'a>(tests: impl IntoIterator<Item = (Status, &'a str, &'a str)>) -> Self {
+        let mut results = Self::default();
+        tests.into_iter().for_each(|(status, group, name)| results.add(status, group, name));
+        results.sorted()
+    }
+
+    pub(super) fn add(&mut self, status: Status, group: &str, name: &str) {
+        self.keep(status, &fitted(group).replace("::", "/"), &fitted(name));
+    }
+
+    fn keep(&mut self, status: Status, group: &str, name: &str) {
+        let is_last = |entry: &&Entry| self.groups[entry.group as usize] == group;
+        let last = self.entries.last().filter(is_last).map(|entry| entry.group);
+        let known = last.or_else(|| self.numbers.get(group).copied());
+        self.bytes += BYTES_OF_A_RESULT + name.len();
+        self.bytes += known.map_or(BYTES_OF_A_GROUP + 2 * group.len(), |_| 0);
+        self.endings.too_many |= self.bytes > MOST_BYTES || self.entries.len() == MOST_RESULTS;
+        if self.endings.too_many {
+            self.endings.failed_otherwise |= status == Status::Failed;
+            return;
+        }
+        let group = known.unwrap_or_else(|| {
+            self.numbers.insert(group.into(), self.groups.len() as u32);
+            self.groups.push(group.into());
+            self.groups.len() as u32 - 1
+        });
+        let (start, length) = (self.names.len() as u32, name.len() as u16);
+        self.names.push_str(name);
+        self.entries.push(Entry { group, start, length, status });
+    }
+
+    pub(super) fn sorted(mut self) -> Self {
+        if self.endings.too_many {
+            self.endings.failed_otherwise |= self.count(Status::Failed) > 0;
+            return Self { endings: self.endings, ..Self::default() };
+        }
+        let mut entries = std::mem::take(&mut self.entries);
+        entries.sort_unstable_by(|a, b| self.id_of(a).cmp(&self.id_of(b)));
+        Self { entries, numbers: HashMap::new(), ..self }
+    }
+
+    fn id_of(&self, entry: &Entry) -> (&str, &str) {
+        let name = &self.names[entry.start as usize..][..entry.length as usize];
+        (&self.groups[entry.group as usize], name)
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn count(&self, status: Status) -> u64 {
+        self.entries.iter().filter(|entry| entry.status == status).count() as u64
+    }
+
+    /// The group and the name of result number `at`.
+    pub(super) fn parts(&self, at: usize) -> (&str, &str) {
+        self.id_of(&self.entries[at])
+    }
+
+    pub(super) fn status(&self, at: usize) -> Status {
+        self.entries[at].status
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Status, String)> {
+        self.entries.iter().map(|entry| {
+            let (group, name) = self.id_of(entry);
+            (entry.status, names::id(group, name))
+        })
+    }
+
+    /// Whether the test `id` has a result with `status`.
+    pub(crate) fn has(&self, id: &str, status: Status) -> bool {
+        let wanted = id.split_once("::").unwrap_or((id, ""));
+        let first = self.entries.partition_point(|entry| self.id_of(entry) < wanted);
+        let mut same = self.entries[first..].iter().take_while(|it| self.id_of(it) == wanted);
+        same.any(|entry| entry.status == status)
+    }
+
+    /// Whether a whole group failed to load or to be set up.
+    pub(crate) fn has_a_failed_group(&self) -> bool {
+        self.entries.iter().any(|entry| entry.length == 0 && entry.status == Status::Failed)
+    }
+
+    pub(crate) fn write(&self, to: &mut dyn Write) -> io::Result<()> {
+        writeln!(to, "{}", serde_json::json!([self.endings, self.len()]))?;
+        self.entries.iter().try_for_each(|entry| {
+            let (group, name) = self.id_of(entry);
+            writeln!(to, "{}\t{group}\t{name}", entry.status as u8)
+        })
+    }
+
+    /// What `write` wrote, if it is whole.
+    pub(crate) fn read(from: &mut dyn BufRead) -> Option<Self> {
+        let mut lines = from.lines();
+        let (endings, count): (_, usize) = serde_json::from_str(&lines.next()?.ok()?).ok()?;
+        let mut results = Self { endings, ..Self::default() };
+        for line in lines {
+            let line = line.ok().filter(|line| line.len() < 4 * LONGEST_NAME)?;
+            let mut fields = line.split('\t');
+            let statuses = [Status::Passed, Status::Failed, Status::Skipped];
+            let status = *statuses.get(fields.next()?.parse::<usize>().ok()?)?;
+            results.keep(status, fields.next()?, fields.next()?);
+        }
+        (results.len() == count).then(|| results.sorted())
+    }
+}
