@@ -104,7 +104,7 @@ impl Total {
 pub struct Ledger {
     /// All of it.
     pub total: Total,
-    /// By run id, or `loop NAME`.
+    /// By run id, `loop NAME`, or `cleaned runs`.
     pub by_run: BTreeMap<String, Total>,
     /// By `YYYY-MM-DD`.
     pub by_day: BTreeMap<String, Total>,

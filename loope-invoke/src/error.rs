@@ -54,6 +54,15 @@ pub enum Error {
         /// What git said.
         message: String,
     },
+    /// A git command was interrupted or killed, or passed its deadline.
+    #[error("git {command} did not finish: {how}")]
+    #[non_exhaustive]
+    GitUnfinished {
+        /// The subcommand.
+        command: String,
+        /// How it ended.
+        how: String,
+    },
     /// A child process could not be run.
     #[error(transparent)]
     Process(#[from] ProcessError),
@@ -107,12 +116,13 @@ impl Error {
             Self::Halted { id, source } if source.is_disk_full() => {
                 Some(format!("the disk is full; free some space, then `loope resume {id}`"))
             }
-            Self::Halted { id, .. } => {
-                Some(format!("nothing is lost; go on with `loope resume {id}`"))
-            }
-            _ => self
-                .is_disk_full()
-                .then(|| "the disk is full; `loope clean` frees some space".into()),
+            Self::Halted { id, source } => Some(match source.remedy() {
+                Some(first) => format!("{first}; then `loope resume {id}`"),
+                None => format!("nothing is lost; go on with `loope resume {id}`"),
+            }),
+            _ => self.is_disk_full().then(|| {
+                "the disk is full; free some space, as `loope clean --older-than 0` does".into()
+            }),
         }
     }
 

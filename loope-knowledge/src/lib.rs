@@ -14,6 +14,8 @@ mod words;
 pub use budget::{automatic_budget, tokens};
 pub use day::{Day, DayError};
 pub use diff::{DiffLine, DiffReader};
+#[doc(hidden)]
+pub use facts::{Adding, Census};
 pub use facts::{
     Admissible, Check, Content, Fact, FactRefusal, FactState, Facts, Proposal, Spread, Survey,
 };

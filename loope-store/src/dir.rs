@@ -6,11 +6,11 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, RenameFlags, Stat};
 use rustix::io::Errno;
 
 use crate::error::{Result, StoreError};
@@ -212,6 +212,38 @@ impl Dir {
         rustix::fs::renameat(&source.fd, from, &target.fd, to).map_err(|e| target.error(to, e))
     }
 
+    /// Moves `path` to the same place in `target`, where nothing may be yet.
+    pub fn put(&self, path: &Path, target: &Self) -> Result<()> {
+        match self.rename_with(path, target, RenameFlags::NOREPLACE)? {
+            true => Ok(()),
+            false if target.has(path) => {
+                Err(target.failed(path, io::ErrorKind::AlreadyExists.into()))
+            }
+            false => self.rename(path, target, path),
+        }
+    }
+
+    /// Has what is at `path` here and in `target` change places.
+    pub fn exchange(&self, path: &Path, target: &Self) -> Result<()> {
+        if self.rename_with(path, target, RenameFlags::EXCHANGE)? {
+            return Ok(());
+        }
+        let between = path.with_file_name(".loope-exchanged");
+        target.rename(path, self, &between)?;
+        self.rename(path, target, path)?;
+        self.rename(&between, self, path)
+    }
+
+    /// False on a file system without these flags, such as NFS.
+    fn rename_with(&self, path: &Path, target: &Self, flags: RenameFlags) -> Result<bool> {
+        let ((source, name), (target, _)) = (self.parent(path, false)?, target.parent(path, true)?);
+        match rustix::fs::renameat_with(&source.fd, name, &target.fd, name, flags) {
+            Ok(()) => Ok(true),
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Ok(false),
+            Err(error) => Err(target.error(name, error)),
+        }
+    }
+
     /// Makes a link at `path`, and the folders on the way there.
     pub fn link(&self, path: impl AsRef<Path>, target: &Path) -> Result<()> {
         let (dir, name) = self.parent(path.as_ref(), true)?;
@@ -242,10 +274,7 @@ impl Dir {
         }
         let whole = self.path.join(path);
         let removed = fs::remove_dir_all(&whole).or_else(|_| {
-            let entries = walkdir::WalkDir::new(&whole).into_iter().flatten();
-            for folder in entries.filter(|entry| entry.file_type().is_dir()) {
-                let _ = fs::set_permissions(folder.path(), Permissions::from_mode(0o700));
-            }
+            unlock(&whole);
             fs::remove_dir_all(&whole)
         });
         found(removed.map_err(|error| self.failed(path, error))).map(drop)
@@ -257,6 +286,26 @@ impl Dir {
         let sizes = entries.into_iter().flatten().filter_map(|entry| entry.metadata().ok());
         sizes.filter(|metadata| metadata.is_file()).map(|metadata| metadata.len()).sum()
     }
+}
+
+/// Lets the owner read all that is below `top`, and change every folder. Returns the pipes there.
+/// What resists is named by whatever needs it next.
+pub fn unlock(top: &Path) -> Vec<PathBuf> {
+    let (mut open, mut pipes) = (vec![top.to_owned()], Vec::new());
+    while let Some(path) = open.pop() {
+        let Ok(found) = path.symlink_metadata() else { continue };
+        let (mode, needed) =
+            (found.permissions().mode(), if found.is_dir() { 0o700 } else { 0o400 });
+        if mode & needed != needed && !found.is_symlink() {
+            let _ = fs::set_permissions(&path, Permissions::from_mode(mode | needed));
+        }
+        if found.is_dir() {
+            open.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+        } else if found.file_type().is_fifo() {
+            pipes.push(path);
+        }
+    }
+    pipes
 }
 
 fn found<T>(result: Result<T>) -> Result<Option<T>> {

@@ -22,6 +22,8 @@ pub mod results;
 #[doc(hidden)]
 pub mod runs;
 #[doc(hidden)]
+pub mod spend;
+#[doc(hidden)]
 pub mod steps;
 #[doc(hidden)]
 pub mod store;

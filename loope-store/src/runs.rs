@@ -1,5 +1,9 @@
 //! `.loope/runs/`: numbering, locking and reading run folders.
 
+use std::fs::Metadata;
+use std::path::PathBuf;
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use loope_core::naming::{run_id, run_number};
 use loope_core::record::Record;
 use loope_core::run::FORMAT;
@@ -8,12 +12,15 @@ use crate::dir::Dir;
 use crate::error::{Result, StoreError};
 use crate::journal;
 use crate::lock::Lock;
+use crate::steps::{REFUSED, SUBMODULES};
 use crate::store::Store;
 
 pub(crate) const RUNS: &str = "runs";
 pub(crate) const RECORD: &str = "run.json";
 const LOCK: &str = ".lock";
 const STOP: &str = ".stop";
+/// Its time of change is when a process was last at work on the run.
+const ALIVE: &str = ".alive";
 /// Remembers the highest number, so that cleaning up never lets one be used again.
 const COUNTER: &str = ".counter";
 /// How the last key of a `run.json` begins. No string in JSON can hold a line break.
@@ -70,14 +77,15 @@ impl Store {
         Ok(self.find(&format!("{RUNS}/{id}"))?.map(|dir| RunFolder { id: id.into(), dir }))
     }
 
-    /// Calls `each` with every run's record, newest first, and returns what could not be read.
-    pub fn each_run(&self, mut each: impl FnMut(Record)) -> Result<Vec<String>> {
+    /// Calls `each` with every run's record, newest first, and returns the runs that could not be
+    /// read, each with the reason.
+    pub fn each_run(&self, mut each: impl FnMut(Record)) -> Result<Vec<(String, String)>> {
         let Some(runs) = self.find(RUNS)? else { return Ok(Vec::new()) };
         let mut problems = Vec::new();
         for id in self.run_ids()? {
             match read_run(&runs, &id, RunFolder::record) {
                 Ok(record) => record.into_iter().for_each(&mut each),
-                Err(error) => problems.push(error.to_string()),
+                Err(error) => problems.push((id, error.to_string())),
             }
         }
         Ok(problems)
@@ -120,7 +128,7 @@ impl Store {
     }
 
     pub fn remove_run(&self, id: &str) -> Result<()> {
-        self.make(RUNS)?.remove_all(id)
+        self.find(RUNS)?.map_or(Ok(()), |runs| runs.remove_all(id))
     }
 }
 
@@ -173,6 +181,35 @@ impl RunFolder {
         self.dir.has(STOP)
     }
 
+    /// Should this fail, a killed run only loses some time from its record.
+    pub fn show_life(&self) {
+        let _ = self.dir.append(ALIVE).map(|file| file.set_modified(SystemTime::now()));
+    }
+
+    /// In milliseconds since 1970.
+    pub fn last_sign_of_life(&self) -> Option<u64> {
+        let changed = self.dir.open_file(ALIVE).ok()??.metadata().ok()?.modified().ok()?;
+        changed.duration_since(UNIX_EPOCH).ok()?.as_millis().try_into().ok()
+    }
+
+    /// The bytes in its files, and one of them that is the only copy of some work.
+    pub fn survey(&self) -> (u64, Option<PathBuf>) {
+        let (mut bytes, mut only_copy) = (0, None);
+        for entry in walkdir::WalkDir::new(self.dir.path()).into_iter().flatten() {
+            let size = entry.metadata().ok().filter(Metadata::is_file).map_or(0, |it| it.len());
+            let path = entry.path().strip_prefix(self.dir.path()).unwrap_or(entry.path());
+            let is_work = path.iter().any(|name| name == SUBMODULES || name == REFUSED);
+            bytes += size;
+            only_copy = only_copy.or_else(|| (is_work && size > 0).then(|| entry.into_path()));
+        }
+        (bytes, only_copy)
+    }
+
+    /// Frees most of its space, with no need to write anything.
+    pub fn remove_output(&self) -> Result<()> {
+        ["agents", "baseline", "gates"].iter().try_for_each(|name| self.dir.remove_all(name))
+    }
+
     /// The run as it stands; `None` if it has not begun its journal.
     pub fn record(&self) -> Result<Option<Record>> {
         self.record_from(&self.dir.read(RECORD, LARGEST_RECORD)?.unwrap_or_default())
@@ -207,7 +244,14 @@ impl RunFolder {
         // The view is missing, damaged or behind. Looking at the lock first means that a run
         // which ends meanwhile is not taken for dead.
         let live = self.is_live();
-        Ok(journal::replay(&self.dir)?.map(|(state, _)| {
+        let replayed = journal::replay(&self.dir)?;
+        if replayed.is_none() && !live && !view.is_empty() {
+            return Err(StoreError::damaged(self.dir.path(), "it has a record, and no journal"));
+        }
+        Ok(replayed.map(|(mut state, _)| {
+            if let Some(at_ms) = self.last_sign_of_life().filter(|_| !state.stopped && !live) {
+                state.work_until(at_ms);
+            }
             let mut record = state.record();
             record.id.clone_from(&self.id);
             if record.stop_reason.is_none() && !live {

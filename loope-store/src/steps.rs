@@ -8,6 +8,9 @@ use crate::dir::Dir;
 use crate::error::Result;
 
 pub const TRANSCRIPT: &str = "transcript.jsonl";
+/// These hold the only copy of work that no tree can hold: a file, and a kind of kept files.
+pub const SUBMODULES: &str = "submodules.diff";
+pub const REFUSED: &str = "refused";
 /// What an agent's attempt writes. The last to be set aside shows that all are.
 const OF_AN_ATTEMPT: [&str; 6] =
     [TRANSCRIPT, "stderr.log", "events.jsonl", "result.md", "changes.diff", "prompt.md"];
@@ -32,6 +35,13 @@ impl StepFiles {
 
     pub fn name(&self, name: &str) -> String {
         format!("{}{name}", self.prefix)
+    }
+
+    /// The name for a copy of the workspace's file at `path`. Under its own, a test runner or an
+    /// agent in the checkout might pick it up.
+    pub fn kept_name(&self, kind: &str, path: &str) -> String {
+        let name = format!("{kind}/{path}.kept");
+        if self.is_shared() { name.replace('/', "-") } else { name }
     }
 
     pub fn create(&self, name: &str) -> Result<File> {

@@ -7,6 +7,8 @@ use crate::error::Result;
 use crate::lock::Lock;
 
 pub const FOLDER: &str = ".loope";
+/// For files that may be the only copy of someone's work. Loope never clears it.
+pub const UNSAVED: &str = "unsaved";
 
 #[derive(Clone, Debug)]
 pub struct Store {
@@ -34,6 +36,12 @@ impl Store {
             top.write(".gitignore", "*\n")?;
         }
         top.make(path)
+    }
+
+    /// What is in [`UNSAVED`].
+    pub fn unsaved(&self) -> Result<Vec<PathBuf>> {
+        let Some(dir) = self.find(UNSAVED)? else { return Ok(Vec::new()) };
+        Ok(dir.names()?.iter().map(|name| dir.path().join(name)).collect())
     }
 
     /// A temporary folder on the project's file system. Those of dead processes go first.

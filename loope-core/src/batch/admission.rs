@@ -1,5 +1,6 @@
 //! What a batch refuses, and which earlier run is a task's own.
 
+use crate::naming::{run_id, run_number};
 use crate::project::Refusal;
 use crate::record::Record;
 use crate::run::Start;
@@ -24,6 +25,13 @@ pub fn is_run_of(task: &Start, run: &Record) -> bool {
     run.task == task.task
         && run.requirement == task.requirement
         && run.dry_run == task.settings.dry_run
+}
+
+/// Whether the run `id`, of which only that is known, may be a later one of `task` than `latest`.
+pub fn may_be_run_of(task: &Start, latest: Option<&Record>, id: &str) -> bool {
+    let is_later =
+        |number: &u32| latest.is_none_or(|latest| run_number(&latest.id) < Some(*number));
+    run_number(id).filter(is_later).is_some_and(|number| run_id(number, &task.name()) == id)
 }
 
 /// Whether a run that was `stored` with some settings would, resumed with `limits`, have those of

@@ -13,11 +13,11 @@ mod shared;
 mod tasks;
 
 #[doc(hidden)]
-pub use admission::{admit, is_run_of, is_set_alike};
+pub use admission::{admit, is_run_of, is_set_alike, may_be_run_of};
 #[doc(hidden)]
 pub use push::Push;
 #[doc(hidden)]
-pub use schedule::{Course, Next, Schedule};
+pub use schedule::{Course, Next, Schedule, files_for, jobs_within};
 pub use shard::{Shard, ShardError};
 #[doc(hidden)]
 pub use shared::Shared;

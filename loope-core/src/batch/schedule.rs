@@ -1,7 +1,9 @@
 //! Which of a batch's tasks starts next.
 
+use std::collections::VecDeque;
+
 use crate::host::Now;
-use crate::record::{Record, StopReason};
+use crate::record::{Cause, Record, StepStatus, StopReason};
 
 /// What to do about a task.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,12 +28,17 @@ impl Course {
             Some(_) => Self::Leave,
         }
     }
+
+    /// For a task whose latest run cannot be read: to start it again might pay for it twice.
+    pub fn unread(run: &str, why: &str) -> Self {
+        Self::Hold(format!("its run {run} cannot be read; mend or delete that folder: {why}"))
+    }
 }
 
 /// Hands out each task once, in order, and at most `jobs` at a time.
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    waiting: std::iter::Enumerate<std::vec::IntoIter<Course>>,
+    waiting: VecDeque<(usize, Course)>,
     working: usize,
     jobs: usize,
 }
@@ -47,14 +54,14 @@ pub enum Next {
 
 impl Schedule {
     pub fn new(courses: Vec<Course>, jobs: usize) -> Self {
-        Self { waiting: courses.into_iter().enumerate(), working: 0, jobs: jobs.max(1) }
+        Self { waiting: courses.into_iter().enumerate().collect(), working: 0, jobs: jobs.max(1) }
     }
 
     pub fn next(&mut self, now: &Now) -> Next {
         if self.working == self.jobs {
             return Next::Wait;
         }
-        let Some((task, course)) = self.waiting.next() else {
+        let Some((task, course)) = self.waiting.pop_front() else {
             return if self.working == 0 { Next::Finished } else { Next::Wait };
         };
         self.working += 1;
@@ -65,7 +72,36 @@ impl Schedule {
         }
     }
 
+    /// If `run` stopped at an agent's login, holds back each task that `needs` that agent.
+    pub fn learn_from(&mut self, run: &Record, needs: impl Fn(usize, &str) -> bool) {
+        let is_refused = run.cause == Some(Cause::Login);
+        let mut failed = run.steps.iter().filter(|step| step.status == StepStatus::Failed);
+        let Some(step) = failed.next_back().filter(|_| is_refused) else { return };
+        let agent = step.agent.split(':').next().unwrap_or_default();
+        for (task, course) in &mut self.waiting {
+            if matches!(course, Course::Start | Course::Resume) && needs(*task, agent) {
+                *course = Course::Hold(format!("{agent} is not logged in: {}", step.reason));
+            }
+        }
+    }
+
     pub fn finished(&mut self) {
         self.working = self.working.saturating_sub(1);
     }
+}
+
+/// What a task may have open at once, with three reviewers, and what the batch itself has.
+const FILES_OF_A_TASK: u64 = 56;
+const FILES_OF_THE_BATCH: u64 = 32;
+
+/// The open files that a batch may need to work on `jobs` tasks at once.
+pub fn files_for(jobs: usize) -> u64 {
+    FILES_OF_A_TASK.saturating_mul(jobs as u64).saturating_add(FILES_OF_THE_BATCH)
+}
+
+/// How many tasks can work at once within a `limit` on open files.
+pub fn jobs_within(limit: u64) -> usize {
+    usize::try_from(limit.saturating_sub(FILES_OF_THE_BATCH) / FILES_OF_A_TASK)
+        .unwrap_or(usize::MAX)
+        .max(1)
 }

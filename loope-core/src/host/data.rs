@@ -202,6 +202,10 @@ pub struct Edits {
     pub submodules: Vec<String>,
     /// The file that has those edits, once a workspace is rid of them.
     pub submodules_kept_in: String,
+    /// Files that git cannot store, each with the reason.
+    pub refused: Vec<String>,
+    /// How their copies are named, once a workspace is rid of them.
+    pub refused_kept_as: String,
     /// Entries that left the user's stash meanwhile.
     pub unstashed: Vec<CommitId>,
     /// Files in the checkout that changed while an agent in a workspace used the checkout's path.

@@ -13,6 +13,10 @@ use crate::text::paths::is_within;
 use crate::workspace::beside::Outside;
 use crate::workspace::python::{installs_everything, manager_of};
 
+/// In bytes. A file's name has 255, and git adds `.lock`; a path on macOS has 1,024.
+const LONGEST_PART: usize = 250;
+const LONGEST_BRANCH: usize = 768;
+
 /// Why something is not done, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{problem}")]
@@ -182,6 +186,9 @@ fn refuse_branch<S: Surroundings>(branch: &str, around: &S) -> Result<(), S::Err
     }
     if branch.starts_with('-') || branch == "HEAD" || !around.allows_branch_name(branch)? {
         Err(refusal("git does not allow that name"))?;
+    }
+    if branch.len() > LONGEST_BRANCH || branch.split('/').any(|part| part.len() > LONGEST_PART) {
+        Err(refusal("it is too long for a file's name"))?;
     }
     let others = around.branches(branch.split('/').next().unwrap_or(branch))?;
     let clash = others.iter().find(|other| is_within(other, branch) || is_within(branch, other));

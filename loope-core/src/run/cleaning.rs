@@ -41,6 +41,15 @@ pub fn own_branch(state: &State) -> Option<&Branch> {
     state.delivery.as_ref()?.branch.as_ref().filter(|_| state.settings().branch.is_none())
 }
 
+/// Of the names under which a run keeps trees, that of its latest.
+pub fn last_turn<'a>(pins: impl IntoIterator<Item = &'a String>) -> Option<&'a String> {
+    let numbers = |pin: &str| {
+        let (step, attempt) = pin.strip_prefix("step-")?.split_once('-')?;
+        step.parse::<u32>().ok().zip(attempt.parse::<u32>().ok())
+    };
+    pins.into_iter().filter(|pin| numbers(pin).is_some()).max_by_key(|pin| numbers(pin))
+}
+
 #[test]
 fn only_old_finished_runs_go() {
     let fate = |reason, now_ms| {
@@ -52,4 +61,10 @@ fn only_old_finished_runs_go() {
     assert_eq!(fate(StopReason::Converged, 999), Fate::Keep);
     assert_eq!(fate(StopReason::Converged, 1000), Fate::Remove);
     assert!(matches!(fate(StopReason::AwaitingApproval, 1000), Fate::Spare(_)));
+}
+
+#[test]
+fn the_last_turn_is_the_highest_attempt_of_the_highest_step() {
+    let pins = ["base", "step-9-3", "step-10-1", "step-10-2", "stash-1"].map(String::from);
+    assert_eq!(last_turn(&pins).unwrap(), "step-10-2");
 }

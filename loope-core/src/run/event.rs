@@ -14,6 +14,7 @@ use crate::proof::{Baseline, Gate};
 use crate::record::{Cause, DiffStat, Finding, Request, RunKind, StepStatus, StopReason};
 use crate::settings::Settings;
 use crate::step::{Outcome, Plan, Report, Retry};
+use crate::text::head;
 
 /// The newest format of `journal.jsonl` and `run.json`. A run is stored in the oldest that can hold
 /// it, so that a release refuses just those runs that it would get wrong.
@@ -36,6 +37,9 @@ pub enum Event {
     Resumed {
         settings: Box<Settings>,
         reopen: Vec<u32>,
+        /// When the last process was last seen to work, if it did not stop the run itself.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        died_at_ms: Option<u64>,
     },
     Prepared(Prepared),
     BaselineTaken(Baseline),
@@ -95,6 +99,14 @@ pub enum Event {
     Upgraded {
         format: u32,
     },
+}
+
+impl Start {
+    /// What the run's id is made from. With a task's id in it, its branch differs between shards.
+    pub fn name(&self) -> String {
+        let parts = self.task.iter().map(String::as_str).chain([head(&self.requirement, 1_000)]);
+        parts.collect::<Vec<_>>().join(" ")
+    }
 }
 
 impl Event {

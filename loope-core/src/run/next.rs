@@ -169,8 +169,19 @@ impl Machine<'_> {
         let mut turns = state.turns();
         let latest = turns.next_back()?;
         let unchanged = *latest.tree() == latest.plan.tree;
-        if unchanged && latest.plan.iteration == 1 {
-            let but = if latest.dropped().is_empty() { "" } else { " but files that git ignores" };
+        // The implementer hears once of files that git refused, which the work may need.
+        let has_refused = |turn: &Step| !turn.refused().is_empty();
+        if has_refused(latest)
+            && state.turns().filter(|turn| has_refused(turn)).count() == 1
+            && state.has_turns_left()
+        {
+            return Some(self.plan_turn());
+        }
+        if unchanged && state.turns().all(|turn| *turn.tree() == turn.plan.tree) {
+            let but = match latest.dropped().is_empty() && !state.turns().any(has_refused) {
+                true => "",
+                false => " but files that git ignores or cannot store",
+            };
             let detail = format!("the implementer changed nothing{but}");
             return Some(self.halt(StopReason::NoChange, &detail));
         }
@@ -188,7 +199,9 @@ impl Machine<'_> {
                 && step.plan.id < latest.plan.id
                 && step.plan.tree == *latest.tree()
         });
-        let may_go_on = state.passes_checks(latest.tree()) && !is_reviewed;
+        let is_checked = state.checks_on(latest.tree()).count() == state.settings().checks.len();
+        let may_go_on = state.passes_checks(latest.tree()) && !is_reviewed
+            || !is_checked && earlier.last().is_some_and(|turn| has_refused(turn));
         if !seen || may_go_on || disputes(latest) && may_dispute {
             return None;
         }
@@ -206,6 +219,8 @@ impl Machine<'_> {
                 return Some(self.plan_check(index));
             }
             detail += &format!(", and {}", self.complaint(index, check));
+        } else if let Some(finding) = state.open_defects().next() {
+            detail += &format!(", and {} is open: {}", finding.id, one_line(&finding.text, 200));
         }
         Some(self.halt(StopReason::Stalled, &detail))
     }

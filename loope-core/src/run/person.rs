@@ -12,7 +12,11 @@ use crate::settings::Settings;
 pub fn resumption(state: &State, settings: Settings) -> Option<Event> {
     let reason = state.halt.as_ref().filter(|_| state.stopped).map(|halt| halt.reason);
     if state.would_ask_anew(&settings) {
-        return Some(Event::Resumed { settings: Box::new(settings), reopen: Vec::new() });
+        return Some(Event::Resumed {
+            settings: Box::new(settings),
+            reopen: Vec::new(),
+            died_at_ms: None,
+        });
     }
     if reason.is_some_and(|reason| !reason.is_resumable()) {
         return None;
@@ -21,7 +25,7 @@ pub fn resumption(state: &State, settings: Settings) -> Option<Event> {
     let retries = reason.is_some_and(|reason| reason != StopReason::Interrupted);
     let failed = state.steps.iter().filter(|step| retries && step.has_failed());
     let reopen = failed.map(|step| step.plan.id).collect();
-    Some(Event::Resumed { settings: Box::new(settings), reopen })
+    Some(Event::Resumed { settings: Box::new(settings), reopen, died_at_ms: None })
 }
 
 /// `contract` is the text of `design-contract.md` as it is now.

@@ -73,6 +73,11 @@ fn implementer(page: &mut Page, state: &State, step: &Step) {
         page.quote("How the last turn ended", tail(summary.prose(), LONGEST_SUMMARY));
     }
     let turns = previous_turn(state, step).into_iter().chain([step]);
+    let refused: Vec<_> = turns.clone().flat_map(Step::refused).collect();
+    if !refused.is_empty() {
+        page.quote("Files that git cannot store, so that the work lacks them", &refused.join("\n"));
+        page.say("If the work needs them, write them again in a form that git takes.");
+    }
     let dropped: Vec<_> = turns.flat_map(Step::dropped).collect();
     if !dropped.is_empty() {
         page.quote("Ignored files whose making or editing was undone", &dropped.join("\n"));

@@ -77,6 +77,9 @@ impl State {
         // The entry that it is for follows at once, and says whether the time was work.
         let is_marker = matches!(entry.event, Event::Upgraded { .. });
         let at_ms = if is_marker { self.updated_at_ms } else { entry.at_ms };
+        if let Event::Resumed { died_at_ms: Some(died_at_ms), .. } = entry.event {
+            self.work_until(died_at_ms.min(at_ms));
+        }
         if entry.event.takes_the_run_up() {
             (self.prepared, self.setup_failure) = (false, None);
             (self.halt, self.delivered, self.stopped) = (None, false, false);
@@ -90,7 +93,7 @@ impl State {
                 self.tree = start.base.tree.clone();
                 (self.start, self.started_at_ms) = ((**start).clone(), at_ms);
             }
-            Event::Resumed { settings, reopen } => {
+            Event::Resumed { settings, reopen, .. } => {
                 if self.would_ask_anew(settings) {
                     self.asking = None;
                 }
@@ -159,6 +162,16 @@ impl State {
         if entry.event.takes_the_run_up() {
             // A check that could not start gets another chance.
             self.baseline.take_if(|checks| checks.iter().any(|check| check.cannot_start));
+        }
+    }
+
+    /// Enters the time for which a process went on after its last entry, until it died.
+    pub fn work_until(&mut self, at_ms: u64) {
+        self.active_ms = self.active_ms.saturating_add(at_ms.saturating_sub(self.updated_at_ms));
+        self.updated_at_ms = self.updated_at_ms.max(at_ms);
+        let attempts = self.steps.iter_mut().flat_map(|step| &mut step.attempts);
+        for attempt in attempts.filter(|attempt| attempt.report.is_none()) {
+            attempt.ended_at_ms = attempt.ended_at_ms.max(at_ms);
         }
     }
 

@@ -141,7 +141,11 @@ impl Step {
 
     pub(crate) fn end_attempt(&mut self, report: Report, at_ms: u64) {
         if let Some(attempt) = self.attempts.last_mut() {
-            (attempt.report, attempt.ended_at_ms) = (Some(report), at_ms);
+            attempt.report = Some(report);
+            // One whose process died has its end already.
+            if attempt.ended_at_ms == attempt.started_at_ms {
+                attempt.ended_at_ms = at_ms;
+            }
         }
     }
 
@@ -245,6 +249,11 @@ impl Step {
     /// The ignored files that the step's attempts made or edited in vain.
     pub(crate) fn dropped(&self) -> BTreeSet<&str> {
         self.reports().flat_map(|report| &report.dropped).map(String::as_str).collect()
+    }
+
+    /// The files of the step's attempts that git cannot store, each with the reason.
+    pub(crate) fn refused(&self) -> Vec<&str> {
+        self.reports().flat_map(|report| &report.refused).map(String::as_str).collect()
     }
 
     /// Each finished agent call, for the ledger.

@@ -25,14 +25,17 @@ pub struct Report {
     /// Ignored files whose making or editing by an implementer was undone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<String>,
+    /// An implementer's files that git cannot store, each with the reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }
 
 impl Report {
     pub fn new(outcome: Outcome) -> Self {
-        let (usage, tree, strays, dropped, notes) = Default::default();
-        Self { outcome, usage, tree, strays, dropped, notes }
+        let (usage, tree, strays, dropped, refused, notes) = Default::default();
+        Self { outcome, usage, tree, strays, dropped, refused, notes }
     }
 }
 

@@ -49,6 +49,16 @@ pub(crate) fn write<H: Host>(
              in the result, and `git stash store {stash}` puts it back"
         ));
     }
+    report.notes.extend(naming(&edits.refused, |files| {
+        let fate = match place {
+            Place::Checkout => "That stays in the checkout".into(),
+            Place::Workspace => {
+                format!("What could be copied is kept as {}", edits.refused_kept_as)
+            }
+        };
+        format!("git cannot store {files}, so the result does not have it. {fate}")
+    }));
+    report.refused = edits.refused.iter().take(MOST_DROPPED).cloned().collect();
     match place {
         Place::Checkout => report.notes.extend(seen_by_the_checks(&edits, scope.settings)),
         Place::Workspace => {

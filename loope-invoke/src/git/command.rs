@@ -106,7 +106,7 @@ impl Git {
 
     pub(crate) fn run(&self, args: &[&str]) -> Command<'_> {
         let mut job = self.env.job("git", &self.dir).timeout(Some(TIMEOUT)).output_limit(u64::MAX);
-        job = UNSET.iter().fold(job, Job::env_remove);
+        job = UNSET.iter().fold(job, Job::env_remove).interrupt(self.env.interrupt.clone());
         // A replacement could make one tree pass for another.
         job = job.envs([
             ("LC_ALL", "C"),
@@ -158,21 +158,35 @@ impl Command<'_> {
         self.map(|job| job.stdin(bytes.into()))
     }
 
-    /// Lets `cancel` end the command. The others finish, since a stopping run needs them.
+    pub(crate) fn timeout(self, timeout: Duration) -> Self {
+        self.map(|job| job.timeout(Some(timeout)))
+    }
+
+    /// Lets `cancel` end the command at once. The others get a moment, since stopping needs them.
     pub(crate) fn cancel(self, cancel: &Cancel) -> Self {
         self.map(|job| job.cancel(cancel))
     }
 
-    /// The output, whatever the exit code.
+    /// The output, whatever the exit code. A command that gets to none has given no answer.
     pub(crate) fn capture(self) -> Result<Captured> {
-        self.git.env.supervisor.capture(self.job, LARGEST_OUTPUT).map_err(not_installed)
+        let supervisor = &self.git.env.supervisor;
+        let output = supervisor.capture(self.job, LARGEST_OUTPUT).map_err(not_installed)?;
+        match output.finished.ending {
+            Ending::Exited(_) => Ok(output),
+            ending => Err(failure(self.name, ending, &output.stderr)),
+        }
     }
 
     pub(crate) fn bytes(self) -> Result<Vec<u8>> {
+        self.with_warnings().map(|(bytes, _)| bytes)
+    }
+
+    /// The output of a command that succeeds, and what it said beside that.
+    pub(crate) fn with_warnings(self) -> Result<(Vec<u8>, String)> {
         let name = self.name.clone();
         let output = self.capture()?;
         match output.finished.success() {
-            true => Ok(output.stdout),
+            true => Ok((output.stdout, String::from_utf8_lossy(&output.stderr).into())),
             false => Err(failure(name, output.finished.ending, &output.stderr)),
         }
     }
@@ -234,9 +248,10 @@ fn not_installed(error: ProcessError) -> Error {
 
 fn failure(command: String, ending: Ending, stderr: &[u8]) -> Error {
     let said = String::from_utf8_lossy(stderr);
-    let message = match (ending, loope_core::text::tail(said.trim(), 2000)) {
-        (Ending::Exited(_), said) if !said.is_empty() => said.into(),
-        (ending, _) => exit_text(ending.exit(), Some(TIMEOUT), None),
-    };
-    Error::Git { command, message }
+    let how = exit_text(ending.exit(), Some(TIMEOUT), None);
+    match (ending, loope_core::text::tail(said.trim(), 2000)) {
+        (Ending::Exited(_), "") => Error::Git { command, message: how },
+        (Ending::Exited(_), said) => Error::Git { command, message: said.into() },
+        _ => Error::GitUnfinished { command, how },
+    }
 }

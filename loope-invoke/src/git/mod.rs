@@ -4,6 +4,7 @@ mod command;
 mod objects;
 mod path;
 mod refs;
+mod refusals;
 mod repository;
 mod worktree;
 
@@ -11,5 +12,6 @@ pub(crate) use command::Git;
 pub(crate) use objects::Difference;
 pub(crate) use path::{fields, os_path, path_lines, path_list, path_text};
 pub(crate) use refs::DYING;
+pub(crate) use refusals::{LARGEST_FILE, Refused};
 pub(crate) use repository::{OWNER, Repository};
 pub(crate) use worktree::{Kind, WorkTree, Written};

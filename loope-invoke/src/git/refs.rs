@@ -1,13 +1,15 @@
 //! Branches, and the refs that keep a run's trees safe from `git gc`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use loope_core::git::{Base, Branch, CommitId, Refs, TreeId};
 
 use super::Git;
+use super::path::{fields, os_path};
 use crate::error::Result;
 
 /// The children of a killed Loope are gone within two seconds.
@@ -61,9 +63,33 @@ impl Git {
         self.resolve(&pin_ref(key, name))
     }
 
-    pub(crate) fn unpin_all(&self, key: &str) -> Result<()> {
-        let list =
-            self.run(&["for-each-ref", "--format=delete %(refname)", &pin_ref(key, "")]).bytes()?;
+    /// What is kept for `key`, by name.
+    pub(crate) fn pins(&self, key: &str) -> Result<BTreeMap<String, String>> {
+        self.tips(&["--format=%(refname:lstrip=3) %(objectname)", &pin_ref(key, "")])
+    }
+
+    pub(crate) fn pinned_keys(&self) -> Result<BTreeSet<String>> {
+        let pins = self.tips(&["--format=%(refname:lstrip=2) %(objectname)", "refs/loope/"])?;
+        Ok(pins.keys().filter_map(|pin| Some(pin.split_once('/')?.0.into())).collect())
+    }
+
+    /// The branches that these flags of `for-each-ref` pick, with their commits.
+    pub(crate) fn branch_tips(&self, flags: &[&str]) -> Result<BTreeMap<String, String>> {
+        self.tips(&[flags, &["--format=%(refname:lstrip=2) %(objectname)", "refs/heads/"]].concat())
+    }
+
+    fn tips(&self, args: &[&str]) -> Result<BTreeMap<String, String>> {
+        let list = self.run(&["for-each-ref"]).args(args).text()?;
+        let pairs = list.lines().filter_map(|line| line.split_once(' '));
+        Ok(pairs.map(|(name, object)| (name.into(), object.into())).collect())
+    }
+
+    pub(crate) fn unpin_all(&self, keys: &[&str]) -> Result<()> {
+        if keys.is_empty() {
+            return Ok(());
+        }
+        let list = self.run(&["for-each-ref", "--format=delete %(refname)"]);
+        let list = list.args(keys.iter().map(|key| pin_ref(key, ""))).bytes()?;
         self.run(&["update-ref", "--stdin"]).input(list).done()
     }
 
@@ -115,9 +141,18 @@ impl Git {
         Ok(refs)
     }
 
-    pub(crate) fn is_checked_out(&self, branch: &Branch) -> Result<bool> {
-        let list = self.run(&["worktree", "list", "--porcelain"]).text()?;
-        Ok(list.lines().any(|line| line.strip_prefix("branch refs/heads/") == Some(&**branch)))
+    /// What follows `label` in the list of the repository's worktrees.
+    fn of_worktrees(&self, label: &str) -> Result<Vec<String>> {
+        let list = self.run(&["worktree", "list", "--porcelain", "-z"]).bytes()?;
+        Ok(fields(&list).filter_map(|line| line.strip_prefix(label).map(Into::into)).collect())
+    }
+
+    pub(crate) fn checked_out(&self) -> Result<Vec<String>> {
+        self.of_worktrees("branch refs/heads/")
+    }
+
+    pub(crate) fn checkouts(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.of_worktrees("worktree ")?.iter().map(|top| os_path(top)).collect())
     }
 
     /// Points a branch at `commit` and returns its name: `wanted`, or a variant where git refuses
@@ -144,7 +179,10 @@ impl Git {
                 Some(tip) if tip == **commit => {
                     move_to(&branch, format!("verify refs/heads/{branch} {tip}"))
                 }
-                Some(tip) if Some(&tip) == ours.as_ref() && !self.is_checked_out(&branch)? => {
+                Some(tip)
+                    if Some(&tip) == ours.as_ref()
+                        && !self.checked_out()?.contains(&branch.to_string()) =>
+                {
                     move_to(&branch, format!("update refs/heads/{branch} {commit} {tip}"))
                 }
                 Some(_) => continue,

@@ -4,19 +4,26 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use loope_core::git::TreeId;
+use loope_core::text::paths::listed;
 use loope_store::StoreError;
+use loope_store::dir::{Dir, unlock};
 
 use super::Git;
 use super::path::{fields, os_path, path_lines, path_list};
-use crate::error::Result;
+use super::refusals::{Refused, unfit};
+use crate::error::{Error, Result};
 
 /// Nested repositories within nested repositories need a round each.
 const MOST_ROUNDS: usize = 8;
 const PROBE: &str = ".loope-probe";
 /// A larger file that a check rewrites is its data, and no formatter's or installer's work.
 const LARGEST_KEPT: u64 = 8 << 20;
+/// A look at a workspace that takes this much longer than usual may be waiting on a pipe.
+const SUSPICIOUS: Duration = Duration::from_secs(3);
+const DENIED: &str = "Permission denied";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -37,6 +44,9 @@ pub(crate) struct WorkTree {
     pub(crate) ignored: BTreeSet<String>,
     /// Submodules with changes that the last snapshot could not hold.
     pub(crate) edited_submodules: Vec<String>,
+    /// Files whose changes it could not hold.
+    pub(crate) refused: Vec<Refused>,
+    longest_look: Duration,
 }
 
 /// What has changed in a folder.
@@ -72,8 +82,8 @@ impl WorkTree {
     /// `git` must have its private index.
     pub(crate) fn new(git: Git, kind: Kind) -> Self {
         let left_out = [loope_store::store::FOLDER.into()].into();
-        let (ignored, edited_submodules) = Default::default();
-        Self { git, kind, tree: TreeId::default(), left_out, ignored, edited_submodules }
+        let (tree, ignored, edited_submodules, refused, longest_look) = Default::default();
+        Self { git, kind, tree, left_out, ignored, edited_submodules, refused, longest_look }
     }
 
     /// The tree of the last snapshot or restore.
@@ -103,6 +113,7 @@ impl WorkTree {
         let add = ["--add", "--remove", "--replace", "--info-only"];
         for _ in 0..MOST_ROUNDS {
             let mut status = self.status()?;
+            self.refuse_the_unfit(&mut status);
             let rewritten = self.really_edited(status.edited)?;
             if first && self.kind == Kind::Checkout {
                 // The user's clones are not their uncommitted work.
@@ -116,12 +127,15 @@ impl WorkTree {
                 };
                 let kept: Vec<_> =
                     rewritten.iter().filter(|path| keep(path)).filter(is_small).cloned().collect();
-                self.update_index(&[], &kept)?;
+                self.git.update_what_can_be(&[], &kept)?;
                 written.kept = kept.first().map(|_| self.git.write_tree()).transpose()?;
             }
             let updated = [&status.updated[..], &status.added, &rewritten].concat();
-            self.update_index(&["--force-remove"], &status.removed)?;
-            self.update_index(&add[..if only.is_some() { 4 } else { 3 }], &updated)?;
+            self.git.update_index(&["--force-remove"], &status.removed)?;
+            self.take_in(&add[..if only.is_some() { 4 } else { 3 }], &updated)?;
+            if only.is_some() && self.kind == Kind::Workspace {
+                written.paths.extend(self.remove_the_refused()?);
+            }
             let removed = status.removed.iter().filter(|path| !path.ends_with(PROBE));
             written.paths.extend(removed.cloned().chain(updated));
             written.added.extend(status.added);
@@ -140,18 +154,68 @@ impl WorkTree {
         Ok(written)
     }
 
-    fn update_index(&self, flags: &[&str], paths: &[String]) -> Result<()> {
-        if paths.is_empty() {
-            return Ok(());
+    fn refuse_the_unfit(&mut self, Status { added, updated, edited, .. }: &mut Status) {
+        self.refused.clear();
+        let mut fits = |path: &String| {
+            unfit(self.git.dir(), path).map(|refused| self.refused.push(refused)).is_none()
+        };
+        [added, updated].into_iter().for_each(|paths| paths.retain(&mut fits));
+        edited.retain(|(path, _)| fits(path));
+    }
+
+    fn take_in(&mut self, flags: &[&str], paths: &[String]) -> Result<()> {
+        let mut refused = self.git.update_what_can_be(flags, paths)?;
+        if self.kind == Kind::Workspace && !refused.is_empty() {
+            self.clear_the_way()?;
+            let again: Vec<_> = refused.into_iter().map(|refused| refused.path).collect();
+            refused = self.git.update_what_can_be(flags, &again)?;
         }
-        let command = self.git.run(&["update-index"]).args(flags);
-        command.args(["-z", "--stdin"]).input(path_list(paths)).done()
+        self.refused.append(&mut refused);
+        Ok(())
+    }
+
+    /// Returns their paths. A `restore` has to follow.
+    pub(crate) fn remove_the_refused(&mut self) -> Result<Vec<String>> {
+        let paths: Vec<_> = self.refused.drain(..).map(|refused| refused.path).collect();
+        if !paths.is_empty() {
+            self.clear_the_way()?;
+            let root = Dir::open(self.git.dir())?;
+            paths.iter().try_for_each(|path| root.remove_all(os_path(path)))?;
+        }
+        Ok(paths)
+    }
+
+    /// Takes from a workspace what stops git: modes that shut it out, and pipes in the place of its
+    /// own files, such as `.gitignore`.
+    fn clear_the_way(&self) -> Result<()> {
+        let is_gits = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".git");
+        let pipes = unlock(self.git.dir());
+        let mut pipes = pipes.iter().filter(|pipe| pipe.file_name().is_some_and(is_gits));
+        Ok(pipes
+            .try_for_each(|pipe| fs::remove_file(pipe).map_err(|it| StoreError::io(pipe, it)))?)
+    }
+
+    /// The output of a command that reads the whole folder.
+    pub(crate) fn look(&mut self, args: &[&str]) -> Result<Vec<u8>> {
+        if self.kind == Kind::Checkout {
+            return self.git.run(args).bytes();
+        }
+        let mut began = Instant::now();
+        let patience = SUSPICIOUS + 3 * self.longest_look;
+        let mut outcome = self.git.run(args).timeout(patience).with_warnings();
+        if was_denied(&outcome) || matches!(outcome, Err(Error::GitUnfinished { .. })) {
+            self.clear_the_way()?;
+            began = Instant::now();
+            outcome = self.git.run(args).with_warnings();
+        }
+        self.longest_look = self.longest_look.max(began.elapsed());
+        outcome.map(|(bytes, _)| bytes)
     }
 
     /// Takes new files out of the index and all later snapshots, and leaves them on disk.
     pub(crate) fn leave_out(&mut self, paths: &[String]) -> Result<()> {
         self.left_out.extend(paths.iter().cloned());
-        self.update_index(&["--force-remove"], paths)
+        self.git.update_index(&["--force-remove"], paths)
     }
 
     fn leaves_out(&self, path: &str) -> bool {
@@ -160,9 +224,9 @@ impl WorkTree {
     }
 
     fn status(&mut self) -> Result<Status> {
-        let output = (self.git.run(&["status", "--porcelain=v2", "-z", "--no-renames"]))
-            .args(["--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"])
-            .bytes()?;
+        let form = ["status", "--porcelain=v2", "-z", "--no-renames"];
+        let extent = ["--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"];
+        let output = self.look(&[&form[..], &extent].concat())?;
         let mut status = Status::default();
         (self.ignored, self.edited_submodules) = Default::default();
         for line in fields(&output) {
@@ -226,7 +290,7 @@ impl WorkTree {
             .collect();
         if !hidden.is_empty() {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
-                self.update_index(&[flag], &hidden)?;
+                self.git.update_index(&[flag], &hidden)?;
             }
         }
         Ok(())
@@ -244,14 +308,31 @@ impl WorkTree {
     /// Makes the folder hold `tree`, changing only the files that differ. Whatever was in the
     /// last snapshot and is not in `tree` goes.
     pub(crate) fn restore(&mut self, tree: &TreeId) -> Result<()> {
-        let command = match self.kind {
-            Kind::Workspace => self.git.run(&["read-tree", "--reset", "-u", tree]),
+        match self.kind {
+            Kind::Workspace => self.reset(tree)?,
             // Refuses to touch a file that the user has edited since the snapshot.
-            Kind::Checkout => self.git.run(&["read-tree", "-m", "-u", &self.tree, tree]),
-        };
-        command.done()?;
+            Kind::Checkout => self.git.run(&["read-tree", "-m", "-u", &self.tree, tree]).done()?,
+        }
         self.tree = tree.clone();
         Ok(())
+    }
+
+    /// Git only warns of a file that it may not remove, which would then pass for the next turn's.
+    fn reset(&mut self, tree: &TreeId) -> Result<()> {
+        let reset = |git: &Git| git.run(&["read-tree", "--reset", "-u", tree]).with_warnings();
+        let outcome = reset(&self.git);
+        if !was_denied(&outcome) {
+            return outcome.map(drop);
+        }
+        self.clear_the_way()?;
+        let left = self.written(&|_| false)?.paths;
+        match reset(&self.git) {
+            outcome if was_denied(&outcome) => Err(Error::refused(
+                format!("a step left what Loope may not remove: {}", listed(&left)),
+                format!("remove that from {}", self.git.dir().display()),
+            )),
+            outcome => outcome.map(drop),
+        }
     }
 
     /// The submodules in the index, with their commits.
@@ -287,4 +368,8 @@ impl WorkTree {
             _ => Ok(()),
         }
     }
+}
+
+fn was_denied(outcome: &Result<(Vec<u8>, String)>) -> bool {
+    matches!(outcome, Ok((_, said)) | Err(Error::Git { message: said, .. }) if said.contains(DENIED))
 }

@@ -75,7 +75,7 @@ impl<'a> Furnished<'a> {
     ) -> Result<Self> {
         let Session { repo, settings, cancel, .. } = session;
         let caches = &settings.workspace.cache;
-        let workspace = work.pool.take(&work.head, tree, caches, settings.fresh)?;
+        let workspace = work.pool.take(&work.head, tree, caches, settings.fresh, notes)?;
         let (root, tracked) = (workspace.root(), workspace.files.git.files(["--cached"])?);
         let mut beside = Beside::new(root, &repo.root)?;
         let linked =

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use loope_core::git::{CommitId, TreeId};
 use loope_core::host::{Edits, Files, Installed, Place, Prepared, Undone, Visitor};
 use loope_store::dir::Dir;
-use loope_store::steps::StepFiles;
+use loope_store::steps::{REFUSED, SUBMODULES, StepFiles};
 use loope_store::store::Scratch;
 
 use super::furnished::{Furnished, Work};
 use crate::error::{Error, Result};
-use crate::git::{Git, WorkTree};
+use crate::git::{Git, Refused, WorkTree};
 use crate::session::{Session, Site};
 use crate::system::now_ms;
 use crate::workspace::{Checkout, Cleared, Copies, Workspace, edited_since};
@@ -39,6 +39,7 @@ pub(super) struct InPlace {
 struct BeforeTurn {
     at_ms: u64,
     ignored: BTreeSet<String>,
+    refused: Vec<Refused>,
     stashes: Vec<CommitId>,
 }
 
@@ -158,13 +159,14 @@ impl<'a> Places<'a> {
             return taken.begin_turn();
         }
         self.before_turn.ignored = self.files()?.ignored.clone();
+        self.before_turn.refused = self.files()?.refused.clone();
         self.before_turn.stashes = self.git.stashes()?;
         Ok(())
     }
 
     /// `used_checkout` says whether the agent named the checkout's path.
     pub(super) fn end_turn(&mut self, files: &StepFiles, used_checkout: bool) -> Result<Edits> {
-        let BeforeTurn { at_ms, ignored, stashes } = std::mem::take(&mut self.before_turn);
+        let BeforeTurn { at_ms, ignored, refused, stashes } = std::mem::take(&mut self.before_turn);
         let mut edits = Edits { unstashed: stashes, ..Edits::default() };
         if !edits.unstashed.is_empty() {
             let left = self.git.stashes()?;
@@ -182,6 +184,8 @@ impl<'a> Places<'a> {
         let (before, after) = (checkout.tree().clone(), checkout.snapshot()?);
         edits.ignored.made = checkout.ignored.difference(&ignored).cloned().collect();
         edits.submodules = checkout.edited_submodules.clone();
+        let newly_refused = checkout.refused.iter().filter(|it| !refused.contains(it));
+        edits.refused = newly_refused.map(ToString::to_string).collect();
         edits.tree = match self.in_place.as_ref().map(|in_place| in_place.holds.clone()) {
             // What checks have left in the checkout is no part of the work.
             Some(held) if held != before => {
@@ -197,19 +201,24 @@ impl<'a> Places<'a> {
         files: &StepFiles,
         mut edits: Edits,
     ) -> Result<Edits> {
+        let (secrets, workspace) = (&self.session.repo.secrets, self.workspace()?);
+        edits.submodules = workspace.files.edited_submodules.clone();
+        edits.refused = workspace.files.refused.iter().map(ToString::to_string).collect();
+        workspace.set_aside(files, secrets)?;
+        let place = |name: &str| files.dir.path().join(files.name(name)).display().to_string();
+        edits.submodules_kept_in = place(SUBMODULES);
+        edits.refused_kept_as = place(&files.kept_name(REFUSED, "*"));
         let Cleared { paths, kept } = self.clear_ignored()?;
-        let slash = if files.is_shared() { "-" } else { "/" };
         for (path, bytes) in kept {
-            // Under its own name, a test runner or an agent in the checkout might pick it up.
-            let name = format!("ignored{slash}{}.kept", path.to_string_lossy().replace('/', slash));
-            let mut mask = self.session.repo.secrets.stream();
-            if files.write(&name, [mask.push(&bytes).to_vec(), mask.finish()].concat()).is_ok() {
-                edits.ignored_kept_as = Some(files.name(&format!("ignored{slash}*.kept")));
+            let (name, mut mask) =
+                (files.kept_name("ignored", &path.to_string_lossy()), secrets.stream());
+            match files.write(&name, [mask.push(&bytes).to_vec(), mask.finish()].concat()) {
+                Ok(()) => {
+                    edits.ignored_kept_as = Some(files.name(&files.kept_name("ignored", "*")))
+                }
+                Err(error) => self.session.warn(format!("an ignored file was not kept: {error}")),
             }
         }
-        let name = files.name("submodules.diff");
-        edits.submodules = self.workspace()?.reset_submodules(Some((&files.dir, &name)))?;
-        edits.submodules_kept_in = files.dir.path().join(name).display().to_string();
         self.entered().map_or(Ok(()), Furnished::end_turn)?;
         Ok(Edits { ignored: paths, ..edits })
     }

@@ -270,7 +270,7 @@ impl Host for RealHost<'_> {
             return Ok(Some(tree.clone()));
         }
         let Work { pool, key, .. } = &self.places.work;
-        pool.salvage_all(key)?;
+        pool.salvage_all(key)?.into_iter().for_each(|note| self.session.warn(note));
         Ok(self.places.git.pinned(key, pin)?.map(TreeId::new))
     }
 

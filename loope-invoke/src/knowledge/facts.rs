@@ -1,5 +1,6 @@
 //! Checking, admitting and injecting facts.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
 use loope_core::Progress;
@@ -13,12 +14,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Knowledge;
-use super::source::{Source, resolved};
+use super::source::Source;
 use crate::error::{Error, Result};
 use crate::session::{Controls, Session, Site};
 
 const FACTS: &str = "facts.json";
 
+type Formed = std::result::Result<Proposal, FactRefusal>;
 type Judged = std::result::Result<Admissible, FactRefusal>;
 
 /// A fact, and where it stands in the checkout.
@@ -72,7 +74,7 @@ impl Knowledge {
                 }
                 proposal.seen_among(result.map(|_| command).as_slice())
             }
-            _ => self.judge_file(proposal, self.checkout())?,
+            _ => self.judge(vec![Ok(proposal)], self.checkout(), &[])?.remove(0),
         };
         let admissible = judged.map_err(refuse)?;
         let fact =
@@ -134,15 +136,12 @@ impl Knowledge {
     pub(crate) fn learn_facts(&self, work: &Learning, folder: &str) -> Result<Vec<String>> {
         let Learning { facts: proposed, tree, succeeded, .. } = work;
         let (mut told, mut admitted) = (Vec::new(), Vec::new());
-        for proposal in proposed.iter().filter_map(|value| Proposal::deserialize(*value).ok()) {
-            let claim = one_line(&proposal.claim, 120);
-            let judged = match self.formed(proposal, folder) {
-                Ok(proposal @ Proposal { check: Check::Command { .. }, .. }) => {
-                    proposal.seen_among(succeeded)
-                }
-                Ok(proposal) => self.judge_file(proposal, Source::Tree(tree))?,
-                Err(refusal) => Err(refusal),
-            };
+        let proposals = proposed.iter().filter_map(|value| Proposal::deserialize(*value).ok());
+        let (claims, formed): (Vec<_>, _) =
+            proposals.map(|it| (one_line(&it.claim, 120), self.formed(it, folder))).unzip();
+        for (claim, judged) in
+            claims.into_iter().zip(self.judge(formed, Source::Tree(tree), succeeded)?)
+        {
             told.push(match &judged {
                 Ok(_) => format!("remembered: {claim}"),
                 Err(FactRefusal::Secret) => {
@@ -171,32 +170,26 @@ impl Knowledge {
     pub(crate) fn import_facts(&self, entries: &Value) -> Result<(usize, Vec<String>)> {
         let incoming = Facts::parse(&entries.to_string())
             .map_err(|error| Error::refused(format!("the facts cannot be read: {error}"), ""))?;
-        let mut judged = Vec::new();
-        for fact in incoming.all() {
-            judged.push(match fact.check.clone() {
-                Some(check @ Check::File { .. }) => {
-                    Some(match self.formed(Proposal::new(&fact.claim, check), "") {
-                        Ok(proposal) => self.judge_file(proposal, self.checkout())?,
-                        Err(refusal) => Err(refusal),
-                    })
-                }
-                _ => None,
-            });
-        }
+        let file_check =
+            |fact: &Fact| fact.check.clone().filter(|it| matches!(it, Check::File { .. }));
+        let form =
+            |fact: &Fact| Some(self.formed(Proposal::new(&fact.claim, file_check(fact)?), ""));
+        let formed = incoming.all().iter().filter_map(form).collect();
+        let mut judged = self.judge(formed, self.checkout(), &[])?.into_iter();
         let outcome = self.files.update(FACTS, |facts: &mut Facts| {
             let (before, mut refusals) = (facts.all().len(), Vec::new());
-            for (fact, judged) in incoming.all().iter().zip(judged) {
-                let stored = match judged {
-                    Some(judged) => {
-                        judged.map(|admissible| drop(facts.add(admissible, self.today)))
-                    }
-                    None => facts.add_unchecked(&self.repo.mask(&fact.claim)).map(drop),
-                };
-                refusals.extend(stored.err().map(|refusal| match refusal {
-                    FactRefusal::Secret => format!("the fact {}: {refusal}", fact.id),
-                    _ => format!("\"{}\": {refusal}", one_line(&fact.claim, 120)),
-                }));
-            }
+            facts.add_many(|facts| {
+                for fact in incoming.all() {
+                    let stored = match file_check(fact).and_then(|_| judged.next()) {
+                        Some(judged) => judged.map(|it| drop(facts.add(it, self.today))),
+                        None => facts.add_unchecked(&self.repo.mask(&fact.claim)).map(drop),
+                    };
+                    refusals.extend(stored.err().map(|refusal| match refusal {
+                        FactRefusal::Secret => format!("the fact {}: {refusal}", fact.id),
+                        _ => format!("\"{}\": {refusal}", one_line(&fact.claim, 120)),
+                    }));
+                }
+            });
             (facts.all().len().saturating_sub(before), refusals)
         })?;
         self.check().map(|deleted| (outcome.0, [outcome.1, deleted].concat()))
@@ -207,11 +200,7 @@ impl Knowledge {
     }
 
     /// A well-formed proposal whose path, if it was given from `folder`, starts at the top.
-    fn formed(
-        &self,
-        mut proposal: Proposal,
-        folder: &str,
-    ) -> std::result::Result<Proposal, FactRefusal> {
+    fn formed(&self, mut proposal: Proposal, folder: &str) -> Formed {
         if let Check::File { file, .. } = &mut proposal.check {
             let (root, given) = (&self.repo.root, Path::new(file.as_str()));
             let mut in_folder = root.join(folder);
@@ -233,30 +222,39 @@ impl Knowledge {
         }
     }
 
-    fn judge_file(&self, proposal: Proposal, source: Source) -> Result<Judged> {
-        let Check::File { file, .. } = &proposal.check else {
-            return Ok(Err(FactRefusal::Missing));
-        };
-        self.repo.ensure_exists()?;
-        let git = self.repo.git();
-        if let Source::Folder(root) = source {
-            match resolved(root, file) {
-                Ok(None) => return Ok(Err(FactRefusal::Outside)),
-                Ok(Some(target)) => {
-                    let ignored = git
-                        .run(&["check-ignore", "--quiet", "--"])
-                        .arg(Path::new(".").join(target));
-                    if ignored.optional()?.is_some() {
-                        return Ok(Err(FactRefusal::Ignored));
-                    }
-                }
-                Err(_) => {}
+    /// Judges each well-formed proposal: a file check by `source`, a command by what `succeeded`.
+    fn judge(
+        &self,
+        proposals: Vec<Formed>,
+        source: Source,
+        succeeded: &[&str],
+    ) -> Result<Vec<Judged>> {
+        let (mut judged, mut checks, mut by_file) =
+            (Vec::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for proposal in &proposals {
+            if let Ok(proposal @ Proposal { check: Check::File { file, .. }, .. }) = proposal {
+                by_file.entry(file.as_str()).or_default().push((
+                    judged.len(),
+                    checks.len(),
+                    proposal,
+                ));
+                checks.push(&proposal.check);
             }
+            judged.push(proposal.clone().and_then(|proposal| proposal.seen_among(succeeded)));
         }
-        let (spread, mut judged) =
-            (source.spread(&git, &proposal.check)?, Err(FactRefusal::Missing));
-        source.read(&git, &[file], &mut |_, content| {
-            judged = proposal.clone().found_in(content, spread)
+        if checks.is_empty() {
+            return Ok(judged);
+        }
+        self.repo.ensure_exists()?;
+        let (git, files) = (self.repo.git(), Vec::from_iter(by_file.keys().copied()));
+        let (refused, spreads) = (source.not_shared(&git, &files)?, source.spreads(&git, &checks)?);
+        source.read(&git, &files, &mut |file, content| {
+            for &(at, nth, proposal) in &by_file[file] {
+                judged[at] = match refused.get(file) {
+                    Some(refusal) => Err(refusal.clone()),
+                    None => proposal.clone().found_in(content, spreads[nth]),
+                };
+            }
         })?;
         Ok(judged)
     }

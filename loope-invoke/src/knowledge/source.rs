@@ -1,17 +1,20 @@
 //! The files that checks are run against: a folder on disk, or a tree in git.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use loope_core::text::{self, paths};
-use loope_knowledge::{Check, Content, FactState, Facts, Spread, Survey};
+use loope_knowledge::{Census, Check, Content, FactRefusal, FactState, Facts, Spread, Survey};
 use loope_store::dir::Dir;
 
 use crate::error::{Error, Result};
-use crate::git::Git;
+use crate::git::{Git, fields, path_list};
 
 const LARGEST_FILE: usize = 1 << 20;
 /// Beyond this many files with a check's longest line, the line is taken for the whole text.
 const MOST_CANDIDATES: usize = 250;
+/// Git searches for each text in turn, so for more of them every file is read once.
+const MOST_FOR_GREP: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) enum Source<'a> {
@@ -45,16 +48,10 @@ impl Source<'_> {
         }
     }
 
-    /// The files in which a file check's text is found.
-    pub(super) fn find(self, git: &Git, check: &Check) -> Result<Vec<String>> {
-        let grep = git.run(&[
-            "grep",
-            "--no-color",
-            "--full-name",
-            "-IlFz",
-            "-e",
-            check.search_line().unwrap_or_default(),
-        ]);
+    /// The files that have the longest line of one of these file checks.
+    fn candidates(self, git: &Git, checks: &[&Check]) -> Result<Vec<String>> {
+        let lines = checks.iter().flat_map(|check| ["-e", check.search_line().unwrap_or_default()]);
+        let grep = git.run(&["grep", "--no-color", "--full-name", "-IlFz"]).args(lines);
         let (grep, prefix) = match self {
             Self::Folder(_) => (grep.arg("--untracked"), String::new()),
             Self::Tree(tree) => (grep.args([tree, "--"]), format!("{tree}:")),
@@ -64,39 +61,78 @@ impl Source<'_> {
             let message = String::from_utf8_lossy(&output.stderr).trim().into();
             return Err(Error::Git { command: "grep".into(), message });
         }
-        let output = String::from_utf8_lossy(&output.stdout);
-        let candidates: Vec<_> =
-            output.split_terminator('\0').filter_map(|name| name.strip_prefix(&prefix)).collect();
+        Ok(fields(&output.stdout)
+            .filter_map(|name| name.strip_prefix(&prefix).map(Into::into))
+            .collect())
+    }
+
+    /// The files in which a file check's text is found.
+    pub(super) fn find(self, git: &Git, check: &Check) -> Result<Vec<String>> {
+        let candidates = self.candidates(git, &[check])?;
         if candidates.len() > MOST_CANDIDATES {
-            return Ok(candidates.into_iter().map(Into::into).collect());
+            return Ok(candidates);
         }
         let mut holding = Vec::new();
-        self.read(git, &candidates, &mut |file, content| {
-            holding.extend((check.test(content) == FactState::Holds).then(|| file.to_owned()));
-        })?;
+        self.read(
+            git,
+            &Vec::from_iter(candidates.iter().map(String::as_str)),
+            &mut |file, content| {
+                holding.extend((check.test(content) == FactState::Holds).then(|| file.to_owned()));
+            },
+        )?;
         Ok(holding)
     }
 
-    pub(super) fn spread(self, git: &Git, check: &Check) -> Result<Spread> {
-        let matching = self.find(git, check)?.len();
-        let list = match self {
-            _ if matching <= 1 => return Ok(Spread::new(matching, matching)),
-            Self::Folder(_) => {
-                git.run(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])
+    pub(super) fn spreads(self, git: &Git, checks: &[&Check]) -> Result<Vec<Spread>> {
+        let all = match self {
+            Self::Folder(_) => git.files(["--cached", "--others", "--exclude-standard"])?,
+            Self::Tree(tree) => {
+                fields(&git.run(&["ls-tree", "-rz", "--name-only", tree]).bytes()?).collect()
             }
-            Self::Tree(tree) => git.run(&["ls-tree", "-rz", "--name-only", tree]),
         };
-        let mut files = 0;
-        list.stream(&mut |bytes| {
-            files += bytes.iter().filter(|&&byte| byte == 0).count();
-            Ok(true)
-        })?;
-        Ok(Spread::new(matching, files))
+        let few =
+            (checks.len() <= MOST_FOR_GREP).then(|| self.candidates(git, checks)).transpose()?;
+        let files: Vec<_> = few.as_ref().unwrap_or(&all).iter().map(String::as_str).collect();
+        let mut census = Census::new(checks);
+        self.read(git, &files, &mut |_, content| census.give(content))?;
+        Ok(census.spreads(all.len()))
+    }
+
+    /// Those of `files` that other checkouts cannot have, each with the reason.
+    pub(super) fn not_shared<'f>(
+        self,
+        git: &Git,
+        files: &[&'f str],
+    ) -> Result<HashMap<&'f str, FactRefusal>> {
+        let (Self::Folder(root), mut refused) = (self, HashMap::new()) else {
+            return Ok(HashMap::new());
+        };
+        let mut targets = Vec::new();
+        for &file in files {
+            match resolved(root, file) {
+                Ok(None) => drop(refused.insert(file, FactRefusal::Outside)),
+                Ok(Some(target)) => targets.push((file, format!("./{}", target.display()))),
+                Err(_) => {}
+            }
+        }
+        // With the index, git would give up at the first path in a submodule.
+        let ask = git.run(&["check-ignore", "--no-index", "-z", "--stdin"]);
+        let mut ignored: HashSet<_> =
+            fields(&ask.input(path_list(targets.iter().map(|it| &it.1))).capture()?.stdout)
+                .collect();
+        if !ignored.is_empty() {
+            git.files(["--cached"])?
+                .iter()
+                .for_each(|path| drop(ignored.remove(&format!("./{path}"))));
+        }
+        targets.retain(|(_, target)| ignored.contains(target));
+        refused.extend(targets.into_iter().map(|(file, _)| (file, FactRefusal::Ignored)));
+        Ok(refused)
     }
 }
 
 /// Where `file` leads now, relative to `root`, if that is inside the project.
-pub(super) fn resolved(root: &Path, file: &str) -> std::io::Result<Option<PathBuf>> {
+fn resolved(root: &Path, file: &str) -> std::io::Result<Option<PathBuf>> {
     let target = root.join(file).canonicalize()?;
     let inside = target
         .strip_prefix(root)

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::{Ending, Flow};
 
 const LINGER: Duration = Duration::from_secs(5);
+const AFTER_AN_INTERRUPT: Duration = Duration::from_secs(4);
 
 /// The supervisor reads its [`Clock`] at least this often.
 pub(super) const TICK: Duration = Duration::from_millis(500);
@@ -33,11 +34,18 @@ pub(super) struct Deadlines {
     idle_timeout: Option<Duration>,
     last_output: Duration,
     answered: Option<Duration>,
+    interrupted: Option<Duration>,
 }
 
 impl Deadlines {
     pub(super) fn new(timeout: Option<Duration>, idle_timeout: Option<Duration>) -> Self {
-        Self { timeout, idle_timeout, last_output: Duration::ZERO, answered: None }
+        Self {
+            timeout,
+            idle_timeout,
+            last_output: Duration::ZERO,
+            answered: None,
+            interrupted: None,
+        }
     }
 
     pub(super) fn heard(&mut self, flow: Flow, now: Duration) {
@@ -45,15 +53,24 @@ impl Deadlines {
         self.answered = (flow == Flow::Answered).then(|| self.answered.unwrap_or(now));
     }
 
+    pub(super) fn interrupted(&mut self, now: Duration) {
+        self.interrupted = Some(now);
+    }
+
     /// The earliest deadline, and the ending that it gives.
     pub(super) fn next(&self) -> Option<(Duration, Ending)> {
         let idle = self.idle_timeout.map(|idle| self.last_output.saturating_add(idle));
         let linger = self.answered.map(|since| since + LINGER);
-        let (due, ending) =
-            [(self.timeout, Ending::TimedOut), (idle, Ending::Idle), (linger, Ending::Lingered)]
-                .into_iter()
-                .filter_map(|(due, ending)| Some((due?, ending)))
-                .min_by_key(|(due, _)| *due)?;
+        let last_moment = self.interrupted.map(|since| since + AFTER_AN_INTERRUPT);
+        let (due, ending) = [
+            (self.timeout, Ending::TimedOut),
+            (idle, Ending::Idle),
+            (linger, Ending::Lingered),
+            (last_moment, Ending::Cancelled),
+        ]
+        .into_iter()
+        .filter_map(|(due, ending)| Some((due?, ending)))
+        .min_by_key(|(due, _)| *due)?;
         // An answer that came in time stands, whichever deadline then ends the process.
         Some((due, if self.answered.is_some() { Ending::Lingered } else { ending }))
     }

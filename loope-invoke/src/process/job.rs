@@ -25,6 +25,7 @@ pub struct Job {
     pub(super) idle_timeout: Option<Duration>,
     pub(super) output_limit: u64,
     pub(super) cancel: Cancel,
+    pub(super) interrupt: Option<Cancel>,
     pub(super) label: Option<String>,
 }
 
@@ -45,6 +46,7 @@ impl Job {
             idle_timeout: None,
             output_limit: DEFAULT_OUTPUT_LIMIT,
             cancel: Cancel::new(),
+            interrupt: None,
             label: None,
         }
     }
@@ -120,6 +122,12 @@ impl Job {
     /// Ends the job when `cancel` is used. If it has been used already, nothing is started.
     pub fn cancel(mut self, cancel: &Cancel) -> Self {
         self.cancel = cancel.clone();
+        self
+    }
+
+    /// For a job that stopping needs too: after `interrupt`, it still has a few seconds.
+    pub(crate) fn interrupt(mut self, interrupt: Option<Cancel>) -> Self {
+        self.interrupt = interrupt;
         self
     }
 

@@ -60,6 +60,7 @@ struct Watch<'a> {
     watcher: &'a mut dyn Watcher,
     failure: Option<Failure>,
     cancel: Cancel,
+    interrupt: Option<Cancel>,
     bell: Arc<Bell>,
     deadlines: Deadlines,
     /// Why the supervisor ended the job, if it did.
@@ -96,6 +97,7 @@ impl<'a> Watch<'a> {
             watcher,
             failure: None,
             cancel: job.cancel,
+            interrupt: job.interrupt,
             bell,
             deadlines: Deadlines::new(job.timeout, job.idle_timeout),
             reason: None,
@@ -119,6 +121,9 @@ impl<'a> Watch<'a> {
             self.read(stream);
         }
         self.obey_cancel();
+        if self.interrupt.take_if(|interrupt| interrupt.is_cancelled()).is_some() {
+            self.deadlines.interrupted(now);
+        }
         if let Some((due, ending)) = self.deadlines.next()
             && due <= now
         {

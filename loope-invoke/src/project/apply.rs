@@ -1,20 +1,16 @@
 //! Landing a run's result in the checkout: all of it or none.
 
-use std::fs::Permissions;
-use std::io::ErrorKind;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
 
 use loope_core::git::{ChangeKind, CommitId, TreeId};
 use loope_core::run::result_to_apply;
-use loope_store::StoreError;
-use loope_store::dir::Dir;
 use serde::Serialize;
 
 use super::open::Project;
 use super::runs::Claimed;
+use super::swap::{Swap, saved_meanwhile};
 use crate::error::{Error, Result};
-use crate::git::{Difference, os_path, path_list};
+use crate::git::{Difference, path_list};
 use crate::workspace::Checkout;
 
 /// Marks a run whose result has landed, for `clean`.
@@ -42,8 +38,8 @@ impl Project {
         }
 
         self.repo.adopt_private_run(&state.start.key)?;
-        let checkout = Checkout::to_write(&self.repo)?;
-        let (git, current) = (self.repo.git(), checkout.files.tree());
+        let mut checkout = Checkout::to_write(&self.repo)?;
+        let (git, current) = (self.repo.git(), &checkout.files.tree().clone());
         let ours = git.commit(
             current,
             Some(&state.start.base.commit),
@@ -58,17 +54,28 @@ impl Project {
         };
         applied.notes.extend(submodules.into_iter().map(by_hand));
 
+        let paths: BTreeSet<_> = changes.iter().map(|change| &change.path).collect();
+        let mut swap = Swap::prepare(&self.repo, &folder.id, &changes)?;
+        // Whatever is saved from here on, the swap notices. This covers the time before.
+        let now = checkout.files.snapshot()?;
+        let refused = checkout.files.refused.iter().map(|refused| refused.path.clone());
+        let unreadable: Vec<_> = refused.filter(|path| paths.contains(path)).collect();
+        if !unreadable.is_empty() {
+            return Err(Error::Conflicts(unreadable));
+        }
+        if let Some(path) = git.changed_paths(current, &now)?.iter().find(|it| paths.contains(it)) {
+            return Err(saved_meanwhile(path));
+        }
         // Git writes the files, with the user's filters and line ends, but only beside the checkout.
-        let (new, old) = (checkout.scratch.dir.make("new")?, checkout.scratch.dir.make("old")?);
         let staged = git.with_index(&checkout.scratch.dir.path().join("merged"));
         staged.run(&["read-tree", &merged]).done()?;
         let written = changes.iter().filter(|change| change.kind != ChangeKind::Deleted);
-        (staged.run(&["checkout-index", "-z", "--stdin", "--prefix"]).arg(new.path().join("")))
-            .input(path_list(written.map(|change| &change.path)))
-            .done()?;
-        let mut swap =
-            Swap { root: Dir::open(self.root())?, new, old, taken: Vec::new(), placed: Vec::new() };
-        swap.all(&changes).inspect_err(|_| swap.undo())?;
+        (staged
+            .run(&["checkout-index", "-z", "--stdin", "--prefix"])
+            .arg(swap.new.path().join("")))
+        .input(path_list(written.map(|change| &change.path)))
+        .done()?;
+        swap.all_or_none()?;
         folder.dir.write(APPLIED, "")?;
         applied.files = changes.into_iter().map(|change| change.path).collect();
         Ok(applied)
@@ -99,77 +106,6 @@ impl Project {
                 let message = String::from_utf8_lossy(&output.stderr).trim().into();
                 Err(Error::Git { command: "merge-tree".into(), message })
             }
-        }
-    }
-}
-
-/// Moves files through directory handles, so that no link can send one outside the checkout.
-struct Swap {
-    root: Dir,
-    new: Dir,
-    old: Dir,
-    taken: Vec<PathBuf>,
-    placed: Vec<PathBuf>,
-}
-
-impl Swap {
-    fn all(&mut self, changes: &[Difference]) -> Result<()> {
-        for change in changes.iter().filter(|change| change.kind != ChangeKind::Added) {
-            let path = os_path(&change.path);
-            if change.kind == ChangeKind::Modified {
-                self.keep_permissions(&path);
-            }
-            if self.root.stat(&path)?.is_some() {
-                self.root.rename(&path, &self.old, &path)?;
-                self.taken.push(path.clone());
-            }
-            if change.kind == ChangeKind::Deleted {
-                self.prune(&path);
-            }
-        }
-        let mut in_the_way = Vec::new();
-        for change in changes.iter().filter(|change| change.kind != ChangeKind::Deleted) {
-            let path = os_path(&change.path);
-            // What is still there is something that git ignores, and so has no copy of.
-            let free = match self.root.stat(&path) {
-                Ok(there) => there.is_none() || self.root.remove_empty(&path).is_ok(),
-                Err(StoreError::Link(_)) => false,
-                Err(error) if error.io_kind() == Some(ErrorKind::NotADirectory) => false,
-                Err(error) => return Err(error.into()),
-            };
-            if free {
-                self.new.rename(&path, &self.root, &path)?;
-                self.placed.push(path);
-            } else {
-                in_the_way.push(change.path.clone());
-            }
-        }
-        if in_the_way.is_empty() { Ok(()) } else { Err(Error::Conflicts(in_the_way)) }
-    }
-
-    /// A file that was private stays so; only whether it runs comes from the result.
-    fn keep_permissions(&self, path: &Path) {
-        if let (Ok(Some(old)), Ok(Some(new))) =
-            (self.root.open_file(path), self.new.open_file(path))
-            && let (Ok(was), Ok(is)) = (old.metadata(), new.metadata())
-        {
-            let plain = was.permissions().mode() & 0o666;
-            let runs = if is.permissions().mode() & 0o100 == 0 { 0 } else { (plain & 0o444) >> 2 };
-            let _ = new.set_permissions(Permissions::from_mode(plain | runs));
-        }
-    }
-
-    fn prune(&self, path: &Path) {
-        let _ = path.ancestors().skip(1).try_for_each(|folder| self.root.remove_empty(folder));
-    }
-
-    fn undo(&mut self) {
-        for path in &self.placed {
-            let _ = self.root.remove_file(path);
-            self.prune(path);
-        }
-        for path in &self.taken {
-            let _ = self.old.rename(path, &self.root, path);
         }
     }
 }

@@ -9,6 +9,7 @@ mod loops;
 mod open;
 mod runs;
 mod start;
+mod swap;
 
 pub use apply::Applied;
 pub use clean::{Cleaned, Removed};

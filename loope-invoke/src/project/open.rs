@@ -114,6 +114,13 @@ impl Project {
         Knowledge::open(&self.repo, &self.config)
     }
 
+    /// The same project, for work whose git calls answer the interrupt of `controls`.
+    pub(super) fn heeding(&self, controls: &Controls) -> Self {
+        let mut project = self.clone();
+        project.repo.env.interrupt = Some(controls.cancel.child());
+        project
+    }
+
     pub(super) fn session<'a>(&'a self, controls: &'a Controls, settings: Settings) -> Session<'a> {
         Session::new(&self.repo, &self.config, controls, settings)
     }

@@ -57,8 +57,8 @@ impl<'a> Session<'a> {
         controls: &'a Controls,
         settings: Settings,
     ) -> Self {
-        let (cancel, warned) = (controls.cancel.child(), Mutex::default());
-        Self { repo, config, controls, settings, cancel, warned }
+        let cancel = repo.env.interrupt.clone().unwrap_or_else(|| controls.cancel.child());
+        Self { repo, config, controls, settings, cancel, warned: Mutex::default() }
     }
 
     pub(crate) fn agents(&self) -> Agents<'a> {

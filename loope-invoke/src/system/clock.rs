@@ -1,6 +1,6 @@
 //! The time of day.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use crate::process::Cancel;
 
@@ -10,10 +10,17 @@ pub(crate) fn now_ms() -> u64 {
 }
 
 /// Waits for a time of day. It looks at the clock now and then, since timers stand still while a
-/// laptop sleeps.
+/// laptop sleeps. A clock that is set back does not make it wait longer.
 pub(crate) fn wait_until(until_ms: u64, cancel: &Cancel) {
-    while let Some(left) = until_ms.checked_sub(now_ms()).filter(|&left| left > 0) {
-        if cancel.wait(Duration::from_millis(left.min(10_000))) {
+    wait_by(&now_ms, until_ms, cancel);
+}
+
+fn wait_by(clock: &dyn Fn() -> u64, until_ms: u64, cancel: &Cancel) {
+    let by_the_clock = || Duration::from_millis(until_ms.saturating_sub(clock()));
+    let (began, whole) = (Instant::now(), by_the_clock());
+    loop {
+        let left = by_the_clock().min(whole.saturating_sub(began.elapsed()));
+        if left.is_zero() || cancel.wait(left.min(Duration::from_secs(10))) {
             return;
         }
     }
@@ -23,4 +30,14 @@ pub(crate) fn wait_until(until_ms: u64, cancel: &Cancel) {
 pub(crate) fn day_of(ms: u64) -> String {
     let instant = jiff::Timestamp::from_millisecond(ms.try_into().unwrap_or(i64::MAX));
     instant.unwrap_or_default().to_zoned(jiff::tz::TimeZone::system()).date().to_string()
+}
+
+#[test]
+fn a_wait_ends_although_the_clock_never_gets_there() {
+    let looks = std::cell::Cell::new(0);
+    let set_back = || {
+        assert!(looks.get() < 100, "it goes on waiting");
+        1_000 - looks.replace(looks.get() + 1)
+    };
+    wait_by(&set_back, 1_002, &Cancel::new());
 }

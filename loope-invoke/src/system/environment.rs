@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::process::{Job, Supervisor};
+use crate::process::{Cancel, Job, Supervisor};
 
 /// Variables that would point a child's git at another repository than the one that it is in.
 const GIT_LOCATION: &[&str] = &[
@@ -29,13 +29,15 @@ const GIT_LOCATION: &[&str] = &[
 #[derive(Clone)]
 pub(crate) struct Environment {
     pub(crate) supervisor: Supervisor,
+    /// What stops the run, loop or batch that this is for.
+    pub(crate) interrupt: Option<Cancel>,
     variables: Arc<BTreeMap<OsString, OsString>>,
 }
 
 impl Environment {
     pub(crate) fn new(supervisor: Supervisor, mut variables: BTreeMap<OsString, OsString>) -> Self {
         variables.retain(|name, _| !GIT_LOCATION.iter().any(|location| name == location));
-        Self { supervisor, variables: Arc::new(variables) }
+        Self { supervisor, interrupt: None, variables: Arc::new(variables) }
     }
 
     /// A variable that is set and not empty.

@@ -6,11 +6,11 @@ use loope_store::dir::Dir;
 use walkdir::WalkDir;
 
 use crate::error::Result;
-use crate::git::{Git, fields, os_path, path_list};
+use crate::git::{Git, WorkTree, fields, os_path, path_list};
 
 /// The tracked files that were written or had their mode set, even if git sees no change in them.
-pub(super) fn touched(git: &Git) -> Result<Vec<String>> {
-    let list = git.run(&["diff-files", "--name-only", "-z", "--ignore-submodules"]).bytes()?;
+pub(super) fn touched(files: &mut WorkTree) -> Result<Vec<String>> {
+    let list = files.look(&["diff-files", "--name-only", "-z", "--ignore-submodules"])?;
     Ok(fields(&list).collect())
 }
 

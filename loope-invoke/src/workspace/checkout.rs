@@ -80,6 +80,10 @@ impl Checkout {
             let submodules = listed(&self.files.edited_submodules);
             notes.push(format!("uncommitted work in submodules is left out: {submodules}"));
         }
+        if !self.files.refused.is_empty() {
+            let files: Vec<_> = self.files.refused.iter().map(ToString::to_string).collect();
+            notes.push(format!("what git cannot store is left out: {}", listed(&files)));
+        }
         notes
     }
 

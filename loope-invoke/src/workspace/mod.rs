@@ -10,7 +10,9 @@ mod installed;
 mod pool;
 mod python;
 mod routes;
+mod salvage;
 mod submodules;
+mod unsaved;
 mod worktree;
 
 pub(crate) use as_cloned::empty_folders;

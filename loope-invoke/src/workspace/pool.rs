@@ -5,7 +5,6 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use loope_core::naming::stable_hash;
 use loope_store::StoreError;
@@ -13,24 +12,24 @@ use loope_store::dir::Dir;
 use loope_store::lock::Lock;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
-use crate::git::{DYING, Git, Kind, Repository, WorkTree};
+use crate::error::{Error, Result};
+use crate::git::{Git, Kind, Repository, WorkTree};
+use crate::process::Cancel;
 
 /// Slots that stay when they are given back. More are made as needed, and removed after use.
 pub(crate) const KEPT: usize = 4;
-const HOLDER: &str = "tenant.json";
-const LARGEST_HOLDER: u64 = 256 << 20;
-const LONGEST_SALVAGE: Duration = Duration::from_secs(60);
+pub(super) const HOLDER: &str = "tenant.json";
 /// In a slot of format 1's release, which was a git worktree: a copy of its `.git` file.
 const LINK: &str = "link";
 
+#[derive(Clone)]
 pub(crate) struct Pool {
     pub(super) git: Git,
     pub(super) repo: Repository,
-    path: PathBuf,
+    pub(super) path: PathBuf,
     /// The project folder's name, which some build tools go by.
     name: OsString,
-    kept: usize,
+    pub(super) kept: usize,
 }
 
 /// Present while a slot is held, so that its next holder can tell that the last one died.
@@ -45,7 +44,7 @@ pub(super) struct Slot {
     pub(super) dir: Dir,
     pub(super) number: usize,
     pub(super) keep: bool,
-    name: OsString,
+    pub(super) name: OsString,
     common_dir: PathBuf,
     pool: Dir,
     _lock: Lock,
@@ -74,18 +73,28 @@ impl Pool {
         Ok(dir)
     }
 
-    pub(super) fn free_slot(&self, fresh: bool) -> Result<Slot> {
-        let (pool, mut number) = (self.dir()?, if fresh { self.kept } else { 0 });
+    /// The same pool, for work whose git calls answer `interrupt`.
+    pub(crate) fn heeding(mut self, interrupt: &Cancel) -> Self {
+        self.repo.env.interrupt = Some(interrupt.clone());
+        Self { git: self.repo.git(), ..self }
+    }
+
+    /// The first from number `first` on that nobody holds, and whose work is saved.
+    pub(super) fn free_slot(&self, first: usize, notes: &mut Vec<String>) -> Result<Slot> {
+        let (pool, mut number) = (self.dir()?, first);
         loop {
             if let Some(slot) = self.slot(&pool, number)? {
-                self.salvage(&slot)?;
-                return Ok(slot);
+                match self.salvage(&slot) {
+                    Ok(()) => return Ok(slot),
+                    Err(error) if error.is_disk_full() => return Err(error),
+                    Err(error) => notes.push(slot.left_because(&error)),
+                }
             }
             number += 1;
         }
     }
 
-    fn slot(&self, pool: &Dir, number: usize) -> Result<Option<Slot>> {
+    pub(super) fn slot(&self, pool: &Dir, number: usize) -> Result<Option<Slot>> {
         let Some(lock) = Lock::try_take(pool, &format!("{number}.lock"))? else { return Ok(None) };
         let (dir, keep) = (pool.make(number.to_string())?, number < self.kept);
         let (name, common_dir) = (self.name.clone(), self.repo.common_dir.clone());
@@ -93,85 +102,56 @@ impl Pool {
     }
 
     /// Calls `each` with every slot from number `first` on that exists and that nobody holds.
-    fn each_idle(&self, first: usize, mut each: impl FnMut(&Slot) -> Result<()>) -> Result<()> {
+    /// Returns a sentence for each on which that fails.
+    fn each_idle(
+        &self,
+        first: usize,
+        mut each: impl FnMut(&Slot) -> Result<()>,
+    ) -> Result<Vec<String>> {
         if !self.path.exists() {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        let pool = self.dir()?;
+        let (pool, mut left) = (self.dir()?, Vec::new());
         let numbers = pool.names()?.into_iter().filter_map(|name| name.parse().ok());
         for number in numbers.filter(|&number| number >= first) {
-            self.slot(&pool, number)?.as_ref().map_or(Ok(()), &mut each)?;
+            let Some(slot) = self.slot(&pool, number)? else { continue };
+            left.extend(each(&slot).err().map(|error| slot.left_because(&error)));
         }
-        Ok(())
+        Ok(left)
     }
 
-    /// Pins the unsaved work of every holder that died. If another process is just doing so for
-    /// the run with this `key`, it waits for that.
-    pub(crate) fn salvage_all(&self, key: &str) -> Result<()> {
-        let began = Instant::now();
-        loop {
-            self.each_idle(0, |slot| match slot.dir.has(HOLDER) {
-                true => self.salvage(slot).and_then(|()| slot.vacate()),
-                false => Ok(()),
-            })?;
-            let pool = self.dir()?;
-            let has_its_work = |slot: &String| {
-                let json = pool.read(format!("{slot}/{HOLDER}"), LARGEST_HOLDER).ok().flatten();
-                let holder = json.and_then(|json| serde_json::from_slice::<Holder>(&json).ok());
-                holder.and_then(|holder| holder.salvage_as).is_some_and(|(whose, _)| whose == key)
-            };
-            if !pool.names()?.iter().any(has_its_work) || began.elapsed() > LONGEST_SALVAGE {
-                return Ok(());
-            }
-            std::thread::sleep(Duration::from_millis(20));
-        }
-    }
-
-    fn salvage(&self, slot: &Slot) -> Result<()> {
-        let Some(json) = slot.dir.read(HOLDER, LARGEST_HOLDER)? else { return Ok(()) };
-        wait_until_unused(&slot.root());
-        slot.dir.remove_file("index.lock")?;
-        let holder: Holder = serde_json::from_slice(&json).unwrap_or_default();
-        if let Some((key, name)) = holder.salvage_as.filter(|_| slot.dir.has("index")) {
-            let mut files = slot.work_tree(&self.git);
-            files.left_out.extend(holder.left_out);
-            match files.snapshot() {
-                Ok(tree) if self.git.pinned(&key, &name)?.is_none() => {
-                    self.git.pin(&key, &name, &tree)?
-                }
-                Err(error) if error.is_disk_full() => return Err(error),
-                // A workspace too damaged to read must not keep every later run from starting.
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// Removes the idle slots beyond those that are kept: a batch's, or a killed run's.
-    pub(crate) fn trim(&self) -> Result<()> {
+    /// Removes the idle slots beyond those that are kept: a batch's, or a killed run's. Returns a
+    /// sentence for each that has to stay.
+    pub(crate) fn trim(&self) -> Result<Vec<String>> {
         self.each_idle(self.kept, |slot| self.salvage(slot).and_then(|()| slot.remove()))
     }
 
-    /// Removes the idle workspaces, and returns each one's path and size.
-    pub(crate) fn remove_idle(&self, dry_run: bool) -> Result<Vec<(PathBuf, u64)>> {
-        let mut removed = Vec::new();
+    /// Removes the idle workspaces, and tells `removed` each one's path and size. Returns a sentence
+    /// for each that has to stay.
+    pub(crate) fn remove_idle(
+        &self,
+        dry_run: bool,
+        mut removed: impl FnMut(PathBuf, u64),
+    ) -> Result<Vec<String>> {
         self.each_idle(0, |slot| {
-            if slot.root().exists() {
-                removed.push((slot.root(), slot.dir.size("")));
+            let size = slot.root().exists().then(|| slot.dir.size(""));
+            if !dry_run {
+                self.salvage(slot)?;
+                slot.remove()?;
             }
-            if dry_run {
-                return Ok(());
-            }
-            self.salvage(slot)?;
-            slot.remove()
-        })?;
-        Ok(removed)
+            size.into_iter().for_each(|size| removed(slot.root(), size));
+            Ok(())
+        })
     }
 }
 
 impl Slot {
     pub(super) fn root(&self) -> PathBuf {
         self.dir.path().join("tree").join(&self.name)
+    }
+
+    pub(super) fn left_because(&self, error: &Error) -> String {
+        format!("the workspace {} is left as it is: {error}", self.root().display())
     }
 
     pub(super) fn make_root(&self) -> Result<Dir> {
@@ -225,19 +205,5 @@ impl Slot {
         }
         self.dir.remove_all("aside")?;
         Ok(self.dir.remove_file(HOLDER)?)
-    }
-}
-
-/// Waits for a dead holder's processes to go, where the system can say which work in `root`.
-fn wait_until_unused(root: &Path) {
-    let began = Instant::now();
-    let in_use = || {
-        let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
-        processes
-            .filter_map(|p| fs::read_link(p.path().join("cwd")).ok())
-            .any(|cwd| cwd.starts_with(root))
-    };
-    while in_use() && began.elapsed() < DYING {
-        std::thread::sleep(Duration::from_millis(20));
     }
 }

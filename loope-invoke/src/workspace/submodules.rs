@@ -1,5 +1,6 @@
 //! Submodules in a workspace. They are cloned from the user's checkout, never from the network.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
@@ -36,8 +37,7 @@ pub(super) fn populate(git: &Git, checkout: &Path, caches: &[String]) -> Result<
 }
 
 /// Writes the edits in the submodules at `paths` as one patch, with paths from the project's top.
-pub(super) fn save_edits(git: &Git, paths: &[String], dir: &Dir, name: &str) -> Result<()> {
-    let mut file = dir.create(name)?;
+pub(super) fn save_edits(git: &Git, paths: &[String], mut file: File) -> Result<()> {
     for (path, commit) in WorkTree::submodules(git)?.iter().filter(|(path, _)| paths.contains(path))
     {
         let inner = inside(git, &git.dir().join(os_path(path)));

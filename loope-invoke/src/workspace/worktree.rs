@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use loope_core::git::{CommitId, TreeId};
 use loope_core::host::{Undone, Visitor};
 use loope_core::text::paths::PathSet;
+use loope_core::text::secrets::Secrets;
 use loope_store::dir::Dir;
+use loope_store::steps::StepFiles;
 
 use super::disposable::Disposable;
 use super::pool::{Holder, Pool, Slot};
-use super::{as_cloned, submodules};
+use super::{as_cloned, submodules, unsaved};
 use crate::error::Result;
 use crate::git::{Git, WorkTree, Written, os_path};
 
@@ -34,21 +36,30 @@ pub(crate) struct Workspace {
 
 impl Pool {
     /// A workspace that holds `tree` and nothing else but build caches, for work on top of `commit`.
+    /// Those that had to be passed over are named in `notes`.
     pub(crate) fn take(
         &self,
         commit: &CommitId,
         tree: &TreeId,
         caches: &[String],
         fresh: bool,
+        notes: &mut Vec<String>,
     ) -> Result<Workspace> {
-        // Spare slots that cannot be removed are no reason not to work.
-        let _ = self.trim();
-        let slot = self.free_slot(fresh)?;
-        slot.sign(&Holder::default())?;
-        let fits = slot.keep && slot.dir.read(SHAPE, 16 << 20).ok().flatten() == Some(self.shape());
-        let files = match fits.then(|| self.reuse(&slot, tree, caches)) {
-            Some(Ok(files)) => files,
-            _ => self.rebuild(&slot, tree)?,
+        notes.extend(self.trim()?);
+        let mut first = if fresh { self.kept } else { 0 };
+        let (slot, files) = loop {
+            let slot = self.free_slot(first, notes)?;
+            slot.sign(&Holder::default())?;
+            let fits =
+                slot.keep && slot.dir.read(SHAPE, 16 << 20).ok().flatten() == Some(self.shape());
+            if let Some(Ok(files)) = fits.then(|| self.reuse(&slot, tree, caches)) {
+                break (slot, files);
+            }
+            match slot.empty() {
+                Ok(()) => break self.build(&slot, tree).map(|files| (slot, files))?,
+                Err(error) => notes.push(slot.left_because(&error)),
+            }
+            first = slot.number + 1;
         };
         submodules::populate(&files.git, self.git.dir(), caches)?;
         let repository = Disposable::new(&self.repo, slot.root(), slot.index(), commit)?;
@@ -76,8 +87,7 @@ impl Pool {
         [git_dir.as_os_str().as_bytes(), &files.join(&0)].join(&0)
     }
 
-    fn rebuild(&self, slot: &Slot, tree: &TreeId) -> Result<WorkTree> {
-        slot.empty()?;
+    fn build(&self, slot: &Slot, tree: &TreeId) -> Result<WorkTree> {
         slot.sign(&Holder::default())?;
         slot.make_root()?;
         let mut files = slot.work_tree(&self.git);
@@ -136,7 +146,7 @@ impl Workspace {
     /// Records what a turn left.
     pub(crate) fn snapshot_turn(&mut self) -> Result<TreeId> {
         let (before, mut touched) =
-            (self.files.tree().clone(), as_cloned::touched(&self.files.git)?);
+            (self.files.tree().clone(), as_cloned::touched(&mut self.files)?);
         let tree = self.files.snapshot()?;
         touched.extend(self.files.git.changed_paths(&before, &tree)?);
         self.unsettled = touched;
@@ -166,7 +176,7 @@ impl Workspace {
         // Undoing an edit to `.gitignore` can bring more files to light.
         for _ in 0..3 {
             let Written { paths, rewritten, kept, .. } = self.files.written(keep)?;
-            undone.paths.extend(self.reset_submodules(None)?);
+            undone.paths.extend(self.reset_submodules()?);
             if paths.is_empty() {
                 break;
             }
@@ -182,14 +192,19 @@ impl Workspace {
         Ok(undone)
     }
 
-    /// Undoes edits inside submodules, which no snapshot can hold, keeping them as patches in
-    /// `keep`. Returns the submodules.
-    pub(crate) fn reset_submodules(&mut self, keep: Option<(&Dir, &str)>) -> Result<Vec<String>> {
+    /// Undoes the edits that the last snapshot could not hold, once they are kept in `to`.
+    pub(crate) fn set_aside(&mut self, to: &StepFiles, secrets: &Secrets) -> Result<()> {
+        unsaved::keep(&self.files, to, secrets)?;
+        if !self.files.remove_the_refused()?.is_empty() {
+            self.files.restore(&self.files.tree().clone())?;
+        }
+        self.reset_submodules().map(drop)
+    }
+
+    /// Undoes edits inside submodules, and returns the submodules.
+    pub(crate) fn reset_submodules(&mut self) -> Result<Vec<String>> {
         let edited = std::mem::take(&mut self.files.edited_submodules);
         if !edited.is_empty() {
-            if let Some((dir, name)) = keep {
-                submodules::save_edits(&self.files.git, &edited, dir, name)?;
-            }
             submodules::populate(&self.files.git, &self.checkout, &self.caches)?;
         }
         Ok(edited)
@@ -209,6 +224,7 @@ impl Drop for Workspace {
         if self.salvage_as.is_some() {
             return;
         }
+        // All else is saved, and the next holder clears whatever is left.
         let _ = self.slot.make_root().map(|root| root.remove_all(".git"));
         let _ = self.slot.vacate();
     }

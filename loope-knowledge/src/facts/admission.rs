@@ -3,8 +3,7 @@
 use serde::Deserialize;
 
 use super::check::unindented;
-use super::{Check, Content, Fact, FactState, Facts, gist, new_id};
-use crate::Day;
+use super::{Check, Content, FactState};
 use crate::text::{looks_secret, plain_line};
 use crate::words::{shared, stems};
 
@@ -74,9 +73,9 @@ pub enum FactRefusal {
     NotSeenToSucceed,
 }
 
-/// A proposal whose check has passed, ready for [`Facts::add`].
+/// A proposal whose check has passed, ready for [`Facts::add`](super::Facts::add).
 #[derive(Clone, Debug, PartialEq)]
-pub struct Admissible(Proposal);
+pub struct Admissible(pub(super) Proposal);
 
 impl Proposal {
     /// A proposal that has not been looked at.
@@ -147,58 +146,4 @@ fn inside(path: &str) -> Result<String, FactRefusal> {
     let holds_keys = [".env", ".netrc", "id_rsa", "id_ed25519"].contains(&name.as_str())
         || [".pem", ".key", ".p12"].iter().any(|ending| name.ends_with(ending));
     if holds_keys { Err(FactRefusal::Secret) } else { Ok(parts.join("/")) }
-}
-
-impl Facts {
-    /// Stores a fact, in place of any that it derives again. A file fact is pending until
-    /// [`settle`](Self::settle) sees it hold on the default branch.
-    pub fn add(&mut self, Admissible(Proposal { claim, check }): Admissible, today: Day) -> Fact {
-        let (words, new_gist) = (stems(&claim), gist(&claim));
-        let reworded = |old: &Fact| {
-            let old = stems(&old.claim);
-            // Claims that differ in a number say different things, however alike they read.
-            let is_number = |word: &String| word.contains(|c: char| c.is_ascii_digit());
-            shared(&words, &old) * 2 >= words.len().max(old.len())
-                && !words.symmetric_difference(&old).any(is_number)
-        };
-        let same = |old: &mut Fact| {
-            gist(&old.claim) == new_gist || (old.check.as_ref() == Some(&check) && reworded(old))
-        };
-        let earlier: Vec<_> = self.0.extract_if(.., same).collect();
-        let settled = earlier.iter().any(|old| old.check.as_ref() == Some(&check) && !old.pending);
-        let id = match earlier.first() {
-            Some(old) => old.id.clone(),
-            None => new_id(&claim, |id| self.0.iter().any(|fact| fact.id == id)),
-        };
-        let pending = matches!(check, Check::File { .. }) && !settled;
-        let fact = Fact {
-            id,
-            claim,
-            check: Some(check),
-            derived: Some(today),
-            pending,
-            other: Default::default(),
-        };
-        self.0.push(fact.clone());
-        fact
-    }
-
-    /// Stores a claim that cannot be checked here, unless it is known already. Returns whether
-    /// it was new.
-    pub fn add_unchecked(&mut self, claim: &str) -> Result<bool, FactRefusal> {
-        let new_gist = gist(claim);
-        if new_gist.is_empty() {
-            return Err(FactRefusal::NotOneLine);
-        }
-        if looks_secret(claim) {
-            return Err(FactRefusal::Secret);
-        }
-        let is_new = self.0.iter().all(|old| gist(&old.claim) != new_gist);
-        if is_new {
-            let id = new_id(claim, |id| self.0.iter().any(|fact| fact.id == id));
-            let (claim, other) = (claim.into(), Default::default());
-            self.0.push(Fact { id, claim, check: None, derived: None, pending: false, other });
-        }
-        Ok(is_new)
-    }
 }

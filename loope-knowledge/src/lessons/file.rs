@@ -82,7 +82,7 @@ impl Lesson {
         let tool = take("domain").filter(|tool| !tool.is_empty());
         let context = fields.get("context").and_then(Value::as_str);
         let action = tool.as_deref().zip(context).and_then(|(tool, context)| action(tool, context));
-        let hits = fields.get("hits").and_then(Value::as_u64);
+        let hits = fields.get("hits").and_then(count);
         if hits.is_some() {
             fields.remove("hits");
         }
@@ -90,6 +90,14 @@ impl Lesson {
         let lesson = Self::new(Advice::Error(ErrorLesson { tool, action, pattern, fix }));
         Self { hits: hits.unwrap_or(0), legacy: Some(fields), ..lesson }
     }
+}
+
+/// Legacy files also have counts such as `"3"` and `3.0`.
+fn count(value: &Value) -> Option<u64> {
+    let number = || value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+    value
+        .as_u64()
+        .or_else(|| number().filter(|it| *it >= 0.0 && it.fract() == 0.0).map(|it| it as u64))
 }
 
 /// The first token after `tool:`. The rest of a context is prose.

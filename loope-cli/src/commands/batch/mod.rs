@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use loope_invoke::batch::Shard;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::app::App;
 use crate::failure::Result;
@@ -53,6 +54,7 @@ impl Batch {
         if let Some(remote) = self.push {
             batch = batch.push(remote);
         }
+        allow_open_files(batch.open_files());
         let feed = Feed::start(project, &signals::watch()?, self.output.quiet)?;
         let record = batch.run(&feed.controls())?;
         drop(feed);
@@ -67,5 +69,15 @@ impl Batch {
         closing::write(&mut page, app, &record);
         page.print();
         Ok(ExitCode::from(record.exit_code()))
+    }
+}
+
+/// Raises the soft limit no further than is `needed`, since steps inherit it.
+fn allow_open_files(needed: u64) {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_some_and(|current| current < needed) {
+        let current = Some(needed.min(maximum.unwrap_or(u64::MAX)));
+        // If this fails, the batch runs fewer tasks at once, and says so.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
     }
 }

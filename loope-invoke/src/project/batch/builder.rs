@@ -47,6 +47,11 @@ impl Batch {
         Self { jobs: jobs.max(1), ..self }
     }
 
+    /// How many open files its jobs may need. With a lower limit, fewer tasks run at once.
+    pub fn open_files(&self) -> u64 {
+        loope_core::batch::files_for(self.jobs)
+    }
+
     /// Takes only this share of the tasks.
     pub fn shard(self, shard: Shard) -> Self {
         Self { shard: Some(shard), ..self }

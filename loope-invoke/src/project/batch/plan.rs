@@ -25,7 +25,13 @@ pub(super) struct Job {
     pub(super) limits: Layer,
 }
 
-pub(super) fn without_steps(mut record: Record) -> Record {
+impl Job {
+    pub(super) fn needs(&self, agent: &str) -> bool {
+        self.start.settings.agents(false).iter().any(|own| own.name() == agent)
+    }
+}
+
+fn without_steps(mut record: Record) -> Record {
     record.steps = Vec::new();
     record
 }
@@ -97,18 +103,26 @@ impl Batch {
         let mut by_id: HashMap<_, _> =
             jobs.iter_mut().map(|job| (job.task.id.clone(), job)).collect();
         let mut spent = Usage::default();
-        self.project.repo.store.each_run(|record| {
+        let unread = self.project.repo.store.each_run(|record| {
             let job = record.task.as_ref().and_then(|id| by_id.get_mut(id));
             if let Some(job) = job.filter(|job| batch::is_run_of(&job.start, &record)) {
                 spent += record.usage;
                 job.latest.get_or_insert(without_steps(record));
             }
         })?;
+        for job in jobs {
+            let own = unread
+                .iter()
+                .find(|(id, _)| batch::may_be_run_of(&job.start, job.latest.as_ref(), id));
+            if let Some((id, why)) = own {
+                job.course = Course::unread(id, why);
+            }
+        }
         Ok(spent)
     }
 
     pub(super) fn choose_courses(&self, jobs: &mut [Job], controls: &Controls) -> Result<()> {
-        for job in jobs {
+        for job in jobs.iter_mut().filter(|job| job.course == Course::Start) {
             job.course = Course::after(job.latest.as_ref(), || self.is_set_alike(job));
             if job.course != Course::Start || job.start.settings.branch.is_none() {
                 continue;
@@ -123,10 +137,11 @@ impl Batch {
         Ok(())
     }
 
+    /// A run whose journal cannot be read is resumed, which says so and pays for nothing.
     fn is_set_alike(&self, job: &Job) -> bool {
         let folder = job.latest.as_ref().and_then(|run| self.project.folder(&run.id).ok());
         let stored = folder.and_then(|folder| journal::replay(&folder.dir).ok()?);
-        stored.is_some_and(|(run, _)| batch::is_set_alike(&job.start, run.settings(), &job.limits))
+        stored.is_none_or(|(run, _)| batch::is_set_alike(&job.start, run.settings(), &job.limits))
     }
 
     /// All tasks start from the checkout as it is now, however long they wait for their turn.

@@ -65,6 +65,9 @@ impl Batch {
             .done()
             .map(|()| Some(name.to_string()))
         };
-        push(name).or_else(|_| push(other))
+        push(name).or_else(|error| match &error {
+            Error::Git { message, .. } if message.contains("(stale info)") => push(other),
+            _ => Err(error),
+        })
     }
 }

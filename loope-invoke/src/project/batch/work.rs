@@ -5,11 +5,14 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
 use loope_core::Progress;
-use loope_core::batch::{BatchRecord, Course, Next, Schedule, Shared, TaskRecord};
+use loope_core::batch::{
+    BatchRecord, Course, Next, Schedule, Shared, TaskRecord, files_for, jobs_within,
+};
 use loope_store::lock::Lock;
+use rustix::process::{Resource, getrlimit};
 
 use super::builder::Batch;
-use super::plan::{Job, without_steps};
+use super::plan::Job;
 use crate::error::{Error, Result};
 use crate::session::{Controls, Session};
 use crate::system::now_ms;
@@ -19,6 +22,7 @@ impl Batch {
     /// task's line is an error before anything starts.
     pub fn run(mut self, controls: &Controls) -> Result<BatchRecord> {
         let began_ms = now_ms();
+        self.project = self.project.heeding(controls);
         let settings = self.project.settings(&self.flags)?;
         let mut shared;
         (shared, self.flags) = Shared::from_flags(self.flags, began_ms)?;
@@ -39,11 +43,20 @@ impl Batch {
         let usual_pool = self.project.pool()?;
         self.project.kept_workspaces = self.project.kept_workspaces.max(self.jobs.min(jobs.len()));
         let session = self.project.session(&controls, settings);
-        let mut record = BatchRecord::default();
-        record.tasks = self.work(&session, &jobs);
-        if let Err(error) = usual_pool.trim() {
-            session.warn(format!("spare workspaces were left: {error}"));
+        let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let fitting = jobs_within(limit);
+        if fitting < self.jobs.min(jobs.len()) {
+            session.warn(format!(
+                "{fitting} tasks work at once, since only {limit} files may be open; `ulimit -n {}` \
+                 makes room for {}",
+                files_for(self.jobs),
+                self.jobs
+            ));
         }
+        let mut record = BatchRecord::default();
+        record.tasks = self.work(&session, &jobs, self.jobs.min(fitting));
+        let left = usual_pool.trim().unwrap_or_else(|error| vec![error.to_string()]);
+        left.into_iter().for_each(|why| session.warn(why));
 
         let now = session.now();
         controls.shared(|shared| shared.close(&mut record, &now));
@@ -53,11 +66,11 @@ impl Batch {
         Ok(record)
     }
 
-    fn work(&self, session: &Session, jobs: &[Job]) -> Vec<TaskRecord> {
+    fn work(&self, session: &Session, jobs: &[Job], at_once: usize) -> Vec<TaskRecord> {
         let mut records: Vec<_> = jobs.iter().map(|job| job.task.record()).collect();
         session.tell(Progress::Queued(records.clone()));
         let courses = jobs.iter().map(|job| job.course.clone());
-        let mut schedule = Schedule::new(courses.collect(), self.jobs);
+        let mut schedule = Schedule::new(courses.collect(), at_once);
         let (sender, finished) = mpsc::channel();
         thread::scope(|scope| {
             loop {
@@ -77,6 +90,10 @@ impl Batch {
                     Next::Wait => {
                         let Ok((at, record)) = finished.recv() else { break };
                         records[at] = record.unwrap_or_else(|panic| resume_unwind(panic));
+                        if let Some(run) = &mut records[at].run {
+                            schedule.learn_from(run, |task, agent| jobs[task].needs(agent));
+                            run.steps = Vec::new();
+                        }
                         session.tell(Progress::TaskFinished(Box::new(records[at].clone())));
                         schedule.finished();
                     }
@@ -105,14 +122,17 @@ impl Batch {
             (Course::Resume, Some(run)) => {
                 self.project.resume(&run.id, &job.limits, &controls).map(Some)
             }
-            _ => self.project.begin(job.start.clone(), job.notes.clone(), &controls).map(Some),
+            _ => {
+                let (start, notes) = (job.start.clone(), job.notes.clone());
+                self.project.heeding(&controls).begin(start, notes, &controls).map(Some)
+            }
         };
         let run = ran.unwrap_or_else(|error| {
             record.problem = Some(self.project.mask(&error.to_string()));
             let Error::Halted { id, .. } = &error else { return None };
             self.project.record(id).ok()
         });
-        record.run = run.map(without_steps);
+        record.run = run;
         if let Some(remote) = &self.remote {
             match self.push_result(session, remote, &record) {
                 Ok(pushed) => record.pushed = pushed,

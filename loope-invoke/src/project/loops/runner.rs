@@ -58,7 +58,8 @@ impl Loop {
         let (mut store, mut announced) = (self.store(), None);
         loop {
             let (config, mut state) = (self.config()?, self.folder.state()?);
-            let session = self.project.session(controls, config.settings.clone());
+            let project = self.project.heeding(controls);
+            let session = project.session(controls, config.settings.clone());
             if state.in_flight.is_some() {
                 let mut settled = Ok(());
                 state = store.update(|state| settled = self.settle(state, &config))?;
@@ -105,7 +106,7 @@ impl Loop {
             head: state.commit.clone(),
             folder: config.definition.folder.clone(),
             files: files_of_tick(state.next_tick()),
-            pool: self.project.pool()?,
+            pool: self.project.pool()?.heeding(&session.cancel),
         };
         Ok(RealHost::new(session, work))
     }
@@ -134,7 +135,9 @@ impl Loop {
         let ticked = loops::take_tick(&mut host, &mut self.store(), config, &state)?;
         if ticked.is_some_and(|ticked| ticked.record.tick % TICKS_BETWEEN_GC == 0) {
             let gc = ["-c", "gc.cruftPacks=true", "gc", "--auto", "--quiet"];
-            let _ = self.project.repo.git().run(&gc).cancel(&session.cancel).done();
+            if let Err(error) = session.repo.git().run(&gc).cancel(&session.cancel).done() {
+                session.warn(error.to_string());
+            }
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ impl Project {
         controls: &Controls,
     ) -> Result<Record> {
         let (start, notes) = self.draft(RunKind::Run, requirement, settings, controls)?;
-        self.begin(start, notes, controls)
+        self.heeding(controls).begin(start, notes, controls)
     }
 
     /// Has a design contract written, as `design-contract.md` in the run's folder, and no more.
@@ -38,7 +38,7 @@ impl Project {
         controls: &Controls,
     ) -> Result<Record> {
         let (start, notes) = self.draft(RunKind::Design, requirement, settings, controls)?;
-        self.begin(start, notes, controls)
+        self.heeding(controls).begin(start, notes, controls)
     }
 
     /// The steps and prompts of a run in which everything passes. Nothing is run or written.
@@ -121,11 +121,7 @@ impl Project {
         let branches = git.branches(&["loope/*", "loope-[0-9]*"])?;
         let taken = branches.iter().filter_map(|branch| run_number(branch.get("loope/".len()..)?));
         let floor = taken.filter(|&number| number < 1_000_000).max().unwrap_or(0);
-        // With the task's id in it, a branch's name is also distinct from those of other shards.
-        let name =
-            start.task.iter().map(String::as_str).chain([text::head(&start.requirement, 1_000)]);
-        let (folder, lock) =
-            self.repo.store.create_run(&name.collect::<Vec<_>>().join(" "), floor)?;
+        let (folder, lock) = self.repo.store.create_run(&start.name(), floor)?;
         let number = format!("{:04}", run_number(&folder.id).unwrap_or(0));
         start.key = self.pin_base(&number, &folder.dir, &start.base)?;
         start.id = folder.id.clone();

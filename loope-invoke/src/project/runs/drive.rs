@@ -4,10 +4,11 @@ use loope_core::host::Files;
 use loope_core::project::Ended;
 use loope_core::record::Record;
 use loope_core::run::{self, Entry, Event, Journal, State};
-use loope_store::journal::Writer;
+use loope_store::journal::{self, Writer};
 use loope_store::lock::Lock;
 use loope_store::runs::RunFolder;
 
+use super::orphans::rescue;
 use crate::error::{Error, Result};
 use crate::host::{RealHost, Work};
 use crate::session::Session;
@@ -36,6 +37,7 @@ impl Claimed {
         checkout: Option<Checkout>,
     ) -> Result<Record> {
         let Self { folder, lock, mut state, length } = self;
+        let pool_of_the_run = pool.clone();
         let drive = || {
             let mut journal = RunJournal::open(session, &folder, &state, length)?;
             run::record(&mut state, &mut journal, first)?;
@@ -52,7 +54,11 @@ impl Claimed {
             while run::advance(&mut state, &mut host, &mut journal)? {}
             Ok(())
         };
-        let driven: Result<()> = session.stoppable(|| folder.is_asked_to_stop(), drive);
+        let is_asked_to_stop = || {
+            folder.show_life();
+            folder.is_asked_to_stop()
+        };
+        let driven: Result<()> = session.stoppable(is_asked_to_stop, drive);
         drop(lock);
         let mut record = state.record();
         record.id.clone_from(&folder.id);
@@ -61,11 +67,22 @@ impl Claimed {
             record.detail = session.repo.mask(&error.to_string());
         }
         session.notify(Ended::Run(&record));
-        driven.map(|()| record).map_err(|error| match state.start.id.is_empty() {
+        match driven {
+            Ok(()) => Ok(record),
             // Without a first entry there is nothing to resume.
-            true => error,
-            false => Error::Halted { id: folder.id, source: Box::new(error) },
-        })
+            Err(error) if state.start.id.is_empty() => Err(error),
+            Err(_) if !folder.dir.path().join(journal::NAME).exists() => {
+                let branch = rescue(session.repo, &pool_of_the_run, &state.start.key)?;
+                let work =
+                    branch.map(|branch| format!("its work so far is on the branch {branch}; "));
+                Err(Error::refused(
+                    format!("the records of run {} were deleted while it worked", folder.id),
+                    format!("{}start again with `loope run`", work.unwrap_or_default()),
+                ))
+            }
+            Err(Error::GitUnfinished { .. }) if session.cancel.is_cancelled() => Ok(record),
+            Err(error) => Err(Error::Halted { id: folder.id, source: Box::new(error) }),
+        }
     }
 
     /// A crash may have come between the journal's last line and its views.

@@ -3,7 +3,9 @@
 mod begin;
 mod contract;
 mod drive;
+mod orphans;
 mod stored;
 
 pub use contract::Contract;
 pub(super) use drive::Claimed;
+pub(super) use orphans::{orphans, rescue};

@@ -12,6 +12,7 @@ use loope_core::run::{self, Entry, Event, State};
 use loope_core::settings::Layer;
 use loope_core::step;
 use loope_store::runs::RunFolder;
+use loope_store::spend::PastSpend;
 use loope_store::{Listing, journal};
 
 use super::drive::{CONTRACT, Claimed, LARGEST_CONTRACT};
@@ -69,18 +70,17 @@ impl Project {
         Ok(self.folder(id)?.dir.open_file(path)?)
     }
 
-    /// What all runs on record have spent.
+    /// What all runs and loops have spent, those that were cleaned up included.
     pub fn ledger(&self) -> Result<Ledger> {
-        let mut ledger = Ledger::default();
-        let problems = self.repo.store.each_run(|mut record| {
-            if record.was_cut_off()
-                && let Ok(Some(fuller)) = self.with_killed_attempts(&record.id)
-            {
-                record = fuller;
+        let past = self.repo.store.past_spend();
+        let problem = past.as_ref().err().map(ToString::to_string);
+        let PastSpend { mut ledger, entered, .. } = past.unwrap_or_default();
+        let unread = self.repo.store.each_run(|record| {
+            if !entered.contains(&record.id) {
+                self.enter_spend(&mut ledger, &record.id.clone(), record);
             }
-            record.charges().for_each(|it| ledger.enter(&record.id, &day_of(it.at_ms), it));
         })?;
-        ledger.problems = problems;
+        ledger.problems = unread.into_iter().map(|(_, why)| why).chain(problem).collect();
         for name in self.loops()? {
             match self.find_loop(&name)?.ledger() {
                 Ok(more) => ledger.absorb(&more),
@@ -88,6 +88,13 @@ impl Project {
             }
         }
         Ok(ledger)
+    }
+
+    /// Enters what the run with this `record` has spent, under `name`.
+    pub(in crate::project) fn enter_spend(&self, ledger: &mut Ledger, name: &str, record: Record) {
+        let fuller = record.was_cut_off().then(|| self.with_killed_attempts(&record.id).ok()?);
+        let record = fuller.flatten().unwrap_or(record);
+        record.charges().for_each(|charge| ledger.enter(name, &day_of(charge.at_ms), charge));
     }
 
     /// A run's record, with what its attempts had spent when its process died. Only `resume` puts
@@ -113,7 +120,7 @@ impl Project {
     /// Goes on from the last finished step, and tries a failed one again. `limits` may change
     /// caps and timeouts. A run that cannot get any further is returned as it is.
     pub fn resume(&self, id: &str, limits: &Layer, controls: &Controls) -> Result<Record> {
-        self.take_up(id, controls, |state, _| {
+        self.heeding(controls).take_up(id, controls, |state, _| {
             Ok(run::resumption(state, limits.change_limits(state.settings())?))
         })
     }
@@ -121,7 +128,7 @@ impl Project {
     /// Lets a waiting run go on, with `design-contract.md` as it is now. `message` answers an
     /// agent's question, or guides the steps to come.
     pub fn approve(&self, id: &str, message: Option<&str>, controls: &Controls) -> Result<Record> {
-        self.take_up(id, controls, |state, folder| {
+        self.heeding(controls).take_up(id, controls, |state, folder| {
             let contract =
                 folder.dir.read_text(CONTRACT, LARGEST_CONTRACT)?.map(|text| self.mask(&text));
             let message = message.map(|text| self.mask(text));
@@ -133,7 +140,7 @@ impl Project {
 
     /// Ends a waiting run, or with a `message` sends that back as a finding.
     pub fn reject(&self, id: &str, message: Option<&str>, controls: &Controls) -> Result<Record> {
-        self.take_up(id, controls, |state, _| {
+        self.heeding(controls).take_up(id, controls, |state, _| {
             let message = message.map(|text| self.mask(text));
             run::rejection(state, message.as_deref()).map(Some).map_err(Error::not_now)
         })
@@ -188,9 +195,10 @@ impl Project {
         let claimed = self.claim(id)?;
         let mut start = claimed.state.start.clone();
         self.repo.adopt_private_run(&start.key)?;
-        let event = first(&claimed.state, &claimed.folder)?;
-        if let Some(Event::Resumed { settings, .. }) = &event {
+        let mut event = first(&claimed.state, &claimed.folder)?;
+        if let Some(Event::Resumed { settings, died_at_ms, .. }) = &mut event {
             start.settings = (**settings).clone();
+            *died_at_ms = claimed.folder.last_sign_of_life().filter(|_| !claimed.state.stopped);
         }
         let session = self.session(controls, start.settings.clone());
         let Some(event) = event else {
