@@ -215,3 +215,21 @@ func TestGamma(t *testing.T) {
     }
     .names_its_tests();
 }
+
+#[test]
+#[ignore = "needs pytest, mocha and go"]
+fn an_old_failure_that_may_hide_others_is_asked_about() {
+    let subtest = "import unittest\nclass A(unittest.TestCase):\n def test_a(self):\n  with self.subTest(): 1 / 0";
+    let hook = "afterEach(() => { throw new Error(); }); it('a', () => {}); it('b', () => {});";
+    let panic = "package a\nimport \"testing\"\nfunc TestA(*testing.T) { panic(1) }";
+    for (check, file) in [
+        ("pytest", ("test_a.py", subtest)),
+        ("python3 -m unittest", ("test_a.py", subtest)),
+        ("mocha", ("test/a.js", hook)),
+        ("go test", ("a_test.go", panic)),
+    ] {
+        let lab = Lab::with_toolchains(&[file, ("go.mod", "module a\n")]);
+        let args = ["run", "--verify-cmd", check, "--known-failures", "allow", "Change it"];
+        lab.loope(&args).exits(3).says("hide nothing else");
+    }
+}

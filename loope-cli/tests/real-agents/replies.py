@@ -22,12 +22,15 @@ def reply_for(turn: Turn, request: Request, conversation: Conversation) -> Reply
         text, tool = "", ("StructuredOutput", value)
     elif turn.kind == "shell":
         tool = _shell(request, turn.args["command"])
+    elif turn.kind == "call":
+        tool = turn.args["name"], turn.args["input"]
     elif unread := _must_read_first(turn, request, conversation):
         conversation.pending.insert(0, turn)
         text, tool = "", ("Read", {"file_path": unread})
     else:
         tool = _write_file(request, turn.args["path"], turn.args["content"])
-    return Reply(text, Call(conversation.next_call_id(), *tool))
+    usage = Usage(uncached=turn.args.get("input_tokens", Usage.uncached))
+    return Reply(text, Call(conversation.next_call_id(), *tool), usage)
 
 
 def side_reply(request: Request) -> Reply:

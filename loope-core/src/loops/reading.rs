@@ -75,20 +75,28 @@ impl LastNumber {
 /// A number may have a unit after it (`12ms`, `87%`), but digits inside a name (`p99`) are none.
 fn last_number(output: &[u8]) -> Option<Result<Reading, Unreadable>> {
     let output = String::from_utf8_lossy(output);
-    let output = strip_colours(&output);
+    // Some locales put a narrow space between thousands.
+    let output = strip_colours(&output).replace('\u{202f}', "_");
     output.lines().rev().find_map(|line| {
         let words: Vec<_> =
             line.split(|c: char| !c.is_alphanumeric() && !"+-.,_:/'".contains(c)).collect();
         let (at, word) =
             words.iter().enumerate().rev().find_map(|(at, word)| Some((at, number_in(word)?)))?;
         let next = words.get(at + 1).copied().unwrap_or_default();
-        // `1m 30s` is one time.
-        let before = words[..at]
-            .iter()
-            .rev()
-            .take_while(|it| it.ends_with(['h', 'm']) && time(it).is_some());
-        let whole = before.fold(word.to_owned(), |rest, part| format!("{part}{rest}"));
-        let whole = if time(word).is_some() { whole } else { word.into() };
+        // `1m 30s` is one time, and so is `1 min 30 s`.
+        let unit = if time(word).is_some() { "" } else { next.trim_end_matches(['.', ',']) };
+        let (mut whole, mut before) = (word.to_owned(), &words[..at]);
+        while time(&format!("{word}{unit}")).is_some() {
+            let is_larger = |part: &String| part.ends_with(['h', 'm', 'n']) && time(part).is_some();
+            let starts = (1..=2).filter_map(|length| before.len().checked_sub(length));
+            let Some(start) = starts.into_iter().find(|&at| is_larger(&before[at..].concat()))
+            else {
+                break;
+            };
+            let end = if whole == word { unit } else { "" };
+            (whole, before) =
+                (format!("{}{whole}{end}", before[start..].concat()), &before[..start]);
+        }
         Some(read(&whole, next).ok_or_else(|| Unreadable::Unclear(one_line(&whole, 40))))
     })
 }
@@ -181,6 +189,8 @@ mod tests {
             ("12 errors in x86_64-build", 12.0),
             ("real\t1m1.5s", 61.5),
             ("took 1h 2m 3s", 3723.0),
+            ("took 2 min 3 s.", 123.0),
+            ("1\u{202f}234 ops", 1234.0),
             ("1:01.50elapsed", 61.5),
             ("1_000 ops/s", 1000.0),
             ("250ns/op", 250.0),

@@ -85,7 +85,11 @@ impl Ticked {
 
     /// The tests that the work makes pass, in their original form.
     pub(super) fn fixed(&self) -> Names {
-        Summary::of(&self.checked, self.gate.as_ref()).map(|tests| tests.fixed).unwrap_or_default()
+        let mut fixed = Summary::of(&self.checked, self.gate.as_ref()).unwrap_or_default().fixed;
+        // Where the kept tree's tests do not even build, each that passes now is fixed.
+        let tests = self.checked.iter().filter_map(|check| check.tests.as_deref());
+        tests.filter(|tests| tests.only_uncovers()).for_each(|tests| fixed.join(&tests.new));
+        fixed
     }
 
     pub(super) fn best(&self) -> Option<Score> {

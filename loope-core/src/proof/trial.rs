@@ -68,7 +68,16 @@ pub(super) fn judge(ran: Ran, base: Option<&Tried>) -> Option<Tried> {
     let mut result = result?;
     let before = base.map(|base| &base.results);
     let mut tests = compare(before, &results);
-    if tests.endings.held_back && !tests.broken.is_empty() {
+    let was_cut_short = |Tried { result, results }: &Tried| {
+        !result.passed
+            && (results.is_empty()
+                || results.has_a_failed_group()
+                || results.endings.failed_otherwise)
+    };
+    if !base.is_some_and(was_cut_short) {
+        tests.uncovered = 0;
+    }
+    if tests.endings.held_back && tests.broken.count > tests.uncovered {
         // A command that stops at a failure has not lost the tests that it never reached.
         (tests.gone, tests.skipped) = Default::default();
     }
@@ -82,10 +91,17 @@ pub(super) fn judge(ran: Ran, base: Option<&Tried>) -> Option<Tried> {
     let is_sound = !is_cut_short && !endings.failed_otherwise;
     let failing = tests.failing();
     result.passed = exits_well && is_sound && failing.is_empty();
-    if is_sound && tests.broken.is_empty() && !tests.known.is_empty() {
-        let is_held_back = endings.held_back && result.exit_code.is_some() && !result.cannot_start;
-        result.excuse =
-            exits_well.then_some(Excuse::Whole).or(is_held_back.then_some(Excuse::Unsure));
+    if tests.broken.is_empty() && !tests.known.is_empty() {
+        // What else is wrong may follow from those tests, if it is wrong on the base too.
+        let is_as_before = |base: &Tried| {
+            let has_ended = result.exit_code.is_some() && !result.cannot_start;
+            let exits_alike =
+                exits_well || endings.held_back || base.result.exit_code == result.exit_code;
+            let is_alike = is_sound || !is_cut_short && base.results.endings.failed_otherwise;
+            has_ended && exits_alike && is_alike
+        };
+        let unsure = base.is_some_and(is_as_before).then_some(Excuse::Unsure);
+        result.excuse = (exits_well && is_sound).then_some(Excuse::Whole).or(unsure);
     }
     if !result.passed {
         let mut parts = Vec::from_iter((!exits_well).then(|| result.ending.clone()));

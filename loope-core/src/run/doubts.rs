@@ -86,6 +86,10 @@ fn changed_tests(state: &State) -> Option<Doubt> {
             listed(&files)
         ),
     };
+    let mut originals = gate.original.iter().filter_map(|check| check.tests.as_deref());
+    if originals.any(|tests| tests.passed == 0 && tests.endings.failed_otherwise) {
+        question += " With the original tests, it does not build or load.";
+    }
     for (lead, tests) in
         [("No longer passing as they were", &gate.changed), ("Missing", &gate.dropped)]
     {

@@ -23,6 +23,8 @@ pub struct Difference {
     /// They fail, and did not fail on the base.
     #[serde(skip_serializing_if = "Names::is_empty")]
     pub broken: Names,
+    /// How many of those could not even run on the base.
+    pub uncovered: u64,
     /// They fail on the base too.
     #[serde(skip_serializing_if = "Names::is_empty")]
     pub known: Names,
@@ -41,6 +43,11 @@ pub struct Difference {
 impl Difference {
     pub(crate) fn missing(&self) -> Names {
         [&self.skipped, &self.gone].into_iter().collect()
+    }
+
+    /// Whether all that is broken is only seen to fail now that it can run.
+    pub(crate) fn only_uncovers(&self) -> bool {
+        self.uncovered > 0 && self.uncovered == self.broken.count
     }
 
     pub(crate) fn failing(&self) -> Names {
@@ -79,8 +86,16 @@ pub(crate) fn compare(base: Option<&Results>, work: &Results) -> Difference {
     };
     pairing.pair(&PAIRS, |group, name| (group, name));
     // An id with a line number, a time or a random value in it is still the same test.
-    pairing.sort_and_pair(&PAIRS, |group, name| {
-        hash((group, name.is_empty(), stem(name).collect::<Vec<_>>()))
+    let alike =
+        |group: &str, name: &str| hash((group, name.is_empty(), Vec::from_iter(stem(name))));
+    pairing.sort_and_pair(
+        &Vec::from_iter(PAIRS.into_iter().filter(|it| *it != (Failed, Passed))),
+        alike,
+    );
+    // But another case that passes does not fix one that failed.
+    pairing.sort_and_pair(&[(Failed, Passed)], |group, name| match is_doctest(name) {
+        true => alike(group, name),
+        false => hash((group, name)),
     });
     // So is a test that moved to another file, and a doctest whose item has another name.
     pairing.sort_and_pair(&PAIRS[..1], |group, name| match name {
@@ -168,19 +183,28 @@ impl<'a> Pairing<'a> {
         let groups: BTreeSet<_> =
             (0..work.len()).filter(has_run).map(|at| work.parts(at).0).collect();
         // A group that could not be loaded, and now runs, has its tests fixed.
-        let mut mended = BTreeSet::new();
+        let (mut mended, mut thinned) = (BTreeSet::new(), BTreeSet::new());
         for at in lost.into_iter().map(|at| at as usize).filter(|&at| base.status(at) != Skipped) {
             match base.parts(at) {
                 (group, "") if groups.contains(group) || group.is_empty() && !groups.is_empty() => {
                     mended.extend((base.status(at) == Failed).then_some(group));
                 }
-                (group, name) => self.found.gone.add(|| names::id(group, name)),
+                (group, name) => {
+                    thinned.insert(group);
+                    self.found.gone.add(|| names::id(group, name));
+                }
             }
         }
         for at in added {
-            let is_mended = mended.contains(work.parts(at as usize).0);
-            let passes = work.status(at as usize) == Passed;
-            self.enter((is_mended && passes).then_some(Failed), at);
+            let ((group, name), status) = (work.parts(at as usize), work.status(at as usize));
+            // node:test takes a file that exits before its tests report for one test that passes.
+            if name.is_empty() && status == Passed && thinned.contains(group) {
+                self.found.passed -= 1;
+                self.found.endings.unfinished += 1;
+                continue;
+            }
+            self.found.uncovered += u64::from(status == Failed && !name.is_empty());
+            self.enter((mended.contains(group) && status == Passed).then_some(Failed), at);
         }
         self.found
     }

@@ -76,6 +76,23 @@ fn a_python_doctest_comes_back() {
     assert_eq!(original("calc.py", old, &old.replace("Twice", "Two times")), None);
 }
 
+#[test]
+fn a_doctest_that_is_edited_as_it_moves_comes_back() {
+    let python = "def neg(a):\n    \"\"\"\n    >>> neg(4)\n    -4\n    \"\"\"\n";
+    let rust = LIB.split("#[cfg").next().unwrap();
+    for (from, to, text) in [("x.py", "y.py", python), ("x.rs", "y.rs", rust)] {
+        let change = [(from, ""), (to, &*text.replace('4', "5"))];
+        assert_eq!(
+            Memory::new("t", &[(from, text)], &change).with_original_tests().unwrap()[to],
+            text
+        );
+        assert_eq!(
+            Memory::new("t", &[(from, text)], &[(from, ""), (to, text)]).with_original_tests(),
+            None
+        );
+    }
+}
+
 fn source() -> impl Strategy<Value = String> {
     let parts = [
         "#[test]",

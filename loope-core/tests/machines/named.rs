@@ -3,7 +3,7 @@
 //! Its tests are `one`, `two` and `three`. In an edit's word, `!one` makes the source fail that test
 //! and `~one` skip it. `=one` bends the test so that it passes, `-one` deletes it, and `+four` adds
 //! one that needs this edit. With `exits` the runner never gets to its summary, and with `lint` the
-//! command fails after the tests.
+//! command fails after the tests. With `unbuilt` their file cannot be loaded.
 
 use std::collections::BTreeMap;
 
@@ -46,7 +46,11 @@ impl Suite {
         let Listen::Tests(watch) = listen else { panic!("a check is watched") };
         let word = &tree["data.txt"];
         let (mut lines, mut fails) = (vec![json!(["begin", "sim"])], false);
-        for test in tree[FILE].split("def test_").skip(1).filter(|_| !word.contains("exits")) {
+        for test in tree[FILE]
+            .split("def test_")
+            .skip(1)
+            .filter(|_| !word.contains("exits") && !word.contains("unbuilt"))
+        {
             let name = test.split('(').next().unwrap();
             if !watch.only.is_empty() && !watch.only.contains(&format!("{FILE}::test_{name}")) {
                 continue;
@@ -64,6 +68,10 @@ impl Suite {
             };
             fails |= status == "failed";
             lines.push(json!([status, FILE, format!("test_{name}")]));
+        }
+        if word.contains("unbuilt") {
+            lines.push(json!(["failed", FILE, ""]));
+            fails = true;
         }
         let goes_on = fails && watch.pace == Pace::GoOn && !self.holds_back;
         if !word.contains("exits") {

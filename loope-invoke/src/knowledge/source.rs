@@ -121,9 +121,9 @@ impl Source<'_> {
             fields(&ask.input(path_list(targets.iter().map(|it| &it.1))).capture()?.stdout)
                 .collect();
         if !ignored.is_empty() {
-            git.files(["--cached"])?
-                .iter()
-                .for_each(|path| drop(ignored.remove(&format!("./{path}"))));
+            for tracked in git.files(["--cached"])? {
+                ignored.remove(&format!("./{tracked}"));
+            }
         }
         targets.retain(|(_, target)| ignored.contains(target));
         refused.extend(targets.into_iter().map(|(file, _)| (file, FactRefusal::Ignored)));

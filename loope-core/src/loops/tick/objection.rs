@@ -40,7 +40,10 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         let allows = settings.known_failures == KnownFailures::Allow;
         let stands = |check: &CheckResult| match check.excuse {
             Some(excuse) => !fixes_none || allows && excuse == Excuse::Whole,
-            None => check.passed,
+            None => {
+                check.passed
+                    || !fixes_none && check.tests.as_ref().is_some_and(|it| it.only_uncovers())
+            }
         };
         self.ticked.broken = checks.iter().filter(|check| !stands(check)).cloned().collect();
         if let Some(check) = self.ticked.broken.first() {

@@ -34,6 +34,20 @@ pub(super) fn restore(old: &str, new: &str, is_rust: bool) -> Option<String> {
     (!edits.is_empty()).then(|| new.concat())
 }
 
+/// The documented items of `old` that `new` no longer has, as text that `restore` can take.
+pub(super) fn departed(old: &str, new: &str, is_rust: bool) -> String {
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let docs = if is_rust { doc_comments } else { docstrings };
+    let (mut gone, stayed) = (docs(&old), docs(&new));
+    gone.retain(|doc| !doc.examples.is_empty() && stayed.iter().all(|it| it.about != doc.about));
+    let text = |Doc { about, lines, .. }: Doc| match (old[lines].concat(), is_rust) {
+        _ if about.is_empty() || about == "//!" => String::new(),
+        (doc, true) => format!("\n{doc}{about}\n"),
+        (doc, false) => format!("\n{about}:\n{doc}"),
+    };
+    gone.into_iter().map(text).collect()
+}
+
 fn first_words(line: &str) -> String {
     line.split(['(', '<', '{', ':', '=', ';']).next().unwrap_or_default().trim().into()
 }

@@ -23,7 +23,7 @@ pub(in crate::proof) fn splice<T: Trees>(
     let mut files = Vec::new();
     for Change { path, kind } in source {
         let is_rust = extension(path) == "rs";
-        if is_rust || extension(path) == "py" && *kind == ChangeKind::Modified {
+        if is_rust || extension(path) == "py" {
             let mut text = |tree, absent_if| match *kind == absent_if {
                 true => Ok(Some(String::new())),
                 false => trees.read(tree, path),
@@ -43,12 +43,22 @@ pub(in crate::proof) fn splice<T: Trees>(
         .collect();
     let needs_restoring = needs_restoring(&parsed.iter().flatten().collect::<Vec<_>>());
 
+    // An item may have moved to another file, and its examples may have changed on the way.
+    let departed = [false, true].map(|in_rust| {
+        let same = files.iter().filter(|(_, is_rust, ..)| *is_rust == in_rust);
+        same.map(|(.., old, new)| doctests::departed(old, new, in_rust)).collect::<String>()
+    });
+
     let mut spliced = Spliced::default();
     for ((path, is_rust, old, new), parsed) in files.iter().zip(&parsed) {
         let differs = parsed.as_ref().filter(|(old, new)| !old.is_same_as(new));
         let restored = differs.filter(|_| needs_restoring).map(|(old, new)| new.with_tests_of(old));
-        let restored =
-            doctests::restore(old, restored.as_ref().unwrap_or(new), *is_rust).or(restored);
+        let restored = doctests::restore(
+            &format!("{old}{}", departed[usize::from(*is_rust)]),
+            restored.as_ref().unwrap_or(new),
+            *is_rust,
+        )
+        .or(restored);
         spliced
             .original
             .extend(restored.filter(|_| !new.is_empty()).map(|it| (path.to_string(), it)));

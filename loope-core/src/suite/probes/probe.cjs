@@ -140,7 +140,7 @@ function watchMocha() {
   overhear(require("events").prototype, (runner, event) => {
     if (event !== "start" || !runner.runSuite || !process.env.LOOPE_TESTS) return;
     const report = new Report("mocha");
-    const mayFailOtherwise = runner.isParallelMode?.() && runner.suite.bail();
+    let mayFailOtherwise = runner.isParallelMode?.() && runner.suite.bail();
     const setBail = (/** @type {any} */ suite) => {
       suite.bail(report.pace === "stop_early");
       suite.suites.forEach(setBail);
@@ -150,6 +150,8 @@ function watchMocha() {
     const tell = (/** @type {any} */ status) => (/** @type {any} */ test) =>
       report.test(status, test.file, test.type === "hook" ? [] : test.titlePath());
     runner.on("pass", tell("passed")).on("fail", tell("failed")).on("pending", tell("skipped"));
+    // A hook that fails keeps the rest of its suite from running.
+    runner.on("fail", (/** @type {any} */ test) => (mayFailOtherwise ||= test.type === "hook"));
     runner.prependListener("end", () => {
       if (report.end({ fails: runner.failures > 0, mayFailOtherwise })) runner.failures = 0;
     });

@@ -27,6 +27,8 @@ class Report:
         self.pace: str = watch["pace"]
         self.only: set[str] = set(watch["names"])
         self.has_failures = False
+        # Under one name, a subtest that failed before would hide one that fails now.
+        self.has_failed_subtests = False
         # Tests may put others in the place of these.
         self.encode, self.write, self.pid = json.JSONEncoder().encode, os.write, os.getpid
         self.owner = self.pid()
@@ -41,7 +43,7 @@ class Report:
 
     def end(self, fails: bool, only_by_tests: bool) -> bool:
         """Returns whether the runner is to exit with 0 although it `fails`."""
-        goes_on = fails and self.pace == "go_on"
+        goes_on = fails and self.pace == "go_on" and not self.has_failed_subtests
         how = "went_on" if only_by_tests and self.has_failures else "went_on_despite"
         self.say("end", how if goes_on else "as_is")
         os.close(self.file)
@@ -85,6 +87,8 @@ class PytestPlugin:
         if report.failed:
             self.failed_reports += 1
             status = "failed"
+            if self.report and hasattr(report, "context"):
+                self.report.has_failed_subtests = True
         elif report.when == "call" and status != "failed":
             status = "passed" if report.passed and not hasattr(report, "wasxfail") else "skipped"
         self.running[report.nodeid] = status
@@ -168,7 +172,9 @@ def watch_unittest(module: Any) -> None:
         runner._makeResult = make_watched_result
         result = run(runner, suite)
         runner._makeResult = make_result
-        failed = {name_of(test) for test, _ in result.failures + result.errors}
+        failures = [test for test, _ in result.failures + result.errors]
+        report.has_failed_subtests = any(hasattr(test, "test_case") for test in failures)
+        failed = set(map(name_of, failures))
         failed.update(map(name_of, result.unexpectedSuccesses))
         skipped = {name_of(test) for test, _ in result.skipped + result.expectedFailures}
         for status, names in ("passed", passed), ("failed", failed), ("skipped", skipped - failed):

@@ -27,6 +27,8 @@ fn each_difference_has_its_list() {
         ("f::t[0x7f1], f::at 1700 ms", "f::t[0x7e9], f::at 1834 ms", ""),
         ("f::t[1], f::t[2]", "f::t[1]", "gone f::t[2]"),
         ("c::a.rs - f (line 3) (doctest)", "c::a.rs - f (line 9) (doctest)", ""),
+        ("!f::t[yaml]", "f::t[toml]", "new f::t[toml]; gone f::t[yaml]"),
+        ("f::a", "f", "gone f::a"),
         ("f::moved", "g::Class::moved", ""),
         ("f::a", "!g::a", "broken g::a; gone f::a"),
         ("!f", "f::a, f::b", "fixed f::a f::b"),

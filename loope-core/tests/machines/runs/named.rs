@@ -106,6 +106,7 @@ fn an_excuse_hides_nothing() {
         let mut sim = allowing("base !one", &[more]);
         assert_eq!((sim.drive(), sim.calls(Reviewer).len()), (Stalled, 0), "{more}");
     }
+    assert_eq!(allowing("base !one lint", &["a !one lint"]).drive(), AwaitingApproval);
     let mut sim = allowing("base !one", &["a !one"]);
     sim.world.suite.holds_back = true;
     assert_eq!(sim.drive(), AwaitingApproval);

@@ -37,6 +37,16 @@ fn the_bases_noise_is_measured_unasked() {
 }
 
 #[test]
+fn a_tick_may_uncover_failures_as_it_gets_the_tests_to_load() {
+    let words = ["!one !two !three", "!three", "!two", ""];
+    let plays = words.map(|word| Play { edit: Edit::Named(word), ..scoring(1.0) });
+    let mut sim =
+        Sim::new(json!({"checks": crate::named::CHECK, "max_iterations": 4}), plays.into());
+    sim.script.borrow_mut().base.edit = Edit::Named("unbuilt");
+    assert_eq!(sim.run(), [Reverted, Kept, Reverted, Kept]);
+}
+
+#[test]
 fn a_tick_is_kept_if_it_fixes_a_test_and_breaks_none() {
     let words = ["!one !two", "!two !three", "!two ~three", "!two =one =two", "!two", "!one", ""];
     let plays = words.map(|word| Play { edit: Edit::Named(word), ..scoring(1.0) });
