@@ -32,6 +32,10 @@ jobs:
           cargo install --locked --git "$LOOPE_REPOSITORY" loope-cli
           npm install --global @anthropic-ai/claude-code @openai/codex
 
+      # Without user namespaces, codex's sandbox cannot start, and Loope refuses to use it.
+      - name: Let codex make its sandbox
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+
       # The caps hold for each shard. The time cap leaves room to finish and push.
       - name: Run this shard
         env:
@@ -45,3 +49,20 @@ jobs:
       - name: Show the report
         if: always()
         run: cat .loope/batches/*.md >>"$GITHUB_STEP_SUMMARY"
+
+      # This job's token may not push a change to .github/workflows/, and any push can fail.
+      # To get the branches from the artifact: git fetch results.bundle 'refs/heads/*:refs/heads/*'
+      - name: Pack the results
+        if: always()
+        run: |
+          mkdir "$RUNNER_TEMP/results"
+          cp .loope/batches/*.md "$RUNNER_TEMP/results/" || echo "There is no report."
+          if [ -n "$(git for-each-ref --no-merged HEAD refs/heads/)" ]; then
+            git bundle create "$RUNNER_TEMP/results/results.bundle" --branches --not HEAD
+          fi
+
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: loope-shard-${{ matrix.shard }}
+          path: ${{ runner.temp }}/results/

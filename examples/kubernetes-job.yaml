@@ -36,6 +36,10 @@ spec:
           # Indexes count from 0 and shards from 1. The cost cap holds for each shard.
           args:
             - |
+              # A pod has no user namespaces, which codex's own sandbox needs. The pod confines it.
+              mkdir -p .config/loope
+              echo 'agents.codex.args = ["--dangerously-bypass-approvals-and-sandbox"]' \
+                >.config/loope/config.toml
               git clone "$REPOSITORY" project
               cd project
               shard=$((JOB_COMPLETION_INDEX + 1))

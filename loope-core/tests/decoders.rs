@@ -331,3 +331,38 @@ proptest! {
         prop_assert_eq!(stream.decode_in_chunks(size), stream.decode_in_chunks(usize::MAX));
     }
 }
+
+const STEP: &str = r#"{"type":"step_start"}"#;
+const STOP: &str = r#"{"type":"step_finish","part":{"reason":"stop"}}"#;
+const SAID: &str = r#"{"type":"text","part":{"text":"Done."}}"#;
+
+#[test]
+fn opencode_goes_on_after_it_compacts_and_may_then_exit_with_1() {
+    let overflow = r#"{"type":"error","error":{"name":"ContextOverflowError"}}"#;
+    let compacted =
+        r#"{"type":"text","part":{"text":"Go on.","metadata":{"compaction_continue":true}}}"#;
+    let so_far = [STEP, overflow, STEP, SAID, STOP, compacted];
+    assert!(Stream::new(Dialect::OpenCode, &so_far, None).decode().result.is_err());
+    let whole =
+        Stream::new(Dialect::OpenCode, &[&so_far[..], &[STEP, SAID, STOP]].concat(), Some(1));
+    assert_eq!(whole.decode().result.unwrap().text, "Done.");
+    assert!(Stream::new(Dialect::OpenCode, &[STEP, SAID, STOP], Some(1)).decode().result.is_err());
+}
+
+#[test]
+fn codex_has_not_answered_if_its_sandbox_let_no_command_run() {
+    let command = |code: u8, output: &str| {
+        let item = json!({"type": "command_execution", "command": "ls", "exit_code": code, "aggregated_output": output});
+        json!({"type": "item.completed", "item": item}).to_string()
+    };
+    let (refused, ran) = (command(1, "bwrap: Creating new namespace failed"), command(0, ""));
+    let end = [
+        r#"{"type":"item.completed","item":{"type":"agent_message","text":"VERDICT: PASS"}}"#,
+        r#"{"type":"turn.completed"}"#,
+    ];
+    let after = |commands: &[&str]| {
+        Stream::new(Dialect::Codex, &[commands, &end].concat(), Some(0)).decode().result
+    };
+    assert!(after(&[&refused]).unwrap_err().message.contains("user namespaces"));
+    assert!(after(&[&ran, &refused]).is_ok());
+}

@@ -65,6 +65,10 @@ impl Surroundings for Project {
         Ok(())
     }
 
+    fn project_settings(&self, _: &AgentRef, _: &str) -> loope_core::agent::ProjectSettings {
+        Default::default()
+    }
+
     fn profile(&self, _: &AgentRef) -> Profile {
         Profile { dialect: Dialect::Codex, context_window: 1, billed_key: None }
     }

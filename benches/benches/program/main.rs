@@ -21,6 +21,8 @@ fn main() -> Result {
     suite.case("suites", suites::per_iteration)?;
     suite.heavy_case("results", suites::many_results)?;
     suite.case("runs", runs)?;
+    suite.case("clean", clean)?;
+    suite.case("import", import)?;
     suite.case("batch", batch)
 }
 
@@ -38,6 +40,46 @@ fn runs(size: &Size) -> Result {
         let ms = sample(|| lab.run(binary, args))?;
         size.report(&format!("loope {} over {count} runs", args.join(" ")), ms, "ms", Some(50.0));
     }
+    Ok(())
+}
+
+/// Looks through copies of a real run's whole folder.
+fn clean(size: &Size) -> Result {
+    let (lab, count) = (loope::lab(1)?, size.of(5_000));
+    let id = loope::converge(&lab, &[], 1)?.id;
+    let copy = format!(
+        "cd .loope/runs; for n in $(seq 2 {count}); do cp -Rl {id} $(printf %04d $n)-copy; rm $(printf %04d $n)-copy/.lock; done"
+    );
+    lab.run("sh", &["-c", &copy])?;
+    let look = || lab.run(loope::binary()?, &["clean", "--dry-run", "--older-than", "0"]);
+    ensure(String::from_utf8(look()?)?.matches("remove run").count() == count, "runs are missing")?;
+    size.report(
+        &format!("loope clean --dry-run over {count} runs"),
+        sample(look)?,
+        "ms",
+        Some(2e3),
+    );
+    Ok(())
+}
+
+/// Into an empty store. The facts' files have 50 lines each.
+fn import(size: &Size) -> Result {
+    let (lab, count) = (Lab::new()?, size.of(10_000));
+    let line = |n: usize| format!("setting_{n:06} = value\n");
+    for file in 0..count.div_ceil(50) {
+        lab.write(format!("s/{file}"), (50 * file..50 * (file + 1)).map(line).collect::<String>())?;
+    }
+    lab.commit()?;
+    let fact = |n: usize| {
+        let check = json!({"file": format!("s/{}", n / 50), "contains": line(n)});
+        json!({"claim": format!("setting_{n:06} is set"), "check": check})
+    };
+    lab.write("../facts.json", json!({"facts": Vec::from_iter((0..count).map(fact))}).to_string())?;
+    let time = seconds(|| lab.run(loope::binary()?, &["knowledge", "import", "../facts.json"]))?;
+    let stored: Value =
+        serde_json::from_slice(&lab.run(loope::binary()?, &["knowledge", "export"])?)?;
+    ensure(stored["facts"].as_array().is_some_and(|all| all.len() == count), "facts are missing")?;
+    size.report(&format!("loope knowledge import of {count} facts"), time, "s", Some(5.0));
     Ok(())
 }
 

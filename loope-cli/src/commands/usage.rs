@@ -61,10 +61,12 @@ fn rows(ledger: &Ledger, latest: usize) -> Vec<Vec<Line>> {
 
 fn row(name: Line, total: &Total) -> Vec<Line> {
     let retried = (total.retried != Default::default()).then(|| total.retried.to_string());
+    let at_least = if total.usage.undercounted_calls > 0 { "≥ " } else { "" };
+    let tokens = |count: u64| format!("{at_least}{}", grouped(count));
     let cells = [
         format!("{:>5}", total.calls),
-        format!("{:>12}", grouped(total.usage.input_tokens)),
-        format!("{:>10}", grouped(total.usage.output_tokens)),
+        format!("{:>12}", tokens(total.usage.input_tokens)),
+        format!("{:>10}", tokens(total.usage.output_tokens)),
         total.usage.cost_text().trim_start_matches("cost ").into(),
         retried.unwrap_or_default(),
     ];

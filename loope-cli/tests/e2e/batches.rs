@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::lab::{CHECK, Ended, FIX, Lab, TASK, wait_for};
+use crate::lab::{CHECK, Ended, FIX, Lab, PASS, TASK, wait_for};
 
 impl Lab {
     /// Writes tasks `t0`, `t1`, … beside the project, each with its own keys.
@@ -233,4 +233,44 @@ fn a_batch_keeps_a_workspace_for_each_job_only_while_it_runs() {
     lab.agent("claude", &[&format!("mark in$call; await in6; {FIX}")]);
     lab.batch(&lab.plain_tasks(6), &["--jobs", "6", "--no-baseline"]).exits(0);
     assert_eq!(lab.workspaces(), 4);
+}
+
+#[test]
+fn a_login_error_holds_back_the_tasks_that_need_that_agent() {
+    let lab = Lab::new();
+    lab.agent("codex", &["fail 'unexpected status 401 Unauthorized'"]);
+    lab.agent("claude", &[FIX, FIX, PASS]);
+    let file = lab.tasks(&[json!({}), json!({}), json!({"reviewer": "claude"})]);
+    let batch = lab.batch(&file, &["--json"]).exits(1).says("codex is not logged in").json();
+    assert_eq!(each(&batch, "/run/stop_reason"), json!(["step_failed", null, "converged"]));
+}
+
+#[test]
+fn a_task_whose_run_cannot_be_read_is_not_paid_for_again() {
+    let lab = Lab::new();
+    let file = lab.plain_tasks(2);
+    lab.batch(&file, &[]).exits(0);
+    for (run, journal) in lab.runs().iter().zip(["damaged\ndamaged\n", ""]) {
+        lab.write(run.join("run.json"), "{");
+        lab.write(run.join("journal.jsonl"), journal);
+    }
+    lab.batch(&file, &[]).exits(1).says("cannot be read");
+    assert_eq!(lab.prompts("claude").len(), 2);
+}
+
+#[test]
+fn a_push_that_the_remote_declines_is_not_tried_under_another_name() {
+    let lab = Lab::new();
+    let (file, remote) = (lab.plain_tasks(1), lab.remote());
+    lab.git(&["-C", &remote, "config", "receive.hideRefs", "refs/heads/loope"]);
+    lab.before_git(r#"case "$*" in *" push "*) echo >>~/pushes ;; esac"#);
+    lab.batch(&file, &["--push", &remote]).exits(1).says("not pushed");
+    assert_eq!(lab.read("../home/pushes"), "\n");
+}
+
+#[test]
+fn fewer_tasks_work_at_once_where_few_files_may_be_open() {
+    let lab = Lab::new();
+    let args = ["batch", &lab.plain_tasks(8), "--jobs", "8", "--verify-cmd", CHECK];
+    lab.as_a_user("ulimit -n 150", &args).exits(0).says("2 tasks work at once");
 }

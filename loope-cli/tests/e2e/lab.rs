@@ -131,6 +131,28 @@ impl Lab {
         self.program(env!("CARGO_BIN_EXE_loope"), args)
     }
 
+    /// `loope` after a line of shell. Files' modes hold for it, also if the tests run as root.
+    #[track_caller]
+    pub(crate) fn as_a_user(&self, line: &str, args: &[&str]) -> Ended {
+        let plain =
+            r#"[ "$(id -u)" != 0 ] || set -- setpriv --bounding-set=-all --inh-caps=-all "$@""#;
+        let script = format!("{line}\n{plain}\nexec \"$@\"");
+        let words = [&["-c", &script, "_", env!("CARGO_BIN_EXE_loope")], args].concat();
+        self.spawn(&mut self.program("sh", &words)).finish()
+    }
+
+    /// Has `script` run before each of Loope's git calls, with that call's arguments.
+    pub(crate) fn before_git(&self, script: &str) {
+        let link = self.root.join("bin/git");
+        let git = fs::read_link(&link).unwrap();
+        fs::remove_file(&link).unwrap();
+        // Written by a child: a file that this process had open might be busy when it is run.
+        let text = format!("#!/bin/sh\n{script}\nexec {} \"$@\"", git.display());
+        let write =
+            ["-c", r#"printf '%s\n' "$1" >"$0"; chmod +x "$0""#, link.to_str().unwrap(), &text];
+        assert!(self.program("sh", &write).status().unwrap().success());
+    }
+
     /// Output goes to files, so that a leaked child cannot hold a pipe open.
     pub(crate) fn spawn(&self, command: &mut Command) -> Running {
         let log = self.root.join(format!("loope-{}", self.started.fetch_add(1, Ordering::Relaxed)));

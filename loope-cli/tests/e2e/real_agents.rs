@@ -78,7 +78,7 @@ pub(crate) fn write_file(path: &str, content: &str) -> Value {
     json!({ "write_file": { "path": path, "content": content } })
 }
 
-fn run_by<'a>(agent: &'a str, flags: &[&'a str]) -> Vec<&'a str> {
+pub(crate) fn run_by<'a>(agent: &'a str, flags: &[&'a str]) -> Vec<&'a str> {
     let cast = ["--implementer", agent, "--reviewer", agent];
     [&["loope", "run", "--verify-cmd", CHECK], &cast[..], flags, &[TASK]].concat()
 }

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::config::Config;
+use super::project_settings::{OPENCODE, ProjectSettings};
 use super::reference::check_model;
 use super::{Dialect, Failure, FailureKind};
 
@@ -22,6 +24,14 @@ pub struct Request<'a> {
     pub home: Option<&'a str>,
     pub cost_cap_usd: Option<f64>,
     pub extra_args: &'a [String],
+    /// For a read-only step: the project's settings for the CLI.
+    pub project: &'a ProjectSettings,
+    /// For one that writes: the folders that it needs beside `workdir`.
+    pub writable: &'a [String],
+    /// Whether the user has told gemini to trust the checkout.
+    pub is_trusted: bool,
+    /// The user's own `OPENCODE_CONFIG_CONTENT`.
+    pub opencode_config: Option<&'a str>,
     pub prompt: &'a str,
 }
 
@@ -61,7 +71,7 @@ pub fn invocation(request: &Request<'_>) -> Result<Invocation, Failure> {
     match request.dialect {
         Dialect::Claude => claude(request, &mut call),
         Dialect::Codex => codex(request, &mut call),
-        Dialect::OpenCode => opencode(request, &mut call),
+        Dialect::OpenCode => opencode(request, &mut call)?,
         Dialect::Gemini => gemini(request, &mut call)?,
         Dialect::Plain => return plain(request, call),
     }
@@ -87,14 +97,11 @@ pub fn check_read_only(
         return Ok(());
     }
     let folders = [".opencode/plugin", ".opencode/plugins"].into_iter();
-    let configs =
-        ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"]
-            .into_iter();
     // An escape could spell the key.
     let names_plugins = |text: String| text.contains("\"plugin") || text.contains("\\u00");
     let mut found = folders
         .filter(|path| read(path).is_some())
-        .chain(configs.filter(|path| read(path).is_some_and(names_plugins)));
+        .chain(OPENCODE.into_iter().filter(|path| read(path).is_some_and(names_plugins)));
     found.next().map_or(Ok(()), |path| {
         Err(refusal(format!(
             "opencode always runs a project's plugins ({path}), so it cannot be read-only here: \
@@ -122,9 +129,15 @@ fn claude(request: &Request<'_>, call: &mut Invocation) {
         call.push(&["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob"]);
         // The project's settings can hold hooks and servers, which run commands.
         call.push(&["--strict-mcp-config", "--setting-sources", "user"]);
+        let denied = Vec::from_iter(request.project.denied.iter().map(|(rule, _)| rule));
+        if !denied.is_empty() {
+            call.push(&["--settings", &json!({"permissions": {"deny": denied}}).to_string()]);
+        }
         call.push(&["--add-dir", request.scratch_dir]);
     } else {
         call.push(&["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]);
+        // That tool would take the work out of the workspace.
+        call.push(&["--disallowedTools", "EnterWorktree"]);
     }
     // Also ends the list of values that the flag before it takes.
     call.push(&["--no-session-persistence"]);
@@ -163,6 +176,7 @@ fn codex(request: &Request<'_>, call: &mut Invocation) {
         // Without the network, no test can open a socket.
         let network = "sandbox_workspace_write.network_access=true";
         call.push(&["--sandbox", "workspace-write", "-c", network]);
+        request.writable.iter().for_each(|folder| call.push(&["--add-dir", folder]));
     }
     // codex says when a usage limit ends in local time, and names no zone.
     call.set("TZ", "UTC");
@@ -173,34 +187,45 @@ fn codex(request: &Request<'_>, call: &mut Invocation) {
     }
 }
 
-fn opencode(request: &Request<'_>, call: &mut Invocation) {
+fn opencode(request: &Request<'_>, call: &mut Invocation) -> Result<(), Failure> {
     // A title saves the request that would make one up.
     call.push(&["run", "--format", "json", "--dir", request.workdir, "--title", "Loope"]);
     // An unanswered question ends the run and a denial does not, so what opencode asks about by
     // default is denied. The last rule that matches wins, so the order of the keys matters.
-    let secrets = r#""*.env":"deny","*.env.*":"deny","*.env.example":"allow""#;
-    let config = if request.read_only {
+    let rules =
+        |rules: &[(&str, &str)]| Config::table(rules.iter().map(|&(key, to)| (key, to.into())));
+    let secrets = rules(&[("*.env", "deny"), ("*.env.*", "deny"), ("*.env.example", "allow")]);
+    let secrets = Config::table([("read", secrets)]);
+    let own = if request.read_only {
         call.push(&["--agent", "loope-read-only"]);
         call.set("OPENCODE_DISABLE_PROJECT_CONFIG", 1);
-        let step = json!(format!("{}/*", request.scratch_dir));
-        let permission = format!(
-            r#"{{"*":"deny","read":{{"*":"allow",{secrets}}},"grep":"allow","glob":"allow","external_directory":{{{step}:"allow"}}}}"#
-        );
-        format!(
-            r#"{{"agent":{{"loope-read-only":{{"mode":"primary","permission":{permission}}}}}}}"#
-        )
+        let step = rules(&[(&format!("{}/*", request.scratch_dir), "allow")]);
+        let allowed =
+            rules(&[("*", "deny"), ("read", "allow"), ("grep", "allow"), ("glob", "allow")]);
+        let denied = request.project.denied.iter();
+        let denied =
+            denied.map(|(tool, pattern)| Config::table([(tool, rules(&[(pattern, "deny")]))]));
+        let more =
+            [Config::table([("external_directory", step)]), secrets].into_iter().chain(denied);
+        let agent = [("mode", "primary".into()), ("permission", more.fold(allowed, Config::with))];
+        ("agent", Config::table([("loope-read-only", Config::table(agent))]))
     } else {
         call.push(&["--auto"]);
-        format!(
-            r#"{{"permission":{{"external_directory":"deny","doom_loop":"deny","read":{{{secrets}}}}}}}"#
+        (
+            "permission",
+            rules(&[("external_directory", "deny"), ("doom_loop", "deny")]).with(secrets),
         )
     };
+    let users = Config::parse(request.opencode_config.unwrap_or("{}"))
+        .map_err(|error| refusal(format!("OPENCODE_CONFIG_CONTENT cannot be read: {error}")))?;
+    let config = serde_json::to_string(&users.with(Config::table([own]))).map_err(refusal)?;
     call.set("OPENCODE_CONFIG_CONTENT", config);
     if let Some(home) = request.home {
         for kind in ["config", "data", "state", "cache"] {
             call.set(&format!("XDG_{}_HOME", kind.to_uppercase()), format!("{home}/{kind}"));
         }
     }
+    Ok(())
 }
 
 /// A list of what is allowed, so that sub-agents, plan mode and tools yet to come are all denied.
@@ -235,6 +260,9 @@ fn gemini(request: &Request<'_>, call: &mut Invocation) -> Result<(), Failure> {
         call.set("GEMINI_CLI_TRUST_WORKSPACE", false);
     } else {
         call.push(&["--approval-mode", "yolo"]);
+        if request.is_trusted {
+            call.set("GEMINI_CLI_TRUST_WORKSPACE", true);
+        }
     }
     if let Some(home) = request.home {
         call.set("GEMINI_CLI_HOME", home);

@@ -41,7 +41,7 @@ pub struct Failure {
     pub kind: FailureKind,
     /// The cause, in the CLI's own words where it gave any.
     pub message: String,
-    /// When a usage limit ends, in Unix seconds, if that is known.
+    /// When a usage limit or a stated delay ends, in Unix seconds, if that is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resets_at: Option<u64>,
 }

@@ -21,6 +21,13 @@ pub struct Usage {
     pub cost_usd: Option<f64>,
     /// Agent calls whose cost is not known, and so is missing from `cost_usd`.
     pub unpriced_calls: u32,
+    /// Agent calls whose figures leave out their sub-agents. With any, all here is a lower bound.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub undercounted_calls: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 impl Usage {
@@ -54,6 +61,7 @@ impl Add for Usage {
                 (a, b) => a.or(b),
             },
             unpriced_calls: self.unpriced_calls.saturating_add(other.unpriced_calls),
+            undercounted_calls: self.undercounted_calls.saturating_add(other.undercounted_calls),
         }
     }
 }
@@ -73,6 +81,7 @@ impl Sum for Usage {
 /// Tokens and cost in a few words. A cost that is not known never reads as zero.
 impl fmt::Display for Usage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.undercounted_calls > 0 { "at least " } else { "" })?;
         match self.total_tokens() {
             n @ ..1_000 => write!(f, "{n} tokens, "),
             n @ ..1_000_000 => write!(f, "{:.1}k tokens, ", n as f64 / 1e3),
@@ -89,7 +98,7 @@ impl Usage {
             true => format!("${usd:.4}"),
             false => format!("${usd:.2}"),
         };
-        match (self.cost_usd, self.unpriced_calls) {
+        match (self.cost_usd, self.unpriced_calls.max(self.undercounted_calls)) {
             (Some(usd), 0) => dollars(usd),
             (Some(usd), _) if usd > 0.0 => format!("{} + unknown", dollars(usd)),
             (None, 0) if self.total_tokens() == 0 => "no spend".into(),

@@ -27,6 +27,11 @@ pub trait Trees {
     /// `tree`, with these texts in these of its plain files.
     fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Done<TreeId, Self>;
 
+    /// Those of `paths` that `tree` may have. It saves reading the others one by one.
+    fn present(&mut self, _tree: &TreeId, paths: Vec<String>) -> Done<Vec<String>, Self> {
+        Ok(paths)
+    }
+
     fn changed_paths(&mut self, from: &TreeId, to: &TreeId) -> Done<Vec<String>, Self> {
         Ok(self.changes(from, to)?.into_iter().map(|change| change.path).collect())
     }

@@ -61,7 +61,12 @@ impl LoopConfig {
         agents.extend([self.verifier()].into_iter().chain(settings.fallback.clone()));
         agents.sort();
         agents.dedup();
-        let mut outline = Outline::new(settings, &definition.goal, agents);
+        let mut outline = Outline::new(
+            settings,
+            &definition.goal,
+            agents,
+            vec![self.verifier(), self.orchestrator()],
+        );
         outline.commands.extend(definition.score_cmd.clone().map(|command| ("score", command)));
         Outline { folder: Some(&definition.folder), ..outline }
     }

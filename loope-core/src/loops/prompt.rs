@@ -49,7 +49,7 @@ pub(super) fn for_role(
     page.quote("The task: the goal", &definition.goal);
     page.quote("What the project's people said", &state.guidance.join("\n\n"));
     page.quote("This tick's focus", &state.focus);
-    material.memory.iter().for_each(|block| page.say(block));
+    page.background(material);
 
     let better = if definition.minimize { "Lower" } else { "Higher" };
     let best = tick.best().map_or("none yet".into(), |best| best.value.to_string());

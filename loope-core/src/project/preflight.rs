@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::Progress;
-use crate::agent::AgentRef;
+use crate::agent::{AgentRef, ProjectSettings};
 use crate::host::{Now, Profile};
 use crate::ledger::price_for;
 use crate::settings::Settings;
@@ -50,8 +50,9 @@ pub trait Surroundings {
     type Error: From<Refusal>;
 
     fn location(&self) -> Location;
-    /// Fails if the agent is not installed.
+    /// Fails if the agent is not installed, or could run no command.
     fn find_agent(&self, agent: &AgentRef) -> Result<(), Self::Error>;
+    fn project_settings(&self, agent: &AgentRef, folder: &str) -> ProjectSettings;
     fn profile(&self, agent: &AgentRef) -> Profile;
     fn tracks_a_file_in(&self, folder: &str) -> Result<bool, Self::Error>;
     fn ignores(&self, folder: &str) -> Result<bool, Self::Error>;
@@ -69,6 +70,8 @@ pub struct Outline<'a> {
     /// The requirement or the goal.
     pub task: &'a str,
     pub agents: Vec<AgentRef>,
+    /// Those of them that have a read-only role.
+    pub readers: Vec<AgentRef>,
     /// The commands that it will run, each after what it is for.
     pub commands: Vec<(&'static str, String)>,
     /// Where it is to work, unless it has its base already.
@@ -76,13 +79,18 @@ pub struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    pub(crate) fn new(settings: &'a Settings, task: &'a str, agents: Vec<AgentRef>) -> Self {
+    pub(crate) fn new(
+        settings: &'a Settings,
+        task: &'a str,
+        agents: Vec<AgentRef>,
+        readers: Vec<AgentRef>,
+    ) -> Self {
         let setup = settings.workspace.setup.iter().map(|setup| ("setup", setup.clone()));
         let clones = settings.clone.iter();
         let clones = clones.map(|it| ("clone", format!("{} into {}", it.source, it.dest)));
         let checks = settings.checks.iter().map(|check| ("check", check.clone()));
         let commands = setup.chain(clones).chain(checks).collect();
-        Self { settings, task, agents, commands, folder: None }
+        Self { settings, task, agents, readers, commands, folder: None }
     }
 
     pub fn check<S: Surroundings>(&self, around: &S) -> Result<(), S::Error> {
@@ -119,6 +127,14 @@ impl<'a> Outline<'a> {
                 format!("{key} is set, so {name}'s calls may be billed to that API key")
             });
             warnings.extend(billed.filter(|warning| !warnings.contains(warning)));
+            let left_out = around.project_settings(agent, self.folder.unwrap_or_default()).left_out;
+            if self.readers.contains(agent) && !left_out.is_empty() {
+                warnings.push(format!(
+                    "in read-only roles {name} goes without the project's settings, so without {}; \
+                     if it needs that, put it in your own settings for {name}",
+                    left_out.join(", ")
+                ));
+            }
             let is_priced =
                 profile.dialect.reports_cost() || price_for(agent, &self.settings.prices).is_some();
             if is_capped && !is_priced {

@@ -4,7 +4,7 @@
 use super::check::check;
 use super::instructions::{self, instructs_agents};
 use crate::host::{Host, Place};
-use crate::step::{self, Order, Report, Scope};
+use crate::step::{self, Order, Report, Scope, View};
 use crate::text::paths::{PathSet, listed};
 
 /// Makes the latest attempt of each order, and calls `ended` with each step's id as it finishes.
@@ -34,7 +34,13 @@ pub(crate) fn attempt<H: Host>(
     let instructs = |path: &str| instructs_agents(path, scope.settings);
     let is_tainted = scope.strays.iter().any(|path| instructs(path))
         || host.ignored_changed(scope.started_at_ms, &instructs);
-    step::read(host, scope, orders, (&view, is_tainted.then_some(Place::Workspace)), ended)
+    let rules = instructions::for_a_prompt(host, scope.base, scope.folder, &changed)?;
+    let view = View {
+        tree: &view,
+        must_be_in: is_tainted.then_some(Place::Workspace),
+        rules: &host.mask(&rules),
+    };
+    step::read(host, scope, orders, view, ended)
 }
 
 /// Finds out how an attempt went whose process died.

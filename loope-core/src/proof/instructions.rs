@@ -6,6 +6,7 @@ use crate::git::TreeId;
 use crate::host::Trees;
 use crate::settings::Settings;
 use crate::text::files::{extension, is_in, split};
+use crate::text::head;
 
 /// Files and folders that Claude Code, Codex, OpenCode or Gemini CLI take orders from.
 const NAMES: &str = "agents.md agents.override.md claude.md claude.local.md gemini.md \
@@ -14,7 +15,9 @@ const NAMES: &str = "agents.md agents.override.md claude.md claude.local.md gemi
 
 /// The files that agents read first, and that may stand for others.
 const ENTRY_POINTS: [&str; 4] = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/CLAUDE.md"];
+const MOST_FOLDERS: usize = 16;
 const MOST_FILES_READ: usize = 96;
+const LONGEST_IN_A_PROMPT: usize = 32 * 1024;
 
 /// Those of the changed `paths` that instruct agents: by their name, or because the base's instructions are
 /// links to them or import them as `@path`.
@@ -26,33 +29,72 @@ pub(super) fn changed<T: Trees>(
     settings: &Settings,
 ) -> Result<Vec<String>, T::Error> {
     let by_name = |path: &str| instructs_agents(path, settings);
-    let mut included = Vec::new();
-    let mut folders = Vec::new();
-    for path in paths.iter().filter(|path| is_markdown(path) && !by_name(path)) {
-        let above = path.match_indices('/').map(|(end, _)| &path[..end]);
-        for at in ["", folder].into_iter().chain(above) {
-            // Half of the reads are kept for what these files import.
-            if !folders.contains(&at) && included.len() < MOST_FILES_READ / 2 {
-                folders.push(at);
-                included.extend(ENTRY_POINTS.map(|name| joined(at, name)));
+    let unsure: Vec<_> = paths.iter().filter(|path| is_markdown(path) && !by_name(path)).collect();
+    let included = match unsure.is_empty() {
+        true => Vec::new(),
+        false => in_force(trees, base, folder, unsure)?,
+    };
+    let is_included = |path: &str| included.iter().any(|(file, _)| file == path);
+    Ok(paths.iter().filter(|path| by_name(path) || is_included(path)).cloned().collect())
+}
+
+/// The base's instructions for work in `folder` that changes `paths`, each file after its name.
+/// Most CLIs do not send them to the model in a read-only step.
+pub(super) fn for_a_prompt<T: Trees>(
+    trees: &mut T,
+    base: &TreeId,
+    folder: &str,
+    paths: &[String],
+) -> Result<String, T::Error> {
+    let (mut all, mut seen) = (String::new(), BTreeSet::new());
+    for (file, text) in in_force(trees, base, folder, paths)? {
+        let text = text.trim();
+        if text.is_empty()
+            || is_markdown(text) && !text.contains(char::is_whitespace)
+            || !seen.insert(text.to_owned())
+        {
+            continue;
+        }
+        let shown = head(text, LONGEST_IN_A_PROMPT.saturating_sub(all.len()));
+        let rest = if shown == text { "" } else { "[The rest is in that file.]\n" };
+        all += &format!("==> {file} <==\n{shown}\n{rest}\n");
+    }
+    Ok(all)
+}
+
+/// The files that agents read first in `folder` and above `paths`, and what those import, with
+/// their texts in `tree`. One that is imported and missing has an empty text.
+fn in_force<'a, T: Trees>(
+    trees: &mut T,
+    tree: &TreeId,
+    folder: &str,
+    paths: impl IntoIterator<Item = &'a String>,
+) -> Result<Vec<(String, String)>, T::Error> {
+    let (mut folders, inside) = (vec![String::new()], format!("{folder}/"));
+    for path in [inside].into_iter().chain(paths.into_iter().cloned()) {
+        for above in path.match_indices('/').map(|(end, _)| path[..end].to_owned()) {
+            if folders.len() < MOST_FOLDERS && !folders.contains(&above) {
+                folders.push(above);
             }
         }
     }
-    for at in 0..MOST_FILES_READ {
-        let Some(file) = included.get(at).cloned() else { break };
-        let text = trees.read(base, &file)?.unwrap_or_default();
+    let entries = folders.iter().flat_map(|at| ENTRY_POINTS.map(|name| joined(at, name)));
+    let (mut files, mut texts) = (trees.present(tree, entries.collect())?, Vec::new());
+    while let Some(file) = files.get(texts.len()).filter(|_| texts.len() < MOST_FILES_READ) {
+        let (text, own) = (trees.read(tree, file)?.unwrap_or_default(), split(file).0.to_owned());
         // A link reads as its target.
         let link = Some(text.as_str()).filter(|text| !text.contains('\n'));
         let imports = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
         let imports = imports.map(|name| name.trim_end_matches(['.', ',', ';', ':', ')']));
         for name in imports.chain(link).filter(|name| is_markdown(name)) {
-            let path = joined(split(&file).0, name);
-            if !included.contains(&path) {
-                included.push(path);
+            let path = joined(&own, name);
+            if !files.contains(&path) {
+                files.push(path);
             }
         }
+        texts.push(text);
     }
-    Ok(paths.iter().filter(|path| by_name(path) || included.contains(path)).cloned().collect())
+    Ok(files.into_iter().zip(texts.into_iter().chain(std::iter::repeat(String::new()))).collect())
 }
 
 fn is_markdown(path: &str) -> bool {

@@ -151,7 +151,12 @@ impl Start {
     pub fn outline(&self) -> Outline<'_> {
         let design_only = self.kind == RunKind::Design;
         let agents = self.settings.agents(design_only);
-        let mut outline = Outline::new(&self.settings, &self.requirement, agents);
+        let mut outline = Outline::new(
+            &self.settings,
+            &self.requirement,
+            agents,
+            self.settings.readers(design_only),
+        );
         outline.commands.retain(|(what, _)| !design_only || *what != "check");
         Outline { folder: Some(&self.folder), ..outline }
     }

@@ -46,7 +46,7 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
         page.quote("The design contract", state.contract().unwrap_or_default());
     }
     page.quote("What the project's people said", &state.guidance.join("\n\n"));
-    material.memory.iter().for_each(|block| page.say(block));
+    page.background(material);
     match role {
         Role::Designer => {}
         Role::Implementer => implementer(&mut page, state, step),

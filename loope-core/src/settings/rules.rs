@@ -93,16 +93,22 @@ impl Settings {
 
     /// Every agent that the run may call, each once.
     pub fn agents(&self, design_only: bool) -> Vec<AgentRef> {
+        let mut agents = self.readers(design_only);
+        agents.extend((!design_only).then(|| self.implementer()));
+        agents.sort();
+        agents.dedup();
+        agents
+    }
+
+    /// Those that it may call in a read-only role.
+    pub(crate) fn readers(&self, design_only: bool) -> Vec<AgentRef> {
         let mut agents = Vec::new();
         agents.extend((self.design || design_only).then(|| self.designer()));
         if !design_only {
-            agents.push(self.implementer());
             agents.extend((0..self.stage_count()).flat_map(|stage| self.stage_reviewers(stage)));
             agents.extend(self.verifier.clone());
         }
         agents.extend(self.fallback.clone());
-        agents.sort();
-        agents.dedup();
         agents
     }
 

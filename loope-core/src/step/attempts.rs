@@ -203,7 +203,7 @@ impl Step {
             Some(FailureKind::TimedOut) => Cause::Timeout,
             Some(FailureKind::Idle) => Cause::IdleTimeout,
             Some(FailureKind::Budget) => Cause::MaxCost,
-            Some(FailureKind::UsageLimit) => Cause::MaxWait,
+            Some(FailureKind::UsageLimit | FailureKind::Overloaded) => Cause::MaxWait,
             Some(FailureKind::Login) => Cause::Login,
             _ => Cause::Agent,
         }

@@ -140,21 +140,28 @@ impl Order<'_> {
     }
 }
 
-/// Has agents read `view` side by side, in the place that they `must` have if there is one, and
-/// calls `ended` with each step's id as it finishes.
+/// What agents that only read are given.
+pub(crate) struct View<'a> {
+    pub tree: &'a TreeId,
+    pub must_be_in: Option<Place>,
+    /// The project's instructions for agents.
+    pub rules: &'a str,
+}
+
+/// Has agents read side by side, and calls `ended` with each step's id as it finishes.
 pub(crate) fn read<H: Host>(
     host: &mut H,
     scope: Scope,
     orders: &[Order],
-    (view, must): (&TreeId, Option<Place>),
+    View { tree: view, must_be_in, rules }: View,
     ended: &mut dyn FnMut(u32, Report) -> Result<(), H::Error>,
 ) -> Result<(), H::Error> {
-    let mut place = must.unwrap_or(place_for(host, view));
+    let mut place = must_be_in.unwrap_or(place_for(host, view));
     let withheld = if view == scope.tree { String::new() } else { host.patch(view, scope.tree)? };
     let mut materials = Vec::new();
     for order in orders {
         let withheld = head(&withheld, LONGEST_WITHHELD).into();
-        let material = Material { withheld, ..order.diffs(host, scope)? };
+        let material = Material { withheld, rules: rules.into(), ..order.diffs(host, scope)? };
         let is_in_file = |diff: &Option<Shown>| diff.as_ref().is_some_and(|it| it.file.is_some());
         // Gemini does not read files that the checkout ignores, such as a large diff.
         if host.profile(&order.agent(scope.settings)).dialect == Dialect::Gemini

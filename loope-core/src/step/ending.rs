@@ -125,5 +125,8 @@ pub(super) fn report(
         }
     };
     let notes = decoded.denials.iter().map(|denial| format!("{agent} was denied {denial}"));
+    let notes = notes.chain((usage.undercounted_calls > 0).then(|| {
+        format!("{agent} does not report what its sub-agents spend: its figures are a lower bound, and no cap sees the rest")
+    }));
     (Report { usage, notes: notes.collect(), ..Report::new(outcome) }, format!("{}\n", text.trim()))
 }

@@ -18,7 +18,7 @@ mod workspace;
 
 pub use attempts::{Attempt, Plan, Step};
 pub(crate) use attempts::{Judged, Owed, learning};
-pub(crate) use call::{Order, Scope, read};
+pub(crate) use call::{Order, Scope, View, read};
 pub(crate) use caps::Caps;
 pub(crate) use command::{Command, Ran};
 pub(crate) use ending::interrupted;

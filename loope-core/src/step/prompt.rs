@@ -27,6 +27,8 @@ pub(crate) struct Material {
     pub diff: Option<Shown>,
     /// From the tree that was last judged, for a verifier.
     pub revision: Option<Shown>,
+    /// The base's instructions for agents, for a role that only reads.
+    pub rules: String,
     /// The edits to instructions for agents, which a reader's folder does not have.
     pub withheld: String,
     /// Blocks of project memory, each with its own heading.
@@ -83,6 +85,15 @@ impl Page {
             self.section(heading, "");
             self.fence("text", text);
         }
+    }
+
+    /// The project's rules, and its memory.
+    pub(crate) fn background(&mut self, material: &Material) {
+        self.quote(
+            "What the project's people said in its rules, which hold for the work",
+            &material.rules,
+        );
+        material.memory.iter().for_each(|block| self.say(block));
     }
 
     pub(crate) fn failures<'a>(

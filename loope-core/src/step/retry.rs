@@ -10,7 +10,9 @@ use crate::settings::Settings;
 use crate::text::duration_text;
 
 const INTERRUPTED: &str = "the attempt was interrupted";
-const OVERLOAD_RETRIES: usize = 3;
+/// These take seconds, and are made whatever `max_wait` is.
+const QUICK_RETRIES: usize = 3;
+const LONGEST_BACKOFF_MS: u64 = 5 * 60_000;
 const AFTER_RESET_MS: u64 = 3_000;
 const LONGEST_BLIND_WAIT_MS: u64 = 30 * 60_000;
 
@@ -60,11 +62,19 @@ pub(super) fn after(
         FailureKind::Interrupted => Ok(again(0, INTERRUPTED.into())),
         FailureKind::NoVerdict if times == 1 => Ok(again(0, message.clone())),
         FailureKind::NoVerdict => Err(format!("{message}, also when asked again")),
-        FailureKind::Overloaded if times <= OVERLOAD_RETRIES => {
-            let reason = format!("{message} (retry {times} of {OVERLOAD_RETRIES})");
-            Ok(again(500 << times, reason))
+        FailureKind::Overloaded => {
+            let reset_ms = last.failure.resets_at.unwrap_or(0).saturating_mul(1000);
+            let (stated, backoff) = (reset_ms.saturating_sub(last.at_ms), 500 << times.min(12));
+            let retry = again(
+                stated.max(LONGEST_BACKOFF_MS.min(backoff)),
+                format!("{message} (retry {times})"),
+            );
+            let first = all().find(|failed| failed.failure.kind == kind).unwrap_or(last);
+            if times > QUICK_RETRIES || stated > backoff {
+                may_wait((first.at_ms, retry.wake_at_ms), message, settings)?;
+            }
+            Ok(retry)
         }
-        FailureKind::Overloaded => Err(format!("{message} (after {OVERLOAD_RETRIES} retries)")),
         FailureKind::UsageLimit => {
             let limits: Vec<_> = all().filter(|failed| failed.failure.kind == kind).collect();
             at_limit(last, &limits, settings)
@@ -87,12 +97,21 @@ fn at_limit(last: Failed, limits: &[Failed], settings: &Settings) -> Result<Retr
         .min()
         .unwrap_or((last.at_ms, last.agent));
     let since = limits.first().map_or(last.at_ms, |first| first.at_ms);
-    let waited = Duration::from_millis(wake_at_ms.saturating_sub(since));
+    may_wait((since, wake_at_ms), &trouble, settings)?;
+    Ok(Retry { agent: agent.clone(), wake_at_ms, reason: trouble, at_limit: true })
+}
+
+fn may_wait(
+    (from_ms, until_ms): (u64, u64),
+    trouble: &str,
+    settings: &Settings,
+) -> Result<(), String> {
+    let waited = Duration::from_millis(until_ms.saturating_sub(from_ms));
     if waited > settings.max_wait {
         let (needed, allowed) = (duration_text(waited), duration_text(settings.max_wait));
         return Err(format!("{trouble}; a wait of {needed} is more than --max-wait {allowed}"));
     }
-    Ok(Retry { agent: agent.clone(), wake_at_ms, reason: trouble, at_limit: true })
+    Ok(())
 }
 
 /// Just after the agent's reset. The floor doubles, in case the reset is unknown or wrong.
@@ -131,8 +150,16 @@ mod tests {
     }
 
     #[test]
-    fn overload_is_retried_three_times_with_backoff() {
-        assert_eq!(wakes(FailureKind::Overloaded), [1_000, 3_000, 7_000]);
+    fn an_outage_is_outlasted_up_to_the_longest_wait() {
+        let wakes = wakes(FailureKind::Overloaded);
+        assert_eq!(wakes[..4], [1_000, 3_000, 7_000, 15_000]);
+        assert!(wakes.len() < 100 && (6 * 3_600_000 - wakes[wakes.len() - 1]) < LONGEST_BACKOFF_MS);
+
+        let impatient = Settings { max_wait: Duration::ZERO, ..Settings::default() };
+        let overloaded = |_: &AgentRef| Failure::new(FailureKind::Overloaded, "x");
+        assert_eq!(retries(overloaded, &impatient).len(), QUICK_RETRIES);
+        let for_a_minute = |agent: &AgentRef| overloaded(agent).resetting_at(60);
+        assert_eq!(retries(for_a_minute, &Settings::default())[0].1, 60_000);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 //! dependencies that come from the manifest, and a repository of its own.
 
 pub mod beside;
+pub mod caches;
 pub mod dependencies;
 pub mod git_config;
 pub mod python;

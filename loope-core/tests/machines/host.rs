@@ -117,6 +117,8 @@ pub(crate) struct World {
     pub suite: Suite,
     pub stored: BTreeMap<u64, Vec<u8>>,
     pub calls: Vec<Seen>,
+    /// Each tree that a turn has left.
+    pub edits: Vec<String>,
     pub spent: Usage,
     /// The other things that it was asked to do.
     pub done: Vec<&'static str>,
@@ -184,6 +186,7 @@ impl World {
             suite: Suite::default(),
             stored: BTreeMap::new(),
             calls: Vec::new(),
+            edits: Vec::new(),
             spent: Usage::default(),
             done: Vec::new(),
             told: Vec::new(),
@@ -233,6 +236,7 @@ impl World {
     /// Has an agent do `reply` in the place that was entered, and pays for it.
     pub(crate) fn play(&mut self, files: &Files, Reply { edit, said }: Reply) -> Called {
         if let Some(word) = edit {
+            self.edits.extend(self.insured.as_ref().map(|_| word.clone()));
             self.trees.insert(word.clone(), edited(self.tree(&self.folder), &word));
             self.folder = TreeId::new(word);
         }
@@ -246,6 +250,10 @@ impl World {
         let called = Called::without_stream(said, usage, Exit::Code(0));
         self.transcripts.entry(key(files)).or_default().1 = Some(called.decoded.clone());
         called
+    }
+
+    pub(crate) fn has_pinned(&self, tree: &str) -> bool {
+        self.pins.values().any(|pinned| **pinned == *tree)
     }
 
     /// What attempt number `attempt` had said, if it had begun.
@@ -334,6 +342,7 @@ impl Host for World {
 
     fn enter(&mut self, place: Place, tree: &TreeId, _: Visitor) -> Done<()> {
         assert!(place == Place::Workspace || self.checkout.as_ref() == Some(tree));
+        assert!(self.insured.is_none(), "a workspace is reset before its turn is saved");
         self.act().map(|()| (self.place, self.folder) = (place, tree.clone()))
     }
 
@@ -370,7 +379,9 @@ impl Host for World {
     }
 
     fn end_turn(&mut self, _: &Files) -> Done<Edits> {
-        self.act().map(|()| Edits { tree: self.folder.clone(), ..Edits::default() })
+        let refused =
+            Vec::from_iter(self.folder.contains("refused").then(|| "big.bin (too large)".into()));
+        self.act().map(|()| Edits { tree: self.folder.clone(), refused, ..Edits::default() })
     }
 
     fn salvage(&mut self, pin: &str) -> Done<Option<TreeId>> {

@@ -8,27 +8,26 @@ use loope_core::Progress;
 use loope_core::agent::AgentEvent;
 use loope_core::host::Call;
 use loope_core::settings::Settings;
-use loope_core::text::secrets::Secrets;
 use loope_store::dir::Dir;
 use loope_store::steps::StepFiles;
 
 use crate::error::Result;
-use crate::process::{Cancel, Job, Supervisor};
+use crate::git::Repository;
+use crate::process::{Cancel, Job};
+use crate::system::Site;
 
 /// Past this `events.jsonl` stops growing; the transcript has everything.
 const LARGEST: usize = 64 << 20;
 
 pub(crate) struct Calling<'a> {
     pub(crate) call: &'a Call,
-    /// The folder to work in.
-    pub(crate) dir: &'a Path,
+    pub(crate) repo: &'a Repository,
+    pub(crate) site: &'a Site,
     pub(crate) files: StepFiles,
     /// For the agent's policy files and isolated home.
     pub(crate) scratch: Dir,
     pub(crate) settings: &'a Settings,
-    pub(crate) secrets: &'a Secrets,
     pub(crate) cancel: &'a Cancel,
-    pub(crate) supervisor: &'a Supervisor,
     /// A step's process, for this program.
     pub(crate) job: &'a (dyn Fn(&Path) -> Job + Sync),
     pub(crate) tell: &'a (dyn Fn(Progress) + Sync),
@@ -36,7 +35,7 @@ pub(crate) struct Calling<'a> {
 
 impl Calling<'_> {
     pub(super) fn keep_prompt(&self, prompt: &str) -> Result<()> {
-        Ok(self.files.write("prompt.md", self.secrets.mask(prompt).as_bytes())?)
+        Ok(self.files.write("prompt.md", self.repo.secrets.mask(prompt).as_bytes())?)
     }
 }
 

@@ -53,7 +53,7 @@ impl Turn<'_> {
 
     /// The folder to work in.
     pub fn dir(&self) -> &Path {
-        self.calling.dir
+        &self.calling.site.dir
     }
 
     /// The `MODEL` of `NAME:MODEL`.
@@ -68,7 +68,7 @@ impl Turn<'_> {
 
     /// Says what the agent is doing, for the record and the live feed.
     pub fn say(&mut self, text: &str) {
-        let text = self.calling.secrets.mask(text);
+        let text = self.calling.repo.secrets.mask(text);
         self.events.add(AgentEvent::message(loope_core::text::head(&text, 4096)));
     }
 
@@ -100,7 +100,7 @@ pub(super) fn call(agent: &dyn Agent, calling: &Calling) -> Result<Called> {
         () => Exit::Code(0),
     };
     if let Some(Ok(text) | Err(Failure { message: text, .. })) = &mut returned {
-        *text = calling.secrets.mask(text).into();
+        *text = calling.repo.secrets.mask(text).into();
     }
     let result = in_process_reply(returned);
     result.iter().for_each(|reply| turn.say(&reply.text));

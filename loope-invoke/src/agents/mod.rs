@@ -1,11 +1,13 @@
 //! Finding an agent, and calling it once.
 
+mod around;
 mod calling;
 mod find;
 mod in_process;
 mod program;
 mod stub;
 
+pub(crate) use around::project_settings;
 pub(crate) use calling::Calling;
 pub(crate) use find::{Agents, Callee, Supplied};
 pub use in_process::{Agent, Turn};

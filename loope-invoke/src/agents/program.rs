@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use loope_core::agent::{
-    AgentRef, Decoded, Decoder, Dialect, Failure, FailureKind, Request, check_read_only, invocation,
+    AgentRef, Decoded, Decoder, Dialect, Failure, FailureKind, Request, invocation,
 };
 use loope_core::host::{Called, Files};
 use loope_core::settings::AgentSettings;
@@ -13,10 +13,11 @@ use loope_core::text::secrets::MaskStream;
 use loope_store::dir::Dir;
 use loope_store::steps::{StepFiles, TRANSCRIPT};
 
+use super::around::{project_settings, stays_read_only};
 use super::calling::{Calling, Events};
 use crate::error::Result;
 use crate::process::{Flow, ProcessError, Watcher};
-use crate::system::{now_ms, read_file};
+use crate::system::now_ms;
 
 pub(crate) struct Program {
     pub(crate) dialect: Dialect,
@@ -28,24 +29,33 @@ pub(crate) struct Program {
 
 impl Program {
     pub(super) fn call(&self, calling: &Calling) -> Result<Called> {
-        let Calling { call, files, scratch, settings, .. } = calling;
+        let Calling { call, repo, site, files, scratch, settings, .. } = calling;
         let text_of = |path: &Path| path.to_string_lossy().into_owned();
         let home = settings.isolate_home.then(|| scratch.make("home")).transpose()?;
         let home = home.map(|home| text_of(home.path()));
+        let opencode_config = self.variable(&repo.env, "OPENCODE_CONFIG_CONTENT");
+        let is_confined = self.dialect == Dialect::Codex && !call.read_only;
         let request = Request {
             dialect: self.dialect,
             model: call.agent.model(),
             read_only: call.read_only,
             wants_verdict: call.wants_verdict,
-            workdir: &text_of(calling.dir),
+            workdir: &text_of(&calling.site.dir),
             scratch_dir: &text_of(scratch.path()),
             home: home.as_deref(),
             cost_cap_usd: call.cost_cap,
             extra_args: &self.settings.args,
+            project: &project_settings(self.dialect, &site.dir),
+            writable: &if is_confined { self.writable(calling) } else { Vec::new() },
+            is_trusted: self.dialect == Dialect::Gemini && self.trusts(&repo.env, &repo.root),
+            opencode_config: opencode_config.as_deref(),
             prompt: &call.prompt,
         };
-        let allowed =
-            if call.read_only { stays_read_only(self.dialect, calling.dir) } else { Ok(()) };
+        let allowed = match self.lacks_its_sandbox(&repo.env) {
+            Some(unready) => Err(Failure::new(FailureKind::Other, unready.in_full())),
+            None if call.read_only => stays_read_only(self.dialect, &site.dir),
+            None => Ok(()),
+        };
         let invocation = match allowed.and_then(|()| invocation(&request)) {
             Ok(invocation) => invocation,
             Err(why) => return calling.keep_prompt(&call.prompt).map(|()| Called::refused(why)),
@@ -63,7 +73,7 @@ impl Program {
             .stdin(invocation.stdin.into_bytes())
             .timeout(settings.agent_timeout());
         let stream = |name: &str| -> Result<Stream> {
-            Ok(Stream { file: files.create(name)?, mask: calling.secrets.stream() })
+            Ok(Stream { file: files.create(name)?, mask: calling.repo.secrets.stream() })
         };
         let mut watcher = Watching {
             decoder: Decoder::new(self.dialect, now_ms() / 1000),
@@ -71,7 +81,7 @@ impl Program {
             stderr: stream("stderr.log")?,
             events: Events::create(calling)?,
         };
-        let finished = match calling.supervisor.run(job, &mut watcher) {
+        let finished = match calling.repo.env.supervisor.run(job, &mut watcher) {
             Ok(finished) => finished,
             Err(error @ ProcessError::CannotStart { .. }) => {
                 return Ok(Called::refused(Failure::new(FailureKind::Other, error.to_string())));
@@ -83,20 +93,6 @@ impl Program {
         let decoded = decoded.map_err(|error| files.dir.failed(TRANSCRIPT, error))?;
         Ok(Called { decoded, exit: finished.ending.exit(), answered_in_time })
     }
-}
-
-/// Refuses a read-only step where the project could make this CLI write all the same.
-fn stays_read_only(dialect: Dialect, dir: &Path) -> std::result::Result<(), Failure> {
-    for dir in dir.ancestors() {
-        check_read_only(dialect, &|name| match dir.join(name) {
-            path if path.is_file() => Some(read_file(&path).unwrap_or_default()),
-            path => path.is_dir().then(String::new),
-        })?;
-        if dir.join(".git").exists() || dir.join(loope_store::store::FOLDER).exists() {
-            break;
-        }
-    }
-    Ok(())
 }
 
 /// What attempt number `attempt` had said when its process was killed, if it had begun.
@@ -162,6 +158,7 @@ impl Watcher for Watching<'_> {
     fn stdout(&mut self, bytes: &[u8]) -> io::Result<Flow> {
         let bytes = self.stdout.mask.push(bytes);
         self.stdout.file.write_all(bytes)?;
+        self.decoder.set_time(now_ms() / 1000);
         self.decoder.stdout(bytes, &mut |event| self.events.add(event));
         self.flow()
     }
@@ -169,6 +166,7 @@ impl Watcher for Watching<'_> {
     fn stderr(&mut self, bytes: &[u8]) -> io::Result<Flow> {
         let bytes = self.stderr.mask.push(bytes);
         self.stderr.file.write_all(bytes)?;
+        self.decoder.set_time(now_ms() / 1000);
         self.decoder.stderr(bytes, &mut |event| self.events.add(event));
         self.flow()
     }

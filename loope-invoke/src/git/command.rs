@@ -158,6 +158,12 @@ impl Command<'_> {
         self.map(|job| job.stdin(bytes.into()))
     }
 
+    /// Has the git folder stand in for the work tree.
+    pub(super) fn away_from_the_files(self) -> Self {
+        let Some(git_dir) = &self.git.git_dir else { return self };
+        self.map(|job| job.dir(git_dir).env("GIT_WORK_TREE", git_dir))
+    }
+
     pub(crate) fn timeout(self, timeout: Duration) -> Self {
         self.map(|job| job.timeout(Some(timeout)))
     }

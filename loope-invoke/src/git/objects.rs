@@ -68,6 +68,15 @@ impl Git {
         Ok(self.differences(from, to)?.into_iter().map(|difference| difference.path).collect())
     }
 
+    /// Those of `paths` that `tree` has.
+    pub(crate) fn present(&self, tree: &TreeId, mut paths: Vec<String>) -> Result<Vec<String>> {
+        let list = self.run(&["--literal-pathspecs", "ls-tree", "-z", "--name-only", tree, "--"]);
+        let found = list.args(paths.iter().map(|path| os_path(path))).bytes()?;
+        let found: HashSet<_> = fields(&found).collect();
+        paths.retain(|path| found.contains(path));
+        Ok(paths)
+    }
+
     /// Every folder in `tree`, submodules aside.
     pub(crate) fn folders(&self, tree: &TreeId) -> Result<Vec<String>> {
         let output = self.run(&["ls-tree", "-r", "-d", "-z", tree]).bytes()?;
@@ -157,16 +166,20 @@ impl Git {
         Ok(scanner.names())
     }
 
+    /// With its own attributes, a change could pass its files off as binary. Git before 2.41 cannot
+    /// take those of `from`, so it is kept from finding any.
+    fn diff_to_read(&self, from: &TreeId) -> Command<'_> {
+        self.diff_trees().away_from_the_files().env("GIT_ATTR_SOURCE", &**from)
+    }
+
     /// A diff for reading, with binary files only named.
     pub(crate) fn readable_diff(&self, from: &TreeId, to: &TreeId, context: u8) -> Command<'_> {
-        // With its own attributes, a change could pass its files off as binary.
-        let diff = self.diff_trees().env("GIT_ATTR_SOURCE", &**from);
-        diff.args(["-p", "-M", &format!("-U{context}"), from, to])
+        self.diff_to_read(from).args(["-p", "-M", &format!("-U{context}"), from, to])
     }
 
     /// In the order of [`Self::readable_diff`].
     pub(crate) fn extents(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Extent>> {
-        let list = self.diff_trees().env("GIT_ATTR_SOURCE", &**from);
+        let list = self.diff_to_read(from);
         let output = list.args(["-M", "--numstat", "-z", from, to]).bytes()?;
         let mut fields = fields(&output);
         let read = || {

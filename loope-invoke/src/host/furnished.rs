@@ -10,7 +10,8 @@ use loope_store::dir::Dir;
 use loope_store::steps::StepFiles;
 
 use crate::error::{Error, Result};
-use crate::session::{Session, Site};
+use crate::session::Session;
+use crate::system::Site;
 use crate::workspace::{
     Beside, Cleared, Copies, IgnoredFiles, Pool, Python, Routes, Stamp, Workspace, fingerprint,
     named_outside,
@@ -162,7 +163,12 @@ impl<'a> Furnished<'a> {
             let path = moved.or(env.var("PATH")).unwrap_or_default();
             variables.extend(python.variables(&path, &self.routes, self.command()));
         }
-        Site::new(workspace.root(), &self.folder, workspace.number(), variables)
+        let python = self.python.iter().map(|python| python.dir.clone());
+        let own_folders = python.chain([workspace.root().join(".git")]).collect();
+        Ok(Site {
+            own_folders,
+            ..Site::new(workspace.root(), &self.folder, workspace.number(), variables)?
+        })
     }
 
     pub(super) fn clear_ignored(&mut self) -> Result<Cleared> {

@@ -11,7 +11,8 @@ use loope_store::store::Scratch;
 use super::furnished::{Furnished, Work};
 use crate::error::{Error, Result};
 use crate::git::{Git, Refused, WorkTree};
-use crate::session::{Session, Site};
+use crate::session::Session;
+use crate::system::Site;
 use crate::system::now_ms;
 use crate::workspace::{Checkout, Cleared, Copies, Workspace, edited_since};
 

@@ -11,7 +11,7 @@ use loope_store::lock::Lock;
 
 use crate::error::Result;
 use crate::git::Repository;
-use crate::session::Site;
+use crate::system::Site;
 
 const LARGEST_SCRIPT: u64 = 1 << 20;
 const BUILD_FILES: [&str; 5] = ["Makefile", "makefile", "GNUmakefile", "justfile", "package.json"];

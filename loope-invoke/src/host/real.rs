@@ -26,7 +26,8 @@ use super::reports::Reports;
 use crate::agents::{self, Callee, Calling, Stub};
 use crate::error::{Error, Result};
 use crate::knowledge::Knowledge;
-use crate::session::{Session, Site};
+use crate::session::Session;
+use crate::system::Site;
 use crate::system::wait_until;
 use crate::workspace::Checkout;
 
@@ -147,13 +148,12 @@ fn call_one(
     };
     let calling = Calling {
         call,
-        dir: &site.dir,
+        repo: session.repo,
+        site,
         files,
         scratch,
         settings: &session.settings,
-        secrets: &session.repo.secrets,
         cancel: &session.cancel,
-        supervisor: &session.repo.env.supervisor,
         job: &|program| session.job(program, site),
         tell: &tell,
     };
@@ -176,6 +176,10 @@ impl Trees for RealHost<'_> {
     fn read(&mut self, tree: &TreeId, path: &str) -> Result<Option<String>> {
         let bytes = self.places.git.read(tree, path, LARGEST_FILE)?;
         Ok(bytes.map(|it| decode(&it).unwrap_or_else(|_| String::from_utf8_lossy(&it).into())))
+    }
+
+    fn present(&mut self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>> {
+        self.places.git.present(tree, paths)
     }
 
     fn patch(&mut self, from: &TreeId, to: &TreeId) -> Result<String> {

@@ -16,7 +16,8 @@ use serde_json::Value;
 use super::Knowledge;
 use super::source::Source;
 use crate::error::{Error, Result};
-use crate::session::{Controls, Session, Site};
+use crate::session::{Controls, Session};
+use crate::system::Site;
 
 const FACTS: &str = "facts.json";
 

@@ -1,12 +1,15 @@
 //! Whether a run could start here. It runs nothing that the project configures.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use loope_core::agent::Dialect;
+use loope_core::agent::{AgentRef, Dialect};
+use loope_core::proof::programs_of;
 use loope_core::record::RunKind;
-use loope_core::settings::Layer;
+use loope_core::settings::{Layer, Settings};
 use loope_core::text::one_line;
+use loope_store::StoreError;
 use serde::Serialize;
 
 use super::open::Project;
@@ -30,7 +33,7 @@ pub struct Diagnosis {
 }
 
 impl Project {
-    /// Looks at git, the agents and the settings.
+    /// Looks at git, the agents and their logins, the settings, and the folders that Loope writes.
     pub fn doctor(&self) -> Vec<Diagnosis> {
         let mut found = Vec::new();
         let mut say = |name: &str, ok, detail: &str| {
@@ -56,6 +59,17 @@ impl Project {
             "a folder without git; results land by `loope apply`"
         };
         say("project", None, &format!("{}: {kind}", self.root().display()));
+
+        let workspaces = self.config.user.workspaces(&self.repo.env).ok();
+        for (what, folder) in
+            [("records", Some(self.repo.store.path())), ("workspaces", workspaces)]
+        {
+            if let Some(Err(error)) = folder.as_deref().map(try_to_write) {
+                let remedy =
+                    if what == "records" { "" } else { "; LOOPE_WORKSPACES names another place" };
+                say(what, Some(false), &format!("nothing can be written in {error}{remedy}"));
+            }
+        }
 
         let controls = Controls::default();
         let agents = self.agents(&controls);
@@ -103,13 +117,14 @@ impl Project {
                     reviewers.join(" and ")
                 );
                 say("settings", Some(true), &roles);
-                match settings.checks.is_empty() {
-                    true => say(
-                        "checks",
-                        None,
-                        "none, so runs are reviewed but not tested; try `loope init`",
-                    ),
-                    false => say("checks", None, &settings.checks.join("; ")),
+                let (ok, checks) = self.look_at_the_checks(settings);
+                say("checks", ok, &checks);
+                for name in BTreeSet::from_iter(start.outline().agents.iter().map(AgentRef::name)) {
+                    if let Ok(Callee::Program(program)) = agents.find(name)
+                        && let Some(unready) = program.lacks_a_login(&self.repo.env)
+                    {
+                        say("login", Some(false), &format!("{name}: {}", unready.in_full()));
+                    }
                 }
                 let missing = self.first_commands(&start.folder).setup.map(|setup| {
                     format!(
@@ -126,6 +141,31 @@ impl Project {
             Err(error) => say("settings", Some(false), &explain(error)),
         }
         found
+    }
+
+    fn look_at_the_checks(&self, settings: &Settings) -> (Option<bool>, String) {
+        if settings.checks.is_empty() {
+            return (None, "none, so runs are reviewed but not tested; try `loope init`".into());
+        }
+        // The shell also knows its own commands and keywords.
+        let is_missing = |program: &String| {
+            let job = self.repo.env.job("/bin/sh", Path::new("/")).timeout(Some(VERSION_TIMEOUT));
+            let found = self
+                .repo
+                .env
+                .supervisor
+                .capture(job.args(["-c", "command -v -- \"$0\"", program]), 64 << 10);
+            found.is_ok_and(|found| !found.finished.success())
+        };
+        let checks = settings.checks.join("; ");
+        match settings.checks.iter().flat_map(|check| programs_of(check)).find(is_missing) {
+            None => (None, checks),
+            Some(program) if settings.workspace.setup.is_some() => (
+                None,
+                format!("{checks}; `{program}` is not on PATH, so `setup` has to install it"),
+            ),
+            Some(program) => (Some(false), format!("{checks}; `{program}` is not on PATH")),
+        }
     }
 
     fn version(&self, program: &Path) -> Result<String> {
@@ -146,4 +186,10 @@ impl Project {
             )),
         }
     }
+}
+
+/// In `folder`, or where that would be made. It leaves nothing behind.
+fn try_to_write(folder: &Path) -> std::result::Result<(), StoreError> {
+    let nearest = folder.ancestors().find(|at| at.exists()).unwrap_or(folder);
+    tempfile::tempfile_in(nearest).map(drop).map_err(|error| StoreError::io(nearest, error))
 }

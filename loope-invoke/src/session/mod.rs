@@ -7,4 +7,4 @@ mod surroundings;
 mod turns;
 
 pub use controls::Controls;
-pub(crate) use state::{Session, Site};
+pub(crate) use state::Session;

@@ -12,9 +12,10 @@ use loope_core::text::one_line;
 use loope_core::text::secrets::MaskStream;
 use loope_store::steps::StepFiles;
 
-use super::state::{Session, Site};
+use super::state::Session;
 use crate::error::Result;
 use crate::process::{Flow, Watcher};
+use crate::system::Site;
 
 const EXCERPT_BYTES: usize = 12 * 1024;
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);

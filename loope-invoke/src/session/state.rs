@@ -1,44 +1,21 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
 use loope_core::Progress;
 use loope_core::host::Now;
 use loope_core::settings::Settings;
-use loope_store::dir::Dir;
 
 use super::controls::Controls;
 use crate::agents::Agents;
 use crate::config::Config;
-use crate::error::Result;
 use crate::git::Repository;
 use crate::process::{Cancel, Job};
-use crate::system::now_ms;
+use crate::system::{Site, now_ms};
 
 /// How soon a request from `loope stop` is seen.
 const STOP_CHECK: Duration = Duration::from_millis(200);
-
-/// Where a step works, and the variables that it gets beside or in place of the user's.
-#[derive(Clone, Default)]
-pub(crate) struct Site {
-    pub(crate) dir: PathBuf,
-    pub(crate) variables: Vec<(String, String)>,
-}
-
-impl Site {
-    /// In `folder` below `top`, which has the slot number `slot`.
-    pub(crate) fn new(
-        top: &Path,
-        folder: &str,
-        slot: usize,
-        mut variables: Vec<(String, String)>,
-    ) -> Result<Self> {
-        variables.push(("LOOPE_SLOT".into(), slot.to_string()));
-        Ok(Self { dir: Dir::open(top)?.make(folder)?.path().components().collect(), variables })
-    }
-}
 
 pub(crate) struct Session<'a> {
     pub(crate) repo: &'a Repository,

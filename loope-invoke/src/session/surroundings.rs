@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use loope_core::agent::{AgentRef, Dialect};
+use loope_core::agent::{AgentRef, Dialect, ProjectSettings};
 use loope_core::host::Profile;
 use loope_core::project::{Location, Outline, Surroundings};
 use loope_core::workspace::beside::Outside;
 
 use super::state::Session;
+use crate::agents::{Callee, project_settings};
 use crate::error::{Error, Result};
 use crate::workspace::named_outside;
 
@@ -32,7 +33,13 @@ impl Surroundings for Session<'_> {
     }
 
     fn find_agent(&self, agent: &AgentRef) -> Result<()> {
-        self.agents().find(agent.name()).map(drop)
+        let Callee::Program(program) = self.agents().find(agent.name())? else { return Ok(()) };
+        let unready = program.lacks_its_sandbox(&self.repo.env);
+        unready.map_or(Ok(()), |unready| Err(Error::usage(unready.problem, unready.remedy)))
+    }
+
+    fn project_settings(&self, agent: &AgentRef, folder: &str) -> ProjectSettings {
+        project_settings(self.profile(agent).dialect, &self.repo.root.join(folder))
     }
 
     fn profile(&self, agent: &AgentRef) -> Profile {

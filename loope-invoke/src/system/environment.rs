@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::process::{Cancel, Job, Supervisor};
 
@@ -31,13 +31,20 @@ pub(crate) struct Environment {
     pub(crate) supervisor: Supervisor,
     /// What stops the run, loop or batch that this is for.
     pub(crate) interrupt: Option<Cancel>,
+    /// The agents' programs whose sandbox has been tried, and starts.
+    pub(crate) sound_sandboxes: Arc<Mutex<Vec<PathBuf>>>,
     variables: Arc<BTreeMap<OsString, OsString>>,
 }
 
 impl Environment {
     pub(crate) fn new(supervisor: Supervisor, mut variables: BTreeMap<OsString, OsString>) -> Self {
         variables.retain(|name, _| !GIT_LOCATION.iter().any(|location| name == location));
-        Self { supervisor, interrupt: None, variables: Arc::new(variables) }
+        Self {
+            supervisor,
+            interrupt: None,
+            sound_sandboxes: Arc::default(),
+            variables: Arc::new(variables),
+        }
     }
 
     /// A variable that is set and not empty.

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use loope_core::git::CommitId;
 use loope_core::host::Files;
 use loope_store::StoreError;
 use loope_store::dir::Dir;
@@ -108,6 +109,11 @@ impl Pool {
             let to = StepFiles::make(&self.repo.store.make(UNSAVED)?, &folder)?;
             unsaved::keep(&files, &to, &self.repo.secrets)?;
         }
+        // As a commit, a person finds it with `git log --all`, should they not resume.
+        let base = self.git.pinned(&key, "base")?.map(CommitId::new);
+        let commit =
+            self.git.commit(&tree, base.as_ref(), "An unfinished turn that Loope saved\n")?;
+        self.git.pin(&key, "salvaged", &commit)?;
         self.git.pin(&key, &name, &tree)
     }
 }

@@ -277,3 +277,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_legacy_count_may_be_text() {
+    use crate::Stored;
+    for hits in ["3", "\"3\"", "3.0"] {
+        let json = format!(
+            r#"[{{"error_pattern": "pool timed out", "proven_fix": "Wait", "hits": {hits}}}]"#
+        );
+        assert!(Lessons::parse(&json).unwrap().to_json().contains("\"hits\": 3,"), "{hits}");
+    }
+}

@@ -13,6 +13,10 @@ fn request(dialect: Dialect) -> Request<'static> {
         home: None,
         cost_cap_usd: None,
         extra_args: &[],
+        project: Box::leak(Box::default()),
+        writable: &[],
+        is_trusted: false,
+        opencode_config: None,
         prompt: "You are the reviewer.\r\n-x \\ é /clear\n",
     }
 }
@@ -165,4 +169,32 @@ fn a_plain_command_gets_only_its_own_arguments() {
     assert_eq!(call.args, ["run", "--use=m"]);
     assert_eq!(variable(&call, "LOOPE_MODEL"), Some("m"));
     assert!(invocation(&asked).unwrap_err().message.contains("NAME:MODEL"));
+}
+
+#[test]
+fn the_users_opencode_config_stays_in_its_order_and_loopes_comes_last() {
+    let theirs =
+        r#"{"model": "m", "permission": {"bash": {"z": "deny", "a": "allow"}, "read": "ask",},}"#;
+    let call = invocation(&Request { opencode_config: Some(theirs), ..request(Dialect::OpenCode) });
+    let config = variable(call.as_ref().unwrap(), "OPENCODE_CONFIG_CONTENT").unwrap();
+    assert!(config.starts_with(r#"{"model":"m","permission":{"bash":{"z":"deny","a":"allow"},"#));
+    assert!(config.contains(r#""read":{"*":"ask","*.env":"deny","#), "{config}");
+    assert!(
+        invocation(&Request { opencode_config: Some("{"), ..request(Dialect::OpenCode) }).is_err()
+    );
+}
+
+#[test]
+fn a_reader_keeps_the_projects_restrictions_and_nothing_else() {
+    let settings = r#"{"apiKeyHelper": "key.sh", "hooks": {},
+        "permissions": {"allow": ["Bash"], "deny": ["Read(/keys/**)"], "ask": ["Read(~/x)"]}}"#;
+    let mut project = ProjectSettings::default();
+    project.add(Dialect::Claude, "/p", &|file| {
+        (file == ".claude/settings.json").then(|| settings.into())
+    });
+    assert_eq!(project.left_out, ["`apiKeyHelper` in .claude/settings.json"]);
+    let call =
+        invocation(&Request { read_only: true, project: &project, ..request(Dialect::Claude) });
+    let kept = r#"{"permissions":{"deny":["Read(//p/keys/**)","Read(~/x)"]}}"#;
+    assert_eq!(values(&call.unwrap(), "--settings"), [kept]);
 }

@@ -3,8 +3,9 @@
 use super::buffers::shorten;
 use super::json::Json;
 use super::trouble::classify;
-use super::turn::{BRIEF, Call, DETAIL, Emit, TEXT, Turn, including_cache, say};
+use super::turn::{BRIEF, Call, DETAIL, Emit, TEXT, Turn, including_cache, other, say};
 use crate::agent::AgentEvent;
+use crate::agent::readiness::{SANDBOX_SAYS, no_sandbox};
 
 pub(super) fn event(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
     let [kind, item, usage, error, message] =
@@ -17,6 +18,7 @@ pub(super) fn event(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
         }
         b"item.started" => {
             if let Some(call) = tool_call(item) {
+                turn.has_sub_agents |= item.get("type").is("collab_tool_call");
                 // What was said before a tool call was not the answer.
                 turn.answer.clear();
                 turn.retrying = None;
@@ -28,7 +30,11 @@ pub(super) fn event(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
             // These are the thread's totals.
             let counts = usage.pick(["input_tokens", "cached_input_tokens", "output_tokens"]);
             turn.set_usage(including_cache(counts), emit);
-            turn.succeed();
+            // The model answers all the same, without having seen a file.
+            match turn.sandbox_failure.take().filter(|_| turn.succeeded_commands.is_empty()) {
+                Some(said) => turn.fail(other(no_sandbox(&said).in_full()), emit),
+                None => turn.succeed(),
+            }
         }
         b"turn.failed" => {
             let message = Some(error.get("message").text(TEXT)).filter(|text| !text.is_empty());
@@ -66,6 +72,9 @@ fn completed(item: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
             emit(call.event());
         }
         let ok = !status.is("failed") && !status.is("declined") && exit.count() == 0;
+        if !ok && output.text(BRIEF).starts_with(SANDBOX_SAYS) {
+            turn.sandbox_failure = Some(output.text(BRIEF));
+        }
         if status.is("declined") || (kind.is("file_change") && !ok) {
             turn.deny(call, emit);
         } else if ok && exit.number() == Some(0.0) {

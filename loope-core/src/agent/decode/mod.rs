@@ -61,6 +61,7 @@ enum Format {
 pub struct Decoder {
     stdout: Lines,
     stderr: Lines,
+    stderr_start: Vec<u8>,
     stderr_end: Tail,
     reader: Reader,
 }
@@ -85,9 +86,15 @@ impl Decoder {
         Self {
             stdout: Lines::new(if dialect == Dialect::Plain { TEXT } else { EVENT_LIMIT }),
             stderr: Lines::new(4 * TEXT),
+            stderr_start: Vec::new(),
             stderr_end: Tail::new(QUOTED_STDERR),
             reader: Reader { format, turn: Turn::new(now_unix_secs), skipped_an_event: false },
         }
+    }
+
+    /// Tells the time, from which a stated delay counts.
+    pub fn set_time(&mut self, now_unix_secs: u64) {
+        self.reader.turn.now = self.reader.turn.now.max(now_unix_secs);
     }
 
     /// Takes the next bytes of stdout.
@@ -100,6 +107,7 @@ impl Decoder {
 
     /// Takes the next bytes of stderr.
     pub fn stderr(&mut self, chunk: &[u8], emit: &mut dyn FnMut(AgentEvent)) {
+        self.stderr_start.extend(chunk.iter().take(QUOTED_STDERR - self.stderr_start.len()));
         self.stderr_end.push(chunk);
         self.stderr.feed(chunk, |line| self.reader.stderr_line(line, emit));
     }
@@ -123,16 +131,22 @@ impl Decoder {
     }
 
     /// The outcome. `exit_code` is `None` if the CLI was stopped or died of a signal; any other
-    /// code than 0 is a failure, whatever the stream said.
+    /// code than 0 is a failure, unless the stream shows an error that the CLI got over.
     pub fn finish(mut self, exit_code: Option<i32>, emit: &mut dyn FnMut(AgentEvent)) -> Decoded {
         self.stdout.flush(|line| self.reader.stdout_line(line, emit));
         self.stderr.flush(|line| self.reader.stderr_line(line, emit));
         if let Format::Gemini(gemini) = &mut self.reader.format {
             gemini.flush(emit);
         }
-        let ending =
-            self.reader.ending(exit_code, without_colour(&self.stderr_end.into_text()).trim());
-        let Turn { answer, structured, usage, denials, succeeded_commands, .. } = self.reader.turn;
+        // A CLI that refuses a flag says why, and then prints pages of help.
+        let start = String::from_utf8_lossy(&self.stderr_start);
+        let cause = start.split_once("\nUsage:").filter(|_| !self.reader.turn.started);
+        let stderr = cause.map_or_else(|| self.stderr_end.into_text(), |(cause, _)| cause.into());
+        let ending = self.reader.ending(exit_code, without_colour(&stderr).trim());
+        let Turn {
+            answer, structured, mut usage, denials, succeeded_commands, has_sub_agents, ..
+        } = self.reader.turn;
+        usage.undercounted_calls = has_sub_agents.into();
         Decoded {
             result: ending.map(|()| Reply { text: answer.into_text(), structured }),
             usage,
@@ -193,7 +207,9 @@ impl Reader {
         };
         let failure = match ending {
             Some(Err(failure)) => failure,
-            Some(Ok(())) if exit_code.is_some_and(|code| code != 0) => unexplained(&exit),
+            Some(Ok(())) if exit_code.is_some_and(|code| code != 0) && !turn.has_recovered => {
+                unexplained(&exit)
+            }
             Some(Ok(())) if turn.answer.is_blank() && turn.structured.is_none() => {
                 unexplained("the agent gave an empty answer")
             }

@@ -18,6 +18,12 @@ pub(super) fn event(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
     turn.started |= kind.exists();
     match kind.word() {
         b"step_start" => {
+            turn.has_recovered |= matches!(turn.ending, Some(Err(_)));
+            turn.goes_on();
+            turn.answer.clear();
+        }
+        // What came before was the summary of a compaction, and no answer.
+        b"text" if part.get("metadata").get("compaction_continue").flag() == Some(true) => {
             turn.goes_on();
             turn.answer.clear();
         }
@@ -46,6 +52,7 @@ fn tool_use(part: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
         state.pick(["status", "input", "output", "error", "metadata"]);
     let call = Call::new(tool, input);
     emit(call.event());
+    turn.has_sub_agents |= tool.is("task") && metadata.get("sessionId").exists();
     let completed = status.is("completed");
     // A command that timed out is `completed` too, with no exit code.
     let ok = completed && (!tool.is("bash") || metadata.get("exit").number() == Some(0.0));

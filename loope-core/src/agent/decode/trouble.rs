@@ -81,15 +81,12 @@ pub(super) fn classify(message: String, labels: &str, status: Option<u64>, now: 
 
 /// Takes into account how long the provider asked to wait.
 pub(super) fn after_waiting(failure: Failure, wait_secs: u64, now: u64) -> Failure {
-    let limited = match failure.kind {
-        FailureKind::Overloaded => wait_secs > LONG_WAIT_SECS,
-        kind => kind == FailureKind::UsageLimit,
+    let kind = match failure.kind {
+        FailureKind::Overloaded if wait_secs <= LONG_WAIT_SECS => FailureKind::Overloaded,
+        FailureKind::Overloaded | FailureKind::UsageLimit => FailureKind::UsageLimit,
+        _ => return failure,
     };
-    if !limited {
-        return failure;
-    }
-    Failure::new(FailureKind::UsageLimit, failure.message)
-        .resetting_at(now.saturating_add(wait_secs))
+    Failure::new(kind, failure.message).resetting_at(now.saturating_add(wait_secs))
 }
 
 /// Unix seconds from seconds, milliseconds or an RFC 3339 time.
@@ -187,7 +184,7 @@ mod tests {
             ("Quota exceeded for metric x. Please retry in 20.5s.", UsageLimit, Some(21)),
             ("You’ve hit your usage limit. Try again later.", UsageLimit, None),
             ("status 429: try again in 2 hours", UsageLimit, Some(7200)),
-            ("Rate limit reached. Please try again in 1.2s.", Overloaded, None),
+            ("Rate limit reached. Please try again in 1.2s.", Overloaded, Some(2)),
             ("last status: 429 Too Many Requests", Overloaded, None),
             ("unexpected status 503: usage limit service is down", Overloaded, None),
             ("unexpected status 400: bad connection header", Other, None),

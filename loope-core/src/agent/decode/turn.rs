@@ -62,6 +62,12 @@ pub(super) struct Turn {
     pub(super) ending: Option<Result<(), Failure>>,
     /// The error that the CLI is retrying, and how many times in a row it has been of that kind.
     pub(super) retrying: Option<(Failure, u32)>,
+    /// Whether it went on after an error, which its exit code will still report.
+    pub(super) has_recovered: bool,
+    /// Whether it started agents whose spend its totals leave out.
+    pub(super) has_sub_agents: bool,
+    /// What its sandbox said on failing to start, unless a command has run.
+    pub(super) sandbox_failure: Option<String>,
     pub(super) answer: Tail,
     pub(super) structured: Option<String>,
     pub(super) usage: Usage,
@@ -78,6 +84,9 @@ impl Turn {
             started: false,
             ending: None,
             retrying: None,
+            has_recovered: false,
+            has_sub_agents: false,
+            sandbox_failure: None,
             answer: Tail::new(REPLY),
             structured: None,
             usage: Usage::default(),

@@ -10,3 +10,4 @@ pub(super) mod scripts;
 mod shell;
 
 pub use scripts::scripts_run_by;
+pub use shell::programs_of;

@@ -210,3 +210,17 @@ impl<'a> Parser<'a> {
         }
     }
 }
+
+/// The programs that a command line starts by a plain name, for which a shell searches `PATH`.
+pub fn programs_of(line: &str) -> Vec<String> {
+    let is_plain = |word: &String| word.chars().all(|c| c.is_alphanumeric() || "_-+.".contains(c));
+    let commands = parse(line, "").into_iter();
+    let programs =
+        commands.filter_map(|it| it.words.into_iter().find(|word| assignment(word).is_none()));
+    // What comes after these may find other programs.
+    let keeps_the_path = |word: &String| !matches!(&**word, "." | "source" | "export" | "case");
+    programs
+        .take_while(keeps_the_path)
+        .filter(|word| is_plain(word) && !line.contains("PATH="))
+        .collect()
+}

@@ -60,6 +60,9 @@ fn a_missing_verdict_is_asked_for_once_more() {
 fn overload_backs_off_uses_no_iteration_and_stays_in_the_ledger() {
     let mut turns = vec![fail(FailureKind::Overloaded); 4];
     assert_eq!(Sim::new(|_| ()).agent("claude", turns.clone()).drive(), StepFailed);
+    let outage = [vec![fail(FailureKind::Overloaded); 30], vec![edit("a")]].concat();
+    let mut sim = Sim::new(|_| ()).agent("claude", outage);
+    assert!(sim.drive() == Converged && turn_times(&sim)[30] > 3_600_000);
     turns[3] = edit("a");
     let mut sim = Sim::new(|s| s.max_iters = 1).agent("claude", turns);
     assert_eq!((sim.drive(), turn_times(&sim)), (Converged, vec![0, 2_000, 5_000, 10_000]));
@@ -128,4 +131,18 @@ fn an_interrupt_repeats_only_the_attempt_that_it_cut_off() {
     assert_eq!(sim.record().steps[3].status, StepStatus::Interrupted);
     assert_eq!(sim.resume(|_| ()), Converged);
     assert_eq!(sim.world.calls.iter().map(|call| call.step).collect::<Vec<_>>(), [1, 3, 4, 4]);
+}
+
+#[test]
+fn the_implementer_hears_once_of_a_file_that_git_refuses() {
+    let mut sim = Sim::new(|_| ()).agent("claude", [edit("a refused")]);
+    assert_eq!((sim.drive(), &*sim.steps()), (Converged, "iicr"));
+    assert!(sim.prompt(Implementer, 1).contains("big.bin (too large)"));
+    assert!(sim.record().notes[0].contains("big.bin"));
+}
+
+#[test]
+fn a_stall_names_the_finding_that_stays_open() {
+    let mut sim = Sim::new(|_| ()).agent("codex", [block("It leaks")]);
+    assert!(sim.drive() == Stalled && sim.record().detail.contains("F1 is open: It leaks"));
 }

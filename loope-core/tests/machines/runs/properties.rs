@@ -7,7 +7,7 @@ use loope_core::git::TreeId;
 use loope_core::host::{Host, Place};
 use loope_core::record::StopReason::{Rejected, StepFailed, TimedOut};
 use loope_core::record::{Point, Record, StepStatus, StopReason};
-use loope_core::run::{Event, State, files_of};
+use loope_core::run::{Event, State, files_of, record, resumption};
 use loope_core::settings::{Settings, Stage};
 use loope_core::step::Step;
 use loope_core::{Role, Usage};
@@ -208,6 +208,34 @@ proptest! {
 
 proptest! {
     #![proptest_config(config(60))]
+
+    #[test]
+    fn whichever_acts_fail_each_turn_is_kept_and_comes_back_into_the_run(
+        mut s in settings(), seed: u64, later in 1..12usize,
+    ) {
+        s.approve.clear();
+        let start = || behaving(Sim::new(|own| *own = s.clone()), seed);
+        let mut whole = start();
+        whole.drive();
+        for act in 1..=whole.world.acts {
+            let mut sim = start();
+            // The second fault strikes while the first is being recovered from.
+            for at in [act, act + later, 0] {
+                sim.world.fault = Some((at, Fault::Error));
+                if sim.try_drive().is_ok() {
+                    break;
+                }
+                prop_assert!(sim.world.edits.iter().all(|tree| sim.world.has_pinned(tree)), "{at}");
+                let resumed = resumption(&sim.state, s.clone());
+                if let Some(event) = resumed {
+                    record(&mut sim.state, &mut sim.journal, event).unwrap();
+                }
+            }
+            let attempts = sim.state.steps.iter().flat_map(|step| &step.attempts);
+            let kept: Vec<_> = attempts.filter_map(|it| it.report.as_ref()?.tree.as_deref()).collect();
+            prop_assert!(sim.world.edits.iter().all(|tree| kept.contains(&&**tree)), "{act}");
+        }
+    }
 
     #[test]
     fn a_journal_cut_at_any_event_resumes_to_the_same_outcome(

@@ -1,0 +1,28 @@
+use std::path::{Path, PathBuf};
+
+use loope_store::dir::Dir;
+
+use crate::error::Result;
+
+/// Where a step works, and the variables that it gets beside or in place of the user's.
+#[derive(Clone, Default)]
+pub(crate) struct Site {
+    pub(crate) dir: PathBuf,
+    pub(crate) variables: Vec<(String, String)>,
+    /// What else is the step's to write: a workspace's `.git`, and its Python.
+    pub(crate) own_folders: Vec<PathBuf>,
+}
+
+impl Site {
+    /// In `folder` below `top`, which has the slot number `slot`.
+    pub(crate) fn new(
+        top: &Path,
+        folder: &str,
+        slot: usize,
+        mut variables: Vec<(String, String)>,
+    ) -> Result<Self> {
+        variables.push(("LOOPE_SLOT".into(), slot.to_string()));
+        let dir = Dir::open(top)?.make(folder)?.path().components().collect();
+        Ok(Self { dir, variables, own_folders: Vec::new() })
+    }
+}
