@@ -6,7 +6,7 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -288,10 +288,10 @@ impl Dir {
     }
 }
 
-/// Lets the owner read all that is below `top`, and change every folder. Returns the pipes there.
-/// What resists is named by whatever needs it next.
-pub fn unlock(top: &Path) -> Vec<PathBuf> {
-    let (mut open, mut pipes) = (vec![top.to_owned()], Vec::new());
+/// Lets the owner read all that is below `top`, and change every folder. What resists
+/// is named by whatever needs it next.
+pub fn unlock(top: &Path) {
+    let mut open = vec![top.to_owned()];
     while let Some(path) = open.pop() {
         let Ok(found) = path.symlink_metadata() else { continue };
         let (mode, needed) =
@@ -301,11 +301,8 @@ pub fn unlock(top: &Path) -> Vec<PathBuf> {
         }
         if found.is_dir() {
             open.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
-        } else if found.file_type().is_fifo() {
-            pipes.push(path);
         }
     }
-    pipes
 }
 
 fn found<T>(result: Result<T>) -> Result<Option<T>> {

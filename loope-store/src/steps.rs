@@ -3,6 +3,8 @@
 use std::fs::File;
 
 use loope_core::host::Files;
+use loope_core::naming::stable_hash;
+use loope_core::text::head;
 
 use crate::dir::Dir;
 use crate::error::Result;
@@ -11,6 +13,8 @@ pub const TRANSCRIPT: &str = "transcript.jsonl";
 /// These hold the only copy of work that no tree can hold: a file, and a kind of kept files.
 pub const SUBMODULES: &str = "submodules.diff";
 pub const REFUSED: &str = "refused";
+/// It leaves room for a prefix and an ending.
+const LONGEST_KEPT_NAME: usize = 180;
 /// What an agent's attempt writes. The last to be set aside shows that all are.
 const OF_AN_ATTEMPT: [&str; 6] =
     [TRANSCRIPT, "stderr.log", "events.jsonl", "result.md", "changes.diff", "prompt.md"];
@@ -40,8 +44,17 @@ impl StepFiles {
     /// The name for a copy of the workspace's file at `path`. Under its own, a test runner or an
     /// agent in the checkout might pick it up.
     pub fn kept_name(&self, kind: &str, path: &str) -> String {
-        let name = format!("{kind}/{path}.kept");
-        if self.is_shared() { name.replace('/', "-") } else { name }
+        let name = format!("{kind}/{path}");
+        let name = if self.is_shared() { name.replace('/', "-") } else { name };
+        let last = name.rsplit('/').next().unwrap_or_default();
+        match last.len().saturating_sub(LONGEST_KEPT_NAME) {
+            0 => format!("{name}.kept"),
+            over => format!(
+                "{}-{:x}.kept",
+                head(&name, name.len() - over),
+                stable_hash(last.as_bytes())
+            ),
+        }
     }
 
     pub fn create(&self, name: &str) -> Result<File> {

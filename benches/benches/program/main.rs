@@ -62,7 +62,7 @@ fn clean(size: &Size) -> Result {
     Ok(())
 }
 
-/// Into an empty store. The facts' files have 50 lines each.
+/// Into an empty store. The facts' files have 50 lines each. All are judged, and 2,000 stay.
 fn import(size: &Size) -> Result {
     let (lab, count) = (Lab::new()?, size.of(10_000));
     let line = |n: usize| format!("setting_{n:06} = value\n");
@@ -78,7 +78,10 @@ fn import(size: &Size) -> Result {
     let time = seconds(|| lab.run(loope::binary()?, &["knowledge", "import", "../facts.json"]))?;
     let stored: Value =
         serde_json::from_slice(&lab.run(loope::binary()?, &["knowledge", "export"])?)?;
-    ensure(stored["facts"].as_array().is_some_and(|all| all.len() == count), "facts are missing")?;
+    ensure(
+        stored["facts"].as_array().is_some_and(|all| all.len() == count.min(2_000)),
+        "facts are missing",
+    )?;
     size.report(&format!("loope knowledge import of {count} facts"), time, "s", Some(5.0));
     Ok(())
 }

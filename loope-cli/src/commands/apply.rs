@@ -5,7 +5,6 @@ use clap::Args;
 use crate::app::App;
 use crate::failure::Result;
 use crate::flags::WhichRun;
-use crate::signals;
 use crate::terminal::{self, GOOD, Line, Page, Stream};
 use crate::view::count;
 
@@ -20,8 +19,6 @@ pub(crate) struct Apply {
 impl Apply {
     pub(super) fn execute(self, app: &App) -> Result {
         let id = self.run.id(app)?;
-        // A stray Ctrl-C must not leave half of the files written.
-        signals::watch()?;
         let applied = app.project()?.apply(&id)?;
         applied.notes.iter().for_each(|note| terminal::warn(&app.mask(note)));
         let mut page = Page::new(Stream::Out);

@@ -228,3 +228,57 @@ fn what_cannot_work_is_refused_or_named_by_doctor() {
     lab.as_a_user("chmod 555 ~", &["doctor"]).exits(1).says("nothing can be written");
     lab.as_a_user("chmod 755 ~", &["doctor"]).exits(0);
 }
+
+#[test]
+fn a_failing_filter_or_a_forbidden_or_long_name_costs_no_other_file() {
+    let lab = Lab::new();
+    lab.git(&["config", "filter.f.clean", "grep -v bad"]);
+    lab.git(&["config", "filter.f.smudge", "cat"]);
+    lab.git(&["config", "filter.f.required", "true"]);
+    lab.commit(&[(".gitattributes", &format!("*.f filter=f\n{}", UTF_16.1)), ("a.f", "old\n")]);
+    let long = "n".repeat(250);
+    lab.agent(
+        "claude",
+        &[&format!("put a.f bad; put git~1/b b; put {long}.ps1 c; {FIX}"), "say No."],
+    );
+    lab.run(&[]).exits(0).says("its filter fails").says("git forbids");
+    assert_eq!(
+        [lab.kept("a.f.kept"), lab.kept("b.kept"), lab.kept("nnn*")],
+        ["bad\n", "b\n", "c\n"]
+    );
+}
+
+#[test]
+fn edits_in_nested_and_in_absent_submodules_are_kept() {
+    let lab = Lab::new();
+    let script = "git config --global protocol.file.allow always
+        for name in inner mid; do git clone -q . ../$name; done
+        (cd ../mid && git submodule add -q $PWD/../inner inner && git commit -qm Inner)
+        git submodule add -q ../mid mid; git submodule add -q ../inner absent; git commit -qm More
+        git submodule update -q --init --recursive; git submodule deinit -q absent";
+    let made = lab.program("sh", &["-ec", script]).output().unwrap();
+    assert!(made.status.success(), "{made:?}");
+    let edits = "put mid/inner/answer.txt deep; git init -q mid/own; put mid/own/a beside; put absent/new mine";
+    lab.agent("claude", &[&format!("{edits}; {FIX}"), "say No."]);
+    lab.run(&[]).exits(0);
+    crate::gates::has(
+        &lab.kept("submodules.diff"),
+        &["b/mid/inner/answer.txt", "+deep", "+beside"],
+    );
+    assert_eq!(lab.kept("new.kept"), "mine\n");
+}
+
+#[test]
+fn uncommitted_work_that_an_agent_cleans_away_in_place_gets_a_branch() {
+    let lab = Lab::new();
+    lab.write("mine.txt", "mine\n");
+    lab.agent("claude", &["git clean -xfdq; say Done."]);
+    lab.run(&["--in-place"]).exits(1).says("-rescued");
+    assert!(lab.git(&["log", "--branches", "--name-only"]).contains("mine.txt"));
+}
+
+#[test]
+fn a_pipe_that_would_hang_git_in_the_checkout_is_named() {
+    let lab = Lab::new();
+    lab.as_a_user("mkfifo tests/.gitignore", &RUN).exits(1).says("tests/.gitignore is a pipe");
+}

@@ -66,7 +66,7 @@ named! {
         MaxTokens = "max_tokens",
         /// The time cap is reached, or a wait would pass it.
         MaxTime = "max_time",
-        /// An agent's usage limit lasts longer than a step may wait.
+        /// An agent's usage limit or outage lasts longer than a step may wait.
         MaxWait = "max_wait",
         /// An agent is not logged in.
         Login = "login",

@@ -87,7 +87,7 @@ declare! {
         /// Start no agent once the work has taken this long
         #[serde(with = "seconds::optional")]
         max_time: Option<Duration> = None, or_off(duration), TIME_LIMIT;
-        /// The longest that a step waits at a provider's usage limit (default: 6h)
+        /// The longest that a step waits at a provider's usage limit or outage (default: 6h)
         #[serde(with = "seconds")]
         max_wait: Duration = Duration::from_secs(6 * 3600), plain(duration), TIME_LIMIT;
         /// The longest agent call; 0 is no limit (default: 10m)

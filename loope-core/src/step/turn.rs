@@ -51,7 +51,7 @@ pub(crate) fn write<H: Host>(
     }
     report.notes.extend(naming(&edits.refused, |files| {
         let fate = match place {
-            Place::Checkout => "That stays in the checkout".into(),
+            Place::Checkout => "That stays in the checkout, where the checks see it".into(),
             Place::Workspace => {
                 format!("What could be copied is kept as {}", edits.refused_kept_as)
             }

@@ -1,31 +1,20 @@
-//! What the machine and the project hold for an agent's program.
+//! What the project holds for an agent's program.
 
 use std::path::Path;
-use std::time::Duration;
 
-use loope_core::agent::{
-    Dialect, Failure, ProjectSettings, Unready, check_read_only, gemini_trusts,
-};
-use loope_core::workspace::caches::tool_caches;
-use loope_store::StoreError;
+use loope_core::agent::{Dialect, Failure, ProjectSettings, check_read_only};
 use loope_store::store::FOLDER;
 
-use super::calling::Calling;
-use super::program::Program;
-use crate::error::Result;
-use crate::process::Captured;
-use crate::system::{Environment, read_file};
-
-const TRIAL_TIMEOUT: Duration = Duration::from_secs(20);
+use crate::system::read_file;
 
 /// `dir` and the folders above it, up to the project's top.
-fn up_to_the_top(dir: &Path) -> Vec<&Path> {
+pub(super) fn up_to_the_top(dir: &Path) -> Vec<&Path> {
     let is_top = |dir: &Path| dir.join(".git").exists() || dir.join(FOLDER).exists();
     dir.ancestors().take(dir.ancestors().position(is_top).map_or(1, |top| top + 1)).collect()
 }
 
 /// A file's text, which for a folder is empty.
-fn text_at(path: &Path) -> Option<String> {
+pub(super) fn text_at(path: &Path) -> Option<String> {
     match path.is_file() {
         true => Some(read_file(path).unwrap_or_default()),
         false => path.is_dir().then(String::new),
@@ -44,73 +33,4 @@ pub(crate) fn project_settings(dialect: Dialect, dir: &Path) -> ProjectSettings 
 pub(super) fn stays_read_only(dialect: Dialect, dir: &Path) -> std::result::Result<(), Failure> {
     let mut folders = up_to_the_top(dir).into_iter();
     folders.try_for_each(|dir| check_read_only(dialect, &|name| text_at(&dir.join(name))))
-}
-
-impl Program {
-    /// As the program will find it.
-    pub(super) fn variable(&self, env: &Environment, name: &str) -> Option<String> {
-        self.settings.env.get(name).cloned().or_else(|| env.var(name))
-    }
-
-    /// What an implementer in codex's sandbox needs to write, to use git and to add a dependency.
-    pub(super) fn writable(&self, Calling { repo, site, .. }: &Calling) -> Vec<String> {
-        let folders = up_to_the_top(&site.dir);
-        let mut caches = tool_caches(|name| self.variable(&repo.env, name));
-        // A sandbox cannot make the folder that it is granted.
-        caches.retain(|(cache, file)| {
-            let is_used = folders.iter().any(|folder| folder.join(file).exists());
-            Path::new(cache).is_dir() || is_used && std::fs::create_dir_all(cache).is_ok()
-        });
-        let caches = caches.into_iter().map(|(cache, _)| cache);
-        caches.chain(site.own_folders.iter().map(|it| it.to_string_lossy().into())).collect()
-    }
-
-    pub(super) fn trusts(&self, env: &Environment, checkout: &Path) -> bool {
-        let variable = |name| self.variable(env, name);
-        let usual = || {
-            Some(variable("GEMINI_CLI_HOME").or(variable("HOME"))? + "/.gemini/trustedFolders.json")
-        };
-        let list = variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH").or_else(usual);
-        variable("GEMINI_CLI_TRUST_WORKSPACE").is_none()
-            && list
-                .and_then(|list| text_at(list.as_ref()))
-                .is_some_and(|it| gemini_trusts(&it, checkout))
-    }
-
-    /// Runs the program outside the project, whose files could configure it.
-    fn trial(&self, env: &Environment, args: &[&str]) -> Result<Captured> {
-        let apart =
-            tempfile::tempdir().map_err(|error| StoreError::io(std::env::temp_dir(), error))?;
-        let job = env
-            .job(&self.path, apart.path())
-            .args(&self.leading)
-            .args(args)
-            .envs(&self.settings.env);
-        let job = job.timeout(Some(TRIAL_TIMEOUT)).interrupt(env.interrupt.clone());
-        Ok(env.supervisor.capture(job, 64 << 10)?)
-    }
-
-    /// Why it could run no command, if that is so. A trial that cannot be made tells nothing.
-    pub(crate) fn lacks_its_sandbox(&self, env: &Environment) -> Option<Unready> {
-        let args = self.dialect.sandbox_trial(&self.settings.args)?;
-        let mut sound = env.sound_sandboxes.lock().ok()?;
-        if sound.contains(&self.path) {
-            return None;
-        }
-        let failed = self.trial(env, args).ok().filter(|trial| !trial.finished.success());
-        let unready = failed
-            .and_then(|it| self.dialect.after_sandbox_trial(&String::from_utf8_lossy(&it.stderr)));
-        sound.extend(unready.is_none().then(|| self.path.clone()));
-        unready
-    }
-
-    pub(crate) fn lacks_a_login(&self, env: &Environment) -> Option<Unready> {
-        let variable = |name| self.variable(env, name);
-        let has_key = self.dialect.billed_key_variables().iter().any(|key| variable(key).is_some());
-        let home = variable("CODEX_HOME").or_else(|| Some(variable("HOME")? + "/.codex"));
-        let config = home.and_then(|home| text_at(&Path::new(&home).join("config.toml")));
-        let config = config.unwrap_or_default() + &self.settings.args.concat();
-        let trial = self.trial(env, self.dialect.login_trial(has_key, &config)?).ok()?;
-        (trial.finished.code() == Some(1)).then(|| self.dialect.not_logged_in())
-    }
 }

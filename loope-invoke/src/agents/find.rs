@@ -9,7 +9,7 @@ use loope_core::settings::UserSettings;
 
 use super::calling::Calling;
 use super::in_process::{self, Agent};
-use super::program::Program;
+use super::installed::Program;
 use crate::error::{Error, Result};
 use crate::system::Environment;
 

@@ -4,6 +4,7 @@ mod around;
 mod calling;
 mod find;
 mod in_process;
+mod installed;
 mod program;
 mod stub;
 

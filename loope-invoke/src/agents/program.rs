@@ -1,31 +1,23 @@
-//! An agent that is a program.
+//! Calling an agent that is a program.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use loope_core::agent::{
     AgentRef, Decoded, Decoder, Dialect, Failure, FailureKind, Request, invocation,
 };
 use loope_core::host::{Called, Files};
-use loope_core::settings::AgentSettings;
 use loope_core::text::secrets::MaskStream;
 use loope_store::dir::Dir;
 use loope_store::steps::{StepFiles, TRANSCRIPT};
 
 use super::around::{project_settings, stays_read_only};
 use super::calling::{Calling, Events};
+use super::installed::Program;
 use crate::error::Result;
 use crate::process::{Flow, ProcessError, Watcher};
 use crate::system::now_ms;
-
-pub(crate) struct Program {
-    pub(crate) dialect: Dialect,
-    pub(crate) path: PathBuf,
-    /// The rest of a configured command, which comes before the dialect's arguments.
-    pub(crate) leading: Vec<String>,
-    pub(super) settings: AgentSettings,
-}
 
 impl Program {
     pub(super) fn call(&self, calling: &Calling) -> Result<Called> {

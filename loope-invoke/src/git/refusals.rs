@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use loope_core::text::{bytes_text, one_line};
+use walkdir::WalkDir;
 
 use super::Git;
-use super::path::{os_path, path_list};
+use super::path::{os_path, path_list, path_text};
 use crate::error::{Error, Result};
 
 /// Git holds a file in memory several times over.
@@ -15,6 +16,50 @@ pub(crate) const LARGEST_FILE: u64 = 1 << 30;
 pub(crate) struct Refused {
     pub(crate) path: String,
     why: String,
+}
+
+impl Refused {
+    fn new(path: &str, why: &str) -> Self {
+        Self { path: path.into(), why: one_line(why, 200) }
+    }
+
+    /// Those that git's `messages` name between `before` and `after`.
+    fn named_in(messages: &str, (before, after): (&str, &str), why: &str) -> Vec<Self> {
+        let named = |line: &'_ str| {
+            Some(Self::new(format!("{line}\n").strip_prefix(before)?.split_once(after)?.0, why))
+        };
+        messages.lines().filter_map(named).collect()
+    }
+
+    /// What `git status` has passed over, by its `warnings`.
+    pub(super) fn shut_folders(warnings: &str) -> Vec<Self> {
+        Self::named_in(
+            warnings,
+            ("warning: could not open directory '", "': "),
+            "it cannot be read",
+        )
+    }
+
+    /// The file at which git gave up, by its `error`.
+    pub(super) fn unfilterable(error: &str) -> Option<Self> {
+        Self::named_in(error, ("fatal: ", ": clean filter '"), "its filter fails").pop()
+    }
+}
+
+/// Git does not look into the folder of a submodule that is not checked out.
+pub(super) fn in_empty_submodules(top: &Path, submodules: &[(String, String)]) -> Vec<Refused> {
+    let folders = submodules.iter().map(|(path, _)| top.join(os_path(path)));
+    let found =
+        folders.filter(|it| !it.join(".git").exists()).flat_map(|it| WalkDir::new(it).min_depth(1));
+    let files = found.flatten().filter(|entry| !entry.file_type().is_dir());
+    let why = "its submodule is not checked out";
+    let refused = |path: &Path| {
+        Some(Refused::new(
+            &path_text(path.strip_prefix(top).ok()?.as_os_str().as_encoded_bytes()),
+            why,
+        ))
+    };
+    files.filter_map(|entry| refused(entry.path())).collect()
 }
 
 impl std::fmt::Display for Refused {
@@ -37,12 +82,23 @@ pub(super) fn unfit(top: &Path, path: &str) -> Option<Refused> {
 }
 
 impl Git {
-    pub(super) fn update_index(&self, flags: &[&str], paths: &[String]) -> Result<()> {
+    /// Returns git's warnings.
+    pub(super) fn update_index(&self, flags: &[&str], paths: &[String]) -> Result<String> {
         if paths.is_empty() {
-            return Ok(());
+            return Ok(String::new());
         }
         let command = self.run(&["update-index"]).args(flags);
-        command.args(["-z", "--stdin"]).input(path_list(paths)).done()
+        command
+            .args(["-z", "--stdin"])
+            .input(path_list(paths))
+            .with_warnings()
+            .map(|(_, said)| said)
+    }
+
+    /// Git reads a file whose time is that of the index whenever it writes the index.
+    pub(super) fn forget_the_time_of(&self, path: &str) -> Result<()> {
+        let entry = self.run(&["ls-files", "--stage", "-z", "--"]).arg(format!(":(literal){path}"));
+        self.run(&["update-index", "-z", "--index-info"]).input(entry.bytes()?).done()
     }
 
     /// Like `update_index`, but goes on past the files that git refuses, and returns those.
@@ -53,14 +109,24 @@ impl Git {
     ) -> Result<Vec<Refused>> {
         let (mut left, mut refused) = (vec![paths], Vec::new());
         while let Some(paths) = left.pop() {
-            let Err(error) = self.update_index(flags, paths) else { continue };
+            let error = match self.update_index(flags, paths) {
+                Ok(said) => {
+                    refused.extend(Refused::named_in(
+                        &said,
+                        ("Ignoring path ", "\n"),
+                        "git forbids that name",
+                    ));
+                    continue;
+                }
+                Err(error) => error,
+            };
             let Error::Git { message, .. } = &error else { return Err(error) };
             let named = paths.iter().position(|path| names(message, path));
             let Some(at) = named.filter(|_| !error.is_disk_full()) else { return Err(error) };
             if let [path] = paths {
                 let said = message.lines().find(|line| names(line, path)).unwrap_or(message);
                 let said = said.trim_start_matches("fatal: ").trim_start_matches("error: ");
-                refused.push(Refused { path: path.clone(), why: one_line(said, 200) });
+                refused.push(Refused::new(path, said));
             } else {
                 left.extend([&paths[at + 1..], &paths[at..=at], &paths[..at]]);
             }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -10,10 +11,11 @@ use loope_core::git::TreeId;
 use loope_core::text::paths::listed;
 use loope_store::StoreError;
 use loope_store::dir::{Dir, unlock};
+use walkdir::WalkDir;
 
-use super::Git;
+use super::command::{Command, Git};
 use super::path::{fields, os_path, path_lines, path_list};
-use super::refusals::{Refused, unfit};
+use super::refusals::{Refused, in_empty_submodules, unfit};
 use crate::error::{Error, Result};
 
 /// Nested repositories within nested repositories need a round each.
@@ -46,6 +48,7 @@ pub(crate) struct WorkTree {
     pub(crate) edited_submodules: Vec<String>,
     /// Files whose changes it could not hold.
     pub(crate) refused: Vec<Refused>,
+    passed_over: Vec<Refused>,
     longest_look: Duration,
 }
 
@@ -82,8 +85,19 @@ impl WorkTree {
     /// `git` must have its private index.
     pub(crate) fn new(git: Git, kind: Kind) -> Self {
         let left_out = [loope_store::store::FOLDER.into()].into();
-        let (tree, ignored, edited_submodules, refused, longest_look) = Default::default();
-        Self { git, kind, tree, left_out, ignored, edited_submodules, refused, longest_look }
+        let (tree, ignored, edited_submodules, refused, passed_over, longest_look) =
+            Default::default();
+        Self {
+            git,
+            kind,
+            tree,
+            left_out,
+            ignored,
+            edited_submodules,
+            refused,
+            passed_over,
+            longest_look,
+        }
     }
 
     /// The tree of the last snapshot or restore.
@@ -96,6 +110,9 @@ impl WorkTree {
         let first = self.tree.is_empty();
         if !self.scan(first, None)?.paths.is_empty() || first {
             self.tree = self.git.write_tree()?;
+        }
+        if self.kind == Kind::Workspace {
+            self.refused.extend(in_empty_submodules(self.git.dir(), &Self::submodules(&self.git)?));
         }
         Ok(self.tree.clone())
     }
@@ -155,7 +172,7 @@ impl WorkTree {
     }
 
     fn refuse_the_unfit(&mut self, Status { added, updated, edited, .. }: &mut Status) {
-        self.refused.clear();
+        self.refused = std::mem::take(&mut self.passed_over);
         let mut fits = |path: &String| {
             unfit(self.git.dir(), path).map(|refused| self.refused.push(refused)).is_none()
         };
@@ -186,36 +203,63 @@ impl WorkTree {
     }
 
     /// Takes from a workspace what stops git: modes that shut it out, and pipes in the place of its
-    /// own files, such as `.gitignore`.
+    /// own files, such as `.gitignore`. In the user's checkout, such a pipe is only named.
     fn clear_the_way(&self) -> Result<()> {
-        let is_gits = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".git");
-        let pipes = unlock(self.git.dir());
-        let mut pipes = pipes.iter().filter(|pipe| pipe.file_name().is_some_and(is_gits));
-        Ok(pipes
-            .try_for_each(|pipe| fs::remove_file(pipe).map_err(|it| StoreError::io(pipe, it)))?)
+        let (top, is_ours) = (self.git.dir(), self.kind == Kind::Workspace);
+        if is_ours {
+            unlock(top);
+        }
+        for found in WalkDir::new(top).into_iter().flatten() {
+            let path = found.path();
+            match found.file_type().is_fifo()
+                && found.file_name().as_encoded_bytes().starts_with(b".git")
+            {
+                true if is_ours => {
+                    fs::remove_file(path).map_err(|error| StoreError::io(path, error))?
+                }
+                true => {
+                    let problem =
+                        format!("{} is a pipe, on which git waits for ever", path.display());
+                    return Err(Error::refused(problem, "remove it"));
+                }
+                false => {}
+            }
+        }
+        Ok(())
     }
 
-    /// The output of a command that reads the whole folder.
+    /// The output of a command that reads the whole folder. What it cannot read is `passed_over`.
     pub(crate) fn look(&mut self, args: &[&str]) -> Result<Vec<u8>> {
-        if self.kind == Kind::Checkout {
-            return self.git.run(args).bytes();
+        let mut patience = Some(SUSPICIOUS + 3 * self.longest_look);
+        self.passed_over.clear();
+        loop {
+            let excluded =
+                self.passed_over.iter().map(|it| format!(":(exclude,literal){}", it.path));
+            let (began, command) = (Instant::now(), self.git.run(args).arg("--").args(excluded));
+            let outcome = patience.into_iter().fold(command, Command::timeout).with_warnings();
+            let is_stuck = matches!(outcome, Err(Error::GitUnfinished { .. }))
+                || self.kind == Kind::Workspace && was_denied(&outcome);
+            if patience.take_if(|_| is_stuck).is_some() {
+                self.clear_the_way()?;
+            } else if let Err(Error::Git { message, .. }) = &outcome
+                && let Some(file) =
+                    Refused::unfilterable(message).filter(|it| !self.passed_over.contains(it))
+            {
+                self.git.forget_the_time_of(&file.path)?;
+                self.passed_over.push(file);
+            } else {
+                let (bytes, warnings) = outcome?;
+                self.longest_look = self.longest_look.max(began.elapsed());
+                self.passed_over.extend(Refused::shut_folders(&warnings));
+                return Ok(bytes);
+            }
         }
-        let mut began = Instant::now();
-        let patience = SUSPICIOUS + 3 * self.longest_look;
-        let mut outcome = self.git.run(args).timeout(patience).with_warnings();
-        if was_denied(&outcome) || matches!(outcome, Err(Error::GitUnfinished { .. })) {
-            self.clear_the_way()?;
-            began = Instant::now();
-            outcome = self.git.run(args).with_warnings();
-        }
-        self.longest_look = self.longest_look.max(began.elapsed());
-        outcome.map(|(bytes, _)| bytes)
     }
 
     /// Takes new files out of the index and all later snapshots, and leaves them on disk.
     pub(crate) fn leave_out(&mut self, paths: &[String]) -> Result<()> {
         self.left_out.extend(paths.iter().cloned());
-        self.git.update_index(&["--force-remove"], paths)
+        self.git.update_index(&["--force-remove"], paths).map(drop)
     }
 
     fn leaves_out(&self, path: &str) -> bool {

@@ -193,7 +193,9 @@ impl Knowledge {
             });
             (facts.all().len().saturating_sub(before), refusals)
         })?;
-        self.check().map(|deleted| (outcome.0, [outcome.1, deleted].concat()))
+        let deleted = self.check()?;
+        let stored = self.files.read::<Facts>(FACTS)?.all().len();
+        Ok((outcome.0.min(stored), [outcome.1, deleted].concat()))
     }
 
     fn checkout(&self) -> Source<'_> {

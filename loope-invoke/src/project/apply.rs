@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use loope_core::git::{ChangeKind, CommitId, TreeId};
 use loope_core::run::result_to_apply;
+use loope_core::text::paths::listed;
 use serde::Serialize;
 
 use super::open::Project;
@@ -61,7 +62,9 @@ impl Project {
         let refused = checkout.files.refused.iter().map(|refused| refused.path.clone());
         let unreadable: Vec<_> = refused.filter(|path| paths.contains(path)).collect();
         if !unreadable.is_empty() {
-            return Err(Error::Conflicts(unreadable));
+            let problem =
+                format!("nothing was applied, because git cannot read {}", listed(&unreadable));
+            return Err(Error::refused(problem, "mend that, or move it aside"));
         }
         if let Some(path) = git.changed_paths(current, &now)?.iter().find(|it| paths.contains(it)) {
             return Err(saved_meanwhile(path));

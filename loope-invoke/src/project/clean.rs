@@ -89,9 +89,9 @@ impl Project {
                 Ok(branch) => {
                     cleaned.add(what, 0);
                     let branch = branch.flatten();
-                    cleaned.kept.extend(
-                        branch.map(|it| format!("the last turn of {key}, as the branch {it}")),
-                    );
+                    cleaned
+                        .kept
+                        .extend(branch.map(|it| format!("the work of {key}, as the branch {it}")));
                 }
                 Err(error) => cleaned.kept.push(format!("{what}: {error}")),
             }

@@ -1,7 +1,5 @@
 //! Submodules in a workspace. They are cloned from the user's checkout, never from the network.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 
 use loope_store::dir::Dir;
@@ -36,21 +34,7 @@ pub(super) fn populate(git: &Git, checkout: &Path, caches: &[String]) -> Result<
     Ok(())
 }
 
-/// Writes the edits in the submodules at `paths` as one patch, with paths from the project's top.
-pub(super) fn save_edits(git: &Git, paths: &[String], mut file: File) -> Result<()> {
-    for (path, commit) in WorkTree::submodules(git)?.iter().filter(|(path, _)| paths.contains(path))
-    {
-        let inner = inside(git, &git.dir().join(os_path(path)));
-        inner.run(&["add", "--all"]).done()?;
-        let prefixes = [format!("--src-prefix=a/{path}/"), format!("--dst-prefix=b/{path}/")];
-        let diff =
-            inner.run(&["diff-index", "--cached", "--binary", "-p"]).args(prefixes).arg(commit);
-        diff.stream(&mut |bytes| file.write_all(bytes).map(|()| true))?;
-    }
-    Ok(())
-}
-
 /// Names the git folder, so that a damaged one cannot make git act on the repository around it.
-fn inside(git: &Git, submodule: &Path) -> Git {
+pub(super) fn inside(git: &Git, submodule: &Path) -> Git {
     git.at(submodule).with_git_dir(&submodule.join(".git"))
 }

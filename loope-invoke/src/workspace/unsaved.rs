@@ -1,40 +1,63 @@
 //! Work that no snapshot can hold. It is put in plain files before its workspace is reset.
 
-use std::io::{BufRead, BufReader, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
 
 use loope_core::text::secrets::Secrets;
 use loope_store::dir::Dir;
 use loope_store::steps::{REFUSED, SUBMODULES, StepFiles};
 
-use super::submodules;
+use super::submodules::inside;
 use crate::error::Result;
-use crate::git::{LARGEST_FILE, WorkTree, os_path};
+use crate::git::{Kind, LARGEST_FILE, WorkTree, os_path};
 
-/// Copies what the last snapshot of `files` left out to `to`.
+/// Copies what the last snapshot of `files` left out to `to`. Edits in submodules become one patch.
 pub(super) fn keep(files: &WorkTree, to: &StepFiles, secrets: &Secrets) -> Result<()> {
-    if !files.edited_submodules.is_empty() {
-        submodules::save_edits(&files.git, &files.edited_submodules, to.create(SUBMODULES)?)?;
-    }
+    let mut patch = files.edited_submodules.first().map(|_| to.create(SUBMODULES)).transpose()?;
+    keep_below("", files, (to, &mut patch), secrets)
+}
+
+/// `folder` is where `files` lies in the project: empty, or with a slash at its end.
+fn keep_below(
+    folder: &str,
+    files: &WorkTree,
+    (to, patch): (&StepFiles, &mut Option<File>),
+    secrets: &Secrets,
+) -> Result<()> {
     for refused in &files.refused {
         // A pipe holds no work, and neither a huge file nor another user's can be kept.
-        let Ok(Some(file)) = Dir::open(files.git.dir())?.open_file(os_path(&refused.path)) else {
-            continue;
-        };
-        if file.metadata().is_ok_and(|file| file.len() > LARGEST_FILE) {
-            continue;
+        let file = Dir::open(files.git.dir())?.open_file(os_path(&refused.path)).ok().flatten();
+        if let Some(file) = file.filter(|it| it.metadata().is_ok_and(|it| it.len() <= LARGEST_FILE))
+        {
+            let name = to.kept_name(REFUSED, &format!("{folder}{}", refused.path));
+            copy_masked(file, to.create(&name)?, secrets).map_err(|it| to.dir.failed(name, it))?;
         }
-        let name = to.kept_name(REFUSED, &refused.path);
-        let (mut from, mut copy, mut mask) =
-            (BufReader::new(file), to.create(&name)?, secrets.stream());
-        let mut copied = || {
-            while let bytes @ [_, ..] = from.fill_buf()? {
-                let length = bytes.len();
-                copy.write_all(mask.push(bytes))?;
-                from.consume(length);
-            }
-            copy.write_all(&mask.finish())
-        };
-        copied().map_err(|error| to.dir.failed(name, error))?;
+    }
+    if files.edited_submodules.is_empty() {
+        return Ok(());
+    }
+    let all = WorkTree::submodules(&files.git)?.into_iter();
+    for (path, commit) in all.filter(|(path, _)| files.edited_submodules.contains(path)) {
+        let git = inside(&files.git, &files.git.dir().join(os_path(&path)));
+        let (mut inner, folder) = (WorkTree::new(git, Kind::Workspace), format!("{folder}{path}/"));
+        let tree = inner.snapshot()?;
+        let prefixes = [format!("--src-prefix=a/{folder}"), format!("--dst-prefix=b/{folder}")];
+        let diff =
+            inner.git.run(&["diff-tree", "-r", "--binary", "-p", &commit, &tree]).args(prefixes);
+        diff.stream(&mut |bytes| {
+            patch.iter_mut().try_for_each(|it| it.write_all(bytes)).map(|()| true)
+        })?;
+        keep_below(&folder, &inner, (to, patch), secrets)?;
     }
     Ok(())
+}
+
+fn copy_masked(from: File, mut to: File, secrets: &Secrets) -> io::Result<()> {
+    let (mut from, mut mask) = (BufReader::new(from), secrets.stream());
+    while let bytes @ [_, ..] = from.fill_buf()? {
+        let length = bytes.len();
+        to.write_all(mask.push(bytes))?;
+        from.consume(length);
+    }
+    to.write_all(&mask.finish())
 }

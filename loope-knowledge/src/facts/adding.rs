@@ -9,6 +9,9 @@ use crate::Day;
 use crate::text::looks_secret;
 use crate::words::{shared, stems};
 
+/// Of the facts with the same check, a new one may reword only the latest.
+const MOST_COMPARED: usize = 32;
+
 /// The facts, indexed so that adding many takes no longer for each than adding one.
 #[doc(hidden)]
 #[derive(Debug, Default)]
@@ -63,7 +66,7 @@ impl Adding {
                 && !words.symmetric_difference(&old).any(is_number)
         };
         let mut same = self.by_gist.remove(&gist(&claim)).unwrap_or_default();
-        let same_check = self.by_check.get(&check).into_iter().flatten();
+        let same_check = self.by_check.get(&check).into_iter().flatten().rev().take(MOST_COMPARED);
         same.extend(same_check.filter(|&&at| self.facts[at].as_ref().is_some_and(is_reworded)));
         same.sort_unstable();
         let earlier: Vec<_> = same.into_iter().filter_map(|at| self.facts[at].take()).collect();

@@ -13,6 +13,7 @@ use crate::loops::ticked::Ticked;
 use crate::proof::Summary;
 use crate::record::loops::TickOutcome;
 use crate::settings::TestChanges;
+use crate::step::Step;
 use crate::text::paths::listed;
 use crate::text::{fenced, one_line};
 
@@ -29,14 +30,17 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             let text = format!("No agent was asked. The loop's commands are:\n\n{commands}");
             self.host.write(&self.files(Role::Verifier), "prompt.md", &text)?;
         }
-        let Ticked { record, broken, gate, failed, .. } = &mut self.ticked;
+        let Ticked { record, broken, gate, failed, steps, .. } = &mut self.ticked;
         let kept = verdict.is_ok();
         record.outcome = match (kept, *failed) {
             (true, _) => TickOutcome::Kept,
             (_, true) => TickOutcome::Failed,
             _ => TickOutcome::Reverted,
         };
-        record.reason = one_line(&verdict.unwrap_or_else(|why| why), 300);
+        let refused = steps.first().map(Step::refused).filter(|files| !files.is_empty());
+        let refused = refused.map(|files| format!("; git cannot store {}", listed(&files)));
+        record.reason =
+            one_line(&(verdict.unwrap_or_else(|why| why) + &refused.unwrap_or_default()), 300);
         let result = json!({
             "tick": record.tick, "kept": kept, "reason": record.reason, "score": record.score,
             "failed_checks": broken, "gate": gate, "verifier": said,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use loope_core::git::{Branch, TreeId};
 use loope_core::naming::run_number;
 use loope_core::run::cleaning::last_turn;
+use loope_store::journal;
 use loope_store::store::Store;
 
 use crate::error::Result;
@@ -13,27 +14,41 @@ use crate::workspace::Pool;
 
 /// The keys that have refs, and no run or loop in any of the repository's checkouts.
 pub(in crate::project) fn orphans(repo: &Repository) -> Result<BTreeSet<String>> {
-    let (git, mut owners) = (repo.git(), BTreeSet::new());
+    let git = repo.git();
     let mut keys = if repo.is_git { git.pinned_keys()? } else { BTreeSet::new() };
     if keys.is_empty() {
         return Ok(keys);
     }
-    for top in git.checkouts()?.into_iter().chain([repo.root.clone()]) {
+    for top in BTreeSet::from_iter(git.checkouts()?.into_iter().chain([repo.root.clone()])) {
         // It may be on a disk that is not there now.
         if !top.exists() {
             return Ok(BTreeSet::new());
         }
         let store = Store::new(&top);
-        owners.extend(
-            store.run_ids()?.iter().filter_map(|id| run_number(id)).map(|it| format!("{it:04}")),
-        );
-        owners.extend(store.loop_names()?.iter().map(|name| format!("loop-{name}")));
+        for id in store.run_ids()? {
+            let mut own = labelled(&keys, &format!("{:04}", run_number(&id).unwrap_or(0)));
+            // Numbers start again once the records are gone.
+            if own.len() > 1
+                && let Some(Ok(Some((state, _)))) =
+                    store.run(&id)?.map(|run| journal::replay(&run.dir))
+            {
+                own = vec![state.start.key];
+            }
+            own.iter().for_each(|key| _ = keys.remove(key));
+        }
+        for name in store.loop_names()? {
+            labelled(&keys, &format!("loop-{name}")).iter().for_each(|key| _ = keys.remove(key));
+        }
     }
-    keys.retain(|key| key.rsplit_once('-').is_some_and(|(owner, _)| !owners.contains(owner)));
     Ok(keys)
 }
 
-/// Removes the refs of `key`. If its last turn is on no branch, that gets one, which is returned.
+fn labelled(keys: &BTreeSet<String>, label: &str) -> Vec<String> {
+    let start = format!("{label}-");
+    keys.range(start.clone()..).take_while(|key| key.starts_with(&start)).cloned().collect()
+}
+
+/// Removes the refs of `key`. If its last turn or its base is on no branch, that gets one, which is returned.
 pub(in crate::project) fn rescue(
     repo: &Repository,
     pool: &Pool,
@@ -49,12 +64,18 @@ pub(in crate::project) fn rescue(
     let (base, result) = (pinned("base")?, pinned("result")?);
     let is_safe = |tree: &TreeId| base.iter().chain(&result).any(|commit| commit.tree == *tree);
     let turn = last_turn(pins.keys()).map(|name| TreeId::new(&pins[name]));
-    let mut branch = None;
+    let (name, mut branch) = (Branch::new(format!("loope/{key}-rescued")), None);
     if let Some(tree) = turn.filter(|tree| !is_safe(tree)) {
         let message =
             "The last turn of a Loope run whose records were deleted\n\nIt is not proven.\n";
         let commit = git.commit(&tree, base.as_ref().map(|base| &base.commit), message)?;
-        branch = Some(git.publish(key, &Branch::new(format!("loope/{key}-rescued")), &commit)?);
+        branch = Some(git.publish(key, &name, &commit)?);
+    }
+    // Its base may hold uncommitted work, which the checkout may have lost with the records.
+    if let Some(base) = base
+        .filter(|base| git.branch_tips(&["--contains", &base.commit]).is_ok_and(|it| it.is_empty()))
+    {
+        branch = Some(git.publish(key, &name, &base.commit)?);
     }
     git.unpin_all(&[key]).map(|()| branch)
 }
