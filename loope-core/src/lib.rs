@@ -7,6 +7,9 @@
 
 pub mod batch;
 
+#[doc(hidden)]
+pub mod landing;
+
 pub mod loops;
 #[doc(hidden)]
 pub mod run;

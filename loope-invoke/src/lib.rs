@@ -32,8 +32,8 @@ pub use loope_core::{
 };
 pub use loope_store::{Collected, Listing, RunWatch, StoreError};
 pub use project::{
-    Applied, Cleaned, Contract, Diagnosis, Initialised, Loop, PlannedStep, Project, ProjectBuilder,
-    Removed, batch,
+    Applied, Cleaned, Contract, Diagnosis, Diff, Initialised, Landing, Loop, PlannedStep, Project,
+    ProjectBuilder, Removed, Review, Steering, Watched, batch,
 };
 /// Settings, exports and hook events are given as its `Value`.
 pub use serde_json;

@@ -140,6 +140,22 @@ impl Dir {
         text.transpose().map_err(|error| StoreError::damaged(self.path.join(path), error))
     }
 
+    /// The whole lines of a growing file after `*offset`, which moves past them. Of more than
+    /// `limit` bytes, the start is passed over.
+    pub fn read_on(&self, path: &str, offset: &mut u64, limit: u64) -> Result<Vec<u8>> {
+        let Some(mut file) = self.open_file(path)? else { return Ok(Vec::new()) };
+        let mut read = || {
+            let (length, mut bytes) = (file.metadata()?.len(), Vec::new());
+            let from = if length < *offset { 0 } else { *offset }.max(length.saturating_sub(limit));
+            io::Seek::seek(&mut file, io::SeekFrom::Start(from))?;
+            (&file).take(limit).read_to_end(&mut bytes)?;
+            bytes.truncate(memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1));
+            *offset = from + bytes.len() as u64;
+            Ok(bytes)
+        };
+        read().map_err(|error| self.failed(path, error))
+    }
+
     pub fn write(&self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
         self.create(&path)?.write_all(bytes.as_ref()).map_err(|error| self.failed(path, error))
     }

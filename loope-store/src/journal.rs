@@ -1,7 +1,7 @@
 //! `journal.jsonl`: one entry a line, only ever appended to.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use loope_core::run::{Entry, Event, FORMAT, State};
@@ -18,10 +18,23 @@ pub const NAME: &str = "journal.jsonl";
 ///
 /// A last line without its newline is from a write that was cut off, and does not count.
 pub fn replay(dir: &Dir) -> Result<Option<(State, u64)>> {
-    let Some(file) = dir.open_file(NAME)? else { return Ok(None) };
+    let mut state = State::default();
+    let length = read_on(dir, &mut state, 0, |_, _| {})?;
+    Ok((length > 0).then_some((state, length)))
+}
+
+/// Folds in the entries after the first `length` bytes, shows each to `seen`, and returns the new
+/// length.
+pub fn read_on(
+    dir: &Dir,
+    state: &mut State,
+    mut length: u64,
+    mut seen: impl FnMut(&State, &Event),
+) -> Result<u64> {
+    let Some(mut file) = dir.open_file(NAME)? else { return Ok(length) };
+    file.seek(SeekFrom::Start(length)).map_err(|error| dir.failed(NAME, error))?;
     let path = dir.path().join(NAME);
     let (mut reader, mut line) = (BufReader::new(file), Vec::new());
-    let (mut state, mut length) = (State::default(), 0);
     for number in 1.. {
         line.clear();
         reader.read_until(b'\n', &mut line).map_err(|error| dir.failed(NAME, error))?;
@@ -33,13 +46,14 @@ pub fn replay(dir: &Dir) -> Result<Option<(State, u64)>> {
         let entry = serde_json::from_slice::<Entry>(&line);
         refuse_what_is_newer(&path, &line, &entry)?;
         let entry = entry.map_err(|error| damaged(error.to_string()))?;
-        if matches!(entry.event, Event::Started(_)) != (number == 1) {
+        if matches!(entry.event, Event::Started(_)) != (length == 0) {
             return Err(damaged("a journal has one start, on its first line".into()));
         }
         state.fold(&entry);
+        seen(state, &entry.event);
         length += line.len() as u64;
     }
-    Ok((length > 0).then_some((state, length)))
+    Ok(length)
 }
 
 /// To skip a setting would be to disobey it: a run that is confined would go on unconfined.
@@ -103,6 +117,10 @@ impl Writer {
         }
         self.length += line.len() as u64;
         Ok(())
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length
     }
 
     pub fn sync(&mut self) -> Result<()> {

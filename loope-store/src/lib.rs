@@ -10,6 +10,8 @@ mod watch;
 #[doc(hidden)]
 pub mod dir;
 #[doc(hidden)]
+pub mod inbox;
+#[doc(hidden)]
 pub mod journal;
 #[doc(hidden)]
 pub mod knowledge;

@@ -14,10 +14,13 @@ use serde_json::{Value, json};
 
 const CONVERGED: &str = "0001-correct-the-answer";
 const UNTESTED: &str = "0001-add-an-export";
+const LANDED: &str = "0001-set-the-answer";
+const LANDING: &str = "0002-landing-set-the-answer";
 const REJECTED: &str = "0002-drop-the-answer";
 
 fn stored(id: &str, name: &str) -> String {
-    let runs = if id == UNTESTED { "tests/formats/runs-2" } else { "tests/formats/runs-1" };
+    let is_first = [CONVERGED, REJECTED].contains(&id);
+    let runs = if is_first { "tests/formats/runs-1" } else { "tests/formats/runs-2" };
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(runs).join(id).join(name))
         .unwrap()
 }
@@ -52,6 +55,8 @@ fn a_stored_run_reads_the_same_from_its_journal_and_from_its_record() {
         (CONVERGED, StopReason::Converged),
         (REJECTED, StopReason::Rejected),
         (UNTESTED, StopReason::Converged),
+        (LANDED, StopReason::Converged),
+        (LANDING, StopReason::Converged),
     ] {
         for name in [journal::NAME, "run.json"] {
             let record = open(id, name, &stored(id, name)).unwrap();
@@ -74,13 +79,13 @@ fn entries() -> Vec<Value> {
 
 /// A new event needs an arm in `Event::format`, and a fixture in the format that it starts.
 #[test]
-fn the_journals_have_every_event_of_format_1() {
+fn the_journals_have_every_event() {
     let refusal = serde_json::from_value::<Event>(json!({"event": ""})).unwrap_err().to_string();
     let of_the_type: BTreeSet<_> = refusal.split('`').skip(3).step_by(2).collect();
     let entries = entries();
-    let stored = entries.iter().map(|entry| entry["event"].as_str().unwrap());
-    // It marks where a journal leaves format 1.
-    assert_eq!(of_the_type, stored.chain(["upgraded"]).collect());
+    let later: Vec<Value> = stored(LANDED, journal::NAME).lines().flat_map(str::parse).collect();
+    let stored = entries.iter().chain(&later).map(|entry| entry["event"].as_str().unwrap());
+    assert_eq!(of_the_type, stored.collect());
     assert!(entries.iter().all(|entry| Event::deserialize(entry).unwrap().format() == 1));
 }
 

@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
+use loope_invoke::record::Purpose;
 
 use crate::app::App;
 use crate::failure::Result;
@@ -14,13 +15,19 @@ const MOST_FILES: usize = 40;
 pub(crate) struct Apply {
     #[command(flatten)]
     run: WhichRun,
+    /// Print the files and notes as JSON
+    #[arg(long)]
+    json: bool,
 }
 
 impl Apply {
     pub(super) fn execute(self, app: &App) -> Result {
-        let id = self.run.id(app)?;
+        let id = self.run.id_for(app, Purpose::Apply)?;
         let applied = app.project()?.apply(&id)?;
         applied.notes.iter().for_each(|note| terminal::warn(&app.mask(note)));
+        if self.json {
+            return terminal::print_json(&applied).map(|()| ExitCode::SUCCESS);
+        }
         let mut page = Page::new(Stream::Out);
         page.line(match applied.files.len() {
             0 => {

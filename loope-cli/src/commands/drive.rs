@@ -45,8 +45,9 @@ impl<'a> Driver<'a> {
     ) -> Result {
         let mut record = self.watch(work)?;
         loop {
-            let page = self.outcome(&record)?;
-            if record.waiting.is_none() || !self.can_ask() {
+            let will_ask = record.waiting.is_some() && self.can_ask();
+            let page = self.outcome(&record, will_ask)?;
+            if !will_ask {
                 return self.finish(page, &record);
             }
             page.print();
@@ -60,10 +61,23 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn watch(
+    /// Reports `record`, and asks nothing.
+    pub(super) fn report(&self, record: &Record) -> Result {
+        self.finish(self.outcome(record, false)?, record)
+    }
+
+    /// The same as an aside to other output, in words.
+    pub(super) fn explain(&self, record: &Record) -> Result {
+        let mut page = Page::new(Stream::Err);
+        self.describe(&mut page, record)?;
+        self.finish(page, record)
+    }
+
+    /// Does `work` with the feed on.
+    pub(super) fn watch<T>(
         &self,
-        work: impl FnOnce(&Project, Controls) -> std::result::Result<Record, Error>,
-    ) -> Result<Record> {
+        work: impl FnOnce(&Project, Controls) -> std::result::Result<T, Error>,
+    ) -> Result<T> {
         let project = self.app.project()?;
         let feed = Feed::start(project, &self.cancel, self.output.quiet)?;
         Ok(work(project, feed.controls())?)
@@ -74,7 +88,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Prints the result, if that is JSON or a contract, and returns the words that go with it.
-    fn outcome(&self, record: &Record) -> Result<Page> {
+    fn outcome(&self, record: &Record, will_ask: bool) -> Result<Page> {
         let project = self.app.project()?;
         let is_design = record.stop_reason == Some(StopReason::Designed);
         if !self.output.quiet {
@@ -86,17 +100,23 @@ impl<'a> Driver<'a> {
             show::file(project, record, "design-contract.md", Syntax::Text)?;
             Stream::Err.write("\n");
         }
-        let will_ask = record.waiting.is_some() && self.can_ask();
         let is_aside = self.output.json || is_design || will_ask;
         let mut page = Page::new(if is_aside { Stream::Err } else { Stream::Out });
-        outcome::summary(&mut page, record);
-        if record.converged && !self.output.quiet {
-            outcome::evidence(&mut page, record);
+        self.describe(&mut page, record).map(|()| page)
+    }
+
+    fn describe(&self, page: &mut Page, record: &Record) -> Result<()> {
+        outcome::summary(page, record);
+        if record.waiting.is_some() || record.converged && !self.output.quiet {
+            outcome::claims(page, record);
         }
-        outcome::failing_checks(&mut page, project, record);
+        if record.converged && !self.output.quiet {
+            outcome::evidence(page, record);
+        }
+        outcome::failing_checks(page, self.app.project()?, record);
         let open = record.findings.iter().filter(|finding| findings::blocks(finding));
-        findings::section(&mut page, "Open findings", open);
-        Ok(page)
+        findings::section(page, "Open findings", open);
+        Ok(())
     }
 
     fn finish(&self, mut page: Page, record: &Record) -> Result {

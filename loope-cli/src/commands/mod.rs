@@ -5,21 +5,27 @@ mod batch;
 mod clean;
 mod completions;
 mod demo;
+mod diff;
 mod doctor;
 mod drive;
 mod init;
 mod knowledge;
+mod land;
 mod loops;
 mod plan;
+mod pull_request;
 mod reply;
 mod resume;
+mod review;
 mod run;
 mod runs;
 #[cfg(feature = "board")]
 mod serve;
 mod show;
 mod stop;
+mod tell;
 mod usage;
+mod watch;
 
 use std::env;
 use std::path::PathBuf;
@@ -38,7 +44,8 @@ const EXAMPLES: &str = "\
 Get started:
   loope demo                        watch the loop; needs no agent or key
   loope init                        write loope.toml with your test command
-  loope run \"Add a --verbose flag\"  get a reviewed, tested branch";
+  loope run \"Add a --verbose flag\"  get a reviewed, tested branch
+  loope land                        put it on your branch, still proven";
 
 const PRECEDENCE: &str =
     "A flag beats its LOOPE_* variable, which beats loope.toml, then your own config.";
@@ -70,7 +77,7 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Implement, check and review a requirement, and put the result on a branch
     #[command(after_help = format!("{PRECEDENCE}\n\n{EXIT_CODES}"))]
-    Run(run::Run),
+    Run(run::Implement),
     /// Write a design contract for a requirement, and change nothing
     Design(run::Run),
     /// Show the steps and prompts that a run would start with, and run nothing
@@ -78,13 +85,29 @@ pub(crate) enum Command {
     /// Run many requirements side by side, each on its own branch
     #[command(after_help = batch::HELP)]
     Batch(batch::Batch),
+    /// Check and review a branch, or your checkout, with no implementer
+    #[command(after_help = format!("{PRECEDENCE}\n\n{EXIT_CODES}"))]
+    Review(review::Review),
+    /// Follow a run, batch or loop that works elsewhere, and exit as it does
+    Watch(watch::Watch),
+    /// Give a working run a message, which it has to act on
+    Tell(tell::Tell),
     /// List this project's runs
     Runs(runs::Runs),
     /// Show a run: its outcome, evidence, findings, steps or changes
     Show(show::Show),
+    /// Print a run's net change, also while it works
+    Diff(diff::Diff),
+    /// Put a converged run on your branch, proven on the tree that the branch will have
+    #[command(
+        after_help = "Exit codes: 0 landed, 1 did not, 2 wrong usage, 3 waits for you, 130 interrupted."
+    )]
+    Land(land::Land),
+    /// Push a run's branch, and open or update its pull request
+    Pr(pull_request::PullRequest),
     /// Bring a run's changes into your checkout, all or nothing
     Apply(apply::Apply),
-    /// Go on with a run that stopped, with new limits if need be
+    /// Go on with a run that stopped, with a message or new limits if need be
     #[command(after_help = format!("{KEPT_LIMITS}\n\n{EXIT_CODES}"))]
     Resume(resume::Resume),
     /// Stop a run that is working
@@ -123,6 +146,12 @@ impl Command {
             Self::Design(run) => run.design(app),
             Self::Plan(plan) => plan.execute(app),
             Self::Batch(batch) => batch.execute(app),
+            Self::Review(review) => review.execute(app),
+            Self::Watch(watch) => watch.execute(app),
+            Self::Tell(tell) => tell.execute(app),
+            Self::Diff(diff) => diff.execute(app),
+            Self::Land(land) => land.execute(app),
+            Self::Pr(request) => request.execute(app),
             Self::Runs(runs) => runs.execute(app),
             Self::Show(show) => show.execute(app),
             Self::Apply(apply) => apply.execute(app),

@@ -1,14 +1,15 @@
 use clap::Args;
+use loope_invoke::record::Purpose;
 
 use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
-use crate::flags::Output;
+use crate::flags::{Output, WhichRun};
 
 #[derive(Args, Debug)]
 pub(crate) struct Reply {
-    /// The waiting run's number, or the start of its id
-    run: String,
+    #[command(flatten)]
+    run: WhichRun,
     /// Words for the agents: an answer, guidance, or what to change
     #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
@@ -18,13 +19,13 @@ pub(crate) struct Reply {
 
 impl Reply {
     pub(super) fn approve(self, app: &App) -> Result {
-        let id = app.project()?.find_run(Some(&self.run))?;
+        let id = self.run.id_for(app, Purpose::Answer)?;
         Driver::new(app, self.output)?
             .drive(|project, controls| project.approve(&id, self.message.as_deref(), &controls))
     }
 
     pub(super) fn reject(self, app: &App) -> Result {
-        let id = app.project()?.find_run(Some(&self.run))?;
+        let id = self.run.id_for(app, Purpose::Answer)?;
         Driver::new(app, self.output)?
             .drive(|project, controls| project.reject(&id, self.message.as_deref(), &controls))
     }

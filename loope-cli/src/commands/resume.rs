@@ -1,4 +1,5 @@
 use clap::Args;
+use loope_invoke::Steering;
 
 use super::drive::Driver;
 use crate::app::App;
@@ -9,6 +10,12 @@ use crate::flags::{Flags, Limits, Output, WhichRun};
 pub(crate) struct Resume {
     #[command(flatten)]
     run: WhichRun,
+    /// Words for every later prompt; they grant the implementer a turn
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Take checks and setup as loope.toml has them now
+    #[arg(long)]
+    reload: bool,
     #[command(flatten)]
     limits: Flags<Limits>,
     #[command(flatten)]
@@ -18,7 +25,10 @@ pub(crate) struct Resume {
 impl Resume {
     pub(super) fn execute(self, app: &App) -> Result {
         let id = self.run.id(app)?;
+        let mut steering = Steering::default();
+        (steering.limits, steering.message, steering.reload) =
+            (self.limits.layer, self.message, self.reload);
         Driver::new(app, self.output)?
-            .drive(|project, controls| project.resume(&id, &self.limits.layer, &controls))
+            .drive(|project, controls| project.resume_with(&id, &steering, &controls))
     }
 }

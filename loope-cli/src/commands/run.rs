@@ -15,8 +15,28 @@ pub(crate) struct Run {
     output: Output,
 }
 
-impl Run {
+#[derive(Args, Debug)]
+pub(crate) struct Implement {
+    /// Start from this run's result, with its settings unless flags say otherwise
+    #[arg(long, value_name = "RUN")]
+    after: Option<String>,
+    #[command(flatten)]
+    run: Run,
+}
+
+impl Implement {
     pub(super) fn execute(self, app: &App) -> Result {
+        let Some(after) = self.after else { return self.run.execute(app) };
+        let Run { requirement, settings, output } = self.run;
+        let (after, requirement) = (app.project()?.find_run(Some(&after))?, requirement.read()?);
+        Driver::new(app, output)?.drive(|project, controls| {
+            project.follow_up(&after, &requirement, &settings.layer, &controls)
+        })
+    }
+}
+
+impl Run {
+    fn execute(self, app: &App) -> Result {
         let settings = app.project()?.settings(&self.settings.layer)?;
         let requirement = self.requirement.read()?;
         Driver::new(app, self.output)?

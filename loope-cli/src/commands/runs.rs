@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use loope_invoke::record::Record;
+use loope_invoke::record::{Record, RunKind};
 use loope_invoke::text::{headline, title};
 
 use crate::app::App;
@@ -24,8 +24,11 @@ pub(crate) struct Runs {
 impl Runs {
     pub(super) fn execute(self, app: &App) -> Result {
         let most = if self.all || self.json { usize::MAX } else { LATEST };
-        let listing = app.project()?.latest_runs(most)?;
+        let mut listing = app.project()?.latest_runs(most)?;
         listing.problems.iter().for_each(|problem| terminal::warn(&app.mask(problem)));
+        let project = app.project()?;
+        let working = listing.records.iter_mut().filter(|record| record.stop_reason.is_none());
+        working.for_each(|record| *record = project.up_to_date(record.clone()));
         let records = &listing.records;
         if self.json {
             terminal::print_listing(records)?;
@@ -48,7 +51,14 @@ impl Runs {
 }
 
 fn row(record: &Record) -> Vec<Line> {
+    let edits = (record.stat.files > 0)
+        .then(|| record.stat.to_string())
+        .filter(|_| record.stop_reason.is_none());
+    let doing = [edits, record.activity.clone()].into_iter().flatten().map(|it| format!(" · {it}"));
+    let doing: String = doing.collect();
     let caveat = match record.converged {
+        _ if record.kind == RunKind::Landing => " (landing)",
+        _ if record.kind == RunKind::Review => " (review)",
         _ if record.dry_run => " (dry run)",
         true if !record.checked => " (untested)",
         _ => "",
@@ -59,6 +69,6 @@ fn row(record: &Record) -> Vec<Line> {
         Line::new().plain(time::date(record.started_at_ms)),
         Line::new().plain(time::span(record.elapsed_ms)),
         Line::new().plain(record.usage.cost_text().trim_start_matches("cost ")),
-        Line::new().plain(title(&record.requirement)),
+        Line::new().plain(title(&record.requirement)).dim(doing),
     ]
 }

@@ -12,6 +12,8 @@ use crate::flags::WhichRun;
 use crate::terminal::{self, Line, Page, Stream, Syntax};
 use crate::view::{count, findings, next, number, outcome, step};
 
+const ACTIVITY_LINES: usize = 20;
+
 #[derive(Args, Debug)]
 pub(crate) struct Show {
     #[command(flatten)]
@@ -30,7 +32,7 @@ pub(crate) struct Show {
 impl Show {
     pub(super) fn execute(self, app: &App) -> Result {
         let project = app.project()?;
-        let record = project.record(&self.run.id(app)?)?;
+        let record = project.up_to_date(project.record(&self.run.id(app)?)?);
         match self.step.map(|id| find_step(app, &record, id)).transpose()? {
             Some(step) if self.json => terminal::print_json(step)?,
             None if self.json => terminal::print_json(&record)?,
@@ -71,6 +73,7 @@ fn overview(app: &App, project: &Project, record: &Record) {
     page.line(Line::new().dim(short_path(&project.run_dir(&record.id))));
     page.gap();
     outcome::summary(&mut page, record);
+    outcome::claims(&mut page, record);
     outcome::evidence(&mut page, record);
     outcome::failing_checks(&mut page, project, record);
     findings::section(&mut page, "Findings", record.findings.iter());
@@ -90,9 +93,12 @@ fn overview(app: &App, project: &Project, record: &Record) {
 
 fn diffs(project: &Project, record: &Record, steps: &[StepRecord]) -> Result<()> {
     let mut any = false;
+    let mut unfinished =
+        project.unfinished_turn(&record.id)?.filter(|(_, diff)| !diff.files.is_empty());
     for step in steps {
         let name = format!("{}/changes.diff", step.dir);
-        let Some(file) = open(project, record, &name)? else { continue };
+        let so_far = unfinished.take_if(|(id, _)| *id == step.id).map(|(_, diff)| diff.patch);
+        let Some(file) = so_far.or(open(project, record, &name)?) else { continue };
         if std::mem::replace(&mut any, true) {
             Stream::Out.write("\n");
         }
@@ -113,6 +119,23 @@ fn one_step(project: &Project, record: &Record, step: &StepRecord) -> Result<()>
     let raised = record.findings.iter().filter(|finding| finding.step == Some(step.id));
     findings::section(&mut page, "Findings", raised);
     page.print();
+    let is_unfinished = matches!(
+        step.status,
+        StepStatus::Running
+            | StepStatus::TimedOut
+            | StepStatus::Interrupted
+            | StepStatus::OverBudget
+    );
+    if is_unfinished && step.command.is_none() {
+        let (mut page, lines) = (Page::new(Stream::Out), project.activity(&record.id, step)?);
+        for (at, line) in lines[lines.len().saturating_sub(ACTIVITY_LINES)..].iter().enumerate() {
+            if at == 0 {
+                page.heading("Latest activity");
+            }
+            page.clipped(Line::new().dim("  │ ").plain(line));
+        }
+        page.print();
+    }
     let went_wrong = matches!(step.status, StepStatus::Failed | StepStatus::TimedOut);
     let sections = match step.command {
         Some(_) => &[("Output", "output.log")][..],

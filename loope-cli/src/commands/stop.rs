@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
+use loope_invoke::record::Purpose;
 
 use crate::app::App;
 use crate::failure::Result;
@@ -16,7 +17,7 @@ pub(crate) struct Stop {
 
 impl Stop {
     pub(super) fn execute(self, app: &App) -> Result {
-        let (project, id) = (app.project()?, self.run.id(app)?);
+        let (project, id) = (app.project()?, self.run.id_for(app, Purpose::Steer)?);
         let mut page = Page::new(Stream::Out);
         page.line(match project.stop(&id)? {
             true => Line::new().bold("Stopped ").plain(&id),

@@ -4,6 +4,7 @@ mod requirement;
 mod settings;
 
 use clap::Args;
+use loope_invoke::record::Purpose;
 
 pub(crate) use requirement::Requirement;
 pub(crate) use settings::{Flags, Limits, OfLoop, OfRun};
@@ -25,12 +26,16 @@ pub(crate) struct Output {
 
 #[derive(Args, Debug)]
 pub(crate) struct WhichRun {
-    /// A run's number, or the start of its id [default: the latest]
+    /// A run's number, or the start of its id [default: the latest that fits]
     run: Option<String>,
 }
 
 impl WhichRun {
     pub(crate) fn id(&self, app: &App) -> Result<String> {
         Ok(app.project()?.find_run(self.run.as_deref())?)
+    }
+
+    pub(crate) fn id_for(&self, app: &App, purpose: Purpose) -> Result<String> {
+        Ok(app.project()?.find_run_for(self.run.as_deref(), purpose)?)
     }
 }

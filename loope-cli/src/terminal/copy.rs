@@ -1,7 +1,9 @@
 //! Prints a file of any size, with lines of any length, in a fixed amount of memory.
 
+use std::env;
 use std::fmt::Write;
 use std::io::{self, Read};
+use std::process::{Command, Stdio};
 
 use clap::builder::styling::Style;
 use loope_invoke::text::{DiffLine, DiffReader, printable};
@@ -20,6 +22,24 @@ pub(crate) enum Syntax {
 pub(crate) fn copy(from: impl Read, syntax: Syntax) -> io::Result<()> {
     let painter = Painter::new(syntax == Syntax::Diff && Stream::Out.has_colour());
     painter.copy(from, CHUNK, |text| Stream::Out.write(text))
+}
+
+/// Like [`copy`], through the user's `pager`, a shell command, with the variables that git gives it.
+pub(crate) fn page_diff(from: impl Read, pager: &str) -> io::Result<()> {
+    let unset =
+        [("LESS", "FRX"), ("LV", "-c")].into_iter().filter(|(name, _)| env::var_os(name).is_none());
+    let mut child =
+        Command::new("sh").args(["-c", pager]).envs(unset).stdin(Stdio::piped()).spawn()?;
+    // Ctrl-C is the pager's, which must not be left with the terminal.
+    signal_hook::flag::register(signal_hook::consts::SIGINT, Default::default())?;
+    let copied = child.stdin.take().map_or(Ok(()), |mut input| {
+        let write = |text: &str| io::Write::write_all(&mut input, text.as_bytes()).is_ok();
+        Painter::new(Stream::Out.has_colour()).copy(from, CHUNK, write)
+    });
+    match child.wait()?.code() {
+        Some(126 | 127) => Err(io::Error::other(format!("the pager `{pager}` did not start"))),
+        _ => copied,
+    }
 }
 
 struct Painter {

@@ -14,7 +14,7 @@ pub(crate) use self::stream::{
     ATTENTION, BAD, BOLD, COMMAND, DIM, GOOD, PLAIN, Stream, check_stdout, set_colour,
 };
 pub(crate) use ask::{ask, can_ask};
-pub(crate) use copy::{Syntax, copy};
+pub(crate) use copy::{Syntax, copy, page_diff};
 pub(crate) use json::{print_json, print_listing};
 pub(crate) use line::Line;
 pub(crate) use page::Page;

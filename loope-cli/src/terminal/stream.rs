@@ -21,8 +21,11 @@ pub(crate) const COMMAND: Style = AnsiColor::Cyan.on_default();
 pub(super) static COLOUR: OnceLock<ColorChoice> = OnceLock::new();
 pub(super) static STDOUT_ERROR: OnceLock<io::Error> = OnceLock::new();
 
+/// The first choice that is not left open holds.
 pub(crate) fn set_colour(choice: ColorChoice) {
-    let _ = COLOUR.set(choice);
+    if choice != ColorChoice::Auto {
+        let _ = COLOUR.set(choice);
+    }
 }
 
 /// Fails if a result could not be saved. A reader that went away has lost nothing.

@@ -38,7 +38,13 @@ pub(crate) fn after(app: &App, record: &Record) -> Vec<Suggestion> {
             NextStep::EditContract => return Some(format!("$EDITOR {}", contract())),
             NextStep::Stop => format!("stop {run}"),
             NextStep::Show => format!("show {run}"),
-            NextStep::ShowDiff => format!("show {run} --diff"),
+            NextStep::ShowDiff => format!("diff {run}"),
+            NextStep::Watch => format!("watch {run}"),
+            NextStep::Tell => format!("tell {run} \"...\""),
+            NextStep::Steer => format!("resume {run} --message \"...\""),
+            NextStep::Land => format!("land {run}"),
+            NextStep::PullRequest => format!("pr {run}"),
+            NextStep::FollowUp => format!("run --after {run} \"...\""),
             NextStep::ShowStep(id) => format!("show {run} --step {id}"),
             NextStep::Resume => format!("resume {run}"),
             NextStep::ResumeWith(raise) => format!("resume {run} {}", flag(&raise)),
@@ -74,6 +80,6 @@ fn commands_work_from_where_the_run_was_started() {
     (record.id, record.branch) = ("0007-add-login".into(), Some("a;b".into()));
     record.stop_reason = Some(loope_invoke::record::StopReason::Converged);
     let next = after(&App::new(Default::default(), Some("my project".into())), &record);
-    assert_eq!(next[1].0, "loope apply 0007 --workdir 'my project'");
-    assert_eq!(next[2].0, "git -C 'my project' merge 'a;b'");
+    assert_eq!(next[1].0, "loope land 0007 --workdir 'my project'");
+    assert_eq!(next[4].0, "git -C 'my project' merge 'a;b'");
 }

@@ -43,12 +43,42 @@ pub(crate) fn summary(page: &mut Page, record: &Record) {
     facts.extend((record.stat.files > 0).then(|| record.stat.to_string()));
     facts.extend((record.iterations > 0).then(|| count(record.iterations as usize, "iteration")));
     super::totals(page, facts, record.elapsed_ms, &record.usage, record.branch.as_deref());
+    if let Some(landed) = &record.landed {
+        page.line(
+            Line::new()
+                .dim("  landed on ")
+                .plain(&landed.branch)
+                .dim(format!(" as {:.12}", landed.commit)),
+        );
+    }
+    if let Some(url) = record.pull_request.as_ref().and_then(|request| request.url.as_ref()) {
+        page.line(Line::new().dim("  pull request ").plain(url));
+    }
+    if let Some(activity) = &record.activity {
+        page.clipped(Line::new().dim("  last seen: ").plain(activity));
+    }
     let diff = record.waiting.as_ref().map_or("", |request| &request.diff);
     if !diff.is_empty() {
         page.heading("Changes to the tests");
         let lines =
             diff.lines().filter(|line| !["diff ", "index "].iter().any(|it| line.starts_with(it)));
         lines.take(DIFF_LINES).for_each(|line| page.clipped(Line::new().dim("  │ ").plain(line)));
+    }
+}
+
+/// The implementer's summary, and its reason for changing tests.
+pub(crate) fn claims(page: &mut Page, record: &Record) {
+    let reason =
+        record.waiting.as_ref().map(|request| &request.said).filter(|said| !said.is_empty());
+    for (heading, text) in [
+        ("The implementer's summary", record.summary.as_ref()),
+        ("The implementer's explanation", reason),
+    ] {
+        if let Some(text) = text {
+            page.heading(heading);
+            let lines = text.lines().filter(|line| !line.trim().is_empty());
+            lines.take(DIFF_LINES).for_each(|line| page.item(Line::new().dim("  │ "), line));
+        }
     }
 }
 

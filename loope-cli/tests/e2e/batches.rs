@@ -55,7 +55,7 @@ fn tasks_work_side_by_side_and_end_with_a_table_and_a_report() {
     let ended = lab.batch(&lab.plain_tasks(3), &["--jobs", "3"]).exits(0);
     assert_eq!(ended.err.matches("check: for t in").count(), 1, "{}", ended.err);
     assert_eq!(ended.out.matches("Converged").count(), 3, "{}", ended.out);
-    ended.says(".loope/batches/tasks.md").says("loope apply");
+    ended.says(".loope/batches/tasks.md").says("loope land");
     assert!(lab.read(".loope/batches/tasks.md").contains("3 of 3 tasks converged"));
     assert_eq!(lab.git(&["branch", "--list", "loope/*"]).lines().count(), 3);
     assert_eq!(lab.git(&["status", "--porcelain"]), "");

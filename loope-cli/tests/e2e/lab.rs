@@ -217,6 +217,11 @@ pub(crate) struct Running {
 }
 
 impl Running {
+    /// What it has written to stderr so far.
+    pub(crate) fn err(&self) -> String {
+        fs::read_to_string(self.log.with_extension("err")).unwrap_or_default()
+    }
+
     #[track_caller]
     pub(crate) fn finish(mut self) -> Ended {
         wait_for("loope exits", || self.child.try_wait().unwrap().is_some());

@@ -72,6 +72,19 @@ impl AgentEvent {
         Self::Message { text: text.into() }
     }
 
+    /// What the agent is doing, in a line, if this shows that.
+    pub fn activity(&self) -> Option<String> {
+        let text = match self {
+            Self::Message { text } | Self::Reasoning { text } => text.clone(),
+            Self::ToolCall { tool, detail } => format!("{tool} {detail}"),
+            Self::Denial { tool, detail } => format!("denied: {tool} {detail}"),
+            Self::Retry { reason } => format!("retrying: {reason}"),
+            Self::Error { message } => format!("error: {message}"),
+            Self::ToolResult { .. } | Self::Usage { .. } => return None,
+        };
+        Some(crate::text::one_line(&text, 200))
+    }
+
     pub fn usage(usage: Usage) -> Self {
         Self::Usage { usage }
     }

@@ -120,6 +120,8 @@ pub trait Host: Trees {
         files: &Files,
         name: &str,
     ) -> Done<String, Self>;
+    /// The lines in `tree` that match an extended regular expression, each after its file.
+    fn grep(&mut self, tree: &TreeId, pattern: &str) -> Done<Vec<(String, String)>, Self>;
     fn extents(&mut self, from: &TreeId, to: &TreeId) -> Done<Vec<Extent>, Self>;
     fn stat(&mut self, from: &TreeId, to: &TreeId) -> Done<DiffStat, Self>;
 

@@ -61,6 +61,9 @@ pub enum Witness {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Gate {
+    /// In a landing: the files in which conflict markers are left.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub markers: Vec<String>,
     pub tree: TreeId,
     /// Changed test files: tests, runners' settings, and scripts that the checks run.
     #[serde(rename = "judges")]

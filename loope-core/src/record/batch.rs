@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::report::headline;
 use super::{Cause, Raise, Record, StopReason};
@@ -11,7 +11,8 @@ use crate::Usage;
 use crate::text::{code_span, duration_text, markdown_inline};
 
 /// One task of a batch.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct TaskRecord {
     /// The task's id.
@@ -55,7 +56,8 @@ impl TaskRecord {
 }
 
 /// The outcome of a batch.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct BatchRecord {
     /// Its tasks, in the order given.

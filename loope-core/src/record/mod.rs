@@ -1,18 +1,22 @@
 //! Runs as `run.json`, `loope runs --json` and embedders see them.
 
 pub(crate) mod batch;
+mod handover;
 pub(crate) mod loops;
 mod named;
 mod named_tests;
 mod next;
 pub(crate) mod progress;
+mod purpose;
 #[doc(hidden)]
 pub mod report;
 mod run;
 mod stop;
 
+pub use handover::{Landed, Lands, PullRequest};
 pub use named_tests::Tests;
 pub use next::{NextStep, Raise};
+pub use purpose::Purpose;
 pub use run::{
     DiffStat, Evidence, Finding, Phase, Point, Proof, ProofKind, Record, Request, RunKind,
     StepRecord, StepStatus,

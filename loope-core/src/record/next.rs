@@ -1,6 +1,6 @@
 //! What a person can do next about a run. The terminal and the board both ask here.
 
-use super::{Cause, Point, ProofKind, Record, StepStatus, StopReason};
+use super::{Cause, Point, ProofKind, Record, RunKind, StepStatus, StopReason};
 use crate::Usage;
 
 /// Something to do about a run.
@@ -41,6 +41,18 @@ pub enum NextStep {
     Init,
     /// See whether real agents are ready.
     Doctor,
+    /// Follow it as it works.
+    Watch,
+    /// Tell it something as it works.
+    Tell,
+    /// Resume it with a message, which grants a turn.
+    Steer,
+    /// Land it, or go on with the landing that it is for.
+    Land,
+    /// Open or update its pull request.
+    PullRequest,
+    /// Start a run from its result.
+    FollowUp,
 }
 
 /// A higher limit.
@@ -93,21 +105,41 @@ impl Record {
         });
         let resume = |purpose| Some((raise.map_or(Resume, ResumeWith), purpose));
         let Some(reason) = self.stop_reason else {
-            return vec![(Stop, "stop it; it can be resumed")];
+            return vec![
+                (Watch, "follow it"),
+                (Tell, "steer it"),
+                (Stop, "stop it; it can be resumed"),
+            ];
         };
         let steps = match reason {
             StopReason::Converged if self.dry_run => vec![
                 Some((Show, "see the steps")),
                 Some((Doctor, "check that real agents are ready")),
             ],
+            StopReason::Converged if self.landed.is_some() => {
+                vec![diff, self.lands.is_none().then_some((FollowUp, "ask for more"))]
+            }
+            StopReason::Converged if self.lands.is_some() => {
+                vec![diff, Some((Land, "finish the landing"))]
+            }
+            StopReason::Converged if self.commit.is_none() && self.kind == RunKind::Review => {
+                vec![diff]
+            }
+            StopReason::Blocked => vec![Some((Steer, "have the implementer mend it")), diff],
             StopReason::Converged => {
                 // A merge would also commit the uncommitted work that the run started from.
                 let merge =
                     self.branch.clone().filter(|_| !self.in_place && !self.base_uncommitted);
                 vec![
                     diff,
+                    (self.branch.is_some() && !self.in_place)
+                        .then_some((Land, "put them on your branch")),
+                    merge.is_some().then_some((PullRequest, "or in a pull request")),
                     (!self.in_place).then_some((Apply, "bring them into your checkout")),
-                    merge.map(|branch| (Merge(branch), "or merge its branch")),
+                    merge.map(|branch| {
+                        (Merge(branch), "or merge its branch, with no further proof")
+                    }),
+                    Some((FollowUp, "ask for more")),
                     (!self.evidence.items.iter().any(|proof| proof.kind == ProofKind::Check))
                         .then_some((Init, "set up checks, so that the next run is tested")),
                 ]
@@ -129,7 +161,10 @@ impl Record {
             }
             StopReason::NoChange | StopReason::Stalled => {
                 let turn = self.steps.iter().rfind(|step| step.role.writes());
-                vec![turn.map(|turn| (ShowStep(turn.id), "read what the implementer said")), again]
+                vec![
+                    turn.map(|turn| (ShowStep(turn.id), "read what the implementer said")),
+                    Some((Steer, "go on with a hint")),
+                ]
             }
             StopReason::AwaitingApproval => {
                 let point = self.waiting.as_ref().map(|request| request.point);

@@ -10,17 +10,37 @@ const LONGEST_REQUIREMENT: usize = 4_000;
 const LONGEST_OUTPUT: usize = 4_000;
 const MOST_TESTS: usize = 20;
 
-/// The first line of a requirement that has words, for titles and commit subjects.
+/// The first line of a requirement that has words, for titles and commit subjects. Front matter,
+/// comments and fences are passed over.
 pub fn title(requirement: &str) -> String {
-    let lines = requirement.lines().map(|line| line.trim_start_matches(['#', ' ']).trim());
-    one_line(lines.into_iter().find(|line| !line.is_empty()).unwrap_or_default(), 72)
+    let text = requirement.trim_start_matches('\u{feff}').trim_start();
+    let after = |(open, close): (&str, &str)| {
+        let inside =
+            text.strip_prefix(open).filter(|it| open == "<!--" || it.starts_with(['\n', '\r']))?;
+        inside.split_once(close)
+    };
+    let parts = [("---", "\n---"), ("+++", "\n+++"), ("<!--", "-->")].into_iter().find_map(after);
+    let (front, body) = parts.unwrap_or(("", text));
+    let lines =
+        body.lines().chain(front.lines()).map(|line| line.trim_start_matches(['#', ' ']).trim());
+    let has_words = |line: &&str| line.contains(char::is_alphanumeric) && !line.starts_with("```");
+    one_line(
+        lines
+            .clone()
+            .find(has_words)
+            .or(lines.clone().find(|it| !it.is_empty()))
+            .unwrap_or_default(),
+        72,
+    )
 }
 
 /// The outcome in a few words.
 pub fn headline(record: &Record) -> &'static str {
     match record.stop_reason {
         None => "Running",
+        Some(StopReason::Converged) if record.landed.is_some() => "Landed",
         Some(StopReason::Converged) => "Converged",
+        Some(StopReason::Blocked) => "Blocked",
         Some(StopReason::Designed) => "Designed",
         Some(StopReason::MaxIters) => "Out of iterations",
         Some(StopReason::Stalled) => "Stalled",
@@ -35,7 +55,13 @@ pub fn headline(record: &Record) -> &'static str {
 }
 
 pub fn markdown(record: &Record) -> String {
-    let mut page = format!("# {}\n\n", markdown_inline(&title(&record.requirement)));
+    let opening = record.summary.as_ref().unwrap_or(&record.requirement);
+    let mut page = format!("# {}\n\n", markdown_inline(&title(opening)));
+    if let Some(summary) = &record.summary {
+        let paragraphs = summary.split("\n\n").skip(1).flat_map(|it| it.split("\n- "));
+        page.extend(paragraphs.map(|paragraph| format!("> {}\n>\n", prose(paragraph))));
+        page += "> *So says the implementer. The evidence is below.*\n\n";
+    }
     // Writing to a `String` cannot fail.
     let _ = summary(&mut page, record)
         .and_then(|()| evidence(&mut page, record))
@@ -82,6 +108,13 @@ fn summary(page: &mut String, record: &Record) -> std::fmt::Result {
         let approve = code_span(&format!("loope approve {}{answer}", record.id));
         let reject = code_span(&format!("loope reject {}", record.id));
         writeln!(page, "Go on with {approve}, or end it with {reject}.\n")?;
+        if !request.said.is_empty() {
+            writeln!(
+                page,
+                "The implementer says:\n\n{}",
+                fenced("text", &printable(&request.said))
+            )?;
+        }
         if !request.diff.is_empty() {
             writeln!(page, "{}", fenced("diff", &printable(&request.diff)))?;
         }
@@ -90,6 +123,9 @@ fn summary(page: &mut String, record: &Record) -> std::fmt::Result {
     writeln!(page, "- Run: {}", code_span(&record.id))?;
     if let Some(branch) = &record.branch {
         writeln!(page, "- Branch: {}", code_span(branch))?;
+    }
+    if let Some(landed) = &record.landed {
+        writeln!(page, "- Landed: on {}, as `{}`", code_span(&landed.branch), landed.commit)?;
     }
     writeln!(page, "- Tree: `{}` ({})", record.tree, record.stat)?;
     writeln!(page, "- Base: `{}`{base}", record.base)?;
@@ -102,7 +138,7 @@ fn summary(page: &mut String, record: &Record) -> std::fmt::Result {
         None => "none was taken",
     };
     writeln!(page, "- Workspace: {workspace}")?;
-    if title(&record.requirement) != record.requirement.trim() {
+    if record.summary.is_some() || title(&record.requirement) != record.requirement.trim() {
         let shown = head(&record.requirement, LONGEST_REQUIREMENT);
         let cut = if shown.len() < record.requirement.len() {
             "\nThe rest is in `run.json`.\n"
@@ -216,4 +252,18 @@ fn code_stays_code_and_nothing_else_is_markup() {
     assert_eq!(prose(r"\`a` <b>"), r"\\`a` &lt;b>");
     assert_eq!(prose("one ` <b>"), r"one \` &lt;b>");
     assert_eq!(prose("```x```"), r"\`\`\`x\`\`\`");
+}
+
+#[test]
+fn a_title_has_words() {
+    for start in [
+        "",
+        "---\r\nkind: task\r\n---\r\n\r\n# ",
+        "<!-- a\nnote -->\n",
+        "```text\n",
+        "---\n",
+        "***\n",
+    ] {
+        assert_eq!(title(&format!("{start}Add it\nMore")), "Add it", "{start}");
+    }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::handover::{Landed, Lands, PullRequest};
 use super::named::named;
 use super::named_tests::Tests;
 use super::stop::{Cause, StopReason};
@@ -21,6 +22,10 @@ named! {
         Run = "run",
         /// A design contract alone.
         Design = "design",
+        /// The checks and the review, of work that exists.
+        Review = "review",
+        /// The proof of another run's change, on a branch that has moved.
+        Landing = "landing",
     }
 }
 
@@ -157,6 +162,22 @@ pub struct Record {
     pub evidence: Evidence,
     /// What else its user should know, such as writes that were undone.
     pub notes: Vec<String>,
+    /// What the implementer says of the whole change, as a commit message. It is no evidence.
+    pub summary: Option<String>,
+    /// The run whose result it builds on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
+    /// For a landing, what it is to land.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lands: Option<Lands>,
+    /// Where its change has landed.
+    pub landed: Option<Landed>,
+    /// Where it, or the run that it builds on, was pushed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequest>,
+    /// What its unfinished step did last. Only `Project::up_to_date` fills this in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<String>,
     /// The spend of all attempts.
     pub usage: Usage,
     /// Its steps in order. A listing leaves them out.
@@ -292,12 +313,15 @@ pub struct Request {
     /// The start of the changes to `files`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub diff: String,
+    /// What the implementer says of its turns, if they changed tests. It is no evidence.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub said: String,
 }
 
 impl Request {
     pub(crate) fn new(point: Point, text: impl Into<String>) -> Self {
-        let (stage, step, tree, files, tests, diff) = Default::default();
-        Self { point, text: text.into(), stage, step, tree, files, tests, diff }
+        let (stage, step, tree, files, tests, diff, said) = Default::default();
+        Self { point, text: text.into(), stage, step, tree, files, tests, diff, said }
     }
 
     /// Whether approving this also answers `other`.

@@ -23,6 +23,8 @@ named! {
         TimedOut = "timed_out",
         /// A cap on cost, tokens or time is reached.
         Budget = "budget",
+        /// A review with no implementer found the work wanting.
+        Blocked = "blocked",
         /// A person rejected the run.
         Rejected = "rejected",
         /// A person has to answer.

@@ -31,6 +31,8 @@ pub fn fate(state: &State, applied: bool, now_ms: u64, older_than: Duration) -> 
         _ if !is_old(record.updated_at_ms, now_ms, older_than) => Fate::Keep,
         Some(StopReason::AwaitingApproval) => Fate::Spare("it is waiting for you"),
         Some(StopReason::Rejected | StopReason::NoChange) => Fate::Remove,
+        // The change itself is on the branch of the run that it was to land.
+        _ if record.lands.is_some() => Fate::Remove,
         _ if changed && !handed_over => Fate::Spare("its work is on no branch; resume or apply it"),
         _ => Fate::Remove,
     }

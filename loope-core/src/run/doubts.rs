@@ -17,24 +17,44 @@ struct Doubt {
     files: Vec<String>,
 }
 
+impl Doubt {
+    fn subjects(&self) -> impl Iterator<Item = &String> {
+        self.tests.listed.iter().chain(&self.files)
+    }
+}
+
 /// The doubts about a run's latest tree.
 pub(super) struct Doubts(Vec<Doubt>);
 
 impl Doubts {
     pub(super) fn of(state: &State) -> Self {
-        Self(
-            [changed_tests(state), vanished(state), known_failures(state)]
-                .into_iter()
-                .flatten()
-                .collect(),
-        )
+        let all = [changed_tests(state), vanished(state), known_failures(state)];
+        let mut all: Vec<_> = all.into_iter().flatten().collect();
+        let accepted = state.start.merge.iter().flat_map(|merge| &merge.accepted);
+        let accepted: Vec<_> = accepted.collect();
+        for doubt in all.iter_mut().filter(|doubt| doubt.tests.is_whole() && !accepted.is_empty()) {
+            if doubt.subjects().all(|subject| accepted.contains(&subject)) {
+                doubt.waived = doubt.waived.or(Some("was accepted before"));
+            }
+        }
+        Self(all)
+    }
+
+    pub(super) fn is_any_open(&self) -> bool {
+        self.0.iter().any(|doubt| doubt.waived.is_none())
+    }
+
+    /// The tests and files that they are about.
+    pub(super) fn subjects(&self) -> Vec<String> {
+        self.0.iter().flat_map(Doubt::subjects).cloned().collect()
     }
 
     /// What a person has to be asked, if anything.
     pub(super) fn request(&self, state: &State) -> Option<Request> {
         let open: Vec<_> = self.0.iter().filter(|doubt| doubt.waived.is_none()).collect();
         let [_, unseen] = state.not_shown();
-        if open.is_empty() && unseen.is_empty() && !state.settings().asks_at("result") {
+        let always_asks = state.settings().asks_at("result") && !state.is_a_plain_merge();
+        if open.is_empty() && unseen.is_empty() && !always_asks {
             return None;
         }
         let too_large =
@@ -48,6 +68,7 @@ impl Doubts {
             tree: Some(state.tree.to_string()),
             tests: open.iter().map(|doubt| &doubt.tests).collect::<Names>().listed,
             diff: gate.map(|gate| gate.test_diff.clone()).unwrap_or_default(),
+            said: if open.is_empty() { String::new() } else { state.last_words() },
             files,
             ..Request::new(Point::Result, sentences.join(" "))
         })

@@ -7,7 +7,7 @@ use super::view::files_of;
 use super::{judge, prompt, result};
 use crate::Progress;
 use crate::host::{Files, Host};
-use crate::proof::{self, Subject};
+use crate::proof::{self, Gate, Subject};
 use crate::step::{self, CheckResult, Order, Scope, Step};
 
 /// Where a run's entries go.
@@ -16,6 +16,9 @@ pub trait Journal {
 
     /// Stamps `event` with the time and appends it.
     fn append(&mut self, event: Event) -> Result<Entry, Self::Error>;
+    /// The message in the run's inbox after the first `taken`. Nobody can add one from now until the
+    /// next `append` or `commit`, so that a run never halts over a message that it has not seen.
+    fn message(&mut self, taken: usize) -> Result<Option<String>, Self::Error>;
     /// Makes all entries durable and brings the views up to date. Called before every action.
     fn commit(&mut self, state: &State) -> Result<(), Self::Error>;
 }
@@ -44,7 +47,9 @@ where
     H: Host,
     J: Journal<Error = H::Error>,
 {
-    let event = match next(state, &host.now()) {
+    let message = if state.halt.is_none() { journal.message(state.told)? } else { None };
+    let told = message.map(|message| Next::Decide(Event::Told { message }));
+    let event = match told.unwrap_or_else(|| next(state, &host.now())) {
         Next::Finished => return journal.commit(state).map(|()| false),
         Next::Decide(event) => Some(event),
         Next::Perform(action) => perform(action, state, host, journal)?,
@@ -89,17 +94,22 @@ fn perform<H: Host, J: Journal<Error = H::Error>>(
         Action::Prepare => step::prepare(host, &state.tree).map(|done| done.map(Event::Prepared)),
         Action::Baseline => {
             host.tell(Progress::Notice("running the checks on the base".into()));
-            proof::baseline(host, state.settings(), &state.tree, &Files::in_folder("baseline"))
+            let base = state.start.given.as_ref().map_or(&state.tree, |_| &state.start.base.tree);
+            proof::baseline(host, state.settings(), base, &Files::in_folder("baseline"))
                 .map(|done| done.map(Event::BaselineTaken))
         }
-        Action::Gate => {
-            let logs = Files::in_folder(format!("gates/{}", state.iterations()));
-            let gate = proof::gate(host, &subject(state, &state.results_on(&state.tree)), &logs);
-            gate.map(|done| done.map(|gate| Event::Gated(Box::new(gate))))
-        }
+        Action::Gate => gate(host, state).map(|done| done.map(|gate| Event::Gated(Box::new(gate)))),
     };
     // These can be done again at no cost, so a failure during an interrupt is only the interrupt.
     if done.is_err() && host.now().cancelled { Ok(None) } else { done }
+}
+
+fn gate<H: Host>(host: &mut H, state: &State) -> Result<Option<Gate>, H::Error> {
+    let sides = state.start.merge.as_ref().map(|merge| [&state.start.base.tree, &merge.proven]);
+    let markers = sides.map(|sides| proof::markers(host, &state.tree, sides)).transpose()?;
+    let logs = Files::in_folder(format!("gates/{}", state.iterations()));
+    let gate = proof::gate(host, &subject(state, &state.results_on(&state.tree)), &logs)?;
+    Ok(gate.map(|gate| Gate { markers: markers.unwrap_or_default(), ..gate }))
 }
 
 /// Each result is journalled as it arrives, so that a crash does not lose a paid answer.
@@ -138,7 +148,7 @@ fn scope(state: &State) -> Scope<'_> {
         tree: &state.tree,
         strays: &state.strays,
         spent: state.usage,
-        steps: &state.steps,
+        steps: state.steps.get(state.checks_after as usize..).unwrap_or_default(),
         baseline: state.baseline.as_deref(),
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::origins::{Earlier, Merge};
 use crate::Role;
 use crate::agent::AgentRef;
 use crate::agent::answer::Ruling;
@@ -11,7 +12,9 @@ use crate::git::{Base, Branch, CommitId, TreeId};
 use crate::host::Prepared;
 use crate::project::Outline;
 use crate::proof::{Baseline, Gate};
-use crate::record::{Cause, DiffStat, Finding, Request, RunKind, StepStatus, StopReason};
+use crate::record::{
+    Cause, DiffStat, Finding, Landed, PullRequest, Request, RunKind, StepStatus, StopReason,
+};
 use crate::settings::Settings;
 use crate::step::{Outcome, Plan, Report, Retry};
 use crate::text::head;
@@ -40,6 +43,9 @@ pub enum Event {
         /// When the last process was last seen to work, if it did not stop the run itself.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         died_at_ms: Option<u64>,
+        /// Whether the checks or `setup` are other ones, so that their results no longer count.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_reloaded: bool,
     },
     Prepared(Prepared),
     BaselineTaken(Baseline),
@@ -88,6 +94,10 @@ pub enum Event {
         stage: usize,
     },
     Rejected,
+    /// The next message in the run's inbox. The implementer has to see it.
+    Told {
+        message: String,
+    },
     Halting(Halt),
     Delivered(Delivery),
     /// What the run's agents proposed for the project's memory has been considered.
@@ -95,6 +105,9 @@ pub enum Event {
         notes: Vec<String>,
     },
     Stopped,
+    /// What has become of a stopped run's result.
+    Landed(Landed),
+    Pushed(PullRequest),
     /// What follows needs a newer format than the run began in. Older readers stop at this line.
     Upgraded {
         format: u32,
@@ -102,9 +115,17 @@ pub enum Event {
 }
 
 impl Start {
+    /// Whether it begins with a turn of the implementer's, and not with the checks.
+    pub(super) fn begins_with_a_turn(&self) -> bool {
+        self.kind == RunKind::Run || self.merge.as_ref().is_some_and(|it| !it.conflicts.is_empty())
+    }
+
     /// What the run's id is made from. With a task's id in it, its branch differs between shards.
     pub fn name(&self) -> String {
-        let parts = self.task.iter().map(String::as_str).chain([head(&self.requirement, 1_000)]);
+        let kind =
+            matches!(self.kind, RunKind::Review | RunKind::Landing).then(|| self.kind.as_str());
+        let parts =
+            self.task.as_deref().or(kind).into_iter().chain([head(&self.requirement, 1_000)]);
         parts.collect::<Vec<_>>().join(" ")
     }
 }
@@ -114,7 +135,10 @@ impl Event {
     /// gets an arm here.
     pub fn format(&self) -> u32 {
         match self {
+            Self::Started(start) if start.given.is_some() || !start.earlier.is_empty() => 2,
             Self::Started(start) => start.settings.format(),
+            Self::Resumed { is_reloaded: true, .. } | Self::Told { .. } => 2,
+            Self::Landed(_) | Self::Pushed(_) => 2,
             Self::Resumed { settings, .. } => settings.format(),
             Self::Gated(gate) if gate.untested().is_some() || gate.has_doubts_by_name() => 2,
             Self::AttemptEnded { report, .. } => match &report.outcome {
@@ -145,6 +169,18 @@ pub struct Start {
     pub folder: String,
     /// The project's additions to the role prompts, as they read at the start.
     pub prompts: BTreeMap<Role, Custom>,
+    /// Work that exists already: its tree, and the commit that the result goes on top of.
+    pub given: Option<Base>,
+    /// Whether the implementer gets no turn unless a person asks for one.
+    pub only_judges: bool,
+    /// The runs that it builds on, oldest first.
+    pub earlier: Vec<Earlier>,
+    pub merge: Option<Merge>,
+    /// The pull request that the earlier runs are in, and what its people and its CI have said.
+    pub pull_request: Option<PullRequest>,
+    pub feedback: String,
+    /// With `signoff`, the user's name and address.
+    pub signer: Option<String>,
 }
 
 impl Start {
@@ -157,6 +193,7 @@ impl Start {
             agents,
             self.settings.readers(design_only),
         );
+        outline.agents.retain(|agent| !self.only_judges || outline.readers.contains(agent));
         outline.commands.retain(|(what, _)| !design_only || *what != "check");
         Outline { folder: Some(&self.folder), ..outline }
     }

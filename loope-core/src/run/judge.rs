@@ -21,6 +21,9 @@ pub(super) fn decide(state: &State, step: &Step) -> Option<Event> {
     if !plan.role.writes() && *step.tree() != state.tree {
         return Some(ended(step, StepStatus::Superseded, "the checkout changed meanwhile"));
     }
+    if plan.check.is_some() && plan.id <= state.checks_after {
+        return Some(ended(step, StepStatus::Superseded, "the checks were reloaded"));
+    }
     let answer = match step.judge(owed(plan.role), state.settings())? {
         Judged::Answered(answer) => answer,
         Judged::Retry(retry) => return Some(Event::Retrying { step: plan.id, retry }),

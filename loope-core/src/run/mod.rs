@@ -10,16 +10,23 @@ mod driver;
 mod event;
 mod judge;
 mod next;
+mod origins;
 mod person;
 pub mod plan;
 mod prompt;
 mod result;
+mod sequels;
 mod stages;
 mod state;
+mod summary;
 mod view;
 
 pub use driver::{Journal, advance, record};
 pub use event::{Custom, Delivery, Entry, Event, FORMAT, Halt, Start};
-pub use person::{approval, rejection, result_to_apply, resumption};
+pub use origins::{Earlier, Merge};
+pub use person::{
+    approval, may_be_told, rejection, reloaded, result_to_apply, resumption, resumption_with,
+};
+pub(crate) use result::{OUTCOME, RUN};
 pub use state::State;
 pub use view::files_of;

@@ -14,6 +14,7 @@ use crate::record::{Cause, Point, Request, RunKind, StepStatus, Stop, StopReason
 use crate::settings::KnownFailures;
 use crate::step::{self, Budget, CheckResult, Plan, Ready, Step};
 use crate::text::one_line;
+use crate::text::paths::listed;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Next {
@@ -157,13 +158,14 @@ impl Machine<'_> {
             return Some(self.halt(StopReason::Designed, "the design contract is written"));
         }
         let design = Request::new(Point::Design, "Build this design? You may edit it first.");
-        self.approval("design", design).or_else(|| Some(self.plan_turn()))
+        let turn = || state.start.begins_with_a_turn().then(|| self.plan_turn());
+        self.approval("design", design).or_else(turn)
     }
 
     /// Whether the latest turn got anywhere.
     fn turn(self) -> Option<Next> {
         let state = self.state;
-        if state.sent_back {
+        if state.sent_back || state.has_news {
             return Some(self.plan_turn());
         }
         let mut turns = state.turns();
@@ -177,7 +179,8 @@ impl Machine<'_> {
         {
             return Some(self.plan_turn());
         }
-        if unchanged && state.turns().all(|turn| *turn.tree() == turn.plan.tree) {
+        let has_nothing = state.turns().all(|turn| *turn.tree() == turn.plan.tree);
+        if has_nothing && state.start.kind == RunKind::Run {
             let but = match latest.dropped().is_empty() && !state.turns().any(has_refused) {
                 true => "",
                 false => " but files that git ignores or cannot store",
@@ -196,12 +199,18 @@ impl Machine<'_> {
         // A tree that nobody has reviewed was sent back only for its tests, which may be left.
         let is_reviewed = state.steps.iter().any(|step| {
             step.plan.role.judges()
-                && step.plan.id < latest.plan.id
+                && (state.reviews_after + 1..latest.plan.id).contains(&step.plan.id)
                 && step.plan.tree == *latest.tree()
         });
-        let is_checked = state.checks_on(latest.tree()).count() == state.settings().checks.len();
-        let may_go_on = state.passes_checks(latest.tree()) && !is_reviewed
-            || !is_checked && earlier.last().is_some_and(|turn| has_refused(turn));
+        // A turn that came before the checks could not know how they would end.
+        let mut before =
+            state.steps.iter().take(latest.plan.id as usize).skip(state.checks_after as usize);
+        let knew = state.settings().checks.is_empty()
+            || *latest.tree() == state.start.base.tree
+            || before.any(|step| step.check().is_some() && step.plan.tree == *latest.tree());
+        let markers = self.markers(latest.tree());
+        let may_go_on =
+            state.passes_checks(latest.tree()) && !is_reviewed && markers.is_none() || !knew;
         if !seen || may_go_on || disputes(latest) && may_dispute {
             return None;
         }
@@ -219,6 +228,8 @@ impl Machine<'_> {
                 return Some(self.plan_check(index));
             }
             detail += &format!(", and {}", self.complaint(index, check));
+        } else if let Some(markers) = markers {
+            detail += &format!(", and {markers}");
         } else if let Some(finding) = state.open_defects().next() {
             detail += &format!(", and {} is open: {}", finding.id, one_line(&finding.text, 200));
         }
@@ -230,6 +241,11 @@ impl Machine<'_> {
         let has_no_name = check.tests.as_ref().is_none_or(|tests| tests.broken.is_empty());
         let too = has_no_name && base.is_some_and(|base| !base.passed);
         format!("{}{}", check.complaint(), if too { "; the base fails too" } else { "" })
+    }
+
+    fn markers(self, tree: &TreeId) -> Option<String> {
+        let gate = self.state.gate_on(tree).filter(|gate| !gate.markers.is_empty())?;
+        Some(format!("conflict markers are left in {}", listed(&gate.markers)))
     }
 
     fn plan_check(self, index: usize) -> Next {
@@ -259,7 +275,8 @@ impl Machine<'_> {
                 .steps
                 .iter()
                 .any(|step| step.plan.role.judges() && step.plan.tree == state.tree);
-            holds(&state.tree) && !was_told && !is_in_review && state.has_turns_left()
+            let has_a_turn = state.has_turns_left() && state.start.merge.is_none();
+            holds(&state.tree) && !was_told && !is_in_review && has_a_turn
         };
         if state.settings().known_failures == KnownFailures::Ask && is_news(&has_old_failures) {
             return Some(self.plan_turn());
@@ -267,11 +284,18 @@ impl Machine<'_> {
         if state.gate_on(&state.tree).is_none() {
             return Some(self.in_workspace(Action::Gate));
         }
+        if let Some(markers) = self.markers(&state.tree) {
+            return Some(self.revise(&markers));
+        }
         is_news(&|tree| state.vanished(tree).is_some()).then(|| self.plan_turn())
     }
 
     fn stages(self) -> Option<Next> {
         let (state, settings) = (self.state, self.state.settings());
+        // The change has had its review, and git alone has merged it.
+        if state.is_a_plain_merge() {
+            return None;
+        }
         let stage = state.stages_passed;
         if let Some(name) = stage.checked_sub(1).map(|passed| settings.stage_name(passed)) {
             let text = format!("The stage {name} has passed. Go on?");
@@ -316,11 +340,18 @@ impl Machine<'_> {
         let doubts = Doubts::of(state);
         let is_open = |request: &Request| !state.granted.iter().any(|it| it.covers(request));
         if let Some(request) = doubts.request(state).filter(is_open) {
-            return Next::Decide(Event::Asked(request));
+            return match state.start.only_judges && doubts.is_any_open() {
+                true => self.halt(StopReason::Blocked, &request.text),
+                false => Next::Decide(Event::Asked(request)),
+            };
         }
         let detail = match state.untested(&state.tree) {
             _ if settings.dry_run => "a dry run with stub agents; nothing was tested".into(),
+            _ if state.is_a_plain_merge() && settings.checks.is_empty() => {
+                "merged, not tested".into()
+            }
             _ if settings.checks.is_empty() => "reviewed, not tested".into(),
+            None if state.is_a_plain_merge() => "the merged tree passed every check".into(),
             Some(why) => format!("reviewed, not tested: {why}"),
             None => "the final tree passed every check and its review".to_owned(),
         };
@@ -343,7 +374,10 @@ impl Machine<'_> {
         if self.state.has_turns_left() {
             return self.plan_turn();
         }
-        let cap = self.state.settings().max_iters.saturating_add(self.state.extra_turns);
+        if self.state.start.only_judges {
+            return self.halt(StopReason::Blocked, why);
+        }
+        let cap = self.state.most_turns();
         let plural = if cap == 1 { "" } else { "s" };
         self.stop(Cause::MaxIters.because(format!("after {cap} iteration{plural}, {why}")))
     }

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use super::event::Start;
+use super::origins::Earlier;
 use super::stages;
 use super::state::State;
 use crate::Role;
@@ -11,10 +13,12 @@ use crate::settings::TestChanges;
 use crate::step::prompt::{
     ACCEPT_TEST_CHANGES, ERROR_LESSONS, FACTS, Material, Page, ROOM_FOR_THE_REST,
 };
-use crate::step::{Attempt, Step};
-use crate::text::{head, tail};
+use crate::step::{Attempt, CheckResult, Step};
+use crate::text::{duration_text, head, one_line, tail};
 
 const LONGEST_SUMMARY: usize = 8 * 1024;
+const LONGEST_RECAP: usize = 800;
+const MOST_RECAPPED: usize = 8;
 
 /// The tree that a verifier's revision starts from: the one judged last.
 pub(super) fn revised_from<'a>(state: &'a State, step: &Step) -> Option<&'a TreeId> {
@@ -46,6 +50,7 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
         page.quote("The design contract", state.contract().unwrap_or_default());
     }
     page.quote("What the project's people said", &state.guidance.join("\n\n"));
+    origins(&mut page, &state.start);
     page.background(material);
     match role {
         Role::Designer => {}
@@ -56,21 +61,80 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
     page.finish()
 }
 
+fn origins(page: &mut Page, start: &Start) {
+    for Earlier { run, requirement, summary, notes } in &start.earlier {
+        let mut text = format!("It was asked:\n{requirement}\n");
+        text.extend(summary.iter().map(|summary| format!("\nIts implementer said:\n{summary}\n")));
+        text.extend(notes.iter().map(|note| format!("\nLeft open: {note}\n")));
+        page.quote(&format!("The earlier run {run}, whose work is in the folder"), &text);
+    }
+    page.quote("What reviewers and CI said on the pull request", &start.feedback);
+    if let Some(merge) = &start.merge {
+        page.section(
+            "This is a landing",
+            "The task was done and proven on an older commit, and has now been merged with what the \
+             branch gained meanwhile. The result has to keep the intent of both sides, and do no more.",
+        );
+        page.quote("What the change says of itself", &merge.own_message);
+        page.quote("What the branch gained meanwhile", &merge.other_messages);
+        page.quote(
+            "Files that conflicted. No conflict marker may be left",
+            &merge.conflicts.join("\n"),
+        );
+    }
+}
+
+/// What each turn before the last one said, and what came of it.
+fn earlier_turns(state: &State, step: &Step) -> String {
+    let turns: Vec<_> = state.turns().filter(|turn| turn.plan.id < step.plan.id).collect();
+    let tell = |turn: &&Step| {
+        let said = turn.answer().map_or("", |answer| tail(answer.prose(), LONGEST_RECAP));
+        let failing = state.checks_on(turn.tree()).filter(|check| !check.passed);
+        let own =
+            |step: u32| state.step(step).is_some_and(|it| it.plan.iteration == turn.plan.iteration);
+        let found = state.findings.iter().filter(|finding| finding.step.is_some_and(own));
+        let found =
+            found.map(|it| format!("{} ({}): {}", it.id, it.state, one_line(&it.text, 200)));
+        let then = failing.map(CheckResult::complaint).chain(found).take(MOST_RECAPPED);
+        let then: String = then.map(|line| format!("\nThen: {line}")).collect();
+        format!("Turn {}: {said}{then}", turn.plan.iteration)
+    };
+    let older = turns.iter().rev().skip(1).take(MOST_RECAPPED).rev();
+    older.map(tell).collect::<Vec<_>>().join("\n\n")
+}
+
 fn implementer(page: &mut Page, state: &State, step: &Step) {
     let settings = state.settings();
     page.quote("Checks that must pass when you are done", &settings.checks.join("\n"));
     page.quote("Protected paths: edits to them are undone", &settings.protect.join("\n"));
     let references: Vec<_> = settings.clone.iter().map(|clone| clone.dest.as_str()).collect();
     page.quote("Reference repositories, to read but not to change", &references.join("\n"));
-    if step.plan.iteration == 1 {
+    let turn = step.plan.iteration;
+    let time = settings
+        .agent_timeout()
+        .map(|limit| format!(" It is ended after {}.", duration_text(limit)));
+    let limits = format!(
+        "Turns left after this one: {}.{}",
+        state.most_turns().saturating_sub(turn),
+        time.unwrap_or_default()
+    );
+    if turn == 1 {
+        page.section("Turn 1", &limits);
         page.failures("What fails already, before any change", state.baseline.iter().flatten());
         page.failing_tests(state.baseline.iter().flatten());
     } else {
-        let turn = step.plan.iteration;
-        page.section(&format!("Turn {turn}"), "The work of the earlier turns is in the folder.");
+        page.section(
+            &format!("Turn {turn}"),
+            &format!("The work of the earlier turns is in the folder. {limits}"),
+        );
+        page.quote("What earlier turns tried", &earlier_turns(state, step));
     }
     if let Some(summary) = previous_turn(state, step).and_then(Step::answer) {
         page.quote("How the last turn ended", tail(summary.prose(), LONGEST_SUMMARY));
+    }
+    page.quote("The summary so far", &state.summary(&step.plan.tree).unwrap_or_default());
+    if let Some(gate) = state.gate_on(&step.plan.tree) {
+        page.quote("Files in which conflict markers are left", &gate.markers.join("\n"));
     }
     let turns = previous_turn(state, step).into_iter().chain([step]);
     let refused: Vec<_> = turns.clone().flat_map(Step::refused).collect();
@@ -158,6 +222,7 @@ fn findings<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
 
 const QUESTION: &str =
     "- `question`: only if you cannot go on without a person. The run then waits for their answer.";
+const SUMMARY: &str = "- `summary`: a commit message for the whole change so far, in the style of this repository's `git log`: a subject, an empty line, and why.";
 const VERDICT: &str = r#"- `verdict`, required: `"pass"` or `"block"`.
 - `findings`: `[{"text": "…", "file": "…", "line": 1, "severity": "defect"}]`; the other severity is `"note"`."#;
 const RULE_LESSONS: &str = r#"- `lessons`: if you fixed a finding whose kind could come back, a rule that spots it in a diff: `[{"rule": "one line", "trigger": T}]`, where T is `{"changed": GLOB, "without": GLOB}`, `{"added": TEXT, "in": GLOB}`, `{"removed": TEXT, "in": GLOB}` or `{"overwritten": GLOB}`."#;
@@ -171,8 +236,9 @@ fn answer_form(state: &State, step: &Step) -> String {
         ]),
         Role::Implementer => {
             lines.push(
-                "Say briefly what you changed. If any of these keys applies, end with a JSON object:\n",
+                "Say briefly what you changed, and why if it is a test. End with a JSON object:\n",
             );
+            lines.extend(state.start.merge.is_none().then_some(SUMMARY));
             if state.open_defects().next().is_some() {
                 lines.push(
                     r#"- `disputes`: findings that are mistaken: `[{"id": "F1", "reason": "…"}]`."#,

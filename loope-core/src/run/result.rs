@@ -3,13 +3,17 @@
 use super::event::Delivery;
 use super::prompt::failing_output;
 use super::state::State;
+use super::summary::commit_text;
 use crate::git::{Branch, TreeId};
 use crate::host::{Files, Host, Learning, Proposed};
 use crate::record::report::title;
 use crate::record::{FindingState, RunKind, StopReason};
 use crate::step::{self, Step};
-use crate::text::{head, printable};
+use crate::text::head;
 
+/// The trailers of a result's commit.
+pub(crate) const RUN: &str = "Loope-Run";
+pub(crate) const OUTCOME: &str = "Loope-Outcome";
 const LONGEST_COMMIT_BODY: usize = 8 * 1024;
 
 pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, H::Error> {
@@ -18,10 +22,18 @@ pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, 
     let mut delivery = Delivery { tree: tree.clone(), ..Delivery::default() };
     delivery.notes.extend(step::write_patch(host, &base.tree, tree, &Files::default())?);
     delivery.stat = host.stat(&base.tree, tree)?;
-    if !start.settings.dry_run && start.kind == RunKind::Run && state.turns().next().is_some() {
-        let commit = match *tree == base.tree {
-            true => base.commit.clone(),
-            false => host.commit(tree, &base.commit, &commit_message(state))?,
+    let parent = start.given.as_ref().unwrap_or(base);
+    let has_worked = state.iterations() > 0 || start.given.is_some() && *tree != parent.tree;
+    if start.merge.is_some() {
+        let commit = host.commit(tree, &base.commit, &commit_message(state, tree))?;
+        host.pin("result", &commit)?;
+        delivery.commit = Some(commit);
+    } else if !start.settings.dry_run && start.kind != RunKind::Design && has_worked {
+        let is_there =
+            *tree == parent.tree && (start.given.is_none() || start.kind == RunKind::Review);
+        let commit = match is_there {
+            true => parent.commit.clone(),
+            false => host.commit(tree, &parent.commit, &commit_message(state, tree))?,
         };
         let earlier = state.delivery.as_ref().and_then(|delivery| delivery.branch.clone());
         let named = earlier.or(start.settings.branch.as_ref().map(Branch::new));
@@ -42,13 +54,19 @@ pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, 
     Ok(delivery)
 }
 
-fn commit_message(state: &State) -> String {
+fn commit_message(state: &State, tree: &TreeId) -> String {
     let start = &state.start;
     let outcome = state.halt.as_ref().map_or(StopReason::Interrupted, |halt| halt.reason);
     let subject = title(&start.requirement);
     let whole = head(start.requirement.trim(), LONGEST_COMMIT_BODY);
-    let body = if whole == subject { String::new() } else { format!("{}\n\n", printable(whole)) };
-    format!("{subject}\n\n{body}Loope-Run: {}\nLoope-Outcome: {outcome}\n", start.id)
+    let made_up = match start.kind {
+        RunKind::Review => format!("Mend what a review found\n\nIn: {subject}"),
+        _ if whole == subject => subject,
+        _ => format!("{subject}\n\n{whole}"),
+    };
+    let text = state.summary(tree).or(commit_text(&made_up)).unwrap_or("Change it".into());
+    let signed = start.signer.iter().map(|signer| format!("Signed-off-by: {signer}\n"));
+    format!("{text}\n\n{RUN}: {}\n{OUTCOME}: {outcome}\n{}", start.id, String::from_iter(signed))
 }
 
 pub(super) fn learning(state: &State) -> Learning<'_> {

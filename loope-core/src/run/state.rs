@@ -7,7 +7,7 @@ use super::event::{Delivery, Entry, Event, Halt, Start};
 use crate::agent::answer::{FindingState, Ruling, Severity};
 use crate::git::TreeId;
 use crate::proof::Gate;
-use crate::record::{Finding, Point, Request, StepStatus};
+use crate::record::{Finding, Landed, Point, PullRequest, Request, StepStatus};
 use crate::settings::Settings;
 use crate::step::{Attempt, CheckResult, Plan, Report, Step};
 use crate::suite::Names;
@@ -57,6 +57,11 @@ pub struct State {
     /// Turns that people asked for, which the iteration cap does not count.
     pub extra_turns: u32,
     pub rejected: bool,
+    /// How many messages it has taken from its inbox, and whether a turn has yet to see one.
+    pub told: usize,
+    pub has_news: bool,
+    /// Checks count only from steps after this one.
+    pub checks_after: u32,
 
     pub halt: Option<Halt>,
     pub delivery: Option<Delivery>,
@@ -64,6 +69,8 @@ pub struct State {
     pub delivered: bool,
     pub learned: bool,
     pub stopped: bool,
+    pub landed: Option<Landed>,
+    pub pull_request: Option<PullRequest>,
 }
 
 impl State {
@@ -83,17 +90,22 @@ impl State {
         if entry.event.takes_the_run_up() {
             (self.prepared, self.setup_failure) = (false, None);
             (self.halt, self.delivered, self.stopped) = (None, false, false);
-        } else {
+        } else if !self.stopped {
             self.active_ms =
                 self.active_ms.saturating_add(at_ms.saturating_sub(self.updated_at_ms));
         }
         self.updated_at_ms = at_ms;
         match &entry.event {
             Event::Started(start) => {
-                self.tree = start.base.tree.clone();
+                self.tree = start.given.as_ref().unwrap_or(&start.base).tree.clone();
+                self.pull_request = start.pull_request.clone();
                 (self.start, self.started_at_ms) = ((**start).clone(), at_ms);
             }
-            Event::Resumed { settings, reopen, .. } => {
+            Event::Resumed { settings, reopen, is_reloaded, .. } => {
+                if *is_reloaded {
+                    (self.checks_after, self.baseline, self.gates) =
+                        (self.last_id(), None, Vec::new());
+                }
                 if self.would_ask_anew(settings) {
                     self.asking = None;
                 }
@@ -117,6 +129,8 @@ impl State {
             Event::AttemptStarted { step, agent } => {
                 if let Some(step) = self.step_mut(*step) {
                     step.begin_attempt(agent.clone(), at_ms);
+                    let is_a_turn = step.plan.role.writes();
+                    self.has_news &= !is_a_turn;
                 }
             }
             Event::AttemptEnded { step, report } => self.end_attempt(*step, report, at_ms),
@@ -148,6 +162,9 @@ impl State {
                 self.findings.push(finding.clone());
             }
             Event::Rejected => (self.asking, self.rejected) = (None, true),
+            Event::Told { message } => self.hear(message),
+            Event::Landed(landed) => self.landed = Some(landed.clone()),
+            Event::Pushed(request) => self.pull_request = Some(request.clone()),
             Event::Halting(halt) => self.halt = Some(halt.clone()),
             Event::Delivered(delivery) => {
                 (self.delivery, self.delivered) = (Some(delivery.clone()), true);
@@ -173,6 +190,16 @@ impl State {
         for attempt in attempts.filter(|attempt| attempt.report.is_none()) {
             attempt.ended_at_ms = attempt.ended_at_ms.max(at_ms);
         }
+    }
+
+    /// The words change what is asked, so the last stage reviews the work afresh.
+    fn hear(&mut self, message: &str) {
+        self.guidance.push(message.into());
+        let is_owed_a_turn = !self.has_news && (self.iterations() > 0 || self.start.only_judges);
+        self.extra_turns = self.extra_turns.saturating_add(is_owed_a_turn.into());
+        (self.told, self.has_news, self.reviews_after) = (self.told + 1, true, self.last_id());
+        self.stages_passed =
+            self.stages_passed.min(self.settings().stage_count().saturating_sub(1));
     }
 
     fn plan(&mut self, plan: &Plan) {
@@ -286,9 +313,7 @@ impl State {
 
     /// The finished step of check number `index` on `tree`.
     pub(crate) fn check_on(&self, tree: &TreeId, index: usize) -> Option<&Step> {
-        self.steps.iter().rfind(|step| {
-            step.plan.check == Some(index) && step.plan.tree == *tree && step.check().is_some()
-        })
+        self.steps_of_check(tree, index).rfind(|step| step.check().is_some())
     }
 
     pub(crate) fn checks_on<'a>(
@@ -320,8 +345,7 @@ impl State {
         tree: &TreeId,
         index: usize,
     ) -> impl Iterator<Item = &CheckResult> {
-        let steps = self.steps.iter().filter(move |step| step.plan.check == Some(index));
-        steps.filter(move |step| step.plan.tree == *tree).filter_map(Step::check)
+        self.steps_of_check(tree, index).filter_map(Step::check)
     }
 
     /// The tests that no longer run on `tree` although they were not edited, if there are any.
@@ -337,7 +361,27 @@ impl State {
     }
 
     pub(crate) fn has_turns_left(&self) -> bool {
-        self.iterations() < self.settings().max_iters.saturating_add(self.extra_turns)
+        self.iterations() < self.most_turns()
+    }
+
+    /// Whether this is a landing that has needed no agent.
+    pub(super) fn is_a_plain_merge(&self) -> bool {
+        self.start.merge.is_some() && self.iterations() == 0
+    }
+
+    pub(crate) fn most_turns(&self) -> u32 {
+        let usual = if self.start.only_judges { 0 } else { self.settings().max_iters };
+        usual.saturating_add(self.extra_turns)
+    }
+
+    /// The steps of check number `index` on `tree` that count.
+    fn steps_of_check<'a>(
+        &'a self,
+        tree: &TreeId,
+        index: usize,
+    ) -> impl DoubleEndedIterator<Item = &'a Step> {
+        let steps = self.steps.iter().skip(self.checks_after as usize);
+        steps.filter(move |step| step.plan.check == Some(index) && step.plan.tree == *tree)
     }
 
     /// The changed files that reviewers got as a line each, and those that they had no room for.

@@ -62,6 +62,12 @@ impl State {
             tests: Summary::of(self.checks_on(tree), self.gate_on(tree)).map(Summary::record),
             evidence: self.evidence(tree),
             notes: self.notes.iter().chain(gate_notes).chain(delivery_notes).cloned().collect(),
+            summary: self.summary(tree).filter(|_| start.merge.is_none()),
+            after: start.earlier.last().map(|earlier| earlier.run.clone()),
+            lands: start.merge.as_ref().map(|merge| merge.lands.clone()),
+            landed: self.landed.clone(),
+            pull_request: self.pull_request.clone(),
+            activity: None,
             usage: self.usage,
             steps: self.steps.iter().map(|step| self.step_record(step)).collect(),
         }
@@ -70,6 +76,10 @@ impl State {
 
     pub(super) fn step_record(&self, step: &Step) -> StepRecord {
         let mut record = step.record(self.settings(), files_of(step).folder);
+        if let Some(check) = step.check() {
+            // The settings may have been reloaded since.
+            record.command = Some(check.command.clone());
+        }
         let was_cut_off = self.stopped && self.asking.is_none() && !step.attempts.is_empty();
         if was_cut_off && record.status == StepStatus::Pending {
             record.status = StepStatus::Interrupted;
@@ -78,7 +88,7 @@ impl State {
     }
 
     /// What to tell of `event`, which is part of the state already.
-    pub(super) fn progress(&self, event: &Event) -> Vec<Progress> {
+    pub fn progress(&self, event: &Event) -> Vec<Progress> {
         let record = |id: &u32| self.step(*id).map(|step| self.step_record(step));
         let warnings =
             |notes: &[String]| notes.iter().cloned().map(Progress::Warning).collect::<Vec<_>>();
@@ -99,6 +109,9 @@ impl State {
                 let told = failing
                     .map(|check| Progress::Notice(format!("on the base, {}", check.complaint())));
                 told.chain(warnings(&baseline.notes)).collect()
+            }
+            Event::Told { message } => {
+                vec![Progress::Notice(format!("told: {}", one_line(message, 200)))]
             }
             Event::Prepared(prepared) => warnings(&prepared.notes),
             Event::Gated(gate) => warnings(&gate.notes),

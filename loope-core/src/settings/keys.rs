@@ -107,6 +107,8 @@ declare! {
             .loops_as("Start from this commit (default: the checkout as it is at the first tick)");
         /// The branch for the result (default: loope/RUN)
         branch: Option<String> = None, some(string), Key::one("NAME", WORKSPACE);
+        /// Add your Signed-off-by to the result's commit
+        signoff: bool = false, plain(boolean), Key { format: 2, ..Key::switch(WORKSPACE) };
         /// Use a new workspace instead of one with warm build caches
         fresh: bool = false, plain(boolean), Key::switch(WORKSPACE);
         /// Give the agents a repository to read at DEST, left out of the result

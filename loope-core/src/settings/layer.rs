@@ -88,6 +88,12 @@ impl Layer {
         if let Some((key, _)) = self.values.iter().find(|(key, _)| !is_limit(key)) {
             return Err(self.error(key, "a run keeps the settings that it started with".into()));
         }
+        self.over(settings)
+    }
+
+    /// `settings`, with all that this layer sets.
+    #[doc(hidden)]
+    pub fn over(&self, settings: &Settings) -> Result<Settings, SettingsError> {
         let mut resolved = Resolved { settings: settings.clone(), user: UserSettings::default() };
         self.apply(&mut resolved)?;
         Ok(resolved.settings)

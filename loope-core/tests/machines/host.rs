@@ -540,6 +540,11 @@ impl Host for World {
         self.act().map(|()| name.into())
     }
 
+    fn grep(&mut self, tree: &TreeId, _: &str) -> Done<Vec<(String, String)>> {
+        let marked = self.tree(tree).into_iter().filter(|(_, text)| text.contains("<<<"));
+        self.act().map(|()| marked.collect())
+    }
+
     fn extents(&mut self, from: &TreeId, to: &TreeId) -> Done<Vec<Extent>> {
         let extent = |path| Extent { path, from: None, lines: Some((1, 1)) };
         Ok(self.changed_paths(from, to)?.into_iter().map(extent).collect())

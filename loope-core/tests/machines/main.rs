@@ -2,6 +2,7 @@
 
 mod batches;
 mod host;
+mod landings;
 mod named;
 mod runs;
 mod steps;

@@ -59,6 +59,7 @@ pub(crate) struct Git {
     unsigned: bool,
     /// Where new objects go, if not into the repository.
     objects: Option<PathBuf>,
+    settings: &'static [&'static str],
 }
 
 impl Git {
@@ -70,6 +71,7 @@ impl Git {
             index: None,
             unsigned: false,
             objects: None,
+            settings: SETTINGS,
         }
     }
 
@@ -100,6 +102,11 @@ impl Git {
         Self { objects: Some(objects.into()), ..self }
     }
 
+    /// For asking what the user has configured, with none of Loope's settings over it.
+    pub(crate) fn with_own_settings(self) -> Self {
+        Self { settings: &[], ..self }
+    }
+
     pub(crate) fn dir(&self) -> &Path {
         &self.dir
     }
@@ -113,7 +120,7 @@ impl Git {
             ("GIT_TERMINAL_PROMPT", "0"),
             ("GIT_NO_REPLACE_OBJECTS", "1"),
         ]);
-        job = job.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        job = job.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
         if let Some(git_dir) = &self.git_dir {
             job = job.env("GIT_DIR", git_dir).env("GIT_WORK_TREE", &self.dir);
         }

@@ -1,8 +1,10 @@
 //! All work with git, which goes through its program.
 
 mod command;
+mod history;
 mod objects;
 mod path;
+mod push;
 mod refs;
 mod refusals;
 mod repository;

@@ -155,6 +155,14 @@ impl Git {
         Ok(self.of_worktrees("worktree ")?.iter().map(|top| os_path(top)).collect())
     }
 
+    /// The worktree that has `branch` checked out.
+    pub(crate) fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+        let (lines, own) = (self.of_worktrees("")?, format!("branch refs/heads/{branch}"));
+        let above = lines.iter().position(|line| *line == own).map_or(&[][..], |at| &lines[..at]);
+        let top = above.iter().rev().find_map(|line| line.strip_prefix("worktree "));
+        Ok(top.map(os_path).filter(|top| top.exists()))
+    }
+
     /// Points a branch at `commit` and returns its name: `wanted`, or a variant where git refuses
     /// that or it is someone else's. A branch is moved only while it is where this key left it.
     pub(crate) fn publish(&self, key: &str, wanted: &Branch, commit: &CommitId) -> Result<Branch> {

@@ -88,6 +88,22 @@ impl Repository {
         Git::new(&self.env, &self.root).with_git_dir(&self.git_dir)
     }
 
+    /// Works also before a folder without git has got its private repository.
+    pub(crate) fn git_for_settings(&self) -> Git {
+        Git::new(&self.env, &self.root)
+    }
+
+    /// Refuses what needs the user's branches, in a folder that has none.
+    pub(crate) fn needs_git(&self, what: &str) -> Result<()> {
+        let problem = || {
+            Error::usage(
+                format!("{what} needs a git repository"),
+                "`loope apply` works without one",
+            )
+        };
+        self.is_git.then_some(()).ok_or_else(problem)
+    }
+
     /// A repository may come from a stranger, who could have put records in it.
     pub(crate) fn refuse_planted_records(&self, root: &Path) -> Result<()> {
         let records = root.join(FOLDER);

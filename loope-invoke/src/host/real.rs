@@ -389,6 +389,10 @@ impl Host for RealHost<'_> {
         Ok(dir.path().join(name).to_string_lossy().into())
     }
 
+    fn grep(&mut self, tree: &TreeId, pattern: &str) -> Result<Vec<(String, String)>> {
+        self.places.git.grep(tree, pattern)
+    }
+
     fn extents(&mut self, from: &TreeId, to: &TreeId) -> Result<Vec<Extent>> {
         self.places.git.extents(from, to)
     }

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use loope_core::ledger::Ledger;
-use loope_core::record::Record;
+use loope_core::record::{Landed, Record};
+use loope_core::run::State;
 use loope_core::run::cleaning::{Fate, fate, is_old, own_branch};
 use loope_store::Listing;
 use serde::Serialize;
 
-use super::apply::APPLIED;
+use super::handover::APPLIED;
 use super::open::Project;
 use super::runs::{Claimed, orphans, rescue};
 use crate::error::Result;
@@ -55,6 +56,7 @@ struct Branches {
     all: BTreeMap<String, String>,
     /// Those that are merged, and checked out nowhere.
     spent: BTreeMap<String, String>,
+    checked_out: Vec<String>,
 }
 
 /// A run that is about to be removed.
@@ -147,8 +149,9 @@ impl Project {
             Some(head) => git.branch_tips(&["--merged", &head])?,
             None => BTreeMap::new(),
         };
-        git.checked_out()?.iter().for_each(|branch| drop(spent.remove(branch)));
-        Ok(Branches { all: git.branch_tips(&[])?, spent })
+        let checked_out = git.checked_out()?;
+        checked_out.iter().for_each(|branch| drop(spent.remove(branch)));
+        Ok(Branches { all: git.branch_tips(&[])?, spent, checked_out })
     }
 
     /// The run `id`, if it may go. What has to stay is told of in `kept`.
@@ -174,8 +177,14 @@ impl Project {
         let own = own_branch(&run.state)
             .map(ToString::to_string)
             .filter(|it| branches.all.contains_key(it));
-        let branch =
-            own.as_ref().and_then(|it| Some((it.clone(), branches.spent.get(it)?.clone())));
+        let landed = self.landed_result(&run.state)?;
+        let branch = own.clone().and_then(|it| {
+            let is_landed = |tip: &&String| {
+                Some(*tip) == landed.as_ref() && !branches.checked_out.contains(&it)
+            };
+            let tip = branches.spent.get(&it).or(branches.all.get(&it).filter(is_landed))?.clone();
+            Some((it, tip))
+        });
         let stays = own.filter(|_| branch.is_none());
         kept.extend(
             stays.map(|it| format!("branch {it}: it has unmerged work, or is checked out")),
@@ -186,6 +195,13 @@ impl Project {
         }
         self.enter_spend(&mut spend, CLEANED_RUNS, record);
         Ok(Some(Going { run, bytes, spend, branch }))
+    }
+
+    /// A run's result, if it has landed and its branch still has it.
+    fn landed_result(&self, state: &State) -> Result<Option<String>> {
+        let Some(Landed { branch, commit, .. }) = &state.landed else { return Ok(None) };
+        let is_there = self.repo.git().is_ancestor(commit, &format!("refs/heads/{branch}"))?;
+        Ok(state.record().commit.filter(|_| is_there))
     }
 
     fn remove(&self, going: &[Going]) -> Result<()> {

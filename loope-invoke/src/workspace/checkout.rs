@@ -64,7 +64,7 @@ impl Checkout {
     /// How a run's base differs from what its user may take it to be.
     pub(crate) fn surprises(&self, repo: &Repository) -> Vec<String> {
         let mut notes = Vec::new();
-        if let Some((_, what)) = UNFINISHED.iter().find(|(at, _)| repo.git_dir.join(at).exists()) {
+        if let Some(what) = unfinished_operation(repo) {
             notes.push(format!(
                 "the checkout is in the middle of a {what}; the run starts from its files as they \
                  are, with any conflict markers"
@@ -107,6 +107,17 @@ impl Checkout {
             .filter_map(|entry| entry.ok()?.metadata().ok())
             .any(|file| has_changed(&file, since_ms))
     }
+}
+
+/// What git is in the middle of, such as `rebase`.
+pub(crate) fn unfinished_operation(repo: &Repository) -> Option<&'static str> {
+    UNFINISHED.iter().find(|(at, _)| repo.git_dir.join(at).exists()).map(|(_, what)| *what)
+}
+
+/// Whether `commit` would take someone's uncommitted work to a remote.
+pub(crate) fn rests_on_uncommitted_work(repo: &Repository, commit: &str) -> Result<bool> {
+    let label = format!("--grep=^{}$", UNCOMMITTED.lines().next().unwrap_or_default());
+    Ok(repo.git().find_commit(&[&label, commit, "--not", "--remotes"])?.is_some())
 }
 
 /// The files in the checkout that git sees as edited or new, and that changed since `since_ms`.

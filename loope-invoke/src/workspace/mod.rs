@@ -17,7 +17,9 @@ mod worktree;
 
 pub(crate) use as_cloned::empty_folders;
 pub(crate) use beside::{Beside, named_outside};
-pub(crate) use checkout::{Checkout, UNCOMMITTED, edited_since};
+pub(crate) use checkout::{
+    Checkout, UNCOMMITTED, edited_since, rests_on_uncommitted_work, unfinished_operation,
+};
 pub(crate) use copies::Copies;
 pub(crate) use ignored::{Cleared, IgnoredFiles};
 pub(crate) use installed::{Found, Stamp, fingerprint, inspect};

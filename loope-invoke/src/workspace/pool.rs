@@ -28,7 +28,7 @@ pub(crate) struct Pool {
     pub(super) repo: Repository,
     pub(super) path: PathBuf,
     /// The project folder's name, which some build tools go by.
-    name: OsString,
+    pub(super) name: OsString,
     pub(super) kept: usize,
 }
 

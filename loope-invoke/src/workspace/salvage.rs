@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use loope_core::git::CommitId;
+use loope_core::git::{CommitId, TreeId};
 use loope_core::host::Files;
 use loope_store::StoreError;
 use loope_store::dir::Dir;
@@ -14,7 +14,7 @@ use loope_store::store::UNSAVED;
 use super::pool::{HOLDER, Holder, Pool, Slot};
 use super::unsaved;
 use crate::error::{Error, Result};
-use crate::git::DYING;
+use crate::git::{DYING, Kind, WorkTree};
 
 const LARGEST_HOLDER: u64 = 256 << 20;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -55,6 +55,20 @@ impl Pool {
             format!("what git could not store of the last turn is in {}", folder.display())
         };
         Ok(kept.into_iter().map(note).collect())
+    }
+
+    /// The unsaved turn of the run with this `key`, as it is now. Its workspace is only read.
+    pub(crate) fn look_at_turn(&self, key: &str) -> Result<Option<TreeId>> {
+        let Some((pool, number)) = self.slots_with_work_of(key).pop() else { return Ok(None) };
+        let (slot, scratch) =
+            (Dir::open(&pool.join(number.to_string()))?, self.repo.store.scratch()?);
+        let (root, index) =
+            (slot.path().join("tree").join(&self.name), scratch.dir.path().join("index"));
+        WorkTree::copy_index(&slot.path().join("index"), &index)?;
+        let git = self.git.clone().with_work_tree(&root).with_scratch_index(&index);
+        let mut files = WorkTree::new(git, Kind::Checkout);
+        files.left_out.extend(holder_of(&slot)?.unwrap_or_default().left_out);
+        files.snapshot().map(Some)
     }
 
     /// Each by its pool and number. A project that was moved has left its workspaces in another pool.

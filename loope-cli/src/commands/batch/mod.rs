@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use loope_invoke::batch::Shard;
+use loope_invoke::batch::{BatchRecord, Shard};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::app::App;
@@ -58,18 +58,21 @@ impl Batch {
         let feed = Feed::start(project, &signals::watch()?, self.output.quiet)?;
         let record = batch.run(&feed.controls())?;
         drop(feed);
-
-        if !self.output.quiet {
-            Stream::Err.write("\n");
-        }
-        if self.output.json {
-            terminal::print_json(&record)?;
-        }
-        let mut page = Page::new(if self.output.json { Stream::Err } else { Stream::Out });
-        closing::write(&mut page, app, &record);
-        page.print();
-        Ok(ExitCode::from(record.exit_code()))
+        report(app, &record, self.output)
     }
+}
+
+pub(super) fn report(app: &App, record: &BatchRecord, output: Output) -> Result {
+    if !output.quiet {
+        Stream::Err.write("\n");
+    }
+    if output.json {
+        terminal::print_json(record)?;
+    }
+    let mut page = Page::new(if output.json { Stream::Err } else { Stream::Out });
+    closing::write(&mut page, app, record);
+    page.print();
+    Ok(ExitCode::from(record.exit_code()))
 }
 
 /// Raises the soft limit no further than is `needed`, since steps inherit it.

@@ -125,13 +125,7 @@ impl Ticks {
         let record = take(&found, &feed.controls());
         drop(feed);
         let record = record?;
-        if self.output.json {
-            terminal::print_json(&record)?;
-        }
-        if !self.output.quiet {
-            Stream::Err.write("\n");
-        }
-        let mut page = Page::new(if self.output.json { Stream::Err } else { Stream::Out });
+        let mut page = outcome(&record, self.output)?;
         if cancel.is_cancelled() {
             let label = Line::new().styled(ATTENTION.bold(), "interrupted").plain(": ");
             page.item(label, "a tick that was cut off will be taken again");
@@ -141,7 +135,18 @@ impl Ticks {
     }
 }
 
-fn report(app: &App, found: &Loop, record: &LoopRecord, mut page: Page) {
+/// Prints the JSON, if that is wanted, and returns the page for the words that go with it.
+pub(super) fn outcome(record: &LoopRecord, output: Output) -> Result<Page> {
+    if output.json {
+        terminal::print_json(record)?;
+    }
+    if !output.quiet {
+        Stream::Err.write("\n");
+    }
+    Ok(Page::new(if output.json { Stream::Err } else { Stream::Out }))
+}
+
+pub(super) fn report(app: &App, found: &Loop, record: &LoopRecord, mut page: Page) {
     loops::summary(&mut page, record);
     loops::next(&mut page, app, found, record);
     page.print();

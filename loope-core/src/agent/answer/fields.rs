@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::verdict::Votes;
 use super::{Answer, Dispute, FindingState, Raised, Ruling, Severity, TickDecision, json};
+use crate::text::head;
 
+const LONGEST_SUMMARY: usize = 8 * 1024;
 /// The most findings, rulings or disputes that are kept apart.
 const MAX_ITEMS: usize = 500;
 /// The most facts, and the most lessons.
@@ -45,6 +47,10 @@ impl Object {
             }
             "question" => add_paragraphs(&mut answer.question, value),
             "next" => add_paragraphs(&mut answer.next, value),
+            "summary" => {
+                add_paragraphs(&mut answer.summary, value);
+                answer.summary.iter_mut().for_each(|it| *it = head(it, LONGEST_SUMMARY).into());
+            }
             "facts" => json::items(value, |item| add_proposal(&mut answer.facts, item)),
             "lessons" => json::items(value, |item| add_proposal(&mut answer.lessons, item)),
             "score" => {

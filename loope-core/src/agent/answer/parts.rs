@@ -163,4 +163,7 @@ pub struct Answer {
     /// What the next tick should work on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
+    /// The implementer's commit message for the whole change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
 }

@@ -59,8 +59,11 @@ fn a_result_is_merged_only_if_its_branch_has_nothing_else() {
         sim.drive();
         Vec::from_iter(sim.record().next_steps().into_iter().map(|(step, _)| step))
     };
-    use NextStep::{Apply, Merge, ShowDiff};
-    assert_eq!(next(false, false), [ShowDiff, Apply, Merge("loope/".into())]);
-    assert_eq!(next(true, false), [ShowDiff, Apply]);
-    assert_eq!(next(false, true), [ShowDiff]);
+    use NextStep::{Apply, FollowUp, Land, Merge, PullRequest, ShowDiff};
+    assert_eq!(
+        next(false, false),
+        [ShowDiff, Land, PullRequest, Apply, Merge("loope/".into()), FollowUp]
+    );
+    assert_eq!(next(true, false), [ShowDiff, Land, Apply, FollowUp]);
+    assert_eq!(next(false, true), [ShowDiff, FollowUp]);
 }

@@ -6,3 +6,4 @@ mod prompts;
 mod properties;
 mod reviews;
 pub(crate) mod sim;
+mod steering;

@@ -43,6 +43,7 @@ pub(crate) fn is_finished(attempt: &&Attempt) -> bool {
 pub(crate) struct Lines {
     clock: Rc<Cell<u64>>,
     pub lines: Vec<String>,
+    pub inbox: Vec<String>,
     /// What the lines add up to, for the agents to go by.
     state: Rc<RefCell<State>>,
 }
@@ -55,6 +56,10 @@ impl Journal for Lines {
         self.lines.push(serde_json::to_string(&entry).map_err(|error| error.to_string())?);
         self.state.borrow_mut().fold(&entry);
         Ok(entry)
+    }
+
+    fn message(&mut self, taken: usize) -> Result<Option<String>, String> {
+        Ok(self.inbox.get(taken).cloned())
     }
 
     fn commit(&mut self, _: &State) -> Result<(), String> {
@@ -98,8 +103,12 @@ impl Sim {
     pub(crate) fn from_lines(lines: &[String]) -> Self {
         let state = State::replay(&read(lines));
         let clock = Rc::new(Cell::new(state.updated_at_ms));
-        let journal =
-            Lines { clock, lines: lines.to_vec(), state: RefCell::new(state.clone()).into() };
+        let journal = Lines {
+            clock,
+            lines: lines.to_vec(),
+            inbox: Vec::new(),
+            state: RefCell::new(state.clone()).into(),
+        };
         let world = World::new(journal.clock.clone(), |_| unreachable!());
         let mut sim = Self { world, journal, state, scripts: BTreeMap::new() };
         sim.fit_the_world();

@@ -63,11 +63,16 @@ impl Batch {
     }
 
     pub(super) fn name(&self) -> String {
-        let path = self.path.canonicalize().unwrap_or(self.path.clone());
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let stem = loope_core::text::head(&stem, 100).replace(|c: char| !c.is_alphanumeric(), "-");
+        let stem = name_for(&self.path);
         self.shard.map_or(stem.clone(), |shard| {
             format!("{stem}-{}", shard.to_string().replace('/', "-of-"))
         })
     }
+}
+
+/// The name of the batch in the file or folder at `path`.
+pub(in crate::project) fn name_for(path: &Path) -> String {
+    let path = path.canonicalize().unwrap_or(path.into());
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    loope_core::text::head(&stem, 100).replace(|c: char| !c.is_alphanumeric(), "-")
 }

@@ -8,10 +8,10 @@ use loope_core::Progress;
 use loope_core::batch::{
     BatchRecord, Course, Next, Schedule, Shared, TaskRecord, files_for, jobs_within,
 };
-use loope_store::lock::Lock;
 use rustix::process::{Resource, getrlimit};
 
 use super::builder::Batch;
+use super::news::{BATCHES, News, Writer};
 use super::plan::Job;
 use crate::error::{Error, Result};
 use crate::session::{Controls, Session};
@@ -28,10 +28,8 @@ impl Batch {
         (shared, self.flags) = Shared::from_flags(self.flags, began_ms)?;
         let mut jobs = self.jobs_for(self.tasks()?, controls)?;
         let name = self.name();
-        let reports = self.project.repo.store.make("batches")?;
-        let running =
-            || Error::refused(format!("the batch {name} is already running"), "wait for it");
-        let _alone = Lock::try_take(&reports, &format!(".{name}.lock"))?.ok_or_else(running)?;
+        let reports = self.project.repo.store.make(BATCHES)?;
+        let (news, _alone) = Writer::take(&reports, &name)?;
         shared.spent = self.find_earlier_runs(&mut jobs)?;
         self.choose_courses(&mut jobs, controls)?;
         self.fix_bases(&mut jobs)?;
@@ -40,6 +38,9 @@ impl Batch {
         }
 
         let controls = controls.clone().sharing(&Arc::new(Mutex::new(shared)));
+        let writer = news.clone();
+        let controls = controls
+            .observe(move |progress| News::of(progress).iter().for_each(|it| writer.add(it)));
         let usual_pool = self.project.pool()?;
         self.project.kept_workspaces = self.project.kept_workspaces.max(self.jobs.min(jobs.len()));
         let session = self.project.session(&controls, settings);
@@ -63,6 +64,7 @@ impl Batch {
         let file = format!("{name}.md");
         record.report = reports.path().join(&file).to_string_lossy().into();
         reports.replace(&file, record.markdown(&name))?;
+        news.add(&News::Ended(record.clone()));
         Ok(record)
     }
 

@@ -6,7 +6,7 @@ use loope_core::naming::run_number;
 use loope_core::record::{Record, RunKind};
 use loope_core::run::plan::{self, PlannedStep};
 use loope_core::run::{Custom, Event, Start, State};
-use loope_core::settings::{self, Settings};
+use loope_core::settings::{self, Layer, Settings};
 use loope_core::text::{self, paths};
 use loope_core::{Progress, Role};
 use loope_store::dir::Dir;
@@ -39,6 +39,40 @@ impl Project {
     ) -> Result<Record> {
         let (start, notes) = self.draft(RunKind::Design, requirement, settings, controls)?;
         self.heeding(controls).begin(start, notes, controls)
+    }
+
+    /// Like [`run`](Self::run), from the result of the run `after`, and with its settings where
+    /// `flags` say nothing.
+    pub fn follow_up(
+        &self,
+        after: &str,
+        requirement: &str,
+        flags: &Layer,
+        controls: &Controls,
+    ) -> Result<Record> {
+        let (start, notes) =
+            self.draft_follow_up(&self.state(after)?, requirement, flags, controls)?;
+        self.heeding(controls).begin(start, notes, controls)
+    }
+
+    pub(in crate::project) fn draft_follow_up(
+        &self,
+        earlier: &State,
+        requirement: &str,
+        flags: &Layer,
+        controls: &Controls,
+    ) -> Result<(Start, Vec<String>)> {
+        let settings = flags.over(&earlier.lasting_settings())?;
+        if settings.base.is_some() {
+            return Err(Error::usage(
+                "a follow-up starts from its run's result",
+                "leave out --base",
+            ));
+        }
+        self.repo.adopt_private_run(&earlier.start.key)?;
+        let (mut start, notes) = self.draft(RunKind::Run, requirement, settings, controls)?;
+        earlier.hand_on(&mut start).map_err(Error::not_now)?;
+        Ok((start, notes))
     }
 
     /// The steps and prompts of a run in which everything passes. Nothing is run or written.
@@ -75,7 +109,12 @@ impl Project {
         settings.mask(&self.repo.secrets);
         let prompts = self.read_prompts(&mut settings)?;
         let requirement = self.mask(requirement.trim());
-        Ok((Start { kind, requirement, settings, folder, prompts, ..Start::default() }, notes))
+        let signer =
+            settings.signoff.then(|| self.repo.git_for_settings().identity()).transpose()?;
+        Ok((
+            Start { kind, requirement, settings, folder, prompts, signer, ..Start::default() },
+            notes,
+        ))
     }
 
     fn read_prompts(&self, settings: &mut Settings) -> Result<BTreeMap<Role, Custom>> {
@@ -109,7 +148,10 @@ impl Project {
         mut notes: Vec<String>,
         controls: &Controls,
     ) -> Result<Record> {
-        self.preflight(&start, controls)?;
+        // Most landings need no agent.
+        if start.merge.is_none() {
+            self.preflight(&start, controls)?;
+        }
         let pool = self.pool()?;
         let mut checkout = None;
         if start.base.commit.is_empty() {
@@ -124,6 +166,10 @@ impl Project {
         let (folder, lock) = self.repo.store.create_run(&start.name(), floor)?;
         let number = format!("{:04}", run_number(&folder.id).unwrap_or(0));
         start.key = self.pin_base(&number, &folder.dir, &start.base)?;
+        if let Some(given) = &start.given {
+            git.pin(&start.key, "given", &given.tree)?;
+            git.pin(&start.key, "parent", &given.commit)?;
+        }
         start.id = folder.id.clone();
 
         let session = self.session(controls, start.settings.clone());
@@ -139,7 +185,9 @@ impl Project {
         if settings.dry_run {
             return session.notice("dry run: every agent is a stub, and no command runs");
         }
-        if start.base.uncommitted && self.repo.is_git && !settings.in_place {
+        if let Some(earlier) = start.earlier.last() {
+            session.notice(format!("going on from the result of run {}", earlier.run));
+        } else if start.base.uncommitted && self.repo.is_git && !settings.in_place {
             session.notice(
                 "starting from the checkout with its uncommitted work, as a commit of its own",
             );
@@ -150,7 +198,7 @@ impl Project {
             session.notice(format!("working at the top of {}", self.root().display()));
         }
         session.announce(&start.outline());
-        if settings.checks.is_empty() && start.kind == RunKind::Run {
+        if settings.checks.is_empty() && matches!(start.kind, RunKind::Run | RunKind::Review) {
             let command = self.detect_check(&start.folder).unwrap_or("COMMAND".into());
             let flag = format!("--verify-cmd {}", text::shell_quote(&command));
             session.warn(format!(

@@ -4,6 +4,7 @@ use loope_core::host::Files;
 use loope_core::project::Ended;
 use loope_core::record::Record;
 use loope_core::run::{self, Entry, Event, Journal, State};
+use loope_store::inbox::Inbox;
 use loope_store::journal::{self, Writer};
 use loope_store::lock::Lock;
 use loope_store::runs::RunFolder;
@@ -85,8 +86,17 @@ impl Claimed {
         }
     }
 
+    /// Enters what has become of a stopped run's result.
+    pub(crate) fn enter(&mut self, session: &Session, event: Event) -> Result<Record> {
+        let mut journal = RunJournal::open(session, &self.folder, &self.state, self.length)?;
+        run::record(&mut self.state, &mut journal, event)?;
+        journal.commit(&self.state)?;
+        self.length = journal.writer.length();
+        Ok(self.state.record())
+    }
+
     /// A crash may have come between the journal's last line and its views.
-    pub(super) fn mend_views(&self, session: &Session) -> Result<()> {
+    pub(crate) fn mend_views(&self, session: &Session) -> Result<()> {
         RunJournal::open(session, &self.folder, &self.state, self.length)?.commit(&self.state)
     }
 }
@@ -97,6 +107,8 @@ struct RunJournal<'a> {
     writer: Writer,
     /// The contract that the file was last given. A person may have edited the file since.
     contract: Option<String>,
+    /// Held from a look for messages until the decision that follows is in the journal.
+    inbox: Option<Inbox>,
 }
 
 impl<'a> RunJournal<'a> {
@@ -107,7 +119,13 @@ impl<'a> RunJournal<'a> {
         length: u64,
     ) -> Result<Self> {
         let contract = state.contract().filter(|_| state.stopped).map(Into::into);
-        Ok(Self { session, folder, writer: Writer::open(&folder.dir, length)?, contract })
+        Ok(Self {
+            session,
+            folder,
+            writer: Writer::open(&folder.dir, length)?,
+            contract,
+            inbox: None,
+        })
     }
 }
 
@@ -117,11 +135,18 @@ impl Journal for RunJournal<'_> {
     fn append(&mut self, event: Event) -> Result<Entry> {
         let entry = Entry { at_ms: now_ms(), event };
         self.writer.append(&entry)?;
+        self.inbox = None;
         self.session.controls.shared(|shared| shared.see(&entry.event));
         Ok(entry)
     }
 
+    fn message(&mut self, taken: usize) -> Result<Option<String>> {
+        self.inbox = None;
+        Ok(self.inbox.insert(self.folder.inbox()?).get(taken)?)
+    }
+
     fn commit(&mut self, state: &State) -> Result<()> {
+        self.inbox = None;
         self.writer.sync()?;
         if let Some(contract) =
             state.contract().filter(|&text| Some(text) != self.contract.as_deref())

@@ -3,9 +3,16 @@
 mod begin;
 mod contract;
 mod drive;
+mod live;
 mod orphans;
+mod review;
+mod steer;
 mod stored;
 
 pub use contract::Contract;
 pub(super) use drive::Claimed;
+pub use live::Diff;
+pub(super) use live::RECENT;
 pub(super) use orphans::{orphans, rescue};
+pub use review::Review;
+pub use steer::Steering;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use loope_core::Progress;
 use loope_core::ledger::Ledger;
 use loope_core::naming::find_run;
-use loope_core::record::Record;
+use loope_core::record::{Purpose, Record};
 use loope_core::run::{self, Entry, Event, State};
 use loope_core::settings::Layer;
 use loope_core::step;
@@ -38,6 +38,14 @@ impl Project {
         };
         let found = find_run(name, &ids).map(Into::into);
         found.map_err(|error| Error::refused(error.to_string(), "`loope runs` lists them"))
+    }
+
+    /// Like [`find_run`](Self::find_run), but `None` is the latest that fits, if any does.
+    pub fn find_run_for(&self, name: Option<&str>, purpose: Purpose) -> Result<String> {
+        let runs = if name.is_none() { self.runs()?.records } else { Vec::new() };
+        runs.into_iter()
+            .find(|run| purpose.fits(run))
+            .map_or_else(|| self.find_run(name), |run| Ok(run.id))
     }
 
     /// Every run, newest first.
@@ -120,8 +128,9 @@ impl Project {
     /// Goes on from the last finished step, and tries a failed one again. `limits` may change
     /// caps and timeouts. A run that cannot get any further is returned as it is.
     pub fn resume(&self, id: &str, limits: &Layer, controls: &Controls) -> Result<Record> {
-        self.heeding(controls).take_up(id, controls, |state, _| {
-            Ok(run::resumption(state, limits.change_limits(state.settings())?))
+        self.heeding(controls).take_up(id, controls, |state, folder| {
+            let has_news = folder.inbox()?.get(state.told)?.is_some();
+            Ok(run::resumption_with(state, limits.change_limits(state.settings())?, has_news))
         })
     }
 
@@ -170,6 +179,11 @@ impl Project {
         self.repo.store.run(id)?.ok_or_else(missing)
     }
 
+    /// What a run's journal adds up to just now.
+    pub(in crate::project) fn state(&self, id: &str) -> Result<State> {
+        Ok(journal::replay(&self.folder(id)?.dir)?.ok_or_else(|| never_began(id))?.0)
+    }
+
     /// Locks a run and replays its journal.
     pub(in crate::project) fn claim(&self, id: &str) -> Result<Claimed> {
         let folder = self.folder(id)?;
@@ -184,7 +198,7 @@ impl Project {
         Ok(Claimed { folder, lock, state, length })
     }
 
-    fn take_up(
+    pub(super) fn take_up(
         &self,
         id: &str,
         controls: &Controls,

@@ -3,19 +3,22 @@
 //! Each file changes places with its new version in one step, so a kill leaves it as it was or
 //! merged. Moves go through directory handles, so that no link can send one outside the checkout.
 
+use std::collections::BTreeSet;
 use std::fs::Permissions;
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use loope_core::git::ChangeKind;
+use loope_core::git::{ChangeKind, TreeId};
+use loope_core::text::paths::listed;
 use loope_store::StoreError;
 use loope_store::dir::Dir;
 use loope_store::store::UNSAVED;
 
 use crate::error::{Error, Result};
-use crate::git::{Difference, Repository, os_path};
+use crate::git::{Difference, Repository, os_path, path_list};
 use crate::system::now_ms;
+use crate::workspace::Checkout;
 
 /// Differs once a file has been written or replaced, and not when it is only moved.
 type Stamp = Option<[i128; 4]>;
@@ -31,11 +34,43 @@ fn stamp(dir: &Dir, path: &Path) -> Result<Stamp> {
     }))
 }
 
-pub(super) fn saved_meanwhile(path: &str) -> Error {
-    Error::refused(
-        format!("nothing was applied, because {path} was saved meanwhile"),
-        "apply again",
-    )
+/// Makes `changes` in the checkout, all or none, so that those files are as `tree` has them.
+/// If `finish` fails, that is none.
+pub(super) fn write_files(
+    repo: &Repository,
+    checkout: &mut Checkout,
+    run: &str,
+    tree: &TreeId,
+    changes: &[Difference],
+    finish: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let (git, current) = (repo.git(), &checkout.files.tree().clone());
+    let paths: BTreeSet<_> = changes.iter().map(|change| &change.path).collect();
+    let mut swap = Swap::prepare(repo, run, changes)?;
+    // Whatever is saved from here on, the swap notices. This covers the time before.
+    let now = checkout.files.snapshot()?;
+    let refused = checkout.files.refused.iter().map(|refused| refused.path.clone());
+    let unreadable: Vec<_> = refused.filter(|path| paths.contains(path)).collect();
+    if !unreadable.is_empty() {
+        let problem =
+            format!("nothing was applied, because git cannot read {}", listed(&unreadable));
+        return Err(Error::refused(problem, "mend that, or move it aside"));
+    }
+    if let Some(path) = git.changed_paths(current, &now)?.iter().find(|it| paths.contains(it)) {
+        return Err(saved_meanwhile(path));
+    }
+    // Git writes the files, with the user's filters and line ends, but only beside the checkout.
+    let staged = git.with_index(&checkout.scratch.dir.path().join("merged"));
+    staged.run(&["read-tree", tree]).done()?;
+    let written = changes.iter().filter(|change| change.kind != ChangeKind::Deleted);
+    (staged.run(&["checkout-index", "-z", "--stdin", "--prefix"]).arg(swap.new.path().join("")))
+        .input(path_list(written.map(|change| &change.path)))
+        .done()?;
+    swap.all_or_none(finish)
+}
+
+fn saved_meanwhile(path: &str) -> Error {
+    Error::refused(format!("nothing was applied, because {path} was saved meanwhile"), "try again")
 }
 
 struct Move {
@@ -47,10 +82,10 @@ struct Move {
     ours: Stamp,
 }
 
-pub(super) struct Swap {
+struct Swap {
     root: Dir,
     /// Holds the new versions, and then the files whose place those have taken.
-    pub(super) new: Dir,
+    new: Dir,
     deleted: Dir,
     /// Has both in its folder `name`, where they stay if Loope is killed.
     unsaved: Dir,
@@ -61,7 +96,7 @@ pub(super) struct Swap {
 
 impl Swap {
     /// Takes note of the files as they are now.
-    pub(super) fn prepare(repo: &Repository, run: &str, changes: &[Difference]) -> Result<Self> {
+    fn prepare(repo: &Repository, run: &str, changes: &[Difference]) -> Result<Self> {
         let root = Dir::open(&repo.root)?;
         let mut moves = Vec::new();
         for Difference { path: name, kind, .. } in changes {
@@ -77,8 +112,8 @@ impl Swap {
         Ok(Self { root, new: new?, deleted: deleted?, unsaved, name, moves, done: 0 })
     }
 
-    pub(super) fn all_or_none(&mut self) -> Result<()> {
-        let Err(error) = self.all() else {
+    fn all_or_none(&mut self, finish: impl FnOnce() -> Result<()>) -> Result<()> {
+        let Err(error) = self.all().and_then(|()| finish()) else {
             self.done = 0;
             return Ok(());
         };

@@ -1,0 +1,61 @@
+use std::process::ExitCode;
+
+use clap::Args;
+use loope_invoke::record::Purpose;
+
+use super::drive::Driver;
+use crate::app::App;
+use crate::failure::Result;
+use crate::flags::{Output, WhichRun};
+use crate::terminal::{self, BAD, GOOD, Line, Page, Stream};
+use crate::view::{count, next};
+
+#[derive(Args, Debug)]
+pub(crate) struct Land {
+    #[command(flatten)]
+    run: WhichRun,
+    /// The branch to land on [default: the one that is checked out]
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Land {
+    pub(super) fn execute(self, app: &App) -> Result {
+        let (id, driver) = (self.run.id_for(app, Purpose::Land)?, Driver::new(app, self.output)?);
+        let landing =
+            driver.watch(|project, controls| project.land(&id, self.into.as_deref(), &controls))?;
+        if self.output.json {
+            terminal::print_json(&landing)?;
+        }
+        let (id, commits) = (&landing.run.id, count(landing.commits.len(), "commit"));
+        let mut page = Page::new(if self.output.json { Stream::Err } else { Stream::Out });
+        if let Some(proof) = &landing.unproven {
+            let earlier = landing
+                .commits
+                .first()
+                .map(|_| format!("; of the runs that it builds on, {commits} did"));
+            page.item(
+                Line::new().styled(BAD.bold(), "Not landed").plain(": "),
+                &format!("{id} is not proven on the merged tree{}", earlier.unwrap_or_default()),
+            );
+            page.print();
+            return driver.explain(proof);
+        }
+        page.line(match &landing.run.landed {
+            Some(on) if !landing.commits.is_empty() => Line::new()
+                .styled(GOOD.bold(), "Landed")
+                .plain(format!(" {id} on {}: {commits}, up to {:.12}", on.branch, on.commit)),
+            Some(on) => {
+                Line::new().plain(format!("Nothing to do: {} has {id} already.", on.branch))
+            }
+            None => Line::new().plain(format!("Nothing to do: {id} changed nothing.")),
+        });
+        if landing.run.landed.is_some() {
+            next::print(&mut page, next::after(app, &landing.run));
+        }
+        page.print();
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,35 @@
+use clap::Args;
+
+use super::drive::Driver;
+use crate::app::App;
+use crate::failure::Result;
+use crate::flags::{Flags, OfRun, Output};
+
+#[derive(Args, Debug)]
+#[command(mut_arg("base", |arg| arg.help("What to compare the work with [default: the default branch]")))]
+#[command(mut_arg("in_place", |arg| arg.hide(true)), mut_arg("design", |arg| arg.hide(true)))]
+pub(crate) struct Review {
+    /// A branch or commit [default: your checkout as it is]
+    #[arg(value_name = "BRANCH")]
+    work: Option<String>,
+    /// What the work is meant to do [default: its commit messages]
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Have the implementer mend what is found, on a new branch on top of the work
+    #[arg(long)]
+    fix: bool,
+    #[command(flatten)]
+    settings: Flags<OfRun>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Review {
+    pub(super) fn execute(self, app: &App) -> Result {
+        let settings = app.project()?.settings(&self.settings.layer)?;
+        let mut what = loope_invoke::Review::default();
+        (what.branch, what.message, what.fix) = (self.work, self.message, self.fix);
+        Driver::new(app, self.output)?
+            .drive(|project, controls| project.review(&what, settings, &controls))
+    }
+}

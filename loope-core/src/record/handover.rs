@@ -1,0 +1,44 @@
+//! Where a result has gone.
+
+use serde::{Deserialize, Serialize};
+
+/// A change on the branch that it was meant for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Landed {
+    /// The branch.
+    pub branch: String,
+    /// The commit there that brought the change.
+    pub commit: String,
+}
+
+/// What a landing is for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Lands {
+    /// The run that was asked to land.
+    pub run: String,
+    /// The result in question: that run's, or that of one which it builds on.
+    pub commit: String,
+    /// The branch to land it on.
+    pub branch: String,
+}
+
+/// A result on a remote.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct PullRequest {
+    /// Its address. Without `gh` there is none.
+    pub url: Option<String>,
+    /// Without `gh`: the address for opening it, where that is known.
+    pub open_at: Option<String>,
+    /// The git remote.
+    pub remote: String,
+    /// The branch there.
+    pub branch: String,
+    /// The commit that was pushed last.
+    pub commit: String,
+    /// The ids of the comments that follow-ups have been given.
+    pub addressed: Vec<String>,
+}

@@ -1,0 +1,132 @@
+//! Commits as they follow each other: reading them, merging them, and making the user's own.
+
+use loope_core::git::{Base, CommitId, TreeId};
+use loope_core::landing::Commit;
+
+use super::command::Git;
+use super::path::fields;
+use crate::error::{Error, Result};
+
+const LONGEST_LOG: usize = 32 << 10;
+
+impl Git {
+    pub(crate) fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
+        Ok(self
+            .run(&["merge-base", "--is-ancestor", "--end-of-options", commit, of])
+            .optional()?
+            .is_some())
+    }
+
+    /// `None` if there is no such commit, or it has no parent.
+    pub(crate) fn read_commit(&self, id: &str) -> Result<Option<Commit>> {
+        let Some((own, parent)) = self.base(id)?.zip(self.base(&format!("{id}^"))?) else {
+            return Ok(None);
+        };
+        let message = self.messages(&["--max-count=1", id])?;
+        Ok(Some(Commit { id: own.commit, tree: own.tree, message, parent }))
+    }
+
+    /// The messages of the commits that these arguments of `rev-list` pick, cut short.
+    pub(crate) fn messages(&self, commits: &[&str]) -> Result<String> {
+        let list = self.run(&["rev-list", "--no-commit-header", "--encoding=UTF-8", "--format=%B"]);
+        let (text, _) = list.args(commits).arg("--").head(LONGEST_LOG)?;
+        Ok(String::from_utf8_lossy(&text).trim().into())
+    }
+
+    /// The first of the commits that these arguments of `rev-list` pick.
+    pub(crate) fn find_commit(&self, commits: &[&str]) -> Result<Option<CommitId>> {
+        let found = self.run(&["rev-list", "--max-count=1"]).args(commits).arg("--").text()?;
+        Ok((!found.is_empty()).then(|| CommitId::new(found)))
+    }
+
+    /// The branch that is checked out here.
+    pub(crate) fn current_branch(&self) -> Result<Option<String>> {
+        let head = self.run(&["symbolic-ref", "--quiet", "HEAD"]).optional()?;
+        Ok(head.and_then(|head| Some(head.strip_prefix("refs/heads/")?.into())))
+    }
+
+    pub(crate) fn setting(&self, args: &[&str]) -> Result<Option<String>> {
+        self.clone().with_own_settings().run(&["config"]).args(args).optional()
+    }
+
+    /// The tree `onto` with the change from `base` to `change`, and the files that conflict in it.
+    pub(crate) fn replay(
+        &self,
+        onto: &TreeId,
+        base: &CommitId,
+        change: &CommitId,
+    ) -> Result<(TreeId, Vec<String>)> {
+        let ours = self.commit(onto, Some(base), "One side of a merge\n")?;
+        let merge =
+            ["-c", "merge.directoryRenames=false", "merge-tree", "--write-tree", "--name-only"];
+        let output = self.run(&merge).args(["--no-messages", "-z", &ours, change]).capture()?;
+        let mut fields = fields(&output.stdout);
+        // Git renames a file that is in a folder's way to `name~commit`.
+        let own_name =
+            |path: String| path.replace(&format!("~{ours}"), "").replace(&format!("~{change}"), "");
+        match (output.finished.code(), fields.next()) {
+            (Some(0 | 1), Some(tree)) => Ok((TreeId::new(tree), fields.map(own_name).collect())),
+            (Some(129), _) => {
+                Err(Error::usage("this needs git 2.38 or later", "merge the run's branch instead"))
+            }
+            _ => {
+                let message = String::from_utf8_lossy(&output.stderr).trim().into();
+                Err(Error::Git { command: "merge-tree".into(), message })
+            }
+        }
+    }
+
+    /// The user, as `Name <address>`.
+    pub(crate) fn identity(&self) -> Result<String> {
+        let ident = self
+            .run(&["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"])
+            .optional()?;
+        let who = ident.and_then(|ident| Some(ident[..=ident.rfind('>')?].into()));
+        who.ok_or_else(|| {
+            Error::usage(
+                "git does not know who you are",
+                "set user.name and user.email with `git config`",
+            )
+        })
+    }
+
+    /// A commit as `git commit` would make it: by the user, and signed if they sign.
+    pub(crate) fn commit_as_user(
+        &self,
+        tree: &TreeId,
+        parent: &Base,
+        message: &str,
+    ) -> Result<CommitId> {
+        let signs =
+            self.setting(&["--type=bool", "commit.gpgSign"])?.is_some_and(|it| it == "true");
+        let commit = self.run(&["commit-tree", "-p", &parent.commit]).args(signs.then_some("-S"));
+        commit.arg(&**tree).input(message).text().map(CommitId::new)
+    }
+
+    /// The lines in `tree` that match an extended regular expression, each after its file.
+    pub(crate) fn grep(&self, tree: &TreeId, pattern: &str) -> Result<Vec<(String, String)>> {
+        let form = [
+            "grep",
+            "-z",
+            "--text",
+            "--no-line-number",
+            "--no-column",
+            "-E",
+            "-e",
+            pattern,
+            tree,
+            "--",
+        ];
+        let output = self.run(&form).capture()?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        if output.finished.code() > Some(1) {
+            let message = String::from_utf8_lossy(&output.stderr).trim().into();
+            return Err(Error::Git { command: "grep".into(), message });
+        }
+        let read = |line: &str| {
+            let (path, line) = line.split_once('\0')?;
+            Some((path.strip_prefix(&format!("{tree}:")).unwrap_or(path).into(), line.into()))
+        };
+        Ok(text.lines().filter_map(read).collect())
+    }
+}
