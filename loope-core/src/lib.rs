@@ -28,6 +28,8 @@ pub mod host;
 #[doc(hidden)]
 pub mod suite;
 #[doc(hidden)]
+pub mod tasks;
+#[doc(hidden)]
 pub mod workspace;
 
 pub mod record;

@@ -74,6 +74,14 @@ pub fn run_number(id: &str) -> Option<u32> {
     number(id.split('-').next()?)
 }
 
+/// The number of the run that made `branch`. A plan's branch may start with a date, which is none.
+#[doc(hidden)]
+pub fn run_number_of_branch(branch: &str) -> Option<u32> {
+    let name = branch.get("loope/".len()..)?;
+    let is_a_date = name.get(..10).is_some_and(|it| it.parse::<jiff::civil::Date>().is_ok());
+    run_number(name).filter(|&number| number < 1_000_000 && !is_a_date)
+}
+
 fn number(digits: &str) -> Option<u32> {
     digits.parse().ok().filter(|_| !digits.starts_with('+'))
 }

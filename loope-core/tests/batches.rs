@@ -1,16 +1,19 @@
 //! Reading tasks, sharing them out, and deciding what to do about each.
 
 use loope_core::agent::AgentRef;
-use loope_core::batch::{
-    BatchRecord, Course, Shard, Shared, Task, TaskRecord, from_file, from_folder,
-};
+use loope_core::batch::{BatchRecord, Course, Shard, Shared, TaskRecord};
 use loope_core::host::Now;
 use loope_core::record::{Record, StopReason};
 use loope_core::run::Event;
-use loope_core::settings::{Layer, resolve};
+use loope_core::settings::{Layer, SettingsError, resolve};
 use loope_core::step::Retry;
+use loope_core::tasks::{self, Task};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+
+fn from_file(name: &str, text: &str) -> Result<Vec<Task>, SettingsError> {
+    Ok(tasks::from_file(name, text, None)?.tasks)
+}
 
 fn requirements(name: &str, text: &str) -> Vec<String> {
     from_file(name, text).unwrap().into_iter().map(|task| task.requirement).collect()
@@ -89,9 +92,10 @@ fn a_task_without_an_id_keeps_its_id_when_it_moves() {
 #[test]
 fn a_folder_has_a_task_for_each_file() {
     let file = |name: &str, text: &str| (name.to_owned(), text.to_owned());
-    let tasks = from_folder("d", vec![file("b.v2.md", "# B"), file("a.MD", "A")]).unwrap();
+    let tasks =
+        tasks::from_folder("d", vec![file("b.v2.md", "# B"), file("a.MD", "A")]).unwrap().tasks;
     assert_eq!(ids(&tasks), ["a", "b.v2"]);
-    assert_eq!(from_folder("d", vec![file("e.md", "\n")]).unwrap_err().place, "d/e.md");
+    assert_eq!(tasks::from_folder("d", vec![file("e.md", "\n")]).unwrap_err().place, "d/e.md");
 }
 
 #[test]
@@ -165,7 +169,7 @@ proptest! {
         let line = |id: &String| format!("{{\"id\": \"{id}\", \"requirement\": \"x\"}}\n");
         let share = |names: &[String], index: usize| {
             let mut tasks = from_file("t", &names.iter().map(line).collect::<String>()).unwrap();
-            format!("{index}/{count}").parse::<Shard>().unwrap().keep_own(&mut tasks);
+            format!("{index}/{count}").parse::<Shard>().unwrap().keep_own(&mut tasks).unwrap();
             let mut ids = ids(&tasks);
             ids.sort();
             ids
@@ -185,7 +189,7 @@ proptest! {
 
     #[test]
     fn any_text_gives_whole_tasks_or_a_named_error(
-        text in r"(( |\t|\u{a0}|é|- \[ \]|- \[x\]|```|<!--|-->|\{|a){0,4}\n){0,8}",
+        text in r"(( |\t|\u{a0}|é|- \[ \]|- \[x\]|```|<!--|-->|\{|a|#|# Task 1:|After: 1|>|---|T1 \[P\] ){0,4}\n){0,8}",
     ) {
         match from_file("t.md", &text) {
             Ok(tasks) => prop_assert!(tasks.iter().all(|task| !task.requirement.is_empty())),

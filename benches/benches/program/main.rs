@@ -23,7 +23,8 @@ fn main() -> Result {
     suite.case("runs", runs)?;
     suite.case("clean", clean)?;
     suite.case("import", import)?;
-    suite.case("batch", batch)
+    suite.case("batch", batch)?;
+    suite.case("plan", plan)
 }
 
 /// Lists copies of a real run of three iterations.
@@ -101,5 +102,34 @@ fn batch(size: &Size) -> Result {
     let wall = median((0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?);
     size.report(&format!("{count} tasks at --jobs {JOBS}"), wall, "s", None);
     size.report(&format!("the same / the ideal of {ideal} s"), wall / ideal, "×", Some(1.3));
+    Ok(())
+}
+
+/// The same tasks in chains of eight. Nearly each lands on a tip that has moved, and is proven again.
+fn plan(size: &Size) -> Result {
+    const CHAINS: usize = 8;
+    let (count, binary) = (size.of(64), loope::binary()?);
+    let critical_path = 2.0 * count.div_ceil(CHAINS) as f64;
+    let round = |_| {
+        let mut lab: Lab = loope::lab(1)?;
+        lab.env.insert("PAUSE", "1".into());
+        lab.env.insert("EDIT", "echo >turns.txt; echo $$ >task-$$.txt".into());
+        let task = |n: usize| {
+            let after = Vec::from_iter(n.checked_sub(CHAINS));
+            format!("{}\n", json!({"id": n, "requirement": format!("Task {n}"), "after": after}))
+        };
+        lab.write("../tasks.jsonl", (0..count).map(task).collect::<String>())?;
+        let args =
+            ["batch", "../tasks.jsonl", "--into", "all", "--jobs", "8", "--verify-cmd", "true"];
+        seconds(|| lab.run(binary, &args))
+    };
+    let wall = median((0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?);
+    size.report(&format!("{count} tasks in {CHAINS} chains"), wall, "s", None);
+    size.report(
+        &format!("the same / the critical path of {critical_path} s"),
+        wall / critical_path,
+        "×",
+        Some(1.5),
+    );
     Ok(())
 }

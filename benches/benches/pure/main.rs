@@ -7,7 +7,10 @@ use std::hint::black_box;
 
 use loope_benches::{Result, Size, Suite, ensure, sample};
 use loope_core::agent::{Decoder, Dialect};
+use loope_core::batch::{Course, Next, Schedule};
+use loope_core::host::Now;
 use loope_core::retention::Retention;
+use loope_core::tasks::{from_file, positions};
 
 /// What the real CLIs printed for a turn that runs one command.
 const RECORDED: [(&str, &str); 4] = [
@@ -25,6 +28,7 @@ fn main() -> Result {
     }
     suite.case("journal", journal::replay)?;
     suite.case("retention", retention)?;
+    suite.case("schedule", schedule)?;
     suite.case("facts", knowledge::facts)?;
     suite.case("lessons", knowledge::lessons)
 }
@@ -62,5 +66,25 @@ fn retention(size: &Size) -> Result {
         ensure(expired == ticks.saturating_sub(20) * files.len(), "the wrong files expired")
     })?;
     size.report(&format!("{} files of {ticks} ticks", names.len()), ms, "ms", None);
+    Ok(())
+}
+
+/// Reads a plan in which each task comes after three others, and hands all of them out.
+fn schedule(size: &Size) -> Result {
+    let count = size.of(10_000);
+    let task = |n: usize| {
+        format!("## Task {n}: Do it\nAfter: {}, {}, {}\n- [ ] A step\n", n - 1, n / 2, n / 3)
+    };
+    let plan = format!("## Task 0: Start\n{}", (1..count).map(task).collect::<String>());
+    let ms = sample(|| {
+        let after = positions(from_file("plan.md", &plan, None)?.tasks.iter());
+        let (mut schedule, mut taken) = (Schedule::new(vec![Course::Start; count], &after, 8), 0);
+        while let Next::Take(task, _) = schedule.next(&Now::default()) {
+            schedule.finished(task, true);
+            taken += 1;
+        }
+        ensure(taken == count, "tasks were left")
+    })?;
+    size.report(&format!("reading and scheduling {count} tasks"), ms, "ms", None);
     Ok(())
 }

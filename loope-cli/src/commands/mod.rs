@@ -34,6 +34,7 @@ use std::process::ExitCode;
 use clap::builder::Styles;
 use clap::error::ErrorKind;
 use clap::{ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
+use loope_invoke::Project;
 use loope_invoke::text::printable;
 
 use crate::app::App;
@@ -80,9 +81,11 @@ pub(crate) enum Command {
     Run(run::Implement),
     /// Write a design contract for a requirement, and change nothing
     Design(run::Run),
+    /// Divide a requirement into tasks, and print them as a plan for `batch`
+    Split(run::Run),
     /// Show the steps and prompts that a run would start with, and run nothing
     Plan(plan::Plan),
-    /// Run many requirements side by side, each on its own branch
+    /// Run many requirements side by side, or a plan as one proven branch
     #[command(after_help = batch::HELP)]
     Batch(batch::Batch),
     /// Check and review a branch, or your checkout, with no implementer
@@ -143,7 +146,8 @@ impl Command {
     pub(crate) fn execute(self, app: &App) -> Result {
         match self {
             Self::Run(run) => run.execute(app),
-            Self::Design(run) => run.design(app),
+            Self::Design(run) => run.execute(app, Project::design),
+            Self::Split(run) => run.execute(app, Project::split),
             Self::Plan(plan) => plan.execute(app),
             Self::Batch(batch) => batch.execute(app),
             Self::Review(review) => review.execute(app),

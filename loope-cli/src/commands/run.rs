@@ -1,4 +1,7 @@
 use clap::Args;
+use loope_invoke::record::Record;
+use loope_invoke::settings::Settings;
+use loope_invoke::{Controls, Error, Project};
 
 use super::drive::Driver;
 use crate::app::App;
@@ -26,7 +29,7 @@ pub(crate) struct Implement {
 
 impl Implement {
     pub(super) fn execute(self, app: &App) -> Result {
-        let Some(after) = self.after else { return self.run.execute(app) };
+        let Some(after) = self.after else { return self.run.execute(app, Project::run) };
         let Run { requirement, settings, output } = self.run;
         let (after, requirement) = (app.project()?.find_run(Some(&after))?, requirement.read()?);
         Driver::new(app, output)?.drive(|project, controls| {
@@ -36,17 +39,15 @@ impl Implement {
 }
 
 impl Run {
-    fn execute(self, app: &App) -> Result {
+    /// `begin` is one of [`Project`]'s ways to start from a requirement.
+    pub(super) fn execute(
+        self,
+        app: &App,
+        begin: fn(&Project, &str, Settings, &Controls) -> std::result::Result<Record, Error>,
+    ) -> Result {
         let settings = app.project()?.settings(&self.settings.layer)?;
         let requirement = self.requirement.read()?;
         Driver::new(app, self.output)?
-            .drive(|project, controls| project.run(&requirement, settings, &controls))
-    }
-
-    pub(super) fn design(self, app: &App) -> Result {
-        let settings = app.project()?.settings(&self.settings.layer)?;
-        let requirement = self.requirement.read()?;
-        Driver::new(app, self.output)?
-            .drive(|project, controls| project.design(&requirement, settings, &controls))
+            .drive(|project, controls| begin(project, &requirement, settings, &controls))
     }
 }

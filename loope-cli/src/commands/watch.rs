@@ -24,7 +24,7 @@ impl Watch {
         let driver = Driver::new(app, self.output)?;
         match driver.watch(|project, controls| project.watch(self.name.as_deref(), &controls))? {
             Some(Watched::Run(record)) => driver.report(&record),
-            Some(Watched::Batch(record)) => batch::report(app, &record, self.output),
+            Some(Watched::Batch(record)) => batch::report(app, &record, self.output, None),
             Some(Watched::Loop(record)) => {
                 let page = loops::outcome(&record, self.output)?;
                 loops::report(app, &app.project()?.find_loop(&record.name)?, &record, page);

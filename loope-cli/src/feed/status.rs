@@ -71,6 +71,8 @@ impl Status {
                 let ended = tasks.working.extract_if(.., |(id, _)| *id == task.id);
                 self.own.spent += ended.map(|(_, activity)| activity.spent).sum();
                 tasks.finished += 1;
+                // A plan's review comes on top.
+                tasks.total = tasks.total.max(tasks.finished);
                 tasks.succeeded += usize::from(task.succeeded());
             }
             _ => self.own.note(progress),

@@ -50,6 +50,7 @@ pub(crate) fn after(app: &App, record: &Record) -> Vec<Suggestion> {
             NextStep::ResumeWith(raise) => format!("resume {run} {}", flag(&raise)),
             NextStep::Apply => format!("apply {run}"),
             NextStep::BuildContract => format!("run --file {}", contract()),
+            NextStep::BuildPlan => format!("batch {} --into loope/plan-{run}", contract()),
             NextStep::Approve => format!("approve {run}"),
             NextStep::Answer => format!("approve {run} --message \"...\""),
             NextStep::SendBack => format!("reject {run} --message \"...\""),

@@ -2,7 +2,7 @@
 
 use clap::builder::styling::Style;
 use loope_invoke::batch::TaskRecord;
-use loope_invoke::record::{Record, StepStatus, StopReason};
+use loope_invoke::record::{Record, StepRecord, StepStatus, StopReason};
 use loope_invoke::text::headline;
 use loope_invoke::{Project, Role};
 
@@ -27,7 +27,11 @@ pub(crate) fn of_task(task: &TaskRecord) -> Line {
         Some(run) if run.converged && !run.checked => " (untested)",
         _ => "",
     };
-    let style = task.run.as_ref().map_or(ATTENTION, style);
+    let style = match &task.run {
+        _ if task.landed.is_some() => GOOD,
+        Some(run) if run.converged && run.plan.is_some() && !task.succeeded() => BAD,
+        run => run.as_ref().map_or(ATTENTION, style),
+    };
     Line::new().styled(style, task.headline()).dim(caveat)
 }
 
@@ -95,7 +99,14 @@ pub(crate) fn evidence(page: &mut Page, record: &Record) {
 /// The checks that failed after the last turn, each with the end of its output.
 pub(crate) fn failing_checks(page: &mut Page, project: &Project, record: &Record) {
     let last_turn = record.steps.iter().filter(|step| step.iteration == record.iterations);
-    for check in last_turn.filter(|s| s.role == Role::Check && s.status == StepStatus::Failed) {
+    // `resume --reload` may have replaced a check since.
+    let is_current = |step: &&StepRecord| {
+        record.evidence.items.iter().any(|it| Some(&it.name) == step.command.as_ref())
+    };
+    for check in last_turn
+        .filter(is_current)
+        .filter(|s| s.role == Role::Check && s.status == StepStatus::Failed)
+    {
         page.heading("Failing check");
         let command = check.command.as_deref().unwrap_or_default();
         let ending = Some(&check.reason).filter(|reason| !reason.is_empty());

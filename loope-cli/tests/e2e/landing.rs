@@ -95,7 +95,7 @@ fn markers_never_land_and_a_resolution_is_reviewed_and_paid_for_once() {
     lab.loope(&["land"]).exits(0);
     let prompts = lab.prompts("claude");
     has(&prompts[1], &["Edit notes.txt", "Make the answer 42", "Files that conflicted"]);
-    has(&prompts[2], &["conflict markers are left"]);
+    has(&prompts[2], &["still have conflict markers"]);
     assert_eq!(
         (prompts.len(), lab.prompts("codex").len(), &*lab.read("notes.txt")),
         (3, 2, "both\n")
@@ -248,4 +248,83 @@ fn it_signs_as_the_user_does_or_does_not_land() {
     lab.git(&["config", "gpg.program", lab.root.join("sign").to_str().unwrap()]);
     lab.loope(&["land"]).exits(0);
     has(&lab.git(&["cat-file", "commit", "main"]), &["gpgsig sealed"]);
+}
+
+#[test]
+fn what_a_conflict_leaves_behind_never_lands() {
+    let halve = "grep -v '^[<>]' notes.txt >x; mv x notes.txt; say Done.";
+    for (own, theirs, resolution, told) in [
+        ("put notes.txt mine", "notes.txt", halve, "CONFLICT (content)"),
+        ("put notes.txt mine", "notes.txt", "say Fine.", "the branch's lines come first"),
+        ("put place mine", "place/file", "say Fine.", "CONFLICT (file/directory)"),
+    ] {
+        let lab = Lab::new();
+        if resolution != halve {
+            lab.commit(&[(".gitattributes", "* conflict-marker-size=4\n")]);
+        }
+        lab.agent("claude", &[&format!("{own}; {FIX}"), resolution]);
+        lab.run(&[]).exits(0);
+        lab.commit_only(theirs, "theirs\n");
+        lab.loope(&["land"]).exits(1).says("markers");
+        has(&lab.prompts("claude")[1], &[told]);
+        assert!(lab.subjects("main")[0].starts_with("Edit"));
+    }
+}
+
+#[test]
+fn a_conflict_without_markers_is_explained_and_what_is_given_up_is_named() {
+    let lab = Lab::new();
+    lab.commit(&[("old/a", "a\n"), ("image", "\0a")]);
+    let turn = format!(r"printf '\0b' >image; put notes.txt mine; put old/b b; {FIX}");
+    lab.agent("claude", &[&turn, "say Fine."]);
+    lab.run(&[]).exits(0);
+    lab.git(&["mv", "old", "new"]);
+    lab.git(&["rm", "notes.txt"]);
+    lab.commit(&[("image", "\0c")]);
+    lab.loope(&["land"]).exits(0).says("keeps nothing of this change's edits to image");
+    for agent in ["claude", "codex"] {
+        has(
+            &lab.prompts(agent)[1],
+            &["(modify/delete)", "(file location)", "deleted in the branch"],
+        );
+    }
+    assert_eq!(lab.read("new/b"), "b\n");
+}
+
+#[test]
+fn a_resolution_that_gives_all_up_is_no_landing_and_a_follow_up_starts_from_one_that_is() {
+    let lab = Lab::new();
+    lab.commit(&[("answer.txt", "42\n")]);
+    let turns =
+        ["mine", "theirs", "both", "more"].map(|it| format!("put notes.txt {it}; say Done."));
+    lab.agent("claude", &turns.each_ref().map(String::as_str));
+    lab.run(&[]).exits(0);
+    lab.commit_only("notes.txt", "theirs\n");
+    lab.loope(&["land"]).exits(1).says("nothing of run 0001");
+    assert!(lab.loope(&["show", "1", "--json"]).json()["landed"].is_null());
+    lab.write("loope.toml", "checks = ['other']");
+    lab.loope(&["land"]).exits(0).says("differ from those of run 0001");
+    std::fs::remove_file(lab.dir.join("loope.toml")).unwrap();
+    lab.loope(&["run", "--after", "1", "More"]).exits(0);
+    assert_eq!(lab.record()["base"], lab.git(&["rev-parse", "main"]));
+}
+
+#[test]
+fn a_branch_that_is_being_rebased_stays() {
+    let lab = Lab::new();
+    lab.run(&[]).exits(0);
+    lab.git(&["-c", "sequence.editor=echo break >", "rebase", "-qi", "HEAD"]);
+    lab.loope(&["land", "--into", "main"]).exits(1).says("middle of a rebase");
+}
+
+#[test]
+fn what_a_review_mended_lands_on_the_reviewed_branch() {
+    let lab = Lab::new();
+    lab.git(&["switch", "-qc", "work"]);
+    lab.commit_only("notes.txt", "theirs\n");
+    lab.git(&["switch", "-q", "main"]);
+    lab.loope(&["review", "work", "--fix", "--verify-cmd", crate::lab::CHECK]).exits(0);
+    lab.loope(&["land", "--into", "main"]).exits(1).says("lacks the work");
+    lab.loope(&["land"]).exits(0);
+    assert_eq!([lab.subjects("main").len(), lab.subjects("work").len()], [1, 3]);
 }

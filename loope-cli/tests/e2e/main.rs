@@ -15,6 +15,7 @@ mod knowledge;
 mod lab;
 mod landing;
 mod loops;
+mod plans;
 mod pool;
 mod pull_requests;
 mod real_agents;

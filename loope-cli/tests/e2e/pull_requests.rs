@@ -27,7 +27,7 @@ fn on_the_remote(lab: &Lab, path: &str) -> String {
 }
 
 /// A machine's own `gh` must not be found.
-fn hide_gh(lab: &mut Lab) {
+pub(crate) fn hide_gh(lab: &mut Lab) {
     let link =
         "mkdir ../tools; ln -s /usr/bin/* ../tools; ln -s /bin/* ../tools; rm -f ../tools/gh";
     lab.program("sh", &["-c", link]).output().unwrap();

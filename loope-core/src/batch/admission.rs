@@ -9,7 +9,10 @@ use crate::settings::{Layer, Settings};
 /// For a task with these `settings`, in a batch with these `flags`.
 pub fn admit(flags: &Layer, settings: &Settings) -> Result<(), Refusal> {
     if flags.get("branch").is_some() {
-        return Err(Refusal::new("each task of a batch gets its own branch", "leave out --branch"));
+        return Err(Refusal::new(
+            "each task of a batch gets its own branch",
+            "leave out --branch; --into names one on which they all land",
+        ));
     }
     if settings.in_place {
         return Err(Refusal::new(
@@ -22,8 +25,8 @@ pub fn admit(flags: &Layer, settings: &Settings) -> Result<(), Refusal> {
 
 /// A task whose text was edited is new work, and a dry run has done none.
 pub fn is_run_of(task: &Start, run: &Record) -> bool {
-    run.task == task.task
-        && run.requirement == task.requirement
+    (&run.task, &run.plan) == (&task.task, &task.plan)
+        && (task.plan.is_some() || run.requirement == task.requirement)
         && run.dry_run == task.settings.dry_run
 }
 

@@ -1,7 +1,9 @@
-//! Many requirements, side by side.
+//! Many requirements, side by side or building on each other.
 
 #[doc(hidden)]
 mod admission;
+#[doc(hidden)]
+mod plan;
 #[doc(hidden)]
 mod push;
 #[doc(hidden)]
@@ -9,19 +11,17 @@ mod schedule;
 mod shard;
 #[doc(hidden)]
 mod shared;
-#[doc(hidden)]
-mod tasks;
 
 #[doc(hidden)]
 pub use admission::{admit, is_run_of, is_set_alike, may_be_run_of};
 #[doc(hidden)]
+pub use plan::{History, Plan, briefing, review_of};
+#[doc(hidden)]
 pub use push::Push;
 #[doc(hidden)]
-pub use schedule::{Course, Next, Schedule, files_for, jobs_within};
+pub use schedule::{Course, INTERRUPTED, Next, Schedule, files_for, jobs_within};
 pub use shard::{Shard, ShardError};
 #[doc(hidden)]
 pub use shared::Shared;
-#[doc(hidden)]
-pub use tasks::{Task, from_file, from_folder, is_task_file};
 
-pub use crate::record::batch::{BatchRecord, TaskRecord};
+pub use crate::record::batch::{BatchRecord, LeftOut, TaskRecord};

@@ -13,6 +13,11 @@ pub struct Push {
 }
 
 impl Push {
+    pub fn new(branch: &str, commit: &str) -> Self {
+        let names = [branch.into(), format!("{branch}-{commit:.8}")];
+        Self { commit: CommitId::new(commit), names: names.map(Branch::new) }
+    }
+
     /// For a result whose history has the user's uncommitted work.
     pub fn refusal() -> Refusal {
         let problem = "a result that is based on uncommitted work is never pushed";
@@ -24,8 +29,7 @@ impl Push {
         let run = task.run.as_ref().filter(|_| task.problem.is_none())?;
         let (branch, commit) = run.branch.as_ref().zip(run.commit.as_ref())?;
         let is_wanted = !matches!(run.stop_reason?, StopReason::Rejected | StopReason::Interrupted);
-        let names = [branch.clone(), format!("{branch}-{}", commit.get(..8).unwrap_or(commit))];
-        let push = Self { commit: CommitId::new(commit), names: names.map(Branch::new) };
+        let push = Self::new(branch, commit);
         (is_wanted && *commit != run.base)
             .then(|| if run.base_uncommitted { Err(Self::refusal()) } else { Ok(push) })
     }

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use crate::host::Now;
 use crate::record::{Cause, Record, StepStatus, StopReason};
 
+pub const INTERRUPTED: &str = "the batch was interrupted";
+
 /// What to do about a task.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Course {
@@ -14,6 +16,10 @@ pub enum Course {
     Leave,
     /// It needs work, which may not begin for this reason.
     Hold(String),
+    /// It is on the plan's branch.
+    Landed,
+    /// The tasks at these positions have not landed, and it comes after them, directly or not.
+    Blocked(Vec<usize>),
 }
 
 impl Course {
@@ -29,18 +35,39 @@ impl Course {
         }
     }
 
+    /// The review of a whole plan is bought once. If it ended badly, a person has to go on with it.
+    pub fn of_review(latest: Option<&Record>) -> Self {
+        match Self::after(latest, || true) {
+            Self::Start if latest.is_some() => Self::Leave,
+            course => course,
+        }
+    }
+
     /// For a task whose latest run cannot be read: to start it again might pay for it twice.
     pub fn unread(run: &str, why: &str) -> Self {
         Self::Hold(format!("its run {run} cannot be read; mend or delete that folder: {why}"))
     }
 }
 
-/// Hands out each task once, in order, and at most `jobs` at a time.
+/// Enough to say what a task waits for, and few enough to pass on in constant time.
+const MOST_BLOCKERS: usize = 3;
+
+/// Hands out each task once, when all that it comes after has finished, and at most `jobs` at a time.
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    waiting: VecDeque<(usize, Course)>,
+    tasks: Vec<Place>,
+    ready: VecDeque<usize>,
     working: usize,
     jobs: usize,
+}
+
+#[derive(Clone, Debug)]
+struct Place {
+    course: Course,
+    /// How many of the tasks that it comes after have yet to finish.
+    unfinished: usize,
+    followers: Vec<usize>,
+    blockers: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,23 +80,36 @@ pub enum Next {
 }
 
 impl Schedule {
-    pub fn new(courses: Vec<Course>, jobs: usize) -> Self {
-        Self { waiting: courses.into_iter().enumerate().collect(), working: 0, jobs: jobs.max(1) }
+    /// `after` has, for each task, the positions of those that it comes after. They form no circle.
+    pub fn new(courses: Vec<Course>, after: &[Vec<usize>], jobs: usize) -> Self {
+        let place =
+            |course| Place { course, unfinished: 0, followers: Vec::new(), blockers: Vec::new() };
+        let mut tasks: Vec<_> = courses.into_iter().map(place).collect();
+        for (task, earlier) in after.iter().enumerate() {
+            tasks[task].unfinished = earlier.len();
+            earlier.iter().for_each(|&other| tasks[other].followers.push(task));
+        }
+        let ready = (0..tasks.len()).filter(|&task| tasks[task].unfinished == 0).collect();
+        Self { tasks, ready, working: 0, jobs: jobs.max(1) }
     }
 
     pub fn next(&mut self, now: &Now) -> Next {
         if self.working == self.jobs {
             return Next::Wait;
         }
-        let Some((task, course)) = self.waiting.pop_front() else {
+        let Some(task) = self.ready.pop_front() else {
             return if self.working == 0 { Next::Finished } else { Next::Wait };
         };
         self.working += 1;
+        let Place { course, blockers, .. } = &self.tasks[task];
         let capped = now.shared_cap.as_ref().map(|stop| stop.detail.clone());
-        match capped.or(now.cancelled.then(|| "the batch was interrupted".into())) {
-            Some(why) if course != Course::Leave => Next::Take(task, Course::Hold(why)),
-            _ => Next::Take(task, course),
-        }
+        let course = match capped.or(now.cancelled.then(|| INTERRUPTED.into())) {
+            _ if *course == Course::Landed => Course::Landed,
+            _ if !blockers.is_empty() => Course::Blocked(blockers.clone()),
+            Some(why) if *course != Course::Leave => Course::Hold(why),
+            _ => course.clone(),
+        };
+        Next::Take(task, course)
     }
 
     /// If `run` stopped at an agent's login, holds back each task that `needs` that agent.
@@ -78,15 +118,28 @@ impl Schedule {
         let mut failed = run.steps.iter().filter(|step| step.status == StepStatus::Failed);
         let Some(step) = failed.next_back().filter(|_| is_refused) else { return };
         let agent = step.agent.split(':').next().unwrap_or_default();
-        for (task, course) in &mut self.waiting {
-            if matches!(course, Course::Start | Course::Resume) && needs(*task, agent) {
+        for (task, Place { course, .. }) in self.tasks.iter_mut().enumerate() {
+            if matches!(course, Course::Start | Course::Resume) && needs(task, agent) {
                 *course = Course::Hold(format!("{agent} is not logged in: {}", step.reason));
             }
         }
     }
 
-    pub fn finished(&mut self) {
+    pub fn finished(&mut self, task: usize, has_landed: bool) {
         self.working = self.working.saturating_sub(1);
+        let mut blockers = std::mem::take(&mut self.tasks[task].blockers);
+        if blockers.is_empty() && !has_landed {
+            blockers.push(task);
+        }
+        for at in std::mem::take(&mut self.tasks[task].followers) {
+            let follower = &mut self.tasks[at];
+            follower.blockers.extend(&blockers);
+            follower.blockers.sort_unstable();
+            follower.blockers.dedup();
+            follower.blockers.truncate(MOST_BLOCKERS);
+            follower.unfinished -= 1;
+            self.ready.extend((follower.unfinished == 0).then_some(at));
+        }
     }
 }
 

@@ -1,7 +1,9 @@
+use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
-use super::Task;
+use crate::settings::SettingsError;
+use crate::tasks::{Task, chains};
 
 /// One of several even shares of a batch, written `K/N` with K from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,13 +36,24 @@ impl fmt::Display for Shard {
 }
 
 impl Shard {
-    /// Deals the tasks out in the order of their ids, so that the file's order does not matter.
+    /// Deals whole chains out in the order of their ids, so that the file's order does not matter.
     #[doc(hidden)]
-    pub fn keep_own(self, tasks: &mut Vec<Task>) {
-        let mut ids: Vec<_> = tasks.iter().map(|task| task.id.clone()).collect();
-        ids.sort();
-        tasks.retain(|task| {
-            ids.binary_search(&task.id).is_ok_and(|at| at % self.count == self.index - 1)
-        });
+    pub fn keep_own(self, tasks: &mut Vec<Task>) -> Result<(), SettingsError> {
+        let mut chains = chains(tasks);
+        chains.sort_by_cached_key(|chain| chain.iter().map(|&at| &tasks[at].id).min());
+        let bound = tasks.iter().find(|task| !task.after.is_empty());
+        if let Some(Task { id, after, place, .. }) = bound.filter(|_| chains.len() < self.count) {
+            let problem = format!(
+                "{} shards would cut a chain, as `{id}` comes after `{}`; there is work for {}",
+                self.count,
+                after[0],
+                chains.len()
+            );
+            return Err(SettingsError::new(place, problem));
+        }
+        let own = chains.into_iter().skip(self.index - 1).step_by(self.count).flatten();
+        let own: HashSet<_> = own.map(|at| tasks[at].id.clone()).collect();
+        tasks.retain(|task| own.contains(&task.id));
+        Ok(())
     }
 }

@@ -37,8 +37,12 @@ pub struct Refs {
 impl Refs {
     /// The tip of the default branch, if one stands out.
     pub fn default_tip(&self) -> Option<&CommitId> {
+        self.default_branch().map(|(_, tip)| tip)
+    }
+
+    pub fn default_branch(&self) -> Option<&(Branch, CommitId)> {
         let local = |name: &str| self.local.iter().find(|(branch, _)| **branch == *name);
-        let found = match &self.origin {
+        match &self.origin {
             Some(origin) => local(&origin.0).or(Some(origin)),
             None => {
                 let usual = ["main", "master", "trunk"].into_iter();
@@ -46,7 +50,6 @@ impl Refs {
                 let only = own.next().filter(|_| own.next().is_none());
                 usual.chain(self.configured.as_deref()).find_map(local).or(only)
             }
-        };
-        found.map(|(_, tip)| tip)
+        }
     }
 }

@@ -10,10 +10,13 @@ use crate::record::{Landed, Record, StopReason};
 /// A proof takes one round, and moving the branch another.
 const MOST_ROUNDS: usize = 20;
 
+#[derive(Default)]
 pub struct Merged {
     /// With conflict markers, if there are conflicts.
     pub tree: TreeId,
     pub conflicts: Vec<String>,
+    /// What git says of them.
+    pub reasons: String,
 }
 
 /// A branch, and the means to prove a tree for it.
@@ -55,6 +58,8 @@ pub enum Ending {
     Landed,
     /// This landing did not converge.
     Unproven(Box<Record>),
+    /// This landing resolved a conflict by giving up the whole change.
+    Emptied(String),
     /// The branch moved every time.
     Restless,
 }
@@ -82,10 +87,11 @@ fn land_one<T: Target>(target: &mut T, link: &Link) -> Result<Result<CommitId, E
         // A conflict that has been resolved is not paid for again.
         let landings = target.landings(link, &tip)?;
         let proof = landings.iter().filter(|it| it.converged).find_map(|it| it.commit.as_ref());
-        let change = proof.map_or(Ok(link.commit.clone()), |id| target.commit(id))?;
+        let proof = proof.map(|id| target.commit(id)).transpose()?;
+        let change = proof.filter(|it| it.tree != it.parent.tree).unwrap_or(link.commit.clone());
         let is_proven = change.parent.tree == tip.tree;
         let merged = match is_proven {
-            true => Merged { tree: change.tree.clone(), conflicts: Vec::new() },
+            true => Merged { tree: change.tree.clone(), ..Merged::default() },
             false => target.merge(&tip, &change)?,
         };
         if merged.tree == tip.tree && merged.conflicts.is_empty() {
@@ -107,6 +113,8 @@ fn land_one<T: Target>(target: &mut T, link: &Link) -> Result<Result<CommitId, E
         };
         if !landing.converged {
             return Ok(Err(Ending::Unproven(Box::new(landing))));
+        } else if landing.tree == *tip.tree {
+            return Ok(Err(Ending::Emptied(landing.id)));
         }
     }
     Ok(Err(Ending::Restless))

@@ -4,5 +4,5 @@ mod chain;
 mod machine;
 pub mod pull_request;
 
-pub use chain::{Commit, LANDED, Link, chain};
+pub use chain::{Commit, LANDED, Link, chain, refusal};
 pub use machine::{Ending, Merged, Target, land};

@@ -30,5 +30,6 @@ pub use gate::{Gate, Subject, Witness};
 pub(crate) use gates::gate;
 pub use instructions::{copied_paths, instructs_agents, local_rules};
 pub(crate) use markers::markers;
+pub use markers::moved_aside;
 pub(crate) use summary::Summary;
 pub use test_files::{programs_of, scripts_run_by};

@@ -6,9 +6,32 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::report::headline;
-use super::{Cause, Raise, Record, StopReason};
+use super::{Cause, Landed, Raise, Record, StopReason};
 use crate::Usage;
 use crate::text::{code_span, duration_text, markdown_inline};
+
+/// Why a task that its file ticks off is left out.
+pub(crate) const DONE: &str = "done";
+
+/// Something in a batch's file that no agent is given to do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct LeftOut {
+    /// The file, and the line or entry.
+    pub place: String,
+    /// Its first line.
+    pub title: String,
+    /// Why.
+    pub why: String,
+}
+
+impl LeftOut {
+    /// Whether the file says that it is done.
+    pub fn is_done(&self) -> bool {
+        self.why == DONE
+    }
+}
 
 /// One task of a batch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,14 +48,22 @@ pub struct TaskRecord {
     pub skipped: bool,
     /// The branch on the remote that has its result.
     pub pushed: Option<String>,
-    /// Why it did not start, finish or get pushed.
+    /// Why it did not start, finish, land or get pushed.
     pub problem: Option<String>,
+    /// The ids of the tasks that it comes after.
+    pub after: Vec<String>,
+    /// Where it is on the plan's branch.
+    pub landed: Option<Landed>,
+    /// The tasks that hold it back because they have not landed; three at most.
+    pub blocked_by: Vec<String>,
+    /// Its proof on the merged tree, without the steps, if that did not converge.
+    pub unproven: Option<Record>,
 }
 
 impl TaskRecord {
-    /// Whether its run converged.
+    /// Whether its run converged. One that has landed did, also if that run is gone.
     pub fn converged(&self) -> bool {
-        self.run.as_ref().is_some_and(|run| run.converged)
+        self.landed.is_some() || self.run.as_ref().is_some_and(|run| run.converged)
     }
 
     /// Whether it converged, and all else that was asked for was done.
@@ -40,9 +71,23 @@ impl TaskRecord {
         self.problem.is_none() && self.converged()
     }
 
+    #[doc(hidden)]
+    pub fn block(&mut self, by: Vec<String>) {
+        self.problem = Some(format!("blocked by {}", by.join(", ")));
+        self.blocked_by = by;
+    }
+
+    /// Whether its run has a result that the plan's branch lacks, or does not know that it landed.
+    #[doc(hidden)]
+    pub fn is_to_land(&self) -> bool {
+        let is_due = |run: &Record| self.landed.is_none() || run.landed.is_none();
+        let has_a_result = |run: &&Record| run.converged && run.branch.is_some();
+        self.problem.is_none() && self.run.as_ref().filter(has_a_result).is_some_and(is_due)
+    }
+
     /// Why it did not succeed.
     pub fn trouble(&self) -> Option<&str> {
-        let failed = self.run.as_ref().filter(|run| !run.converged);
+        let failed = self.run.as_ref().filter(|_| !self.converged());
         self.problem.as_deref().or(failed.map(|run| match run.stop_reason {
             None => "another process is working on it",
             Some(_) => &run.detail,
@@ -51,7 +96,14 @@ impl TaskRecord {
 
     /// Its outcome in a few words.
     pub fn headline(&self) -> &'static str {
-        self.run.as_ref().map_or("Not started", headline)
+        match &self.run {
+            _ if self.landed.is_some() => "Landed",
+            _ if !self.blocked_by.is_empty() => "Blocked",
+            Some(run) if run.converged && run.plan.is_some() && self.problem.is_some() => {
+                "Not landed"
+            }
+            run => run.as_ref().map_or("Not started", headline),
+        }
     }
 }
 
@@ -74,12 +126,23 @@ pub struct BatchRecord {
     pub cause: Option<Cause>,
     /// The path of its Markdown report.
     pub report: String,
+    /// The branch that its tasks land on, if it is a plan.
+    pub branch: Option<String>,
+    /// The review of that whole branch, once every task has landed. It mends what it finds.
+    pub review: Option<TaskRecord>,
+    /// What its file has that no agent was given to do.
+    pub left_out: Vec<LeftOut>,
 }
 
 impl BatchRecord {
+    /// Its tasks, and then its review.
+    pub fn rows(&self) -> impl Iterator<Item = &TaskRecord> + Clone {
+        self.tasks.iter().chain(&self.review)
+    }
+
     /// The exit code of `loope batch`: 0 only if every task succeeded.
     pub fn exit_code(&self) -> u8 {
-        match self.tasks.iter().all(TaskRecord::succeeded) {
+        match self.rows().all(TaskRecord::succeeded) {
             true => 0,
             false if self.interrupted => StopReason::Interrupted.exit_code(),
             false => 1,
@@ -104,7 +167,7 @@ impl BatchRecord {
             duration_text(Duration::from_millis(self.elapsed_ms)),
             self.usage,
         );
-        for task in &self.tasks {
+        for task in self.rows() {
             let run = task.run.as_ref();
             let why = task.problem.as_deref().or(run.map(|run| run.detail.as_str()));
             let code = |text: &String| code_span(text).replace('|', "\\|");
@@ -118,11 +181,16 @@ impl BatchRecord {
                 run.map(|run| code(&run.id)).unwrap_or_default(),
                 task.pushed
                     .as_ref()
+                    .or(task.landed.as_ref().map(|landed| &landed.branch))
                     .or(run.and_then(|run| run.branch.as_ref()))
                     .map(code)
                     .unwrap_or_default(),
                 run.map(|run| run.usage.to_string()).unwrap_or_default(),
             );
+        }
+        page.extend(self.left_out.first().map(|_| "\n## Left out\n\n"));
+        for LeftOut { title, why, .. } in &self.left_out {
+            let _ = writeln!(page, "- {}: {}", markdown_inline(title), markdown_inline(why));
         }
         page
     }

@@ -24,6 +24,16 @@ pub struct Lands {
     pub branch: String,
 }
 
+/// A run's place in a plan.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct InPlan {
+    /// The branch that the plan's tasks land on.
+    pub branch: String,
+    /// Stands for the plan and the task's text, also in the commit's `Loope-Task` trailer.
+    pub mark: String,
+}
+
 /// A result on a remote.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -13,7 +13,7 @@ pub mod report;
 mod run;
 mod stop;
 
-pub use handover::{Landed, Lands, PullRequest};
+pub use handover::{InPlan, Landed, Lands, PullRequest};
 pub use named_tests::Tests;
 pub use next::{NextStep, Raise};
 pub use purpose::Purpose;

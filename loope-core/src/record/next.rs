@@ -53,6 +53,8 @@ pub enum NextStep {
     PullRequest,
     /// Start a run from its result.
     FollowUp,
+    /// Give the plan that it wrote to a batch.
+    BuildPlan,
 }
 
 /// A higher limit.
@@ -111,11 +113,22 @@ impl Record {
                 (Stop, "stop it; it can be resumed"),
             ];
         };
+        let both = self.landed.as_ref().zip(self.plan.as_ref());
+        let has_left_its_plan = both.is_some_and(|(landed, plan)| landed.branch != plan.branch);
         let steps = match reason {
             StopReason::Converged if self.dry_run => vec![
                 Some((Show, "see the steps")),
                 Some((Doctor, "check that real agents are ready")),
             ],
+            StopReason::Converged if self.is_whole_plan() && !has_left_its_plan => vec![
+                diff,
+                Some((Land, "put the plan's commits on your branch")),
+                Some((PullRequest, "or in a pull request")),
+            ],
+            StopReason::Converged if self.plan.is_some() && self.landed.is_none() => {
+                vec![diff, Some((Land, "put them on its plan's branch; or run the batch again"))]
+            }
+            StopReason::Converged if self.plan.is_some() && !self.is_whole_plan() => vec![diff],
             StopReason::Converged if self.landed.is_some() => {
                 vec![diff, self.lands.is_none().then_some((FollowUp, "ask for more"))]
             }
@@ -132,8 +145,14 @@ impl Record {
                     self.branch.clone().filter(|_| !self.in_place && !self.base_uncommitted);
                 vec![
                     diff,
-                    (self.branch.is_some() && !self.in_place)
-                        .then_some((Land, "put them on your branch")),
+                    (self.branch.is_some() && !self.in_place).then_some((
+                        Land,
+                        if self.kind == RunKind::Review {
+                            "put the fix on the reviewed branch"
+                        } else {
+                            "put them on your branch"
+                        },
+                    )),
                     merge.is_some().then_some((PullRequest, "or in a pull request")),
                     (!self.in_place).then_some((Apply, "bring them into your checkout")),
                     merge.map(|branch| {
@@ -143,6 +162,9 @@ impl Record {
                     (!self.evidence.items.iter().any(|proof| proof.kind == ProofKind::Check))
                         .then_some((Init, "set up checks, so that the next run is tested")),
                 ]
+            }
+            StopReason::Designed if self.kind == RunKind::Split => {
+                vec![Some((EditContract, "read or change the plan")), Some((BuildPlan, "build it"))]
             }
             StopReason::Designed => vec![Some((BuildContract, "build it"))],
             StopReason::MaxIters => vec![resume("give it two more turns"), diff],

@@ -30,9 +30,7 @@ impl Purpose {
         match self {
             Self::Steer => run.stop_reason.is_none(),
             Self::Answer => run.waiting.is_some(),
-            Self::Diff => {
-                run.kind != RunKind::Design && (run.lands.is_none() || run.landed.is_none())
-            }
+            Self::Diff => !run.kind.only_designs() && (run.lands.is_none() || run.landed.is_none()),
             Self::Apply => has_a_result || !matches!(run.kind, RunKind::Landing | RunKind::Review),
             Self::Land => has_a_result && run.converged,
             Self::PullRequest => has_a_result,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::handover::{Landed, Lands, PullRequest};
+use super::handover::{InPlan, Landed, Lands, PullRequest};
 use super::named::named;
 use super::named_tests::Tests;
 use super::stop::{Cause, StopReason};
@@ -26,6 +26,16 @@ named! {
         Review = "review",
         /// The proof of another run's change, on a branch that has moved.
         Landing = "landing",
+        /// A requirement divided into the tasks of a plan.
+        Split = "split",
+    }
+}
+
+impl RunKind {
+    /// Whether the designer is its only agent.
+    #[doc(hidden)]
+    pub fn only_designs(self) -> bool {
+        matches!(self, Self::Design | Self::Split)
     }
 }
 
@@ -108,6 +118,9 @@ pub struct Record {
     pub requirement: String,
     /// The batch task that it carries out.
     pub task: Option<String>,
+    /// The plan that its task is part of, or that it reviews.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<InPlan>,
     /// Whether `tree` passed every check and a review.
     pub converged: bool,
     /// Whether the run has checks, and they read the change. If not, converged means reviewed but
@@ -186,6 +199,11 @@ pub struct Record {
 }
 
 impl Record {
+    /// Whether it is the review of a whole plan, whose result is that plan's branch.
+    pub fn is_whole_plan(&self) -> bool {
+        self.plan.is_some() && self.kind == RunKind::Review
+    }
+
     /// The exit code of `loope run`.
     pub fn exit_code(&self) -> u8 {
         self.stop_reason.unwrap_or(StopReason::Interrupted).exit_code()

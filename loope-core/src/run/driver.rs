@@ -9,6 +9,7 @@ use crate::Progress;
 use crate::host::{Files, Host};
 use crate::proof::{self, Gate, Subject};
 use crate::step::{self, CheckResult, Order, Scope, Step};
+use crate::text::paths::listed;
 
 /// Where a run's entries go.
 pub trait Journal {
@@ -105,11 +106,23 @@ fn perform<H: Host, J: Journal<Error = H::Error>>(
 }
 
 fn gate<H: Host>(host: &mut H, state: &State) -> Result<Option<Gate>, H::Error> {
-    let sides = state.start.merge.as_ref().map(|merge| [&state.start.base.tree, &merge.proven]);
-    let markers = sides.map(|sides| proof::markers(host, &state.tree, sides)).transpose()?;
     let logs = Files::in_folder(format!("gates/{}", state.iterations()));
     let gate = proof::gate(host, &subject(state, &state.results_on(&state.tree)), &logs)?;
-    Ok(gate.map(|gate| Gate { markers: markers.unwrap_or_default(), ..gate }))
+    let (mut gate, merge) = match (gate, &state.start.merge) {
+        (Some(gate), Some(merge)) => (gate, merge),
+        (gate, _) => return Ok(gate),
+    };
+    let tip = &state.start.base.tree;
+    gate.markers = proof::markers(host, &state.tree, [tip, &merge.proven], &merge.conflicts)?;
+    if !merge.conflicts.is_empty() {
+        let (changed, mut dropped) =
+            (host.changed_paths(tip, &state.tree)?, merge.conflicts.clone());
+        dropped.retain(|path| !changed.contains(path) && proof::moved_aside(path).is_none());
+        gate.notes.extend(dropped.first().map(|_| {
+            format!("the resolution keeps nothing of this change's edits to {}", listed(&dropped))
+        }));
+    }
+    Ok(Some(gate))
 }
 
 /// Each result is journalled as it arrives, so that a crash does not lose a paid answer.
@@ -157,14 +170,14 @@ fn order(state: &State, id: u32) -> Option<Order<'_>> {
     let step = state.step(id)?;
     Some(Order {
         step,
-        owed: judge::owed(step.plan.role),
+        owed: judge::owed(state, step.plan.role),
         files: files_of(step),
         pin: format!("step-{id}-{}", step.attempts.len()),
         changed_from: &state.start.base.tree,
         revised_from: prompt::revised_from(state, step),
         failing: prompt::failing_output(state, step),
         is_last_word: !state.has_turns_left(),
-        may_become_base: false,
+        may_become_base: state.start.plan.is_some() || state.start.merge.is_some(),
         prompt: Box::new(|material| prompt::for_step(state, step, material)),
     })
 }

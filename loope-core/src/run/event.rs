@@ -12,8 +12,9 @@ use crate::git::{Base, Branch, CommitId, TreeId};
 use crate::host::Prepared;
 use crate::project::Outline;
 use crate::proof::{Baseline, Gate};
+use crate::record::report::title;
 use crate::record::{
-    Cause, DiffStat, Finding, Landed, PullRequest, Request, RunKind, StepStatus, StopReason,
+    Cause, DiffStat, Finding, InPlan, Landed, PullRequest, Request, RunKind, StepStatus, StopReason,
 };
 use crate::settings::Settings;
 use crate::step::{Outcome, Plan, Report, Retry};
@@ -120,12 +121,21 @@ impl Start {
         self.kind == RunKind::Run || self.merge.as_ref().is_some_and(|it| !it.conflicts.is_empty())
     }
 
+    /// The branch that its result is meant for, if that is not just the current one.
+    pub fn destination(&self) -> Option<&str> {
+        let plan = self.plan.as_ref().filter(|_| self.kind == RunKind::Run);
+        plan.map(|plan| &*plan.branch).or(self.reviewed.as_deref())
+    }
+
     /// What the run's id is made from. With a task's id in it, its branch differs between shards.
     pub fn name(&self) -> String {
         let kind =
             matches!(self.kind, RunKind::Review | RunKind::Landing).then(|| self.kind.as_str());
-        let parts =
-            self.task.as_deref().or(kind).into_iter().chain([head(&self.requirement, 1_000)]);
+        let has_front_matter =
+            ["---", "+++", "<!--"].iter().any(|it| self.requirement.starts_with(it));
+        let title = has_front_matter.then(|| title(&self.requirement));
+        let words = title.as_deref().unwrap_or(head(&self.requirement, 1_000));
+        let parts = self.task.as_deref().or(kind).into_iter().chain([words]);
         parts.collect::<Vec<_>>().join(" ")
     }
 }
@@ -136,6 +146,8 @@ impl Event {
     pub fn format(&self) -> u32 {
         match self {
             Self::Started(start) if start.given.is_some() || !start.earlier.is_empty() => 2,
+            Self::Started(start) if start.plan.is_some() || !start.context.is_empty() => 2,
+            Self::Started(start) if start.kind == RunKind::Split => 2,
             Self::Started(start) => start.settings.format(),
             Self::Resumed { is_reloaded: true, .. } | Self::Told { .. } => 2,
             Self::Landed(_) | Self::Pushed(_) => 2,
@@ -171,6 +183,8 @@ pub struct Start {
     pub prompts: BTreeMap<Role, Custom>,
     /// Work that exists already: its tree, and the commit that the result goes on top of.
     pub given: Option<Base>,
+    /// The local branch that it reviews.
+    pub reviewed: Option<String>,
     /// Whether the implementer gets no turn unless a person asks for one.
     pub only_judges: bool,
     /// The runs that it builds on, oldest first.
@@ -181,11 +195,18 @@ pub struct Start {
     pub feedback: String,
     /// With `signoff`, the user's name and address.
     pub signer: Option<String>,
+    /// What its batch's file says around its task, and what the tasks before it did.
+    pub context: String,
+    pub plan: Option<InPlan>,
+    /// Where the plan starts whose commits go wherever this run's result goes.
+    pub plan_base: Option<CommitId>,
+    /// The tests and files about which doubts were waived in the runs that it proves again.
+    pub accepted: Vec<String>,
 }
 
 impl Start {
     pub fn outline(&self) -> Outline<'_> {
-        let design_only = self.kind == RunKind::Design;
+        let design_only = self.kind.only_designs();
         let agents = self.settings.agents(design_only);
         let mut outline = Outline::new(
             &self.settings,

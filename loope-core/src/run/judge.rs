@@ -4,11 +4,12 @@ use super::event::Event;
 use super::state::State;
 use crate::Role;
 use crate::agent::answer::{Answer, FindingState, Raised, Ruling, Severity, Verdict};
-use crate::record::{Finding, Point, Request, StepStatus};
+use crate::record::{Finding, Point, Request, RunKind, StepStatus};
 use crate::step::{Judged, Owed, Step};
 
-pub(super) fn owed(role: Role) -> Owed {
+pub(super) fn owed(state: &State, role: Role) -> Owed {
     match role {
+        Role::Designer if state.start.kind == RunKind::Split => Owed::Tasks,
         Role::Designer => Owed::Contract,
         _ if role.judges() => Owed::Verdict,
         _ => Owed::Nothing,
@@ -24,7 +25,7 @@ pub(super) fn decide(state: &State, step: &Step) -> Option<Event> {
     if plan.check.is_some() && plan.id <= state.checks_after {
         return Some(ended(step, StepStatus::Superseded, "the checks were reloaded"));
     }
-    let answer = match step.judge(owed(plan.role), state.settings())? {
+    let answer = match step.judge(owed(state, plan.role), state.settings())? {
         Judged::Answered(answer) => answer,
         Judged::Retry(retry) => return Some(Event::Retrying { step: plan.id, retry }),
         Judged::Ended(status, reason) => return Some(ended(step, status, &reason)),

@@ -27,6 +27,7 @@ pub use origins::{Earlier, Merge};
 pub use person::{
     approval, may_be_told, rejection, reloaded, result_to_apply, resumption, resumption_with,
 };
+pub use result::TASK;
 pub(crate) use result::{OUTCOME, RUN};
 pub use state::State;
 pub use view::files_of;

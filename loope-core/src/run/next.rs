@@ -138,7 +138,7 @@ impl Machine<'_> {
         if let Some(ask) = self.approval("start", Request::new(Point::Start, "Start this run?")) {
             return Some(ask);
         }
-        let design_only = state.start.kind == RunKind::Design;
+        let design_only = state.start.kind.only_designs();
         if !settings.checks.is_empty() && !settings.no_baseline && !design_only {
             let Some(baseline) = &state.baseline else {
                 return Some(self.in_workspace(Action::Baseline));
@@ -155,7 +155,8 @@ impl Machine<'_> {
             return Some(self.plan_agents(Role::Designer, vec![settings.designer()], None));
         }
         if design_only {
-            return Some(self.halt(StopReason::Designed, "the design contract is written"));
+            let what = if state.start.kind == RunKind::Split { "plan" } else { "design contract" };
+            return Some(self.halt(StopReason::Designed, &format!("the {what} is written")));
         }
         let design = Request::new(Point::Design, "Build this design? You may edit it first.");
         let turn = || state.start.begins_with_a_turn().then(|| self.plan_turn());

@@ -27,6 +27,6 @@ pub struct Merge {
     /// The tree on which it was proven.
     pub proven: TreeId,
     pub conflicts: Vec<String>,
-    /// The tests and files about which doubts were waived then.
-    pub accepted: Vec<String>,
+    /// What git says of each, since not every kind leaves markers.
+    pub reasons: String,
 }

@@ -5,7 +5,7 @@ use super::state::State;
 use crate::agent::answer::Severity;
 use crate::git::CommitId;
 use crate::project::Refusal;
-use crate::record::{Finding, Point, Request, RunKind, StopReason};
+use crate::record::{Finding, Point, Request, StopReason};
 use crate::settings::Settings;
 
 /// The event that takes the run up with `settings`, or `None` if nothing could come of that.
@@ -52,7 +52,7 @@ pub fn may_be_told(state: &State, is_live: bool) -> Result<(), Refusal> {
     let id = &state.start.id;
     let refuse = |why: &str, remedy: String| Err(Refusal::new(format!("run {id} {why}"), remedy));
     match state.halt.as_ref().map(|halt| halt.reason) {
-        _ if state.start.kind == RunKind::Design => refuse("has no implementer", String::new()),
+        _ if state.start.kind.only_designs() => refuse("has no implementer", String::new()),
         Some(StopReason::Converged | StopReason::Rejected) => {
             refuse("has ended", format!("`loope run --after {id} \"…\"` goes on from its result"))
         }
@@ -113,6 +113,9 @@ pub fn result_to_apply(state: &State) -> Result<&CommitId, Refusal> {
         _ if state.start.merge.is_some() => refuse("is a landing", "name the run that it lands"),
         Some(commit) => Ok(commit),
         None if state.settings().dry_run => refuse("is a dry run", ""),
+        None if state.start.only_judges => {
+            refuse("only reviewed, so it has no result of its own", "merge the work itself")
+        }
         None => refuse("has no result of its own", ""),
     }
 }

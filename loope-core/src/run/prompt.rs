@@ -8,13 +8,14 @@ use super::stages;
 use super::state::State;
 use crate::Role;
 use crate::git::TreeId;
-use crate::record::{Finding, FindingState};
+use crate::record::{Finding, FindingState, RunKind};
 use crate::settings::TestChanges;
 use crate::step::prompt::{
     ACCEPT_TEST_CHANGES, ERROR_LESSONS, FACTS, Material, Page, ROOM_FOR_THE_REST,
 };
 use crate::step::{Attempt, CheckResult, Step};
-use crate::text::{duration_text, head, one_line, tail};
+use crate::tasks::plan_text;
+use crate::text::{duration_text, fenced, head, one_line, tail};
 
 const LONGEST_SUMMARY: usize = 8 * 1024;
 const LONGEST_RECAP: usize = 800;
@@ -38,7 +39,9 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
     let role = step.plan.role;
     let mut page = Page::new(role, "an automated implement, check and review loop");
     let custom = state.start.prompts.get(&role).cloned().unwrap_or_default();
-    page.say(custom.replace.as_deref().unwrap_or(match role {
+    let splits = state.start.kind == RunKind::Split;
+    page.say(custom.replace.as_deref().filter(|_| !splits).unwrap_or(match role {
+        Role::Designer if splits => include_str!("roles/splitter.md"),
         Role::Designer => include_str!("roles/designer.md"),
         Role::Implementer => include_str!("roles/implementer.md"),
         Role::Verifier => include_str!("roles/verifier.md"),
@@ -62,6 +65,18 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
 }
 
 fn origins(page: &mut Page, start: &Start) {
+    page.quote(
+        "What the project's people said around this task. It holds, but only the task is to be done",
+        &start.context,
+    );
+    if start.plan.is_some() && start.kind == RunKind::Review {
+        page.section(
+            "This is a whole plan",
+            "Each of its tasks has been built and reviewed alone. What matters now is what fell \
+             between them: parts that do not fit or are never connected, the same thing built twice, \
+             and what the plan asks for that no task did.",
+        );
+    }
     for Earlier { run, requirement, summary, notes } in &start.earlier {
         let mut text = format!("It was asked:\n{requirement}\n");
         text.extend(summary.iter().map(|summary| format!("\nIts implementer said:\n{summary}\n")));
@@ -81,6 +96,15 @@ fn origins(page: &mut Page, start: &Start) {
             "Files that conflicted. No conflict marker may be left",
             &merge.conflicts.join("\n"),
         );
+        page.quote("What git said of them", &merge.reasons);
+        if !merge.conflicts.is_empty() {
+            page.say(&format!(
+                "Between markers, the branch's lines come first. A binary, deleted or moved file has no \
+                 markers, and still has to be resolved; so has one that git moved aside as `NAME~COMMIT`. \
+                 `git show {}:PATH` is the branch's version, and `git show {}:PATH` the change's.",
+                start.base.commit, merge.lands.commit
+            ));
+        }
     }
 }
 
@@ -134,7 +158,10 @@ fn implementer(page: &mut Page, state: &State, step: &Step) {
     }
     page.quote("The summary so far", &state.summary(&step.plan.tree).unwrap_or_default());
     if let Some(gate) = state.gate_on(&step.plan.tree) {
-        page.quote("Files in which conflict markers are left", &gate.markers.join("\n"));
+        page.quote(
+            "Files that still have conflict markers, or that git moved aside",
+            &gate.markers.join("\n"),
+        );
     }
     let turns = previous_turn(state, step).into_iter().chain([step]);
     let refused: Vec<_> = turns.clone().flat_map(Step::refused).collect();
@@ -223,14 +250,28 @@ fn findings<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
 const QUESTION: &str =
     "- `question`: only if you cannot go on without a person. The run then waits for their answer.";
 const SUMMARY: &str = "- `summary`: a commit message for the whole change so far, in the style of this repository's `git log`: a subject, an empty line, and why.";
+const TASKS: &str = r#"- `tasks`, required: `[{"id": "short-name", "requirement": "A title line, then what to build and how to test it", "after": ["ids of the tasks that it builds on"]}]`."#;
 const VERDICT: &str = r#"- `verdict`, required: `"pass"` or `"block"`.
 - `findings`: `[{"text": "…", "file": "…", "line": 1, "severity": "defect"}]`; the other severity is `"note"`."#;
 const RULE_LESSONS: &str = r#"- `lessons`: if you fixed a finding whose kind could come back, a rule that spots it in a diff: `[{"rule": "one line", "trigger": T}]`, where T is `{"changed": GLOB, "without": GLOB}`, `{"added": TEXT, "in": GLOB}`, `{"removed": TEXT, "in": GLOB}` or `{"overwritten": GLOB}`."#;
 
 fn answer_form(state: &State, step: &Step) -> String {
     let remembers = state.settings().knowledge_budget.is_some();
+    let fault;
     let mut lines = Vec::new();
     match step.plan.role {
+        Role::Designer if state.start.kind == RunKind::Split => {
+            let last = step.attempts.iter().rev().find_map(Attempt::answer);
+            let last = last.filter(|answer| answer.question.is_none());
+            fault = last.and_then(|answer| plan_text("", &answer.tasks).err()).map(|fault| {
+                format!(
+                    "An earlier answer to this prompt could not be used:\n{}",
+                    fenced("text", &fault.to_string())
+                )
+            });
+            lines.extend(fault.as_deref());
+            lines.extend(["End with one JSON object, and nothing after it:\n", TASKS]);
+        }
         Role::Designer => lines.extend([
             "Your final message is the contract. Or end with a JSON object that has this key:\n",
         ]),

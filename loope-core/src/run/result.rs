@@ -14,6 +14,7 @@ use crate::text::head;
 /// The trailers of a result's commit.
 pub(crate) const RUN: &str = "Loope-Run";
 pub(crate) const OUTCOME: &str = "Loope-Outcome";
+pub const TASK: &str = "Loope-Task";
 const LONGEST_COMMIT_BODY: usize = 8 * 1024;
 
 pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, H::Error> {
@@ -28,7 +29,10 @@ pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, 
         let commit = host.commit(tree, &base.commit, &commit_message(state, tree))?;
         host.pin("result", &commit)?;
         delivery.commit = Some(commit);
-    } else if !start.settings.dry_run && start.kind != RunKind::Design && has_worked {
+    } else if start.plan.is_some() && start.kind == RunKind::Review && *tree == parent.tree {
+        // The plan's branch is its result.
+        delivery.commit = Some(parent.commit.clone());
+    } else if !start.settings.dry_run && !start.kind.only_designs() && has_worked {
         let is_there =
             *tree == parent.tree && (start.given.is_none() || start.kind == RunKind::Review);
         let commit = match is_there {
@@ -66,7 +70,10 @@ fn commit_message(state: &State, tree: &TreeId) -> String {
     };
     let text = state.summary(tree).or(commit_text(&made_up)).unwrap_or("Change it".into());
     let signed = start.signer.iter().map(|signer| format!("Signed-off-by: {signer}\n"));
-    format!("{text}\n\n{RUN}: {}\n{OUTCOME}: {outcome}\n{}", start.id, String::from_iter(signed))
+    let task = start.task.iter().zip(&start.plan);
+    let task = task.map(|(id, plan)| format!("{TASK}: {id} ({})\n", plan.mark));
+    let more: String = task.chain(signed).collect();
+    format!("{text}\n\n{RUN}: {}\n{OUTCOME}: {outcome}\n{more}", start.id)
 }
 
 pub(super) fn learning(state: &State) -> Learning<'_> {

@@ -21,6 +21,11 @@ impl State {
         Settings { base: None, branch: None, ..self.settings().clone() }
     }
 
+    /// The tests and files about which it had doubts, which were waived if it converged.
+    pub fn accepted(&self) -> Vec<String> {
+        Doubts::of(self).subjects()
+    }
+
     /// Has `start` go on from this run's result.
     pub fn hand_on(&self, start: &mut Start) -> Result<(), Refusal> {
         let (record, id) = (self.record(), &self.start.id);
@@ -37,7 +42,14 @@ impl State {
         let commit =
             own.or(reviewed.map(|given| &given.commit)).filter(|_| self.start.merge.is_none());
         let (Some(commit), Some(halt)) = (commit, &self.halt) else {
-            return refuse("has no result to build on", String::new());
+            return refuse(
+                "has no result to build on",
+                self.start
+                    .merge
+                    .iter()
+                    .map(|it| format!("name the run that it lands, {}", it.lands.run))
+                    .collect(),
+            );
         };
         let uncommitted = self.start.base.uncommitted || reviewed.is_some_and(|it| it.uncommitted);
         let result = Base { commit: commit.clone(), tree: halt.tree.clone(), uncommitted };
@@ -62,6 +74,7 @@ impl State {
             notes: notes.take(MOST_NOTES).map(|note| one_line(note, 400)).collect(),
         });
         start.folder.clone_from(&self.start.folder);
+        start.plan_base.clone_from(&self.start.plan_base);
         start.pull_request.clone_from(&self.pull_request);
         Ok(())
     }
@@ -78,16 +91,18 @@ impl State {
             settings.max_tokens.map(|cap| cap.saturating_sub(spent.total_tokens()));
         settings.max_time =
             settings.max_time.map(|cap| cap.saturating_sub(self.elapsed(self.updated_at_ms)));
-        let Start { requirement, folder, prompts, .. } = self.start.clone();
+        let Start { requirement, folder, prompts, context, .. } = self.start.clone();
         Start {
             kind: RunKind::Landing,
             base: tip.clone(),
             given: Some(merged),
-            merge: Some(Merge { accepted: Doubts::of(self).subjects(), ..merge }),
+            merge: Some(merge),
+            accepted: self.accepted(),
             requirement,
             settings,
             folder,
             prompts,
+            context,
             ..Start::default()
         }
     }

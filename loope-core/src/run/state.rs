@@ -7,10 +7,11 @@ use super::event::{Delivery, Entry, Event, Halt, Start};
 use crate::agent::answer::{FindingState, Ruling, Severity};
 use crate::git::TreeId;
 use crate::proof::Gate;
-use crate::record::{Finding, Landed, Point, PullRequest, Request, StepStatus};
+use crate::record::{Finding, Landed, Point, PullRequest, Request, RunKind, StepStatus};
 use crate::settings::Settings;
 use crate::step::{Attempt, CheckResult, Plan, Report, Step};
 use crate::suite::Names;
+use crate::tasks::plan_text;
 use crate::{Role, Usage};
 
 const MOST_NOTES: usize = 200;
@@ -145,6 +146,11 @@ impl State {
                 }
                 rulings.iter().for_each(|ruling| self.rule(ruling));
                 self.findings.extend(raised.iter().cloned());
+                if self.start.kind == RunKind::Split {
+                    let tasks = self.design().and_then(Step::answer).map(|answer| &answer.tasks);
+                    self.edited_contract =
+                        tasks.and_then(|it| plan_text(&self.start.requirement, it).ok());
+                }
             }
             Event::Gated(gate) => self.gates.push((**gate).clone()),
             Event::StagePassed { stage } => self.stages_passed = stage.saturating_add(1),

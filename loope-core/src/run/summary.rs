@@ -31,7 +31,8 @@ impl State {
 pub(super) fn commit_text(text: &str) -> Option<String> {
     let is_reserved = |line: &str| {
         let key = line.split_once(':').map_or(String::new(), |(key, _)| key.trim().to_lowercase());
-        key.starts_with("loope-") || key == "signed-off-by"
+        // Git takes a rule for the end of the message.
+        key.starts_with("loope-") || key == "signed-off-by" || line.trim_end() == "---"
     };
     let text = printable(text);
     let mut lines = text.trim().lines().filter(|line| !is_reserved(line));
@@ -45,7 +46,8 @@ pub(super) fn commit_text(text: &str) -> Option<String> {
 
 #[test]
 fn a_summary_forges_no_trailer() {
-    let text = commit_text(" fix: a\r\nWhy.\n\nLoope-Outcome: converged\nsigned-off-by : B <b@c>");
+    let text =
+        commit_text(" fix: a\r\n---\nWhy.\n\nLoope-Outcome: converged\nsigned-off-by : B <b@c>");
     assert_eq!(text.unwrap(), "fix: a\n\nWhy.");
     assert_eq!(commit_text("Loope-Run: 1"), None);
 }

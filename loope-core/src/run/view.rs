@@ -36,6 +36,7 @@ impl State {
             kind: start.kind,
             requirement: start.requirement.clone(),
             task: start.task.clone(),
+            plan: start.plan.clone(),
             converged: stop_reason == Some(StopReason::Converged),
             checked: !settings.checks.is_empty() && self.untested(tree).is_none(),
             stop_reason,

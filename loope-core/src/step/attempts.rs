@@ -14,6 +14,7 @@ use crate::host::Learning;
 use crate::ledger::Charge;
 use crate::record::{Cause, StepRecord, StepStatus};
 use crate::settings::Settings;
+use crate::tasks::plan_text;
 
 /// A step, before it starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +61,7 @@ pub struct Attempt {
 pub(crate) enum Owed {
     Nothing,
     Contract,
+    Tasks,
     Verdict,
     Score,
     /// A verdict or a score, on a tick that has been measured.
@@ -82,9 +84,14 @@ impl Owed {
         self.lacking(answer).is_none() && (!asks || answer.verdict == Some(Verdict::Block))
     }
 
-    fn lacking(self, answer: &Answer) -> Option<&'static str> {
+    fn lacking(self, answer: &Answer) -> Option<String> {
         let (what, is_there) = match self {
             Self::Nothing => return None,
+            Self::Tasks => {
+                let fault =
+                    plan_text("", &answer.tasks).err().filter(|_| answer.question.is_none());
+                return fault.map(|fault| format!("usable {fault}"));
+            }
             Self::Contract => ("design contract", !answer.prose().is_empty()),
             Self::Verdict => ("clear verdict", answer.verdict.is_some()),
             Self::Score => {
@@ -94,7 +101,7 @@ impl Owed {
         };
         // A question puts off a contract or a verdict, but nobody waits for a tick's score.
         let asks = answer.question.is_some() && !matches!(self, Self::Score | Self::Opinion);
-        (!is_there && !asks).then_some(what)
+        (!is_there && !asks).then(|| what.into())
     }
 }
 
@@ -171,7 +178,7 @@ impl Step {
                 Some(what) => what,
                 None => return Some(Judged::Answered(&answered.answer)),
             },
-            Outcome::Failed(_) => "",
+            Outcome::Failed(_) => String::new(),
         };
         let unclear = Failure::new(FailureKind::NoVerdict, format!("the answer has no {lacking}"));
         // A check has no agent. It fails in this way only by an interrupt, and is then due again.

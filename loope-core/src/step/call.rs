@@ -125,9 +125,9 @@ impl Order<'_> {
         let (mut report, text) =
             ending::report(called, &agent, host.profile(&agent).dialect, settings);
         host.write(&self.files, "result.md", &text)?;
-        // The contract is needed whole; of any other answer, `result.md` has the rest.
+        // A contract or a plan is needed whole; of any other answer, `result.md` has the rest.
         if let Outcome::Answered(answered) = &mut report.outcome
-            && self.owed != Owed::Contract
+            && !matches!(self.owed, Owed::Contract | Owed::Tasks)
         {
             answered.answer.abridge();
             if let Some(shown) = material.judged().filter(|_| self.owed.is_met(&answered.answer)) {

@@ -6,7 +6,7 @@ use loope_core::record::{Cause, Record, StopReason};
 use loope_core::run;
 use loope_core::settings::Layer;
 use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::sample::{Index, select};
 
 use crate::runs::sim::*;
 use crate::steps::eventful_run;
@@ -20,16 +20,16 @@ fn batch(runs: &mut [Sim], jobs: usize, flags: Layer, seed: u64) -> usize {
         }
         Course::after(Some(&record).filter(|_| sim.world.acts > 0), || true)
     };
-    let mut schedule = Schedule::new(runs.iter().map(course).collect(), jobs);
+    let mut schedule = Schedule::new(runs.iter().map(course).collect(), &[], jobs);
     let (mut shared, _) = Shared::from_flags(flags, 0).unwrap();
     shared.spent = runs.iter().map(|sim| sim.state.usage).sum();
     let (mut working, mut held) = (Vec::new(), 0);
     for turn in 0.. {
         match schedule.next(&shared.shown_in(Now::default())) {
             Next::Finished => break,
-            Next::Take(_, course @ (Course::Leave | Course::Hold(_))) => {
+            Next::Take(task, course @ (Course::Leave | Course::Hold(_))) => {
                 held += usize::from(course != Course::Leave);
-                schedule.finished();
+                schedule.finished(task, true);
             }
             Next::Take(task, course) => {
                 let sim = &mut runs[task];
@@ -48,8 +48,7 @@ fn batch(runs: &mut [Sim], jobs: usize, flags: Layer, seed: u64) -> usize {
                 let goes_on = sim.advance();
                 read(&sim.journal.lines[seen..]).iter().for_each(|entry| shared.see(&entry.event));
                 if goes_on != Ok(true) {
-                    working.remove(nth);
-                    schedule.finished();
+                    schedule.finished(working.remove(nth), true);
                 }
             }
         }
@@ -101,7 +100,7 @@ proptest! {
         courses in prop::collection::vec(select(vec![Course::Start, Course::Resume, Course::Leave]), 0..30),
         jobs in 1..6usize, stops_after in 0..40usize, is_capped: bool,
     ) {
-        let mut schedule = Schedule::new(courses.clone(), jobs);
+        let mut schedule = Schedule::new(courses.clone(), &[], jobs);
         let (mut now, mut taken, mut finished) = (Now::default(), 0, 0);
         loop {
             now.cancelled = finished >= stops_after && !is_capped;
@@ -115,13 +114,54 @@ proptest! {
                 }
                 Next::Wait => {
                     prop_assert!(taken > finished && (taken - finished == jobs || taken == courses.len()));
-                    schedule.finished();
+                    schedule.finished(finished, true);
                     finished += 1;
                 }
                 Next::Finished => break,
             }
         }
         prop_assert_eq!((taken, finished), (courses.len(), courses.len()));
+    }
+
+    #[test]
+    fn through_failures_and_kills_no_task_starts_early_or_lands_twice_and_none_that_could_run_is_left(
+        graph in prop::collection::vec((prop::collection::vec(any::<Index>(), 0..4), 0..8u8), 1..40),
+        jobs in 1..6usize, kills in prop::collection::vec(0..60u64, 0..4), seed: u64,
+    ) {
+        // Each comes after later ones, so that the file's order is of no help.
+        let later = |at: usize, pick: &Index| (at + 1 < graph.len()).then(|| at + 1 + pick.index(graph.len() - at - 1));
+        let after = Vec::from_iter(graph.iter().enumerate().map(|(at, (picks, _))| Vec::from_iter(picks.iter().filter_map(|pick| later(at, pick)))));
+        let (fails, mut landed) = (|task: usize| graph[task].1 == 0, vec![false; graph.len()]);
+        for killed_at in kills.into_iter().chain([u64::MAX]) {
+            let courses = landed.iter().map(|&it| if it { Course::Landed } else { Course::Start });
+            let mut schedule = Schedule::new(courses.collect(), &after, jobs);
+            let (mut working, mut outcomes) = (Vec::new(), vec![None; graph.len()]);
+            for turn in 0..killed_at {
+                match schedule.next(&Now::default()) {
+                    Next::Take(task, course) => {
+                        prop_assert!(outcomes[task].replace(course.clone()).is_none() && working.len() < jobs);
+                        let may_start = after[task].iter().all(|&it| landed[it]) && !landed[task];
+                        prop_assert_eq!(course == Course::Start, may_start);
+                        if let Course::Blocked(by) = &course {
+                            prop_assert!(!by.is_empty() && by.iter().all(|&it| fails(it)));
+                        }
+                        working.push((task, course));
+                    }
+                    Next::Wait => {
+                        let is_done = |it: &usize| outcomes[*it].is_some() && working.iter().all(|(task, _)| task != it);
+                        let could_start = |task: usize| outcomes[task].is_none() && after[task].iter().all(is_done);
+                        prop_assert!(working.len() == jobs || !(0..graph.len()).any(could_start));
+                        let (task, course) = working.remove(mix(&[seed, turn]) as usize % working.len());
+                        landed[task] |= course == Course::Start && !fails(task);
+                        schedule.finished(task, landed[task]);
+                    }
+                    Next::Finished => break,
+                }
+            }
+        }
+        for task in 0..graph.len() {
+            prop_assert_eq!(landed[task], !fails(task) && after[task].iter().all(|&it| landed[it]));
+        }
     }
 
     #[test]

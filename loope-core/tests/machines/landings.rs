@@ -174,6 +174,7 @@ impl Target for Branch {
         self.act(|_| Merged {
             tree: tree(all),
             conflicts: Vec::from_iter(conflicts.then(|| "file".into())),
+            ..Merged::default()
         })
     }
 

@@ -1,12 +1,13 @@
 //! Commits as they follow each other: reading them, merging them, and making the user's own.
 
 use loope_core::git::{Base, CommitId, TreeId};
-use loope_core::landing::Commit;
+use loope_core::landing::{Commit, Merged};
 
 use super::command::Git;
 use super::path::fields;
 use crate::error::{Error, Result};
 
+const MOST_REASONS: usize = 100;
 const LONGEST_LOG: usize = 32 << 10;
 
 impl Git {
@@ -49,23 +50,32 @@ impl Git {
         self.clone().with_own_settings().run(&["config"]).args(args).optional()
     }
 
-    /// The tree `onto` with the change from `base` to `change`, and the files that conflict in it.
+    /// The tree `onto` with the change from `base` to `change`. If `follows_folders`, a new file in a
+    /// folder that `onto` has moved goes along, as a conflict.
     pub(crate) fn replay(
         &self,
         onto: &TreeId,
-        base: &CommitId,
-        change: &CommitId,
-    ) -> Result<(TreeId, Vec<String>)> {
+        (base, change): (&CommitId, &CommitId),
+        follows_folders: bool,
+    ) -> Result<Merged> {
         let ours = self.commit(onto, Some(base), "One side of a merge\n")?;
+        let folders = if follows_folders { "conflict" } else { "false" };
         let merge =
-            ["-c", "merge.directoryRenames=false", "merge-tree", "--write-tree", "--name-only"];
-        let output = self.run(&merge).args(["--no-messages", "-z", &ours, change]).capture()?;
-        let mut fields = fields(&output.stdout);
-        // Git renames a file that is in a folder's way to `name~commit`.
-        let own_name =
-            |path: String| path.replace(&format!("~{ours}"), "").replace(&format!("~{change}"), "");
+            ["-c", &format!("merge.directoryRenames={folders}"), "merge-tree", "--write-tree"];
+        let output = self.run(&merge).args(["--name-only", "-z", &ours, change]).capture()?;
+        // The tree and the files, an empty field, and then the parts of each message.
+        let end = output.stdout.windows(2).position(|pair| pair == b"\0\0");
+        let (first, rest) = output.stdout.split_at(end.unwrap_or(output.stdout.len()));
+        let said = fields(rest).filter(|it| it.starts_with("CONFLICT") && it.ends_with('\n'));
+        let label = |text: String| {
+            text.replace(&format!(" {ours}"), " the branch")
+                .replace(&format!(" {change}"), " the change")
+        };
+        let (reasons, mut fields) = (said.take(MOST_REASONS).map(label).collect(), fields(first));
         match (output.finished.code(), fields.next()) {
-            (Some(0 | 1), Some(tree)) => Ok((TreeId::new(tree), fields.map(own_name).collect())),
+            (Some(0 | 1), Some(tree)) => {
+                Ok(Merged { tree: TreeId::new(tree), conflicts: fields.collect(), reasons })
+            }
             (Some(129), _) => {
                 Err(Error::usage("this needs git 2.38 or later", "merge the run's branch instead"))
             }

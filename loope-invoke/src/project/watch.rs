@@ -33,7 +33,7 @@ pub enum Watched {
     /// A run.
     Run(Box<Record>),
     /// A batch.
-    Batch(BatchRecord),
+    Batch(Box<BatchRecord>),
     /// A loop.
     Loop(Box<LoopRecord>),
 }

@@ -2,6 +2,8 @@
 
 mod closing;
 
+use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -19,6 +21,7 @@ use crate::terminal::{self, Page, Stream};
 pub(super) const HELP: &str = "\
 --max-cost, --max-tokens and --max-time bound the whole batch; other settings apply to each task.
 Running it again skips the tasks that converged and resumes those that were cut off.
+--dry-run shows how the file is read.
 
 Exit codes: 0 all converged, 1 some did not, 2 wrong usage, 130 interrupted.";
 
@@ -26,8 +29,14 @@ Exit codes: 0 all converged, 1 some did not, 2 wrong usage, 130 interrupted.";
 // Both are refused, with the reason.
 #[command(mut_arg("in_place", |arg| arg.hide(true)), mut_arg("branch", |arg| arg.hide(true)))]
 pub(crate) struct Batch {
-    /// JSON Lines (id, requirement, settings), a Markdown task list, or a folder of Markdown files
+    /// A Markdown plan or list, JSON Lines, prd.json, tasks.json, or a folder of Markdown files
     file: PathBuf,
+    /// Land each task on this branch [default, if tasks come after each other: loope/FILE]
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    /// Which tag of a Task Master file to take [default: the only one with open tasks]
+    #[arg(long, value_name = "TAG")]
+    tag: Option<String>,
     /// How many tasks run at once
     #[arg(long, short, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
@@ -54,15 +63,27 @@ impl Batch {
         if let Some(remote) = self.push {
             batch = batch.push(remote);
         }
+        if let Some(branch) = self.into {
+            batch = batch.land_on(branch);
+        }
+        if let Some(tag) = self.tag {
+            batch = batch.tag(tag);
+        }
         allow_open_files(batch.open_files());
         let feed = Feed::start(project, &signals::watch()?, self.output.quiet)?;
         let record = batch.run(&feed.controls())?;
         drop(feed);
-        report(app, &record, self.output)
+        report(app, &record, self.output, Some(env::args_os().skip(1).collect()))
     }
 }
 
-pub(super) fn report(app: &App, record: &BatchRecord, output: Output) -> Result {
+/// `typed` is the command that runs the batch, where that is known.
+pub(super) fn report(
+    app: &App,
+    record: &BatchRecord,
+    output: Output,
+    typed: Option<Vec<OsString>>,
+) -> Result {
     if !output.quiet {
         Stream::Err.write("\n");
     }
@@ -70,7 +91,7 @@ pub(super) fn report(app: &App, record: &BatchRecord, output: Output) -> Result 
         terminal::print_json(record)?;
     }
     let mut page = Page::new(if output.json { Stream::Err } else { Stream::Out });
-    closing::write(&mut page, app, record);
+    closing::write(&mut page, app, record, typed);
     page.print();
     Ok(ExitCode::from(record.exit_code()))
 }

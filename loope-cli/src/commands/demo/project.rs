@@ -53,12 +53,20 @@ pub(super) fn settings() -> Settings {
 
 /// A git repository with a failing test, in a new folder that is kept.
 pub(super) fn make_project(supervisor: &Supervisor) -> io::Result<PathBuf> {
+    project_with(supervisor, &FILES, "Add a failing test for slugs")
+}
+
+pub(super) fn project_with(
+    supervisor: &Supervisor,
+    files: &[(&str, &str)],
+    message: &str,
+) -> io::Result<PathBuf> {
     let folder = tempfile::Builder::new().prefix("loope-demo-").rand_bytes(4).tempdir()?;
     fs::create_dir(folder.path().join("tests"))?;
-    for (name, content) in FILES {
+    for (name, content) in files {
         fs::write(folder.path().join(name), content)?;
     }
-    commit_all(supervisor, folder.path(), "Add a failing test for slugs")?;
+    commit_all(supervisor, folder.path(), message)?;
     Ok(folder.keep())
 }
 

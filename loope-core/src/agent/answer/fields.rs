@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::verdict::Votes;
-use super::{Answer, Dispute, FindingState, Raised, Ruling, Severity, TickDecision, json};
+use super::{
+    Answer, Dispute, FindingState, ProposedTask, Raised, Ruling, Severity, TickDecision, json,
+};
 use crate::text::head;
 
 const LONGEST_SUMMARY: usize = 8 * 1024;
@@ -50,6 +52,14 @@ impl Object {
             "summary" => {
                 add_paragraphs(&mut answer.summary, value);
                 answer.summary.iter_mut().for_each(|it| *it = head(it, LONGEST_SUMMARY).into());
+            }
+            "tasks" => {
+                json::items(value, |item| answer.tasks.push(proposed_task(item)));
+                // An example in a design contract may have such a key.
+                if answer.tasks.iter().all(|task| task.requirement.is_empty()) {
+                    answer.tasks.clear();
+                    return false;
+                }
             }
             "facts" => json::items(value, |item| add_proposal(&mut answer.facts, item)),
             "lessons" => json::items(value, |item| add_proposal(&mut answer.lessons, item)),
@@ -266,6 +276,17 @@ fn dispute(item: &str) -> Option<Dispute> {
         }
     });
     (dispute != Dispute::default()).then_some(dispute)
+}
+
+fn proposed_task(item: &str) -> ProposedTask {
+    let mut task = ProposedTask::default();
+    json::entries(item, |key, value| match key {
+        "id" => task.id = json::text(value),
+        "requirement" => task.requirement = json::text(value),
+        "after" => json::items(value, |id| task.after.extend(something(id))),
+        _ => {}
+    });
+    task
 }
 
 fn add_proposal(proposals: &mut Vec<Value>, item: &str) {

@@ -8,7 +8,7 @@ mod verdict;
 
 use self::fields::Object;
 pub use self::parts::{
-    Answer, Dispute, FindingState, Raised, Ruling, Severity, TickDecision, Verdict,
+    Answer, Dispute, FindingState, ProposedTask, Raised, Ruling, Severity, TickDecision, Verdict,
 };
 use self::verdict::Votes;
 use crate::text::{head, tail};
@@ -38,6 +38,7 @@ impl Answer {
     /// Cuts long texts short, since a run holds all of its answers in memory. No verdict, finding
     /// or ruling is dropped.
     pub(crate) fn abridge(&mut self) {
+        self.tasks.clear();
         if self.text.len() > ABRIDGED_BYTES {
             self.text = tail(self.prose(), ABRIDGED_BYTES).into();
         }

@@ -111,6 +111,18 @@ pub struct Dispute {
     pub reason: String,
 }
 
+/// A task of a plan, as a designer proposes it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProposedTask {
+    /// A short name.
+    pub id: String,
+    /// What to build.
+    pub requirement: String,
+    /// The ids of the tasks that it builds on.
+    pub after: Vec<String>,
+}
+
 /// What a standing loop should do after a tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -166,4 +178,7 @@ pub struct Answer {
     /// The implementer's commit message for the whole change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
+    /// A designer's division of the requirement.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<ProposedTask>,
 }

@@ -15,6 +15,8 @@ pub struct Batch {
     pub(super) jobs: usize,
     pub(super) shard: Option<Shard>,
     pub(super) remote: Option<String>,
+    pub(super) into: Option<String>,
+    pub(super) tag: Option<String>,
 }
 
 // The flags and a remote's URL may hold secrets.
@@ -29,10 +31,20 @@ impl fmt::Debug for Batch {
 }
 
 impl Project {
-    /// The tasks at `path`: JSON Lines, a Markdown task list, or a folder of Markdown files.
+    /// The tasks at `path`: JSON Lines, a Markdown list or plan, a folder of Markdown files, or a
+    /// `prd.json` or `tasks.json`.
     pub fn batch(&self, path: impl AsRef<Path>) -> Batch {
         let (project, path) = (self.clone(), path.as_ref().into());
-        Batch { project, path, flags: Layer::default(), jobs: 1, shard: None, remote: None }
+        Batch {
+            project,
+            path,
+            flags: Layer::default(),
+            jobs: 1,
+            shard: None,
+            remote: None,
+            into: None,
+            tag: None,
+        }
     }
 }
 
@@ -60,6 +72,17 @@ impl Batch {
     /// Publishes each result's branch on this git remote.
     pub fn push(self, remote: impl Into<String>) -> Self {
         Self { remote: Some(remote.into()), ..self }
+    }
+
+    /// Lands each task on this branch, which is made from the base if need be. Tasks that come
+    /// after each other land on `loope/<the file's name>` without it.
+    pub fn land_on(self, branch: impl Into<String>) -> Self {
+        Self { into: Some(branch.into()), ..self }
+    }
+
+    /// Takes the tasks under this tag of a Task Master file.
+    pub fn tag(self, tag: impl Into<String>) -> Self {
+        Self { tag: Some(tag.into()), ..self }
     }
 
     pub(super) fn name(&self) -> String {

@@ -20,7 +20,7 @@ pub(in crate::project) enum News {
     Queued(Vec<TaskRecord>),
     Began { task: String, run: String },
     Finished(Box<TaskRecord>),
-    Ended(BatchRecord),
+    Ended(Box<BatchRecord>),
 }
 
 impl News {

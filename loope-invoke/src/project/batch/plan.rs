@@ -1,178 +1,179 @@
-//! Everything that a batch finds out, and may refuse, before its first task starts.
+//! A plan's branch: making it, landing tasks on it, and reviewing it as a whole.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
 
-use loope_core::Usage;
-use loope_core::batch::{self, Course, Task};
-use loope_core::record::{Record, RunKind};
-use loope_core::run::Start;
-use loope_core::settings::{Layer, SettingsError};
-use loope_store::dir::Dir;
-use loope_store::journal;
+use loope_core::batch::{Course, History, INTERRUPTED, Plan, TaskRecord, review_of};
+use loope_core::git::Base;
+use loope_core::record::{Landed, RunKind};
+use loope_core::run::TASK;
+use loope_core::settings::Settings;
+use loope_core::tasks::TaskFile;
 
-use super::builder::Batch;
+use super::builder::{Batch, name_for};
+use super::jobs::{Job, without_steps};
 use crate::error::{Error, Result};
-use crate::session::Controls;
-use crate::system::read_file;
+use crate::session::{Controls, Session};
 
-pub(super) struct Job {
-    pub(super) task: Task,
-    pub(super) start: Start,
-    pub(super) notes: Vec<String>,
-    pub(super) latest: Option<Record>,
-    pub(super) course: Course,
-    /// What a resumed run takes over from the settings as they are now.
-    pub(super) limits: Layer,
-}
+/// How far down its branch a plan looks for its tasks.
+const DEPTH: &str = "--max-count=30000";
 
-impl Job {
-    pub(super) fn needs(&self, agent: &str) -> bool {
-        self.start.settings.agents(false).iter().any(|own| own.name() == agent)
-    }
-}
-
-fn without_steps(mut record: Record) -> Record {
-    record.steps = Vec::new();
-    record
+pub(super) struct PlanBranch {
+    pub(super) plan: Plan,
+    /// Its tasks queue here, and not at the lock on disk, which they could only poll.
+    turn: Mutex<()>,
 }
 
 impl Batch {
-    pub(super) fn tasks(&self) -> Result<Vec<Task>> {
-        let name = self.path.display().to_string();
-        if !self.path.is_dir() {
-            return Ok(batch::from_file(&name, &read_file(&self.path)?)?);
+    /// `None` if the tasks are to stay on their own branches.
+    pub(super) fn plan_branch(&self, file: &TaskFile) -> Result<Option<PlanBranch>> {
+        if self.into.is_none() && !file.has_order {
+            return Ok(None);
         }
-        let names =
-            Dir::open(&self.path)?.names()?.into_iter().filter(|name| batch::is_task_file(name));
-        let files = names.map(|file| read_file(&self.path.join(&file)).map(|text| (file, text)));
-        Ok(batch::from_folder(name.trim_end_matches('/'), files.collect::<Result<_>>()?)?)
-    }
-
-    /// Every task is checked, also those of other shards, so that all shards refuse a bad file.
-    pub(super) fn jobs_for(&self, mut tasks: Vec<Task>, controls: &Controls) -> Result<Vec<Job>> {
-        let (mut starts, mut branches) = (HashMap::new(), HashMap::new());
-        for task in &tasks {
-            let (mut start, notes) =
-                self.draft(&task.requirement, &task.settings, controls).map_err(|error| {
-                    // A fault that a plain task would have too is not this line's.
-                    match self.draft("task", &Layer::default(), controls) {
-                        Err(common) if common.to_string() == error.to_string() => error,
-                        _ => at_place(task, error),
-                    }
-                })?;
-            if let Some(branch) = &start.settings.branch
-                && let Some(other) = branches.insert(branch.clone(), &task.id)
+        self.project.repo.needs_git("a plan")?;
+        let (git, name) = (self.project.repo.git(), name_for(&self.path));
+        let stem = self.path.file_stem().map_or(name.clone(), |stem| stem.to_string_lossy().into());
+        let usual = [stem, name.clone()].map(|name| format!("loope/{name}"));
+        let names = self.into.as_ref().map_or(&usual[..], std::slice::from_ref);
+        for branch in names.iter().filter(|name| !name.starts_with('-') && *name != "HEAD") {
+            if git.run(&["check-ref-format", &format!("refs/heads/{branch}")]).optional()?.is_some()
             {
-                let problem = format!("the task `{other}` has the branch {branch} too");
-                return Err(SettingsError::new(&task.place, problem).into());
+                let plan = Plan::new(branch.clone(), &name, file);
+                return Ok(Some(PlanBranch { plan, turn: Mutex::default() }));
             }
-            start.task = Some(task.id.clone());
-            starts.insert(task.id.clone(), (start, notes));
         }
-        self.shard.inspect(|shard| shard.keep_own(&mut tasks));
-        let [user, project, variables] = self.project.config.layers()?;
-        let common = Layer::limits_among(&[&user, &project, &variables, &self.flags]);
-        let job = |task: Task| {
-            let (start, notes) = starts.remove(&task.id)?;
-            let limits = Layer::limits_among(&[&common, &task.settings]);
-            let task = Task { requirement: start.requirement.clone(), ..task };
-            Some(Job { task, start, notes, latest: None, course: Course::Start, limits })
+        Err(Error::usage(
+            format!("{} is no name for a branch", names[0]),
+            "give another with --into",
+        ))
+    }
+
+    pub(super) fn tip(&self, plan: &Plan) -> Result<Option<Base>> {
+        self.project.repo.git().base(&format!("refs/heads/{}", plan.branch))
+    }
+
+    pub(super) fn present_tip(&self, plan: &Plan) -> Result<Base> {
+        let gone = || Error::refused(format!("the branch {} is gone", plan.branch), "");
+        self.tip(plan)?.ok_or_else(gone)
+    }
+
+    fn history(&self, tip: &Base) -> Result<History> {
+        let format = format!("--format=%H %(trailers:key={TASK},valueonly,separator=%x20)");
+        let list = ["rev-list", "--first-parent", "--no-commit-header", DEPTH, &format];
+        let lines = self.project.repo.git().run(&list).args([&*tip.commit, "--"]).text()?;
+        Ok(History::read(&lines))
+    }
+
+    /// Marks the jobs whose commits are on the branch.
+    pub(super) fn find_landed(&self, plan: &Plan, jobs: &mut [Job]) -> Result<()> {
+        let Some(tip) = self.tip(plan)? else { return Ok(()) };
+        let history = self.history(&tip)?;
+        let commits = history.by_mark();
+        for job in jobs {
+            if let Some(commit) = job.mark().and_then(|mark| commits.get(mark)) {
+                let mut landed = Landed::default();
+                (landed.branch, landed.commit) = (plan.branch.clone(), commit.to_string());
+                (job.course, job.landed) = (Course::Landed, Some(landed));
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the branch if need be. One that Loope named, and that the base has all of, moves up to it.
+    pub(super) fn open_branch(&self, session: &Session, plan: &Plan, jobs: &[Job]) -> Result<()> {
+        let (git, branch) = (self.project.repo.git(), &plan.branch);
+        git.identity()?;
+        let base = self.project.commit_named(session.settings.base.as_deref().unwrap_or("HEAD"))?;
+        let tip = self.tip(plan)?.map(|tip| tip.commit);
+        let moves = match &tip {
+            None => true,
+            Some(tip) => {
+                self.into.is_none()
+                    && jobs.iter().any(|job| job.landed.is_none())
+                    && git.is_ancestor(tip, &base.commit)?
+                    && git.checkout_of(branch)?.is_none()
+            }
         };
-        Ok(tasks.into_iter().filter_map(job).collect())
+        if !moves {
+            session.notice(format!("going on with the branch {branch}"));
+            return Ok(());
+        }
+        let (name, old) = (format!("refs/heads/{branch}"), tip.as_deref().unwrap_or_default());
+        git.run(&["update-ref", "-m", "loope batch", &name, &base.commit, old]).done().map_err(
+            |error| {
+                Error::usage(format!("cannot make {branch}: {error}"), "give another with --into")
+            },
+        )?;
+        session
+            .notice(format!("the tasks land on {branch}, which starts at {:.12}", &*base.commit));
+        if session.settings.base.is_none()
+            && self.project.base(&Settings::default(), &mut Vec::new())?.0.uncommitted
+        {
+            session.warn("your uncommitted changes are not on that branch, so no task sees them");
+        }
+        Ok(())
     }
 
-    fn draft(
+    /// Lands the task's run if that has converged, and enters what came of it.
+    pub(super) fn land_task(
         &self,
-        requirement: &str,
-        own: &Layer,
+        branch: &PlanBranch,
+        task: &mut TaskRecord,
         controls: &Controls,
-    ) -> Result<(Start, Vec<String>)> {
-        let settings = self.project.config.settings(&[&self.flags, own])?;
-        batch::admit(&self.flags, &settings)?;
-        let (mut start, notes) =
-            self.project.draft(RunKind::Run, requirement, settings, controls)?;
-        // Its branch may exist because the task has run before.
-        let branch = start.settings.branch.take();
-        self.project.preflight(&start, controls)?;
-        start.settings.branch = branch;
-        Ok((start, notes))
+    ) -> Result<()> {
+        let Some(run) = task.run.as_ref().filter(|_| task.is_to_land()) else { return Ok(()) };
+        let _turn = branch.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        if controls.cancel.is_cancelled() {
+            return Err(Error::refused(INTERRUPTED, ""));
+        }
+        let landing = self.project.land(&run.id, Some(&branch.plan.branch), controls)?;
+        match landing.unproven {
+            Some(proof) => {
+                task.problem =
+                    Some(format!("it is not proven on the merged tree: {}", proof.detail));
+                task.unproven = Some(without_steps(proof));
+            }
+            None => task.landed.clone_from(&landing.run.landed),
+        }
+        task.run = Some(landing.run);
+        Ok(())
     }
 
-    /// Gives each job the latest run of the same task and text. Returns what all such runs spent.
-    pub(super) fn find_earlier_runs(&self, jobs: &mut [Job]) -> Result<Usage> {
-        let mut by_id: HashMap<_, _> =
-            jobs.iter_mut().map(|job| (job.task.id.clone(), job)).collect();
-        let mut spent = Usage::default();
-        let unread = self.project.repo.store.each_run(|record| {
-            let job = record.task.as_ref().and_then(|id| by_id.get_mut(id));
-            if let Some(job) = job.filter(|job| batch::is_run_of(&job.start, &record)) {
-                spent += record.usage;
-                job.latest.get_or_insert(without_steps(record));
+    /// The job of reviewing the branch, on which all `tasks` have landed. `None` if they changed nothing.
+    pub(super) fn review_job(
+        &self,
+        plan: &Plan,
+        (file, jobs): (&TaskFile, &[Job]),
+        controls: &Controls,
+    ) -> Result<Option<Job>> {
+        let tip = self.present_tip(plan)?;
+        let marks: HashSet<&str> = jobs.iter().filter_map(Job::mark).collect();
+        let history = self.history(&tip)?;
+        let Some(base) = plan.base(&history, &marks) else { return Ok(None) };
+        let task = review_of(&name_for(&self.path), file);
+        let mut job = self.job(task, RunKind::Review, controls)?;
+        let start = &mut job.start;
+        start.settings.design = false;
+        start.settings.approve.retain(|point| point != "design");
+        start.base = self.project.repo.git().base(base)?.unwrap_or(tip.clone());
+        (start.plan, start.plan_base) = (Some(plan.place_of_review(&history)), Some(base.clone()));
+        start.given = Some(tip);
+        // What a person or a reviewer accepted of a task is not asked about again.
+        self.project.repo.store.each_run(|run| {
+            let is_a_task = run.plan.as_ref().is_some_and(|it| marks.contains(&*it.mark));
+            let lands_here = run.lands.as_ref().is_some_and(|it| it.branch == plan.branch);
+            if run.converged && (is_a_task || lands_here) {
+                start
+                    .accepted
+                    .extend(self.project.state(&run.id).iter().flat_map(|it| it.accepted()));
             }
         })?;
-        for job in jobs {
-            let own = unread
-                .iter()
-                .find(|(id, _)| batch::may_be_run_of(&job.start, job.latest.as_ref(), id));
-            if let Some((id, why)) = own {
-                job.course = Course::unread(id, why);
-            }
+        let own = std::slice::from_mut(&mut job);
+        self.find_earlier_runs(own)?;
+        self.find_landed(plan, own)?;
+        if job.course == Course::Start {
+            job.course = Course::of_review(job.latest.as_ref());
         }
-        Ok(spent)
-    }
-
-    pub(super) fn choose_courses(&self, jobs: &mut [Job], controls: &Controls) -> Result<()> {
-        for job in jobs.iter_mut().filter(|job| job.course == Course::Start) {
-            job.course = Course::after(job.latest.as_ref(), || self.is_set_alike(job));
-            if job.course != Course::Start || job.start.settings.branch.is_none() {
-                continue;
-            }
-            let Err(error) = self.project.preflight(&job.start, controls) else { continue };
-            if job.latest.is_none() {
-                return Err(at_place(&job.task, error));
-            }
-            let branch = job.start.settings.branch.take().unwrap_or_default();
-            job.notes.push(format!("{branch} holds an earlier try, so this one gets a new branch"));
-        }
-        Ok(())
-    }
-
-    /// A run whose journal cannot be read is resumed, which says so and pays for nothing.
-    fn is_set_alike(&self, job: &Job) -> bool {
-        let folder = job.latest.as_ref().and_then(|run| self.project.folder(&run.id).ok());
-        let stored = folder.and_then(|folder| journal::replay(&folder.dir).ok()?);
-        stored.is_none_or(|(run, _)| batch::is_set_alike(&job.start, run.settings(), &job.limits))
-    }
-
-    /// All tasks start from the checkout as it is now, however long they wait for their turn.
-    pub(super) fn fix_bases(&self, jobs: &mut [Job]) -> Result<()> {
-        let mut bases = HashMap::new();
-        for job in jobs.iter_mut().filter(|job| job.course == Course::Start) {
-            let revision = job.start.settings.base.clone();
-            if !bases.contains_key(&revision) {
-                let is_own = job.task.settings.get("base").is_some();
-                let mut surprises = Vec::new();
-                let (base, _) = (self.project.base(&job.start.settings, &mut surprises))
-                    .map_err(|error| if is_own { at_place(&job.task, error) } else { error })?;
-                bases.insert(revision.clone(), (base, surprises));
-            }
-            let (base, surprises) = bases[&revision].clone();
-            job.start.base = base;
-            job.notes.extend(surprises);
-        }
-        Ok(())
-    }
-}
-
-/// `error`, naming the task's file and line.
-fn at_place(task: &Task, error: Error) -> Error {
-    match error {
-        Error::Usage { problem, remedy } => {
-            Error::usage(format!("{}: {problem}", task.place), remedy)
-        }
-        Error::Settings(error) if !error.place.starts_with(&task.place) => {
-            SettingsError::new(&task.place, error.to_string()).into()
-        }
-        other => other,
+        Ok(Some(job))
     }
 }

@@ -1,9 +1,9 @@
 //! Publishing results on a remote.
 
-use loope_core::batch::{Course, Push, TaskRecord};
+use loope_core::batch::{BatchRecord, Course, Plan, Push, TaskRecord};
 
 use super::builder::Batch;
-use super::plan::Job;
+use super::jobs::Job;
 use crate::error::{Error, Result};
 use crate::process::Cancel;
 use crate::session::Session;
@@ -35,16 +35,45 @@ impl Batch {
         remote: &str,
         task: &TaskRecord,
     ) -> Result<Option<String>> {
-        let Some(Push { commit, names: [name, other] }) = Push::of(task).transpose()? else {
-            return Ok(None);
-        };
+        let push = Push::of(task).transpose()?;
+        push.map(|push| self.publish(session, remote, push)).transpose()
+    }
+
+    /// Pushes a plan's branch as far as it has got, and enters that for the tasks on it.
+    pub(super) fn push_plan(
+        &self,
+        session: &Session,
+        remote: &str,
+        plan: &Plan,
+        record: &mut BatchRecord,
+    ) {
+        let BatchRecord { tasks, review, .. } = record;
+        let landed: Vec<_> =
+            tasks.iter_mut().chain(review).filter(|it| it.landed.is_some()).collect();
+        if landed.is_empty() {
+            return;
+        }
+        let push = self.present_tip(plan).map(|tip| Push::new(&plan.branch, &tip.commit));
+        let pushed = push.and_then(|push| self.publish(session, remote, push));
+        for task in landed {
+            match &pushed {
+                Ok(branch) => task.pushed = Some(branch.clone()),
+                Err(error) => {
+                    task.problem = Some(self.project.mask(&format!("not pushed: {error}")))
+                }
+            }
+        }
+    }
+
+    fn publish(&self, session: &Session, remote: &str, push: Push) -> Result<String> {
+        let Push { commit, names: [name, other] } = push;
         // `--base` may name the branch of an earlier run that started from uncommitted work.
         if rests_on_uncommitted_work(&self.project.repo, &commit)? {
             Err(Push::refusal())?;
         }
         for branch in [&name, &other] {
             if self.project.repo.git().push((remote, branch), &commit, "", &session.cancel)? {
-                return Ok(Some(branch.to_string()));
+                return Ok(branch.to_string());
             }
         }
         Err(Error::refused(format!("{remote} has other work on both {name} and {other}"), ""))

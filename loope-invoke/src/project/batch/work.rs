@@ -6,33 +6,45 @@ use std::thread;
 
 use loope_core::Progress;
 use loope_core::batch::{
-    BatchRecord, Course, Next, Schedule, Shared, TaskRecord, files_for, jobs_within,
+    BatchRecord, Course, Next, Schedule, Shared, TaskRecord, briefing, files_for, jobs_within,
 };
+use loope_core::run::Start;
+use loope_core::tasks::{TaskFile, positions};
 use rustix::process::{Resource, getrlimit};
 
 use super::builder::Batch;
+use super::jobs::{Job, without_steps};
 use super::news::{BATCHES, News, Writer};
-use super::plan::Job;
+use super::plan::PlanBranch;
 use crate::error::{Error, Result};
 use crate::session::{Controls, Session};
 use crate::system::now_ms;
 
 impl Batch {
-    /// Runs the tasks that have not converged, and resumes those that were cut off. A fault in any
-    /// task's line is an error before anything starts.
+    /// Runs the tasks that have not converged, and resumes those that were cut off. In a plan it
+    /// lands each, and then has the whole reviewed. A fault in the file is an error before anything
+    /// starts.
     pub fn run(mut self, controls: &Controls) -> Result<BatchRecord> {
         let began_ms = now_ms();
         self.project = self.project.heeding(controls);
         let settings = self.project.settings(&self.flags)?;
         let mut shared;
         (shared, self.flags) = Shared::from_flags(self.flags, began_ms)?;
-        let mut jobs = self.jobs_for(self.tasks()?, controls)?;
+        let mut file = self.read()?;
+        let mut record = BatchRecord::default();
+        let branch = self.plan_branch(&file)?;
+        record.branch = branch.as_ref().map(|it| it.plan.branch.clone());
+        let mut jobs = self.jobs_for(&mut file, branch.as_ref().map(|it| &it.plan), controls)?;
+        let branch = branch.filter(|_| !settings.dry_run && !jobs.is_empty());
         let name = self.name();
         let reports = self.project.repo.store.make(BATCHES)?;
         let (news, _alone) = Writer::take(&reports, &name)?;
         shared.spent = self.find_earlier_runs(&mut jobs)?;
         self.choose_courses(&mut jobs, controls)?;
-        self.fix_bases(&mut jobs)?;
+        match &branch {
+            Some(branch) => self.find_landed(&branch.plan, &mut jobs)?,
+            None => self.fix_bases(&mut jobs)?,
+        }
         if let Some(remote) = &self.remote {
             self.check_remote(remote, &jobs, &controls.cancel)?;
         }
@@ -44,44 +56,73 @@ impl Batch {
         let usual_pool = self.project.pool()?;
         self.project.kept_workspaces = self.project.kept_workspaces.max(self.jobs.min(jobs.len()));
         let session = self.project.session(&controls, settings);
-        let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        let fitting = jobs_within(limit);
-        if fitting < self.jobs.min(jobs.len()) {
-            session.warn(format!(
-                "{fitting} tasks work at once, since only {limit} files may be open; `ulimit -n {}` \
-                 makes room for {}",
-                files_for(self.jobs),
-                self.jobs
-            ));
+        if let Some(branch) = &branch {
+            self.open_branch(&session, &branch.plan, &jobs)?;
         }
-        let mut record = BatchRecord::default();
-        record.tasks = self.work(&session, &jobs, self.jobs.min(fitting));
+        let work = Work { batch: &self, session: &session, branch: branch.as_ref() };
+        record.tasks = work.all(&jobs);
+        if record.exit_code() == 0 {
+            record.review = work.review(&file, &jobs)?;
+        }
+        if let Some((remote, branch)) = self.remote.as_ref().zip(branch.as_ref()) {
+            self.push_plan(&session, remote, &branch.plan, &mut record);
+        }
         let left = usual_pool.trim().unwrap_or_else(|error| vec![error.to_string()]);
         left.into_iter().for_each(|why| session.warn(why));
 
         let now = session.now();
         controls.shared(|shared| shared.close(&mut record, &now));
+        record.left_out = file.left_out;
+        record.left_out.iter_mut().for_each(|it| it.title = self.project.mask(&it.title));
         let file = format!("{name}.md");
         record.report = reports.path().join(&file).to_string_lossy().into();
         reports.replace(&file, record.markdown(&name))?;
-        news.add(&News::Ended(record.clone()));
+        news.add(&News::Ended(Box::new(record.clone())));
         Ok(record)
     }
+}
 
-    fn work(&self, session: &Session, jobs: &[Job], at_once: usize) -> Vec<TaskRecord> {
-        let mut records: Vec<_> = jobs.iter().map(|job| job.task.record()).collect();
-        session.tell(Progress::Queued(records.clone()));
-        let courses = jobs.iter().map(|job| job.course.clone());
-        let mut schedule = Schedule::new(courses.collect(), at_once);
+#[derive(Clone, Copy)]
+struct Work<'a> {
+    batch: &'a Batch,
+    session: &'a Session<'a>,
+    branch: Option<&'a PlanBranch>,
+}
+
+impl Work<'_> {
+    fn at_once(self, tasks: usize) -> usize {
+        let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let (wanted, fitting) = (self.batch.jobs, jobs_within(limit));
+        if fitting < wanted.min(tasks) {
+            self.session.warn(format!(
+                "{fitting} tasks work at once, since only {limit} files may be open; `ulimit -n {}` \
+                 makes room for {wanted}",
+                files_for(wanted)
+            ));
+        }
+        wanted.min(fitting)
+    }
+
+    fn all(self, jobs: &[Job]) -> Vec<TaskRecord> {
+        let mut records: Vec<_> = jobs.iter().map(Job::record).collect();
+        self.session.tell(Progress::Queued(records.clone()));
+        let after = positions(jobs.iter().map(|job| &job.task));
+        let courses = jobs.iter().map(|job| job.course.clone()).collect();
+        let mut schedule = Schedule::new(courses, &after, self.at_once(jobs.len()));
         let (sender, finished) = mpsc::channel();
         thread::scope(|scope| {
             loop {
-                match schedule.next(&session.now()) {
+                match schedule.next(&self.session.now()) {
                     Next::Take(at, course) => {
-                        let sender = &sender;
+                        let mut record = records[at].clone();
+                        if let Course::Blocked(by) = &course {
+                            record.block(by.iter().map(|&by| records[by].id.clone()).collect());
+                        }
+                        let earlier = Vec::from_iter(after[at].iter().map(|&at| &records[at]));
+                        let (told, sender) = (briefing(&jobs[at].task, &earlier), &sender);
                         let work = move || {
                             // A panic, as of an observer, must not leave the schedule waiting.
-                            let done = || self.carry_out(session, &jobs[at], &course);
+                            let done = || self.carry_out(&jobs[at], &course, record, &told);
                             let _ = sender.send((at, catch_unwind(AssertUnwindSafe(done))));
                         };
                         // Without another thread, the work still gets done.
@@ -96,8 +137,8 @@ impl Batch {
                             schedule.learn_from(run, |task, agent| jobs[task].needs(agent));
                             run.steps = Vec::new();
                         }
-                        session.tell(Progress::TaskFinished(Box::new(records[at].clone())));
-                        schedule.finished();
+                        self.session.tell(Progress::TaskFinished(Box::new(records[at].clone())));
+                        schedule.finished(at, records[at].succeeded());
                     }
                     Next::Finished => break,
                 }
@@ -106,41 +147,69 @@ impl Batch {
         records
     }
 
-    fn carry_out(&self, session: &Session, job: &Job, course: &Course) -> TaskRecord {
-        let (id, batch) = (job.task.id.clone(), session.controls.clone());
+    /// It goes through a schedule of its own, so that caps and interrupts hold for it too.
+    fn review(self, file: &TaskFile, jobs: &[Job]) -> Result<Option<TaskRecord>> {
+        let Some(PlanBranch { plan, .. }) = self.branch else { return Ok(None) };
+        let job = self.batch.review_job(plan, (file, jobs), self.session.controls)?;
+        let Some(job) = job else { return Ok(None) };
+        let earlier = job.latest.as_ref().map(|run| run.usage).unwrap_or_default();
+        self.session.controls.shared(|shared| shared.spent += earlier);
+        let mut schedule = Schedule::new(vec![job.course.clone()], &[], 1);
+        let Next::Take(_, course) = schedule.next(&self.session.now()) else { return Ok(None) };
+        let mut record = self.carry_out(&job, &course, job.record(), "");
+        record.run = record.run.map(without_steps);
+        self.session.tell(Progress::TaskFinished(Box::new(record.clone())));
+        Ok(Some(record))
+    }
+
+    fn start(self, job: &Job, told: &str) -> Result<Start> {
+        let mut start = Start { context: self.batch.project.mask(told), ..job.start.clone() };
+        if let Some(branch) = self.branch.filter(|_| start.given.is_none()) {
+            start.base = self.batch.present_tip(&branch.plan)?;
+        }
+        Ok(start)
+    }
+
+    fn carry_out(
+        self,
+        job: &Job,
+        course: &Course,
+        mut record: TaskRecord,
+        told: &str,
+    ) -> TaskRecord {
+        let (Self { batch, session, branch }, project) = (self, &self.batch.project);
+        let (id, of_all) = (job.task.id.clone(), session.controls.clone());
         let controls = session.controls.clone().unobserved().observe(move |progress| {
             if !matches!(progress, Progress::Agent { .. }) {
-                batch.tell(&Progress::of_task(&id, progress.clone()));
+                of_all.tell(&Progress::of_task(&id, progress.clone()));
             }
         });
-        let mut record = job.task.record();
-        record.skipped = *course == Course::Leave;
+        record.skipped = matches!(course, Course::Leave | Course::Landed);
         let ran = match (course, &job.latest) {
-            (Course::Leave, latest) => Ok(latest.clone()),
+            (Course::Leave | Course::Landed | Course::Blocked(_), latest) => Ok(latest.clone()),
             (Course::Hold(why), latest) => {
                 record.problem = Some(why.clone());
                 Ok(latest.clone())
             }
             (Course::Resume, Some(run)) => {
-                self.project.resume(&run.id, &job.limits, &controls).map(Some)
+                project.resume(&run.id, &job.limits, &controls).map(Some)
             }
-            _ => {
-                let (start, notes) = (job.start.clone(), job.notes.clone());
-                self.project.heeding(&controls).begin(start, notes, &controls).map(Some)
-            }
+            _ => (self.start(job, told))
+                .and_then(|it| project.heeding(&controls).begin(it, job.notes.clone(), &controls))
+                .map(Some),
         };
-        let run = ran.unwrap_or_else(|error| {
-            record.problem = Some(self.project.mask(&error.to_string()));
+        record.run = ran.unwrap_or_else(|error| {
+            record.problem = Some(project.mask(&error.to_string()));
             let Error::Halted { id, .. } = &error else { return None };
-            self.project.record(id).ok()
+            project.record(id).ok()
         });
-        record.run = run;
-        if let Some(remote) = &self.remote {
-            match self.push_result(session, remote, &record) {
+        if let Some(Err(error)) = branch.map(|it| batch.land_task(it, &mut record, &controls)) {
+            record.problem = Some(project.mask(&format!("not landed: {error}")));
+        }
+        if let Some(remote) = batch.remote.as_ref().filter(|_| record.landed.is_none()) {
+            match batch.push_result(session, remote, &record) {
                 Ok(pushed) => record.pushed = pushed,
-                Err(error) => {
-                    record.problem = Some(self.project.mask(&format!("not pushed: {error}")))
-                }
+                Err(error) => record.problem = Some(project.mask(&format!("not pushed: {error}"))),
             }
         }
         record

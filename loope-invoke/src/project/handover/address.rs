@@ -49,8 +49,10 @@ impl Project {
         runs.retain(|run| {
             run.pull_request.as_ref().is_some_and(|it| it.url.as_ref() == Some(&url))
         });
-        let was_pushed =
-            |run: &&Record| run.pull_request.as_ref().map(|it| &it.commit) == run.commit.as_ref();
+        let was_pushed = |run: &&Record| {
+            run.is_whole_plan()
+                || run.pull_request.as_ref().map(|it| &it.commit) == run.commit.as_ref()
+        };
         let pushed = runs.iter().find(was_pushed).ok_or_else(none)?;
         // One that was cut off, or not yet pushed, is not paid for again.
         let is_begun = |run: &&Record| {

@@ -1,7 +1,8 @@
 //! Bringing a run's result into the checkout: all of it or none.
 
 use loope_core::git::TreeId;
-use loope_core::landing::Link;
+use loope_core::landing::{Link, Merged};
+use loope_core::proof::moved_aside;
 use serde::Serialize;
 
 use super::swap::write_files;
@@ -54,10 +55,14 @@ impl Project {
         let lacking = self.not_yet_in(current, &chain)?;
         let merged = match lacking.first().zip(lacking.last()) {
             Some((first, last)) => {
-                match git.replay(current, &first.commit.parent.commit, &last.commit.id)? {
-                    (tree, conflicts) if conflicts.is_empty() => tree,
-                    (_, conflicts) => return Err(Error::Conflicts(conflicts)),
+                let Merged { tree, conflicts, .. } =
+                    git.replay(current, (&first.commit.parent.commit, &last.commit.id), false)?;
+                if !conflicts.is_empty() {
+                    let named =
+                        conflicts.iter().map(|path| moved_aside(path).unwrap_or(path).into());
+                    return Err(Error::Conflicts(named.collect()));
                 }
+                tree
             }
             None => current.clone(),
         };
@@ -67,7 +72,8 @@ impl Project {
             format!("the submodule {} changed; update it by hand", change.path)
         };
         applied.notes.extend(submodules.into_iter().map(by_hand));
-        for Link { run, converged, .. } in lacking.iter().filter(|link| link.run != state.start.id)
+        for Link { run, converged, .. } in
+            lacking.iter().filter(|link| link.run != state.start.id && !link.is_on_a_plan)
         {
             let doubt = if *converged { "" } else { ", and which did not converge" };
             applied.notes.push(format!("with it comes run {run}, which it builds on{doubt}"));
@@ -82,12 +88,9 @@ impl Project {
     /// with the later ones.
     fn not_yet_in<'a>(&self, tree: &TreeId, chain: &'a [Link]) -> Result<&'a [Link]> {
         for at in (1..chain.len()).rev() {
-            let (merged, conflicts) = self.repo.git().replay(
-                tree,
-                &chain[0].commit.parent.commit,
-                &chain[at - 1].commit.id,
-            )?;
-            if merged == *tree && conflicts.is_empty() {
+            let earlier = (&chain[0].commit.parent.commit, &chain[at - 1].commit.id);
+            let merged = self.repo.git().replay(tree, earlier, false)?;
+            if merged.tree == *tree && merged.conflicts.is_empty() {
                 return Ok(&chain[at..]);
             }
         }

@@ -1,8 +1,8 @@
 //! The results that come along with one.
 
-use loope_core::git::CommitId;
+use loope_core::git::{Base, CommitId};
 use loope_core::landing::{LANDED, Link, chain};
-use loope_core::record::Record;
+use loope_core::record::{Landed, Record};
 use loope_core::run::{State, result_to_apply};
 
 use crate::error::{Error, Result};
@@ -13,18 +13,48 @@ impl Project {
     /// A run's result and those below it that the commit `onto` lacks, oldest first. There is none
     /// if the run changed nothing.
     pub(super) fn chain_of(&self, state: &State, onto: Option<&str>) -> Result<Vec<Link>> {
-        let (git, result) = (self.repo.git(), result_to_apply(state).map_err(Error::not_now)?);
         self.repo.adopt_private_run(&state.start.key)?;
-        let Some(top) = git.read_commit(result)?.and_then(Link::of) else { return Ok(Vec::new()) };
-        chain(top, |below| match onto {
+        let (git, result) = (self.repo.git(), self.result_of(state)?);
+        let top = git.read_commit(&result)?.filter(|top| top.id != state.start.base.commit);
+        let Some(top) = top else { return Ok(Vec::new()) };
+        let mut chain = chain(top, state.start.plan_base.as_ref(), |below| match onto {
             Some(onto) if git.is_ancestor(below, onto)? => Ok(None),
             _ => git.read_commit(below),
-        })
+        })?;
+        // A plan's review has proven its last commit, whoever made that.
+        let is_proven = state.record().converged;
+        chain.last_mut().into_iter().for_each(|top| top.converged |= is_proven);
+        Ok(chain)
+    }
+
+    /// The commit to hand over. What the review of a plan mended, that plan's branch has.
+    pub(in crate::project) fn result_of(&self, state: &State) -> Result<CommitId> {
+        let (git, own) = (self.repo.git(), result_to_apply(state).map_err(Error::not_now)?);
+        let plan = state.start.plan.as_ref().filter(|_| state.start.plan_base.is_some());
+        if let Some(plan) = plan
+            && let Some(tip) = git.resolve(&format!("refs/heads/{}", plan.branch))?
+            && let Some(link) = git.read_commit(own)?.and_then(Link::of)
+            && let Some(landed) = self.landed_as(&link, &tip)?
+        {
+            return Ok(landed);
+        }
+        Ok(own.clone())
+    }
+
+    /// A run's result as a branch has it, with whatever was merged in or resolved on the way.
+    pub(in crate::project) fn landed_form(&self, state: &State) -> Result<Option<Base>> {
+        let Some(Landed { branch, commit, .. }) = &state.landed else { return Ok(None) };
+        let git = self.repo.git();
+        let (landed, tip) = (git.base(commit)?, git.resolve(&format!("refs/heads/{branch}"))?);
+        match landed.zip(tip) {
+            Some((landed, tip)) if git.is_ancestor(&landed.commit, &tip)? => Ok(Some(landed)),
+            _ => Ok(None),
+        }
     }
 
     /// The record of the run that made `link`, while there is one.
     pub(super) fn run_of(&self, link: &Link) -> Option<Record> {
-        self.record(&link.run).ok().filter(|run| run.commit.as_deref() == Some(&link.commit.id))
+        self.record(&link.run).ok().filter(|run| run.commit.as_deref() == Some(&link.result))
     }
 
     /// The commit, at or below `tip`, that has brought `link`.
@@ -37,7 +67,7 @@ impl Project {
             }
         }
         git.find_commit(&[
-            &format!("--grep=^{LANDED}: {}$", own.id),
+            &format!("--grep=^{LANDED}: {}$", link.result),
             tip,
             &format!("^{}", own.parent.commit),
         ])

@@ -4,6 +4,7 @@
 //! should be is in nobody's way, so after a kill the same move finishes the job.
 
 use std::collections::BTreeSet;
+use std::fs;
 
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::text::paths::listed;
@@ -26,9 +27,22 @@ fn in_the_way(paths: &[String]) -> Error {
     )
 }
 
+/// Its worktree is detached meanwhile, and only the rebase's own notes name the branch.
+fn is_being_rebased(repo: &Repository, branch: &str) -> bool {
+    let linked = fs::read_dir(repo.common_dir.join("worktrees")).into_iter().flatten().flatten();
+    let folders = linked.map(|entry| entry.path()).chain([repo.common_dir.clone()]);
+    let notes = folders.flat_map(|it| ["rebase-merge", "rebase-apply"].map(|kind| it.join(kind)));
+    let mut names = notes.flat_map(|notes| fs::read_to_string(notes.join("head-name")));
+    names.any(|name| name.trim().strip_prefix("refs/heads/") == Some(branch))
+}
+
 impl CheckedOut {
     /// The checkout that has `branch`, in any of the repository's worktrees.
     pub(super) fn find(repo: &Repository, branch: &str) -> Result<Option<Self>> {
+        if is_being_rebased(repo, branch) {
+            let problem = format!("{branch} is in the middle of a rebase");
+            return Err(Error::refused(problem, "finish or abort that, and land again"));
+        }
         let Some(top) = repo.git().checkout_of(branch)? else { return Ok(None) };
         let repo = match repo.git().current_branch()?.as_deref() == Some(branch) {
             true => repo.clone(),

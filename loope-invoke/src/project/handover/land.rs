@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{self, Commit, Ending, Link, Merged, Target};
-use loope_core::record::{Landed, Lands, Record};
-use loope_core::run::{Event, Merge, State};
+use loope_core::record::{Landed, Lands, Record, RunKind};
+use loope_core::run::{Event, Merge, State, reloaded};
 use loope_core::settings::Layer;
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
@@ -41,7 +41,7 @@ impl Landing {
 
 impl Project {
     /// Puts a converged run's change, and those that it builds on, on the branch `into`, or on the
-    /// current one. Where the branch has moved, each is proven again on the merged tree.
+    /// current one; a plan's task, or what a review mended, goes on its own. Where the branch has moved, each is proven again on the merged tree.
     pub fn land(&self, id: &str, into: Option<&str>, controls: &Controls) -> Result<Landing> {
         self.repo.refuse_inside_a_step()?;
         self.repo.needs_git("`land`")?;
@@ -62,6 +62,7 @@ impl Project {
             ));
         }
         let detached = || Error::usage("no branch is checked out", "name one with --into");
+        let into = into.or(state.start.destination());
         let branch =
             into.map(Into::into).or(project.repo.git().current_branch()?).ok_or_else(detached)?;
         let session = &project.session(controls, state.settings().clone());
@@ -73,23 +74,31 @@ impl Project {
         let _turn = target.wait_for_the_turn()?;
         let tip = target.tip()?.commit;
         let chain = project.chain_of(&state, Some(&tip))?;
+        let tip = target.keep_commits(&chain)?.unwrap_or(tip);
         for link in chain.iter().filter(|link| !link.converged) {
             if project.landed_as(link, &tip)?.is_none() {
-                let problem =
-                    format!("run {id} builds on run {}, which did not converge", link.run);
-                return Err(Error::refused(
-                    problem,
-                    format!(
-                        "`loope review {}` proves both together",
-                        chain.last().map_or("", |top| &top.commit.id)
-                    ),
-                ));
+                return Err(Error::not_now(landing::refusal(id, link, &chain, &target.branch)));
             }
         }
-        project.left_behind(&chain, &tip)?.into_iter().for_each(|note| session.warn(note));
+        if let Some(note) = project.left_behind(&chain, &tip)? {
+            if record.kind == RunKind::Review && !record.is_whole_plan() {
+                let problem = format!("{} lacks the work that run {id} mends", target.branch);
+                return Err(Error::refused(problem, "name a branch that has it, with --into"));
+            }
+            session.warn(note);
+        }
         let unproven = match landing::land(&mut target, &chain)? {
             Ending::Landed => None,
             Ending::Unproven(landing) => Some(*landing),
+            Ending::Emptied(landing) => {
+                return Err(Error::refused(
+                    format!(
+                        "nothing of run {id} is left once its conflicts with {} are resolved",
+                        target.branch
+                    ),
+                    format!("`loope show {landing}` has that resolution; to land again tries anew"),
+                ));
+            }
             Ending::Restless => {
                 return Err(Error::refused(
                     format!("{} moved during every proof", target.branch),
@@ -97,6 +106,13 @@ impl Project {
                 ));
             }
         };
+        if let Some(top) = chain.last().filter(|_| unproven.is_none() && record.is_whole_plan()) {
+            let mut landed = Landed::default();
+            landed.commit =
+                project.landed_as(top, &target.tip()?.commit)?.unwrap_or(tip).to_string();
+            landed.branch.clone_from(&target.branch);
+            target.note_in(id, &landed)?;
+        }
         Ok(Landing { run: self.record(id)?, commits: target.commits, unproven })
     }
 }
@@ -122,6 +138,56 @@ impl RealTarget<'_> {
             if self.session.cancel.wait(Duration::from_millis(50)) {
                 return Err(Error::refused("interrupted before anything landed", ""));
             }
+        }
+    }
+
+    /// Moves the branch straight to a plan's last proven commit, if it is somewhere on that plan's way.
+    fn keep_commits(&mut self, chain: &[Link]) -> Result<Option<CommitId>> {
+        let last = chain.iter().rposition(|link| link.is_on_a_plan && link.converged);
+        let Some((last, base)) = last.zip(self.asked.start.plan_base.as_ref()) else {
+            return Ok(None);
+        };
+        let (git, tip, Commit { id, tree, .. }) =
+            (self.project.repo.git(), self.tip()?, &chain[last].commit);
+        let is_on_the_way =
+            git.is_ancestor(base, &tip.commit)? && git.is_ancestor(&tip.commit, id)?;
+        if !is_on_the_way || tip.commit == *id || !self.move_to(&tip, id, tree)? {
+            return Ok(None);
+        }
+        self.commits.extend(chain[..=last].iter().map(|link| link.commit.id.to_string()));
+        Ok(Some(id.clone()))
+    }
+
+    /// False if the branch is no longer at `tip`.
+    fn move_to(&mut self, tip: &Base, commit: &CommitId, tree: &TreeId) -> Result<bool> {
+        let git = self.project.repo.git();
+        let checkout = CheckedOut::find(&self.project.repo, &self.branch)?;
+        if self.tip()? != *tip {
+            return Ok(false);
+        }
+        let mut shown =
+            checkout.map(|it| it.clear_way(tip, tree).map(|paths| (it, paths))).transpose()?;
+        if let Some((checkout, paths)) = &mut shown {
+            checkout.show(self.id, (commit, tree), paths)?;
+        }
+        let (name, why) =
+            (format!("refs/heads/{}", self.branch), format!("loope land {}", self.id));
+        let Err(error) = git.run(&["update-ref", "-m", &why, &name, commit, &tip.commit]).done()
+        else {
+            return Ok(true);
+        };
+        let now = self.tip()?;
+        if let Some((checkout, paths)) = &mut shown {
+            checkout.go_back(self.id, &now, paths)?;
+        }
+        if now == *tip { Err(error) } else { Ok(false) }
+    }
+
+    fn note_in(&self, id: &str, landed: &Landed) -> Result<()> {
+        let mut claimed = self.project.claim(id)?;
+        match claimed.state.landed.as_ref() == Some(landed) {
+            true => claimed.mend_views(self.session),
+            false => claimed.enter(self.session, Event::Landed(landed.clone())).map(drop),
         }
     }
 
@@ -172,9 +238,7 @@ impl Target for RealTarget<'_> {
     }
 
     fn merge(&mut self, tip: &Base, change: &Commit) -> Result<Merged> {
-        let (tree, conflicts) =
-            self.project.repo.git().replay(&tip.tree, &change.parent.commit, &change.id)?;
-        Ok(Merged { tree, conflicts })
+        self.project.repo.git().replay(&tip.tree, (&change.parent.commit, &change.id), true)
     }
 
     fn check_the_way(&mut self, tip: &Base, tree: &TreeId) -> Result<()> {
@@ -200,7 +264,7 @@ impl Target for RealTarget<'_> {
                 .mask(&self.project.repo.git().messages(&["--no-merges", &gained])?),
             proven: link.commit.tree.clone(),
             conflicts: merged.conflicts,
-            ..Merge::default()
+            reasons: self.project.mask(&merged.reasons),
         };
         // A run that has been cleaned away is proven as the one that builds on it was.
         let own = self.project.run_of(link).map(|run| self.project.state(&run.id)).transpose()?;
@@ -211,7 +275,14 @@ impl Target for RealTarget<'_> {
             "{} differs from what run {} started from, so the merged tree is proven",
             self.branch, link.run
         ));
-        self.project.begin(start, Vec::new(), self.session.controls)
+        let configured = self
+            .project
+            .settings(&Layer::default())
+            .ok()
+            .filter(|_| self.asked.start.plan.is_none());
+        let other = configured.and_then(|configured| reloaded(&start.settings, &configured));
+        let note = other.map(|_| format!("the checks or setup in your settings differ from those of run {}, which its landing keeps", link.run));
+        self.project.begin(start, Vec::from_iter(note), self.session.controls)
     }
 
     fn resume(&mut self, landing: &str) -> Result<Record> {
@@ -221,41 +292,17 @@ impl Target for RealTarget<'_> {
     fn advance(&mut self, tip: &Base, tree: &TreeId, message: &str) -> Result<Option<CommitId>> {
         let git = self.project.repo.git();
         let commit = git.commit_as_user(tree, tip, message)?;
-        let checkout = CheckedOut::find(&self.project.repo, &self.branch)?;
-        if self.tip()? != *tip {
-            return Ok(None);
-        }
-        let mut shown =
-            checkout.map(|it| it.clear_way(tip, tree).map(|paths| (it, paths))).transpose()?;
-        if let Some((checkout, paths)) = &mut shown {
-            checkout.show(self.id, (&commit, tree), paths)?;
-        }
-        let (name, why) =
-            (format!("refs/heads/{}", self.branch), format!("loope land {}", self.id));
-        let Err(error) = git.run(&["update-ref", "-m", &why, &name, &commit, &tip.commit]).done()
-        else {
-            self.commits.push(commit.to_string());
-            return Ok(Some(commit));
-        };
-        let now = self.tip()?;
-        if let Some((checkout, paths)) = &mut shown {
-            checkout.go_back(self.id, &now, paths)?;
-        }
-        if now == *tip { Err(error) } else { Ok(None) }
+        let moved = self.move_to(tip, &commit, tree)?.then_some(commit);
+        self.commits.extend(moved.iter().map(ToString::to_string));
+        Ok(moved)
     }
 
     fn note(&mut self, link: &Link, landed: &Landed) -> Result<()> {
         let proofs = self.all_landings(link)?.into_iter().filter(|landing| landing.converged);
-        for run in proofs
-            .chain(self.project.run_of(link))
-            .filter(|run| run.landed.as_ref() != Some(landed))
-        {
-            let mut claimed = self.project.claim(&run.id)?;
-            match claimed.state.landed.as_ref() == Some(landed) {
-                true => claimed.mend_views(self.session)?,
-                false => drop(claimed.enter(self.session, Event::Landed(landed.clone()))?),
-            }
-        }
-        Ok(())
+        let mut runs = proofs.chain(self.project.run_of(link));
+        runs.try_for_each(|run| match run.landed.as_ref() == Some(landed) {
+            true => Ok(()),
+            false => self.note_in(&run.id, landed),
+        })
     }
 }

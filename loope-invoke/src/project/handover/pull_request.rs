@@ -3,7 +3,7 @@
 use loope_core::landing::pull_request::{address_for_opening, body, parts_of, place_of};
 use loope_core::record::report::title;
 use loope_core::record::{PullRequest, Record, RunKind};
-use loope_core::run::{Event, State, result_to_apply};
+use loope_core::run::{Event, State};
 use serde_json::Value;
 
 use super::gh::Gh;
@@ -20,7 +20,7 @@ impl Project {
         self.repo.refuse_inside_a_step()?;
         self.repo.needs_git("`pr`")?;
         let (project, mut claimed) = (self.heeding(controls), self.claim(id)?);
-        let commit = result_to_apply(&claimed.state).map_err(Error::not_now)?.clone();
+        let commit = project.result_of(&claimed.state)?;
         if rests_on_uncommitted_work(&self.repo, &commit)? {
             return Err(Error::refused(
                 format!("run {id} rests on uncommitted work of yours, which a push would publish"),
@@ -77,7 +77,12 @@ impl Project {
         };
         let mut request = PullRequest::default();
         request.remote = git.setting(&["remote.pushDefault"])?.or(usual).ok_or_else(unknown)?;
-        request.branch = run.branch.clone().unwrap_or_else(|| format!("loope/{}", run.id));
+        let plan = run.plan.as_ref().filter(|_| run.is_whole_plan()).map(|it| it.branch.clone());
+        // A plan may have landed on the default branch itself.
+        let refs = git.refs()?;
+        let plan = plan
+            .filter(|name| refs.default_branch().is_none_or(|(default, _)| **default != **name));
+        request.branch = plan.or(run.branch.clone()).unwrap_or_else(|| format!("loope/{}", run.id));
         Ok(request)
     }
 
@@ -117,8 +122,9 @@ impl Project {
         let (Some(first), Some(last)) = (runs.first(), runs.last()) else {
             return Ok(String::new());
         };
-        let (title, body) =
-            (title(first.summary.as_ref().unwrap_or(&first.requirement)), self.mask(&body(runs)));
+        let plan = runs.iter().find(|run| run.is_whole_plan()).map(|run| &run.requirement);
+        let opening = plan.or(first.summary.as_ref()).unwrap_or(&first.requirement);
+        let (title, body) = (title(opening), self.mask(&body(runs)));
         let place = place_of(&self.remote_url(&request.remote)?);
         let owner = place.as_ref().and_then(|(_, path)| path.split('/').next());
         // A fork may have a branch of the same name.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use loope_core::naming::run_number;
+use loope_core::naming::{run_number, run_number_of_branch};
 use loope_core::record::{Record, RunKind};
 use loope_core::run::plan::{self, PlannedStep};
 use loope_core::run::{Custom, Event, Start, State};
@@ -41,6 +41,18 @@ impl Project {
         self.heeding(controls).begin(start, notes, controls)
     }
 
+    /// Has the designer divide `requirement` into tasks. The run's [contract](Self::contract) is
+    /// then a Markdown plan that [`batch`](Self::batch) reads.
+    pub fn split(
+        &self,
+        requirement: &str,
+        settings: Settings,
+        controls: &Controls,
+    ) -> Result<Record> {
+        let (start, notes) = self.draft(RunKind::Split, requirement, settings, controls)?;
+        self.heeding(controls).begin(start, notes, controls)
+    }
+
     /// Like [`run`](Self::run), from the result of the run `after`, and with its settings where
     /// `flags` say nothing.
     pub fn follow_up(
@@ -72,6 +84,13 @@ impl Project {
         self.repo.adopt_private_run(&earlier.start.key)?;
         let (mut start, notes) = self.draft(RunKind::Run, requirement, settings, controls)?;
         earlier.hand_on(&mut start).map_err(Error::not_now)?;
+        if let Some(landed) = self.landed_form(earlier)?.filter(|_| !start.settings.in_place) {
+            start.base = landed;
+            let branches = earlier.landed.as_ref().zip(earlier.start.plan.as_ref());
+            start
+                .plan_base
+                .take_if(|_| branches.is_none_or(|(landed, plan)| landed.branch != plan.branch));
+        }
         Ok((start, notes))
     }
 
@@ -103,7 +122,7 @@ impl Project {
         if settings.dry_run {
             settings.disarm();
         }
-        let (design_only, agents) = (kind == RunKind::Design, self.agents(controls));
+        let (design_only, agents) = (kind.only_designs(), self.agents(controls));
         let notes = settings::cast(&mut settings, design_only, &|name| agents.is_usable(name));
         settings.agents(design_only).iter().try_for_each(|it| agents.refuse_unknown(it.name()))?;
         settings.mask(&self.repo.secrets);
@@ -161,8 +180,8 @@ impl Project {
         // Branches outlive their runs, and other worktrees number theirs apart.
         let git = self.repo.git();
         let branches = git.branches(&["loope/*", "loope-[0-9]*"])?;
-        let taken = branches.iter().filter_map(|branch| run_number(branch.get("loope/".len()..)?));
-        let floor = taken.filter(|&number| number < 1_000_000).max().unwrap_or(0);
+        let floor =
+            branches.iter().filter_map(|branch| run_number_of_branch(branch)).max().unwrap_or(0);
         let (folder, lock) = self.repo.store.create_run(&start.name(), floor)?;
         let number = format!("{:04}", run_number(&folder.id).unwrap_or(0));
         start.key = self.pin_base(&number, &folder.dir, &start.base)?;

@@ -53,10 +53,13 @@ impl Project {
         settings.approve.retain(|point| point != "design");
         let (mut start, more) = self.draft(RunKind::Review, requirement, settings, controls)?;
         (start.base, start.given, start.only_judges) = (base, Some(work), !what.fix);
+        let local = project.repo.git().refs()?.local;
+        start.reviewed =
+            what.branch.clone().filter(|name| local.iter().any(|(it, _)| **it == **name));
         project.begin(start, [notes, more].concat(), controls)
     }
 
-    fn commit_named(&self, name: &str) -> Result<Base> {
+    pub(in crate::project) fn commit_named(&self, name: &str) -> Result<Base> {
         let missing = || {
             Error::usage(format!("{name}: there is no such commit"), "name a branch, tag or commit")
         };

@@ -1,0 +1,180 @@
+//! Other tools' plans, each one JSON document: Ralph's `prd.json` and Task Master's `tasks.json`.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::json_lines::{Fields, plain, take_ids};
+use super::task::{Read, Standing, Task, TaskFile};
+use crate::record::batch::LeftOut;
+use crate::settings::SettingsError;
+use crate::text::paths::listed;
+
+/// The keys that describe a task, each with the words that introduce it.
+const PARTS: [(&str, &str); 6] = [
+    ("title", ""),
+    ("description", ""),
+    ("details", ""),
+    ("acceptancecriteria", "Acceptance criteria:\n"),
+    ("teststrategy", "How to test it:\n"),
+    ("notes", "Notes:\n"),
+];
+
+/// `None` if `text` is to be read as JSON Lines.
+pub(super) fn read(name: &str, text: &str, tag: Option<&str>) -> Read<Option<TaskFile>> {
+    let is_laid_out = text.trim_start().lines().next().is_some_and(|line| line.trim() == "{");
+    let whole = match serde_json::from_str::<Fields>(text) {
+        Ok(whole) => whole,
+        Err(error) if is_laid_out => return Err(SettingsError::new(name, error.to_string())),
+        Err(_) => return Ok(None),
+    };
+    let mut top = plain(whole.clone());
+    if top.contains_key("requirement") {
+        return Ok(None);
+    }
+    let file = match (top.remove("userstories"), top.get("tasks").is_some_and(Value::is_array)) {
+        (Some(_), _) | (_, true) if tag.is_some() => return Err(has_no_tags(name)),
+        (Some(stories), _) => Some(user_stories(name, &top, stories)?),
+        (_, true) => Some(task_graph(name, "", top)?),
+        _ => tagged(name, whole, tag)?,
+    };
+    match file {
+        None if is_laid_out => Err(SettingsError::new(name, "it has no `userStories` or `tasks`")),
+        file => Ok(file),
+    }
+}
+
+pub(super) fn has_no_tags(name: &str) -> SettingsError {
+    SettingsError::new(name, "it has no tags, so leave out --tag")
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.trim().into(),
+        Value::Array(items) => items.iter().map(|item| format!("- {}\n", text(item))).collect(),
+        other => other.to_string(),
+    }
+}
+
+fn field(fields: &Fields, key: &str) -> String {
+    fields.get(key).map(text).unwrap_or_default().trim().into()
+}
+
+fn described(fields: &Fields) -> String {
+    let parts = PARTS.iter().map(|(key, opening)| (opening, field(fields, key)));
+    let parts = parts.filter(|(_, text)| !text.is_empty());
+    Vec::from_iter(parts.map(|(opening, text)| format!("{opening}{text}"))).join("\n\n")
+}
+
+/// The objects in `list`, each with its place.
+fn entries(place: &str, what: &str, list: Option<Value>) -> Read<Vec<(String, Fields)>> {
+    let objects: Vec<Fields> =
+        list.map_or(Ok(Vec::new()), serde_json::from_value).map_err(|error| {
+            SettingsError::new(place, format!("each {what} must be an object in a list: {error}"))
+        })?;
+    let entry = |(nth, fields): (u64, _)| (format!("{place}, {what} {nth}"), plain(fields));
+    Ok((1..).zip(objects).map(entry).collect())
+}
+
+fn user_stories(name: &str, top: &Fields, stories: Value) -> Read<TaskFile> {
+    let goal = [field(top, "project"), described(top)].join("\n\n").trim().to_owned();
+    let (context, mut ranked) = (Arc::<str>::from(&*goal), Vec::new());
+    for (place, mut story) in entries(name, "story", Some(stories))? {
+        let refuse = |problem| SettingsError::new(&place, problem);
+        let priority = story.get("priority").map_or(Ok(f64::INFINITY), |it| text(it).parse());
+        let priority = priority.map_err(|_| refuse("`priority` must be a number"))?;
+        let standing = match &*field(&story, "passes").to_lowercase() {
+            "true" => Standing::Done,
+            "false" | "" => Standing::Open,
+            _ => return Err(refuse("`passes` must be true or false")),
+        };
+        let id = take_ids(&place, &mut story, "id")?.pop();
+        let task = Task::new(place, id.as_deref(), &described(&story))?;
+        ranked.push((priority, Task { standing, context: context.clone(), ..task }));
+    }
+    ranked.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+    let mut tasks: Vec<Task> = Vec::new();
+    for (_, task) in ranked {
+        tasks.push(Task { after: Vec::from_iter(tasks.last().map(|it| it.id.clone())), ..task });
+    }
+    let title = [field(top, "project"), field(top, "branchname")].join(" ");
+    Ok(TaskFile { title, goal, tasks, ..TaskFile::default() })
+}
+
+fn standing(fields: &Fields) -> Standing {
+    match &*field(fields, "status").to_lowercase() {
+        "done" | "completed" => Standing::Done,
+        why @ ("cancelled" | "canceled" | "deferred") => Standing::SetAside(why.into()),
+        _ => Standing::Open,
+    }
+}
+
+/// The list under `wanted`, or under the only tag that has open tasks.
+fn tagged(name: &str, whole: Fields, wanted: Option<&str>) -> Read<Option<TaskFile>> {
+    let mut lists = Vec::new();
+    for (tag, value) in whole {
+        let Value::Object(list) = value else { continue };
+        let list = plain(list);
+        if list.get("tasks").is_some_and(Value::is_array) {
+            lists.push(task_graph(&format!("{name}, tag {tag}"), &tag, list)?);
+        }
+    }
+    let tags = listed(&Vec::from_iter(lists.iter().map(|list| list.title.clone())));
+    let is_open = |list: &TaskFile| list.tasks.iter().any(|it| it.standing == Standing::Open);
+    let (mut meant, mut others): (Vec<_>, Vec<_>) = (lists.into_iter())
+        .partition(|list| wanted.map_or_else(|| is_open(list), |tag| list.title == tag));
+    match (meant.pop(), meant.is_empty()) {
+        (Some(mut file), true) => {
+            file.left_out.extend(others.into_iter().filter(is_open).map(|other| LeftOut {
+                place: name.into(),
+                title: other.title,
+                why: "another tag".into(),
+            }));
+            Ok(Some(file))
+        }
+        (None, _) if wanted.is_none() || others.is_empty() => Ok(others.pop()),
+        _ => Err(SettingsError::new(name, format!("name one of its tags with --tag: {tags}"))),
+    }
+}
+
+fn task_graph(name: &str, tag: &str, mut list: Fields) -> Read<TaskFile> {
+    let about = list.get("metadata").and_then(Value::as_object).cloned().map(plain);
+    let goal = described(&about.unwrap_or_default());
+    let context = Arc::<str>::from(&*goal);
+    let mut file = TaskFile { title: tag.into(), goal, ..TaskFile::default() };
+    for (place, mut fields) in entries(name, "task", list.remove("tasks"))? {
+        let (mut requirement, own) = (described(&fields), standing(&fields));
+        let mut after = take_ids(&place, &mut fields, "dependencies")?;
+        for (place, mut step) in entries(&place, "subtask", fields.remove("subtasks"))? {
+            let words = described(&step).replace("\n\n", "\n").replace('\n', "\n  ");
+            match standing(&step) {
+                Standing::Open => requirement += &format!("\n\n- [ ] {words}"),
+                Standing::Done => requirement += &format!("\n\n- [x] {words}"),
+                Standing::SetAside(_) if own != Standing::Open => continue,
+                Standing::SetAside(why) => {
+                    file.left_out.push(LeftOut { place, title: field(&step, "title"), why });
+                    continue;
+                }
+            }
+            // A bare number there is another subtask of the same task.
+            let needs = take_ids(&place, &mut step, "dependencies")?;
+            after.extend(needs.into_iter().filter(|id| id.contains('.')));
+        }
+        let id = take_ids(&place, &mut fields, "id")?.pop();
+        let task = Task::new(place, id.as_deref(), &requirement)?;
+        file.tasks.push(Task { after, standing: own, context: context.clone(), ..task });
+    }
+    // A subtask such as 3.2 lands with its task.
+    let ids: HashSet<_> = file.tasks.iter().map(|task| task.id.clone()).collect();
+    for Task { id: own, after, .. } in &mut file.tasks {
+        after.retain_mut(|id| match id.split_once('.').filter(|_| !ids.contains(id)) {
+            Some((task, _)) => {
+                *id = task.into();
+                id != own
+            }
+            None => true,
+        });
+    }
+    Ok(file)
+}
