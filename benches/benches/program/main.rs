@@ -109,7 +109,8 @@ fn batch(size: &Size) -> Result {
 fn plan(size: &Size) -> Result {
     const CHAINS: usize = 8;
     let (count, binary) = (size.of(64), loope::binary()?);
-    let critical_path = 2.0 * count.div_ceil(CHAINS) as f64;
+    // One chain, and then the review of the whole plan.
+    let critical_path = 2.0 * count.div_ceil(CHAINS) as f64 + 1.0;
     let round = |_| {
         let mut lab: Lab = loope::lab(1)?;
         lab.env.insert("PAUSE", "1".into());

@@ -79,9 +79,12 @@ pub fn land<T: Target>(target: &mut T, chain: &[Link]) -> Result<Ending, T::Erro
 }
 
 fn land_one<T: Target>(target: &mut T, link: &Link) -> Result<Result<CommitId, Ending>, T::Error> {
+    let mut last_tip = None;
     for _ in 0..MOST_ROUNDS {
         let tip = target.tip()?;
-        if let Some(commit) = target.landed_as(link, &tip)? {
+        if last_tip.replace(tip.clone()).as_ref() != Some(&tip)
+            && let Some(commit) = target.landed_as(link, &tip)?
+        {
             return Ok(Ok(commit));
         }
         // A conflict that has been resolved is not paid for again.

@@ -10,21 +10,41 @@ use crate::error::{Error, Result};
 const MOST_REASONS: usize = 100;
 const LONGEST_LOG: usize = 32 << 10;
 
+/// From a commit's id and its tree's.
+fn as_base(ids: &str) -> Option<Base> {
+    let (commit, tree) = ids.trim().split_once(' ')?;
+    Some(Base { commit: CommitId::new(commit), tree: TreeId::new(tree), uncommitted: false })
+}
+
 impl Git {
     pub(crate) fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
-        Ok(self
-            .run(&["merge-base", "--is-ancestor", "--end-of-options", commit, of])
-            .optional()?
-            .is_some())
+        Ok(commit == of
+            || self
+                .run(&["merge-base", "--is-ancestor", "--end-of-options", commit, of])
+                .optional()?
+                .is_some())
     }
 
     /// `None` if there is no such commit, or it has no parent.
     pub(crate) fn read_commit(&self, id: &str) -> Result<Option<Commit>> {
-        let Some((own, parent)) = self.base(id)?.zip(self.base(&format!("{id}^"))?) else {
-            return Ok(None);
+        let list = ["rev-list", "--no-commit-header", "--encoding=UTF-8", "--first-parent", "-2"];
+        let both = self.run(&list).args(["--format=%H %T%x00%B%x00", id, "--"]).optional()?;
+        let read = |both: String| {
+            let [own, message, parent, ..] = both.split('\0').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let (own, parent) = (as_base(own)?, as_base(parent)?);
+            Some(Commit { id: own.commit, tree: own.tree, message: message.trim().into(), parent })
         };
-        let message = self.messages(&["--max-count=1", id])?;
-        Ok(Some(Commit { id: own.commit, tree: own.tree, message, parent }))
+        Ok(both.and_then(read))
+    }
+
+    /// Where a local branch is. Unlike a revision, its name can mean nothing else.
+    pub(crate) fn tip(&self, branch: &str) -> Result<Option<Base>> {
+        let name = format!("refs/heads/{branch}");
+        let list = self.run(&["for-each-ref", "--format=%(refname) %(objectname) %(tree)", &name]);
+        let own = |line: &str| as_base(line.strip_prefix(&name)?.strip_prefix(' ')?);
+        Ok(list.text()?.lines().find_map(own))
     }
 
     /// The messages of the commits that these arguments of `rev-list` pick, cut short.

@@ -1,7 +1,6 @@
 //! A plan's branch: making it, landing tasks on it, and reviewing it as a whole.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
 
 use loope_core::batch::{Course, History, INTERRUPTED, Plan, TaskRecord, review_of};
 use loope_core::git::Base;
@@ -18,15 +17,9 @@ use crate::session::{Controls, Session};
 /// How far down its branch a plan looks for its tasks.
 const DEPTH: &str = "--max-count=30000";
 
-pub(super) struct PlanBranch {
-    pub(super) plan: Plan,
-    /// Its tasks queue here, and not at the lock on disk, which they could only poll.
-    turn: Mutex<()>,
-}
-
 impl Batch {
     /// `None` if the tasks are to stay on their own branches.
-    pub(super) fn plan_branch(&self, file: &TaskFile) -> Result<Option<PlanBranch>> {
+    pub(super) fn plan(&self, file: &TaskFile) -> Result<Option<Plan>> {
         if self.into.is_none() && !file.has_order {
             return Ok(None);
         }
@@ -38,8 +31,7 @@ impl Batch {
         for branch in names.iter().filter(|name| !name.starts_with('-') && *name != "HEAD") {
             if git.run(&["check-ref-format", &format!("refs/heads/{branch}")]).optional()?.is_some()
             {
-                let plan = Plan::new(branch.clone(), &name, file);
-                return Ok(Some(PlanBranch { plan, turn: Mutex::default() }));
+                return Ok(Some(Plan::new(branch.clone(), &name, file)));
             }
         }
         Err(Error::usage(
@@ -48,13 +40,9 @@ impl Batch {
         ))
     }
 
-    pub(super) fn tip(&self, plan: &Plan) -> Result<Option<Base>> {
-        self.project.repo.git().base(&format!("refs/heads/{}", plan.branch))
-    }
-
     pub(super) fn present_tip(&self, plan: &Plan) -> Result<Base> {
         let gone = || Error::refused(format!("the branch {} is gone", plan.branch), "");
-        self.tip(plan)?.ok_or_else(gone)
+        self.project.repo.git().tip(&plan.branch)?.ok_or_else(gone)
     }
 
     fn history(&self, tip: &Base) -> Result<History> {
@@ -66,7 +54,7 @@ impl Batch {
 
     /// Marks the jobs whose commits are on the branch.
     pub(super) fn find_landed(&self, plan: &Plan, jobs: &mut [Job]) -> Result<()> {
-        let Some(tip) = self.tip(plan)? else { return Ok(()) };
+        let Some(tip) = self.project.repo.git().tip(&plan.branch)? else { return Ok(()) };
         let history = self.history(&tip)?;
         let commits = history.by_mark();
         for job in jobs {
@@ -84,7 +72,7 @@ impl Batch {
         let (git, branch) = (self.project.repo.git(), &plan.branch);
         git.identity()?;
         let base = self.project.commit_named(session.settings.base.as_deref().unwrap_or("HEAD"))?;
-        let tip = self.tip(plan)?.map(|tip| tip.commit);
+        let tip = self.project.repo.git().tip(&plan.branch)?.map(|tip| tip.commit);
         let moves = match &tip {
             None => true,
             Some(tip) => {
@@ -117,16 +105,15 @@ impl Batch {
     /// Lands the task's run if that has converged, and enters what came of it.
     pub(super) fn land_task(
         &self,
-        branch: &PlanBranch,
+        plan: &Plan,
         task: &mut TaskRecord,
         controls: &Controls,
     ) -> Result<()> {
         let Some(run) = task.run.as_ref().filter(|_| task.is_to_land()) else { return Ok(()) };
-        let _turn = branch.turn.lock().unwrap_or_else(PoisonError::into_inner);
         if controls.cancel.is_cancelled() {
             return Err(Error::refused(INTERRUPTED, ""));
         }
-        let landing = self.project.land(&run.id, Some(&branch.plan.branch), controls)?;
+        let landing = self.project.land(&run.id, Some(&plan.branch), controls)?;
         match landing.unproven {
             Some(proof) => {
                 task.problem =

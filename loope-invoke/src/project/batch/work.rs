@@ -6,7 +6,7 @@ use std::thread;
 
 use loope_core::Progress;
 use loope_core::batch::{
-    BatchRecord, Course, Next, Schedule, Shared, TaskRecord, briefing, files_for, jobs_within,
+    BatchRecord, Course, Next, Plan, Schedule, Shared, TaskRecord, briefing, files_for, jobs_within,
 };
 use loope_core::run::Start;
 use loope_core::tasks::{TaskFile, positions};
@@ -15,7 +15,6 @@ use rustix::process::{Resource, getrlimit};
 use super::builder::Batch;
 use super::jobs::{Job, without_steps};
 use super::news::{BATCHES, News, Writer};
-use super::plan::PlanBranch;
 use crate::error::{Error, Result};
 use crate::session::{Controls, Session};
 use crate::system::now_ms;
@@ -32,17 +31,17 @@ impl Batch {
         (shared, self.flags) = Shared::from_flags(self.flags, began_ms)?;
         let mut file = self.read()?;
         let mut record = BatchRecord::default();
-        let branch = self.plan_branch(&file)?;
-        record.branch = branch.as_ref().map(|it| it.plan.branch.clone());
-        let mut jobs = self.jobs_for(&mut file, branch.as_ref().map(|it| &it.plan), controls)?;
-        let branch = branch.filter(|_| !settings.dry_run && !jobs.is_empty());
+        let plan = self.plan(&file)?;
+        record.branch = plan.as_ref().map(|it| it.branch.clone());
+        let mut jobs = self.jobs_for(&mut file, plan.as_ref(), controls)?;
+        let plan = plan.filter(|_| !settings.dry_run && !jobs.is_empty());
         let name = self.name();
         let reports = self.project.repo.store.make(BATCHES)?;
         let (news, _alone) = Writer::take(&reports, &name)?;
         shared.spent = self.find_earlier_runs(&mut jobs)?;
         self.choose_courses(&mut jobs, controls)?;
-        match &branch {
-            Some(branch) => self.find_landed(&branch.plan, &mut jobs)?,
+        match &plan {
+            Some(plan) => self.find_landed(plan, &mut jobs)?,
             None => self.fix_bases(&mut jobs)?,
         }
         if let Some(remote) = &self.remote {
@@ -56,16 +55,16 @@ impl Batch {
         let usual_pool = self.project.pool()?;
         self.project.kept_workspaces = self.project.kept_workspaces.max(self.jobs.min(jobs.len()));
         let session = self.project.session(&controls, settings);
-        if let Some(branch) = &branch {
-            self.open_branch(&session, &branch.plan, &jobs)?;
+        if let Some(plan) = &plan {
+            self.open_branch(&session, plan, &jobs)?;
         }
-        let work = Work { batch: &self, session: &session, branch: branch.as_ref() };
+        let work = Work { batch: &self, session: &session, plan: plan.as_ref() };
         record.tasks = work.all(&jobs);
         if record.exit_code() == 0 {
             record.review = work.review(&file, &jobs)?;
         }
-        if let Some((remote, branch)) = self.remote.as_ref().zip(branch.as_ref()) {
-            self.push_plan(&session, remote, &branch.plan, &mut record);
+        if let Some((remote, plan)) = self.remote.as_ref().zip(plan.as_ref()) {
+            self.push_plan(&session, remote, plan, &mut record);
         }
         let left = usual_pool.trim().unwrap_or_else(|error| vec![error.to_string()]);
         left.into_iter().for_each(|why| session.warn(why));
@@ -86,7 +85,7 @@ impl Batch {
 struct Work<'a> {
     batch: &'a Batch,
     session: &'a Session<'a>,
-    branch: Option<&'a PlanBranch>,
+    plan: Option<&'a Plan>,
 }
 
 impl Work<'_> {
@@ -149,7 +148,7 @@ impl Work<'_> {
 
     /// It goes through a schedule of its own, so that caps and interrupts hold for it too.
     fn review(self, file: &TaskFile, jobs: &[Job]) -> Result<Option<TaskRecord>> {
-        let Some(PlanBranch { plan, .. }) = self.branch else { return Ok(None) };
+        let Some(plan) = self.plan else { return Ok(None) };
         let job = self.batch.review_job(plan, (file, jobs), self.session.controls)?;
         let Some(job) = job else { return Ok(None) };
         let earlier = job.latest.as_ref().map(|run| run.usage).unwrap_or_default();
@@ -164,8 +163,8 @@ impl Work<'_> {
 
     fn start(self, job: &Job, told: &str) -> Result<Start> {
         let mut start = Start { context: self.batch.project.mask(told), ..job.start.clone() };
-        if let Some(branch) = self.branch.filter(|_| start.given.is_none()) {
-            start.base = self.batch.present_tip(&branch.plan)?;
+        if let Some(plan) = self.plan.filter(|_| start.given.is_none()) {
+            start.base = self.batch.present_tip(plan)?;
         }
         Ok(start)
     }
@@ -177,7 +176,7 @@ impl Work<'_> {
         mut record: TaskRecord,
         told: &str,
     ) -> TaskRecord {
-        let (Self { batch, session, branch }, project) = (self, &self.batch.project);
+        let (Self { batch, session, plan }, project) = (self, &self.batch.project);
         let (id, of_all) = (job.task.id.clone(), session.controls.clone());
         let controls = session.controls.clone().unobserved().observe(move |progress| {
             if !matches!(progress, Progress::Agent { .. }) {
@@ -203,7 +202,7 @@ impl Work<'_> {
             let Error::Halted { id, .. } = &error else { return None };
             project.record(id).ok()
         });
-        if let Some(Err(error)) = branch.map(|it| batch.land_task(it, &mut record, &controls)) {
+        if let Some(Err(error)) = plan.map(|it| batch.land_task(it, &mut record, &controls)) {
             record.problem = Some(project.mask(&format!("not landed: {error}")));
         }
         if let Some(remote) = batch.remote.as_ref().filter(|_| record.landed.is_none()) {

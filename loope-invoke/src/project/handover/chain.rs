@@ -32,9 +32,9 @@ impl Project {
         let (git, own) = (self.repo.git(), result_to_apply(state).map_err(Error::not_now)?);
         let plan = state.start.plan.as_ref().filter(|_| state.start.plan_base.is_some());
         if let Some(plan) = plan
-            && let Some(tip) = git.resolve(&format!("refs/heads/{}", plan.branch))?
+            && let Some(tip) = git.tip(&plan.branch)?
             && let Some(link) = git.read_commit(own)?.and_then(Link::of)
-            && let Some(landed) = self.landed_as(&link, &tip)?
+            && let Some(landed) = self.landed_as(&link, &tip.commit)?
         {
             return Ok(landed);
         }
@@ -45,9 +45,11 @@ impl Project {
     pub(in crate::project) fn landed_form(&self, state: &State) -> Result<Option<Base>> {
         let Some(Landed { branch, commit, .. }) = &state.landed else { return Ok(None) };
         let git = self.repo.git();
-        let (landed, tip) = (git.base(commit)?, git.resolve(&format!("refs/heads/{branch}"))?);
+        let (landed, tip) = (git.base(commit)?, git.tip(branch)?);
         match landed.zip(tip) {
-            Some((landed, tip)) if git.is_ancestor(&landed.commit, &tip)? => Ok(Some(landed)),
+            Some((landed, tip)) if git.is_ancestor(&landed.commit, &tip.commit)? => {
+                Ok(Some(landed))
+            }
             _ => Ok(None),
         }
     }

@@ -1,6 +1,6 @@
 //! Landing a result on a real branch.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{self, Commit, Ending, Link, Merged, Target};
@@ -63,29 +63,31 @@ impl Project {
         }
         let detached = || Error::usage("no branch is checked out", "name one with --into");
         let into = into.or(state.start.destination());
-        let branch =
-            into.map(Into::into).or(project.repo.git().current_branch()?).ok_or_else(detached)?;
+        let branch = match into {
+            Some(branch) => branch.into(),
+            None => project.repo.git().current_branch()?.ok_or_else(detached)?,
+        };
         let session = &project.session(controls, state.settings().clone());
         let mut target =
             RealTarget { project, session, asked: &state, id, branch, commits: Vec::new() };
-        target.tip()?;
-        project.repo.git().identity()?;
-
-        let _turn = target.wait_for_the_turn()?;
         let tip = target.tip()?.commit;
+        project.repo.git().identity()?;
         let chain = project.chain_of(&state, Some(&tip))?;
-        let tip = target.keep_commits(&chain)?.unwrap_or(tip);
-        for link in chain.iter().filter(|link| !link.converged) {
-            if project.landed_as(link, &tip)?.is_none() {
-                return Err(Error::not_now(landing::refusal(id, link, &chain, &target.branch)));
-            }
-        }
-        if let Some(note) = project.left_behind(&chain, &tip)? {
+        let is_a_task = record.plan.is_some() && state.start.destination() == Some(&target.branch);
+        if !is_a_task && let Some(note) = project.left_behind(&chain, &tip)? {
             if record.kind == RunKind::Review && !record.is_whole_plan() {
                 let problem = format!("{} lacks the work that run {id} mends", target.branch);
                 return Err(Error::refused(problem, "name a branch that has it, with --into"));
             }
             session.warn(note);
+        }
+
+        let _turn = target.wait_for_the_turn()?;
+        let tip = target.keep_commits(&chain)?.unwrap_or(tip);
+        for link in chain.iter().filter(|link| !link.converged) {
+            if project.landed_as(link, &tip)?.is_none() {
+                return Err(Error::not_now(landing::refusal(id, link, &chain, &target.branch)));
+            }
         }
         let unproven = match landing::land(&mut target, &chain)? {
             Ending::Landed => None,
@@ -129,13 +131,17 @@ struct RealTarget<'a> {
 
 impl RealTarget<'_> {
     fn wait_for_the_turn(&self) -> Result<Lock> {
-        let dir = Dir::open(&self.project.repo.common_dir)?;
+        let (dir, began) = (Dir::open(&self.project.repo.common_dir)?, Instant::now());
+        let mut has_said = false;
         loop {
             if let Some(turn) = Lock::try_take(&dir, TURN)? {
                 return Ok(turn);
             }
-            self.session.warn_once("waiting for another landing".into());
-            if self.session.cancel.wait(Duration::from_millis(50)) {
+            let is_slow = began.elapsed() > Duration::from_secs(3);
+            if is_slow && !std::mem::replace(&mut has_said, true) {
+                self.session.notice("waiting for another landing");
+            }
+            if self.session.cancel.wait(Duration::from_millis(if is_slow { 50 } else { 5 })) {
                 return Err(Error::refused("interrupted before anything landed", ""));
             }
         }
@@ -162,7 +168,7 @@ impl RealTarget<'_> {
     fn move_to(&mut self, tip: &Base, commit: &CommitId, tree: &TreeId) -> Result<bool> {
         let git = self.project.repo.git();
         let checkout = CheckedOut::find(&self.project.repo, &self.branch)?;
-        if self.tip()? != *tip {
+        if checkout.is_some() && self.tip()? != *tip {
             return Ok(false);
         }
         let mut shown =
@@ -193,7 +199,10 @@ impl RealTarget<'_> {
 
     fn all_landings(&self, link: &Link) -> Result<Vec<Record>> {
         let is_its = |lands: &Lands| lands.commit == *link.commit.id && lands.branch == self.branch;
-        let mut runs = self.project.runs()?.records;
+        // They are newer than their run.
+        let newer =
+            self.project.repo.store.run_ids()?.iter().take_while(|id| **id != link.run).count();
+        let mut runs = self.project.latest_runs(newer)?.records;
         runs.retain(|run| run.lands.as_ref().is_some_and(is_its));
         Ok(runs)
     }
@@ -207,15 +216,13 @@ impl Target for RealTarget<'_> {
     }
 
     fn tip(&mut self) -> Result<Base> {
-        let (git, name) = (self.project.repo.git(), format!("refs/heads/{}", self.branch));
-        let commit = git.run(&["show-ref", "--verify", "--hash", &name]).optional()?;
         let missing = || {
             Error::usage(
                 format!("there is no branch {}", self.branch),
                 "name a local branch that has a commit",
             )
         };
-        commit.map_or(Ok(None), |commit| git.base(&commit))?.ok_or_else(missing)
+        self.project.repo.git().tip(&self.branch)?.ok_or_else(missing)
     }
 
     fn landed_as(&mut self, link: &Link, tip: &Base) -> Result<Option<CommitId>> {

@@ -179,7 +179,10 @@ impl Project {
 
         // Branches outlive their runs, and other worktrees number theirs apart.
         let git = self.repo.git();
-        let branches = git.branches(&["loope/*", "loope-[0-9]*"])?;
+        let branches = match start.merge {
+            None => git.branches(&["loope/*", "loope-[0-9]*"])?,
+            Some(_) => Vec::new(),
+        };
         let floor =
             branches.iter().filter_map(|branch| run_number_of_branch(branch)).max().unwrap_or(0);
         let (folder, lock) = self.repo.store.create_run(&start.name(), floor)?;
@@ -187,7 +190,9 @@ impl Project {
         start.key = self.pin_base(&number, &folder.dir, &start.base)?;
         if let Some(given) = &start.given {
             git.pin(&start.key, "given", &given.tree)?;
-            git.pin(&start.key, "parent", &given.commit)?;
+            if given.commit != start.base.commit {
+                git.pin(&start.key, "parent", &given.commit)?;
+            }
         }
         start.id = folder.id.clone();
 
