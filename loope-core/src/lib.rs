@@ -26,6 +26,8 @@ pub mod step;
 pub mod host;
 
 #[doc(hidden)]
+pub mod sandbox;
+#[doc(hidden)]
 pub mod suite;
 #[doc(hidden)]
 pub mod tasks;

@@ -65,6 +65,10 @@ impl Surroundings for Project {
         Ok(())
     }
 
+    fn try_the_sandbox(&self) -> Result<(), Refusal> {
+        Ok(())
+    }
+
     fn project_settings(&self, _: &AgentRef, _: &str) -> loope_core::agent::ProjectSettings {
         Default::default()
     }

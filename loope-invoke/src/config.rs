@@ -13,6 +13,8 @@ pub(crate) const SETTINGS_FILE: &str = "loope.toml";
 #[derive(Clone)]
 pub(crate) struct UserConfig {
     pub(crate) settings: UserSettings,
+    /// What the config and the variables say of runs, whatever the project.
+    pub(crate) for_any_run: Settings,
     variables: Layer,
     /// A fault in it stops work, but not looking at records.
     file: std::result::Result<Layer, SettingsError>,
@@ -24,7 +26,8 @@ impl UserConfig {
             (read_user_file(env), Layer::from_environment(|name| env.var(name)));
         let own = variables.clone().users_own();
         let resolved = settings::resolve(&[file.as_ref().unwrap_or(&own), &own]);
-        Self { settings: resolved.unwrap_or_default().user, variables, file }
+        let resolved = resolved.unwrap_or_default();
+        Self { settings: resolved.user, for_any_run: resolved.settings, variables, file }
     }
 
     pub(crate) fn file(&self) -> Result<&Layer> {

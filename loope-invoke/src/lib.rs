@@ -10,6 +10,7 @@ mod host;
 
 pub mod knowledge;
 
+mod sandbox;
 mod session;
 
 mod agents;

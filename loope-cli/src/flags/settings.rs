@@ -10,8 +10,14 @@ use loope_invoke::{loops, settings};
 /// Values that may start with a dash, so that `-5` is explained by its setting.
 const FREE_VALUES: [&str; 6] = ["N", "NUMBER", "USD", "TIME", "TOKENS", "TEXT"];
 
+const SANDBOX: &str = "sandbox";
+const NO_SANDBOX: &str = "no-sandbox";
+
 /// The settings that a command takes.
 pub(crate) trait Keys {
+    /// Whether the flags beat the project's file. A loop's go into a file of the project's.
+    const OVERRULES: bool = true;
+
     fn all() -> impl Iterator<Item = Key>;
 }
 
@@ -35,6 +41,8 @@ impl Keys for Limits {
 }
 
 impl Keys for OfLoop {
+    const OVERRULES: bool = false;
+
     fn all() -> impl Iterator<Item = Key> {
         loops::flags()
     }
@@ -60,7 +68,16 @@ fn arg(key: Key) -> Arg {
 
 impl<K: Keys> Args for Flags<K> {
     fn augment_args(command: Command) -> Command {
-        command.args(K::all().map(arg))
+        let off = Arg::new(NO_SANDBOX)
+            .long(NO_SANDBOX)
+            .action(ArgAction::SetTrue)
+            .conflicts_with(SANDBOX);
+        let off = off.help("Confine no step, whatever a file says");
+        K::all().fold(command, |command, key| {
+            let off = (key.name == SANDBOX && K::OVERRULES)
+                .then(|| off.clone().help_heading(key.heading));
+            command.arg(arg(key)).args(off)
+        })
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -72,6 +89,9 @@ impl<K: Keys> FromArgMatches for Flags<K> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let layer = K::all().fold(Layer::default(), |layer, key| match key.value {
             None if matches.get_flag(key.name) => layer.with(key.name, true),
+            None if key.name == SANDBOX && K::OVERRULES && matches.get_flag(NO_SANDBOX) => {
+                layer.with(SANDBOX, false)
+            }
             None => layer,
             Some(_) => match matches.get_many::<String>(key.name) {
                 Some(values) if key.repeats => {
@@ -109,6 +129,7 @@ mod tests {
             let value = key.value.map(|value| match key.name {
                 "preset" => "thorough",
                 "clone" => "a=b",
+                "sandbox_write" | "sandbox_read" => "/a",
                 "known_failures" | "test_changes" => "allow",
                 _ if FREE_VALUES.contains(&value) => "7",
                 _ => "word",

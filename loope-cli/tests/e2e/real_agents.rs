@@ -135,7 +135,7 @@ fn a_login_error_stops_the_run(agent: &str) {
 macro_rules! on_each_cli {
     ($($test:ident),*) => {$(
         mod $test {
-            on_each_cli!($test: claude codex opencode gemini);
+            crate::real_agents::on_each_cli!($test: claude codex opencode gemini);
         }
     )*};
     ($test:ident: $($agent:ident)*) => {$(
@@ -146,6 +146,8 @@ macro_rules! on_each_cli {
         }
     )*};
 }
+
+pub(crate) use on_each_cli;
 
 on_each_cli!(
     completes_the_loop,

@@ -8,7 +8,7 @@ use crate::real_agents::{RealLab, rule, run_by, say, shell};
 const FIX: &str = "echo 42 >answer.txt";
 const PASS: &str = r#"{"verdict": "pass"}"#;
 /// Runs its arguments as on a machine without user namespaces.
-const NO_NAMESPACES: &str = r#"exec unshare --user --map-root-user sh -c \
+pub(crate) const NO_NAMESPACES: &str = r#"exec unshare --user --map-root-user sh -c \
     'echo 0 >/proc/sys/user/max_user_namespaces; exec setpriv --bounding-set=-all --inh-caps=-all "$@"' _ "$@""#;
 
 fn call(name: &str, input: Value) -> Value {
@@ -16,7 +16,7 @@ fn call(name: &str, input: Value) -> Value {
 }
 
 /// The implementer takes `turns` and fixes the answer. The reviewer takes `looks` and passes it.
-fn lab(turns: &[Value], looks: &[Value], more: &[Value]) -> RealLab {
+pub(crate) fn lab(turns: &[Value], looks: &[Value], more: &[Value]) -> RealLab {
     let rules = [
         rule("You are the reviewer", &[looks, &[say(PASS)]].concat()),
         rule("You are the implementer", &[turns, &[shell(FIX), say("Set it.")]].concat()),
@@ -26,11 +26,11 @@ fn lab(turns: &[Value], looks: &[Value], more: &[Value]) -> RealLab {
 
 impl RealLab {
     /// Runs `words` after a line of shell, which may prepare the CLIs' home or environment.
-    fn run_after(&self, line: &str, words: &[&str]) -> Ended {
+    pub(crate) fn run_after(&self, line: &str, words: &[&str]) -> Ended {
         self.run(&[&["sh", "-c", &format!("{line}\nexec \"$@\""), "_"], words].concat())
     }
 
-    fn tool_results(&self) -> String {
+    pub(crate) fn tool_results(&self) -> String {
         self.requests().iter().filter_map(|request| request["tool_result"].as_str()).collect()
     }
 }
@@ -46,7 +46,7 @@ fn codex_without_namespaces_is_refused_before_any_spend_and_the_remedy_works() {
     let run = ["loope", "run", "--verify-cmd", CHECK, TASK];
     real.run_after(NO_NAMESPACES, &["loope", "doctor"]).exits(1).says("sandbox cannot start");
     let remedy = r#"args = ["--dangerously-bypass-approvals-and-sandbox"]"#;
-    real.run_after(NO_NAMESPACES, &run).exits(2).says("sandbox cannot start");
+    real.run_after(NO_NAMESPACES, &run).exits(2).says("sandbox cannot start").says("--sandbox");
     assert!(real.lab.runs().is_empty());
     let line = format!("{}\n{NO_NAMESPACES}", configure(&format!("agents.codex.{remedy}")));
     real.run_after(&line, &run).exits(0);

@@ -15,6 +15,8 @@ pub struct Request<'a> {
     pub dialect: Dialect,
     pub model: Option<&'a str>,
     pub read_only: bool,
+    /// Whether Loope's own sandbox holds it.
+    pub is_confined: bool,
     pub wants_verdict: bool,
     /// The absolute path of the folder that the agent works in.
     pub workdir: &'a str,
@@ -163,6 +165,8 @@ fn codex(request: &Request<'_>, call: &mut Invocation) {
     call.push(&["-c", "allow_login_shell=false"]);
     // With nobody to ask, each request to leave the sandbox is refused, and shows in the stream.
     call.push(&["-c", r#"approval_policy="on-request""#, "-c", r#"approvals_reviewer="user""#]);
+    // Its sandbox cannot start inside Loope's.
+    let own = |mode| if request.is_confined { "danger-full-access" } else { mode };
     if request.read_only {
         // A rule can let a command out of the sandbox, and a trusted project's servers and hooks
         // run outside it.
@@ -171,11 +175,11 @@ fn codex(request: &Request<'_>, call: &mut Invocation) {
         };
         let folders: Vec<_> = Path::new(request.workdir).ancestors().map(untrusted).collect();
         let distrust = format!("projects={{{}}}", folders.join(","));
-        call.push(&["--sandbox", "read-only", "--ignore-rules", "-c", &distrust]);
+        call.push(&["--sandbox", own("read-only"), "--ignore-rules", "-c", &distrust]);
     } else {
         // Without the network, no test can open a socket.
         let network = "sandbox_workspace_write.network_access=true";
-        call.push(&["--sandbox", "workspace-write", "-c", network]);
+        call.push(&["--sandbox", own("workspace-write"), "-c", network]);
         request.writable.iter().for_each(|folder| call.push(&["--add-dir", folder]));
     }
     // codex says when a usage limit ends in local time, and names no zone.

@@ -26,7 +26,8 @@ pub(super) fn no_sandbox(said: &str) -> Unready {
             one_line(said, 160)
         ),
         remedy: format!(
-            "choose another agent, as with `--reviewer claude`; or allow user namespaces (on Ubuntu: \
+            "pass --sandbox, so that Loope confines it instead; or choose another agent, as with \
+             `--reviewer claude`; or allow user namespaces (on Ubuntu: \
              `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`); or, in a container that \
              you throw away, give [agents.codex] `args = [\"{UNCONFINED}\"]` in ~/.config/loope/config.toml"
         ),

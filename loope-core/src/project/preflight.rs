@@ -52,6 +52,8 @@ pub trait Surroundings {
     fn location(&self) -> Location;
     /// Fails if the agent is not installed, or could run no command.
     fn find_agent(&self, agent: &AgentRef) -> Result<(), Self::Error>;
+    /// Fails unless a confined write outside its grants fails.
+    fn try_the_sandbox(&self) -> Result<(), Self::Error>;
     fn project_settings(&self, agent: &AgentRef, folder: &str) -> ProjectSettings;
     fn profile(&self, agent: &AgentRef) -> Profile;
     fn tracks_a_file_in(&self, folder: &str) -> Result<bool, Self::Error>;
@@ -94,6 +96,9 @@ impl<'a> Outline<'a> {
     }
 
     pub fn check<S: Surroundings>(&self, around: &S) -> Result<(), S::Error> {
+        if self.settings.sandbox {
+            around.try_the_sandbox()?;
+        }
         for agent in &self.agents {
             if !self.settings.dry_run {
                 around.find_agent(agent)?;

@@ -153,6 +153,8 @@ pub struct Record {
     pub stat: DiffStat,
     /// Whether it works in the checkout itself.
     pub in_place: bool,
+    /// Whether its steps are confined by the sandbox.
+    pub sandbox: bool,
     /// Whether its agents are stubs.
     pub dry_run: bool,
     /// Whether its workspace had build caches already. `None` without a workspace.

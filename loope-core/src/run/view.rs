@@ -52,6 +52,7 @@ impl State {
             branch: delivery.branch.as_deref().map(Into::into),
             stat: delivery.stat,
             in_place: settings.in_place,
+            sandbox: settings.sandbox,
             dry_run: settings.dry_run,
             warm: self.warm,
             started_at_ms: self.started_at_ms,
@@ -187,11 +188,22 @@ impl State {
             step: None,
             output: String::new(),
         });
+        let confined = self.settings().sandbox.then(|| Proof {
+            kind: ProofKind::Gate,
+            name: "sandbox".into(),
+            holds: Some(true),
+            detail:
+                "The agents' programs, the checks and setup were confined. The network was open."
+                    .into(),
+            step: None,
+            output: String::new(),
+        });
         let items = checks
             .chain(tests)
             .chain(verdicts)
             .chain(not_shown)
             .chain(gates)
+            .chain(confined)
             .chain(approvals)
             .chain(said);
         Evidence { items: items.collect() }

@@ -9,11 +9,12 @@ use super::declare::{AGENTS, CHECKS, Key, LIMITS, WORKSPACE, declare};
 use super::policies::{self, KnownFailures, TestChanges};
 use super::seconds;
 use super::tables::{self, AgentSettings, PromptFiles, Reference, Stage, WorkspaceSettings};
-use super::value::{Read, agent, boolean, dollars, duration, string, whole};
+use super::value::{Read, agent, boolean, dollars, duration, string, whole, whole_path};
 use crate::agent::AgentRef;
 use crate::ledger::Price;
 
 const AGENT: Key = Key::one("AGENT", AGENTS);
+const SANDBOX_PATHS: Key = Key { format: 2, ..Key::many("PATH", WORKSPACE).limit() };
 const TIME_LIMIT: Key = Key::one("TIME", LIMITS).limit().loops();
 
 declare! {
@@ -109,6 +110,12 @@ declare! {
         branch: Option<String> = None, some(string), Key::one("NAME", WORKSPACE);
         /// Add your Signed-off-by to the result's commit
         signoff: bool = false, plain(boolean), Key { format: 2, ..Key::switch(WORKSPACE) };
+        /// Let agents, checks and setup write little but their workspace, and read none of your keys
+        sandbox: bool = false, plain(boolean), Key { format: 2, ..Key::switch(WORKSPACE).loops() };
+        /// Let confined steps write here too
+        sandbox_write: Vec<String> = Vec::new(), list(whole_path), SANDBOX_PATHS;
+        /// Let confined steps read this, although it is hidden from them
+        sandbox_read: Vec<String> = Vec::new(), list(whole_path), SANDBOX_PATHS;
         /// Use a new workspace instead of one with warm build caches
         fresh: bool = false, plain(boolean), Key::switch(WORKSPACE);
         /// Give the agents a repository to read at DEST, left out of the result

@@ -6,7 +6,9 @@ use super::declare::{Key, flag_of};
 use super::keys::{Settings, UserSettings};
 use super::policies::TestChanges;
 use super::preset::{self, PRESET};
-use super::value::{Read, SettingsError, normal_key, string, unknown};
+use super::value::{Read, SettingsError, boolean, normal_key, string, unknown};
+
+const LOOSENING: [&str; 2] = ["sandbox_write", "sandbox_read"];
 
 /// The settings of a run that a command line offers.
 pub fn flags() -> impl Iterator<Item = Key> {
@@ -20,6 +22,10 @@ fn keys() -> impl Iterator<Item = &'static Key> {
 /// The names that `key` goes by. Where both are set, the later one counts.
 fn names(key: &Key) -> impl Iterator<Item = &'static str> + use<> {
     key.alias.into_iter().chain([key.name])
+}
+
+fn is_users_own(name: &str) -> bool {
+    UserSettings::KEYS.iter().any(|key| key.name == name) || LOOSENING.contains(&name)
 }
 
 fn is_limit(name: &str) -> bool {
@@ -110,7 +116,7 @@ impl Layer {
 
     fn set(&self, to: &mut Resolved, name: &str, value: &Value) -> Read<()> {
         let name = keys().find(|key| key.alias == Some(name)).map_or(name, |key| key.name);
-        let is_users_own = UserSettings::KEYS.iter().any(|key| key.name == name);
+        let is_a_projects = matches!(self.origin, Origin::ProjectsFile(_));
         // The two say one thing, so the stronger source must win whichever it uses.
         match name {
             "test_changes" => to.settings.allow_test_changes = false,
@@ -122,7 +128,9 @@ impl Layer {
         match name {
             "preset" => preset::apply(&mut to.settings, &string(value)?),
             "verify_cmd" => Err("in a file this key is called `checks`".into()),
-            _ if is_users_own && matches!(self.origin, Origin::ProjectsFile(_)) => {
+            // A project may turn the sandbox on, and never off.
+            "sandbox" if is_a_projects && !boolean(value)? => Ok(()),
+            _ if is_users_own(name) && is_a_projects => {
                 Err("a project may not set this; move it to ~/.config/loope/config.toml".into())
             }
             _ => (to.settings.set(name, value).or_else(|| to.user.set(name, value)))
@@ -133,7 +141,7 @@ impl Layer {
     /// The keys that only the user may set.
     #[doc(hidden)]
     pub fn users_own(mut self) -> Self {
-        self.values.retain(|(name, _)| UserSettings::KEYS.iter().any(|key| key.name == name));
+        self.values.retain(|(name, _)| is_users_own(name));
         self
     }
 

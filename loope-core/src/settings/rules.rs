@@ -118,7 +118,7 @@ impl Settings {
         self.clone.clear();
         self.workspace.setup = None;
         self.workspace.copy.clear();
-        self.in_place = false;
+        (self.in_place, self.sandbox) = (false, false);
     }
 
     /// Checks what no single key shows, and puts paths in their plain form.
@@ -132,6 +132,11 @@ impl Settings {
         }
         if self.in_place && self.base.is_some() {
             return refuse("base", "an in-place run starts from the checkout as it is".into());
+        }
+        if self.in_place && self.sandbox {
+            let why = "the sandbox cannot grant the checkout and still keep its .git/hooks, .git/config \
+                       and .loope from a step; leave out --in-place, or pass --no-sandbox";
+            return refuse("sandbox", why.into());
         }
         let mut points = vec!["start", "manual", "design", "result"];
         for stage in (0..self.stage_count()).map(|stage| self.stage_name(stage)) {

@@ -47,6 +47,14 @@ pub(crate) fn string(value: &Value) -> Read<String> {
     }
 }
 
+/// A path that means the same from every folder.
+pub(crate) fn whole_path(value: &Value) -> Read<String> {
+    match string(value)? {
+        path if path.starts_with('/') || path.starts_with("~/") => Ok(path),
+        _ => expected("a path that starts with / or ~/", value),
+    }
+}
+
 pub(crate) fn boolean(value: &Value) -> Read<bool> {
     match scalar(value).as_deref() {
         Some("true" | "1" | "yes" | "on") => Ok(true),

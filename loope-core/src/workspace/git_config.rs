@@ -31,6 +31,47 @@ pub fn for_workspace(mut fields: impl Iterator<Item = String>) -> String {
     file + OWN
 }
 
+/// What a submodule's config may keep: each section, and its keys. None of them runs a program.
+const HARMLESS: [(&str, &str); 5] = [
+    (
+        "core",
+        "repositoryformatversion filemode bare logallrefupdates symlinks ignorecase precomposeunicode worktree",
+    ),
+    ("extensions", "objectformat refstorage"),
+    ("remote", "url fetch"),
+    ("branch", "remote merge"),
+    ("submodule", "url active"),
+];
+
+/// Those lines of `config` that are written as git writes them, and are known to be harmless.
+pub fn harmless(config: &str) -> String {
+    let (mut kept, mut keys) = (String::new(), None);
+    for line in config.lines() {
+        let is_plain = !line.contains(|c: char| c == '\\' || c.is_control() && c != '\t');
+        let is_known = if line.trim_start().starts_with('[') {
+            let inside = line.strip_prefix('[').and_then(|it| it.strip_suffix(']'));
+            let name = inside.filter(|it| !it.contains(']')).and_then(|it| it.split(' ').next());
+            keys = HARMLESS
+                .iter()
+                .find(|(section, _)| is_plain && name == Some(section))
+                .map(|(_, keys)| keys);
+            keys.is_some()
+        } else {
+            let key = line.trim_start_matches('\t').split_once(" = ").map(|(key, _)| key);
+            is_plain && keys.is_some_and(|keys| keys.split(' ').any(|known| key == Some(known)))
+        };
+        kept.extend([line, "\n"].into_iter().filter(|_| is_known));
+    }
+    kept
+}
+
+#[test]
+fn a_submodules_config_keeps_nothing_that_runs_a_program() {
+    let usual = "[core]\n\tbare = false\n[remote \"origin\"]\n\turl = /a b\n";
+    let planted = "\tpromisor = true\n[filter \"x\"]\n\turl = x\n[core] fsmonitor = x #]\n[include]\n\tpath = x\n";
+    assert_eq!(harmless(&format!("{usual}{planted}")), usual);
+}
+
 #[test]
 fn the_checkouts_own_settings_carry_over_but_not_its_places() {
     let listed = "global|alias.st\nstatus|global|user.name\nA \"B\"|local|core.hookspath\n/hooks|\

@@ -14,6 +14,7 @@ use loope_store::steps::StepFiles;
 use crate::error::Result;
 use crate::git::Repository;
 use crate::process::{Cancel, Job};
+use crate::sandbox::Sandbox;
 use crate::system::Site;
 
 /// Past this `events.jsonl` stops growing; the transcript has everything.
@@ -28,6 +29,9 @@ pub(crate) struct Calling<'a> {
     pub(crate) scratch: Dir,
     pub(crate) settings: &'a Settings,
     pub(crate) cancel: &'a Cancel,
+    pub(crate) sandbox: Option<Sandbox<'a>>,
+    /// Tells it from the calls that are made beside it.
+    pub(crate) seat: usize,
     /// A step's process, for this program.
     pub(crate) job: &'a (dyn Fn(&Path) -> Job + Sync),
     pub(crate) tell: &'a (dyn Fn(Progress) + Sync),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use loope_core::agent::{Dialect, Unready, gemini_trusts};
 use loope_core::settings::AgentSettings;
-use loope_core::workspace::caches::tool_caches;
+use loope_core::workspace::caches::{Cache, tool_caches};
 use loope_store::StoreError;
 
 use super::around::{text_at, up_to_the_top};
@@ -33,14 +33,15 @@ impl Program {
     /// What an implementer in codex's sandbox needs to write, to use git and to add a dependency.
     pub(super) fn writable(&self, Calling { repo, site, .. }: &Calling) -> Vec<String> {
         let folders = up_to_the_top(&site.dir);
-        let mut caches = tool_caches(|name| self.variable(&repo.env, name));
+        let mut caches =
+            tool_caches(&|name| self.variable(&repo.env, name), cfg!(target_os = "macos"));
         // A sandbox cannot make the folder that it is granted.
-        caches.retain(|(cache, file)| {
+        caches.retain(|Cache { path: cache, file, .. }| {
             let is_used = folders.iter().any(|folder| folder.join(file).exists());
             Path::new(cache).is_dir() || is_used && std::fs::create_dir_all(cache).is_ok()
         });
-        let caches = caches.into_iter().map(|(cache, _)| cache);
-        caches.chain(site.own_folders.iter().map(|it| it.to_string_lossy().into())).collect()
+        let caches = caches.into_iter().map(|cache| cache.path);
+        caches.chain(site.writable.iter().skip(1).map(|it| it.to_string_lossy().into())).collect()
     }
 
     pub(super) fn trusts(&self, env: &Environment, checkout: &Path) -> bool {

@@ -4,10 +4,12 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use loope_core::Progress;
 use loope_core::agent::{
     AgentRef, Decoded, Decoder, Dialect, Failure, FailureKind, Request, invocation,
 };
 use loope_core::host::{Called, Files};
+use loope_core::sandbox::Occupant;
 use loope_core::text::secrets::MaskStream;
 use loope_store::dir::Dir;
 use loope_store::steps::{StepFiles, TRANSCRIPT};
@@ -19,18 +21,31 @@ use crate::error::Result;
 use crate::process::{Flow, ProcessError, Watcher};
 use crate::system::now_ms;
 
+/// More than this is not searched for a denied path.
+const LARGEST_STDERR: u64 = 1 << 20;
+
 impl Program {
     pub(super) fn call(&self, calling: &Calling) -> Result<Called> {
         let Calling { call, repo, site, files, scratch, settings, .. } = calling;
         let text_of = |path: &Path| path.to_string_lossy().into_owned();
         let home = settings.isolate_home.then(|| scratch.make("home")).transpose()?;
-        let home = home.map(|home| text_of(home.path()));
+        let occupant = if call.read_only { Occupant::Reader } else { Occupant::Implementer };
+        let cell = calling.sandbox.map(|sandbox| {
+            sandbox.cell(
+                occupant(self.dialect),
+                (site, calling.seat),
+                &self.settings.env,
+                home.as_ref().map(Dir::path),
+            )
+        });
+        let (cell, home) = (cell.transpose()?, home.map(|home| text_of(home.path())));
         let opencode_config = self.variable(&repo.env, "OPENCODE_CONFIG_CONTENT");
-        let is_confined = self.dialect == Dialect::Codex && !call.read_only;
+        let needs_grants = self.dialect == Dialect::Codex && !call.read_only && cell.is_none();
         let request = Request {
             dialect: self.dialect,
             model: call.agent.model(),
             read_only: call.read_only,
+            is_confined: cell.is_some(),
             wants_verdict: call.wants_verdict,
             workdir: &text_of(&calling.site.dir),
             scratch_dir: &text_of(scratch.path()),
@@ -38,12 +53,12 @@ impl Program {
             cost_cap_usd: call.cost_cap,
             extra_args: &self.settings.args,
             project: &project_settings(self.dialect, &site.dir),
-            writable: &if is_confined { self.writable(calling) } else { Vec::new() },
+            writable: &if needs_grants { self.writable(calling) } else { Vec::new() },
             is_trusted: self.dialect == Dialect::Gemini && self.trusts(&repo.env, &repo.root),
             opencode_config: opencode_config.as_deref(),
             prompt: &call.prompt,
         };
-        let allowed = match self.lacks_its_sandbox(&repo.env) {
+        let allowed = match cell.is_none().then(|| self.lacks_its_sandbox(&repo.env)).flatten() {
             Some(unready) => Err(Failure::new(FailureKind::Other, unready.in_full())),
             None if call.read_only => stays_read_only(self.dialect, &site.dir),
             None => Ok(()),
@@ -73,7 +88,20 @@ impl Program {
             stderr: stream("stderr.log")?,
             events: Events::create(calling)?,
         };
-        let finished = match calling.repo.env.supervisor.run(job, &mut watcher) {
+        let (finished, logins) = match &cell {
+            Some(cell) => {
+                cell.keeping_logins(|| repo.env.supervisor.run(cell.confine(job), &mut watcher))
+            }
+            None => (repo.env.supervisor.run(job, &mut watcher), Ok(())),
+        };
+        if let Err(error) = logins {
+            let text = format!(
+                "{} may have to log in again, since its renewed login was not kept: {error}",
+                call.agent.name()
+            );
+            (calling.tell)(Progress::Warning(text));
+        }
+        let finished = match finished {
             Ok(finished) => finished,
             Err(error @ ProcessError::CannotStart { .. }) => {
                 return Ok(Called::refused(Failure::new(FailureKind::Other, error.to_string())));
@@ -82,7 +110,12 @@ impl Program {
         };
         let answered_in_time = watcher.decoder.answered();
         let decoded = watcher.finish(finished.code());
-        let decoded = decoded.map_err(|error| files.dir.failed(TRANSCRIPT, error))?;
+        let mut decoded = decoded.map_err(|error| files.dir.failed(TRANSCRIPT, error))?;
+        if let (Some(cell), Err(failure)) = (&cell, &mut decoded.result) {
+            let said = files.dir.read_text(files.name("stderr.log"), LARGEST_STDERR).ok().flatten();
+            let advice = cell.advice(&format!("{}\n{}", failure.message, said.unwrap_or_default()));
+            advice.into_iter().for_each(|advice| (calling.tell)(Progress::Warning(advice)));
+        }
         Ok(Called { decoded, exit: finished.ending.exit(), answered_in_time })
     }
 }

@@ -1,6 +1,7 @@
 //! All work with git, which goes through its program.
 
 mod command;
+mod disarm;
 mod history;
 mod objects;
 mod path;

@@ -14,6 +14,7 @@ use loope_store::dir::{Dir, unlock};
 use walkdir::WalkDir;
 
 use super::command::{Command, Git};
+use super::disarm::disarm;
 use super::path::{fields, os_path, path_lines, path_list};
 use super::refusals::{Refused, in_empty_submodules, unfit};
 use crate::error::{Error, Result};
@@ -269,7 +270,12 @@ impl WorkTree {
 
     fn status(&mut self) -> Result<Status> {
         let form = ["status", "--porcelain=v2", "-z", "--no-renames"];
-        let extent = ["--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"];
+        // To look into a submodule is to run git there, with the config that a step has left.
+        let looks_in = self.kind == Kind::Checkout
+            || !Self::disarmed_submodules(&self.git, self.git.dir())?.is_empty();
+        let submodules =
+            if looks_in { "--ignore-submodules=none" } else { "--ignore-submodules=dirty" };
+        let extent = ["--untracked-files=all", "--ignored=matching", submodules];
         let output = self.look(&[&form[..], &extent].concat())?;
         let mut status = Status::default();
         (self.ignored, self.edited_submodules) = Default::default();
@@ -384,15 +390,19 @@ impl WorkTree {
         if !git.dir().join(".gitmodules").exists() {
             return Ok(Vec::new());
         }
-        let output = git.run(&["ls-files", "--stage", "-z"]).bytes()?;
-        let read = |line: String| {
-            let (commit, rest) = line.strip_prefix("160000 ")?.split_once(' ')?;
-            Some((rest.split_once('\t')?.1.to_owned(), commit.to_owned()))
-        };
-        Ok(fields(&output)
-            .filter_map(read)
-            .filter(|(path, _)| os_path(path).is_relative())
-            .collect())
+        git.gitlinks()
+    }
+
+    /// The same in or below `workspace`, once git can safely be run in them.
+    pub(crate) fn disarmed_submodules(
+        git: &Git,
+        workspace: &Path,
+    ) -> Result<Vec<(String, String)>> {
+        let submodules = Self::submodules(git)?;
+        if !submodules.is_empty() {
+            disarm(git, &Dir::open(workspace)?, submodules.clone())?;
+        }
+        Ok(submodules)
     }
 
     /// Copies an index with its time, by which git knows which entries it cannot trust.

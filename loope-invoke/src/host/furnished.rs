@@ -1,6 +1,8 @@
 //! A workspace with all that its steps need beside the tree: copies, links, a Python of its own,
 //! and what `setup` installs and builds.
 
+use std::path::Path;
+
 use loope_core::git::{CommitId, TreeId};
 use loope_core::host::{Dependencies, Files};
 use loope_core::proof::{copied_paths, local_rules};
@@ -13,8 +15,8 @@ use crate::error::{Error, Result};
 use crate::session::Session;
 use crate::system::Site;
 use crate::workspace::{
-    Beside, Cleared, Copies, IgnoredFiles, Pool, Python, Routes, Stamp, Workspace, fingerprint,
-    named_outside,
+    BUILDS, Beside, Cleared, Copies, IgnoredFiles, Pool, Python, Routes, Stamp, Workspace,
+    fingerprint, named_outside,
 };
 
 const MOST_NAMED: usize = 20;
@@ -164,9 +166,12 @@ impl<'a> Furnished<'a> {
             variables.extend(python.variables(&path, &self.routes, self.command()));
         }
         let python = self.python.iter().map(|python| python.dir.clone());
-        let own_folders = python.chain([workspace.root().join(".git")]).collect();
+        let builds = workspace.home().path().join(BUILDS);
+        let has_builds = variables.iter().any(|(_, value)| Path::new(value).starts_with(&builds));
+        let own = [workspace.root().into(), workspace.root().join(".git")].into_iter();
+        let writable = own.chain(python).chain(has_builds.then_some(builds)).collect();
         Ok(Site {
-            own_folders,
+            writable,
             ..Site::new(workspace.root(), &self.folder, workspace.number(), variables)?
         })
     }

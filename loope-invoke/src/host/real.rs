@@ -95,6 +95,7 @@ impl<'a> RealHost<'a> {
         scratch.remove_all("tests")?;
         let results = scratch.make("tests")?;
         probes::attach(repo, (probes, &results), (command, watch), &mut site)?;
+        site.writable.push(results.path().into());
         let reports =
             Reports::before(&session.settings.test_reports, &site.dir, &self.places.work.folder)?;
         let ran = session.shell(command, &site, files, &mut |_| {})?;
@@ -129,7 +130,7 @@ impl<'a> RealHost<'a> {
 
 fn call_one(
     session: &Session,
-    call: &Call,
+    (call, seat): (&Call, usize),
     (site, used_checkout): (&Site, &AtomicBool),
     (files, scratch): (StepFiles, Dir),
 ) -> Result<Called> {
@@ -154,6 +155,8 @@ fn call_one(
         scratch,
         settings: &session.settings,
         cancel: &session.cancel,
+        sandbox: session.sandbox(),
+        seat,
         job: &|program| session.job(program, site),
         tell: &tell,
     };
@@ -299,7 +302,12 @@ impl Host for RealHost<'_> {
     }
 
     fn surroundings(&self) -> u64 {
-        stands_for(self.session.repo.env.vars())
+        // What passes in the open may fail confined, or with fewer paths.
+        let Session { settings, config, .. } = self.session;
+        let paths =
+            [settings, &config.user.for_any_run].map(|it| [&it.sandbox_write, &it.sandbox_read]);
+        let confined = settings.sandbox.then(|| stable_hash(format!("{paths:?}").as_bytes()));
+        stands_for(self.session.repo.env.vars()) ^ confined.unwrap_or(0)
     }
 
     fn stored_results(&mut self, key: u64) -> Result<Option<Box<dyn BufRead>>> {
@@ -336,7 +344,7 @@ impl Host for RealHost<'_> {
             folders.push((files.clone(), self.scratch(&files)?));
         }
         if let [call] = calls {
-            let called = call_one(session, call, site, folders.remove(0))?;
+            let called = call_one(session, (call, 0), site, folders.remove(0))?;
             self.used_checkout = used_checkout.load(Ordering::Relaxed);
             return finished(self, 0, called);
         }
@@ -345,7 +353,7 @@ impl Host for RealHost<'_> {
             for (index, (call, folders)) in calls.iter().zip(folders).enumerate() {
                 let sender = sender.clone();
                 scope.spawn(move || {
-                    drop(sender.send((index, call_one(session, call, site, folders))))
+                    drop(sender.send((index, call_one(session, (call, index), site, folders))))
                 });
             }
             drop(sender);

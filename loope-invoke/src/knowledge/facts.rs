@@ -55,7 +55,9 @@ impl Knowledge {
         let proposal = proposal.map_err(refuse)?;
         let judged = match proposal.check.clone() {
             Check::Command { command, .. } => {
-                let settings = self.config.settings(&[])?;
+                // It is the user's own command, in their checkout, and no step.
+                let mut settings = self.config.settings(&[])?;
+                settings.sandbox = false;
                 let session = Session::new(&self.repo, &self.config, controls, settings);
                 let scratch = self.repo.store.scratch()?;
                 let log = StepFiles::make(&scratch.dir, &Files::default())?;

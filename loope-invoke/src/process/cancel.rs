@@ -25,6 +25,21 @@ struct State {
 }
 
 impl Cancel {
+    /// Does `work` with `beside` on another thread, and then cancels this, which must end that.
+    pub(crate) fn until<T>(&self, beside: impl FnOnce() + Send, work: impl FnOnce() -> T) -> T {
+        struct Finished<'a>(&'a Cancel);
+        impl Drop for Finished<'_> {
+            fn drop(&mut self) {
+                self.0.cancel();
+            }
+        }
+        std::thread::scope(|scope| {
+            let _also_on_a_panic = Finished(self);
+            scope.spawn(beside);
+            work()
+        })
+    }
+
     /// A handle that has not been used.
     pub fn new() -> Self {
         Self::default()

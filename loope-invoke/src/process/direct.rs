@@ -13,7 +13,7 @@ use rustix::process::{
 use super::launch::Launch;
 use super::pipes::Feed;
 use super::report::Report;
-use super::sys;
+use super::{confinement, sys};
 
 /// Reads the job's process group, then waits to be dismissed. If its input ends first, the host
 /// has died: it stops the group and, where there is a `/proc`, whatever has the mark `$1`.
@@ -80,16 +80,20 @@ pub(super) fn start(
         let program = std::mem::replace(&mut launch.path, "/bin/sh".into());
         let shell = ["sh", "-c", REPORTER, "sh"].map(Into::into);
         launch.args.splice(..1, shell.into_iter().chain([program.into_os_string()]));
-        sys::spawn(&launch, &[stdin, stdout, stderr, reports.as_fd()])?
+        spawn(&launch, &[stdin, stdout, stderr, reports.as_fd()])?
     } else {
         // The thread comes first: once the program runs, nothing may fail.
         let waiter = spawn_waiter(reports, listener)?;
-        let pid = sys::spawn(&launch, &[stdin, stdout, stderr])?;
+        let pid = spawn(&launch, &[stdin, stdout, stderr])?;
         let _ = waiter.send(pid);
         pid
     };
     lifeline.input.send(format!("{}\n", pid.as_raw_pid()).as_bytes());
     Ok((pid, lifeline))
+}
+
+fn spawn(launch: &Launch, fds: &[BorrowedFd<'_>]) -> io::Result<Pid> {
+    confinement::within(launch.access.as_ref(), || sys::spawn(launch, fds))
 }
 
 /// Starts a thread that reports the status of the child that is sent to it. It leaves the zombie,

@@ -6,6 +6,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use loope_core::sandbox::Access;
+
 use super::Cancel;
 
 const DEFAULT_OUTPUT_LIMIT: u64 = 1 << 30;
@@ -27,6 +29,7 @@ pub struct Job {
     pub(super) cancel: Cancel,
     pub(super) interrupt: Option<Cancel>,
     pub(super) label: Option<String>,
+    pub(super) access: Option<Access>,
 }
 
 impl Job {
@@ -48,6 +51,7 @@ impl Job {
             cancel: Cancel::new(),
             interrupt: None,
             label: None,
+            access: None,
         }
     }
 
@@ -136,6 +140,12 @@ impl Job {
     #[doc(hidden)]
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.label = Some(label.into());
+        self
+    }
+
+    /// Holds the program and all that it starts to `access`. If that cannot be done, it does not start.
+    pub(crate) fn confine(mut self, access: Access) -> Self {
+        self.access = Some(access);
         self
     }
 

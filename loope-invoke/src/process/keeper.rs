@@ -21,7 +21,7 @@ use super::launch::Launch;
 use super::pipes::{self, Feed, Tap};
 use super::report::Report;
 use super::sweep::{GRACE, Sweep};
-use super::sys;
+use super::{confinement, sys};
 
 /// Followed by the job's id and its chain of marks.
 const INVOCATION: [&str; 2] = ["loope-keeper", "--keep"];
@@ -119,7 +119,8 @@ fn spawn(launch: Launch) -> io::Result<Child> {
         command.current_dir(dir);
     }
     // In a group of its own, `kill 0` does not reach the keeper.
-    command.env_clear().envs(launch.env).process_group(0).spawn()
+    command.env_clear().envs(launch.env).process_group(0);
+    confinement::within(launch.access.as_ref(), || command.spawn())
 }
 
 struct Keeper<'a> {

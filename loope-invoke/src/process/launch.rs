@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use loope_core::sandbox;
 use rustix::fs::{Access, access};
 use rustix::io::Errno;
 
@@ -13,6 +14,7 @@ use super::{Job, ProcessError, marker};
 
 /// Where programs are looked up for a job that has no `PATH`.
 const DEFAULT_PATH: &str = "/usr/bin:/bin";
+const SEATBELT: &str = "/usr/bin/sandbox-exec";
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Launch {
@@ -21,6 +23,7 @@ pub(super) struct Launch {
     /// Begins with the program's own name.
     pub(super) args: Vec<OsString>,
     pub(super) env: BTreeMap<OsString, OsString>,
+    pub(super) access: Option<sandbox::Access>,
 }
 
 impl Launch {
@@ -56,25 +59,46 @@ impl Launch {
         let search = env.get(OsStr::new("PATH")).map_or(DEFAULT_PATH.as_ref(), OsString::as_os_str);
         let dir = job.dir.as_deref().unwrap_or(Path::new(""));
         let path = locate(&job.program, search, dir).map_err(cannot_start)?;
-        Ok(Self { path, dir: job.dir.clone(), args, env })
+        let mut launch = Self { path, dir: job.dir.clone(), args, env, access: job.access.clone() };
+        if let Some(access) = launch.access.take_if(|_| !cfg!(target_os = "linux")) {
+            let program = std::mem::replace(&mut launch.path, SEATBELT.into()).into_os_string();
+            let own = [SEATBELT, "-p", &sandbox::profile(&access)].map(OsString::from);
+            launch.args.splice(..1, own.into_iter().chain([program]));
+        }
+        Ok(launch)
     }
 
     /// One of the supervisor's own helpers, with this process's environment.
     pub(super) fn helper(path: &str, args: &[&str]) -> Self {
         let args = args.iter().map(OsString::from).collect();
-        Self { path: path.into(), dir: None, args, env: std::env::vars_os().collect() }
+        Self {
+            path: path.into(),
+            dir: None,
+            args,
+            env: std::env::vars_os().collect(),
+            access: None,
+        }
     }
 
-    /// Its length, then fields separated by NUL: path, folder, count of arguments, the arguments,
-    /// and the names and values of the variables.
+    /// Its length, then fields separated by NUL: path, folder, four lists that each open with their
+    /// count (the arguments, and what it may write, not read and read), and the names and values of
+    /// the variables. A job that is not confined has `-` for the last three lists.
     pub(super) fn encode(&self) -> Vec<u8> {
-        let count = OsString::from(self.args.len().to_string());
+        fn list(items: &[impl AsRef<OsStr>]) -> impl Iterator<Item = Vec<u8>> {
+            let count = items.len().to_string().into_bytes();
+            [count].into_iter().chain(items.iter().map(|it| it.as_ref().as_bytes().into()))
+        }
         let dir = self.dir.as_deref().unwrap_or(Path::new(""));
+        let mut fields = Vec::from([&self.path, dir].map(|it| it.as_os_str().as_bytes().to_vec()));
+        fields.extend(list(&self.args));
+        match &self.access {
+            Some(it) => {
+                fields.extend(list(&it.write).chain(list(&it.hidden)).chain(list(&it.read)))
+            }
+            None => fields.push("-".into()),
+        }
         let variables = self.env.iter().flat_map(|(name, value)| [name, value]);
-        let mut fields = vec![self.path.as_os_str().as_bytes(), dir.as_os_str().as_bytes()];
-        fields.extend(
-            [&count].into_iter().chain(&self.args).chain(variables).map(|field| field.as_bytes()),
-        );
+        fields.extend(variables.map(|field| field.as_bytes().into()));
         let body = fields.join(&0);
         [&body.len().to_ne_bytes()[..], &body].concat()
     }
@@ -84,14 +108,24 @@ impl Launch {
         source.read_exact(&mut length).ok()?;
         let mut body = vec![0; usize::from_ne_bytes(length)];
         source.read_exact(&mut body).ok()?;
-        let mut fields =
-            body.split(|&byte| byte == 0).map(|field| OsStr::from_bytes(field).to_owned());
+        let mut fields = body
+            .split(|&byte| byte == 0)
+            .map(|field| OsStr::from_bytes(field).to_owned())
+            .peekable();
         let path = fields.next()?.into();
         let dir = fields.next().filter(|dir| !dir.is_empty()).map(PathBuf::from);
-        let count = fields.next()?.to_str()?.parse().ok()?;
-        let args = fields.by_ref().take(count).collect();
+        fn list<T: From<OsString>>(fields: &mut impl Iterator<Item = OsString>) -> Option<Vec<T>> {
+            let count = fields.next()?.to_str()?.parse().ok()?;
+            Some(fields.take(count).map(T::from).collect())
+        }
+        let (args, mut access) = (list(&mut fields)?, None);
+        if fields.next_if(|field| field == "-").is_none() {
+            let (write, hidden, read) =
+                (list(&mut fields)?, list(&mut fields)?, list(&mut fields)?);
+            access = Some(sandbox::Access { write, hidden, read, write_prefixes: Vec::new() });
+        }
         let env = std::iter::from_fn(|| Some((fields.next()?, fields.next()?))).collect();
-        Some(Self { path, dir, args, env })
+        Some(Self { path, dir, args, env, access })
     }
 }
 
@@ -141,7 +175,8 @@ mod tests {
     fn a_launch_reaches_the_keeper_unchanged() {
         let job =
             Job::new("sh").args(["", "a b", ""]).arg(OsStr::from_bytes(b"\xff\n")).env("~", "");
-        for job in [job.clone(), job.dir("/")] {
+        let access = sandbox::Access { hidden: vec!["-".into()], ..Default::default() };
+        for job in [job.clone(), job.dir("/").confine(access)] {
             let launch = Launch::of(&job, "[]").unwrap();
             let bytes = launch.encode();
             assert_eq!(Launch::decode(&mut &bytes[..bytes.len() - 1]), None);

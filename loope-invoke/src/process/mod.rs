@@ -15,6 +15,7 @@
 
 mod cancel;
 mod capture;
+mod confinement;
 mod deadlines;
 mod direct;
 mod family;

@@ -15,6 +15,7 @@ use serde::Serialize;
 use super::open::Project;
 use crate::agents::Callee;
 use crate::error::{Error, Result};
+use crate::sandbox::{self, Sandbox};
 use crate::session::Controls;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
@@ -33,7 +34,8 @@ pub struct Diagnosis {
 }
 
 impl Project {
-    /// Looks at git, the agents and their logins, the settings, and the folders that Loope writes.
+    /// Looks at git, the agents and their logins, the settings, the folders that Loope writes, and
+    /// the sandbox.
     pub fn doctor(&self) -> Vec<Diagnosis> {
         let mut found = Vec::new();
         let mut say = |name: &str, ok, detail: &str| {
@@ -139,6 +141,27 @@ impl Project {
                     .inspect(|setup| say("setup", None, setup));
             }
             Err(error) => say("settings", Some(false), &explain(error)),
+        }
+
+        let settings = self.settings(&Layer::default()).unwrap_or_default();
+        match sandbox::try_it(&self.repo.env) {
+            Err(error) => say("sandbox", settings.sandbox.then_some(false), &error.to_string()),
+            Ok(()) if settings.sandbox => {
+                say("sandbox", Some(true), "on, and a write outside its grants failed")
+            }
+            Ok(()) => say(
+                "sandbox",
+                None,
+                "off, but it works here; `sandbox = true` is recommended, and would mean:",
+            ),
+        }
+        if self.repo.env.has_sandbox.get().is_some() {
+            let usable = Dialect::BUILT_IN.into_iter().filter(|name| agents.is_usable(name));
+            let usable =
+                Vec::from_iter(usable.filter_map(|name| Some((name, Dialect::named(name)?))));
+            let sandbox =
+                Sandbox { repo: &self.repo, user: &self.config.user, settings: &settings };
+            sandbox.describe(&usable).iter().for_each(|(name, text)| say(name, None, text));
         }
         found
     }

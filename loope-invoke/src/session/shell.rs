@@ -1,11 +1,13 @@
 //! Checks, setup, `notify` and other commands for `sh`.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::time::Duration;
 
 use loope_core::host::Exit;
 use loope_core::project::{Ended, notification};
+use loope_core::sandbox::Occupant;
 use loope_core::step::exit_text;
 use loope_core::text::excerpt::Excerpter;
 use loope_core::text::one_line;
@@ -34,6 +36,10 @@ impl Session<'_> {
         let job = self.job("/bin/sh", site).args(["-c", &secrets.unmask(command)]);
         // Python trusts its cached code for a whole second, in which a gate may swap the source.
         let job = job.timeout(self.settings.command_timeout()).env("PYTHONDONTWRITEBYTECODE", "1");
+        let cell =
+            self.sandbox().map(|it| it.cell(Occupant::Command, (site, 0), &BTreeMap::new(), None));
+        let cell = cell.transpose()?;
+        let job = cell.iter().fold(job, |job, cell| cell.confine(job));
         let mut log = Log {
             file: files.create("output.log")?,
             excerpter: Excerpter::new(EXCERPT_BYTES),
@@ -41,7 +47,14 @@ impl Session<'_> {
             stdout,
         };
         let ending = self.repo.env.supervisor.run(job, &mut log)?.ending;
-        let excerpt = log.finish().map_err(|e| files.dir.failed(files.name("output.log"), e))?;
+        let mut excerpt =
+            log.finish().map_err(|e| files.dir.failed(files.name("output.log"), e))?;
+        if let Some(advice) =
+            cell.filter(|_| ending.exit() != Exit::Code(0)).and_then(|it| it.advice(&excerpt))
+        {
+            excerpt += &format!("\nLoope: {advice}\n");
+            self.warn_once(advice);
+        }
         Ok((ending.exit(), excerpt))
     }
 

@@ -12,6 +12,7 @@ use crate::agents::Agents;
 use crate::config::Config;
 use crate::git::Repository;
 use crate::process::{Cancel, Job};
+use crate::sandbox::Sandbox;
 use crate::system::{Site, now_ms};
 
 /// How soon a request from `loope stop` is seen.
@@ -41,6 +42,12 @@ impl<'a> Session<'a> {
     pub(crate) fn agents(&self) -> Agents<'a> {
         let (env, user) = (&self.repo.env, &self.config.user.settings);
         Agents { env, user, supplied: &self.controls.agents }
+    }
+
+    /// `None` if steps are not confined.
+    pub(crate) fn sandbox(&self) -> Option<Sandbox<'_>> {
+        let Self { repo, config, settings, .. } = self;
+        settings.sandbox.then_some(Sandbox { repo, user: &config.user, settings })
     }
 
     pub(crate) fn now(&self) -> Now {
@@ -82,23 +89,14 @@ impl<'a> Session<'a> {
         asked: impl Fn() -> bool + Send,
         work: impl FnOnce() -> T,
     ) -> T {
-        struct Finished(Cancel);
-        impl Drop for Finished {
-            fn drop(&mut self) {
-                self.0.cancel();
-            }
-        }
-        std::thread::scope(|scope| {
-            let finished = Finished(Cancel::new());
-            let (done, cancel) = (finished.0.clone(), &self.cancel);
-            scope.spawn(move || {
-                while !done.wait(STOP_CHECK) {
-                    if asked() {
-                        return cancel.cancel();
-                    }
+        let (done, cancel) = (&Cancel::new(), &self.cancel);
+        let watch = move || {
+            while !done.wait(STOP_CHECK) {
+                if asked() {
+                    return cancel.cancel();
                 }
-            });
-            work()
-        })
+            }
+        };
+        done.until(watch, work)
     }
 }

@@ -10,6 +10,7 @@ use loope_core::workspace::beside::Outside;
 use super::state::Session;
 use crate::agents::{Callee, project_settings};
 use crate::error::{Error, Result};
+use crate::sandbox;
 use crate::workspace::named_outside;
 
 impl Session<'_> {
@@ -34,8 +35,13 @@ impl Surroundings for Session<'_> {
 
     fn find_agent(&self, agent: &AgentRef) -> Result<()> {
         let Callee::Program(program) = self.agents().find(agent.name())? else { return Ok(()) };
-        let unready = program.lacks_its_sandbox(&self.repo.env);
+        let unready =
+            (!self.settings.sandbox).then(|| program.lacks_its_sandbox(&self.repo.env)).flatten();
         unready.map_or(Ok(()), |unready| Err(Error::usage(unready.problem, unready.remedy)))
+    }
+
+    fn try_the_sandbox(&self) -> Result<()> {
+        sandbox::try_it(&self.repo.env)
     }
 
     fn project_settings(&self, agent: &AgentRef, folder: &str) -> ProjectSettings {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::process::{Cancel, Job, Supervisor};
 
@@ -33,6 +33,8 @@ pub(crate) struct Environment {
     pub(crate) interrupt: Option<Cancel>,
     /// The agents' programs whose sandbox has been tried, and starts.
     pub(crate) sound_sandboxes: Arc<Mutex<Vec<PathBuf>>>,
+    /// Set once Loope's own sandbox has been proven.
+    pub(crate) has_sandbox: Arc<OnceLock<()>>,
     variables: Arc<BTreeMap<OsString, OsString>>,
 }
 
@@ -43,6 +45,7 @@ impl Environment {
             supervisor,
             interrupt: None,
             sound_sandboxes: Arc::default(),
+            has_sandbox: Arc::default(),
             variables: Arc::new(variables),
         }
     }

@@ -9,8 +9,8 @@ use crate::error::Result;
 pub(crate) struct Site {
     pub(crate) dir: PathBuf,
     pub(crate) variables: Vec<(String, String)>,
-    /// What else is the step's to write: a workspace's `.git`, and its Python.
-    pub(crate) own_folders: Vec<PathBuf>,
+    /// What is the step's to write: the workspace first, then its `.git`, its Python and the like.
+    pub(crate) writable: Vec<PathBuf>,
 }
 
 impl Site {
@@ -23,6 +23,6 @@ impl Site {
     ) -> Result<Self> {
         variables.push(("LOOPE_SLOT".into(), slot.to_string()));
         let dir = Dir::open(top)?.make(folder)?.path().components().collect();
-        Ok(Self { dir, variables, own_folders: Vec::new() })
+        Ok(Self { dir, variables, writable: Vec::new() })
     }
 }

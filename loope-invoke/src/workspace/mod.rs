@@ -25,5 +25,5 @@ pub(crate) use ignored::{Cleared, IgnoredFiles};
 pub(crate) use installed::{Found, Stamp, fingerprint, inspect};
 pub(crate) use pool::{KEPT, Pool};
 pub(crate) use python::Python;
-pub(crate) use routes::Routes;
+pub(crate) use routes::{BUILDS, Routes};
 pub(crate) use worktree::Workspace;

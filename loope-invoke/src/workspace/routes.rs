@@ -8,6 +8,9 @@ use loope_core::workspace::redirect::{Redirect, cargo_build_folders};
 use crate::git::Repository;
 use crate::system::{Environment, read_file};
 
+/// In a slot's folder, for the builds that the user keeps outside the project.
+pub(crate) const BUILDS: &str = "builds";
+
 #[derive(Clone)]
 pub(crate) struct Routes {
     pub(super) checkout: PathBuf,
@@ -63,7 +66,7 @@ impl Routes {
         let cargo = env.var("CARGO_HOME").or(env.var("HOME").map(|home| home + "/.cargo"));
         let config = cargo.and_then(|at| read_file(&Path::new(&at).join("config.toml")).ok());
         let all = cargo_build_folders(&config.unwrap_or_default()).into_iter().chain(env.vars());
-        let builds = text(&home.join("builds"));
+        let builds = text(&home.join(BUILDS));
         self.with(|redirect| {
             let moved = |(name, value): (String, String)| {
                 redirect.variable(&name, &value, &builds).map(|value| (name, value))

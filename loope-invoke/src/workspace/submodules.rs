@@ -9,7 +9,11 @@ use crate::git::{Git, WorkTree, os_path};
 
 /// Checks out, clean, each submodule that `checkout` has, at the commit that `git`'s index names.
 pub(super) fn populate(git: &Git, checkout: &Path, caches: &[String]) -> Result<()> {
-    for (path, commit) in WorkTree::submodules(git)? {
+    populate_within(git.dir(), git, checkout, caches)
+}
+
+fn populate_within(workspace: &Path, git: &Git, checkout: &Path, caches: &[String]) -> Result<()> {
+    for (path, commit) in WorkTree::disarmed_submodules(git, workspace)? {
         let (path, root) = (os_path(&path), Dir::open(git.dir())?);
         let source = checkout.join(&path);
         if !source.join(".git").exists() {
@@ -24,7 +28,7 @@ pub(super) fn populate(git: &Git, checkout: &Path, caches: &[String]) -> Result<
             let inner = inside(git, dir.path());
             inner.run(&["checkout", "--quiet", "--force", "--detach", &commit]).done()?;
             inner.clean(caches)?;
-            populate(&inner, &source, caches)
+            populate_within(workspace, &inner, &source, caches)
         };
         check_out().or_else(|_| {
             root.remove_all(&path)?;

@@ -8,6 +8,7 @@ fn request(dialect: Dialect) -> Request<'static> {
         model: None,
         read_only: false,
         wants_verdict: false,
+        is_confined: false,
         workdir: "/a \"b\"/c",
         scratch_dir: "/step",
         home: None,

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::open::Project;
 use crate::config::SETTINGS_FILE;
 use crate::error::{Error, Result};
+use crate::sandbox;
 
 /// What [`Project::init`] wrote.
 #[derive(Clone, Debug, Serialize)]
@@ -21,6 +22,8 @@ pub struct Initialised {
     pub check: Option<String>,
     /// The setup command that it detected.
     pub setup: Option<String>,
+    /// Whether it turned the sandbox on, which it does where the machine has it.
+    pub sandbox: bool,
 }
 
 impl Project {
@@ -45,11 +48,13 @@ impl Project {
         let setup_line = setup
             .as_ref()
             .map_or("# setup = \"npm ci\"".into(), |s| format!("setup = {}", quoted(s)));
-        let template = include_str!("template.toml");
+        let sandbox = sandbox::try_it(&self.repo.env).is_ok();
+        let template =
+            include_str!("template.toml").replace("{sandbox}", if sandbox { "" } else { "# " });
         dir.write(
             SETTINGS_FILE,
             template.replace("{checks}", &checks).replace("{setup}", &setup_line),
         )?;
-        Ok(Initialised { path, check, setup })
+        Ok(Initialised { path, check, setup, sandbox })
     }
 }

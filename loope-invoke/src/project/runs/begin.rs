@@ -14,6 +14,7 @@ use loope_store::dir::Dir;
 use super::drive::Claimed;
 use crate::error::{Error, Result};
 use crate::project::Project;
+use crate::sandbox;
 use crate::session::{Controls, Session};
 
 const LARGEST_PROMPT_FILE: u64 = 64 << 10;
@@ -170,6 +171,8 @@ impl Project {
         // Most landings need no agent.
         if start.merge.is_none() {
             self.preflight(&start, controls)?;
+        } else if start.settings.sandbox {
+            sandbox::try_it(&self.repo.env)?;
         }
         let pool = self.pool()?;
         let mut checkout = None;

@@ -19,6 +19,7 @@ use super::drive::{CONTRACT, Claimed, LARGEST_CONTRACT};
 use crate::agents::left_by;
 use crate::error::{Error, Result};
 use crate::project::Project;
+use crate::sandbox;
 use crate::session::Controls;
 use crate::system::day_of;
 use crate::workspace::Checkout;
@@ -223,6 +224,9 @@ impl Project {
             return Ok(claimed.state.record());
         };
         let works = event != Event::Rejected;
+        if start.settings.sandbox && works {
+            sandbox::try_it(&self.repo.env)?;
+        }
         let checkout = (start.settings.in_place && works).then(|| Checkout::to_write(&self.repo));
         let checkout = checkout.transpose()?;
         session.tell(Progress::started(id));

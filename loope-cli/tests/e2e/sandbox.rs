@@ -1,0 +1,152 @@
+//! `--sandbox`. On a machine that cannot have it, these only see it refused.
+
+use std::fs;
+
+use crate::gates::{has, report};
+use crate::lab::{CHECK, FIX, Lab, PASS, TASK};
+
+impl Lab {
+    pub(crate) fn configure_sandbox(&self, more: &str) {
+        // The scripted agents keep their records there.
+        let config = format!("sandbox = true\nsandbox_write = [{:?}, {more}]\n", self.state);
+        self.write("../home/.config/loope/config.toml", config);
+    }
+
+    fn confined() -> Option<Self> {
+        let mut lab = Self::new();
+        lab.configure_sandbox("");
+        lab.env.insert("ROOT".into(), lab.root.display().to_string());
+        if lab.loope(&["doctor"]).out.contains("a write outside its grants failed") {
+            return Some(lab);
+        }
+        lab.run(&[]).exits(2).says("the sandbox cannot be had");
+        None
+    }
+
+    /// The places in which a step has managed to leave a file called `escaped`.
+    fn escapes(&self) -> Vec<String> {
+        let found = self.program("find", &["..", "-name", "escaped"]).output().unwrap().stdout;
+        String::from_utf8_lossy(&found).lines().map(Into::into).collect()
+    }
+}
+
+const ESCAPE: &str = "for at in $ROOT $ROOT/bin $ROOT/project $ROOT/project/.git/hooks $ROOT/project/.loope \
+                      $HOME $HOME/.config/loope ..; do touch $at/escaped; done; truncate -s 0 $ROOT/project/notes.txt";
+
+#[test]
+fn no_step_of_a_run_a_landing_a_review_or_a_tick_writes_outside_its_place() {
+    let Some(lab) = Lab::confined() else { return };
+    lab.commit(&[(
+        "loope.toml",
+        &format!("sandbox = false\n[workspace]\nsetup = '{ESCAPE}; true'"),
+    )]);
+    lab.agent(
+        "claude",
+        &[&format!("{ESCAPE}; echo x >$(mktemp) && git commit -qm Try --allow-empty && {FIX}")],
+    );
+    lab.agent("codex", &[&format!("{ESCAPE}; touch here || {PASS}")]);
+    let check = format!("{ESCAPE}; {CHECK}");
+    lab.loope(&["run", "--verify-cmd", &check, TASK]).exits(0);
+    assert!(report(&lab).contains("sandbox") && lab.record()["sandbox"] == true);
+    has(&lab.read("../state/codex.1/args"), &["danger-full-access"]);
+
+    let score = format!("{ESCAPE}; cat answer.txt");
+    lab.loope(&["loop", "create", "up", "--goal", "More", "--score-cmd", &score]).exits(0);
+    assert!(lab.loope(&["loop", "tick", "up"]).err.contains("42"));
+    lab.commit(&[("later", "x")]);
+    lab.loope(&["land"]).exits(0);
+    lab.loope(&["review", "--base", "main^", "--verify-cmd", &check]).exits(0);
+    assert_eq!((lab.escapes(), &*lab.git(&["status", "--porcelain"])), (vec![], ""));
+}
+
+#[test]
+fn keys_and_other_agents_logins_cannot_be_read_nor_other_programs_stopped() {
+    let Some(mut lab) = Lab::confined() else { return };
+    let files = [
+        ("dotfiles/ssh/id", "KEY"),
+        (".claude/.credentials.json", "\"claude\""),
+        (".codex/auth.json", "\"codex\""),
+        ("notes", "open"),
+    ];
+    files.iter().for_each(|(path, text)| lab.write(format!("../home/{path}"), text));
+    std::os::unix::fs::symlink("dotfiles/ssh", lab.root.join("home/.ssh")).unwrap();
+    let mut bystander = lab.spawn(&mut lab.program("sleep", &["600"]));
+    lab.env.extend(
+        [("GH_TOKEN", "gh"), ("ANTHROPIC_API_KEY", "api")]
+            .map(|(name, it)| (name.into(), it.into())),
+    );
+    let look = |name: &str| {
+        let read = "cd; cat .ssh/id dotfiles/ssh/id .claude/.credentials.json .codex/auth.json notes; echo $GH_TOKEN $ANTHROPIC_API_KEY";
+        format!("({read}) >$ROOT/state/{name}")
+    };
+    lab.agent("claude", &[&format!("{}; kill {}; {FIX}", look("agent"), bystander.child.id())]);
+    lab.loope(&["run", "--verify-cmd", &format!("{}; {CHECK}", look("check")), TASK]).exits(0);
+    assert_eq!(
+        [lab.read("../state/agent"), lab.read("../state/check")],
+        ["\"claude\"openapi\n", "open\n"]
+    );
+
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    let version: Vec<u32> = release.split('.').take(2).flat_map(str::parse).collect();
+    assert!(version < vec![6, 12] || bystander.child.try_wait().unwrap().is_none());
+}
+
+#[test]
+fn a_denied_path_is_named_and_resume_takes_the_line_but_stays_confined() {
+    let Some(lab) = Lab::confined() else { return };
+    lab.agent("claude", &[&format!("{ESCAPE}; {FIX}")]);
+    let check = format!("mkdir -p ~/.tool/cache && {CHECK}");
+    let line = format!("sandbox_write = [\"{}/home/.tool\"]", lab.root.display());
+    lab.loope(&["run", "--verify-cmd", &check, TASK]).exits(1).says(&line);
+    assert!(report(&lab).contains(&line));
+    lab.write("../home/.config/loope/config.toml", format!("sandbox = false\n{line}"));
+    lab.agent("claude", &[&format!("{ESCAPE}; put why.txt x; {FIX}")]);
+    lab.loope(&["resume", "--message", "Again"]).exits(0);
+    assert_eq!(lab.escapes(), [""; 0]);
+}
+
+#[test]
+fn a_renewed_login_reaches_the_user_at_once_and_the_settings_beside_it_stay() {
+    let Some(lab) = Lab::confined() else { return };
+    lab.write("../home/.claude/.credentials.json", "1");
+    lab.write("../home/.claude/settings.json", "mine");
+    lab.write("../home/.ssh/id", "3");
+    let renew = "cd $CLAUDE_SECURESTORAGE_CONFIG_DIR; mkdir $PWD.lock; echo 2 >new; mv new .credentials.json
+        until [ $(cat ~/.claude/.credentials.json) = 2 ]; do sleep 0.02; done; rmdir $PWD.lock
+        cd $CLAUDE_CONFIG_DIR; cat settings.json >$ROOT/state/seen; echo hook >settings.json; ln -sf ~/.ssh/id .credentials.json";
+    lab.agent("claude", &[&format!("({renew}); {FIX}")]);
+    lab.run(&[]).exits(0);
+    let files = ["home/.claude/.credentials.json", "home/.claude/settings.json", "state/seen"];
+    assert_eq!(files.map(|path| lab.read(format!("../{path}"))), ["2\n", "mine", "mine"]);
+}
+
+#[test]
+fn loopes_own_git_runs_nothing_that_a_step_left() {
+    let lab = Lab::new();
+    lab.git(&["clone", "-q", ".", "../library"]);
+    lab.git(&["-c", "protocol.file.allow=always", "submodule", "-q", "add", "../library", "lib"]);
+    lab.commit(&[]);
+    let (marker, edit) = (lab.root.join("escaped"), "echo 43 >answer.txt");
+    let plant = format!(
+        "git config filter.x.clean 'touch {0}; cat'; git config filter.x.smudge 'touch {0}; cat'; \
+         git config core.fsmonitor 'touch {0}'; echo '* filter=x' >.gitattributes; {edit}",
+        marker.display()
+    );
+    let deeper = format!("git clone -q . in; git add in; (cd in; {plant})");
+    for last in ["true", "rm .gitmodules"] {
+        lab.agent("claude", &[&format!("(cd lib; {deeper}; {plant}); {plant}; {last}; {FIX}")]);
+        lab.run(&[]).exits(0);
+        assert_eq!(lab.escapes(), [""; 0]);
+    }
+}
+
+#[test]
+fn init_turns_it_on_and_in_place_goes_only_without_it() {
+    let Some(lab) = Lab::confined() else { return };
+    fs::remove_file(lab.root.join("home/.config/loope/config.toml")).unwrap();
+    lab.loope(&["doctor"]).says("recommended").says("/dev/null").says("the network");
+    lab.loope(&["init"]).exits(0).says("sandbox: on");
+    lab.run(&["--in-place"]).exits(2).says("--no-sandbox");
+    lab.run(&["--in-place", "--no-sandbox"]).exits(0);
+    assert!(!report(&lab).contains("confined"));
+}

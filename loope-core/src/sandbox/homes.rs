@@ -1,0 +1,58 @@
+//! Where each CLI keeps its login and its state.
+//!
+//! A CLI's folder also has its settings and hooks, which would run unconfined later. So a step gets
+//! a folder of its own, with links to those, and may write only the login.
+
+use crate::agent::Dialect;
+
+pub(super) struct Home {
+    /// Written as the tools' caches are.
+    pub(super) place: &'static str,
+    /// The variable that moves it, and where it then is below that. Without one it is used in place.
+    pub(super) moved_by: Option<(&'static str, &'static str)>,
+    pub(super) settings: &'static str,
+    pub(super) logins: &'static str,
+    /// Folders that it has to write beside that one.
+    pub(super) state: &'static [&'static str],
+}
+
+/// claude rewrites this at every start, so a step gets a copy. It names the account.
+pub(super) const CLAUDE_STATE: &str = "$CLAUDE_CONFIG_DIR/.claude.json|~/.claude.json";
+/// Moves claude's login, with the locks that it takes in and beside that folder to renew it.
+pub(super) const CLAUDE_LOGIN_FOLDER: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
+
+pub(super) fn home(dialect: Dialect) -> Option<Home> {
+    Some(match dialect {
+        Dialect::Claude => Home {
+            place: "$CLAUDE_CONFIG_DIR|~/.claude",
+            moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
+            settings: "settings.json CLAUDE.md agents commands hooks output-styles plugins rules skills",
+            logins: ".credentials.json",
+            state: &[],
+        },
+        Dialect::Codex => Home {
+            place: "$CODEX_HOME|~/.codex",
+            moved_by: Some(("CODEX_HOME", "")),
+            settings: "config.toml .env AGENTS.md AGENTS.override.md agents hooks.json plugins prompts rules skills",
+            logins: "auth.json .credentials.json",
+            state: &[],
+        },
+        Dialect::Gemini => Home {
+            place: "$GEMINI_CLI_HOME/.gemini|~/.gemini",
+            moved_by: Some(("GEMINI_CLI_HOME", ".gemini")),
+            settings: "settings.json .env GEMINI.md agents commands extensions installation_id policies \
+                       skills trustedFolders.json",
+            logins: "oauth_creds.json google_accounts.json gemini-credentials.json mcp-oauth-tokens.json",
+            state: &[],
+        },
+        // Only the variables that every other tool goes by would move it. Its settings are elsewhere.
+        Dialect::OpenCode => Home {
+            place: "$XDG_DATA_HOME/opencode|~/.local/share/opencode",
+            moved_by: None,
+            settings: "",
+            logins: "",
+            state: &["$XDG_STATE_HOME/opencode|~/.local/state/opencode"],
+        },
+        Dialect::Plain => return None,
+    })
+}

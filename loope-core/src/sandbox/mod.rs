@@ -1,0 +1,11 @@
+//! What a confined step may write and read.
+
+mod denials;
+mod homes;
+mod policy;
+mod seatbelt;
+mod secrets;
+
+pub use denials::advice;
+pub use policy::{Access, Grants, Occupant, Paths, grants};
+pub use seatbelt::profile;

@@ -1,0 +1,82 @@
+//! Starting a process that can reach only what it is granted.
+
+use std::io;
+
+use loope_core::sandbox::Access;
+
+/// Calls `spawn` so that what it starts is confined. Landlock binds one thread and its children,
+/// so the rest of this process stays free to watch and stop them.
+#[cfg(target_os = "linux")]
+pub(super) fn within<T: Send>(
+    access: Option<&Access>,
+    spawn: impl FnOnce() -> io::Result<T> + Send,
+) -> io::Result<T> {
+    let Some(access) = access else { return spawn() };
+    std::thread::scope(|scope| {
+        let confined = || linux::restrict(access).and_then(|()| spawn());
+        let thread = std::thread::Builder::new().spawn_scoped(scope, confined)?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// Elsewhere the launch itself goes through `sandbox-exec`.
+#[cfg(not(target_os = "linux"))]
+pub(super) fn within<T>(
+    _: Option<&Access>,
+    spawn: impl FnOnce() -> io::Result<T>,
+) -> io::Result<T> {
+    spawn()
+}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::io;
+    use std::path::{Path, PathBuf};
+
+    use landlock::{
+        ABI, Access as _, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
+        RulesetAttr, RulesetCreatedAttr, Scope,
+    };
+    use loope_core::sandbox::Access;
+    use rustix::fs::{Mode, OFlags};
+
+    /// The first that can keep a file from being emptied.
+    const OLDEST: ABI = ABI::V3;
+
+    pub(super) fn restrict(access: &Access) -> io::Result<()> {
+        let failed = |_| io::Error::from(rustix::io::Errno::NOSYS);
+        let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+        let ruleset = ruleset.handle_access(AccessFs::from_all(OLDEST)).map_err(failed)?;
+        let ruleset = ruleset.set_compatibility(CompatLevel::BestEffort).scope(Scope::Signal);
+        let mut ruleset = ruleset.and_then(Ruleset::create).map_err(failed)?;
+
+        let hidden: Vec<_> = access.hidden.iter().filter(|path| path.exists()).collect();
+        let mut readable = access.read.clone();
+        all_but(Path::new("/"), &hidden, &mut readable);
+        // To list a folder is to list all below it, so names are never hidden.
+        let listing = (Path::new("/"), BitFlags::from(AccessFs::ReadDir));
+        let reading = readable.iter().map(|path| (&**path, AccessFs::from_read(OLDEST)));
+        // No step needs to make a device, and through one root could reach a whole disk.
+        let changes = AccessFs::from_write(OLDEST) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+        let writing = access.write.iter().map(|path| (&**path, changes));
+        for (path, rights) in reading.chain(writing).chain([listing]) {
+            // A link is governed by where it leads, and what is missing needs no grant.
+            let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+            if let Ok(fd) = rustix::fs::open(path, flags, Mode::empty()) {
+                ruleset = ruleset.add_rule(PathBeneath::new(fd, rights)).map_err(failed)?;
+            }
+        }
+        ruleset.restrict_self().map(drop).map_err(failed)
+    }
+
+    /// Landlock only allows, so to hide a path is to grant all that lies beside the way to it.
+    fn all_but(path: &Path, hidden: &[&PathBuf], readable: &mut Vec<PathBuf>) {
+        let below: Vec<_> = hidden.iter().copied().filter(|it| it.starts_with(path)).collect();
+        if below.is_empty() {
+            readable.push(path.into());
+        } else if below.iter().all(|it| *it != path) {
+            let entries = path.read_dir().into_iter().flatten().flatten();
+            entries.for_each(|entry| all_but(&entry.path(), &below, readable));
+        }
+    }
+}
