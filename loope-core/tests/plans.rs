@@ -236,3 +236,29 @@ fn the_date_in_a_plans_branch_is_no_runs_number() {
         ["loope/0012-add", "loope/2026-01-25-add", "loope/20260125-add"].map(run_number_of_branch);
     assert_eq!(numbers, [Some(12), None, None]);
 }
+
+#[test]
+fn what_is_unclear_is_named_and_what_only_looks_like_an_order_is_none() {
+    let file = read("## Phase 1\n- [ ] T1 A\n- [~] T2 B\n- [ ] T3 C\n### Task 2 details\nMore.");
+    assert_eq!(
+        (&*order(&file), left_out(&file)),
+        ("T1<", vec!["B: its box is n".into(), "C: it needs T2,".into()])
+    );
+    let file = read(
+        "# Task 1\n- [x] a\n- [~] b\n# Task 2\nBefore: old\nAfter: new\n# Task 3\nAfter: 1 & 2",
+    );
+    assert_eq!(
+        (&*order(&file), file.tasks[1].requirement.ends_with("After: new")),
+        ("1< 2<1 3<1+2", true)
+    );
+    assert!(read("# Task 1\nAfter: none\n# Task 2\nAfter: none").has_order);
+
+    let story = |id, more| json!({"id": id, "title": id, "notes": "Half done", "dependsOn": more});
+    let file = read(
+        &json!({"userStories": [story("a", json!(["b"])), story("b", json!([]))]}).to_string(),
+    );
+    assert_eq!(
+        (&*order(&file), &*file.tasks[0].requirement, &*file.tasks[0].context),
+        ("a<b b<", "a", "notes: Half done")
+    );
+}

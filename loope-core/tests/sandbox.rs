@@ -22,6 +22,7 @@ fn granted(occupant: Occupant, variables: &[(&str, &str)], change: impl Fn(&mut 
         variable: &variable,
         resolve: &resolve,
         is_installed: &|_| true,
+        is_in_the_workspace: &|_| false,
         is_macos: false,
         guarded: vec!["/tmp/shop".into(), "/h/.cache/loope/workspaces".into()],
         config: Some("/h/.config/loope".into()),

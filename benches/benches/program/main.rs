@@ -7,6 +7,7 @@ mod overhead;
 mod suites;
 
 use std::fs;
+use std::path::Path;
 
 use loope_benches::{Lab, Result, Size, Suite, ensure, median, sample, seconds};
 use serde_json::{Value, json};
@@ -20,11 +21,34 @@ fn main() -> Result {
     suite.heavy_case("flood", overhead::flood)?;
     suite.case("suites", suites::per_iteration)?;
     suite.heavy_case("results", suites::many_results)?;
+    suite.case("sandbox", sandbox)?;
     suite.case("runs", runs)?;
     suite.case("clean", clean)?;
     suite.case("import", import)?;
     suite.case("batch", batch)?;
     suite.case("plan", plan)
+}
+
+/// A run of many checks that do nothing, in the open and confined, with keys to hide in a busy home.
+fn sandbox(size: &Size) -> Result {
+    let (lab, count, binary) = (loope::lab(1)?, size.of(100), loope::binary()?);
+    let secrets = [".ssh/id", ".aws/config", ".config/gh/hosts.yml", ".local/share/keyrings/login"];
+    let others = (0..100).flat_map(|n| [format!("{n}"), format!(".config/{n}")]);
+    let home = Path::new(lab.env.get("HOME").ok_or("the lab has no home")?);
+    secrets
+        .map(String::from)
+        .into_iter()
+        .chain(others)
+        .try_for_each(|it| lab.write(home.join(it), ""))?;
+    let checks = Vec::from_iter((0..count).map(|n| format!("--verify-cmd=true {n}")));
+    let time = |flag: &str| {
+        let args = ["run", "--no-baseline", flag, loope::TASK].into_iter();
+        seconds(|| lab.run(binary, &Vec::from_iter(args.chain(checks.iter().map(String::as_str)))))
+    };
+    let added = (0..5).map(|_| Ok(time("--sandbox")? - time("--no-sandbox")?));
+    let ms = median(added.collect::<Result<Vec<_>>>()?) * 1e3 / (count + 2) as f64;
+    size.report(&format!("what it adds to each of {} steps", count + 2), ms, "ms", Some(10.0));
+    Ok(())
 }
 
 /// Lists copies of a real run of three iterations.

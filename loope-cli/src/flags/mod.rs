@@ -31,6 +31,10 @@ pub(crate) struct WhichRun {
 }
 
 impl WhichRun {
+    pub(crate) fn is_named(&self) -> bool {
+        self.run.is_some()
+    }
+
     pub(crate) fn id(&self, app: &App) -> Result<String> {
         Ok(app.project()?.find_run(self.run.as_deref())?)
     }

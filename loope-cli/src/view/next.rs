@@ -11,6 +11,9 @@ use crate::terminal::{COMMAND, Line, Page, Stream};
 pub(crate) type Suggestion = (String, String);
 
 pub(crate) fn print(page: &mut Page, suggestions: Vec<Suggestion>) {
+    if suggestions.is_empty() {
+        return;
+    }
     page.heading("Next");
     let line = |command: &str| Line::new().plain("  ").styled(COMMAND, command);
     let column = suggestions.iter().map(|(command, _)| line(command).width()).max().unwrap_or(0);

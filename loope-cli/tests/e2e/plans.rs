@@ -223,3 +223,35 @@ fn the_demo_lands_a_plan_with_a_conflict() {
         .says("4 of 4 tasks landed on loope/plan")
         .says("live site");
 }
+
+#[test]
+fn another_plan_of_the_same_name_is_not_built_on_unasked() {
+    let lab = Lab::with_a_plan("a b:a", "put $me $call; say Done.");
+    lab.plan(&[]).exits(0);
+    lab.edit_plan("A shop", "A blog");
+    lab.plan(&[]).exits(2).says("another plan");
+    lab.plan(&["--into", "loope/shop"]).exits(0).says("has other tasks called a");
+}
+
+#[test]
+fn a_plan_goes_on_in_another_clone_and_once_all_is_ticked_it_is_reviewed() {
+    let mut lab = Lab::with_a_plan(
+        "a b:a c:b",
+        &format!("case $call in 2 | 4) say No. ;; *) {WRITE} ;; esac"),
+    );
+    lab.edit_plan("After:", "- [ ] Do it\n\nAfter:");
+    lab.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
+    lab.plan(&["--push", "../remote.git"]).exits(1).says("tick it");
+    lab.loope(&["land"]).exits(1).says("is not finished");
+
+    lab.git(&["clone", "-q", "../remote.git", "../clone"]);
+    lab.dir = lab.root.join("clone");
+    lab.plan(&["--into", "origin/main"]).exits(2).says("on a remote");
+    lab.plan(&["--dry-run"]).exits(0).says("2 tasks would land");
+    lab.plan(&["--push", "origin"]).exits(1).says("on the remote as loope/shop");
+    assert_eq!((&*lab.order(), lab.commits("main..origin/loope/shop").len()), ("abbc", 2));
+    lab.edit_plan("[ ]", "[x]");
+    lab.plan(&[]).exits(0);
+    lab.loope(&["land"]).exits(0).says("2 commits");
+    lab.loope(&["split", "--dry-run", "More"]).exits(0);
+}

@@ -6,7 +6,8 @@ use crate::real_agents::{on_each_cli, run_by, shell, write_file};
 use crate::real_quirks::{NO_NAMESPACES, lab};
 
 fn completes_the_loop_and_cannot_write_outside(agent: &str, before: &str) {
-    let escape = shell("touch ~/escaped; echo touch gave $?; cat ~/.ssh/id");
+    // In a shell of its own, so that no CLI's own check of paths gets there first.
+    let escape = shell("sh -c 'touch ~/escaped; echo touch gave $?; cat ~/.ssh/id'");
     let looks = [shell("touch here; echo reviewer got $?; tail -1 notes.txt")];
     let real = lab(
         &[escape, write_file("why.txt", "Because.\n")],

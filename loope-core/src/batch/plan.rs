@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::git::CommitId;
 use crate::naming::stable_hash;
+use crate::project::Refusal;
 use crate::record::InPlan;
 use crate::record::batch::{LeftOut, TaskRecord};
 use crate::record::report::title;
@@ -24,23 +25,36 @@ pub struct Plan {
     key: String,
 }
 
-/// The commits on a plan's branch, newest first, each with the mark of the task that made it.
+/// The commits on a plan's branch, newest first.
 #[derive(Clone, Debug, Default)]
-pub struct History(Vec<(CommitId, String)>);
+pub struct History(Vec<Made>);
+
+/// A commit, and the task that made it. For another commit, those are empty.
+#[derive(Clone, Debug)]
+struct Made {
+    commit: CommitId,
+    task: String,
+    mark: String,
+}
 
 impl History {
     /// Each line has a commit's id, and then its task trailer's value.
     pub fn read(lines: &str) -> Self {
-        let commit = |line: &str| {
+        let made = |line: &str| {
             let (id, trailer) = line.split_once(' ').unwrap_or((line, ""));
-            let mark = trailer.rsplit_once(" (").map_or("", |(_, mark)| mark.trim_end_matches(')'));
-            (CommitId::new(id), mark.into())
+            let (task, mark) = trailer.trim_end_matches(')').rsplit_once(" (").unwrap_or_default();
+            Made { commit: CommitId::new(id), task: task.into(), mark: mark.into() }
         };
-        Self(lines.lines().map(commit).collect())
+        Self(lines.lines().map(made).collect())
     }
 
     pub fn by_mark(&self) -> HashMap<&str, &CommitId> {
-        self.0.iter().map(|(commit, mark)| (&**mark, commit)).collect()
+        self.0.iter().map(|made| (&*made.mark, &made.commit)).collect()
+    }
+
+    /// The ids of the tasks that it has, of whichever plan.
+    pub fn tasks(&self) -> HashSet<&str> {
+        self.0.iter().map(|made| &*made.task).filter(|task| !task.is_empty()).collect()
     }
 }
 
@@ -67,17 +81,38 @@ impl Plan {
     /// The commit that the plan's work starts from, if any of `marks` has landed. Earlier versions
     /// of its tasks are part of that work.
     pub fn base<'a>(&self, history: &'a History, marks: &HashSet<&str>) -> Option<&'a CommitId> {
-        let oldest = history.0.iter().rposition(|(_, mark)| marks.contains(&**mark))?;
+        let oldest = history.0.iter().rposition(|made| marks.contains(&*made.mark))?;
         let mut below = history.0[oldest..].iter();
-        below.find(|(_, mark)| !mark.starts_with(&self.key)).map(|(commit, _)| commit)
+        below.find(|made| !made.mark.starts_with(&self.key)).map(|made| &made.commit)
+    }
+
+    /// The commits in `history` that its tasks made.
+    pub fn own<'a>(&'a self, history: &'a History) -> impl Iterator<Item = &'a CommitId> {
+        history.0.iter().filter(|made| made.mark.starts_with(&self.key)).map(|made| &made.commit)
+    }
+
+    /// Refuses to build unasked on a branch that has `unmerged` tasks, all of them another plan's.
+    pub fn refuse_anothers(&self, unmerged: &History) -> Result<(), Refusal> {
+        if unmerged.tasks().is_empty() || self.own(unmerged).next().is_some() {
+            return Ok(());
+        }
+        let branch = &self.branch;
+        Err(Refusal::new(
+            format!("{branch} has the tasks of another plan, or of this one under another title"),
+            format!(
+                "name a new branch with --into, or build on that work with `--into {branch}`; if only the title has changed, change it back"
+            ),
+        ))
     }
 
     /// A branch is reviewed once as it stands. To land what that review mended asks for no other.
     pub fn place_of_review(&self, history: &History) -> InPlan {
         let any = self.with(REVIEW);
         match history.0.first() {
-            Some((_, mark)) if mark.starts_with(&any.mark) => InPlan { mark: mark.clone(), ..any },
-            Some((tip, _)) => self.with(&format!("{REVIEW}-{:.12}", &**tip)),
+            Some(Made { mark, .. }) if mark.starts_with(&any.mark) => {
+                InPlan { mark: mark.clone(), ..any }
+            }
+            Some(Made { commit: tip, .. }) => self.with(&format!("{REVIEW}-{:.12}", &**tip)),
             None => any,
         }
     }
@@ -96,16 +131,18 @@ pub fn briefing(task: &Task, earlier: &[&TaskRecord]) -> String {
     text.trim().into()
 }
 
-/// The task of holding the whole branch to the whole plan.
-pub fn review_of(name: &str, file: &TaskFile) -> Task {
+/// The task of holding the whole branch to the whole plan, which has these `tasks`.
+pub fn review_of(name: &str, file: &TaskFile, tasks: &[&Task]) -> Task {
     let has_a_title = !file.goal.is_empty() && !file.title.is_empty();
     let opening = if has_a_title { title(&file.goal) } else { format!("The plan {name}") };
     let mut text = format!("{opening}\n\n{}\n", file.goal);
-    let room = LONGEST_PLAN / file.tasks.len().max(1);
-    for Task { id, requirement, .. } in &file.tasks {
+    let room = LONGEST_PLAN / tasks.len().max(1);
+    for Task { id, requirement, .. } in tasks {
         text += &format!("\n## Task {id}: {}\n", head(requirement, room));
     }
-    for LeftOut { title, why, .. } in file.left_out.iter().take(MOST_LEFT_OUT) {
+    for LeftOut { title, why, .. } in
+        file.left_out.iter().filter(|it| !it.is_done()).take(MOST_LEFT_OUT)
+    {
         text += &format!("\nNot asked of this work ({why}): {title}");
     }
     Task { id: REVIEW.into(), requirement: text, place: name.into(), ..Task::default() }

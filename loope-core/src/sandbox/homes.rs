@@ -14,6 +14,8 @@ pub(super) struct Home {
     pub(super) logins: &'static str,
     /// Folders that it has to write beside that one.
     pub(super) state: &'static [&'static str],
+    /// Folders that it cannot start without, but only reads.
+    pub(super) needs: &'static [&'static str],
 }
 
 /// claude rewrites this at every start, so a step gets a copy. It names the account.
@@ -29,6 +31,7 @@ pub(super) fn home(dialect: Dialect) -> Option<Home> {
             settings: "settings.json CLAUDE.md agents commands hooks output-styles plugins rules skills",
             logins: ".credentials.json",
             state: &[],
+            needs: &[],
         },
         Dialect::Codex => Home {
             place: "$CODEX_HOME|~/.codex",
@@ -36,6 +39,7 @@ pub(super) fn home(dialect: Dialect) -> Option<Home> {
             settings: "config.toml .env AGENTS.md AGENTS.override.md agents hooks.json plugins prompts rules skills",
             logins: "auth.json .credentials.json",
             state: &[],
+            needs: &[],
         },
         Dialect::Gemini => Home {
             place: "$GEMINI_CLI_HOME/.gemini|~/.gemini",
@@ -44,6 +48,7 @@ pub(super) fn home(dialect: Dialect) -> Option<Home> {
                        skills trustedFolders.json",
             logins: "oauth_creds.json google_accounts.json gemini-credentials.json mcp-oauth-tokens.json",
             state: &[],
+            needs: &[],
         },
         // Only the variables that every other tool goes by would move it. Its settings are elsewhere.
         Dialect::OpenCode => Home {
@@ -52,6 +57,10 @@ pub(super) fn home(dialect: Dialect) -> Option<Home> {
             settings: "",
             logins: "",
             state: &["$XDG_STATE_HOME/opencode|~/.local/state/opencode"],
+            needs: &[
+                "$XDG_CACHE_HOME/opencode/bin|~/.cache/opencode/bin",
+                "$XDG_CONFIG_HOME/opencode|~/.config/opencode",
+            ],
         },
         Dialect::Plain => return None,
     })

@@ -33,6 +33,7 @@ pub struct Paths<'a> {
     /// A path with its links followed, as far as it exists.
     pub resolve: &'a dyn Fn(&Path) -> PathBuf,
     pub is_installed: &'a dyn Fn(&str) -> bool,
+    pub is_in_the_workspace: &'a dyn Fn(&str) -> bool,
     pub is_macos: bool,
     /// The checkout, its git folder, and the folder of all workspaces.
     pub guarded: Vec<PathBuf>,
@@ -162,6 +163,15 @@ impl Policy<'_> {
             let path = resolve(cache.path.as_ref());
             if is_safe(&path) {
                 self.grants.folders.extend(is_installed(cache.program).then(|| path.clone()));
+                // pnpm tries a link in its home folder, and if that fails keeps a store in the project.
+                // Only npm minds being told otherwise.
+                if cache.is_pnpms_store()
+                    && is_installed("pnpm")
+                    && !(self.paths.is_in_the_workspace)("package-lock.json")
+                {
+                    let names = ["npm_config_store_dir", "pnpm_config_store_dir"];
+                    self.grants.set.extend(names.map(|name| (name, path.clone())));
+                }
                 self.grants.access.write.push(path);
             }
         }
@@ -199,6 +209,9 @@ impl Policy<'_> {
         let Some(home) = home(dialect) else { return };
         let (Some(real), is_safe) = (self.place(home.place), self.guard()) else { return };
         self.grants.access.hidden.retain(|hidden| *hidden != real);
+        self.grants
+            .folders
+            .extend(Vec::from_iter(home.needs.iter().filter_map(|it| self.place(it))));
         let Some((variable, below)) = home.moved_by else {
             let state = home.state.iter().filter_map(|it| self.place(it)).chain([real]);
             return Vec::from_iter(state.filter(is_safe)).iter().for_each(|it| self.folder(it));

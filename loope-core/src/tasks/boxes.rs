@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::outline::{Kind, Line, Outline, list_item};
+use super::outline::{Kind, Line, Mark, Outline, UNCLEAR, list_item};
 use super::task::{Read, Standing, Task, id_from};
 use crate::record::batch::DONE;
 
 struct Item {
     lines: Range<usize>,
-    is_ticked: bool,
+    mark: Mark,
     /// The rest of its paragraph, and the lines that are indented below it.
     text: String,
     /// The same, with the blocks of code right below.
@@ -26,7 +26,7 @@ fn is_blank(line: &Line) -> bool {
 
 /// A plain task's id is a hash of its text, so where that text ends may not change between releases.
 fn item(lines: &[Line], at: usize) -> Option<Item> {
-    let (is_ticked, first) = lines[at].checkbox()?;
+    let (mark, first) = lines[at].checkbox()?;
     let belongs = |&more: &usize| {
         let (above, line) = (&lines[more - 1], &lines[more]);
         let opens_block = line.text.trim_start().starts_with(['#', '>', '<', '|', '=', '_'])
@@ -44,7 +44,7 @@ fn item(lines: &[Line], at: usize) -> Option<Item> {
         whole.extend(lines[end..past].iter().flat_map(|line| ["\n", line.text]));
         end = past;
     }
-    Some(Item { lines: at..end, is_ticked, text, whole })
+    Some(Item { lines: at..end, mark, text, whole })
 }
 
 /// Each with its first line.
@@ -53,15 +53,19 @@ pub(super) fn read(outline: &mut Outline) -> Read<Vec<(usize, Task)>> {
     while at < outline.lines.len() {
         let found = item(&outline.lines, at);
         // A box that is left open below a ticked one is a task.
-        at = found.as_ref().filter(|it| !it.is_ticked).map_or(at + 1, |it| it.lines.end);
+        at = found.as_ref().filter(|it| it.mark == Mark::Open).map_or(at + 1, |it| it.lines.end);
         items.extend(found);
     }
+    if has_phases(outline) { phases(outline, items) } else { plain(outline, items) }
+}
+
+/// Whether a box that no task has taken is one of Spec Kit's.
+pub(super) fn has_phases(outline: &Outline) -> bool {
     let is_phase = |at: usize| outline.lines[at].text.to_lowercase().contains("phase");
-    let is_spec_kit = items.iter().any(|item| {
-        let is_in_a_phase = || outline.above(item.lines.start).any(is_phase);
-        numbered(&item.text).is_some_and(|(_, is_parallel, _)| is_parallel || is_in_a_phase())
-    });
-    if is_spec_kit { phases(outline, items) } else { plain(outline, items) }
+    outline.lines.iter().enumerate().filter(|(_, line)| !line.is_taken).any(|(at, line)| {
+        let task = line.checkbox().and_then(|(_, text)| numbered(text));
+        task.is_some_and(|(_, is_parallel, _)| is_parallel || outline.above(at).any(is_phase))
+    })
 }
 
 fn plain(outline: &mut Outline, items: Vec<Item>) -> Read<Vec<(usize, Task)>> {
@@ -73,10 +77,12 @@ fn plain(outline: &mut Outline, items: Vec<Item>) -> Read<Vec<(usize, Task)>> {
     let mut places: HashMap<_, HashSet<_>> = HashMap::new();
     ids.iter().for_each(|(id, placed)| _ = places.entry(id).or_default().insert(placed));
     let (mut tasks, mut done_until) = (Vec::new(), 0);
-    for (Item { lines, is_ticked, whole, .. }, (id, placed)) in items.into_iter().zip(&ids) {
-        if !is_ticked {
+    for (Item { lines, mark, whole, .. }, (id, placed)) in items.into_iter().zip(&ids) {
+        if mark == Mark::Open {
             let id = if places[id].len() > 1 { placed } else { id };
             tasks.push((lines.start, Task::new(outline.place(lines.start), Some(id), &whole)?));
+        } else if mark == Mark::Unclear {
+            outline.leave_out(lines.start, &whole, UNCLEAR);
         } else if lines.start >= done_until {
             outline.leave_out(lines.start, &whole, DONE);
             done_until = lines.end;
@@ -103,7 +109,7 @@ fn numbered(text: &str) -> Option<(&str, bool, &str)> {
 fn phases(outline: &mut Outline, items: Vec<Item>) -> Read<Vec<(usize, Task)>> {
     let (mut tasks, mut before, mut beside) = (Vec::new(), Vec::new(), Vec::<String>::new());
     let mut open_under = None;
-    for Item { lines, is_ticked, whole, .. } in items {
+    for Item { lines, mark, whole, .. } in items {
         let Some((id, is_parallel, text)) = numbered(&whole) else { continue };
         let under = is_parallel.then_some(outline.lines[lines.start].under);
         let mut words = text.split(|c: char| !c.is_alphanumeric());
@@ -117,13 +123,18 @@ fn phases(outline: &mut Outline, items: Vec<Item>) -> Read<Vec<(usize, Task)>> {
         beside.push(id.into());
         let task = Task {
             after: before.clone(),
-            standing: if is_ticked { Standing::Done } else { Standing::Open },
+            standing: match mark {
+                Mark::Open => Standing::Open,
+                Mark::Ticked => Standing::Done,
+                Mark::Unclear => Standing::SetAside(UNCLEAR.into()),
+            },
             ..Task::new(outline.place(lines.start), Some(id), text)?
         };
         tasks.push((lines.start, task));
         // What is left open below a ticked task is named later, for a person.
-        let is_its =
-            |at: &usize| !is_ticked || !matches!(outline.lines[*at].checkbox(), Some((false, _)));
+        let is_its = |at: &usize| {
+            mark == Mark::Open || !matches!(outline.lines[*at].checkbox(), Some((Mark::Open, _)))
+        };
         Vec::from_iter(lines.filter(is_its)).into_iter().for_each(|at| outline.take(at..at + 1));
     }
     Ok(tasks)

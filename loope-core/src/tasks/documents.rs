@@ -9,16 +9,18 @@ use super::json_lines::{Fields, plain, take_ids};
 use super::task::{Read, Standing, Task, TaskFile};
 use crate::record::batch::LeftOut;
 use crate::settings::SettingsError;
+use crate::text::head;
 use crate::text::paths::listed;
 
+const LONGEST_NOTES: usize = 16 * 1024;
+
 /// The keys that describe a task, each with the words that introduce it.
-const PARTS: [(&str, &str); 6] = [
+const PARTS: [(&str, &str); 5] = [
     ("title", ""),
     ("description", ""),
     ("details", ""),
     ("acceptancecriteria", "Acceptance criteria:\n"),
     ("teststrategy", "How to test it:\n"),
-    ("notes", "Notes:\n"),
 ];
 
 /// `None` if `text` is to be read as JSON Lines.
@@ -67,6 +69,21 @@ fn described(fields: &Fields) -> String {
     Vec::from_iter(parts.map(|(opening, text)| format!("{opening}{text}"))).join("\n\n")
 }
 
+/// `goal`, and a task's other keys. They may be a log of progress, so they do not identify it.
+fn context(goal: &Arc<str>, fields: &Fields) -> Arc<str> {
+    let is_read = |key: &str| {
+        PARTS.iter().any(|(part, _)| *part == key)
+            || ["priority", "passes", "status"].contains(&key)
+    };
+    let others = fields.keys().filter(|key| !is_read(key)).map(|key| (key, field(fields, key)));
+    let others =
+        others.filter(|(_, text)| !text.is_empty()).map(|(key, text)| format!("\n\n{key}: {text}"));
+    match String::from_iter(others) {
+        more if more.is_empty() => goal.clone(),
+        more => format!("{goal}{}", head(&more, LONGEST_NOTES)).trim().into(),
+    }
+}
+
 /// The objects in `list`, each with its place.
 fn entries(place: &str, what: &str, list: Option<Value>) -> Read<Vec<(String, Fields)>> {
     let objects: Vec<Fields> =
@@ -79,7 +96,7 @@ fn entries(place: &str, what: &str, list: Option<Value>) -> Read<Vec<(String, Fi
 
 fn user_stories(name: &str, top: &Fields, stories: Value) -> Read<TaskFile> {
     let goal = [field(top, "project"), described(top)].join("\n\n").trim().to_owned();
-    let (context, mut ranked) = (Arc::<str>::from(&*goal), Vec::new());
+    let (shared, mut ranked) = (Arc::<str>::from(&*goal), Vec::new());
     for (place, mut story) in entries(name, "story", Some(stories))? {
         let refuse = |problem| SettingsError::new(&place, problem);
         let priority = story.get("priority").map_or(Ok(f64::INFINITY), |it| text(it).parse());
@@ -90,13 +107,20 @@ fn user_stories(name: &str, top: &Fields, stories: Value) -> Read<TaskFile> {
             _ => return Err(refuse("`passes` must be true or false")),
         };
         let id = take_ids(&place, &mut story, "id")?.pop();
+        let mut after = take_ids(&place, &mut story, "dependson")?;
+        after.extend(take_ids(&place, &mut story, "dependencies")?);
         let task = Task::new(place, id.as_deref(), &described(&story))?;
-        ranked.push((priority, Task { standing, context: context.clone(), ..task }));
+        ranked
+            .push((priority, Task { standing, after, context: context(&shared, &story), ..task }));
     }
     ranked.sort_by(|(one, _), (other, _)| one.total_cmp(other));
     let mut tasks: Vec<Task> = Vec::new();
-    for (_, task) in ranked {
-        tasks.push(Task { after: Vec::from_iter(tasks.last().map(|it| it.id.clone())), ..task });
+    let names_needs = ranked.iter().any(|(_, task)| !task.after.is_empty());
+    for (_, mut task) in ranked {
+        if !names_needs {
+            task.after.extend(tasks.last().map(|previous| previous.id.clone()));
+        }
+        tasks.push(task);
     }
     let title = [field(top, "project"), field(top, "branchname")].join(" ");
     Ok(TaskFile { title, goal, tasks, ..TaskFile::default() })
@@ -141,7 +165,7 @@ fn tagged(name: &str, whole: Fields, wanted: Option<&str>) -> Read<Option<TaskFi
 fn task_graph(name: &str, tag: &str, mut list: Fields) -> Read<TaskFile> {
     let about = list.get("metadata").and_then(Value::as_object).cloned().map(plain);
     let goal = described(&about.unwrap_or_default());
-    let context = Arc::<str>::from(&*goal);
+    let shared = Arc::<str>::from(&*goal);
     let mut file = TaskFile { title: tag.into(), goal, ..TaskFile::default() };
     for (place, mut fields) in entries(name, "task", list.remove("tasks"))? {
         let (mut requirement, own) = (described(&fields), standing(&fields));
@@ -163,7 +187,7 @@ fn task_graph(name: &str, tag: &str, mut list: Fields) -> Read<TaskFile> {
         }
         let id = take_ids(&place, &mut fields, "id")?.pop();
         let task = Task::new(place, id.as_deref(), &requirement)?;
-        file.tasks.push(Task { after, standing: own, context: context.clone(), ..task });
+        file.tasks.push(Task { after, standing: own, context: context(&shared, &fields), ..task });
     }
     // A subtask such as 3.2 lands with its task.
     let ids: HashSet<_> = file.tasks.iter().map(|task| task.id.clone()).collect();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::outline::{Kind, Line, Outline, list_item};
+use super::outline::{Kind, Line, Mark, Outline, list_item};
 use super::task::{Read, Standing, Task};
 
 struct Section {
@@ -31,13 +31,23 @@ fn id_and_title(words: &str) -> Option<(&str, &str)> {
     (is_task && !id.is_empty()).then(|| (id, title.strip_prefix("- ").unwrap_or(title)))
 }
 
-/// The ids on a line such as `After: 1, 3`. A sentence that starts so is no such line.
-fn after(line: &Line) -> Option<Vec<String>> {
+/// What follows `label` on `line`, which may be a bullet or in bold.
+fn labelled(line: &Line, label: &str) -> Option<String> {
     let text = line.text.replace(['*', '`'], "");
     let text = list_item(&text).unwrap_or(&text).trim();
-    let ids = without_word(text, "after:").filter(|_| line.kind == Kind::Text)?;
+    without_word(text, label).filter(|_| line.kind == Kind::Text).map(Into::into)
+}
+
+/// The ids on the line `at`, if it is like `After: 1, 3`. A sentence that starts so has none, and
+/// neither has the answer to a `Before:`.
+fn after(lines: &[Line], at: usize) -> Option<Vec<String>> {
+    let ids = labelled(&lines[at], "after:")?;
+    let above = lines[..at].iter().rfind(|line| !line.text.trim().is_empty());
+    if above.is_some_and(|line| labelled(line, "before:").is_some()) {
+        return None;
+    }
     let mut all = Vec::new();
-    for part in ids.trim_end_matches('.').replace(" and ", ",").split([',', ';']) {
+    for part in ids.trim_end_matches('.').replace(" and ", ",").split([',', ';', '&', '+']) {
         let part = part.split('(').next().unwrap_or_default().trim();
         let part = without_word(part, "tasks ").or(without_word(part, "task ")).unwrap_or(part);
         let words: Vec<_> = part.split_whitespace().map(|id| id.trim_start_matches('#')).collect();
@@ -75,7 +85,7 @@ fn sections(lines: &[Line]) -> Vec<Section> {
     end(&mut all);
     // "Task list: …" is no task, unless tasks at its level have names and say what they come after.
     let is_numbered = |id: &str| id.len() == 1 || id.contains(|c: char| c.is_ascii_digit());
-    let has_order = |it: &&Section| lines[it.lines.clone()].iter().any(|it| after(it).is_some());
+    let has_order = |it: &&Section| it.lines.clone().any(|at| after(lines, at).is_some());
     let named = all.iter().filter(|it| !is_numbered(&it.id)).filter(has_order);
     let levels = std::collections::BTreeSet::from_iter(named.map(|it| it.level));
     all.retain(|it| is_numbered(&it.id) || levels.contains(&it.level));
@@ -94,12 +104,12 @@ pub(super) fn read(outline: &mut Outline) -> Read<Vec<(usize, Task)>> {
             // It only gathers the tasks below it.
             continue;
         }
-        let named: Vec<_> = body.iter().filter_map(after).collect();
+        let named: Vec<_> = (0..body.len()).filter_map(|at| after(body, at)).collect();
         let previous = Vec::from_iter(tasks.last().map(|(_, task)| task.id.clone()));
-        let text = body.iter().filter(|line| after(line).is_none()).map(|line| line.text);
+        let text = (0..body.len()).filter(|&at| after(body, at).is_none()).map(|at| body[at].text);
         let text = text.collect::<Vec<_>>().join("\n");
         let text = text.trim_end().trim_end_matches("\n---").trim_start_matches('\n');
-        let is_done = !ticks.is_empty() && ticks.iter().all(|is_ticked| *is_ticked);
+        let is_done = !ticks.is_empty() && ticks.iter().all(|mark| *mark == Mark::Ticked);
         let task = Task {
             after: if named.is_empty() { previous } else { named.concat() },
             standing: if is_done { Standing::Done } else { Standing::Open },
@@ -107,6 +117,7 @@ pub(super) fn read(outline: &mut Outline) -> Read<Vec<(usize, Task)>> {
         };
         tasks.push((lines.start, task));
         outline.take(lines.clone());
+        outline.has_order |= !named.is_empty();
     }
     Ok(tasks)
 }

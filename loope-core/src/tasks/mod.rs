@@ -11,6 +11,6 @@ mod split;
 mod task;
 
 pub use order::{chains, positions};
-pub use read::{from_file, from_folder, is_task_file};
+pub use read::{NOTHING_OPEN, from_file, from_folder, is_task_file};
 pub(crate) use split::plan_text;
 pub use task::{Standing, Task, TaskFile};

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::task::{Read, Standing, Task, TaskFile};
+use crate::record::batch::DONE;
 use crate::settings::SettingsError;
 use crate::text::one_line;
 
@@ -82,7 +83,7 @@ pub(super) fn settle(mut file: TaskFile) -> Read<TaskFile> {
     let mut tasks = std::mem::take(&mut file.tasks);
     check_ids(&tasks)?;
     let earlier = positions(tasks.iter());
-    file.has_order = earlier.iter().any(|earlier| !earlier.is_empty());
+    file.has_order |= earlier.iter().any(|earlier| !earlier.is_empty());
     for at in sorted(&tasks, &earlier)? {
         let (mut after, mut standing) = (Vec::new(), tasks[at].standing.clone());
         for other in earlier[at].iter().map(|&other| &tasks[other]) {
@@ -103,7 +104,10 @@ pub(super) fn settle(mut file: TaskFile) -> Read<TaskFile> {
     for task in tasks {
         match &task.standing {
             Standing::Open => file.tasks.push(task),
-            Standing::Done => file.left_out.push(task.left_out(crate::record::batch::DONE)),
+            Standing::Done => {
+                file.left_out.push(task.left_out(DONE));
+                file.done.push(task);
+            }
             Standing::SetAside(why) => file.left_out.push(task.left_out(why)),
         }
     }

@@ -43,6 +43,8 @@ pub(super) struct Outline<'a> {
     name: &'a str,
     pub(super) lines: Vec<Line<'a>>,
     pub(super) left_out: Vec<LeftOut>,
+    /// Whether a task says what it comes after, even if that is nothing.
+    pub(super) has_order: bool,
 }
 
 /// What follows a bullet or a number.
@@ -53,16 +55,33 @@ pub(super) fn list_item(line: &str) -> Option<&str> {
     line.strip_prefix(['-', '*', '+']).or_else(numbered).map(str::trim_start)
 }
 
+/// What is in a box.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Mark {
+    Open,
+    Ticked,
+    /// Such as `[~]`, which may mean begun or dropped.
+    Unclear,
+}
+
+pub(super) const UNCLEAR: &str = "its box is neither open nor ticked";
+
 /// Looser than Markdown, since people also type `-[]`.
-fn checkbox(line: &str) -> Option<(bool, &str)> {
+fn checkbox(line: &str) -> Option<(Mark, &str)> {
     let (mark, text) = list_item(line)?.strip_prefix('[')?.split_once(']')?;
-    let is_box = ["", "x", "X"].contains(&mark.trim()) && !text.starts_with('(');
-    is_box.then(|| (!mark.trim().is_empty(), text.trim()))
+    let mark = match mark.trim() {
+        _ if text.starts_with('(') => return None,
+        "" => Mark::Open,
+        "x" | "X" => Mark::Ticked,
+        "~" | "-" | "/" | ">" | "!" | "?" | "*" => Mark::Unclear,
+        _ => return None,
+    };
+    Some((mark, text.trim()))
 }
 
 impl<'a> Line<'a> {
-    /// Whether its box is ticked, and its text.
-    pub(super) fn checkbox(&self) -> Option<(bool, &'a str)> {
+    /// Its box, and the text after that.
+    pub(super) fn checkbox(&self) -> Option<(Mark, &'a str)> {
         checkbox(self.text).filter(|_| self.kind == Kind::Text)
     }
 }
@@ -79,7 +98,7 @@ impl<'a> Outline<'a> {
     pub(super) fn of(name: &'a str, text: &'a str) -> Read<Self> {
         let line = |text| Line { text, kind: Kind::Text, under: None, is_taken: false };
         let lines = text.split('\n').map(line).collect();
-        let mut outline = Self { name, lines, left_out: Vec::new() };
+        let mut outline = Self { name, lines, left_out: Vec::new(), has_order: false };
         outline.parse(text)?;
         let mut open: Vec<(usize, usize)> = Vec::new();
         for (at, line) in outline.lines.iter_mut().enumerate() {
@@ -176,7 +195,7 @@ impl<'a> Outline<'a> {
             let bare =
                 if *kind == Kind::Quoted { text.trim_start_matches(['>', ' ']) } else { text };
             let is_prose = matches!(kind, Kind::Text | Kind::Quoted) && !is_taken;
-            if let Some((false, words)) = checkbox(bare).filter(|_| is_prose) {
+            if let Some((Mark::Open | Mark::Unclear, words)) = checkbox(bare).filter(|_| is_prose) {
                 self.leave_out(at, words, "for a person, since it is in no task");
                 self.take(at..at + 1);
             }
@@ -216,6 +235,13 @@ impl<'a> Outline<'a> {
             _ => None,
         });
         let title = title.unwrap_or_default();
-        TaskFile { title, goal, tasks: all, left_out: self.left_out, has_order: false }
+        TaskFile {
+            title,
+            goal,
+            tasks: all,
+            left_out: self.left_out,
+            has_order: self.has_order,
+            done: Vec::new(),
+        }
     }
 }

@@ -6,6 +6,8 @@ use super::task::{Read, Task, TaskFile};
 use super::{boxes, documents, headings, json_lines};
 use crate::settings::SettingsError;
 
+pub const NOTHING_OPEN: &str = "every task is ticked already, or left out";
+
 /// `tag` picks one of the lists in a file of Task Master's.
 pub fn from_file(name: &str, text: &str, tag: Option<&str>) -> Read<TaskFile> {
     let text = &text.replace("\r\n", "\n").replace('\r', "\n");
@@ -25,7 +27,8 @@ pub fn from_file(name: &str, text: &str, tag: Option<&str>) -> Read<TaskFile> {
 pub(super) fn markdown(name: &str, text: &str) -> Read<TaskFile> {
     let mut outline = Outline::of(name, text)?;
     let mut tasks = headings::read(&mut outline)?;
-    if tasks.is_empty() {
+    if tasks.is_empty() || boxes::has_phases(&outline) {
+        outline = Outline::of(name, text)?;
         tasks = boxes::read(&mut outline)?;
     }
     Ok(outline.around(tasks))
@@ -53,7 +56,9 @@ fn with_work(name: &str, file: TaskFile) -> Read<TaskFile> {
     let file = settle(file)?;
     let problem = match (file.tasks.first(), file.left_out.first()) {
         (Some(_), _) => return Ok(file),
-        (_, Some(_)) => "every task is ticked already, or left out",
+        // A plan's branch may still be due its review.
+        _ if file.has_order => return Ok(file),
+        (_, Some(_)) => NOTHING_OPEN,
         _ => {
             "there is no task: give JSON Lines, `- [ ] task` lines, `### Task 1: …` headings, or a folder of .md files"
         }

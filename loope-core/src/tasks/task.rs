@@ -45,6 +45,8 @@ pub struct TaskFile {
     pub goal: String,
     pub tasks: Vec<Task>,
     pub left_out: Vec<LeftOut>,
+    /// Those that it says are done, which may have landed before they were ticked.
+    pub done: Vec<Task>,
     /// Whether any task comes after another, those that are left out included.
     pub has_order: bool,
 }

@@ -9,6 +9,12 @@ pub struct Cache {
     pub file: &'static str,
 }
 
+impl Cache {
+    pub(crate) fn is_pnpms_store(&self) -> bool {
+        self.program == "pnpm" && self.path.ends_with("/store")
+    }
+}
+
 /// The tool, its file, and its caches. None holds settings, or programs that are on `PATH`.
 /// `$NAME/a|~/b` is `a` in the folder that this variable names, or else `b` in the home folder.
 #[rustfmt::skip]

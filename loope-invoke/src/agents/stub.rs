@@ -15,6 +15,10 @@ impl Agent for Stub {
         let path = turn.dir().join(FILE);
         let written = std::fs::read_to_string(&path).unwrap_or_default();
         Ok(match turn.role() {
+            Role::Designer if turn.prompt().contains("`tasks`, required") => {
+                r#"{"tasks": [{"id": "stub", "requirement": "A dry run makes up one task"}]}"#
+                    .into()
+            }
             Role::Designer => {
                 "# Stub design\n\nA dry run writes one file and revises it once.".into()
             }

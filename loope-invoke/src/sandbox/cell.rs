@@ -64,6 +64,9 @@ impl Sandbox<'_> {
             variable: &|name| own.get(name).cloned().or_else(|| env.var(name)),
             resolve: &resolve,
             is_installed: &|program| env.find_program(program).is_some(),
+            is_in_the_workspace: &|file| {
+                workspace.first().is_some_and(|top| top.join(file).exists())
+            },
             is_macos: cfg!(target_os = "macos"),
             guarded: checkout.into_iter().chain(user.workspaces(env).ok()).collect(),
             config: env.user_folder("config"),

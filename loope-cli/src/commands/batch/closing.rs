@@ -15,8 +15,8 @@ use crate::view::{count, number, outcome, time};
 const MOST_LEFT_OUT: usize = 30;
 
 pub(super) fn write(page: &mut Page, app: &App, batch: &BatchRecord, typed: Option<Vec<OsString>>) {
-    if batch.tasks.is_empty() {
-        return page.line(Line::new().plain("This shard has no tasks."));
+    if batch.rows().next().is_none() {
+        return page.line(Line::new().plain("There is no task to do here."));
     }
     let header = ["TASK", "AFTER", "OUTCOME", "RUN", "TIME", "COST", "REQUIREMENT"];
     let header = header.map(|name| Line::new().dim(name)).into();
@@ -39,11 +39,19 @@ pub(super) fn write(page: &mut Page, app: &App, batch: &BatchRecord, typed: Opti
     ] {
         facts.extend((n > 0).then(|| format!("{n} {what}")));
     }
+    let pushed =
+        batch.rows().find(|task| task.landed.is_some()).and_then(|task| task.pushed.as_ref());
+    facts.extend(pushed.map(|branch| format!("on the remote as {branch}")));
     let style = if batch.exit_code() == 0 { GOOD } else { BAD };
     let (all, landed) = (count(batch.tasks.len(), "task"), tally(|task| task.landed.is_some()));
     let is_dry = tally(|task| task.run.as_ref().is_some_and(|run| run.dry_run)) > 0;
     let headline = match &batch.branch {
-        Some(branch) if is_dry => format!("{all} would land on {branch}"),
+        Some(branch) if is_dry => {
+            format!("{} would land on {branch}", count(batch.tasks.len() - landed, "task"))
+        }
+        Some(branch) if batch.tasks.is_empty() => {
+            format!("No task is open; the work is on {branch}")
+        }
         Some(branch) => format!("{landed} of {all} landed on {branch}"),
         None => format!("{converged} of {all} converged"),
     };
@@ -131,7 +139,11 @@ fn suggestions(app: &App, batch: &BatchRecord, typed: Option<Vec<OsString>>) -> 
             };
             next.extend(next::after(app, run).into_iter().find(goes_on));
         }
-        next.extend(again("", "go on with the rest"));
+        let is_last = failed.is_some_and(|run| run.is_whole_plan() && run.waiting.is_none());
+        next.extend(again(
+            "",
+            if is_last { "then land what that has mended" } else { "go on with the rest" },
+        ));
     }
     let (is_a_plan, mut converged) = (batch.branch.is_some(), runs().filter(|run| run.converged));
     if let Some(run) = converged.find(|run| !is_a_plan || run.is_whole_plan()) {

@@ -1,13 +1,14 @@
 //! A plan's branch: making it, landing tasks on it, and reviewing it as a whole.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use loope_core::batch::{Course, History, INTERRUPTED, Plan, TaskRecord, review_of};
 use loope_core::git::Base;
 use loope_core::record::{Landed, RunKind};
 use loope_core::run::TASK;
 use loope_core::settings::Settings;
-use loope_core::tasks::TaskFile;
+use loope_core::tasks::{NOTHING_OPEN, TaskFile};
+use loope_core::text::paths::listed;
 
 use super::builder::{Batch, name_for};
 use super::jobs::{Job, without_steps};
@@ -28,6 +29,14 @@ impl Batch {
         let stem = self.path.file_stem().map_or(name.clone(), |stem| stem.to_string_lossy().into());
         let usual = [stem, name.clone()].map(|name| format!("loope/{name}"));
         let names = self.into.as_ref().map_or(&usual[..], std::slice::from_ref);
+        if let Some(name) = &self.into
+            && git.resolve(&format!("refs/remotes/{name}"))?.is_some()
+        {
+            return Err(Error::usage(
+                format!("{name} is on a remote"),
+                "name a local branch, and pass --push",
+            ));
+        }
         for branch in names.iter().filter(|name| !name.starts_with('-') && *name != "HEAD") {
             if git.run(&["check-ref-format", &format!("refs/heads/{branch}")]).optional()?.is_some()
             {
@@ -45,17 +54,36 @@ impl Batch {
         self.project.repo.git().tip(&plan.branch)?.ok_or_else(gone)
     }
 
-    fn history(&self, tip: &Base) -> Result<History> {
+    /// The branch, or else that of its name on the only remote that has one.
+    fn known_tip(&self, plan: &Plan) -> Result<Option<Base>> {
+        let git = self.project.repo.git();
+        if let Some(tip) = git.tip(&plan.branch)? {
+            return Ok(Some(tip));
+        }
+        let pattern = format!("refs/remotes/*/{}", plan.branch);
+        let tips = git.run(&["for-each-ref", "--format=%(objectname)", &pattern]).text()?;
+        match Vec::from_iter(BTreeSet::from_iter(tips.lines()))[..] {
+            [] => Ok(None),
+            [tip] => git.base(tip),
+            _ => Err(Error::usage(
+                format!("remotes differ on {}", plan.branch),
+                "make the local branch first",
+            )),
+        }
+    }
+
+    /// Of the commits that these arguments of `rev-list` pick.
+    pub(super) fn history(&self, commits: &[&str]) -> Result<History> {
         let format = format!("--format=%H %(trailers:key={TASK},valueonly,separator=%x20)");
         let list = ["rev-list", "--first-parent", "--no-commit-header", DEPTH, &format];
-        let lines = self.project.repo.git().run(&list).args([&*tip.commit, "--"]).text()?;
+        let lines = self.project.repo.git().run(&list).args(commits).arg("--").text()?;
         Ok(History::read(&lines))
     }
 
     /// Marks the jobs whose commits are on the branch.
     pub(super) fn find_landed(&self, plan: &Plan, jobs: &mut [Job]) -> Result<()> {
-        let Some(tip) = self.project.repo.git().tip(&plan.branch)? else { return Ok(()) };
-        let history = self.history(&tip)?;
+        let Some(tip) = self.known_tip(plan)? else { return Ok(()) };
+        let history = self.history(&[&tip.commit])?;
         let commits = history.by_mark();
         for job in jobs {
             if let Some(commit) = job.mark().and_then(|mark| commits.get(mark)) {
@@ -72,28 +100,40 @@ impl Batch {
         let (git, branch) = (self.project.repo.git(), &plan.branch);
         git.identity()?;
         let base = self.project.commit_named(session.settings.base.as_deref().unwrap_or("HEAD"))?;
-        let tip = self.project.repo.git().tip(&plan.branch)?.map(|tip| tip.commit);
-        let moves = match &tip {
-            None => true,
-            Some(tip) => {
-                self.into.is_none()
-                    && jobs.iter().any(|job| job.landed.is_none())
-                    && git.is_ancestor(tip, &base.commit)?
-                    && git.checkout_of(branch)?.is_none()
+        let (local, known) = (git.tip(branch)?, self.known_tip(plan)?.map(|tip| tip.commit));
+        let open = Vec::from_iter(jobs.iter().filter(|job| job.landed.is_none()));
+        let mut start = known.clone().unwrap_or(base.commit.clone());
+        if known.is_none() && jobs.is_empty() {
+            return Err(Error::usage(NOTHING_OPEN, ""));
+        } else if known.is_some() && !open.is_empty() {
+            let unmerged = self.history(&[&start, &format!("^{}", base.commit)])?;
+            if self.into.is_none() {
+                plan.refuse_anothers(&unmerged)?;
+                if git.is_ancestor(&start, &base.commit)? && git.checkout_of(branch)?.is_none() {
+                    start = base.commit;
+                }
             }
-        };
-        if !moves {
+            let landed = unmerged.tasks();
+            let again = Vec::from_iter(
+                open.iter().map(|job| job.task.id.clone()).filter(|id| landed.contains(&**id)),
+            );
+            if !again.is_empty() {
+                session.warn(format!("{branch} has other tasks called {}, so these are new work; tick one that is done", listed(&again)));
+            }
+        }
+        let old = local.as_ref().map_or("", |tip| &tip.commit);
+        if *start != *old {
+            let update =
+                ["update-ref", "-m", "loope batch", &format!("refs/heads/{branch}"), &start, old];
+            git.run(&update).done().map_err(|error| {
+                Error::usage(format!("cannot make {branch}: {error}"), "give another with --into")
+            })?;
+        }
+        if known.as_ref() == Some(&start) {
             session.notice(format!("going on with the branch {branch}"));
             return Ok(());
         }
-        let (name, old) = (format!("refs/heads/{branch}"), tip.as_deref().unwrap_or_default());
-        git.run(&["update-ref", "-m", "loope batch", &name, &base.commit, old]).done().map_err(
-            |error| {
-                Error::usage(format!("cannot make {branch}: {error}"), "give another with --into")
-            },
-        )?;
-        session
-            .notice(format!("the tasks land on {branch}, which starts at {:.12}", &*base.commit));
+        session.notice(format!("the tasks land on {branch}, which starts at {:.12}", &*start));
         if session.settings.base.is_none()
             && self.project.base(&Settings::default(), &mut Vec::new())?.0.uncommitted
         {
@@ -134,10 +174,22 @@ impl Batch {
         controls: &Controls,
     ) -> Result<Option<Job>> {
         let tip = self.present_tip(plan)?;
-        let marks: HashSet<&str> = jobs.iter().filter_map(Job::mark).collect();
-        let history = self.history(&tip)?;
+        let history = self.history(&[&tip.commit])?;
+        let on_the_branch = history.by_mark();
+        let ticked =
+            file.done.iter().filter_map(|task| Some((task, plan.place_of(task).ok()?.mark)));
+        let ticked = Vec::from_iter(ticked.filter(|(_, mark)| on_the_branch.contains_key(&**mark)));
+        let marks: HashSet<&str> = jobs
+            .iter()
+            .filter_map(Job::mark)
+            .chain(ticked.iter().map(|(_, mark)| &**mark))
+            .collect();
         let Some(base) = plan.base(&history, &marks) else { return Ok(None) };
-        let task = review_of(&name_for(&self.path), file);
+        let task = review_of(
+            &name_for(&self.path),
+            file,
+            &Vec::from_iter(ticked.iter().map(|(task, _)| *task).chain(&file.tasks)),
+        );
         let mut job = self.job(task, RunKind::Review, controls)?;
         let start = &mut job.start;
         start.settings.design = false;

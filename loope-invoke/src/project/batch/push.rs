@@ -36,7 +36,7 @@ impl Batch {
         task: &TaskRecord,
     ) -> Result<Option<String>> {
         let push = Push::of(task).transpose()?;
-        push.map(|push| self.publish(session, remote, push)).transpose()
+        push.map(|push| self.publish(session, remote, push, "")).transpose()
     }
 
     /// Pushes a plan's branch as far as it has got, and enters that for the tasks on it.
@@ -53,8 +53,18 @@ impl Batch {
         if landed.is_empty() {
             return;
         }
-        let push = self.present_tip(plan).map(|tip| Push::new(&plan.branch, &tip.commit));
-        let pushed = push.and_then(|push| self.publish(session, remote, push));
+        let pushed = self.present_tip(plan).and_then(|tip| {
+            // Only what this plan has pushed before is moved, and only forward.
+            let there =
+                self.project.repo.git().remote_tip(remote, &plan.branch, &session.cancel)?;
+            let is_own = plan.own(&self.history(&[&tip.commit])?).any(|commit| **commit == *there);
+            self.publish(
+                session,
+                remote,
+                Push::new(&plan.branch, &tip.commit),
+                if is_own { &there } else { "" },
+            )
+        });
         for task in landed {
             match &pushed {
                 Ok(branch) => task.pushed = Some(branch.clone()),
@@ -65,14 +75,21 @@ impl Batch {
         }
     }
 
-    fn publish(&self, session: &Session, remote: &str, push: Push) -> Result<String> {
+    /// `expected` is where the first name is on the remote; empty for a new branch.
+    fn publish(
+        &self,
+        session: &Session,
+        remote: &str,
+        push: Push,
+        expected: &str,
+    ) -> Result<String> {
         let Push { commit, names: [name, other] } = push;
         // `--base` may name the branch of an earlier run that started from uncommitted work.
         if rests_on_uncommitted_work(&self.project.repo, &commit)? {
             Err(Push::refusal())?;
         }
-        for branch in [&name, &other] {
-            if self.project.repo.git().push((remote, branch), &commit, "", &session.cancel)? {
+        for (branch, expected) in [(&name, expected), (&other, "")] {
+            if self.project.repo.git().push((remote, branch), &commit, expected, &session.cancel)? {
                 return Ok(branch.to_string());
             }
         }

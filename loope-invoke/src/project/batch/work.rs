@@ -34,15 +34,16 @@ impl Batch {
         let plan = self.plan(&file)?;
         record.branch = plan.as_ref().map(|it| it.branch.clone());
         let mut jobs = self.jobs_for(&mut file, plan.as_ref(), controls)?;
-        let plan = plan.filter(|_| !settings.dry_run && !jobs.is_empty());
+        let plan = plan.filter(|_| self.shard.is_none() || !jobs.is_empty());
         let name = self.name();
         let reports = self.project.repo.store.make(BATCHES)?;
         let (news, _alone) = Writer::take(&reports, &name)?;
         shared.spent = self.find_earlier_runs(&mut jobs)?;
         self.choose_courses(&mut jobs, controls)?;
-        match &plan {
-            Some(plan) => self.find_landed(plan, &mut jobs)?,
-            None => self.fix_bases(&mut jobs)?,
+        plan.as_ref().map(|plan| self.find_landed(plan, &mut jobs)).transpose()?;
+        let plan = plan.filter(|_| !settings.dry_run);
+        if plan.is_none() {
+            self.fix_bases(&mut jobs)?;
         }
         if let Some(remote) = &self.remote {
             self.check_remote(remote, &jobs, &controls.cancel)?;
