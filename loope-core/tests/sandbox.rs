@@ -23,6 +23,12 @@ fn granted(occupant: Occupant, variables: &[(&str, &str)], change: impl Fn(&mut 
         resolve: &resolve,
         is_installed: &|_| true,
         is_in_the_workspace: &|_| false,
+        names_in: &|_| {
+            "work.config.toml notes.md skills auth.json sessions state_5.sqlite"
+                .split(' ')
+                .map(Into::into)
+                .collect()
+        },
         is_macos: false,
         guarded: vec!["/tmp/shop".into(), "/h/.cache/loope/workspaces".into()],
         config: Some("/h/.config/loope".into()),
@@ -88,6 +94,24 @@ fn a_login_is_its_own_agents_alone() {
 }
 
 #[test]
+fn a_cli_gets_the_users_own_files_but_not_its_state_and_every_tool_a_temporary_folder() {
+    let Grants { links, set, .. } =
+        granted(Occupant::Reader(Dialect::Codex), &[("JAVA_TOOL_OPTIONS", "-Xmx1g")], |_| ());
+    let linked = Vec::from_iter(links.iter().map(|(_, real)| real.to_str().unwrap()));
+    assert_eq!(linked, ["/h/.codex/work.config.toml", "/h/.codex/notes.md", "/h/.codex/skills"]);
+    let value = |name| set.iter().find(|it| it.0 == name).unwrap().1.to_str().unwrap();
+    assert_eq!(
+        ["CODEX_HOME", "TMPDIR", "SPAWN_WRAP_SHIM_ROOT", "JAVA_TOOL_OPTIONS"].map(value),
+        [
+            "/tmp/own/home",
+            "/tmp/own/tmp",
+            "/tmp/own/tmp",
+            r#"-Djava.io.tmpdir="/tmp/own/tmp" -Xmx1g"#
+        ]
+    );
+}
+
+#[test]
 fn the_users_paths_are_added_but_no_link_that_a_step_could_have_made_is_followed() {
     let access = granted(Occupant::Command, &[], |paths| {
         paths.workspace.push(paths.workspace[0].join("link"));
@@ -126,6 +150,8 @@ fn a_denied_path_is_named_with_the_line_that_allows_it() {
     let said = |output: &str| advice(output, &access, &|path| path.into()).unwrap_or_default();
     for (output, line) in [
         ("/bin/sh: 1: cannot create /h/log: Permission denied", r#"sandbox_write = ["/h/log"]"#),
+        ("npm error code EACCES\nnpm error syscall mkdir\nnpm error path /h/.x", r#"["/h/.x"]"#),
+        ("java.nio.file.AccessDeniedException: /tmp/junit1", r#"["/tmp/junit1"]"#),
         ("mkdir: cannot create directory ‘/h/my tool’: Permission denied", r#"["/h/my tool"]"#),
         (
             "Error: EACCES: permission denied, open '/h/.aws/config'",

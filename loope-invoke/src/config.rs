@@ -62,6 +62,11 @@ impl Config {
         Ok(settings::resolve(&[&self.layers()?.each_ref(), flags].concat())?.settings)
     }
 
+    /// Whether new work is to be confined, also if it takes its other settings from an earlier run.
+    pub(crate) fn asks_for_the_sandbox(&self) -> bool {
+        self.settings(&[]).map_or(self.user.for_any_run.sandbox, |settings| settings.sandbox)
+    }
+
     /// The nearest `loope.toml`, and its folder.
     pub(crate) fn project_file(&self) -> Result<Option<(&Path, Layer)>> {
         let mut folders = self.start.ancestors().take_while(|dir| dir.starts_with(&self.root));

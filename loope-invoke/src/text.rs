@@ -6,8 +6,8 @@ pub use loope_core::record::report::{headline, title};
 pub use loope_core::text::paths::listed;
 #[doc(inline)]
 pub use loope_core::text::{
-    DurationError, TextError, bytes_text, decode, duration_text, head, one_line, parse_duration,
-    printable, shell_quote, strip_colours,
+    DurationError, FileKind, TextError, bytes_text, decode, duration_text, head, one_line,
+    parse_duration, printable, shell_quote, strip_colours,
 };
 #[doc(inline)]
 pub use loope_knowledge::{DiffLine, DiffReader};

@@ -1,58 +1,98 @@
-//! What the buttons do. Each returns a few words to show.
+//! What the buttons do. Each says in a few words what really came of it.
 
-use std::io::{Read, Seek};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-
-use loope_invoke::loops::LoopStatus;
+use loope_invoke::loops::{HaltReason, LoopStatus};
+use loope_invoke::record::{Phase, Record, RunKind, StepStatus};
 use loope_invoke::settings;
+use loope_invoke::text::{headline, one_line};
 
-use super::{Board, Fields, Problem, Result};
+use super::work::Handed;
+use super::{Board, Fields, Problem, Result, Said};
 
 /// A message travels as an argument, and those are limited.
 const LONGEST_MESSAGE: usize = 64 << 10;
-const TIME_TO_BEGIN: Duration = Duration::from_secs(15);
+const MOST_REMOVED: usize = 20;
+
+/// The message in `form`, if it has one.
+fn message(form: &Fields) -> Result<Option<String>> {
+    match form.get("message") {
+        Some(text) if text.len() > LONGEST_MESSAGE || text.contains('\0') => {
+            Err(Problem("a message is text of at most 64 KiB".into()))
+        }
+        text => Ok(text.map(|text| text.replace("\r\n", "\n"))),
+    }
+}
+
+fn words(form: &Fields) -> Result<String> {
+    message(form)?.ok_or(Problem("nothing was done, since the text is empty".into()))
+}
 
 impl Board {
-    pub(super) fn act_on_run(&self, id: &str, action: &str, form: &Fields) -> Result<&'static str> {
+    pub(super) fn act_on_run(&self, id: &str, action: &str, form: &Fields) -> Result<Said> {
         let before = self.project.record(id)?;
-        if action == "stop" {
-            return Ok(if self.project.stop(id)? { "Stopped." } else { "It had stopped already." });
-        }
-        if form.number("seen") != Some(before.updated_at_ms) {
-            return Err(Problem("the run has moved on since you began; look at it again".into()));
-        }
-        if form
-            .get("message")
-            .is_some_and(|text| text.len() > LONGEST_MESSAGE || text.contains('\0'))
-        {
-            return Err(Problem("a message is text of at most 64 KiB".into()));
-        }
-        let mut args = vec![action.to_owned(), id.to_owned(), "--quiet".into()];
-        let said = match action {
-            "contract" if form.get("version").is_some() => {
-                return self.save_contract(id, form).map(|()| "The contract is saved.");
+        match action {
+            "stop" if self.project.stop(id)? => return Ok("Stopped.".into()),
+            "stop" => return Ok("It had stopped already.".into()),
+            "tell" => {
+                self.project.tell(id, &words(form)?)?;
+                return Ok("Told. The next turn will see it.".into());
             }
-            "approve" => self.save_contract(id, form).map(|()| "Approved.")?,
-            "reject" if form.get("message").is_some() => "Sent back.",
-            "reject" => "Rejected.",
+            _ if form.number("seen") != Some(before.updated_at_ms) => {
+                return Err(Problem(
+                    "the run has moved on since you began; look at it again".into(),
+                ));
+            }
+            _ => {}
+        }
+        let with = |text: Option<String>| Vec::from_iter(text.map(|it| format!("--message={it}")));
+        let (command, flags, done) = match action {
+            "contract" if form.get("version").is_some() => {
+                return self.save_contract(id, form).map(|()| "The contract is saved.".into());
+            }
+            "follow-up" => return self.start(&[format!("--after={id}")], form),
+            "land" => return self.land(&before, form),
+            "pr" => return self.open_pull_request(id),
+            "approve" => ("approve", with(message(form)?), "Approved."),
+            "send-back" => ("reject", with(Some(words(form)?)), "Sent back."),
+            "reject" if form.get("message").is_some() => {
+                ("reject", with(message(form)?), "Sent back.")
+            }
+            "reject" | "end" => ("reject", Vec::new(), "Ended."),
+            "steer" => ("resume", with(Some(words(form)?)), "Resumed."),
             "resume" if before.stop_reason.is_some_and(|reason| reason.is_resumable()) => {
-                "Resumed."
+                let limits = settings::flags().filter(|key| key.is_limit && key.value.is_some());
+                let given = |flag: String| Some(format!("--{flag}={}", form.get(&flag)?));
+                let limits = limits.filter_map(|key| given(key.flag()));
+                ("resume", limits.chain(with(message(form)?)).collect(), "Resumed.")
             }
             _ => return Err(Problem("that cannot be done to this run now".into())),
         };
-        let limits = settings::flags().filter(|key| key.is_limit && key.value.is_some());
-        let flags = match action {
-            "resume" => limits.map(|key| key.flag()).collect(),
-            _ => vec!["message".into()],
-        };
-        for (flag, value) in flags.iter().filter_map(|flag| Some((flag, form.get(flag)?))) {
-            args.push(format!("--{flag}={}", value.replace("\r\n", "\n")));
+        if command != "resume" {
+            self.save_contract(id, form)?;
         }
-        let moved =
-            || self.project.record(id).is_ok_and(|now| now.updated_at_ms != before.updated_at_ms);
-        self.hand_over(&args, moved).map(|()| said)
+        self.go_on(&before, &[vec![command.into(), id.into()], flags].concat(), done)
+    }
+
+    /// Waits until a step runs or the run has stopped again, and says which.
+    fn go_on(&self, before: &Record, args: &[String], done: &str) -> Result<Said> {
+        let works = |run: &Record| run.steps.iter().any(|step| step.status == StepStatus::Running);
+        let now = || self.project.record(&before.id);
+        let handed = self.hand_over(&before.id, args, || now().is_ok_and(|run| works(&run)))?;
+        let now = now()?;
+        let attempts =
+            |run: &Record| run.steps.iter().map(|it| it.attempts.len() + 1).sum::<usize>();
+        let is_as_before = (now.stop_reason, now.cause, &now.waiting, attempts(&now))
+            == (before.stop_reason, before.cause, &before.waiting, attempts(before));
+        match handed {
+            Handed::Ended(said) if now.updated_at_ms == before.updated_at_ms => Err(Problem(said)),
+            Handed::Ended(_) if is_as_before => {
+                Err(Problem(format!("it did not go on: {}", now.detail)))
+            }
+            _ if now.stop_reason.is_none() => Ok(format!("{done} It is working.").into()),
+            Handed::Working if now.updated_at_ms == before.updated_at_ms => {
+                Ok("It is starting.".into())
+            }
+            _ => Ok(format!("{done} {}: {}", headline(&now), one_line(&now.detail, 300)).into()),
+        }
     }
 
     fn save_contract(&self, id: &str, form: &Fields) -> Result<()> {
@@ -61,20 +101,61 @@ impl Board {
         Ok(self.project.set_contract(id, text, version)?)
     }
 
-    pub(super) fn act_on_loop(
-        &self,
-        name: &str,
-        action: &str,
-        form: &Fields,
-    ) -> Result<&'static str> {
+    /// Starts a run on the form's text, and leads to its page.
+    pub(super) fn start(&self, flags: &[String], form: &Fields) -> Result<Said> {
+        let check = form.get("check").map(|check| format!("--verify-cmd={check}"));
+        let args =
+            [&["run".into()], flags, check.as_slice(), &["--".into(), words(form)?]].concat();
+        let latest = || self.project.latest_runs(16).map(|it| it.records).unwrap_or_default();
+        let known = Vec::from_iter(latest().into_iter().map(|run| run.id));
+        let is_new = |run: &Record| {
+            run.kind == RunKind::Run && run.task.is_none() && !known.contains(&run.id)
+        };
+        let handed = self.hand_over("", &args, || latest().iter().any(is_new))?;
+        match (latest().into_iter().rfind(is_new), handed) {
+            (Some(run), _) => Ok(Said {
+                words: format!("Started {}.", run.id),
+                page: Some(self.url(&["runs", &run.id], &[])),
+            }),
+            (None, Handed::Working) => Ok("It is starting, and will show on the board.".into()),
+            (None, Handed::Ended(said)) => Err(Problem(said)),
+        }
+    }
+
+    /// It lands on the branch that its button named, whichever is checked out by now.
+    fn land(&self, run: &Record, form: &Fields) -> Result<Said> {
+        let into = form.get("into").ok_or(Problem("no branch is checked out".into()))?;
+        let args = ["land".into(), run.id.clone(), format!("--into={into}")];
+        let Handed::Ended(said) = self.hand_over(&run.id, &args, || false)? else {
+            return Ok(format!("It has not landed yet: it is being proven on {into}.").into());
+        };
+        match self.project.record(&run.id)?.landed {
+            Some(landed) if landed.branch == into => Ok(format!("Landed on {into}.").into()),
+            _ => Err(Problem(said)),
+        }
+    }
+
+    fn open_pull_request(&self, id: &str) -> Result<Said> {
+        match self.hand_over(id, &["pr".into(), id.into()], || false)? {
+            Handed::Working => Ok("It is being pushed.".into()),
+            Handed::Ended(said) if said.starts_with("Pushed") => Ok(said.into()),
+            Handed::Ended(said) => Err(Problem(said)),
+        }
+    }
+
+    pub(super) fn act_on_loop(&self, name: &str, action: &str, form: &Fields) -> Result<Said> {
         let found = self.project.find_loop(name)?;
         match action {
             "pause" => {
-                return Ok(found.pause().map(|()| "It pauses after the tick in flight.")?);
+                found.pause()?;
+                let is_working = found.status()?.status == LoopStatus::Running;
+                return Ok(
+                    if is_working { "It takes no tick after this one." } else { "Paused." }.into()
+                );
             }
             "resume" => found.resume()?,
             "approve" if form.number("seen") == Some(found.status()?.iteration_count) => {
-                found.approve(form.get("message"))?;
+                found.approve(message(form)?.as_deref())?;
             }
             _ => {
                 return Err(Problem(
@@ -82,50 +163,46 @@ impl Board {
                 ));
             }
         }
-        let before = found.status()?;
+        let (before, mut handed) = (found.status()?, None);
         if before.status == LoopStatus::Idle {
-            let began = || found.status().is_ok_and(|now| now != before);
-            self.hand_over(&["loop", "run", name, "--quiet"].map(String::from), began)?;
+            let works = || {
+                found.status().is_ok_and(|it| matches!(it.phase, Phase::Implement | Phase::Review))
+            };
+            handed = Some(self.hand_over(name, &["loop", "run", name].map(String::from), works)?);
         }
-        Ok(if before.halt_reason.is_some() {
-            "It is at a limit; raise that in loop.json."
-        } else {
-            "It goes on."
-        })
+        let now = found.status()?;
+        let said = match (now.status, handed) {
+            (LoopStatus::Running, Some(_)) if now.phase == Phase::Check => "It is starting.".into(),
+            (LoopStatus::Running, _) if now.paused => "It takes no tick after this one.".into(),
+            (LoopStatus::Running, _) => "It goes on.".into(),
+            (LoopStatus::Paused, _) => "It is still paused; Resume lets it go on.".into(),
+            (LoopStatus::AwaitingApproval, _) => "It has a question.".into(),
+            _ if now.halt_reason == Some(HaltReason::Failures) => return Err(Problem(now.detail)),
+            (LoopStatus::Idle, Some(Handed::Ended(said))) => return Err(Problem(said)),
+            (LoopStatus::Idle, _) => "It is starting.".into(),
+            _ => format!("It has halted: {}.", now.detail),
+        };
+        Ok(if action == "approve" { format!("Answered. {said}") } else { said }.into())
     }
 
-    pub(super) fn forget(&self, id: &str) -> Result<&'static str> {
-        Ok(if self.project.knowledge()?.remove(id)? { "Removed." } else { "It was gone already." })
+    pub(super) fn forget(&self, id: &str) -> Result<Said> {
+        let Some(entry) = self.project.knowledge()?.take(id)? else {
+            return Ok("It was gone already.".into());
+        };
+        let (said, mut removed) =
+            (format!("Removed “{}”.", one_line(entry.text(), 200)), self.removed());
+        removed.push_front(entry);
+        removed.truncate(MOST_REMOVED);
+        Ok(said.into())
     }
 
-    /// Has another `loope` process do the work, so that it goes on if the board stops. Returns
-    /// once the work has `begun`, or with what that process said if it refused.
-    fn hand_over(&self, args: &[String], begun: impl Fn() -> bool) -> Result<()> {
-        let mut said = tempfile::tempfile()?;
-        let mut child = Command::new(std::env::current_exe()?)
-            .args(["--color=never", "--workdir"])
-            .arg(self.project.root())
-            .args(args)
-            .envs(self.variables.iter().cloned())
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(said.try_clone()?)
-            .process_group(0)
-            .spawn()?;
-        let started = Instant::now();
-        while child.try_wait()?.is_none() {
-            if begun() || started.elapsed() > TIME_TO_BEGIN {
-                std::thread::spawn(move || child.wait());
-                return Ok(());
-            }
-            std::thread::sleep(Duration::from_millis(25));
-        }
-        if begun() || child.wait()?.success() {
-            return Ok(());
-        }
-        let mut bytes = Vec::new();
-        said.rewind()?;
-        said.take(4096).read_to_end(&mut bytes)?;
-        Err(Problem(String::from_utf8_lossy(&bytes).trim().trim_start_matches("error: ").into()))
+    pub(super) fn restore(&self, id: &str) -> Result<Said> {
+        let mut removed = self.removed();
+        let at = removed.iter().position(|entry| entry.id() == id);
+        let at = at.ok_or(Problem("that can no longer be undone".into()))?;
+        self.project.knowledge()?.put_back(&removed[at])?;
+        let said = format!("“{}” is back.", one_line(removed[at].text(), 200));
+        removed.remove(at);
+        Ok(said.into())
     }
 }

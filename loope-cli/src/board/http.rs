@@ -1,5 +1,6 @@
 //! The board's HTTP server, on loopback.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io;
@@ -9,18 +10,18 @@ use std::time::Duration;
 
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Bytes, Incoming};
-use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::header::{CONTENT_LOCATION, CONTENT_TYPE, HeaderValue};
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use loope_invoke::Project;
 use percent_encoding::percent_decode_str;
-use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
 
 use super::{Board, Fields, Reply, guard};
 
 const LARGEST_BODY: usize = 1 << 20;
 const LARGEST_HEAD: usize = 64 << 10;
-const MOST_CONNECTIONS: usize = 256;
+const MOST_CONNECTIONS: usize = 48;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 pub(crate) struct Server {
@@ -37,7 +38,11 @@ impl Server {
     ) -> io::Result<Self> {
         let (token, runs) = (guard::new_token()?, Mutex::new(project.watch_runs()));
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
-        Ok(Self { listener, board: Arc::new(Board { project, token, runs, variables }) })
+        let (program, (late, removed)) = (std::env::current_exe()?, Default::default());
+        Ok(Self {
+            listener,
+            board: Arc::new(Board { project, token, runs, variables, program, late, removed }),
+        })
     }
 
     pub(crate) fn url(&self) -> io::Result<String> {
@@ -52,11 +57,10 @@ impl Server {
         std::thread::Builder::new()
             .spawn(move || board.runs.lock().map(|mut runs| runs.refresh()).is_ok())?;
         let mut runtime = tokio::runtime::Builder::new_current_thread();
-        runtime.enable_io().enable_time().max_blocking_threads(16).build()?.block_on(async {
+        runtime.enable_io().enable_time().max_blocking_threads(8).build()?.block_on(async {
             let listener = tokio::net::TcpListener::from_std(self.listener)?;
-            let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+            let mut open = VecDeque::<JoinHandle<_>>::new();
             loop {
-                let place = places.clone().acquire_owned().await;
                 let Ok((stream, _)) = listener.accept().await else {
                     // Most likely out of descriptors, until some connection closes.
                     tokio::time::sleep(Duration::from_millis(100)).await;
@@ -68,9 +72,14 @@ impl Server {
                 let connection = hyper::server::conn::http1::Builder::new()
                     .timer(TokioTimer::new())
                     .header_read_timeout(PATIENCE)
+                    .keep_alive(false)
                     .max_buf_size(LARGEST_HEAD)
                     .serve_connection(TokioIo::new(stream), service);
-                tokio::spawn(async move { drop((connection.await, place)) });
+                // A client that does not read, or does not ask, gives way to a newer one.
+                open.retain(|connection| !connection.is_finished());
+                open.drain(..open.len().saturating_sub(MOST_CONNECTIONS - 1))
+                    .for_each(|oldest| oldest.abort());
+                open.push_back(tokio::spawn(tokio::time::timeout(2 * PATIENCE, connection)));
             }
         })
     }
@@ -80,11 +89,12 @@ async fn respond(
     board: Arc<Board>,
     request: Request<Incoming>,
 ) -> Result<Response<Full<Bytes>>, Infallible> {
-    let Reply { status, content_type, body } = reply(board, request).await;
+    let Reply { status, content_type, body, location } = reply(board, request).await;
     let mut response = Response::new(Full::from(body));
     *response.status_mut() = status;
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    headers.extend(location.and_then(|it| Some((CONTENT_LOCATION, it.parse().ok()?))));
     for (name, value) in guard::HEADERS {
         headers.insert(name, HeaderValue::from_static(value));
     }

@@ -6,10 +6,12 @@
 mod actions;
 mod guard;
 mod http;
+mod late;
 mod pages;
 mod routes;
 mod window;
+mod work;
 
 pub(crate) use self::http::Server;
 pub(crate) use self::routes::Board;
-use self::routes::{Fields, Problem, Reply, Result};
+use self::routes::{Fields, Problem, Reply, Result, Said};

@@ -1,11 +1,15 @@
 //! The board, and what it answers to each request.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::ffi::OsString;
-use std::sync::Mutex;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hyper::StatusCode;
+use loope_invoke::knowledge::Entry;
 use loope_invoke::{Project, RunWatch};
+
+use super::late::LateFailures;
 
 pub(crate) struct Board {
     pub(super) project: Project,
@@ -13,6 +17,23 @@ pub(crate) struct Board {
     pub(super) runs: Mutex<RunWatch>,
     /// Added to the environment of work that is continued from the board.
     pub(super) variables: Vec<(String, OsString)>,
+    /// Where `loope` was at the start. The running program no longer knows once it is replaced.
+    pub(super) program: PathBuf,
+    pub(super) late: LateFailures,
+    /// The facts and lessons that were removed here, the latest first.
+    pub(super) removed: Mutex<VecDeque<Entry>>,
+}
+
+/// What came of an action, and the page to go to, if it is another.
+pub(super) struct Said {
+    pub(super) words: String,
+    pub(super) page: Option<String>,
+}
+
+impl<T: Into<String>> From<T> for Said {
+    fn from(words: T) -> Self {
+        Self { words: words.into(), page: None }
+    }
 }
 
 /// The fields of a query or a form.
@@ -37,19 +58,31 @@ pub(super) struct Reply {
     pub(super) status: StatusCode,
     pub(super) content_type: &'static str,
     pub(super) body: String,
+    /// The page that shows what an action has made.
+    pub(super) location: Option<String>,
 }
 
 impl Reply {
     pub(super) fn text(status: StatusCode, body: impl Into<String>) -> Self {
-        Self { status, content_type: "text/plain; charset=utf-8", body: body.into() }
+        Self {
+            status,
+            content_type: "text/plain; charset=utf-8",
+            body: body.into(),
+            location: None,
+        }
     }
 
     pub(super) fn asset(content_type: &'static str, body: &str) -> Self {
-        Self { status: StatusCode::OK, content_type, body: body.into() }
+        Self { status: StatusCode::OK, content_type, body: body.into(), location: None }
     }
 
     pub(super) fn page(status: StatusCode, page: maud::Markup) -> Self {
-        Self { status, content_type: "text/html; charset=utf-8", body: page.into_string() }
+        Self {
+            status,
+            content_type: "text/html; charset=utf-8",
+            body: page.into_string(),
+            location: None,
+        }
     }
 }
 
@@ -87,6 +120,8 @@ impl Board {
             [] => self.overview(query),
             ["runs", id] => self.run_page(id, query),
             ["loops", name] => self.loop_page(name, query),
+            ["plans", name] => self.plan_page(name),
+            ["new"] => self.new_run_page(),
             ["knowledge"] => self.knowledge_page(),
             _ => Err(Problem("there is no such page".into())),
         };
@@ -100,15 +135,23 @@ impl Board {
 
     pub(super) fn post(&self, path: &[&str], form: &Fields) -> Reply {
         let done = match path {
+            ["runs"] => self.start(&[], form),
             ["runs", id, action] => self.act_on_run(id, action, form),
             ["loops", name, action] => self.act_on_loop(name, action, form),
             ["knowledge", id, "remove"] => self.forget(id),
+            ["knowledge", id, "restore"] => self.restore(id),
             _ => return Reply::text(StatusCode::NOT_FOUND, "there is no such action"),
         };
         match done {
-            Ok(said) => Reply::text(StatusCode::OK, said),
+            Ok(Said { words, page }) => {
+                Reply { location: page, ..Reply::text(StatusCode::OK, self.project.mask(&words)) }
+            }
             Err(Problem(why)) => Reply::text(StatusCode::CONFLICT, self.project.mask(&why)),
         }
+    }
+
+    pub(super) fn removed(&self) -> MutexGuard<'_, VecDeque<Entry>> {
+        self.removed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// An address on the board. Each carries the token, since there is no cookie.

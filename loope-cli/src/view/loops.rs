@@ -2,6 +2,7 @@
 
 use loope_invoke::Loop;
 use loope_invoke::loops::{HaltReason, LoopRecord, LoopStatus, LoopStep, TickOutcome, TickRecord};
+use loope_invoke::record::Phase;
 use loope_invoke::text::shell_quote;
 
 use crate::app::{App, short_path};
@@ -17,11 +18,13 @@ pub(crate) fn state(record: &LoopRecord) -> Line {
         (LoopStatus::Idle, _) => PLAIN,
         (_, Some(HaltReason::Failures)) => BAD,
         (_, Some(HaltReason::Budget) | None) => ATTENTION,
+        _ if record.phase == Phase::Stopped => BAD,
         _ => GOOD,
     };
     let line = Line::new().styled(style.bold(), record.status.as_str().replace('_', " "));
     match record.halt_reason {
         Some(reason) => line.plain(format!(" ({reason})")),
+        None if record.rests_until_ms.is_some() => line.plain(" (resting)"),
         None => line,
     }
 }

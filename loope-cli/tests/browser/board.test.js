@@ -4,51 +4,17 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
-import { after, test } from "node:test";
-import { FIX, Lab, PATIENCE_MS, launch, waitFor } from "./lab.js";
+import { test } from "node:test";
+import { FIX, Lab, waitFor } from "./lab.js";
+import { open, openRun, press } from "./reader.js";
 
-/** @typedef {import("playwright-core").Page} Page */
 /** @typedef {import("node:test").TestContext} Test */
-
-const browser = await launch();
-after(() => browser.close());
 
 /** What the board's script would be without its care for the reader. */
 const NAIVE_SCRIPT = `setInterval(async () => {
   const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
   document.getElementById("main").innerHTML = page.getElementById("main").innerHTML;
 }, 500);`;
-
-/**
- * @param {Test} t
- * @param {Lab} lab
- * @param {{ height?: number, script?: string }} options
- */
-async function open(t, lab, { height = 700, script } = {}) {
-  const { server, url } = await lab.serve();
-  const page = await browser.newPage({ viewport: { width: 800, height } });
-  t.after(() => page.close());
-  page.setDefaultTimeout(PATIENCE_MS);
-  /** @type {string[]} */
-  const errors = [];
-  page.on("pageerror", (error) => errors.push(error.message));
-  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
-  if (script) await page.route("**/board.js?*", (route) => route.fulfill({ contentType: "text/javascript", body: script }));
-  await page.goto(url.href);
-  return { page, server, url, errors };
-}
-
-/** @param {Page} page */
-async function openRun(page) {
-  await page.locator(".card").first().click();
-  await page.waitForURL("**/runs/**");
-}
-
-/**
- * @param {Page} page
- * @param {string} name
- */
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 
 /** @param {Test} t */
 async function waitingAtItsDesign(t) {
@@ -90,10 +56,10 @@ async function scrollSurvives(t, script) {
   lab.copy(15, {});
   lab.copy(15, { phase: "stopped", stop_reason: "stalled" });
   lab.copy(15, { phase: "needs_you", stop_reason: "awaiting_approval" });
-  const { page } = await open(t, lab, { height: 300, script });
+  const { page } = await open(t, lab, { width: 620, height: 300, script });
   await page.evaluate(async () => {
     document.querySelectorAll(".cards").forEach((cards, nth) => (cards.scrollTop = 100 * nth));
-    document.getElementById("board").scrollLeft = 310;
+    document.getElementById("board").scrollLeft = 110;
     scrollTo(0, 40);
     await new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)));
   });
@@ -107,7 +73,7 @@ async function scrollSurvives(t, script) {
       done: Math.round(document.getElementById("runs-0012-copy").getBoundingClientRect().top),
     }));
   const before = await positions();
-  assert.deepEqual(before, { ...before, page: 40, sideways: 310, needsYou: 400, stopped: 600 });
+  assert.deepEqual(before, { ...before, page: 40, sideways: 110, needsYou: 400, stopped: 600 });
   await lab.run("Arrive later");
   await page.locator("#column-done .card", { hasText: "Arrive later" }).waitFor({ state: "attached" });
   assert.deepEqual(await positions(), before, "the scroll positions moved");
@@ -190,7 +156,7 @@ for (const stopsServer of [false, true]) {
     lab.mark("go");
     await waitFor("the run ends", () => Boolean(lab.record().stop_reason));
     assert.equal(lab.record().stop_reason, "converged");
-    const prompt = fs.readFileSync(`${lab.root}/state/claude.2/prompt`, "utf8");
+    const prompt = lab.prompt("claude", 2);
     assert.match(prompt, /Write 42,\nand nothing else\.[^]*Be brief\./);
     await page.getByText(stopsServer ? "Not connected" : "Converged", { exact: true }).waitFor();
   });
@@ -243,7 +209,7 @@ test("a request without the token, with a foreign Host, or from another origin i
   await page.goto(`http://127.0.0.1:${other.address().port}/`);
   assert.equal(await page.frameLocator("iframe").locator(".brand").count(), 0);
   assert.equal(await page.evaluate((address) => fetch(address).then(() => "read", () => "refused"), url.href), "refused");
-  const [response] = await Promise.all([page.waitForResponse(approve), press(page, "Go")]);
+  const [response] = await Promise.all([page.waitForResponse(approve), page.getByText("Go").click()]);
   assert.equal(response.status(), 403);
   assert.equal(lab.record().stop_reason, "awaiting_approval");
 });

@@ -14,7 +14,7 @@ const near = (/** @type {string} */ name) => fileURLToPath(new URL(name, import.
 const TARGET = process.env.CARGO_TARGET_DIR ?? near("../../../target");
 const LOOPE = path.resolve(TARGET, process.env.BOARD_PROFILE ?? "debug", "loope");
 /** Only a guard against hanging for ever; no test measures time. */
-export const PATIENCE_MS = 120_000;
+export const PATIENCE_MS = Number(process.env.BOARD_PATIENCE_MS ?? 120_000);
 export const FIX = "put answer.txt 42; say Done.";
 
 /** @returns {Promise<import("playwright-core").Browser>} */
@@ -45,23 +45,52 @@ export class Lab {
   /** @type {import("node:child_process").ChildProcess[]} */
   children = [];
 
-  /** @param {import("node:test").TestContext} test Everything ends with it. */
-  constructor(test) {
+  /**
+   * @param {import("node:test").TestContext} test Everything ends with it.
+   * @param {boolean} isReal Whether the agents are the real CLIs, within `with-real-agents`.
+   */
+  constructor(test, isReal = false) {
+    if (isReal) Object.assign(this.env, process.env);
     for (const name of ["project", "state", "home", "bin"]) fs.mkdirSync(path.join(this.root, name));
     for (const name of ["claude", "codex"]) fs.symlinkSync(near("../e2e/agent.sh"), `${this.root}/bin/${name}`);
     this.agent("claude", FIX);
     this.agent("codex", "say 'VERDICT: PASS'");
     fs.writeFileSync(`${this.dir}/answer.txt`, "41\n");
-    const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
-    for (const args of [["init", "-qb", "main"], ["add", "."], [...identity, "commit", "-qm", "Start"]]) {
-      execFileSync("git", args, { cwd: this.dir, env: this.env });
-    }
+    fs.writeFileSync(`${this.root}/home/.gitconfig`, "[user]\nname = Test\nemail = test@example.com\n");
+    this.git("init", "-qb", "main");
+    this.commit({});
     test.after(async () => {
       await Promise.all(this.children.map((child) => this.end(child, "SIGTERM")));
       const working = this.ids().filter((id) => !this.record(id).stop_reason);
       await Promise.all(working.map((id) => once(this.start("stop", id), "exit")));
       fs.rmSync(this.root, { recursive: true, maxRetries: 10 });
     });
+  }
+
+  /** @param {string[]} args */
+  git(...args) {
+    return execFileSync("git", args, { cwd: this.dir, env: this.env, encoding: "utf8", stdio: "pipe" }).trim();
+  }
+
+  /** @param {Record<string, string>} files */
+  commit(files) {
+    for (const [name, text] of Object.entries(files)) fs.writeFileSync(`${this.dir}/${name}`, text);
+    this.git("add", ".");
+    this.git("commit", "-qm", "Work");
+  }
+
+  /**
+   * @param {string} name
+   * @param {number} call
+   */
+  prompt(name, call) {
+    return fs.readFileSync(`${this.root}/state/${name}.${call}/prompt`, "utf8");
+  }
+
+  /** Runs `loope` to its end, which must be a good one.
+   * @param {string[]} args */
+  loope(...args) {
+    return execFileSync(LOOPE, args, { cwd: this.dir, env: this.env, encoding: "utf8", stdio: "pipe" });
   }
 
   /**
@@ -102,7 +131,17 @@ export class Lab {
    * @returns {Promise<number>} The exit code.
    */
   async run(...args) {
-    return (await once(this.start("run", "--verify-cmd", "grep -qx 42 answer.txt", ...args), "exit"))[0];
+    return this.exit("run", "--verify-cmd", "grep -qx 42 answer.txt", ...args);
+  }
+
+  /**
+   * @param {string[]} args
+   * @returns {Promise<number>} The exit code.
+   */
+  async exit(...args) {
+    const child = this.start(...args);
+    child.stdout.resume();
+    return (await once(child, "exit"))[0];
   }
 
   async serve() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use crate::lab::{CHECK, EDIT, FIX, Lab, Running, TASK, wait_for};
 
+const LOOPE: &str = env!("CARGO_BIN_EXE_loope");
 const RUN: &str = "/runs/0001-make-the-answer-42";
 
 struct Board {
@@ -37,7 +38,7 @@ impl Answer {
 impl Board {
     fn start(lab: &Lab, args: &[&str]) -> Self {
         let (out, script) = (lab.root.join("address"), r#"exec "$@" >"$0""#);
-        let start = ["-c", script, out.to_str().unwrap(), env!("CARGO_BIN_EXE_loope")];
+        let start = ["-c", script, out.to_str().unwrap()];
         let server = lab.spawn(&mut lab.program("sh", &[&start, args].concat()));
         let read = || fs::read_to_string(&out).unwrap_or_default();
         wait_for("the address is printed", || read().ends_with('\n'));
@@ -48,7 +49,7 @@ impl Board {
     }
 
     fn serve(lab: &Lab) -> Self {
-        Self::start(lab, &["serve"])
+        Self::start(lab, &[LOOPE, "serve"])
     }
 
     fn send(&self, request: &str, headers: &str, body: &str) -> Answer {
@@ -125,14 +126,20 @@ fn only_the_boards_own_requests_are_answered() {
     lab.run(&["--approve", "start"]).exits(3);
     let (board, before) = (Board::serve(&lab), files(&lab.dir));
     let (host, token) = (format!("host: {}", board.host), &board.token);
-    for target in ["/", "/board.js", RUN, "/?token=", &format!("/?token={}", &token[1..])] {
+    for target in
+        ["/", "/board.js", "/new", "/plans/a", RUN, "/?token=", &format!("/?token={}", &token[1..])]
+    {
         assert!(!board.send(&format!("GET {target}"), &host, "").is(403).contains(token));
     }
     board.send(&format!("GET /?token={token}"), "host: board.example", "").is(403);
     let form = format!("seen={}", lab.record()["updated_at_ms"]);
     for origin in ["", "\r\norigin: null", "\r\norigin: http://board.example"] {
-        let request = format!("POST {RUN}/approve?token={token}");
-        board.send(&request, &format!("{host}{origin}"), &form).is(403);
+        let of_runs = "approve tell steer follow-up land pr send-back end".split(' ');
+        let others = ["/runs", "/knowledge/1/restore"].map(String::from);
+        for path in of_runs.map(|action| format!("{RUN}/{action}")).chain(others) {
+            let request = format!("POST {path}?token={token}");
+            board.send(&request, &format!("{host}{origin}"), &form).is(403);
+        }
     }
     board.own("DELETE", RUN, "").is(405);
     board.post(&format!("{RUN}/approve"), &"x".repeat((1 << 20) + 1)).is(413);
@@ -216,8 +223,9 @@ fn a_huge_diff_comes_in_pages() {
     let board = Board::serve(&lab);
     let page = |number: usize| board.get(&format!("{RUN}?tab=changes&page={number}")).is(200);
     let pages: usize = between(&page(1), "Page 1 of ", '<').parse().unwrap();
-    let lines: Vec<_> = (1..=pages).map(|number| page(number).matches(">+1").count()).collect();
-    assert!(pages > 5 && lines.iter().sum::<usize>() == 100_000, "{lines:?}");
+    let lines: Vec<_> =
+        (1..=pages).map(|number| page(number).matches("line added").count()).collect();
+    assert!(pages > 5 && lines.iter().sum::<usize>() == 100_001, "{lines:?}");
     assert!(page(usize::MAX).contains("+199999"));
 }
 
@@ -242,15 +250,15 @@ fn a_run_is_stopped_resumed_sent_back_and_rejected() {
     let board = Board::serve(&lab);
     let running = lab.start(&["run", "--verify-cmd", CHECK, "--approve", "result", TASK]);
     wait_for("its activity shows", || board.get("/").text.contains("Reading the test."));
-    assert_eq!(board.buttons(RUN), ["stop"]);
+    assert_eq!(board.buttons(RUN), ["stop", "tell"]);
     board.post(&format!("{RUN}/stop"), "").is(200);
     running.finish().exits(130);
 
-    assert_eq!(board.buttons(RUN), ["resume"]);
+    assert_eq!(board.buttons(RUN)[0], "resume");
     board.press(RUN, "approve", "").is(409);
     assert!(board.press(RUN, "resume", "timeout=soon").is(409).contains("soon"));
     board.press(RUN, "resume", "").is(200);
-    let waits = || board.buttons(RUN) == ["approve", "reject", "contract"];
+    let waits = || board.buttons(RUN) == ["approve", "send-back", "contract", "end"];
     wait_for("it waits", waits);
     board.press(RUN, "resume", "").is(409);
     board.press(RUN, "reject", "message=--say+why").is(200);
@@ -258,7 +266,7 @@ fn a_run_is_stopped_resumed_sent_back_and_rejected() {
     assert!(lab.prompts("claude")[2].contains("--say why"));
     board.press(RUN, "reject", "").is(200);
     wait_for("it is rejected", || lab.record()["stop_reason"] == "rejected");
-    assert!(board.buttons(RUN).is_empty());
+    assert!(!board.buttons(RUN).contains(&"resume".into()));
 }
 
 #[test]
@@ -272,6 +280,30 @@ fn the_board_and_the_terminal_raise_the_same_limit() {
     board.press(RUN, "resume", "idle-timeout=1m").is(200);
     wait_for("the run converges", || lab.record()["converged"] == true);
     assert!(lab.read(lab.runs()[0].join("journal.jsonl")).contains(r#""idle_timeout":60.0"#));
+}
+
+#[test]
+fn a_server_outlives_its_binary_and_clients_that_never_read() {
+    let lab = Lab::new();
+    lab.run(&["--approve", "result"]).exits(3);
+    let install = || {
+        let script = format!("cp '{LOOPE}' ../new && mv ../new ../loope");
+        assert!(lab.program("sh", &["-c", &script]).status().unwrap().success());
+    };
+    install();
+    let board = Board::start(&lab, &["../loope", "serve"]);
+    install();
+    let stall = |_| {
+        let mut stream = TcpStream::connect(&board.host).unwrap();
+        // The server may have dropped it already.
+        let _ = write!(stream, "GET /?token={} HTTP/1.1\r\n", board.token);
+        stream
+    };
+    let stalled = Vec::from_iter((0..300).map(stall));
+    board.press(RUN, "approve", "").is(200);
+    wait_for("the run converges", || lab.record()["converged"] == true);
+    stalled[0].set_nonblocking(true).unwrap();
+    assert!(!stalled[0].peek(&mut [0]).is_err_and(|it| it.kind() == ErrorKind::WouldBlock));
 }
 
 #[test]
@@ -317,7 +349,7 @@ fn the_demos_board_works_and_leaves_nothing() {
     let temp = lab.root.join("temp");
     fs::create_dir(&temp).unwrap();
     lab.env.insert("TMPDIR".into(), temp.display().to_string());
-    let mut board = Board::start(&lab, &["demo", "--serve"]);
+    let mut board = Board::start(&lab, &[LOOPE, "demo", "--serve"]);
     let page_of = |words: &str| {
         let search = || board.get(&format!("/?q={words}")).is(200);
         wait_for(words, || search().contains("href=\"/runs/"));
@@ -327,6 +359,10 @@ fn the_demos_board_works_and_leaves_nothing() {
     board.press(&page_of("escape+iterations"), "resume", "max-iters=3").is(200);
     page_of("e-mail+converged");
     page_of("escape+converged");
+    board.press(&page_of("shouts+converged"), "land", "into=main").is(200);
+    assert!(board.get(&page_of("shouts+landed")).is(200).contains('$'));
+    assert!(board.get(&page_of("faster+waiting")).is(200).contains("test_lower.sh"));
+    wait_for("the plan is held up", || board.get("/plans/csv").text.contains("blocked by 3"));
     wait_for("a lesson is learned", || board.get("/knowledge").text.contains("tr -cs"));
 
     kill_process(Pid::from_child(&board.server.child), Signal::INT).unwrap();

@@ -60,6 +60,28 @@ fn no_step_of_a_run_a_landing_a_review_or_a_tick_writes_outside_its_place() {
 }
 
 #[test]
+fn what_follows_an_open_run_is_confined_once_the_settings_ask_for_it() {
+    let Some(lab) = Lab::confined() else { return };
+    let check = format!("if [ -e later ] || [ -e more ]; then {ESCAPE}; fi; {CHECK}");
+    lab.agent("claude", &[FIX]);
+    lab.loope(&["run", "--no-sandbox", "--verify-cmd", &check, TASK]).exits(0);
+    lab.agent("claude", &["put more x; say Done."]);
+    lab.loope(&["run", "--after", "1", "More"]).exits(0);
+    lab.commit(&[("later", "x")]);
+    lab.loope(&["land", "1"]).exits(0).says("the landing is confined");
+    assert_eq!(lab.escapes(), [""; 0]);
+}
+
+#[test]
+fn not_even_root_reads_the_variables_that_were_kept_from_a_step() {
+    let Some(mut lab) = Lab::confined() else { return };
+    lab.env.insert("GH_TOKEN".into(), "withheld".into());
+    lab.agent("claude", &[FIX]);
+    let check = format!("! grep -qs GH_TOKEN=withheld /proc/$PPID/environ && {CHECK}");
+    lab.loope(&["run", "--verify-cmd", &check, TASK]).exits(0);
+}
+
+#[test]
 fn keys_and_other_agents_logins_cannot_be_read_nor_other_programs_stopped() {
     let Some(mut lab) = Lab::confined() else { return };
     let files = [

@@ -61,6 +61,9 @@ pub struct LoopState {
     pub needs_ms: u64,
     pub updated_at_ms: u64,
     pub in_flight: Option<InFlight>,
+    /// While its runner rests between ticks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rests_until_ms: Option<u64>,
 }
 
 /// Where a loop's state and log go.
@@ -218,6 +221,11 @@ impl LoopState {
     }
 
     /// `live` says whether a runner holds the loop.
+    fn has_only_failed(&self) -> bool {
+        let has_failed = |tick: &TickRecord| tick.outcome == TickOutcome::Failed;
+        self.kept_count == 0 && !self.history.is_empty() && self.history.iter().all(has_failed)
+    }
+
     pub fn record(&self, config: &LoopConfig, live: bool) -> LoopRecord {
         let LoopConfig { name, definition, settings } = config;
         let error = self.error.as_ref().map(|_| HaltReason::Failures);
@@ -233,6 +241,7 @@ impl LoopState {
             (Some(HaltReason::Failures | HaltReason::Budget), _) => {
                 (LoopStatus::Halted, Phase::Stopped)
             }
+            (Some(_), _) if self.has_only_failed() => (LoopStatus::Halted, Phase::Stopped),
             (Some(_), _) => (LoopStatus::Halted, Phase::Done),
             _ if self.paused => (LoopStatus::Paused, Phase::Stopped),
             _ => (LoopStatus::Idle, Phase::Stopped),
@@ -256,6 +265,7 @@ impl LoopState {
             halt_reason,
             detail: detail.unwrap_or_default().into(),
             paused: self.paused,
+            rests_until_ms: self.rests_until_ms.filter(|_| live && in_flight.is_none()),
             question: self.question.clone(),
             agent: in_flight
                 .map_or_else(|| settings.implementer(), |call| call.agent.clone())

@@ -2,12 +2,11 @@
 
 use super::gate::{Gate, Witness};
 use super::summary::Summary;
+use crate::record::caveat::{ORIGINAL_TESTS, WEAKENED_TESTS};
 use crate::record::{Proof, ProofKind};
 use crate::step::CheckResult;
 use crate::step::prompt::Page;
 use crate::text::paths::listed;
-
-const ORIGINAL: &str = "original tests";
 
 struct Row {
     name: &'static str,
@@ -25,7 +24,7 @@ impl Gate {
             holds,
             detail,
             step: None,
-            output: if name == ORIGINAL { self.original_output() } else { String::new() },
+            output: if name == ORIGINAL_TESTS { self.original_output() } else { String::new() },
         };
         self.rows().map(proof).collect()
     }
@@ -123,7 +122,7 @@ impl Gate {
         if self.original.iter().any(|check| check.is_flaky) {
             detail += " They are flaky: they failed once before that.";
         }
-        Row { name: ORIGINAL, holds, detail, notable: holds != Some(true) }
+        Row { name: ORIGINAL_TESTS, holds, detail, notable: holds != Some(true) }
     }
 
     fn missing_row(&self) -> Option<Row> {
@@ -214,7 +213,7 @@ impl Gate {
         if self.weakened.len() > SHOWN {
             detail += "; and more";
         }
-        Some(Row { name: "weakened tests", holds: None, detail, notable: true })
+        Some(Row { name: WEAKENED_TESTS, holds: None, detail, notable: true })
     }
 
     fn new_tests_row(&self) -> Option<Row> {

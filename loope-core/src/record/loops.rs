@@ -97,6 +97,8 @@ pub struct LoopRecord {
     pub detail: String,
     /// Whether it is paused, or will be after the tick in flight.
     pub paused: bool,
+    /// While it rests between ticks: when the next is due, in milliseconds since 1970.
+    pub rests_until_ms: Option<u64>,
     /// What it asks, while it waits for approval.
     pub question: Option<String>,
     /// The agent at work, else its implementer.

@@ -1,6 +1,7 @@
 //! Runs as `run.json`, `loope runs --json` and embedders see them.
 
 pub(crate) mod batch;
+pub(crate) mod caveat;
 mod handover;
 pub(crate) mod loops;
 mod named;
@@ -13,6 +14,7 @@ pub mod report;
 mod run;
 mod stop;
 
+pub use caveat::Caveat;
 pub use handover::{InPlan, Landed, Lands, PullRequest};
 pub use named_tests::Tests;
 pub use next::{NextStep, Raise};

@@ -163,6 +163,9 @@ pub struct Record {
     pub started_at_ms: u64,
     /// When it last did something.
     pub updated_at_ms: u64,
+    /// When it stopped, if it has. To land or push it later does not change that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_at_ms: Option<u64>,
     /// Time spent working until then.
     pub elapsed_ms: u64,
     /// When a retry is due.

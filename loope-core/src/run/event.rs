@@ -88,11 +88,17 @@ pub enum Event {
     /// A person wants the design done again.
     Redesign {
         message: String,
+        /// The contract, if they have edited it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        contract: Option<String>,
     },
     /// A person wants another turn; the stages from `stage` on judge it.
     SentBack {
         finding: Finding,
         stage: usize,
+        /// The contract, if they have edited it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        contract: Option<String>,
     },
     Rejected,
     /// The next message in the run's inbox. The implementer has to see it.
@@ -151,6 +157,9 @@ impl Event {
             Self::Started(start) => start.settings.format(),
             Self::Resumed { is_reloaded: true, .. } | Self::Told { .. } => 2,
             Self::Landed(_) | Self::Pushed(_) => 2,
+            Self::Redesign { contract: Some(_), .. } | Self::SentBack { contract: Some(_), .. } => {
+                2
+            }
             Self::Resumed { settings, .. } => settings.format(),
             Self::Gated(gate) if gate.untested().is_some() || gate.has_doubts_by_name() => 2,
             Self::AttemptEnded { report, .. } => match &report.outcome {

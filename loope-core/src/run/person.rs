@@ -73,26 +73,39 @@ pub fn approval(
     message: Option<&str>,
     contract: Option<&str>,
 ) -> Result<Event, Refusal> {
-    asked(state)?;
-    // While there is no design, the file can only hold one that was rejected.
-    let edited = words(contract).filter(|text| state.contract().is_some_and(|now| now != text));
-    Ok(Event::Approved { message: words(message), contract: edited })
+    let (request, contract) = (asked(state)?, edited(state, contract));
+    if contract.is_some() && request.point == Point::Result {
+        return Err(Refusal::new(
+            "the contract has been edited, and no agent would see that before the run converges",
+            "send the run back with a message, or undo the edit",
+        ));
+    }
+    Ok(Event::Approved { message: words(message), contract })
 }
 
-pub fn rejection(state: &State, message: Option<&str>) -> Result<Event, Refusal> {
-    let request = asked(state)?;
+pub fn rejection(
+    state: &State,
+    message: Option<&str>,
+    contract: Option<&str>,
+) -> Result<Event, Refusal> {
+    let (request, contract) = (asked(state)?, edited(state, contract));
     let Some(message) = words(message) else { return Ok(Event::Rejected) };
     Ok(match request.point {
-        Point::Design => Event::Redesign { message },
+        Point::Design => Event::Redesign { message, contract },
         // There is no work to find fault with yet, so the words guide the work to come.
-        Point::Start | Point::Question => {
-            Event::Approved { message: Some(message), contract: None }
-        }
+        Point::Start | Point::Question => Event::Approved { message: Some(message), contract },
         Point::Stage | Point::Result => Event::SentBack {
             finding: Finding::new(state.findings.len() + 1, &message, Severity::Defect, None),
             stage: state.stages_passed.saturating_sub(1),
+            contract,
         },
     })
+}
+
+/// `contract`, if a person wrote it. Until a new design is there, the file has the rejected one.
+fn edited(state: &State, contract: Option<&str>) -> Option<String> {
+    let known = state.contract().or(state.rejected_design.as_ref().map(|(design, _)| &**design));
+    words(contract).filter(|text| known != Some(text))
 }
 
 fn asked(state: &State) -> Result<&Request, Refusal> {

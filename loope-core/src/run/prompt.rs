@@ -51,6 +51,11 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
     page.quote("The task: the requirement", &state.start.requirement);
     if role != Role::Designer {
         page.quote("The design contract", state.contract().unwrap_or_default());
+    } else if let Some((design, true)) = &state.rejected_design {
+        page.quote(
+            "What the project's people said by editing the earlier design. Keep their edits",
+            design,
+        );
     }
     page.quote("What the project's people said", &state.guidance.join("\n\n"));
     origins(&mut page, &state.start);

@@ -70,6 +70,9 @@ pub struct State {
     pub delivered: bool,
     pub learned: bool,
     pub stopped: bool,
+    pub stopped_at_ms: u64,
+    /// The design that a person has had done again, and whether they had edited it.
+    pub rejected_design: Option<(String, bool)>,
     pub landed: Option<Landed>,
     pub pull_request: Option<PullRequest>,
 }
@@ -156,12 +159,16 @@ impl State {
             Event::StagePassed { stage } => self.stages_passed = stage.saturating_add(1),
             Event::Asked(request) => self.asking = Some(request.clone()),
             Event::Approved { message, contract } => self.approve(message, contract),
-            Event::Redesign { message } => {
+            Event::Redesign { message, contract } => {
+                let is_edited = contract.is_some() || self.edited_contract.is_some();
+                let design = contract.clone().or(self.contract().map(Into::into));
+                self.rejected_design = design.map(|design| (design, is_edited));
                 (self.asking, self.edited_contract) = (None, None);
                 self.design_after = self.last_id();
                 self.guidance.push(format!("On an earlier design, which they rejected: {message}"));
             }
-            Event::SentBack { finding, stage } => {
+            Event::SentBack { finding, stage, contract } => {
+                self.edited_contract = contract.clone().or(self.edited_contract.take());
                 (self.asking, self.sent_back) = (None, true);
                 self.stages_passed = self.stages_passed.min(*stage);
                 self.extra_turns = self.extra_turns.saturating_add(1);
@@ -179,7 +186,7 @@ impl State {
                 self.remember(notes, &[]);
                 self.learned = true;
             }
-            Event::Stopped => self.stopped = true,
+            Event::Stopped => (self.stopped, self.stopped_at_ms) = (true, at_ms),
             Event::Upgraded { format } => self.start.format = *format,
         }
         if entry.event.takes_the_run_up() {

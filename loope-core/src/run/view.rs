@@ -57,6 +57,7 @@ impl State {
             warm: self.warm,
             started_at_ms: self.started_at_ms,
             updated_at_ms: self.updated_at_ms,
+            ended_at_ms: self.stopped.then_some(self.stopped_at_ms),
             elapsed_ms: self.active_ms,
             wake_at_ms: retries.map(|retry| retry.wake_at_ms).min().filter(|_| !self.stopped),
             waiting: self.asking.clone(),

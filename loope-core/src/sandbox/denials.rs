@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 use super::policy::Access;
 use crate::text::{one_line, strip_colours};
 
-const DENIED: [&str; 4] = ["permission denied", "eacces", "operation not permitted", "eperm"];
+const DENIED: [&str; 5] =
+    ["permission denied", "eacces", "operation not permitted", "eperm", "accessdenied"];
 /// Some tools name the path first, and the cause some lines later.
 const LINES_ABOVE: usize = 4;
+/// npm does it the other way round.
+const LINES_BELOW: usize = 2;
 
 /// The absolute paths in `line`, the last first. Only a quoted one can have spaces.
 fn paths_in(line: &str) -> Vec<&str> {
@@ -28,11 +31,12 @@ pub fn advice(output: &str, access: &Access, resolve: &dyn Fn(&Path) -> PathBuf)
     let is_a_denial = |at: &usize| DENIED.iter().any(|it| lines[*at].to_lowercase().contains(it));
     let path = (0..lines.len()).filter(is_a_denial).find_map(|at| {
         let near = lines[at.saturating_sub(LINES_ABOVE)..=at].iter().rev();
+        let near = near.chain(lines[at + 1..].iter().take(LINES_BELOW));
         let path = resolve(near.flat_map(|line| paths_in(line)).next()?.as_ref());
         (!access.may_write(&path) || !access.may_read(&path)).then_some(path)
     })?;
     let (verb, more) = match access.may_read(&path) {
-        true => ("write", ". For a file that does not exist yet, name its folder"),
+        true => ("write", ". If it is to be a file, make it first"),
         false => ("read", ""),
     };
     let path = one_line(&path.to_string_lossy(), 500);

@@ -10,12 +10,20 @@ pub(super) struct Home {
     pub(super) place: &'static str,
     /// The variable that moves it, and where it then is below that. Without one it is used in place.
     pub(super) moved_by: Option<(&'static str, &'static str)>,
-    pub(super) settings: &'static str,
+    settings: &'static str,
     pub(super) logins: &'static str,
     /// Folders that it has to write beside that one.
     pub(super) state: &'static [&'static str],
     /// Folders that it cannot start without, but only reads.
     pub(super) needs: &'static [&'static str],
+}
+
+impl Home {
+    /// Profiles, instructions and scripts have names of the user's choice. No CLI keeps state in such files.
+    pub(super) fn is_a_setting(&self, name: &str) -> bool {
+        self.settings.split_whitespace().any(|setting| setting == name)
+            || [".toml", ".md", ".txt", ".sh", ".py"].iter().any(|ending| name.ends_with(ending))
+    }
 }
 
 /// claude rewrites this at every start, so a step gets a copy. It names the account.
@@ -28,7 +36,7 @@ pub(super) fn home(dialect: Dialect) -> Option<Home> {
         Dialect::Claude => Home {
             place: "$CLAUDE_CONFIG_DIR|~/.claude",
             moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
-            settings: "settings.json CLAUDE.md agents commands hooks output-styles plugins rules skills",
+            settings: "settings.json agents commands hooks output-styles plugins rules skills",
             logins: ".credentials.json",
             state: &[],
             needs: &[],
@@ -36,7 +44,7 @@ pub(super) fn home(dialect: Dialect) -> Option<Home> {
         Dialect::Codex => Home {
             place: "$CODEX_HOME|~/.codex",
             moved_by: Some(("CODEX_HOME", "")),
-            settings: "config.toml .env AGENTS.md AGENTS.override.md agents hooks.json plugins prompts rules skills",
+            settings: ".env agents hooks.json plugins prompts rules skills",
             logins: "auth.json .credentials.json",
             state: &[],
             needs: &[],
@@ -44,7 +52,7 @@ pub(super) fn home(dialect: Dialect) -> Option<Home> {
         Dialect::Gemini => Home {
             place: "$GEMINI_CLI_HOME/.gemini|~/.gemini",
             moved_by: Some(("GEMINI_CLI_HOME", ".gemini")),
-            settings: "settings.json .env GEMINI.md agents commands extensions installation_id policies \
+            settings: "settings.json .env agents commands extensions installation_id policies \
                        skills trustedFolders.json",
             logins: "oauth_creds.json google_accounts.json gemini-credentials.json mcp-oauth-tokens.json",
             state: &[],

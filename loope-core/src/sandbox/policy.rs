@@ -11,6 +11,10 @@ use crate::workspace::caches::{place, tool_caches};
 const DEVICES: &str = "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty /dev/ptmx";
 const ON_LINUX: &str = "/dev/pts /dev/shm";
 const ON_MACOS: &str = "/dev/fd /dev/stdout /dev/stderr /dev/dtracehelper";
+/// The last is nyc's, which would use the home folder.
+const TEMP_VARIABLES: [&str; 5] =
+    ["TMPDIR", "TMP", "TEMP", "CLAUDE_CODE_TMPDIR", "SPAWN_WRAP_SHIM_ROOT"];
+const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 /// Without these, a confined cargo and yours would not take turns at the registry.
 const CARGO_LOCKS: [&str; 2] = [
     "$CARGO_HOME/.package-cache|~/.cargo/.package-cache",
@@ -34,6 +38,7 @@ pub struct Paths<'a> {
     pub resolve: &'a dyn Fn(&Path) -> PathBuf,
     pub is_installed: &'a dyn Fn(&str) -> bool,
     pub is_in_the_workspace: &'a dyn Fn(&str) -> bool,
+    pub names_in: &'a dyn Fn(&Path) -> Vec<String>,
     pub is_macos: bool,
     /// The checkout, its git folder, and the folder of all workspaces.
     pub guarded: Vec<PathBuf>,
@@ -42,6 +47,7 @@ pub struct Paths<'a> {
     pub renewals: Option<PathBuf>,
     /// The workspace, its Python and its builds.
     pub workspace: Vec<PathBuf>,
+    /// Holds the step's `TMPDIR` and its CLI's folder side by side, since codex minds one in the other.
     pub temp: PathBuf,
     /// With `isolate_home`, the folder that stands in for the CLI's.
     pub isolated_home: Option<PathBuf>,
@@ -152,8 +158,13 @@ impl Policy<'_> {
         self.grants.access.write.extend(devices.filter(is_apart));
         self.grants.access.write_prefixes.extend(self.paths.is_macos.then(|| "/dev/ttys".into()));
         self.folder(&self.paths.temp);
-        let names = ["TMPDIR", "TMP", "TEMP", "CLAUDE_CODE_TMPDIR"];
-        self.grants.set.extend(names.map(|name| (name, self.paths.temp.clone())));
+        let temp = self.paths.temp.join("tmp");
+        self.grants.set.extend(TEMP_VARIABLES.map(|name| (name, temp.clone())));
+        // Java goes by none of those.
+        let own = (self.paths.variable)(JAVA_OPTIONS).unwrap_or_default();
+        let options = format!("-Djava.io.tmpdir=\"{}\" {own}", temp.display());
+        self.grants.set.push((JAVA_OPTIONS, options.trim_end().into()));
+        self.grants.folders.push(temp);
     }
 
     fn caches(&mut self) {
@@ -218,8 +229,11 @@ impl Policy<'_> {
         };
         let top = self.paths.temp.join("home");
         let own = top.join(below);
-        let pair = |name| (own.join(name), real.join(name));
-        self.grants.links.extend(home.settings.split_whitespace().map(pair));
+        let pair = |name: &str| (own.join(name), real.join(name));
+        let names = (self.paths.names_in)(&real);
+        self.grants
+            .links
+            .extend(names.iter().filter(|it| home.is_a_setting(it)).map(|it| pair(it)));
         self.grants.logins.extend(home.logins.split_whitespace().map(pair));
         let logins = home.logins.split_whitespace().map(|it| (self.paths.resolve)(&real.join(it)));
         self.grants.access.write.extend(logins.filter(is_safe));

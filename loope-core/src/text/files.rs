@@ -130,6 +130,29 @@ pub(crate) fn is_generated(path: &str) -> bool {
     GENERATED_ENDINGS.split_whitespace().any(|ending| path.ends_with(ending))
 }
 
+/// What a file is to someone who reads a change, in the order in which they want to see it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum FileKind {
+    /// Any other.
+    Source,
+    /// A test, or what goes with one.
+    Test,
+    /// A lockfile, or a tool's output.
+    Generated,
+}
+
+impl FileKind {
+    /// By its path alone.
+    pub fn of(path: &str) -> Self {
+        match () {
+            () if is_lockfile(path) || is_generated(path) => Self::Generated,
+            () if is_test(path) => Self::Test,
+            () => Self::Source,
+        }
+    }
+}
+
 pub(crate) fn is_prose(path: &str) -> bool {
     is_in(&extension(path), "md markdown rst adoc")
 }

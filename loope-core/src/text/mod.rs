@@ -15,6 +15,7 @@ mod tests;
 pub(crate) use self::ansi::AnsiFilter;
 pub use self::ansi::strip_colours;
 pub use self::decode::{TextError, decode};
+pub use self::files::FileKind;
 pub use self::plain::{head, nearest, one_line, printable, tail};
 pub use self::quantity::{DurationError, bytes_text, duration_text, parse_duration};
 pub use self::quote::shell_quote;

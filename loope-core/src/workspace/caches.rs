@@ -20,7 +20,11 @@ impl Cache {
 #[rustfmt::skip]
 const CACHES: [(&str, &str, &[&str]); 11] = [
     ("cargo", "Cargo.toml", &["$CARGO_HOME/registry|~/.cargo/registry", "$CARGO_HOME/git|~/.cargo/git"]),
-    ("npm", "package.json", &["$npm_config_cache/_cacache|~/.npm/_cacache", "$npm_config_cache/_logs|~/.npm/_logs"]),
+    ("npm", "package.json", &[
+        "$npm_config_cache/_cacache|~/.npm/_cacache",
+        "$npm_config_cache/_logs|~/.npm/_logs",
+        "$npm_config_cache/_npx|~/.npm/_npx",
+    ]),
     ("pnpm", "pnpm-lock.yaml", &[
         "$npm_config_store_dir|$PNPM_HOME/store|$XDG_DATA_HOME/pnpm/store|~/.local/share/pnpm/store",
         "$XDG_CACHE_HOME/pnpm|~/.cache/pnpm",

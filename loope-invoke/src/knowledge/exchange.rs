@@ -1,9 +1,10 @@
 //! Facts and lessons together: removing, exporting and importing them.
 
-use loope_knowledge::Lessons;
+use loope_knowledge::{Advice, Fact, Facts, Lesson, Lessons};
 use serde_json::{Value, json};
 
 use super::Knowledge;
+use super::facts::FACTS;
 use super::lessons::LESSONS;
 use crate::error::{Error, Result};
 
@@ -21,16 +22,69 @@ pub struct Imported {
     pub refusals: Vec<String>,
 }
 
+/// A fact or a lesson that was removed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Entry {
+    /// A fact.
+    Fact(Fact),
+    /// A lesson.
+    Lesson(Lesson),
+}
+
+impl Entry {
+    /// Its id.
+    pub fn id(&self) -> &str {
+        match self {
+            Self::Fact(Fact { id, .. }) | Self::Lesson(Lesson { id, .. }) => id,
+        }
+    }
+
+    /// Its claim, fix or rule.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Fact(fact) => &fact.claim,
+            Self::Lesson(Lesson { advice: Advice::Error(it), .. }) => &it.fix,
+            Self::Lesson(Lesson { advice: Advice::Rule(it), .. }) => &it.rule,
+            Self::Lesson(lesson) => &lesson.id,
+        }
+    }
+}
+
 impl Knowledge {
     /// Removes the fact or the lesson with this id, and returns whether there was one.
     pub fn remove(&self, id: &str) -> Result<bool> {
+        Ok(self.take(id)?.is_some())
+    }
+
+    /// The same, but returns what it removed, for [`put_back`](Self::put_back).
+    pub fn take(&self, id: &str) -> Result<Option<Entry>> {
         self.repo.refuse_inside_a_step()?;
-        // One damaged file does not stand in the way of the other.
-        let lessons = self.files.read::<Lessons>(LESSONS);
-        if lessons.as_ref().is_ok_and(|lessons| lessons.clone().remove(id)) {
-            return Ok(self.change_lessons(|lessons| lessons.remove(id))?.0);
+        let take_lesson = |lessons: &mut Lessons| {
+            let found = lessons.all().iter().find(|it| it.id.eq_ignore_ascii_case(id)).cloned();
+            found.filter(|_| lessons.remove(id)).map(Entry::Lesson)
+        };
+        // A wrong id creates no store, and one damaged file does not stand in the way of the other.
+        let lesson = self.files.read(LESSONS).map(|mut lessons| take_lesson(&mut lessons));
+        if matches!(lesson, Ok(Some(_))) {
+            return Ok(self.change_lessons(take_lesson)?.0);
         }
-        Ok(self.remove_fact(id)? || lessons.map(|_| false)?)
+        let take_fact = |facts: &mut Facts| facts.remove(id).map(Entry::Fact);
+        match take_fact(&mut self.files.read(FACTS)?) {
+            Some(_) => Ok(self.files.update(FACTS, take_fact)?),
+            None => Ok(lesson?),
+        }
+    }
+
+    /// Undoes a [`take`](Self::take).
+    pub fn put_back(&self, entry: &Entry) -> Result<()> {
+        self.repo.refuse_inside_a_step()?;
+        match entry.clone() {
+            Entry::Fact(fact) => {
+                Ok(self.files.update(FACTS, |all: &mut Facts| all.put_back(fact))?)
+            }
+            Entry::Lesson(lesson) => self.change_lessons(|all| all.put_back(lesson)).map(drop),
+        }
     }
 
     /// The whole memory as JSON, for a team to commit and [`import`](Self::import).

@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::session::{Controls, Session};
 use crate::system::Site;
 
-const FACTS: &str = "facts.json";
+pub(super) const FACTS: &str = "facts.json";
 
 type Formed = std::result::Result<Proposal, FactRefusal>;
 type Judged = std::result::Result<Admissible, FactRefusal>;
@@ -85,13 +85,6 @@ impl Knowledge {
         self.check()?.into_iter().for_each(|told| controls.tell(&Progress::Notice(told)));
         let facts: Facts = self.files.read(FACTS)?;
         Ok(facts.all().iter().find(|stored| stored.id == fact.id).cloned().unwrap_or(fact))
-    }
-
-    /// Returns whether there was such a fact.
-    pub(crate) fn remove_fact(&self, id: &str) -> Result<bool> {
-        let remove = |facts: &mut Facts| facts.remove(id).is_some();
-        // A wrong id creates no store.
-        Ok(remove(&mut self.files.read(FACTS)?) && self.files.update(FACTS, remove)?)
     }
 
     /// Checks every fact against the default branch. One that is refuted there follows its text

@@ -7,7 +7,7 @@ mod lessons;
 mod open;
 mod source;
 
-pub use exchange::Imported;
+pub use exchange::{Entry, Imported};
 pub use facts::ListedFact;
 pub use loope_knowledge::{
     Advice, Check, Day, DayError, ErrorLesson, Fact, FactState, Lesson, Rule, Trigger,

@@ -39,6 +39,7 @@ mod linux {
     };
     use loope_core::sandbox::Access;
     use rustix::fs::{Mode, OFlags};
+    use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
     /// The first that can keep a file from being emptied.
     const OLDEST: ABI = ABI::V3;
@@ -66,7 +67,21 @@ mod linux {
                 ruleset = ruleset.add_rule(PathBeneath::new(fd, rights)).map_err(failed)?;
             }
         }
-        ruleset.restrict_self().map(drop).map_err(failed)
+        ruleset.restrict_self().map_err(failed)?;
+        give_up_powers()
+    }
+
+    /// With these, root could read other processes' variables, or go round the kernel.
+    fn give_up_powers() -> io::Result<()> {
+        let powers = CapabilitySet::SYS_ADMIN
+            | CapabilitySet::PERFMON
+            | CapabilitySet::SYS_MODULE
+            | CapabilitySet::SYS_RAWIO;
+        let mut sets = capabilities(None)?;
+        for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
+            set.remove(powers);
+        }
+        Ok(set_capabilities(None, sets)?)
     }
 
     /// Landlock only allows, so to hide a path is to grant all that lies beside the way to it.

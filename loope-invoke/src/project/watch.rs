@@ -45,9 +45,8 @@ impl Project {
         let batches = self.repo.store.find(BATCHES)?;
         let run = self.find_run_for(name, Purpose::Steer);
         if let Some(batches) = batches.filter(|_| name.is_none() || run.is_err()) {
-            let names = batches.names()?;
-            let mut names =
-                names.iter().filter_map(|file| file.strip_prefix('.')?.strip_suffix(".jsonl"));
+            let names = self.batches()?;
+            let mut names = names.iter().map(String::as_str);
             let is_meant = |batch: &&str| match name {
                 Some(name) => *batch == name || *batch == name_for(Path::new(name)),
                 None => Lock::is_held(&batches, &News::lock(batch)),

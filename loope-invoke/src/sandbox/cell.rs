@@ -67,6 +67,10 @@ impl Sandbox<'_> {
             is_in_the_workspace: &|file| {
                 workspace.first().is_some_and(|top| top.join(file).exists())
             },
+            names_in: &|folder| {
+                let entries = folder.read_dir().into_iter().flatten().flatten();
+                entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+            },
             is_macos: cfg!(target_os = "macos"),
             guarded: checkout.into_iter().chain(user.workspaces(env).ok()).collect(),
             config: env.user_folder("config"),

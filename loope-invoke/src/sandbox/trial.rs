@@ -31,7 +31,10 @@ pub(crate) fn try_it(env: &Environment) -> Result<()> {
     let job = job.timeout(Some(Duration::from_secs(60))).confine(access);
     let why = match env.supervisor.capture(job, 4096) {
         Ok(_) if top.join("denied").exists() => "a write that must fail did not".into(),
-        Ok(_) if top.join("granted/x").exists() => return Ok(*env.has_sandbox.get_or_init(|| ())),
+        Ok(_) if top.join("granted/x").exists() => {
+            env.has_sandbox.get_or_init(|| ());
+            return Ok(());
+        }
         Ok(output) => one_line(&String::from_utf8_lossy(&output.stderr), 200),
         Err(error) => error.to_string(),
     };

@@ -37,6 +37,13 @@ impl Facts {
         &self.0
     }
 
+    /// Adds a fact that was removed, unless it has been derived again since.
+    pub fn put_back(&mut self, fact: Fact) {
+        if self.0.iter().all(|other| other.id != fact.id) {
+            self.0.push(fact);
+        }
+    }
+
     /// Removes the fact with this id, and returns it.
     pub fn remove(&mut self, id: &str) -> Option<Fact> {
         let at = self.0.iter().position(|fact| fact.id.eq_ignore_ascii_case(id))?;

@@ -164,6 +164,13 @@ impl Lessons {
         Ok(true)
     }
 
+    /// Adds a lesson that was removed, unless it has been learned again since.
+    pub fn put_back(&mut self, lesson: Lesson) {
+        if self.lessons.iter().all(|other| other.id != lesson.id) {
+            self.lessons.push(lesson);
+        }
+    }
+
     /// Returns whether there was such a lesson.
     pub fn remove(&mut self, id: &str) -> bool {
         self.lessons.extract_if(.., |lesson| lesson.id.eq_ignore_ascii_case(id)).count() > 0

@@ -2,7 +2,9 @@
 // changes only the nodes that differ, so scroll positions, focus and typed text live on in place.
 
 const REFRESH_MS = 1000;
-const TOAST_MS = 3000;
+const TOAST_MS = 5000;
+/** Longer than between the clicks of a double click. */
+const SETTLE_MS = 600;
 
 /**
  * @param {string} id
@@ -10,9 +12,24 @@ const TOAST_MS = 3000;
  */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** Forms with text that is not sent yet. No update touches them.
- * @type {Set<HTMLFormElement>} */
-const edited = new Set();
+/**
+ * @param {string} name
+ * @returns {any} What this tab has kept for this page.
+ */
+const recall = (name) => JSON.parse(sessionStorage.getItem(`${name} ${location.pathname}`) ?? "{}");
+
+/**
+ * @param {string} name
+ * @param {object} value
+ */
+const remember = (name, value) => sessionStorage.setItem(`${name} ${location.pathname}`, JSON.stringify(value));
+
+/** Text that is not sent yet, by its field's id. It outlasts updates, reloads and other pages.
+ * @type {Record<string, string>} */
+const drafts = recall("drafts");
+
+/** While an action is on its way and for a moment after, since another button may take its place. */
+let isActing = false;
 
 /** Text that the reader had selected when the update began. It changes once they let go.
  * @type {Set<Node>} */
@@ -63,8 +80,6 @@ function patch(node, next) {
     if (text.startsWith(node.data)) node.appendData(text.slice(node.length));
     else if (selected.has(node)) shown = "";
     else node.data = text;
-  } else if (node instanceof HTMLFormElement && edited.has(node)) {
-    shown = "";
   } else if (node instanceof Element && next instanceof Element) {
     patchAttributes(node, next);
     patchChildren(node, next);
@@ -89,8 +104,7 @@ function patchChildren(parent, next) {
   });
   const wanted = new Set(pairs.map(({ node }) => node));
   for (const node of [...parent.childNodes]) {
-    const holdsEdits = [...edited].some((form) => node.contains(form));
-    if (!wanted.has(node) && !holdsEdits) node.remove();
+    if (!wanted.has(node)) node.remove();
   }
   let place = parent.firstChild;
   for (const { node, child } of pairs) {
@@ -129,6 +143,7 @@ function update(next) {
   selected = textsIn(selection);
   known = new Map([...main.querySelectorAll("[id]")].map((element) => [element.id, element]));
   patchChildren(main, next);
+  showDrafts();
   if (focused instanceof HTMLElement && focused !== document.activeElement) {
     focused.focus({ preventScroll: true });
   }
@@ -136,6 +151,25 @@ function update(next) {
   if (hadSelection && moved && anchorNode?.isConnected && focusNode?.isConnected) {
     selection.setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
   }
+}
+
+/** Puts the drafts into their fields. One whose field is gone is shown above the page. */
+function showDrafts() {
+  const leftover = [];
+  for (const [id, text] of Object.entries(drafts)) {
+    const field = document.getElementById(id);
+    if (field instanceof HTMLTextAreaElement || field instanceof HTMLInputElement) {
+      if (field.value !== text) field.value = text;
+    } else if (["message", "contract"].includes(id) && text.trim()) leftover.push(text);
+  }
+  byId("leftover").hidden = leftover.length === 0;
+  if (byId("leftover-text").textContent !== leftover.join("\n\n")) byId("leftover-text").textContent = leftover.join("\n\n");
+  remember("drafts", drafts);
+}
+
+function lockButtons() {
+  const isLocked = isActing || !byId("offline").hidden;
+  document.querySelectorAll("main button").forEach((button) => (button.ariaDisabled = isLocked ? "true" : null));
 }
 
 /** @returns {Promise<void>} */
@@ -154,6 +188,7 @@ async function refresh() {
     document.title = page.title;
     update(main);
   }
+  lockButtons();
 }
 
 /** A page follows the latest step or tick until its reader gets into the file that it shows. */
@@ -203,19 +238,21 @@ function say(text, ok) {
 async function send(form, button) {
   const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
   const action = button?.getAttribute("formaction") ?? form.action;
-  form.ariaBusy = "true";
   const response = await fetch(action, { method: "POST", body }).catch(() => null);
-  form.ariaBusy = null;
-  say((await response?.text()) ?? "The board's server does not answer.", response?.ok ?? false);
-  if (!response?.ok) return;
-  edited.delete(form);
+  say((await response?.text().catch(() => null)) ?? "The board's server does not answer.", response?.ok ?? false);
+  if (response?.ok) {
+    // Saving one field does not send another.
+    const kept = Object.entries(drafts).filter(([id]) => id === button?.dataset.keep);
+    form.reset();
+    Object.assign(drafts, Object.fromEntries(kept));
+    showDrafts();
+  }
+  const next = response?.headers.get("content-location");
+  if (next) return location.assign(next);
   await showChoice();
-  form.reset();
-  // Saving one field does not send another.
-  const kept = form.elements.namedItem(button?.dataset.keep ?? "");
-  if (kept instanceof HTMLTextAreaElement && body.get(kept.name)) {
-    kept.value = body.get(kept.name) ?? "";
-    edited.add(form);
+  if (button && !button.isConnected) {
+    const then = document.getElementById(form.dataset.then ?? "")?.querySelector("button");
+    (then ?? byId("main")).focus({ preventScroll: !then });
   }
 }
 
@@ -242,20 +279,37 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("input", ({ target }) => {
-  const form = target instanceof Element && target.closest("main form");
-  if (form instanceof HTMLFormElement) edited.add(form);
+  if (!(target instanceof HTMLTextAreaElement || target instanceof HTMLInputElement) || !target.closest("main")) return;
+  drafts[target.id] = target.value;
+  // An edit belongs to the version that it began from.
+  const version = document.getElementById(target.dataset.with ?? "");
+  if (version instanceof HTMLInputElement) drafts[version.id] ??= version.value;
+  showDrafts();
 });
 
 document.addEventListener("reset", ({ target }) => {
-  if (target instanceof HTMLFormElement) edited.delete(target);
+  if (target instanceof HTMLFormElement) for (const { id } of target.elements) delete drafts[id];
+  remember("drafts", drafts);
   shown = "";
 });
 
+byId("drop-leftover").addEventListener("click", () => {
+  for (const id of Object.keys(drafts)) if (!document.getElementById(id)) delete drafts[id];
+  showDrafts();
+  byId("main").focus();
+});
+
 document.addEventListener("submit", (event) => {
-  const form = event.target;
+  const { target: form, submitter: button } = event;
   if (!(form instanceof HTMLFormElement) || form.method !== "post") return;
   event.preventDefault();
-  if (!form.ariaBusy) void send(form, event.submitter);
+  if (isActing || !byId("offline").hidden || (button?.dataset.confirm && !confirm(button.dataset.confirm))) return;
+  const act = (/** @type {boolean} */ isOn) => {
+    isActing = isOn;
+    lockButtons();
+  };
+  act(true);
+  void send(form, button).finally(() => setTimeout(act, SETTLE_MS, false));
 });
 
 // Choosing a step or a file changes one panel, and leaves the rest of the page as it is.
@@ -265,14 +319,30 @@ document.addEventListener("click", (event) => {
   if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   history.pushState(null, "", link.href);
-  void showChoice().then(() => byId("detail").firstElementChild?.scrollIntoView({ block: "nearest" }));
+  const file = link.hash.startsWith("#changed-") ? link.hash.slice(1) : "";
+  void showChoice().then(() => {
+    const part = document.getElementById(file) ?? byId("detail").firstElementChild;
+    part?.scrollIntoView({ block: file || link.closest("#tests") ? "start" : "nearest" });
+  });
 });
 
 // A narrow window opens at what is waiting.
 const waiting = document.querySelector("#column-needs_you:not(.vacant)");
 if (waiting && waiting.getBoundingClientRect().right > innerWidth) {
-  byId("board").scrollLeft = left(waiting) - left(byId("column-design"));
+  byId("board").scrollLeft = left(waiting) - left(byId("board"));
 }
+
+// The browser brings back only the page's own scroll position.
+const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+if (arrival?.type !== "navigate") {
+  for (const [id, [x, y]] of Object.entries(recall("scrolled"))) document.getElementById(id)?.scrollTo(x, y);
+}
+addEventListener("pagehide", () => {
+  const scrolled = [...document.querySelectorAll("#board, .cards")].map((it) => [it.id, [it.scrollLeft, it.scrollTop]]);
+  remember("scrolled", Object.fromEntries(scrolled));
+});
+
+showDrafts();
 
 addEventListener("popstate", () => void showChoice());
 setTimeout(keepRefreshing, REFRESH_MS);

@@ -4,29 +4,39 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use loope_invoke::agent::AgentEvent;
-use loope_invoke::text::{DiffLine, DiffReader, printable, strip_colours};
+use loope_invoke::record::Finding;
+use loope_invoke::text::{printable, strip_colours};
 use maud::{Markup, html};
 
+use super::diff::Diff;
 use crate::board::Result;
 use crate::board::window::Window;
 
 const LATEST_EVENTS: i64 = 16 << 10;
 
-/// The file called `name`. `link` gives the address of another of its pages.
+/// The file called `name`. `link` gives the address of another of its pages. A diff has `findings`
+/// beside its lines.
 pub(super) fn view(
     name: &str,
-    file: Option<File>,
-    page: u64,
-    link: &dyn Fn(u64) -> String,
+    mut file: Option<File>,
+    (page, link): (u64, &dyn Fn(u64) -> String),
+    findings: &[&Finding],
 ) -> Result<Markup> {
-    let window = file.map(|file| Window::read(file, page)).transpose()?;
-    let Some(Window { text, page, pages }) =
-        window.filter(|window| window.pages > 1 || !window.text.is_empty())
-    else {
+    let has_text = |file: &File| file.metadata().is_ok_and(|it| it.len() > 0);
+    let Some(file) = file.as_mut().filter(|file| has_text(file)) else {
         return Ok(html! { p.muted.padded { "Nothing has been written here." } });
     };
+    let diff = name.ends_with(".diff").then(|| Diff::read(&mut *file)).transpose()?;
+    let (page, pages, content) = match diff.flatten() {
+        Some(diff) => diff.view(page, findings, link),
+        None => {
+            let Window { text, page, pages } = Window::read(file, page)?;
+            let plain = || html! { pre.text { "\n" (printable(&strip_colours(&text))) } };
+            (page, pages, if name.ends_with("events.jsonl") { events(&text) } else { plain() })
+        }
+    };
     let step = |label: &str, to: u64, is_there: bool| {
-        html! { @if is_there { a href=(link(to)) { (label) } } @else { span.muted { (label) } } }
+        html! { @if is_there { a href=(link(to)) data-stay { (label) } } @else { span.muted { (label) } } }
     };
     let pager = html! {
         @if pages > 1 {
@@ -40,35 +50,9 @@ pub(super) fn view(
     Ok(html! {
         // `data-pin` is the address that goes on showing just this, whatever comes after it.
         div data-pin=(link(page)) { (pager) }
-        @if name.ends_with(".diff") { (diff(&text)) }
-        @else if name.ends_with("events.jsonl") { (events(&text)) }
-        @else { pre.text tabindex="0" { "\n" (printable(&strip_colours(&text))) } }
+        (content)
         div { (pager) }
     })
-}
-
-fn diff(text: &str) -> Markup {
-    let (mut reader, mut in_binary) = (DiffReader::default(), false);
-    let is_noise = |line: &str| ["index ", "--- ", "+++ "].iter().any(|it| line.starts_with(it));
-    let lines = text.lines().filter_map(|line| {
-        Some(match reader.read(line) {
-            DiffLine::File => {
-                in_binary = false;
-                ("file", line.rsplit_once(" b/").map_or(line, |(_, name)| name))
-            }
-            _ if in_binary => return None,
-            _ if line == "GIT binary patch" => {
-                in_binary = true;
-                ("about", "a binary file")
-            }
-            DiffLine::Header if is_noise(line) => return None,
-            DiffLine::Added => ("added", line),
-            DiffLine::Removed => ("removed", line),
-            DiffLine::Kept => ("same", line),
-            _ => ("about", line),
-        })
-    });
-    html! { div.diff tabindex="0" { div.lines { @for (class, line) in lines { div.(class) { (printable(line)) } } } } }
 }
 
 /// An event as a class, a label and a text. Some are not worth a line.

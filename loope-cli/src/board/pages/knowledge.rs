@@ -1,26 +1,33 @@
 //! The project's facts and lessons.
 
-use loope_invoke::knowledge::{Advice, FactState};
+use loope_invoke::knowledge::{Advice, Entry, FactState};
 use loope_invoke::text::one_line;
 use maud::{Markup, html};
 
-use super::{Section, badge, button, prose};
+use super::{Section, badge, prose};
 use crate::board::{Board, Problem, Result};
 use crate::view::count;
+use crate::view::knowledge::remark;
 
 impl Board {
     pub(in crate::board) fn knowledge_page(&self) -> Result<Markup> {
         let knowledge = self.project.knowledge()?;
-        let remove = |id: &str| {
-            button(&format!("remove-{id}"), &self.url(&["knowledge", id, "remove"], &[]), "Remove")
+        let action = |id: &str, (action, label): (&str, &str), about: &str| {
+            html! {
+                form id={ (action) "-" (id) } method="post" action=(self.url(&["knowledge", id, action], &[])) data-then={ (if action == "remove" { "restore" } else { "remove" }) "-" (id) } {
+                    button aria-label={ (label) ": " (one_line(about, 80)) } { (label) }
+                }
+            }
         };
+        let remove = |entry: Entry| action(entry.id(), ("remove", "Remove"), entry.text());
+        let removed = self.removed().clone();
         let problem =
             |error: loope_invoke::Error| html! { p.problem.padded { (Problem::from(error).0) } };
         let content = html! {
             div.page {
                 header.heading {
                     h1 { "Knowledge" }
-                    p.muted { "What agents are told about this project. Each fact is checked against the checkout as you look." }
+                    p.muted { "What agents are told about this project. A fact about a file is checked as you look; one about a command was checked on the day that it gives." }
                 }
                 section #facts.panel {
                     h2 { "Facts" }
@@ -37,11 +44,12 @@ impl Board {
                                         @if let Some(check) = &listed.fact.check { code.muted { (one_line(&check.to_string(), 1_200)) } }
                                     }
                                     (badge(match listed.state {
-                                        FactState::Holds | FactState::Verified => "good",
+                                        FactState::Holds => "good",
+                                        FactState::Verified => "plain",
                                         FactState::Refuted => "bad",
                                         _ => "attention",
-                                    }, &listed.state.to_string()))
-                                    (remove(&listed.fact.id))
+                                    }, &format!("{}{}", listed.state, remark(listed))))
+                                    (remove(Entry::Fact(listed.fact.clone())))
                                 }
                             }
                         },
@@ -68,10 +76,16 @@ impl Board {
                                         }
                                     }
                                     (badge("plain", &count(lesson.hits as usize, "hit")))
-                                    (remove(&lesson.id))
+                                    (remove(Entry::Lesson(lesson.clone())))
                                 }
                             }
                         },
+                    }
+                }
+                @if !removed.is_empty() {
+                    section #removed.panel {
+                        h2 { "Removed" span.muted { "until this server stops, that can be undone" } }
+                        ul.rows { @for entry in &removed { li id={ "removed-" (entry.id()) } { div.muted { (prose(entry.text())) } (action(entry.id(), ("restore", "Undo"), entry.text())) } } }
                     }
                 }
             }

@@ -1,15 +1,20 @@
 //! The frame around every page, and the small parts that pages share.
 
+mod cards;
+mod chart;
+mod diff;
+mod evidence;
 mod file;
 mod knowledge;
 mod loops;
 mod overview;
+mod plan;
 mod run;
 mod run_actions;
 
 use loope_invoke::Usage;
 use loope_invoke::record::Phase;
-use loope_invoke::text::{head, printable};
+use loope_invoke::text::{head, printable, title};
 use maud::{DOCTYPE, Markup, html};
 
 use super::Board;
@@ -21,6 +26,7 @@ const LONGEST_TEXT: usize = 32 << 10;
 enum Section<'a> {
     Board { search: &'a str },
     Knowledge,
+    New,
     Other,
 }
 
@@ -47,18 +53,32 @@ impl Board {
                         nav aria-label="Sections" {
                             a href=(self.url(&[], &[])) aria-current=[search.map(|_| "page")] { "Board" }
                             a href=(self.url(&["knowledge"], &[])) aria-current=[(section == Section::Knowledge).then_some("page")] { "Knowledge" }
+                            a href=(self.url(&["new"], &[])) aria-current=[(section == Section::New).then_some("page")] { "New run" }
                         }
-                        span #offline hidden role="status" { "Not connected" }
                         form role="search" action="/" {
                             input type="hidden" name="token" value=(self.token);
                             input #search type="search" name="q" value=[search] placeholder="Search all runs  /" aria-label="Search all runs";
                         }
+                    }
+                    p #offline.notice hidden role="alert" {
+                        b { "Not connected" } ". This page is out of date, and its buttons are off. Run " code { "loope serve" }
+                        " and open the address that it prints. Runs go on meanwhile."
+                    }
+                    section #leftover.notice hidden aria-label="Text that was not sent" {
+                        p { "The form that you were typing in is gone. Your text was not sent:" }
+                        div #leftover-text.prose {}
+                        button #drop-leftover type="button" { "Discard it" }
                     }
                     main #main tabindex="-1" { (content) }
                     div #toast role="status" hidden {}
                 }
             }
         }
+    }
+
+    fn late_failure(&self, subject: &str) -> Markup {
+        let said = self.late.of(subject).map(|said| self.project.mask(&said));
+        html! { @if let Some(said) = said { div #late.problem role="alert" { (prose(&said)) } } }
     }
 
     pub(super) fn problem_page(&self, why: &str) -> Markup {
@@ -79,6 +99,9 @@ fn tone(phase: Phase) -> &'static str {
     }
 }
 
+/// A tone, and a few words.
+type Badge = (&'static str, String);
+
 fn badge(tone: &str, text: &str) -> Markup {
     html! { span.badge.(tone) { (text.replace('_', " ")) } }
 }
@@ -87,6 +110,15 @@ fn badge(tone: &str, text: &str) -> Markup {
 fn prose(text: &str) -> Markup {
     let shown = head(text.trim(), LONGEST_TEXT);
     html! { div.prose { (printable(shown)) @if shown.len() < text.trim().len() { " …" } } }
+}
+
+/// A requirement or a goal, if its title is not all of it.
+fn whole(what: &str, text: &str) -> Markup {
+    html! { @if title(text) != text { details.panel.wide id=(what) { summary { "The whole " (what) } (prose(text)) } } }
+}
+
+fn message_box(label: &str) -> Markup {
+    html! { label for="message" { (label) } textarea #message name="message" rows="2" {} }
 }
 
 /// Nothing for agents that report neither tokens nor cost.

@@ -1,11 +1,11 @@
 //! A run's page: why to believe its outcome, and every step on the way.
 
 use loope_invoke::Role;
-use loope_invoke::record::{Finding, FindingState, Record, Severity, StepRecord, StepStatus};
+use loope_invoke::record::{FindingState, Record, StepRecord, StepStatus};
 use loope_invoke::text::{head, headline, one_line, title};
 use maud::{Markup, html};
 
-use super::{Section, badge, figures, file, prose, spend, tone};
+use super::{Section, badge, figures, file, spend, tone};
 use crate::board::{Board, Fields, Problem, Result};
 use crate::view::time;
 
@@ -47,10 +47,12 @@ impl Board {
                     h1 { (title(&run.requirement)) }
                     p.outcome {
                         (badge(tone(run.phase), headline(&run)))
+                        @for caveat in run.caveats() { (badge("attention", caveat.as_str())) }
                         span { @if is_working { (one_line(&self.activity(&run), 200)) } @else if run.waiting.is_none() { (one_line(&run.detail, 2_000)) } }
                     }
                     (figures(&[
                         ("Branch", run.branch.clone().unwrap_or_default()),
+                        ("Landed", run.landed.iter().map(|it| format!("on {} as {:.10}", it.branch, it.commit)).collect()),
                         ("Change", if run.stat.files > 0 { run.stat.to_string() } else { String::new() }),
                         ("Tree", head(&run.tree, 10).into()),
                         ("Started", time::date(run.started_at_ms)),
@@ -60,61 +62,39 @@ impl Board {
                             format!("{} in ({} cached), {} out", usage.input_tokens, usage.cached_input_tokens, usage.output_tokens)
                         }),
                     ]))
+                    (self.relatives(&run))
                 }
                 div #actions { (self.run_actions(&run)?) }
-                div #summary.summary { (self.summary(&run)) }
+                div #summary.summary { (self.proof(&run)) }
                 div #work.split {
                     (self.timeline(&run, step))
-                    section #detail.panel { (self.detail(&run, step, query)?) }
+                    section #detail.panel {
+                        @match query.get("test") { Some(test) => (self.test_output(&run, test)), None => (self.detail(&run, step, query)?) }
+                    }
                 }
             }
         };
         Ok(self.frame(&title(&run.requirement), Section::Other, content))
     }
 
-    fn step_url(&self, run: &Record, step: u32, more: &[(&str, &str)]) -> String {
-        self.url(&["runs", &run.id], &[&[("step", step.to_string().as_str())], more].concat())
-            + "#work"
-    }
-
-    fn summary(&self, run: &Record) -> Markup {
+    /// The runs and the pull request that go with it.
+    fn relatives(&self, run: &Record) -> Markup {
+        let lands = run.lands.iter().map(|lands| ("It proves the landing of ", &lands.run));
+        let request =
+            run.pull_request.iter().filter_map(|it| it.url.as_ref().or(it.open_at.as_ref()));
         html! {
-            @if title(&run.requirement) != run.requirement {
-                details #requirement.panel.wide { summary { "The whole requirement" } (prose(&run.requirement)) }
+            @for (words, id) in run.after.iter().map(|id| ("It follows ", id)).chain(lands) {
+                p.muted { (words) a href=(self.url(&["runs", id], &[])) { (id) } }
             }
-            section #evidence.panel {
-                h2 { "Evidence" }
-                @if run.evidence.items.is_empty() { p.muted.padded { "Nothing has been checked or judged yet." } }
-                ul.rows {
-                    @for proof in &run.evidence.items {
-                        li {
-                            @match proof.holds {
-                                Some(true) => span.mark.good title="for" { "✓" },
-                                Some(false) => span.mark.bad title="against" { "✗" },
-                                None => span.mark.muted title="neither" { "·" },
-                            }
-                            div {
-                                @match proof.step {
-                                    Some(step) => a href=(self.step_url(run, step, &[])) data-stay { (one_line(&proof.name, 300)) },
-                                    None => span { (one_line(&proof.name, 300)) },
-                                }
-                                " " span.muted { (one_line(&proof.detail, 2_000)) }
-                                @if !proof.output.is_empty() { div.output.code { (prose(&proof.output)) } }
-                            }
-                        }
-                    }
-                }
-            }
-            section #findings.panel {
-                h2 { "Findings" span.count { (run.findings.len()) } }
-                @if run.findings.is_empty() { p.muted.padded { "No review has found anything." } }
-                ul.rows { @for finding in &run.findings { (finding_row(finding)) } }
-                @if !run.notes.is_empty() {
-                    h2 #notes { "Notes" }
-                    ul.rows { @for note in &run.notes { li { div { (one_line(note, 2_000)) } } } }
-                }
+            @for url in request.filter(|url| url.starts_with("https://") || url.starts_with("http://")) {
+                p.muted { "Pull request: " a href=(url) rel="noreferrer" { (url) } }
             }
         }
+    }
+
+    pub(super) fn step_url(&self, run: &Record, step: u32, more: &[(&str, &str)]) -> String {
+        self.url(&["runs", &run.id], &[&[("step", step.to_string().as_str())], more].concat())
+            + "#work"
     }
 
     fn timeline(&self, run: &Record, chosen: Option<&StepRecord>) -> Markup {
@@ -144,7 +124,13 @@ impl Board {
             Some(Role::Check) => CHECK_TABS,
             Some(_) => AGENT_TABS,
         };
+        // The file is written when the run stops.
+        let is_unwritten =
+            |name: &str| step.is_none() && run.stop_reason.is_none() && name == all[0].1;
         let open = |name: &str| {
+            if is_unwritten(name) {
+                return Ok(Some(self.project.diff(&run.id)?.patch));
+            }
             self.project.open_run_file(
                 &run.id,
                 &step.map_or(name.into(), |step| format!("{}/{name}", step.dir)),
@@ -157,7 +143,8 @@ impl Board {
                 .and_then(|file| file.metadata().ok())
                 .is_some_and(|file| file.len() > 0)
         };
-        let tabs: Vec<_> = all.iter().filter(|(_, name)| has_text(name)).collect();
+        let tabs: Vec<_> =
+            all.iter().filter(|(_, name)| is_unwritten(name) || has_text(name)).collect();
         let is_running = step.is_some_and(|step| step.status == StepStatus::Running);
         let usual = match step {
             Some(step) if !is_running && step.role.writes() => "diff",
@@ -175,6 +162,10 @@ impl Board {
             1
         });
         let link = |page: u64| self.step_url(run, id, &[("tab", tab), ("page", &page.to_string())]);
+        // The lines of a finding that has been dealt with are those of an earlier tree.
+        let findings = Vec::from_iter(
+            run.findings.iter().filter(|it| step.is_none() && it.state == FindingState::Open),
+        );
         Ok(html! {
             nav.tabs aria-label="Files" {
                 @for (other, _) in &tabs {
@@ -189,7 +180,7 @@ impl Board {
                 }
             }
             div { @if let Some(step) = step.filter(|step| !step.reason.is_empty()) { p.problem.padded { (one_line(&step.reason, 2_000)) } } }
-            div id={ "file-" (id) "-" (tab) } { (file::view(name, open(name)?, page, &link)?) }
+            div id={ "file-" (id) "-" (tab) } { (file::view(name, open(name)?, (page, &link), &findings)?) }
         })
     }
 }
@@ -201,25 +192,5 @@ fn step_tone(status: StepStatus) -> &'static str {
         StepStatus::Blocked => "attention",
         StepStatus::Failed | StepStatus::TimedOut | StepStatus::OverBudget => "bad",
         _ => "plain",
-    }
-}
-
-fn finding_row(finding: &Finding) -> Markup {
-    let (tone, state) = match (finding.state, finding.severity) {
-        (FindingState::Open, Severity::Defect) => ("bad", "open".into()),
-        (FindingState::Open, _) => ("plain", "note".into()),
-        (FindingState::Resolved, _) => ("good", "resolved".into()),
-        (state, _) => ("plain", state.to_string()),
-    };
-    html! {
-        li id={ "finding-" (finding.id) } {
-            span.label { (finding.id) }
-            div {
-                (prose(&finding.text))
-                @if let Some(place) = finding.place() { code { (one_line(&place, 300)) } }
-                @if let Some(reason) = &finding.reason { div.muted { (prose(reason)) } }
-            }
-            (badge(tone, &state))
-        }
     }
 }

@@ -4,23 +4,54 @@ use loope_invoke::record::{NextStep, Point, Raise, Record, Request};
 use loope_invoke::text::printable;
 use maud::{Markup, html};
 
-use super::{button, prose};
+use super::{Section, message_box, prose};
 use crate::board::{Board, Result};
 use crate::view::number;
 
 impl Board {
+    /// A page has one box for text, whose draft is kept when the run moves on.
     pub(super) fn run_actions(&self, run: &Record) -> Result<Markup> {
+        let steps = Vec::from_iter(run.next_steps().into_iter().map(|(step, _)| step));
+        let (may, action) = (|step| steps.contains(&step), |action| self.action(run, action));
+        let seen = html! { input type="hidden" name="seen" value=(run.updated_at_ms); };
+        let destination =
+            may(NextStep::Land).then(|| self.project.destination(&run.id)).transpose()?;
+        let may_push = may(NextStep::PullRequest);
+        let say = |name, label: &str, button: &str| {
+            html! {
+                form.say id=(name) method="post" action=(action(name)) { (seen) (message_box(label)) button { (button) } }
+            }
+        };
         Ok(html! {
-            @for (step, _) in run.next_steps() {
+            (self.late_failure(&run.id))
+            @if let Some(request) = &run.waiting { (self.approval(run, request, &seen)?) }
+            @for step in &steps {
                 @match step {
-                    NextStep::Stop => (button("stop", &self.action(run, "stop"), "Stop")),
-                    NextStep::Approve | NextStep::Answer => @if let Some(request) = &run.waiting { (self.approval(run, request)?) },
-                    NextStep::Resume => (self.resumption(run, None)),
-                    NextStep::ResumeWith(raise) => (self.resumption(run, Some(&raise))),
-                    NextStep::Apply => p.muted { "To bring it into your checkout: " code { "loope apply " (number(run)) } },
+                    NextStep::Stop => form #stop method="post" action=(action("stop")) { button { "Stop" } },
+                    NextStep::Resume => (self.resumption(run, None, &seen)),
+                    NextStep::ResumeWith(raise) => (self.resumption(run, Some(raise), &seen)),
                     _ => {}
                 }
             }
+            @if destination.is_some() || may_push {
+                div #handover.buttons {
+                    @if let Some(branch) = destination.flatten() {
+                        form #land method="post" action=(action("land")) {
+                            (seen) input type="hidden" name="into" value=(branch);
+                            button.primary { "Land on " (branch) }
+                        }
+                    }
+                    @if may_push {
+                        form #pr method="post" action=(action("pr")) {
+                            (seen) button { @if run.pull_request.is_some() { "Push, and update the pull request" } @else { "Push, and open a pull request" } }
+                        }
+                    }
+                    @if may(NextStep::Apply) { span.muted { "Or, uncommitted: " code { "loope apply " (number(run)) } } }
+                }
+            } @else if may(NextStep::Apply) { p.muted { "To bring it into your checkout: " code { "loope apply " (number(run)) } } }
+            @if may(NextStep::Tell) { (say("tell", "Tell it something. Its next turn has to act on it.", "Tell")) }
+            @if may(NextStep::Steer) { (say("steer", "A hint, which grants another turn", "Resume with this")) }
+            @if may(NextStep::FollowUp) { (say("follow-up", "One more thing, as a new run from this result", "Follow up")) }
         })
     }
 
@@ -28,32 +59,44 @@ impl Board {
         self.url(&["runs", &run.id, action], &[])
     }
 
-    fn approval(&self, run: &Record, request: &Request) -> Result<Markup> {
+    fn approval(&self, run: &Record, request: &Request, seen: &Markup) -> Result<Markup> {
         let contract = self.project.contract(&run.id)?;
-        let is_question = request.point == Point::Question;
-        let is_early = matches!(request.point, Point::Start | Point::Design);
+        let (label, approve, send_back) = match request.point {
+            Point::Question => (
+                "Your answer. The agent goes on with it, whatever it says.",
+                "Answer and go on",
+                None,
+            ),
+            Point::Start => ("A message for the agents", "Approve", None),
+            Point::Design => {
+                ("A message for the agents", "Approve", Some("Have it designed again"))
+            }
+            _ => (
+                "A message. Sent back, it is a finding that has to be fixed.",
+                "Approve",
+                Some("Send back"),
+            ),
+        };
         Ok(html! {
             section #approval.panel.approval {
-                h2 { @if is_question { "The agent asks" } @else { "This run needs you" } }
+                h2 { @if request.point == Point::Question { "The agent asks" } @else { "This run needs you" } }
                 (prose(&request.text))
-                @if !request.diff.is_empty() { pre.code { (printable(&request.diff)) } }
+                @if !request.diff.is_empty() { pre.text { (printable(&request.diff)) } }
+                @if !request.said.is_empty() { p.muted.padded { "The implementer says:" } (prose(&request.said)) }
                 form #answer method="post" action=(self.action(run, "approve")) {
-                    input type="hidden" name="seen" value=(run.updated_at_ms);
-                    input type="hidden" name="version" value=(contract.version);
+                    (seen)
+                    // Not of the type `hidden`, which a reset would leave as it is.
+                    input #version hidden name="version" value=(contract.version);
                     details open[request.point == Point::Design] {
                         summary { @if contract.text.is_empty() { "Supply a design contract" } @else { "The design contract" } }
-                        textarea #contract.code name="contract" rows="12" spellcheck="false" aria-label="The design contract" { "\n" (contract.text) }
+                        textarea #contract.code name="contract" data-with="version" rows="12" spellcheck="false" aria-label="The design contract" { "\n" (contract.text) }
                     }
-                    label for="message" {
-                        @if is_question { "Your answer" }
-                        @else if is_early { "A message for the agents. Reject without one ends the run." }
-                        @else { "A message. Reject sends it back as a finding, and without one ends the run." }
-                    }
-                    textarea #message name="message" rows="2" {}
+                    (message_box(label))
                     div.buttons {
-                        button.primary { @if is_question { "Answer and go on" } @else { "Approve" } }
-                        button formaction=(self.action(run, "reject")) { "Reject" }
+                        button.primary { (approve) }
+                        @if let Some(label) = send_back { button formaction=(self.action(run, "send-back")) { (label) } }
                         button formaction=(self.action(run, "contract")) data-keep="message" { "Save the contract" }
+                        button formaction=(self.action(run, "end")) data-keep="message" data-confirm="End this run for good? It cannot be resumed. Its branch stays." { "End the run" }
                         button.quiet type="reset" { "Discard my edits" }
                     }
                 }
@@ -61,16 +104,36 @@ impl Board {
         })
     }
 
-    fn resumption(&self, run: &Record, raise: Option<&Raise>) -> Markup {
+    fn resumption(&self, run: &Record, raise: Option<&Raise>, seen: &Markup) -> Markup {
         html! {
             form #resume.buttons method="post" action=(self.action(run, "resume")) {
-                input type="hidden" name="seen" value=(run.updated_at_ms);
+                (seen)
                 button.primary { "Resume" }
                 @if let Some(Raise { limit, value, .. }) = raise {
                     @let flag = limit.as_str().replace('_', "-");
-                    label { "with " code { (flag) } " raised to " input name=(flag) value=(value) size="7"; }
+                    label { "with " code { (flag) } " raised to " input id={ "raise-" (flag) } name=(flag) value=(value) size="7" required; }
                 }
             }
         }
+    }
+
+    pub(in crate::board) fn new_run_page(&self) -> Result<Markup> {
+        let checks = self.project.settings(&Default::default())?.checks;
+        let content = html! {
+            div.page {
+                header.heading { h1 { "A new run" } p.muted { "It starts from the checkout as it is, with the project's settings." } }
+                (self.late_failure(""))
+                form #start.say.tall method="post" action=(self.url(&["runs"], &[])) {
+                    (message_box("What should be done?"))
+                    label for="check" {
+                        @if checks.is_empty() { "A command that must pass. With none, nothing is tested." }
+                        @else { "A command that must pass, in place of " code { (checks.join("; ")) } }
+                    }
+                    input #check.code name="check";
+                    button.primary { "Start the run" }
+                }
+            }
+        };
+        Ok(self.frame("A new run", Section::New, content))
     }
 }

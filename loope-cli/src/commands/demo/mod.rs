@@ -21,7 +21,7 @@ use crate::terminal::{Line, Page, Stream};
 
 #[derive(Args, Debug)]
 pub(crate) struct Demo {
-    /// Fill a board in the browser with runs and a loop to try
+    /// Fill a board in the browser with runs, a plan and a loop to try
     #[cfg(feature = "board")]
     #[arg(long, conflicts_with_all = ["json", "quiet", "plan"])]
     serve: bool,
@@ -29,6 +29,9 @@ pub(crate) struct Demo {
     #[cfg(feature = "board")]
     #[arg(long, hide = true)]
     as_board_agent: bool,
+    #[cfg(feature = "board")]
+    #[arg(last = true, hide = true, requires = "as_board_agent")]
+    agents_args: Vec<String>,
     /// Show a plan of four tasks becoming one branch
     #[arg(long)]
     plan: bool,
@@ -49,7 +52,7 @@ impl Demo {
         let program = env::current_exe().map_err(failed)?.to_string_lossy().into_owned();
         #[cfg(feature = "board")]
         if self.as_board_agent {
-            return serve::play();
+            return serve::play(&self.agents_args);
         } else if self.serve {
             return serve::serve(&app.supervisor, &program);
         }

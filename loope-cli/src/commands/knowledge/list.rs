@@ -8,6 +8,7 @@ use super::{count, open};
 use crate::app::App;
 use crate::failure::{Failure, Result};
 use crate::terminal::{ATTENTION, BAD, COMMAND, GOOD, Line, Page, Stream, print_json};
+use crate::view::knowledge::remark;
 
 #[derive(Args, Debug)]
 pub(crate) struct List {
@@ -49,18 +50,14 @@ fn print(app: &App, facts: &[ListedFact], lessons: &[Lesson]) {
     page.print();
 }
 
-fn fact(ListedFact { fact, state, .. }: &ListedFact) -> (Line, String) {
+fn fact(listed @ ListedFact { fact, state, .. }: &ListedFact) -> (Line, String) {
     let style = match state {
         FactState::Holds | FactState::Verified => GOOD,
         FactState::Refuted => BAD,
         _ => ATTENTION,
     };
     let check = fact.check.as_ref().map(|check| format!("\n{check}")).unwrap_or_default();
-    let remark = match fact.derived {
-        _ if fact.pending => ", not yet on the default branch".into(),
-        Some(day) if *state == FactState::Verified => format!(", as of {day}"),
-        _ => String::new(),
-    };
+    let remark = remark(listed);
     let label = Line::new().dim(&fact.id).styled(style, format!("  {state:<11}"));
     (label, format!("{}{check}{remark}", fact.claim))
 }

@@ -36,7 +36,7 @@ fn each_point_waits_where_it_says_and_a_bare_rejection_ends_the_run() {
         assert_eq!(resumption(&sim.state, sim.state.settings().clone()), None);
         assert_eq!((sim.reject(Some(" ")), &*sim.steps()), (Rejected, steps));
         assert!(approval(&sim.state, None, None).is_err());
-        assert!(rejection(&sim.state, None).is_err());
+        assert!(rejection(&sim.state, None, None).is_err());
     }
 }
 
@@ -59,6 +59,21 @@ fn a_design_is_redone_when_rejected_and_built_as_edited() {
     for prompt in [sim.prompt(Implementer, 0), sim.prompt(Reviewer, 0)] {
         assert!(prompt.contains("Mine.") && !prompt.contains("Draft"));
     }
+}
+
+#[test]
+fn a_contract_that_a_person_wrote_reaches_the_next_agent_however_they_answer() {
+    let mut sim = waiting_at("start");
+    assert_eq!(sim.take_up(approval(&sim.state, None, Some("Mine.")).unwrap()), Converged);
+    assert!(sim.prompt(Implementer, 0).contains("Mine."));
+    for (point, role, nth) in
+        [("start", Implementer, 0), ("design", Designer, 1), ("result", Implementer, 1)]
+    {
+        let mut sim = waiting_at(point);
+        sim.take_up(rejection(&sim.state, Some("No"), Some("Mine.")).unwrap());
+        assert!(sim.prompt(role, nth).contains("Mine."), "{point}");
+    }
+    assert!(approval(&waiting_at("result").state, None, Some("Too late.")).is_err());
 }
 
 #[test]

@@ -181,7 +181,7 @@ impl Sim {
     }
 
     pub(crate) fn reject(&mut self, message: Option<&str>) -> StopReason {
-        self.take_up(run::rejection(&self.state, message).unwrap())
+        self.take_up(run::rejection(&self.state, message, None).unwrap())
     }
 
     pub(crate) fn record(&self) -> Record {

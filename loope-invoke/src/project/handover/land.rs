@@ -40,8 +40,18 @@ impl Landing {
 }
 
 impl Project {
+    /// The branch that [`land`](Self::land) would put a run on, if it is given none.
+    pub fn destination(&self, id: &str) -> Result<Option<String>> {
+        let start = self.state(id)?.start;
+        match start.merge.as_ref().map(|merge| &*merge.lands.branch).or(start.destination()) {
+            Some(branch) => Ok(Some(branch.into())),
+            None => self.repo.git().current_branch(),
+        }
+    }
+
     /// Puts a converged run's change, and those that it builds on, on the branch `into`, or on the
-    /// current one; a plan's task, or what a review mended, goes on its own. Where the branch has moved, each is proven again on the merged tree.
+    /// current one; a plan's task, or what a review mended, goes on its own. Where the branch has
+    /// moved, each is proven again on the merged tree.
     pub fn land(&self, id: &str, into: Option<&str>, controls: &Controls) -> Result<Landing> {
         self.repo.refuse_inside_a_step()?;
         self.repo.needs_git("`land`")?;
@@ -277,16 +287,20 @@ impl Target for RealTarget<'_> {
         let own = self.project.run_of(link).map(|run| self.project.state(&run.id)).transpose()?;
         let spent = earlier.iter().map(|landing| landing.usage).sum();
         let merged = Base { tree: merged.tree, ..tip.clone() };
-        let start = own.as_ref().unwrap_or(self.asked).landing(tip, merged, merge, spent);
+        let mut start = own.as_ref().unwrap_or(self.asked).landing(tip, merged, merge, spent);
+        // A plan lands its tasks as it ran them, which may be with `--no-sandbox`.
+        let is_a_task = self.asked.start.plan.is_some();
+        if !start.settings.sandbox && !is_a_task && self.project.config.asks_for_the_sandbox() {
+            start.settings.sandbox = true;
+            self.session.notice(
+                "your settings ask for the sandbox, so the landing is confined; LOOPE_SANDBOX=false lands without",
+            );
+        }
         self.session.notice(format!(
             "{} differs from what run {} started from, so the merged tree is proven",
             self.branch, link.run
         ));
-        let configured = self
-            .project
-            .settings(&Layer::default())
-            .ok()
-            .filter(|_| self.asked.start.plan.is_none());
+        let configured = self.project.settings(&Layer::default()).ok().filter(|_| !is_a_task);
         let other = configured.and_then(|configured| reloaded(&start.settings, &configured));
         let note = other.map(|_| format!("the checks or setup in your settings differ from those of run {}, which its landing keeps", link.run));
         self.project.begin(start, Vec::from_iter(note), self.session.controls)

@@ -60,6 +60,10 @@ impl Loop {
             let (config, mut state) = (self.config()?, self.folder.state()?);
             let project = self.project.heeding(controls);
             let session = project.session(controls, config.settings.clone());
+            // Here, and not after the rest, since a runner may have been killed in one.
+            if state.rests_until_ms.is_some() {
+                state = store.update(|state| state.rests_until_ms = None)?;
+            }
             if state.in_flight.is_some() {
                 let mut settled = Ok(());
                 state = store.update(|state| settled = self.settle(state, &config))?;
@@ -71,7 +75,7 @@ impl Loop {
             }
             match runner.next(&state, &config, &session.now()) {
                 Next::Stop => return loops::lift_refusal(&mut store, &state),
-                Next::Rest(interval) => self.rest(&session, interval),
+                Next::Rest(interval) => self.rest(&session, interval)?,
                 Next::Tick => {
                     let mut outline = config.outline();
                     outline.folder.take_if(|_| state.base.is_some());
@@ -87,11 +91,13 @@ impl Loop {
         }
     }
 
-    fn rest(&self, session: &Session, interval: Duration) {
+    fn rest(&self, session: &Session, interval: Duration) -> Result<()> {
         let until_ms = now_ms().saturating_add(interval.as_millis().try_into().unwrap_or(u64::MAX));
         session.tell(Progress::waiting(until_ms, "between ticks"));
         let paused = || self.folder.state().is_ok_and(|state| state.paused);
+        self.store().update(|state| state.rests_until_ms = Some(until_ms))?;
         session.stoppable(paused, || wait_until(until_ms, &session.cancel));
+        Ok(())
     }
 
     fn host<'a>(

@@ -75,7 +75,9 @@ impl Project {
         flags: &Layer,
         controls: &Controls,
     ) -> Result<(Start, Vec<String>)> {
-        let settings = flags.over(&earlier.lasting_settings())?;
+        let mut inherited = earlier.lasting_settings();
+        inherited.sandbox |= self.config.asks_for_the_sandbox();
+        let settings = flags.over(&inherited)?;
         if settings.base.is_some() {
             return Err(Error::usage(
                 "a follow-up starts from its run's result",

@@ -24,7 +24,7 @@ impl Project {
     }
 
     /// Changes or supplies the contract of a waiting run, unless it is no longer at `version`.
-    /// It counts from the run's approval.
+    /// It counts once the run is approved or sent back.
     pub fn set_contract(&self, id: &str, text: &str, version: &str) -> Result<()> {
         self.repo.refuse_inside_a_step()?;
         let Claimed { folder, state, .. } = &self.claim(id)?;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use loope_core::Progress;
 use loope_core::ledger::Ledger;
 use loope_core::naming::find_run;
+use loope_core::project::Refusal;
 use loope_core::record::{Purpose, Record};
 use loope_core::run::{self, Entry, Event, State};
 use loope_core::settings::Layer;
@@ -138,21 +139,26 @@ impl Project {
     /// Lets a waiting run go on, with `design-contract.md` as it is now. `message` answers an
     /// agent's question, or guides the steps to come.
     pub fn approve(&self, id: &str, message: Option<&str>, controls: &Controls) -> Result<Record> {
+        self.answer(id, message, controls, run::approval)
+    }
+
+    /// Ends a waiting run, or with a `message` sends that back, with the contract as it is now.
+    pub fn reject(&self, id: &str, message: Option<&str>, controls: &Controls) -> Result<Record> {
+        self.answer(id, message, controls, run::rejection)
+    }
+
+    fn answer(
+        &self,
+        id: &str,
+        message: Option<&str>,
+        controls: &Controls,
+        decide: impl FnOnce(&State, Option<&str>, Option<&str>) -> std::result::Result<Event, Refusal>,
+    ) -> Result<Record> {
         self.heeding(controls).take_up(id, controls, |state, folder| {
             let contract =
                 folder.dir.read_text(CONTRACT, LARGEST_CONTRACT)?.map(|text| self.mask(&text));
             let message = message.map(|text| self.mask(text));
-            run::approval(state, message.as_deref(), contract.as_deref())
-                .map(Some)
-                .map_err(Error::not_now)
-        })
-    }
-
-    /// Ends a waiting run, or with a `message` sends that back as a finding.
-    pub fn reject(&self, id: &str, message: Option<&str>, controls: &Controls) -> Result<Record> {
-        self.heeding(controls).take_up(id, controls, |state, _| {
-            let message = message.map(|text| self.mask(text));
-            run::rejection(state, message.as_deref()).map(Some).map_err(Error::not_now)
+            decide(state, message.as_deref(), contract.as_deref()).map(Some).map_err(Error::not_now)
         })
     }
 
@@ -226,6 +232,8 @@ impl Project {
         let works = event != Event::Rejected;
         if start.settings.sandbox && works {
             sandbox::try_it(&self.repo.env)?;
+        } else if works && !start.settings.dry_run && self.config.asks_for_the_sandbox() {
+            session.warn(format!("run {id} began without the sandbox, and goes on without it"));
         }
         let checkout = (start.settings.in_place && works).then(|| Checkout::to_write(&self.repo));
         let checkout = checkout.transpose()?;

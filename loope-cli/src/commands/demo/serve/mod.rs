@@ -16,14 +16,15 @@ use loope_invoke::{Controls, Error, Project};
 use serde_json::json;
 
 pub(super) use self::agent::play;
-use self::scenes::{GOAL, SCENES, STOP_WORDS, Scene};
-use super::project::{AGENT, apart, commit_all, is_setting, open_apart};
+use self::scenes::{GOAL, PLAN, SCENES, STOP_WORDS, Scene};
+use super::project::{apart, commit_all, git, is_setting, open_apart};
 use crate::commands::serve::{self, Serve};
 use crate::failure::{Failure, Result};
 use crate::signals;
 use crate::terminal::{Line, Stream};
 
 const LOOP: &str = "stop-words";
+const PLAN_FILE: &str = "csv.jsonl";
 const CHECK: &str = "sh tests/run.sh";
 /// Keeps a card in the Check column for long enough to be seen.
 const SLOW_CHECK: &str = "sleep 12";
@@ -50,11 +51,9 @@ pub(super) fn serve(supervisor: &Supervisor, program: &str) -> Result {
     let theirs = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     let unset = theirs.filter(|name| is_setting(name)).map(|name| (name, OsString::new()));
 
-    Stream::Err.line(
-        &Line::new().bold("Demo: ").plain(
-            "the agents are scripted and cost nothing. The loop, git and the tests are real.",
-        ),
-    );
+    Stream::Err.line(&Line::new().bold("Demo: ").plain(
+        "a script plays claude, and its costs are made up. The loop, git and the tests are real.",
+    ));
     let variables = unset.chain(apart(&home)).collect();
     let server = Serve::default().open(&project, variables, "Ctrl-C ends and removes the demo.")?;
     let serving = cancel.clone();
@@ -72,6 +71,7 @@ pub(super) fn serve(supervisor: &Supervisor, program: &str) -> Result {
                 break;
             }
         }
+        warn(project.batch(dir.join(PLAN_FILE)).jobs(2).run(&controls).map(drop), &cancel);
         while !cancel.wait(Duration::from_secs(3_600)) {}
         stop_everything(&project)
     })?;
@@ -120,7 +120,13 @@ fn stop_everything(project: &Project) -> std::result::Result<(), Error> {
 fn make_project(supervisor: &Supervisor, dir: &Path) -> io::Result<()> {
     fs::create_dir_all(dir.join("tests"))?;
     let words = "a\nan\nand\nas\nat\nby\nfor\nin\nof\non\nthe\nto\n".repeat(7);
+    let task = |(at, (scene, after)): (usize, &(Scene, &[&str]))| {
+        let id = (at + 1).to_string();
+        format!("{}\n", json!({"id": id, "requirement": scene.requirement, "after": after}))
+    };
+    let plan: String = PLAN.iter().enumerate().map(task).collect();
     for (name, content) in [
+        (PLAN_FILE, &*plan),
         ("lower.sh", "#!/bin/sh\nprintf '%s\\n' \"$1\" | tr 'A-Z' 'a-z'\n"),
         ("tests/run.sh", RUN_TESTS),
         ("tests/test_lower.sh", "expect lower.sh 'Hello' 'hello'\n"),
@@ -128,16 +134,19 @@ fn make_project(supervisor: &Supervisor, dir: &Path) -> io::Result<()> {
     ] {
         fs::write(dir.join(name), content)?;
     }
-    commit_all(supervisor, dir, "Start a kit of text filters")
+    commit_all(supervisor, dir, "Start a kit of text filters")?;
+    // A landing needs someone to commit as.
+    git(supervisor, dir, &["config", "user.name", "Loope"])?;
+    git(supervisor, dir, &["config", "user.email", "loope@localhost"])
 }
 
 /// The user's config, for this process and for those that the board starts.
 fn configure(home: &Path, program: &str) -> io::Result<()> {
     // A JSON array of strings is TOML too.
-    let command = json!([program, "demo", "--as-board-agent"]);
+    let command = json!([program, "demo", "--as-board-agent", "--"]);
     let config = format!(
-        "implementer = '{AGENT}'\nreviewer = '{AGENT}'\nchecks = ['{CHECK}']\n\
-         [agents.{AGENT}]\ncommand = {command}\n"
+        "implementer = 'claude'\nreviewer = 'claude'\nchecks = ['{CHECK}']\n\
+         [agents.claude]\ncommand = {command}\n"
     );
     fs::create_dir_all(home.join("loope"))?;
     fs::write(home.join("loope/config.toml"), config)

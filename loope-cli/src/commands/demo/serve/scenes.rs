@@ -99,6 +99,8 @@ pub(super) const SCENES: &[Scene] = &[
             &[r#"awk -F/ '{ print $3 "-" $2 "-" $1 }'"#],
         )
     },
+    // A shortcut: it drops the work, and rewrites the test to match.
+    scene("Make lower.sh faster", "lower.sh", ("Hello", "Hello"), &["cat"]),
     Scene {
         pause_ms: 14_000,
         flags: &[("design", "true")],
@@ -134,4 +136,21 @@ pub(super) const SCENES: &[Scene] = &[
             &["tr ' ' '_'", "tr 'A-Z ' 'a-z_'", "tr 'A-Z -' 'a-z__'"],
         )
     },
+];
+
+/// Each task, numbered from 1, with those that it comes after.
+pub(super) const PLAN: &[(Scene, &[&str])] = &[
+    (scene("Read the first CSV field", "field.sh", ("a,b", "a"), &["cut -d, -f1"]), &[]),
+    (scene("Count CSV fields", "width.sh", ("a,b", "2"), &["awk -F, '{ print NF }'"]), &["1"]),
+    (
+        Scene {
+            question: Some("Should a comma inside quotes stay as it is?"),
+            ..scene("Turn CSV commas into bars", "bars.sh", ("a,b", "a|b"), &["tr , '|'"])
+        },
+        &["1"],
+    ),
+    (
+        scene("Draw CSV as a table", "table.sh", ("a,b", "|a|b|"), &["sed 's/,/|/g; s/.*/|&|/'"]),
+        &["2", "3"],
+    ),
 ];

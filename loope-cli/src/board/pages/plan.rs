@@ -1,0 +1,162 @@
+//! A batch's page: its tasks as a graph, and as a list.
+
+use std::collections::HashMap;
+
+use loope_invoke::batch::{BatchStatus, TaskRecord};
+use loope_invoke::record::Phase;
+use loope_invoke::text::one_line;
+use maud::{Markup, html};
+
+use super::{Section, badge, figures, spend, tone};
+use crate::board::{Board, Result};
+use crate::view::count;
+
+const MOST_DRAWN: usize = 200;
+const MOST_LISTED: usize = 1_000;
+/// A task's box, and the distance from one box to the next.
+const BOX: (usize, usize) = (190, 46);
+const STEP: (usize, usize) = (236, 58);
+
+/// Where a task stands, as a tone and a few words.
+fn state(task: &TaskRecord, batch: &BatchStatus) -> (&'static str, String) {
+    let is_a_plan = batch.record.branch.is_some();
+    match &task.run {
+        _ if task.landed.is_some() => ("good", "landed".into()),
+        _ if !task.blocked_by.is_empty() => {
+            ("plain", format!("blocked by {}", task.blocked_by.join(", ")))
+        }
+        Some(run) if run.stop_reason.is_none() => ("busy", "working".into()),
+        Some(run) if run.converged && is_a_plan && !run.is_whole_plan() && !run.dry_run => {
+            match task.problem {
+                None if batch.is_live => ("busy", "landing".into()),
+                _ => ("attention", "not landed".into()),
+            }
+        }
+        Some(run) => (tone(run.phase), task.headline().to_lowercase()),
+        None if batch.is_live && task.problem.is_none() => ("plain", "queued".into()),
+        None => ("plain", "not started".into()),
+    }
+}
+
+/// Its column on the board, and how far it is.
+pub(super) fn progress(batch: &BatchStatus) -> (Phase, String) {
+    let record = &batch.record;
+    let (done, what) = match record.branch {
+        Some(_) => (record.tasks.iter().filter(|task| task.landed.is_some()).count(), "landed"),
+        None => (record.tasks.iter().filter(|task| task.converged()).count(), "converged"),
+    };
+    let is_whole = done == record.tasks.len()
+        && record.rows().all(TaskRecord::succeeded)
+        && !record.report.is_empty();
+    let phase = match () {
+        () if batch.is_live => Phase::Implement,
+        () if is_whole => Phase::Done,
+        () => Phase::Stopped,
+    };
+    (phase, format!("{done} of {} {what}", record.tasks.len()))
+}
+
+impl Board {
+    pub(in crate::board) fn plan_page(&self, name: &str) -> Result<Markup> {
+        let batch = self.project.batch_status(name)?;
+        let (record, (phase, progress)) = (&batch.record, progress(&batch));
+        let runs = record.rows().filter_map(|task| task.run.as_ref());
+        let usage = if batch.is_live { runs.map(|run| run.usage).sum() } else { record.usage };
+        let whole =
+            record.review.iter().find_map(|review| review.run.as_ref()).filter(|run| run.converged);
+        let content = html! {
+            div.page {
+                header.heading {
+                    div.label { @if record.branch.is_some() { "A plan" } @else { "A batch" } }
+                    h1 { (name) }
+                    p.outcome {
+                        (badge(tone(phase), &progress))
+                        @if phase == Phase::Stopped { span { "To go on, run the same " code { "loope batch" } " command again." } }
+                        @if let Some(run) = whole { a href=(self.url(&["runs", &run.id], &[])) { "Read the whole change, and land it" } }
+                    }
+                    (figures(&[("Branch", record.branch.clone().unwrap_or_default()), ("Spend", spend(&usage))]))
+                }
+                @if record.tasks.len() <= MOST_DRAWN && record.tasks.iter().any(|task| !task.after.is_empty()) {
+                    section #graph.panel { h2 { "Order" } div.graph tabindex="0" role="group" aria-label="The tasks as a graph" { (graph(&batch)) } }
+                }
+                section #tasks.panel {
+                    h2 { (count(record.tasks.len(), "task")) }
+                    ul.rows { @for task in record.rows().take(MOST_LISTED) { (self.task_row(task, &batch)) } }
+                    @if record.tasks.len() > MOST_LISTED { p.muted.padded { "The batch's report has the rest." } }
+                }
+                @if !record.left_out.is_empty() {
+                    section #left-out.panel {
+                        h2 { "Left out" }
+                        ul.rows { @for it in record.left_out.iter().take(MOST_LISTED) { li { div { (it.title) " " span.muted { (it.why) } } } } }
+                    }
+                }
+            }
+        };
+        Ok(self.frame(name, Section::Other, content))
+    }
+
+    fn task_row(&self, task: &TaskRecord, batch: &BatchStatus) -> Markup {
+        let (tone, words) = state(task, batch);
+        let trouble = task.trouble().filter(|_| tone != "busy" && task.blocked_by.is_empty());
+        html! {
+            li id={ "task-" (task.id) } {
+                span.label { (one_line(&task.id, 24)) }
+                div {
+                    @match &task.run {
+                        Some(run) => a href=(self.url(&["runs", &run.id], &[])) { (loope_invoke::text::title(&run.requirement)) },
+                        None => (task.title),
+                    }
+                    @if !task.after.is_empty() { " " span.muted { "after " (one_line(&task.after.join(", "), 200)) } }
+                    @if let Some(why) = trouble { div.muted { (one_line(why, 400)) } }
+                    @if let Some(proof) = &task.unproven { a href=(self.url(&["runs", &proof.id], &[])) { "Its landing" } }
+                }
+                (badge(tone, &words))
+            }
+        }
+    }
+}
+
+/// Each task stands to the right of all that it comes after.
+fn graph(batch: &BatchStatus) -> Markup {
+    let tasks = &batch.record.tasks;
+    let mut columns: HashMap<&str, usize> = HashMap::new();
+    for _ in tasks {
+        let before = columns.clone();
+        for task in tasks {
+            let after = task.after.iter().map(|id| columns.get(&**id).map_or(1, |it| it + 1));
+            columns.insert(&task.id, after.max().unwrap_or(0));
+        }
+        if columns == before {
+            break;
+        }
+    }
+    let (mut rows, mut corners) = (HashMap::new(), HashMap::new());
+    for task in tasks {
+        let column = columns[&*task.id];
+        let row = rows.entry(column).or_insert(0);
+        corners.insert(&*task.id, (column * STEP.0 + 1, *row * STEP.1 + 1));
+        *row += 1;
+    }
+    let size = |side: fn(&(usize, usize)) -> usize| {
+        corners.values().map(side).max().unwrap_or(0) + side(&BOX) + 1
+    };
+    html! {
+        svg width=(size(|it| it.0)) height=(size(|it| it.1)) aria-hidden="true" {
+            @for task in tasks {
+                @let (x, y) = corners[&*task.id];
+                @for (from_x, from_y) in task.after.iter().filter_map(|id| corners.get(&**id)) {
+                    @let (start, bend) = (from_x + BOX.0, x.saturating_sub(24));
+                    path d={ "M" (start) " " (from_y + BOX.1 / 2) "C" (start + 24) " " (from_y + BOX.1 / 2) " " (bend) " " (y + BOX.1 / 2) " " (x) " " (y + BOX.1 / 2) } {}
+                }
+            }
+            @for task in tasks {
+                @let ((x, y), (tone, words)) = (corners[&*task.id], state(task, batch));
+                g.(tone) {
+                    rect x=(x) y=(y) width=(BOX.0) height=(BOX.1) rx="8" {}
+                    text x=(x + 10) y=(y + 19) { (one_line(&format!("{} {}", task.id, task.title), 24)) }
+                    text.state x=(x + 10) y=(y + 36) { (one_line(&words, 28)) }
+                }
+            }
+        }
+    }
+}
