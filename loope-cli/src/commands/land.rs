@@ -14,7 +14,7 @@ use crate::view::{count, next};
 pub(crate) struct Land {
     #[command(flatten)]
     run: WhichRun,
-    /// The branch to land on [default: the one that is checked out]
+    /// The branch to land on [default: the one that is checked out; for `review --fix`, the reviewed one]
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
     #[command(flatten)]

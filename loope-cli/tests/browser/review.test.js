@@ -157,9 +157,11 @@ test("a fact says as of when, is removed once and by name, and comes back", asyn
   assert.match(await page.locator("#facts li").first().innerText(), /\d{4}-\d\d-\d\d/);
   await page.getByRole("button").first().dblclick({ delay: 100 });
   await says(page, "Removed “Listing shows");
-  await page.waitForFunction(() => document.activeElement.textContent === "Undo");
+  await page.locator("#removed").waitFor();
   assert.deepEqual([facts().includes("Listing"), facts().includes("calls go run")], [false, true]);
   await isSound(page);
   await press(page, /^Undo/);
   await waitFor("it is back", () => facts().includes("Listing"));
+  await press(page, /^Remove: The run/);
+  await page.waitForFunction(() => document.activeElement.ariaLabel === "Undo: The run target calls go run");
 });

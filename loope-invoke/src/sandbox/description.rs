@@ -43,7 +43,7 @@ impl Sandbox<'_> {
             (
                 "hidden".into(),
                 format!(
-                    "GitHub's tokens, API keys from checks, and {}",
+                    "GitHub's tokens, API keys from checks, and of the usual keys and logins that are here: {}",
                     listed(&command.access.hidden, &[], &reader)
                 ),
             ),

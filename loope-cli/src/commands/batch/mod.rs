@@ -21,7 +21,7 @@ use crate::terminal::{self, Page, Stream};
 pub(super) const HELP: &str = "\
 --max-cost, --max-tokens and --max-time bound the whole batch; other settings apply to each task.
 Running it again skips the tasks that converged and resumes those that were cut off.
---dry-run shows how the file is read.
+--dry-run shows how the file is read, and plays each task with stand-in agents.
 
 Exit codes: 0 all converged, 1 some did not, 2 wrong usage, 130 interrupted.";
 
