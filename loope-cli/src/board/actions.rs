@@ -1,7 +1,7 @@
 //! What the buttons do. Each says in a few words what really came of it.
 
 use loope_invoke::loops::{HaltReason, LoopStatus};
-use loope_invoke::record::{Phase, Record, RunKind, StepStatus};
+use loope_invoke::record::{Phase, Point, Record, RunKind, StepStatus, StopReason};
 use loope_invoke::settings;
 use loope_invoke::text::{headline, one_line};
 
@@ -66,7 +66,12 @@ impl Board {
             }
             _ => return Err(Problem("that cannot be done to this run now".into())),
         };
-        if command != "resume" {
+        let is_at_the_result = before.waiting.as_ref().is_some_and(|it| it.point == Point::Result);
+        if command == "approve" && is_at_the_result && self.edits_the_contract(id, form)? {
+            let why = "no agent would see your contract now; send the run back with a message, or discard your edits";
+            return Err(Problem(why.into()));
+        }
+        if command != "resume" && action != "end" {
             self.save_contract(id, form)?;
         }
         self.go_on(&before, &[vec![command.into(), id.into()], flags].concat(), done)
@@ -80,19 +85,32 @@ impl Board {
         let now = now()?;
         let attempts =
             |run: &Record| run.steps.iter().map(|it| it.attempts.len() + 1).sum::<usize>();
-        let is_as_before = (now.stop_reason, now.cause, &now.waiting, attempts(&now))
-            == (before.stop_reason, before.cause, &before.waiting, attempts(before));
+        let is_stuck = now.phase == Phase::Stopped && now.stop_reason != Some(StopReason::Rejected);
+        let is_as_before = attempts(&now) == attempts(before)
+            && (is_stuck
+                || (now.stop_reason, &now.waiting) == (before.stop_reason, &before.waiting));
+        let kept = args
+            .iter()
+            .any(|arg| arg.starts_with("--message="))
+            .then_some("; your message is kept for its next turn");
         match handed {
             Handed::Ended(said) if now.updated_at_ms == before.updated_at_ms => Err(Problem(said)),
-            Handed::Ended(_) if is_as_before => {
-                Err(Problem(format!("it did not go on: {}", now.detail)))
-            }
+            Handed::Ended(_) if is_as_before => Err(Problem(format!(
+                "it did not go on: {}{}",
+                now.detail,
+                kept.unwrap_or_default()
+            ))),
             _ if now.stop_reason.is_none() => Ok(format!("{done} It is working.").into()),
             Handed::Working if now.updated_at_ms == before.updated_at_ms => {
                 Ok("It is starting.".into())
             }
             _ => Ok(format!("{done} {}: {}", headline(&now), one_line(&now.detail, 300)).into()),
         }
+    }
+
+    fn edits_the_contract(&self, id: &str, form: &Fields) -> Result<bool> {
+        let saved = self.project.contract(id)?.text.replace("\r\n", "\n");
+        Ok(form.get("contract").is_some_and(|it| it.replace("\r\n", "\n").trim() != saved.trim()))
     }
 
     fn save_contract(&self, id: &str, form: &Fields) -> Result<()> {
@@ -104,12 +122,13 @@ impl Board {
     /// Starts a run on the form's text, and leads to its page.
     pub(super) fn start(&self, flags: &[String], form: &Fields) -> Result<Said> {
         let check = form.get("check").map(|check| format!("--verify-cmd={check}"));
-        let args =
-            [&["run".into()], flags, check.as_slice(), &["--".into(), words(form)?]].concat();
+        let text = words(form)?;
+        let requirement = self.project.mask(text.trim());
+        let args = [&["run".into()], flags, check.as_slice(), &["--".into(), text]].concat();
         let latest = || self.project.latest_runs(16).map(|it| it.records).unwrap_or_default();
         let known = Vec::from_iter(latest().into_iter().map(|run| run.id));
         let is_new = |run: &Record| {
-            run.kind == RunKind::Run && run.task.is_none() && !known.contains(&run.id)
+            run.kind == RunKind::Run && run.requirement == requirement && !known.contains(&run.id)
         };
         let handed = self.hand_over("", &args, || latest().iter().any(is_new))?;
         match (latest().into_iter().rfind(is_new), handed) {

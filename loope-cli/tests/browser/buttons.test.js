@@ -113,6 +113,9 @@ test("a supplied contract reaches the agent, and Approve goes when someone else 
   await page.getByText("Supply a design contract").press("Enter");
   await page.locator("#contract").fill("My contract.");
   await page.locator("#message").fill("Say why.");
+  await press(page, "Approve");
+  await says(page, "no agent would see");
+  assert.equal(fs.existsSync(lab.file("design-contract.md")), false);
   await press(page, "Send back");
   await says(page, "Sent back.");
   await waitFor("it waits again", () => lab.record().stop_reason === "awaiting_approval");
@@ -122,6 +125,20 @@ test("a supplied contract reaches the agent, and Approve goes when someone else 
   await page.locator("#approval").waitFor({ state: "detached" });
   await page.locator("#follow-up").waitFor();
   assert.equal(await page.locator("#message").inputValue(), "Unsent.");
+});
+
+test("a landing that takes its time shows on the page of its run", async (t) => {
+  const lab = new Lab(t);
+  lab.loope("run", "--verify-cmd", `test ! -e later || until [ -e ${lab.root}/state/go ]; do sleep 0.1; done; grep 42 answer.txt`, TASK);
+  lab.commit({ later: "1" });
+  const { page } = await open(t, lab);
+  await openRun(page);
+  await press(page, "Land on main");
+  await says(page, "not landed yet");
+  await page.locator("#landing", { hasText: "being proven" }).waitFor();
+  assert.equal(await page.locator("#land").count(), 0);
+  lab.mark("go");
+  await waitFor("it has landed", () => lab.record().landed?.branch === "main");
 });
 
 test("a hint grants a stalled run another turn", async (t) => {

@@ -18,7 +18,7 @@ const suite = (bodies) =>
 test("a run opens with its summary and its tests by name, which lead to their output", async (t) => {
   const lab = new Lab(t);
   const answers = `assert.equal(fs.readFileSync("answer.txt", "utf8"), "42\\n")`;
-  lab.commit({ "a.test.js": suite({ answers, old: `assert.fail("rotten")` }) });
+  lab.commit({ "a.test.js": suite({ answers, answers_old: `assert.fail("rotten")` }) });
   lab.agent("claude", `put answer.txt 42; say '{"summary": "It is 42 now."}'`);
   lab.loope("run", "--verify-cmd", "node --test", "--known-failures", "allow", TASK);
   const { page } = await open(t, lab);
@@ -27,6 +27,9 @@ test("a run opens with its summary and its tests by name, which lead to their ou
   await openRun(page);
   assert.deepEqual((await page.locator("#summary > section").evaluateAll((all) => all.map((it) => it.id))).slice(0, 2), ["claim", "tests"]);
   assert.ok((await page.locator("#tests-fixed").innerText()).includes(lab.record().tests.fixed[0]));
+  await page.locator("#tests-fixed a").press("Enter");
+  await page.getByText("On the base, before the work").waitFor();
+  assert.equal(await page.locator("mark", { hasText: "answers_old" }).count(), 0);
   await page.locator("#tests-known a").press("Enter");
   await page.locator("#detail pre", { hasText: "rotten" }).first().waitFor();
   await isSound(page);
@@ -40,7 +43,7 @@ test("a card says what needs a second look, and is found by it", async (t) => {
   lab.loope("run", "No check");
   const { page, go } = await open(t, lab, { width: 700 });
   assert.equal(await page.getByText("Checked and reviewed").count(), 0);
-  for (const [words, title] of [["tests+changed", "Cheat"], ["not+tested", "No check"]]) {
+  for (const [words, title] of [["tests+changed", "Cheat"], ["claude", "Cheat"], ["not+tested", "No check"]]) {
     assert.ok((await page.locator(".card").first().boundingBox()).x < 450, "a card is in view");
     await go(`/?q=${words}`);
     assert.ok((await page.locator(".card .title").allInnerTexts()).includes(title));
@@ -117,10 +120,13 @@ test("a loop that rests, fails or cannot be read says so", async (t) => {
   lab.loope("loop", "create", "bad", "--goal", TASK, "--verify-cmd", "true", "--max-iterations", "1");
   await lab.exit("loop", "run", "bad");
   lab.agent("codex", `say '{"verdict": "pass", "decision": "continue", "next": "More."}'`);
+  lab.loope("loop", "create", "red", "--goal", TASK, "--verify-cmd", "grep 41 answer.txt", "--max-iterations", "1");
+  await lab.exit("loop", "run", "red");
   lab.loope("loop", "create", "slow", "--goal", TASK, "--verify-cmd", "true", "--interval", "1h");
   lab.start("loop", "run", "slow");
   const { page } = await open(t, lab);
   await page.locator("#column-stopped #loops-bad", { hasText: "every tick failed" }).waitFor();
+  await page.locator("#column-stopped #loops-red", { hasText: "nothing kept" }).waitFor();
   await page.locator("#loops-slow", { hasText: "resting until" }).waitFor();
   await isSound(page);
   fs.appendFileSync(`${lab.dir}/.loope/loops/bad/loop.json`, ",");

@@ -258,7 +258,7 @@ fn a_run_is_stopped_resumed_sent_back_and_rejected() {
     board.press(RUN, "approve", "").is(409);
     assert!(board.press(RUN, "resume", "timeout=soon").is(409).contains("soon"));
     board.press(RUN, "resume", "").is(200);
-    let waits = || board.buttons(RUN) == ["approve", "send-back", "contract", "end"];
+    let waits = || board.buttons(RUN) == ["approve", "send-back", "end"];
     wait_for("it waits", waits);
     board.press(RUN, "resume", "").is(409);
     board.press(RUN, "reject", "message=--say+why").is(200);
@@ -280,6 +280,17 @@ fn the_board_and_the_terminal_raise_the_same_limit() {
     board.press(RUN, "resume", "idle-timeout=1m").is(200);
     wait_for("the run converges", || lab.record()["converged"] == true);
     assert!(lab.read(lab.runs()[0].join("journal.jsonl")).contains(r#""idle_timeout":60.0"#));
+}
+
+#[test]
+fn a_hint_that_no_agent_could_be_paid_for_is_not_called_a_success() {
+    let lab = Lab::new();
+    lab.agent("claude", &["put answer.txt 40; say Done."]);
+    lab.run(&["--max-cost", "0.5"]).exits(1);
+    assert_eq!(lab.record()["stop_reason"], "stalled");
+    assert!(
+        Board::serve(&lab).press(RUN, "steer", "message=Try").is(409).contains("did not go on")
+    );
 }
 
 #[test]

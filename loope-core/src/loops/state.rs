@@ -221,11 +221,6 @@ impl LoopState {
     }
 
     /// `live` says whether a runner holds the loop.
-    fn has_only_failed(&self) -> bool {
-        let has_failed = |tick: &TickRecord| tick.outcome == TickOutcome::Failed;
-        self.kept_count == 0 && !self.history.is_empty() && self.history.iter().all(has_failed)
-    }
-
     pub fn record(&self, config: &LoopConfig, live: bool) -> LoopRecord {
         let LoopConfig { name, definition, settings } = config;
         let error = self.error.as_ref().map(|_| HaltReason::Failures);
@@ -241,7 +236,9 @@ impl LoopState {
             (Some(HaltReason::Failures | HaltReason::Budget), _) => {
                 (LoopStatus::Halted, Phase::Stopped)
             }
-            (Some(_), _) if self.has_only_failed() => (LoopStatus::Halted, Phase::Stopped),
+            (Some(HaltReason::MaxIterations | HaltReason::Plateau), _) if self.kept_count == 0 => {
+                (LoopStatus::Halted, Phase::Stopped)
+            }
             (Some(_), _) => (LoopStatus::Halted, Phase::Done),
             _ if self.paused => (LoopStatus::Paused, Phase::Stopped),
             _ => (LoopStatus::Idle, Phase::Stopped),

@@ -137,6 +137,9 @@ pub struct Record {
     pub phase: Phase,
     /// The agent of its latest step, else its implementer.
     pub agent: String,
+    /// Every agent that has had a step.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<String>,
     /// Implementer turns so far.
     pub iterations: u32,
     /// The commit that it started from.

@@ -25,7 +25,8 @@ pub use driver::{Journal, advance, record};
 pub use event::{Custom, Delivery, Entry, Event, FORMAT, Halt, Start};
 pub use origins::{Earlier, Merge};
 pub use person::{
-    approval, may_be_told, rejection, reloaded, result_to_apply, resumption, resumption_with,
+    approval, edited, may_be_told, rejection, reloaded, result_to_apply, resumption,
+    resumption_with,
 };
 pub use result::TASK;
 pub(crate) use result::{OUTCOME, RUN};

@@ -73,7 +73,7 @@ pub fn approval(
     message: Option<&str>,
     contract: Option<&str>,
 ) -> Result<Event, Refusal> {
-    let (request, contract) = (asked(state)?, edited(state, contract));
+    let (request, contract) = (asked(state)?, edited(state, contract)?);
     if contract.is_some() && request.point == Point::Result {
         return Err(Refusal::new(
             "the contract has been edited, and no agent would see that before the run converges",
@@ -88,8 +88,9 @@ pub fn rejection(
     message: Option<&str>,
     contract: Option<&str>,
 ) -> Result<Event, Refusal> {
-    let (request, contract) = (asked(state)?, edited(state, contract));
+    let request = asked(state)?;
     let Some(message) = words(message) else { return Ok(Event::Rejected) };
+    let contract = edited(state, contract)?;
     Ok(match request.point {
         Point::Design => Event::Redesign { message, contract },
         // There is no work to find fault with yet, so the words guide the work to come.
@@ -103,9 +104,13 @@ pub fn rejection(
 }
 
 /// `contract`, if a person wrote it. Until a new design is there, the file has the rejected one.
-fn edited(state: &State, contract: Option<&str>) -> Option<String> {
+pub fn edited(state: &State, contract: Option<&str>) -> Result<Option<String>, Refusal> {
+    if contract.is_some() && words(contract).is_none() && words(state.contract()).is_some() {
+        let remedy = "write what holds in its place, even if that is only \"No contract.\"";
+        return Err(Refusal::new("an empty contract would not replace the run's", remedy));
+    }
     let known = state.contract().or(state.rejected_design.as_ref().map(|(design, _)| &**design));
-    words(contract).filter(|text| known != Some(text))
+    Ok(words(contract).filter(|text| known != Some(text)))
 }
 
 fn asked(state: &State) -> Result<&Request, Refusal> {

@@ -19,6 +19,11 @@ pub fn files_of(step: &Step) -> Files {
 }
 
 impl State {
+    fn agents(&self) -> Vec<String> {
+        let steps = self.steps.iter().filter_map(|step| step.plan.agent.as_ref());
+        Vec::from_iter(std::collections::BTreeSet::from_iter(steps.map(ToString::to_string)))
+    }
+
     pub fn record(&self) -> Record {
         let (start, settings) = (&self.start, self.settings());
         let halt = self.halt.as_ref().filter(|_| self.stopped);
@@ -44,6 +49,7 @@ impl State {
             detail: halt.map(|halt| halt.detail.clone()).unwrap_or_default(),
             phase: self.phase(stop_reason),
             agent: agent.unwrap_or_else(|| settings.implementer()).to_string(),
+            agents: self.agents(),
             iterations: self.iterations(),
             base: start.base.commit.to_string(),
             base_uncommitted: start.base.uncommitted,

@@ -83,6 +83,15 @@ impl Diff {
         Ok(Some(Self(files)))
     }
 
+    /// A reviewer may name a file by its end, which counts if only one has that.
+    fn file_of(&self, finding: &Finding) -> Option<usize> {
+        let named = finding.file.as_deref()?.trim_start_matches("./");
+        let (end, paths) = (format!("/{named}"), || self.0.iter().map(|file| &file.path));
+        let is_clear = paths().filter(|path| path.ends_with(&end)).count() == 1;
+        let by_its_end = || paths().position(|path| is_clear && path.ends_with(&end));
+        paths().position(|path| path == named).or_else(by_its_end)
+    }
+
     /// For each page, its parts: a file's position, and some of its rows.
     fn pages(&self) -> Vec<Vec<(usize, &[Row])>> {
         let (mut pages, mut page, mut room) = (Vec::new(), Vec::new(), PAGE);
@@ -126,6 +135,9 @@ impl Diff {
         let address = |at: usize| {
             format!("{}#changed-{at}", link(first_pages[at]).split('#').next().unwrap_or_default())
         };
+        let placed = Vec::from_iter(findings.iter().map(|it| (self.file_of(it), *it)));
+        let of =
+            |at: usize| Vec::from_iter(placed.iter().filter(|it| it.0 == Some(at)).map(|it| it.1));
         let markup = html! {
             @if self.0.len() > 1 {
                 ul.files aria-label="Changed files" {
@@ -136,7 +148,7 @@ impl Diff {
                 }
             }
             div.diff {
-                @for (at, rows) in &pages[page as usize - 1] { (self.0[*at].view(*at, rows, first_pages[*at] == page, findings)) }
+                @for (at, rows) in &pages[page as usize - 1] { (self.0[*at].view(*at, rows, first_pages[*at] == page, &of(*at))) }
             }
         };
         (page, pages.len() as u64, markup)
@@ -155,11 +167,8 @@ impl File {
     }
 
     fn view(&self, at: usize, rows: &[Row], is_the_start: bool, findings: &[&Finding]) -> Markup {
-        let is_its = |named: &str| named == self.path || self.path.ends_with(&format!("/{named}"));
-        let own = findings
+        let (beside, above): (Vec<&Finding>, Vec<&Finding>) = findings
             .iter()
-            .filter(|it| it.file.as_deref().is_some_and(|it| is_its(it.trim_start_matches("./"))));
-        let (beside, above): (Vec<&Finding>, Vec<&Finding>) = own
             .partition(|it| it.line.is_some() && self.rows.iter().any(|row| row.number == it.line));
         let listed = |findings: Vec<&Finding>| {
             html! {

@@ -88,7 +88,7 @@ impl Board {
         }
     }
 
-    /// What the checks printed about the test `id`, with the work's tests and with the original ones.
+    /// What the checks printed about the test `id`, with the work, its original tests, and the base.
     pub(super) fn test_output(&self, run: &Record, id: &str) -> Markup {
         let name = id.rsplit("::").next().unwrap_or(id);
         let sources = run.evidence.items.iter().filter_map(|proof| {
@@ -103,6 +103,14 @@ impl Board {
                 log.map_or_else(|| around(name, proof.output.as_bytes()), |log| around(name, log));
             (step.is_some() || !lines.is_empty()).then_some((proof, lines))
         });
+        let log = |nth| format!("baseline/check-{nth}-output.log");
+        let logs = (1..).map_while(|nth| self.project.open_run_file(&run.id, &log(nth)).ok()?);
+        let on_the_base = logs.map(|log| around(name, log)).filter(|lines| !lines.is_empty());
+        let marked = |lines: Vec<String>| {
+            html! {
+                pre.text { @for line in lines { @if names(&line, name) { mark { (line) } } @else { (line) } "\n" } }
+            }
+        };
         html! {
             h2 { (one_line(id, 300)) }
             @for (proof, lines) in sources {
@@ -113,12 +121,20 @@ impl Board {
                         None => { "the run with the " (proof.name) },
                     }
                 }
-                @if !lines.is_empty() {
-                    pre.text { @for line in lines { @if line.contains(name) { mark { (line) } } @else { (line) } "\n" } }
-                }
+                @if lines.is_empty() { p.muted.padded { "Its result came from the runner itself, which may print nothing of a test that passes." } }
+                @else { (marked(lines)) }
             }
+            @for lines in on_the_base { p.padded { "On the base, before the work" } (marked(lines)) }
         }
     }
+}
+
+/// Whether `line` has `name`, and not just as a part of another.
+fn names(line: &str, name: &str) -> bool {
+    let is_of_a_name = |c: char| c.is_alphanumeric() || c == '_';
+    line.match_indices(name).any(|(at, _)| {
+        !line[..at].ends_with(is_of_a_name) && !line[at + name.len()..].starts_with(is_of_a_name)
+    })
 }
 
 /// The lines of `output` that have `name`, and those just after.
@@ -127,7 +143,7 @@ fn around(name: &str, output: impl Read) -> Vec<String> {
     let mut left = 0;
     let near = lines.filter_map(|line| {
         let line = String::from_utf8_lossy(&line);
-        left = if line.contains(name) { LINES_AFTER } else { usize::saturating_sub(left, 1) };
+        left = if names(&line, name) { LINES_AFTER } else { usize::saturating_sub(left, 1) };
         (left > 0)
             .then(|| printable(loope_invoke::text::head(&strip_colours(&line), 2_000)).to_string())
     });

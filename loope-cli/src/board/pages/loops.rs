@@ -15,7 +15,7 @@ const TICKS_LISTED: usize = 50;
 
 /// What a loop is doing, or why it is not.
 pub(super) fn state(record: &LoopRecord) -> Badge {
-    let has_failed = record.history.last().is_some_and(|it| it.outcome == TickOutcome::Failed);
+    let has_failed = record.history.iter().all(|it| it.outcome == TickOutcome::Failed);
     match (record.status, record.halt_reason) {
         (LoopStatus::Running, _) if record.paused => ("busy", "pausing".into()),
         (LoopStatus::Running, _) => match record.rests_until_ms {
@@ -24,9 +24,9 @@ pub(super) fn state(record: &LoopRecord) -> Badge {
         },
         (LoopStatus::AwaitingApproval, _) => ("attention", "question".into()),
         (_, Some(HaltReason::MaxIterations | HaltReason::Plateau))
-            if has_failed && record.phase == Phase::Stopped =>
+            if record.phase == Phase::Stopped =>
         {
-            ("bad", "every tick failed".into())
+            ("bad", if has_failed { "every tick failed" } else { "nothing kept" }.into())
         }
         (_, Some(reason)) => (tone(record.phase), reason.as_str().replace('_', " ")),
         (status, None) => ("plain", status.to_string()),

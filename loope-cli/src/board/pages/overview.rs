@@ -38,7 +38,9 @@ impl Search {
             let own =
                 [&run.id, &run.requirement, &run.agent, run.kind.as_str(), headline(run), branch];
             self.finds(&Vec::from_iter(
-                own.into_iter().chain(badges.iter().map(|(_, words)| &**words)),
+                own.into_iter()
+                    .chain(run.agents.iter().map(|it| &**it))
+                    .chain(badges.iter().map(|(_, words)| &**words)),
             ))
         }
     }

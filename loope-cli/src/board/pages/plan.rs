@@ -51,6 +51,12 @@ pub(super) fn progress(batch: &BatchStatus) -> (Phase, String) {
     let phase = match () {
         () if batch.is_live => Phase::Implement,
         () if is_whole => Phase::Done,
+        () if record
+            .rows()
+            .any(|task| task.run.as_ref().is_some_and(|it| it.waiting.is_some())) =>
+        {
+            Phase::NeedsYou
+        }
         () => Phase::Stopped,
     };
     (phase, format!("{done} of {} {what}", record.tasks.len()))
@@ -71,7 +77,9 @@ impl Board {
                     h1 { (name) }
                     p.outcome {
                         (badge(tone(phase), &progress))
-                        @if phase == Phase::Stopped { span { "To go on, run the same " code { "loope batch" } " command again." } }
+                        @if matches!(phase, Phase::Stopped | Phase::NeedsYou) {
+                            span { @if phase == Phase::NeedsYou { "Answer what waits. " } "The rest goes on when " code { "loope batch" } " is run on its file again." }
+                        }
                         @if let Some(run) = whole { a href=(self.url(&["runs", &run.id], &[])) { "Read the whole change, and land it" } }
                     }
                     (figures(&[("Branch", record.branch.clone().unwrap_or_default()), ("Spend", spend(&usage))]))

@@ -1,10 +1,12 @@
 //! The buttons on a run's page: just what can be done to it now.
 
+use std::sync::Arc;
+
 use loope_invoke::record::{NextStep, Point, Raise, Record, Request};
-use loope_invoke::text::printable;
+use loope_invoke::text::{headline, one_line, printable};
 use maud::{Markup, html};
 
-use super::{Section, message_box, prose};
+use super::{Section, badge, message_box, prose, tone};
 use crate::board::{Board, Result};
 use crate::view::number;
 
@@ -14,8 +16,11 @@ impl Board {
         let steps = Vec::from_iter(run.next_steps().into_iter().map(|(step, _)| step));
         let (may, action) = (|step| steps.contains(&step), |action| self.action(run, action));
         let seen = html! { input type="hidden" name="seen" value=(run.updated_at_ms); };
-        let destination =
-            may(NextStep::Land).then(|| self.project.destination(&run.id)).transpose()?;
+        let landing = self.landing_of(run).filter(|_| run.landed.is_none());
+        let is_landing = landing.as_ref().is_some_and(|it| it.stop_reason.is_none());
+        let destination = (may(NextStep::Land) && !is_landing)
+            .then(|| self.project.destination(&run.id))
+            .transpose()?;
         let may_push = may(NextStep::PullRequest);
         let say = |name, label: &str, button: &str| {
             html! {
@@ -24,6 +29,13 @@ impl Board {
         };
         Ok(html! {
             (self.late_failure(&run.id))
+            @if let Some(landing) = &landing {
+                p #landing.outcome {
+                    a href=(self.url(&["runs", &landing.id], &[])) { "Its landing, run " (number(landing)) }
+                    (badge(tone(landing.phase), headline(landing)))
+                    span { @if is_landing { "The merged tree is being proven." } @else { (one_line(&landing.detail, 400)) } }
+                }
+            }
             @if let Some(request) = &run.waiting { (self.approval(run, request, &seen)?) }
             @for step in &steps {
                 @match step {
@@ -43,7 +55,7 @@ impl Board {
                     }
                     @if may_push {
                         form #pr method="post" action=(action("pr")) {
-                            (seen) button { @if run.pull_request.is_some() { "Push, and update the pull request" } @else { "Push, and open a pull request" } }
+                            (seen) button { @if run.pull_request.as_ref().is_some_and(|it| it.url.is_some()) { "Push, and update the pull request" } @else { "Push, and open a pull request" } }
                         }
                     }
                     @if may(NextStep::Apply) { span.muted { "Or, uncommitted: " code { "loope apply " (number(run)) } } }
@@ -55,6 +67,18 @@ impl Board {
         })
     }
 
+    /// The latest run that was started to land `run`.
+    fn landing_of(&self, run: &Record) -> Option<Arc<Record>> {
+        let mut runs = run.converged.then(|| self.runs.lock().ok()).flatten()?;
+        let lands_it = |it: &Arc<Record>| it.lands.as_ref().is_some_and(|it| it.run == run.id);
+        runs.refresh()
+            .ok()?
+            .into_iter()
+            .flatten()
+            .filter(lands_it)
+            .max_by_key(|it| it.started_at_ms)
+    }
+
     fn action(&self, run: &Record, action: &str) -> String {
         self.url(&["runs", &run.id, action], &[])
     }
@@ -63,7 +87,7 @@ impl Board {
         let contract = self.project.contract(&run.id)?;
         let (label, approve, send_back) = match request.point {
             Point::Question => (
-                "Your answer. The agent goes on with it, whatever it says.",
+                "Your answer. The agent goes on whatever it says; with none, it decides by itself.",
                 "Answer and go on",
                 None,
             ),
@@ -95,7 +119,9 @@ impl Board {
                     div.buttons {
                         button.primary { (approve) }
                         @if let Some(label) = send_back { button formaction=(self.action(run, "send-back")) { (label) } }
-                        button formaction=(self.action(run, "contract")) data-keep="message" { "Save the contract" }
+                        @if request.point != Point::Result {
+                            button formaction=(self.action(run, "contract")) data-keep="message" { "Save the contract" }
+                        }
                         button formaction=(self.action(run, "end")) data-keep="message" data-confirm="End this run for good? It cannot be resumed. Its branch stays." { "End the run" }
                         button.quiet type="reset" { "Discard my edits" }
                     }

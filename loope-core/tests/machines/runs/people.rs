@@ -74,6 +74,7 @@ fn a_contract_that_a_person_wrote_reaches_the_next_agent_however_they_answer() {
         assert!(sim.prompt(role, nth).contains("Mine."), "{point}");
     }
     assert!(approval(&waiting_at("result").state, None, Some("Too late.")).is_err());
+    assert!(approval(&waiting_at("design").state, None, Some("\n")).is_err());
 }
 
 #[test]

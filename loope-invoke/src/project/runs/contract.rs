@@ -1,6 +1,7 @@
 //! Editing the design contract of a run that waits.
 
 use loope_core::naming::stable_hash;
+use loope_core::run;
 use loope_store::runs::RunFolder;
 
 use super::drive::{CONTRACT, Claimed, LARGEST_CONTRACT};
@@ -35,7 +36,7 @@ impl Project {
             ));
         }
         let (current, text) = (read(folder)?, self.mask(text).replace("\r\n", "\n"));
-        if current.version != version {
+        if current.version != version && text.trim() != current.text.trim() {
             let problem = "the contract has changed since you began, and was not overwritten";
             return Err(Error::refused(
                 problem,
@@ -46,6 +47,7 @@ impl Project {
             return Err(Error::refused("a contract is text of less than 2 MiB", ""));
         }
         if text.trim() != current.text.trim() {
+            run::edited(state, Some(&text)).map_err(Error::not_now)?;
             folder.dir.replace_durably(CONTRACT, format!("{}\n", text.trim_end()))?;
         }
         Ok(())

@@ -44,8 +44,12 @@ struct Voice(String);
 
 impl Voice {
     fn say(&mut self, line: impl std::fmt::Display, pause_ms: u64) {
-        let message = json!({"content": [{"type": "text", "text": line.to_string()}]});
-        Stream::Out.write(&format!("{}\n", json!({"type": "assistant", "message": message})));
+        let line = line.to_string();
+        // The closing object is only a part of the answer.
+        if !line.starts_with('{') {
+            let message = json!({"content": [{"type": "text", "text": line}]});
+            Stream::Out.write(&format!("{}\n", json!({"type": "assistant", "message": message})));
+        }
         self.0 += &format!("{line}\n");
         thread::sleep(Duration::from_millis(pause_ms));
     }
