@@ -23,14 +23,14 @@ named! {
         TimedOut = "timed_out",
         /// A cap on cost, tokens or time is reached.
         Budget = "budget",
-        /// A review with no implementer found the work wanting.
-        Blocked = "blocked",
         /// A person rejected the run.
         Rejected = "rejected",
         /// A person has to answer.
         AwaitingApproval = "awaiting_approval",
         /// It was stopped, or its process died.
         Interrupted = "interrupted",
+        /// A review with no implementer found the work wanting.
+        Blocked = "blocked",
     }
 }
 

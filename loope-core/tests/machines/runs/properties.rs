@@ -167,6 +167,7 @@ fn assert_proven(sim: &Sim) {
 }
 
 fn timeless(mut record: Record) -> Record {
+    record.ended_at_ms = record.ended_at_ms.map(|_| 0);
     (record.updated_at_ms, record.elapsed_ms) = (0, 0);
     for step in &mut record.steps {
         step.elapsed_ms = 0;
