@@ -101,6 +101,15 @@ fn an_old_failure_is_reviewed_and_asked_about_or_allowed() {
 }
 
 #[test]
+fn checks_with_an_old_failure_are_not_said_to_pass_with_the_original_tests() {
+    let mut sim = allowing("base !one", &["a !one +four"]);
+    assert_eq!(sim.drive(), Converged);
+    let proofs = sim.record().evidence.items;
+    let original = proofs.iter().find(|proof| proof.name == "original tests").unwrap();
+    assert!(original.detail.starts_with("The checks do no worse with"), "{}", original.detail);
+}
+
+#[test]
 fn an_excuse_hides_nothing() {
     for more in ["a !one lint", "a !one !two"] {
         let mut sim = allowing("base !one", &[more]);
