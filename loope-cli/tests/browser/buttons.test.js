@@ -7,6 +7,7 @@ import { FIX, Lab, waitFor } from "./lab.js";
 import { button, isSound, open, openRun, press, says } from "./reader.js";
 
 const TASK = "Make the answer 42";
+const REQUEST = "https://example.test/acme/shop/pull/7";
 const ask = (/** @type {string} */ question) => `say '${JSON.stringify({ question })}'`;
 
 for (const width of [420, 1280]) {
@@ -37,9 +38,14 @@ for (const width of [420, 1280]) {
     await page.locator("#message").fill("One more thing");
     await press(page, "Follow up");
     await page.waitForURL("**/runs/0002-*");
+    lab.program("gh", "echo Log in first. >&2; exit 4");
     await press(page, "Push, and open a pull request");
-    await says(page, "Pushed");
+    await says(page, /is pushed to origin.*Log in first/);
+    lab.program("gh", `case $2 in list) echo '[]' ;; create) echo ${REQUEST} ;; esac`);
+    await press(page, "Push, and open a pull request");
+    await page.getByRole("link", { name: REQUEST }).waitFor();
     const { after, pull_request: pushed } = lab.record(lab.ids()[1]);
+    assert.equal(pushed.url, REQUEST);
     assert.deepEqual([after, lab.git("-C", "../remote.git", "show", `${pushed.branch}:more.txt`)], [lab.ids()[0], "1"]);
     await isSound(page);
     await press(page, "Land on main");

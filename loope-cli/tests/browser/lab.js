@@ -101,6 +101,15 @@ export class Lab {
     turns.forEach((turn, nth) => fs.writeFileSync(`${this.root}/state/${name}.turn${nth + 1}`, turn));
   }
 
+  /**
+   * Stands in for a program, whether or not this machine has it.
+   * @param {string} name
+   * @param {string} code Shell code.
+   */
+  program(name, code) {
+    fs.writeFileSync(`${this.root}/bin/${name}`, `#!/bin/sh\n${code}\n`, { mode: 0o755 });
+  }
+
   /** Lets an agent's `await NAME` go on.
    * @param {string} name */
   mark(name) {

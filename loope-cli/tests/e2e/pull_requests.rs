@@ -89,7 +89,7 @@ fn real_gh_opens_a_draft_and_then_updates_it() {
     lab.agent("codex", &[BLOCK, PASS]);
     lab.run(&["--max-iters", "1"]).exits(1);
     github.state().fails = Some("createPullRequest");
-    lab.loope(&["pr"]).exits(1).says("502");
+    lab.loope(&["pr"]).exits(1).says("is pushed to origin").says("502");
     lab.loope(&["pr"]).exits(0).says("draft").says("/acme/shop/pull/7");
     let opened = github.state().request.clone();
     assert_eq!(

@@ -41,6 +41,7 @@ impl Project {
         let opened = match Gh::find(&session) {
             Some(gh) => project
                 .open_request(&gh, &request, &runs)
+                .map_err(|error| after_the_push(&request, error))
                 .map(|url| (request.url, request.open_at) = (Some(url), None)),
             None => project
                 .remote_url(&request.remote)
@@ -187,6 +188,12 @@ impl Project {
             git.is_ancestor(&run.base, &there)? || git.is_ancestor(&there, &run.base)?;
         Ok((is_a_branch && has_the_base && !name.starts_with("loope/")).then(|| name.into()))
     }
+}
+
+/// The work is public by now, whatever became of its pull request.
+fn after_the_push(PullRequest { remote, branch, .. }: &PullRequest, error: Error) -> Error {
+    let Error::Refused { problem, remedy } = error else { return error };
+    Error::refused(format!("the work is pushed to {remote} as {branch}, but {problem}"), remedy)
 }
 
 /// The host, owner, repository and number.
