@@ -43,6 +43,18 @@ fn codex_works_confined_without_user_namespaces() {
 }
 
 #[test]
+#[ignore = "needs the real CLI"]
+fn codex_keeps_the_users_profile() {
+    let real = lab(&[], &[], &[]);
+    let before = r#"echo 'model = "of-the-profile"' >~/.codex/mine.config.toml
+        mkdir -p ~/.config/loope
+        echo 'agents.codex.args = ["--profile", "mine"]' >~/.config/loope/config.toml"#;
+    real.run_after(before, &run_by("codex", &["--sandbox"])).exits(0);
+    let requests = real.requests();
+    assert!(!requests.is_empty() && requests.iter().all(|it| it["model"] == "of-the-profile"));
+}
+
+#[test]
 #[ignore = "needs the real CLI, and openssl"]
 fn two_claudes_at_once_renew_an_old_login_once_and_the_user_keeps_it() {
     let real = lab(&[], &[], &[]);
