@@ -141,7 +141,8 @@ fn spend_with_sub_agents_is_a_lower_bound() {
 #[test]
 #[ignore = "needs the real CLIs"]
 fn codex_can_move_files_with_git_and_write_the_caches_but_no_more() {
-    let turn = "git mv notes.txt moved.txt; touch ~/.cargo/registry/a ~/.npm/a && echo >cached; \
+    let turn = "git mv notes.txt moved.txt; \
+                touch ~/.cargo/registry/a ~/.npm/_cacache/a && echo >cached; \
                 touch ~/.cargo/config.toml && echo >configured";
     let real = lab(&[shell(turn)], &[], &[]);
     real.lab.commit(&[("Cargo.toml", ""), ("package.json", "{}")]);
