@@ -152,6 +152,16 @@ test("Back keeps a column's scroll, and without a server the buttons are off", a
   await isSound(page);
 });
 
+test("a long column counts all its runs, and leads to those that it does not show", async (t) => {
+  const lab = new Lab(t);
+  await lab.run(TASK);
+  lab.copy(52, {});
+  const { page } = await open(t, lab);
+  assert.deepEqual([await page.locator("#column-done .count").innerText(), await page.locator(".card").count()], ["53", 50]);
+  await page.getByRole("link", { name: "3 more" }).press("Enter");
+  await page.locator(".card").nth(52).waitFor();
+});
+
 test("a fact says as of when, is removed once and by name, and comes back", async (t) => {
   const lab = new Lab(t);
   lab.commit({ Makefile: "run:\n\tgo run main.go\n" });

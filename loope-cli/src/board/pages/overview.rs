@@ -22,7 +22,7 @@ const COLUMNS: [(Phase, &str); 7] = [
     (Phase::Stopped, "Stopped"),
 ];
 const SHOWN_FOR_MS: u64 = 7 * 24 * 3_600_000;
-const CARDS_AT_ONCE: u64 = 100;
+const CARDS_AT_ONCE: u64 = 50;
 
 /// The words of a search, each of which has to be somewhere.
 struct Search(Vec<String>);
