@@ -106,11 +106,9 @@ impl Gate {
             true => format!("without {}", listed(&self.added)),
             false => format!("with the original versions of {}", listed(&edited)),
         };
-        let has_old_failures =
-            |check: &CheckResult| check.tests.as_ref().is_some_and(|tests| !tests.known.is_empty());
         let (holds, mut detail) = if self.original.iter().any(|check| !check.passed) {
             (Some(false), format!("The checks fail {how}."))
-        } else if self.original.iter().any(has_old_failures) {
+        } else if self.original.iter().any(CheckResult::has_old_failures) {
             (Some(true), format!("The checks do no worse {how}: the old failures stay."))
         } else if !self.original.is_empty() {
             (Some(true), format!("The checks also pass {how}."))

@@ -265,11 +265,8 @@ impl Machine<'_> {
             return Some(self.revise(&self.complaint(index, check)));
         }
         // The implementer hears once of old failures, which may be the task, and of missing tests.
-        let has_old_failures = |tree: &TreeId| {
-            state
-                .checks_on(tree)
-                .any(|check| check.tests.as_ref().is_some_and(|it| !it.known.is_empty()))
-        };
+        let has_old_failures =
+            |tree: &TreeId| state.checks_on(tree).any(|check| check.has_old_failures());
         let is_news = |holds: &dyn Fn(&TreeId) -> bool| {
             let was_told = state.turns().any(|turn| holds(&turn.plan.tree));
             let is_in_review = state

@@ -121,6 +121,11 @@ impl CheckResult {
         self.passed || self.excuse.is_some()
     }
 
+    /// Whether some of its tests fail as they do on the base.
+    pub(crate) fn has_old_failures(&self) -> bool {
+        self.tests.as_ref().is_some_and(|tests| !tests.known.is_empty())
+    }
+
     /// Whether it ended by itself and failed, with no failing test to name.
     pub(crate) fn may_be_a_one_off(&self) -> bool {
         let names_none = self.tests.as_ref().is_none_or(|tests| tests.broken.is_empty());
