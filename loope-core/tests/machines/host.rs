@@ -11,19 +11,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, Cursor, Write};
 use std::rc::Rc;
 
-use loope_core::agent::{self, AgentRef, Decoded, Dialect, Failure, FailureKind};
+use loope_core::agent::{AgentRef, Decoded, Dialect, Failure, FailureKind};
 use loope_core::git::{Base, Branch, Change, ChangeKind, CommitId, TreeId};
 use loope_core::host::{
     Call, Called, Dependencies, Edits, Exit, Extent, Files, Finished, Host, Ignored, Installed,
     Learning, Listen, Now, Place, Prepared, Profile, Recall, Trees, Undone, Visitor,
 };
-use loope_core::naming::stable_hash;
 use loope_core::record::DiffStat;
 use loope_core::suite::Results;
 use loope_core::{Progress, Role, Usage};
-use proptest::test_runner::{Config, RngSeed};
 
 use crate::named::{self, Suite};
+use crate::replies::Reply;
+use crate::seeds::mix;
 
 pub(crate) const COST: f64 = 0.25;
 pub(crate) const RULES: &str = "docs/rules.md";
@@ -33,49 +33,6 @@ const MOST_LOOKS_AT_THE_CLOCK: usize = 100_000;
 pub(crate) type Tree = BTreeMap<String, String>;
 type Scores = Box<dyn FnMut(&str) -> Option<f64>>;
 type Done<T> = Result<T, String>;
-
-pub(crate) fn config(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
-}
-
-pub(crate) fn mix(numbers: &[u64]) -> u64 {
-    let bytes: Vec<_> = numbers.iter().flat_map(|number| number.to_le_bytes()).collect();
-    stable_hash(&bytes) >> 24
-}
-
-/// What an agent does with one call.
-#[derive(Clone, Debug)]
-pub(crate) struct Reply {
-    pub edit: Option<String>,
-    pub said: Result<agent::Reply, Failure>,
-}
-
-pub(crate) fn say(text: &str) -> Reply {
-    Reply { edit: None, said: Ok(agent::Reply { text: text.into(), structured: None }) }
-}
-
-/// A message, and an object that came through the CLI's schema channel.
-pub(crate) fn structured(text: &str, json: &str) -> Reply {
-    Reply {
-        edit: None,
-        said: Ok(agent::Reply { text: text.into(), structured: Some(json.into()) }),
-    }
-}
-
-pub(crate) fn fail(kind: FailureKind) -> Reply {
-    Reply { edit: None, said: Err(Failure::new(kind, format!("{kind:?}"))) }
-}
-
-pub(crate) fn limited_until(seconds: u64) -> Reply {
-    let failure = Failure::new(FailureKind::UsageLimit, "limit").resetting_at(seconds);
-    Reply { edit: None, said: Err(failure) }
-}
-
-impl Reply {
-    pub(crate) fn leaving(self, edit: &str) -> Self {
-        Self { edit: Some(edit.into()), ..self }
-    }
-}
 
 /// A call as its agent met it.
 #[derive(Clone, Debug)]

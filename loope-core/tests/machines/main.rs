@@ -4,6 +4,8 @@ mod batches;
 mod host;
 mod landings;
 mod named;
+mod replies;
 mod runs;
+mod seeds;
 mod steps;
 mod ticks;

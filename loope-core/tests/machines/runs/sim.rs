@@ -12,6 +12,8 @@ use loope_core::settings::Settings;
 use loope_core::step::{Attempt, Step};
 
 pub(crate) use crate::host::*;
+pub(crate) use crate::replies::*;
+pub(crate) use crate::seeds::*;
 
 pub(crate) const BASE: &str = "red-base";
 

@@ -6,7 +6,8 @@ use proptest::sample::select;
 use serde_json::json;
 
 use super::sim::{Edit, Play, Sim, scoring, tick_of};
-use crate::host::{COST, config};
+use crate::host::COST;
+use crate::seeds::config;
 
 fn plays() -> impl Strategy<Value = Vec<Play>> {
     use {Edit::*, FailureKind::*};

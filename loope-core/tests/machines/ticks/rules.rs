@@ -8,7 +8,7 @@ use loope_core::loops::{self, Definition, HaltReason, LoopStatus, Next, Runner};
 use serde_json::json;
 
 use super::sim::{Edit, Play, Sim, scoring};
-use crate::host::limited_until;
+use crate::replies::limited_until;
 
 const SCORER: &str = "sh score.sh";
 

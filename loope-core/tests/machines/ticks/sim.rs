@@ -13,7 +13,8 @@ use loope_core::retention::Retention;
 use loope_core::settings::resolve;
 use serde_json::{Value, json};
 
-use crate::host::{Reply, World, base, say};
+use crate::host::{World, base};
+use crate::replies::{Reply, say};
 
 /// What an implementer does to the files.
 #[derive(Clone, Copy, Debug, PartialEq)]
