@@ -35,7 +35,7 @@ impl RealLab {
     }
 }
 
-fn configure(line: &str) -> String {
+pub(crate) fn configure(line: &str) -> String {
     format!("mkdir -p ~/.config/loope; echo '{line}' >~/.config/loope/config.toml")
 }
 

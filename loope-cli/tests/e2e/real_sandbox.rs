@@ -3,7 +3,7 @@
 use crate::gates::has;
 use crate::lab::{CHECK, Lab, TASK};
 use crate::real_agents::{on_each_cli, run_by, shell, write_file};
-use crate::real_quirks::{NO_NAMESPACES, lab};
+use crate::real_quirks::{NO_NAMESPACES, configure, lab};
 
 fn completes_the_loop_and_cannot_write_outside(agent: &str, before: &str) {
     // In a shell of its own, so that no CLI's own check of paths gets there first.
@@ -46,10 +46,9 @@ fn codex_works_confined_without_user_namespaces() {
 #[ignore = "needs the real CLI"]
 fn codex_keeps_the_users_profile() {
     let real = lab(&[], &[], &[]);
-    let before = r#"echo 'model = "of-the-profile"' >~/.codex/mine.config.toml
-        mkdir -p ~/.config/loope
-        echo 'agents.codex.args = ["--profile", "mine"]' >~/.config/loope/config.toml"#;
-    real.run_after(before, &run_by("codex", &["--sandbox"])).exits(0);
+    let profile = r#"echo 'model = "of-the-profile"' >~/.codex/mine.config.toml"#;
+    let chosen = configure(r#"agents.codex.args = ["--profile", "mine"]"#);
+    real.run_after(&format!("{profile}\n{chosen}"), &run_by("codex", &["--sandbox"])).exits(0);
     let requests = real.requests();
     assert!(!requests.is_empty() && requests.iter().all(|it| it["model"] == "of-the-profile"));
 }
