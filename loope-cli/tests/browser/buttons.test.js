@@ -43,6 +43,7 @@ for (const width of [420, 1280]) {
     await says(page, /is pushed to origin.*Log in first/);
     lab.program("gh", `case $2 in list) echo '[]' ;; create) echo ${REQUEST} ;; esac`);
     await press(page, "Push, and open a pull request");
+    await says(page, /^Pushed /);
     await page.getByRole("link", { name: REQUEST }).waitFor();
     const { after, pull_request: pushed } = lab.record(lab.ids()[1]);
     assert.equal(pushed.url, REQUEST);
