@@ -29,6 +29,7 @@ impl Failure {
 
 impl From<loope_invoke::Error> for Failure {
     fn from(error: loope_invoke::Error) -> Self {
-        Self { cause: error.to_string(), remedy: error.remedy(), is_usage: error.is_usage() }
+        let remedy = crate::advice::remedy(&error);
+        Self { cause: error.to_string(), remedy, is_usage: error.is_usage() }
     }
 }

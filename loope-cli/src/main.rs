@@ -3,6 +3,7 @@
 // `println!` panics on a closed stream; `terminal::Stream` does not.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod advice;
 mod app;
 #[cfg(feature = "board")]
 mod board;

@@ -93,7 +93,8 @@ pub(super) type Result<T> = std::result::Result<T, Problem>;
 
 impl From<loope_invoke::Error> for Problem {
     fn from(error: loope_invoke::Error) -> Self {
-        Self(error.remedy().map_or(error.to_string(), |remedy| format!("{error}; {remedy}")))
+        let remedy = crate::advice::remedy(&error);
+        Self(remedy.map_or(error.to_string(), |remedy| format!("{error}; {remedy}")))
     }
 }
 
