@@ -50,9 +50,6 @@ pub mod text;
 
 #[doc(inline)]
 pub use agent::{role::Role, usage::Usage};
-/// Another name for [`loops`].
-#[doc(no_inline)]
-pub use loops as standing;
 #[doc(inline)]
 pub use loops::retention;
 pub use record::progress::Progress;

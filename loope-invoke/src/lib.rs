@@ -29,7 +29,7 @@ pub mod text;
 pub use agents::{Agent, Turn};
 pub use error::Error;
 pub use loope_core::{
-    Progress, Role, Usage, agent, ledger, loops, naming, record, retention, settings, standing,
+    Progress, Role, Usage, agent, ledger, loops, naming, record, retention, settings,
 };
 pub use loope_store::{Collected, Listing, RunWatch, StoreError};
 pub use project::{

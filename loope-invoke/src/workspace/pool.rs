@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use loope_core::naming::stable_hash;
@@ -19,8 +19,6 @@ use crate::process::Cancel;
 /// Slots that stay when they are given back. More are made as needed, and removed after use.
 pub(crate) const KEPT: usize = 4;
 pub(super) const HOLDER: &str = "tenant.json";
-/// In a slot of format 1's release, which was a git worktree: a copy of its `.git` file.
-const LINK: &str = "link";
 
 #[derive(Clone)]
 pub(crate) struct Pool {
@@ -45,7 +43,6 @@ pub(super) struct Slot {
     pub(super) number: usize,
     pub(super) keep: bool,
     pub(super) name: OsString,
-    common_dir: PathBuf,
     pool: Dir,
     _lock: Lock,
 }
@@ -97,8 +94,8 @@ impl Pool {
     pub(super) fn slot(&self, pool: &Dir, number: usize) -> Result<Option<Slot>> {
         let Some(lock) = Lock::try_take(pool, &format!("{number}.lock"))? else { return Ok(None) };
         let (dir, keep) = (pool.make(number.to_string())?, number < self.kept);
-        let (name, common_dir) = (self.name.clone(), self.repo.common_dir.clone());
-        Ok(Some(Slot { dir, number, keep, name, common_dir, pool: pool.clone(), _lock: lock }))
+        let name = self.name.clone();
+        Ok(Some(Slot { dir, number, keep, name, pool: pool.clone(), _lock: lock }))
     }
 
     /// Calls `each` with every slot from number `first` on that exists and that nobody holds.
@@ -172,25 +169,7 @@ impl Slot {
         Ok(self.dir.replace(HOLDER, serde_json::to_vec(holder).unwrap_or_default())?)
     }
 
-    /// The checkout's record of this slot as a git worktree, if an earlier release made it one.
-    fn registration(&self) -> Option<PathBuf> {
-        let target = |file: &Path, prefix: &str, from: &Path| {
-            let line = fs::read(file).ok()?;
-            let path = line.strip_prefix(prefix.as_bytes())?.strip_suffix(b"\n")?;
-            let path = from.join(OsString::from_vec(path.into()));
-            Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
-        };
-        let record = target(&self.dir.path().join(LINK), "gitdir: ", &self.root())?;
-        let ours = record.parent()? == self.common_dir.join("worktrees").canonicalize().ok()?;
-        let is_for = target(&record.join("gitdir"), "", &record)?;
-        (ours && is_for == self.root().join(".git")).then_some(record)
-    }
-
     pub(super) fn empty(&self) -> Result<()> {
-        if let Some(record) = self.registration() {
-            Dir::open(&self.common_dir)?
-                .remove_all(Path::new("worktrees").join(record.file_name().unwrap_or_default()))?;
-        }
         Ok(self.dir.entries()?.iter().try_for_each(|name| self.dir.remove_all(name))?)
     }
 
