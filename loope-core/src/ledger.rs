@@ -118,8 +118,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Enters a charge made by `run` on `day`.
-    #[doc(hidden)]
+    /// Adds a charge that `run` made on `day`, which is written `YYYY-MM-DD`, to each of the sums.
     pub fn enter(&mut self, run: &str, day: &str, charge: &Charge) {
         self.total.add(charge);
         self.by_run.entry(run.into()).or_default().add(charge);
@@ -128,8 +127,7 @@ impl Ledger {
         self.by_role.entry(charge.role.to_string()).or_default().add(charge);
     }
 
-    /// Adds all of `other`.
-    #[doc(hidden)]
+    /// Adds all the sums of `other` to these, as for the spend of several projects.
     pub fn absorb(&mut self, other: &Ledger) {
         self.total.absorb(&other.total);
         for (sums, more) in [

@@ -10,6 +10,7 @@ pub mod batch;
 #[doc(hidden)]
 pub mod landing;
 
+#[doc(hidden)]
 pub mod loops;
 #[doc(hidden)]
 pub mod run;
@@ -27,9 +28,7 @@ pub mod host;
 
 #[doc(hidden)]
 pub mod sandbox;
-#[doc(hidden)]
 pub mod suite;
-#[doc(hidden)]
 pub mod tasks;
 #[doc(hidden)]
 pub mod workspace;
@@ -44,12 +43,11 @@ pub mod agent;
 #[doc(hidden)]
 pub mod git;
 pub mod naming;
+pub mod retention;
 
 #[doc(hidden)]
 pub mod text;
 
 #[doc(inline)]
 pub use agent::{role::Role, usage::Usage};
-#[doc(inline)]
-pub use loops::retention;
 pub use record::progress::Progress;

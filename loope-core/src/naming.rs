@@ -74,8 +74,8 @@ pub fn run_number(id: &str) -> Option<u32> {
     number(id.split('-').next()?)
 }
 
-/// The number of the run that made `branch`. A plan's branch may start with a date, which is none.
-#[doc(hidden)]
+/// The number of the run that made a branch: 12 for `loope/0012-add-login`. A plan's branch such as
+/// `loope/2026-01-25-login` has none.
 pub fn run_number_of_branch(branch: &str) -> Option<u32> {
     let name = branch.get("loope/".len()..)?;
     let is_a_date = name.get(..10).is_some_and(|it| it.parse::<jiff::civil::Date>().is_ok());
@@ -139,8 +139,8 @@ pub fn is_plain_word(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
 }
 
-/// 64-bit FNV-1a. Stored names depend on it, so it never changes. It is not collision-resistant.
-#[doc(hidden)]
+/// The hash in the names of workspaces and in tasks' ids: 64-bit FNV-1a. Stored names depend on it,
+/// so it never changes. It is not collision-resistant.
 pub fn stable_hash(bytes: &[u8]) -> u64 {
     let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
     bytes.iter().fold(0xcbf2_9ce4_8422_2325, step)

@@ -5,13 +5,13 @@ use loope_core::batch::{BatchRecord, Course, Shard, Shared, TaskRecord};
 use loope_core::host::Now;
 use loope_core::record::{Record, StopReason};
 use loope_core::run::Event;
-use loope_core::settings::{Layer, SettingsError, resolve};
+use loope_core::settings::{Layer, resolve};
 use loope_core::step::Retry;
 use loope_core::tasks::{self, Task};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-fn from_file(name: &str, text: &str) -> Result<Vec<Task>, SettingsError> {
+fn from_file(name: &str, text: &str) -> Result<Vec<Task>, tasks::TaskFileError> {
     Ok(tasks::from_file(name, text, None)?.tasks)
 }
 

@@ -156,9 +156,9 @@ fn talk_of_trouble_is_not_trouble() {
 
 #[test]
 fn a_new_turn_takes_the_answer_back() {
-    assert!(fed(Dialect::Claude, &[DONE]).answered());
+    assert!(fed(Dialect::Claude, &[DONE]).has_ended());
     let decoder = fed(Dialect::Claude, &[DONE, r#"{"type":"system","subtype":"init"}"#]);
-    assert!(!decoder.answered());
+    assert!(!decoder.has_ended());
     assert!(decoder.finish(None, &mut drop).result.is_err());
 }
 
@@ -171,11 +171,11 @@ fn a_login_error_is_fatal_at_its_second_notice_and_overload_never() {
             .lines()
             .filter(|line| line.contains("api_retry") || line.contains("Reconnecting"))
             .collect();
-        assert!(!fed(dialect, &notices[..1]).fatal());
+        assert!(!fed(dialect, &notices[..1]).is_stuck());
         let decoder = fed(dialect, &notices[..2]);
-        assert!(decoder.fatal());
+        assert!(decoder.is_stuck());
         assert_eq!(decoder.finish(None, &mut drop).result.unwrap_err().kind, FailureKind::Login);
-        assert!(!fed(dialect, &[&notices.join("\n").replace("401", "529")]).fatal());
+        assert!(!fed(dialect, &[&notices.join("\n").replace("401", "529")]).is_stuck());
     }
 }
 
@@ -186,7 +186,7 @@ fn a_long_wait_is_fatal_and_gives_the_reset() {
     let mut gemini = Decoder::new(Dialect::Gemini, NOW);
     gemini.stderr(b"Attempt 1 failed: Quota exceeded. Retrying after 3600000ms...\n", &mut drop);
     for decoder in [fed(Dialect::Claude, &[notice]), gemini] {
-        assert!(decoder.fatal());
+        assert!(decoder.is_stuck());
         let failure = decoder.finish(None, &mut drop).result.unwrap_err();
         assert_eq!((failure.kind, failure.resets_at), (FailureKind::UsageLimit, Some(NOW + 3600)));
     }
@@ -361,8 +361,10 @@ fn codex_has_not_answered_if_its_sandbox_let_no_command_run() {
         r#"{"type":"turn.completed"}"#,
     ];
     let after = |commands: &[&str]| {
-        Stream::new(Dialect::Codex, &[commands, &end].concat(), Some(0)).decode().result
+        Stream::new(Dialect::Codex, &[commands, &end].concat(), Some(0)).decode()
     };
-    assert!(after(&[&refused]).unwrap_err().message.contains("user namespaces"));
-    assert!(after(&[&ran, &refused]).is_ok());
+    let failed = after(&[&refused]);
+    assert!(failed.failed_for_its_sandbox);
+    assert!(failed.result.unwrap_err().message.contains("Creating new namespace failed"));
+    assert!(after(&[&ran, &refused]).result.is_ok());
 }

@@ -2,7 +2,7 @@
 
 use loope_core::batch::{History, Plan, Shard};
 use loope_core::naming::run_number_of_branch;
-use loope_core::tasks::{TaskFile, from_file};
+use loope_core::tasks::{Problem, TaskFile, from_file};
 use serde_json::json;
 
 fn read(text: &str) -> TaskFile {
@@ -186,7 +186,10 @@ fn a_task_graph_keeps_its_dependencies_and_subtasks_and_no_tag_is_guessed() {
         );
     }
     let two = json!({"master": list, "Next": list}).to_string();
-    assert!(error(&two).contains("--tag") && from_file("plan", &two, Some("none")).is_err());
+    for tag in [None, Some("none")] {
+        let problem = from_file("plan", &two, tag).unwrap_err().problem;
+        assert!(matches!(problem, Problem::TagNeeded { tags, .. } if tags.len() == 2));
+    }
     assert!(
         left_out(&from_file("plan", &two, Some("Next")).unwrap())
             .contains(&"master: another tag".into())

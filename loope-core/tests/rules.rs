@@ -69,7 +69,11 @@ impl Surroundings for Project {
         Ok(())
     }
 
-    fn project_settings(&self, _: &AgentRef, _: &str) -> loope_core::agent::ProjectSettings {
+    fn project_settings(
+        &self,
+        _: &AgentRef,
+        _: &str,
+    ) -> loope_core::agent::launch::ProjectSettings {
         Default::default()
     }
 

@@ -23,13 +23,14 @@ mod system;
 
 mod error;
 
+pub mod loops;
 pub mod process;
 pub mod text;
 
 pub use agents::{Agent, Turn};
-pub use error::Error;
+pub use error::{AgentError, Error, FileError, KnowledgeError, RepositoryError, SandboxError};
 pub use loope_core::{
-    Progress, Role, Usage, agent, ledger, loops, naming, record, retention, settings,
+    Progress, Role, Usage, agent, ledger, naming, record, retention, settings, suite, tasks,
 };
 pub use loope_store::{Collected, Listing, RunWatch, StoreError};
 pub use project::{

@@ -3,6 +3,7 @@
 #![warn(missing_docs)]
 
 mod budget;
+mod colours;
 mod day;
 mod diff;
 mod facts;
@@ -12,6 +13,7 @@ mod text;
 mod words;
 
 pub use budget::{automatic_budget, tokens};
+pub use colours::{ColourFilter, strip_colours};
 pub use day::{Day, DayError};
 pub use diff::{DiffLine, DiffReader};
 #[doc(hidden)]

@@ -1,9 +1,40 @@
 //! What to try after an error of the libraries. They name the cause; only the program knows its
 //! own flags and commands.
 
+mod agent;
+mod file;
+mod repository;
+mod sandbox;
+mod settings;
+mod task_file;
+
 use loope_invoke::Error;
 
 /// What the user can do about `error`.
 pub(crate) fn remedy(error: &Error) -> Option<String> {
-    error.remedy()
+    if error.is_disk_full() {
+        return Some(
+            "the disk is full; free some space, as `loope clean --older-than 0` does".into(),
+        );
+    }
+    match error {
+        Error::Halted { id, source, .. } => Some(after_a_halt(id, source)),
+        Error::Agent(error) => agent::remedy(error),
+        Error::File(error) => file::remedy(error),
+        Error::Repository(error) => repository::remedy(error),
+        Error::Sandbox(error) => sandbox::remedy(error),
+        Error::Settings(error) => settings::remedy(error),
+        Error::TaskFile(error) => task_file::remedy(error),
+        _ => error.remedy(),
+    }
+}
+
+fn after_a_halt(id: &str, cause: &Error) -> String {
+    if cause.is_disk_full() {
+        return format!("the disk is full; free some space, then `loope resume {id}`");
+    }
+    match remedy(cause) {
+        Some(first) => format!("{first}; then `loope resume {id}`"),
+        None => format!("nothing is lost; go on with `loope resume {id}`"),
+    }
 }

@@ -1,11 +1,16 @@
 //! The CLIs that Loope knows, and plain facts about each.
 
-/// Which command line and output format an agent speaks.
+/// Which CLI an agent is, and so which output it gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Dialect {
+    /// `claude -p --output-format stream-json --verbose`
     Claude,
+    /// `codex exec --json`
     Codex,
+    /// `opencode run --format json`
     OpenCode,
+    /// `gemini --output-format stream-json`
     Gemini,
     /// Any other command: prompt on stdin, answer on stdout.
     Plain,
@@ -21,7 +26,7 @@ impl Dialect {
         Some([Self::Claude, Self::Codex, Self::OpenCode, Self::Gemini][at])
     }
 
-    /// Tokens that the agent's usual models take at least.
+    /// The smallest context window among the agent's usual models, in tokens.
     pub fn context_window(self) -> u64 {
         match self {
             Self::Claude | Self::Codex => 200_000,

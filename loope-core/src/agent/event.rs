@@ -66,13 +66,14 @@ pub enum AgentEvent {
     },
 }
 
-#[doc(hidden)]
 impl AgentEvent {
+    /// An [`AgentEvent::Message`] with this text.
     pub fn message(text: &str) -> Self {
         Self::Message { text: text.into() }
     }
 
-    /// What the agent is doing, in a line, if this shows that.
+    /// One printable line for a status display, such as `Bash cargo test`. A tool's result and a
+    /// change of spend have none.
     pub fn activity(&self) -> Option<String> {
         let text = match self {
             Self::Message { text } | Self::Reasoning { text } => text.clone(),
@@ -85,6 +86,7 @@ impl AgentEvent {
         Some(crate::text::one_line(&text, 200))
     }
 
+    /// An [`AgentEvent::Usage`] with this total.
     pub fn usage(usage: Usage) -> Self {
         Self::Usage { usage }
     }

@@ -171,8 +171,7 @@ pub struct Called {
 impl Called {
     /// For an agent that is no program, or a program that never started.
     pub fn without_stream(result: Result<Reply, Failure>, usage: Usage, exit: Exit) -> Self {
-        let decoded =
-            Decoded { result, usage, denials: Vec::new(), succeeded_commands: Vec::new() };
+        let decoded = Decoded::new(result, usage);
         Self { decoded, exit, answered_in_time: false }
     }
 

@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::retention::Retention;
 use crate::agent::AgentRef;
+use crate::retention::Retention;
 use crate::settings::declare::{AGENTS, Key, LIMITS, declare};
 use crate::settings::value::{self, Read, agent, boolean, duration, string, whole};
-use crate::settings::{Layer, Settings, SettingsError, seconds};
+use crate::settings::{Layer, Settings, SettingsCause, SettingsError, seconds};
 use crate::text::paths::relative;
 
 /// The format of `loop.json` and `.state.loop`.
@@ -104,7 +104,8 @@ impl Definition {
         let needs_score = start.score_runs > 1;
         let definition = start.with(flags)?;
         if needs_score && definition.score_cmd.is_none() {
-            return Err(SettingsError::new("--template benchmark", "it needs --score-cmd"));
+            let error = SettingsError::new("template", "a benchmark needs score_cmd");
+            return Err(error.caused_by(SettingsCause::NoScoreCommand));
         }
         Ok(definition)
     }

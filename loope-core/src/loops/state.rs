@@ -5,7 +5,6 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::config::LoopConfig;
-use super::retention::Retention;
 use super::ticked::{Measured, Ticked, files_of_tick, stem};
 use crate::Role;
 use crate::agent::answer::TickDecision;
@@ -17,6 +16,7 @@ use crate::record::Phase;
 use crate::record::loops::{
     HaltReason, LoopRecord, LoopStatus, ScorePoint, TickOutcome, TickRecord,
 };
+use crate::retention::Retention;
 use crate::step::{self, Caps, CheckResult};
 
 const FAILURES_IN_A_ROW: u32 = 3;

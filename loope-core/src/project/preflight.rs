@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::Progress;
-use crate::agent::{AgentRef, ProjectSettings};
+use crate::agent::AgentRef;
+use crate::agent::launch::ProjectSettings;
 use crate::host::{Now, Profile};
 use crate::ledger::price_for;
 use crate::settings::Settings;

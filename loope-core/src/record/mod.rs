@@ -3,7 +3,7 @@
 pub(crate) mod batch;
 pub(crate) mod caveat;
 mod handover;
-pub(crate) mod loops;
+pub mod loops;
 mod named;
 mod named_tests;
 mod next;

@@ -4,9 +4,11 @@ use super::Settings;
 use super::rules::{IMPLEMENTER, REVIEWER};
 use crate::agent::{AgentRef, Dialect};
 
-/// Names the implementer and reviewers, and returns a sentence for each stand-in.
+/// Chooses the implementer and the reviewer if `settings` name none. If claude or codex is missing,
+/// another installed agent takes its role, and a sentence that says so is returned.
 ///
-/// `usable` says whether an agent is installed, or its program named by the user.
+/// `usable` says whether an agent is installed, or the user has named its program. With
+/// `design_only`, the run needs no reviewer.
 pub fn cast(
     settings: &mut Settings,
     design_only: bool,

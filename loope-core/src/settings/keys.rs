@@ -18,7 +18,10 @@ const SANDBOX_PATHS: Key = Key { format: 2, ..Key::many("PATH", WORKSPACE).limit
 const TIME_LIMIT: Key = Key::one("TIME", LIMITS).limit().loops();
 
 declare! {
-    /// The settings of one run. Start from [`Settings::default`] and set fields.
+    /// The settings of one run.
+    ///
+    /// Start from `Project::settings` in `loope-invoke`, and set fields. [`Settings::default`] ignores
+    /// `loope.toml` and the user's config, and so also the sandbox that they may ask for.
     ///
     /// Each field has the name of its key in `loope.toml`. A run keeps the settings that it started
     /// with, apart from the limits that `resume` may change.
@@ -136,10 +139,10 @@ declare! {
 }
 
 declare! {
-    /// What chooses which programs run and where, and so never comes from a repository. It is not
-    /// stored with a run, and has no flags.
+    /// The settings that choose which programs run and where. A repository may not set them. They
+    /// are not stored with a run, and have no flags.
     #[derive(Clone, Debug, PartialEq)]
-    #[doc(hidden)]
+    #[non_exhaustive]
     pub struct UserSettings {
         /// `[agents.<name>]`.
         agents: BTreeMap<String, AgentSettings> = BTreeMap::new(), merge(tables::agents),

@@ -83,13 +83,13 @@ impl Layer {
         table.into_iter().fold(Self { origin, values: Vec::new() }, |to, (k, v)| to.with(&k, v))
     }
 
-    #[doc(hidden)]
+    /// The value that this layer gives `key`, as it was written.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.values.iter().rev().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
-    /// `settings` with this layer's limits, for a run that is resumed.
-    #[doc(hidden)]
+    /// Like [`over`](Self::over), for a run that is resumed: any key but a
+    /// [limit](Key::is_limit) is an error.
     pub fn change_limits(&self, settings: &Settings) -> Result<Settings, SettingsError> {
         if let Some((key, _)) = self.values.iter().find(|(key, _)| !is_limit(key)) {
             return Err(self.error(key, "a run keeps the settings that it started with".into()));
@@ -97,8 +97,7 @@ impl Layer {
         self.over(settings)
     }
 
-    /// `settings`, with all that this layer sets.
-    #[doc(hidden)]
+    /// A copy of `settings`, with all that this layer sets.
     pub fn over(&self, settings: &Settings) -> Result<Settings, SettingsError> {
         let mut resolved = Resolved { settings: settings.clone(), user: UserSettings::default() };
         self.apply(&mut resolved)?;
@@ -138,8 +137,8 @@ impl Layer {
         }
     }
 
-    /// The keys that only the user may set.
-    #[doc(hidden)]
+    /// Keeps only the keys that a project may not set, such as `agents` and `sandbox_write`.
+    #[must_use]
     pub fn users_own(mut self) -> Self {
         self.values.retain(|(name, _)| is_users_own(name));
         self
@@ -150,8 +149,7 @@ impl Layer {
         self
     }
 
-    /// The keys in `layers` that a resumed run may take.
-    #[doc(hidden)]
+    /// One layer with the [limits](Key::is_limit) that `layers` set, and none of their other keys.
     pub fn limits_among(layers: &[&Self]) -> Self {
         let values = layers.iter().flat_map(|layer| &layer.values);
         let values = values.filter(|(key, _)| is_limit(key)).cloned().collect();
@@ -179,7 +177,7 @@ impl Layer {
             Origin::Environment => variable(key),
             Origin::UsersFile(file) | Origin::ProjectsFile(file) => format!("{file}: {key}"),
         };
-        SettingsError { place, problem }
+        SettingsError::new(place, problem)
     }
 }
 
@@ -197,8 +195,7 @@ fn table(name: &str, toml: &str) -> Result<serde_json::Map<String, Value>, Setti
 pub struct Resolved {
     /// The run's settings.
     pub settings: Settings,
-    /// The user's own.
-    #[doc(hidden)]
+    /// The settings that only the user may give.
     pub user: UserSettings,
 }
 

@@ -11,7 +11,6 @@ pub(crate) mod seconds;
 mod tables;
 pub(crate) mod value;
 
-#[doc(hidden)]
 pub use cast::cast;
 pub use declare::Key;
 pub use keys::{Settings, UserSettings};
@@ -19,4 +18,4 @@ pub use layer::{Layer, Resolved, flags, resolve};
 pub use policies::{KnownFailures, TestChanges};
 pub use preset::PRESETS;
 pub use tables::{AgentSettings, PromptFiles, Reference, Stage, WorkspaceSettings};
-pub use value::SettingsError;
+pub use value::{SettingsCause, SettingsError};

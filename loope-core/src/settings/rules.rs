@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::keys::Settings;
 use super::policies::TestChanges;
-use super::value::{SettingsError, unknown};
+use super::value::{SettingsCause, SettingsError, unknown};
 use crate::agent::AgentRef;
 use crate::naming::is_plain_word;
 use crate::text::paths::{PathSet, relative};
@@ -13,16 +13,18 @@ use crate::text::secrets::Secrets;
 pub(super) const IMPLEMENTER: &str = "claude";
 pub(super) const REVIEWER: &str = "codex";
 
-#[doc(hidden)]
 impl Settings {
+    /// The longest that an agent's call may take. `None` is no limit.
     pub fn agent_timeout(&self) -> Option<Duration> {
         bound(self.timeout)
     }
 
+    /// The longest that a check or another command may take. `None` is no limit.
     pub fn command_timeout(&self) -> Option<Duration> {
         bound(self.check_timeout.unwrap_or(self.timeout))
     }
 
+    /// The longest that a step may print nothing. `None` is no limit.
     pub fn silence_timeout(&self) -> Option<Duration> {
         bound(self.idle_timeout)
     }
@@ -55,7 +57,8 @@ impl Settings {
         Self::KEYS.iter().find(|key| key.name == name).map_or(u32::MAX, |key| key.format)
     }
 
-    /// Settings are stored, so they hold markers, which become secrets again when a command runs.
+    /// Replaces each secret in a command with a marker, so that the settings can be stored. Loope
+    /// puts the secret back when it runs the command.
     pub fn mask(&mut self, secrets: &Secrets) {
         let sources = self.clone.iter_mut().map(|clone| &mut clone.source);
         for command in self.checks.iter_mut().chain(&mut self.workspace.setup).chain(sources) {
@@ -63,10 +66,12 @@ impl Settings {
         }
     }
 
+    /// The agent that makes the change: the one named, or claude.
     pub fn implementer(&self) -> AgentRef {
         self.implementer.clone().unwrap_or_else(|| AgentRef::new(IMPLEMENTER))
     }
 
+    /// The agent that writes the design: the one named, or the implementer.
     pub fn designer(&self) -> AgentRef {
         self.designer.clone().unwrap_or_else(|| self.implementer())
     }
@@ -79,6 +84,7 @@ impl Settings {
         self.review.get(stage).map_or("review", |stage| &stage.name)
     }
 
+    /// The agents that review in the stage with this number, from 0.
     pub fn stage_reviewers(&self, stage: usize) -> Vec<AgentRef> {
         match self.review.get(stage).and_then(|stage| stage.agent.clone()) {
             Some(agent) => vec![agent],
@@ -87,6 +93,7 @@ impl Settings {
         }
     }
 
+    /// Whether the run waits for a person at `point`: `start`, `design`, `result` or a stage's name.
     pub fn asks_at(&self, point: &str) -> bool {
         self.approve.iter().any(|named| named == point || (named == "manual" && point == "start"))
     }
@@ -94,7 +101,9 @@ impl Settings {
     /// Every agent that the run may call, each once.
     pub fn agents(&self, design_only: bool) -> Vec<AgentRef> {
         let mut agents = self.readers(design_only);
-        agents.extend((!design_only).then(|| self.implementer()));
+        if !design_only {
+            agents.push(self.implementer());
+        }
         agents.sort();
         agents.dedup();
         agents
@@ -103,7 +112,9 @@ impl Settings {
     /// Those that it may call in a read-only role.
     pub(crate) fn readers(&self, design_only: bool) -> Vec<AgentRef> {
         let mut agents = Vec::new();
-        agents.extend((self.design || design_only).then(|| self.designer()));
+        if self.design || design_only {
+            agents.push(self.designer());
+        }
         if !design_only {
             agents.extend((0..self.stage_count()).flat_map(|stage| self.stage_reviewers(stage)));
             agents.extend(self.verifier.clone());
@@ -112,13 +123,14 @@ impl Settings {
         agents
     }
 
-    /// A dry run starts no configured command and leaves the checkout alone.
+    /// Removes all that a dry run must not do: every configured command, and work in the checkout.
     pub fn disarm(&mut self) {
         self.checks.clear();
         self.clone.clear();
         self.workspace.setup = None;
         self.workspace.copy.clear();
-        (self.in_place, self.sandbox) = (false, false);
+        self.in_place = false;
+        self.sandbox = false;
     }
 
     /// Checks what no single key shows, and puts paths in their plain form.
@@ -135,8 +147,10 @@ impl Settings {
         }
         if self.in_place && self.sandbox {
             let why = "the sandbox cannot grant the checkout and still keep its .git/hooks, .git/config \
-                       and .loope from a step; leave out --in-place, or pass --no-sandbox";
-            return refuse("sandbox", why.into());
+                       and .loope from a step, so it does not go with in_place";
+            return Err(
+                SettingsError::new("sandbox", why).caused_by(SettingsCause::ConfinedInPlace)
+            );
         }
         let mut points = vec!["start", "manual", "design", "result"];
         for stage in (0..self.stage_count()).map(|stage| self.stage_name(stage)) {

@@ -80,7 +80,6 @@ pub struct PromptFiles {
 /// Additions to a built-in agent, or the definition of another.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct AgentSettings {
     /// The program and its first arguments.
     pub command: Vec<String>,

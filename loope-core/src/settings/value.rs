@@ -16,12 +16,30 @@ pub struct SettingsError {
     pub place: String,
     /// What is wrong.
     pub problem: String,
+    /// The same, for a program that has advice for some causes.
+    pub cause: SettingsCause,
+}
+
+/// Why a setting cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SettingsCause {
+    /// The key is unknown or not allowed there, or its value or file cannot be read.
+    Invalid,
+    /// Both `sandbox` and `in_place` are set.
+    ConfinedInPlace,
+    /// A loop's template measures a score, and `score_cmd` is not set.
+    NoScoreCommand,
 }
 
 impl SettingsError {
-    #[doc(hidden)]
+    /// The error for a `problem` with the setting at `place`.
     pub fn new(place: impl Into<String>, problem: impl Into<String>) -> Self {
-        Self { place: place.into(), problem: problem.into() }
+        Self { place: place.into(), problem: problem.into(), cause: SettingsCause::Invalid }
+    }
+
+    pub(crate) fn caused_by(self, cause: SettingsCause) -> Self {
+        Self { cause, ..self }
     }
 }
 

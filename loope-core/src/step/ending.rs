@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::report::{Answered, CheckResult, Outcome, Report};
 use crate::agent::answer::Answer;
+use crate::agent::launch::SANDBOX_REMEDY;
 use crate::agent::{AgentRef, Decoded, Dialect, Failure, FailureKind, Reply};
 use crate::host::{Called, Exit};
 use crate::ledger::{price_for, priced};
@@ -119,6 +120,8 @@ pub(super) fn report(
         Err(mut failure) => {
             if failure.kind == FailureKind::Login {
                 failure.message = format!("{} ({})", failure.message, dialect.login_remedy());
+            } else if decoded.failed_for_its_sandbox {
+                failure.message = format!("{}; {SANDBOX_REMEDY}", failure.message);
             }
             let text = format!("Failed: {}", failure.message);
             (Outcome::Failed(failure), text)

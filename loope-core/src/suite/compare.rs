@@ -9,39 +9,45 @@ use super::names::{self, Names, is_doctest, leaf, stem};
 use super::results::Status::{Failed, Passed, Skipped};
 use super::results::{Endings, Results, Status};
 
-/// How one check's tests did, as far as that differs from the base. It is stored in the journal.
+/// What a change did to the tests: the results of the work, against those of its base.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Difference {
+    /// How the work's runners ended.
     pub endings: Endings,
+    /// How many tests pass in the work.
     pub passed: u64,
+    /// Tests that failed on the base, and now pass.
     #[serde(skip_serializing_if = "Names::is_empty")]
     pub fixed: Names,
-    /// They pass, and did not run on the base.
+    /// Tests that did not run on the base, and now pass.
     #[serde(skip_serializing_if = "Names::is_empty")]
     pub new: Names,
-    /// They fail, and did not fail on the base.
+    /// Tests that fail now, and did not fail on the base.
     #[serde(skip_serializing_if = "Names::is_empty")]
     pub broken: Names,
-    /// How many of those could not even run on the base.
+    /// How many of the `broken` tests have no result on the base.
     pub uncovered: u64,
-    /// They fail on the base too.
+    /// Tests that fail on both.
     #[serde(skip_serializing_if = "Names::is_empty")]
     pub known: Names,
-    /// They ran on the base, as did those that are `gone`.
+    /// Tests that ran on the base, and are now skipped.
     #[serde(skip_serializing_if = "Names::is_empty")]
     pub skipped: Names,
+    /// Tests that ran on the base, and now have no result.
     #[serde(skip_serializing_if = "Names::is_empty")]
     pub gone: Names,
-    /// They failed, and then passed on the same tree.
+    /// Tests that failed, and then passed on the same tree. A check that runs them again fills it.
     #[serde(skip_serializing_if = "Names::is_empty")]
-    pub flaky: Names,
+    pub(crate) flaky: Names,
     /// Whether there were results of the base to compare with.
     pub has_base: bool,
 }
 
 impl Difference {
-    pub(crate) fn missing(&self) -> Names {
+    /// The tests that ran on the base and no longer do: `skipped` and `gone`.
+    pub fn missing(&self) -> Names {
         [&self.skipped, &self.gone].into_iter().collect()
     }
 
@@ -50,7 +56,8 @@ impl Difference {
         self.uncovered > 0 && self.uncovered == self.broken.count
     }
 
-    pub(crate) fn failing(&self) -> Names {
+    /// The tests that fail in the work: `broken` and `known`.
+    pub fn failing(&self) -> Names {
         [&self.broken, &self.known].into_iter().collect()
     }
 }
@@ -75,15 +82,22 @@ struct Pairing<'a> {
     found: Difference,
 }
 
-/// Without a `base`, nothing counts as new, and every failure is the work's.
-pub(crate) fn compare(base: Option<&Results>, work: &Results) -> Difference {
-    let (nothing, has_base) = (Results::default(), base.is_some());
-    let (sides, endings) = ([base.unwrap_or(&nothing), work], work.endings.clone());
-    let mut pairing = Pairing {
-        sides,
-        left: sides.map(|side| (0..side.len() as u32).collect()),
-        found: Difference { endings, passed: work.count(Passed), has_base, ..Default::default() },
+/// Compares the results of some `work` with those of its `base`.
+///
+/// A test is still the same test if a number or a parameter in its name has changed, or if it passes
+/// on both sides and has moved to another group. Without a `base`, no test counts as new, and every
+/// failing one counts as broken.
+pub fn compare(base: Option<&Results>, work: &Results) -> Difference {
+    let nothing = Results::default();
+    let sides = [base.unwrap_or(&nothing), work];
+    let found = Difference {
+        endings: work.endings.clone(),
+        passed: work.count(Passed),
+        has_base: base.is_some(),
+        ..Difference::default()
     };
+    let left = sides.map(|side| (0..side.len() as u32).collect());
+    let mut pairing = Pairing { sides, left, found };
     pairing.pair(&PAIRS, |group, name| (group, name));
     // An id with a line number, a time or a random value in it is still the same test.
     let alike =
@@ -93,11 +107,10 @@ pub(crate) fn compare(base: Option<&Results>, work: &Results) -> Difference {
         alike,
     );
     // But another case that passes does not fix one that failed.
-    pairing.sort_and_pair(&[(Failed, Passed)], |group, name| match is_doctest(name) {
-        true => alike(group, name),
-        false => hash((group, name)),
+    pairing.sort_and_pair(&[(Failed, Passed)], |group, name| {
+        if is_doctest(name) { alike(group, name) } else { hash((group, name)) }
     });
-    // So is a test that moved to another file, and a doctest whose item has another name.
+    // A passing test may also have moved to another file, or be the doctest of a renamed item.
     pairing.sort_and_pair(&PAIRS[..1], |group, name| match name {
         "" => hash(group),
         _ if is_doctest(name) => 0,
@@ -128,7 +141,8 @@ impl<'a> Pairing<'a> {
 
     /// Pairs off results with the same `key`, by which those that are left must be sorted.
     fn pair<K: Ord>(&mut self, pairs: &[(Status, Status)], key: impl Fn(&'a str, &'a str) -> K) {
-        let (sides, left) = (self.sides, std::mem::take(&mut self.left));
+        let sides = self.sides;
+        let left = std::mem::take(&mut self.left);
         let key_of = |side: usize, at: u32| {
             let (group, name) = sides[side].parts(at as usize);
             key(group, name)
@@ -149,7 +163,8 @@ impl<'a> Pairing<'a> {
             }
             for &(before, now) in pairs {
                 let [base, work] = &mut same;
-                let (base, work) = (&mut base[before as usize], &mut work[now as usize]);
+                let base = &mut base[before as usize];
+                let work = &mut work[now as usize];
                 let count = base.len().min(work.len());
                 base.drain(..count);
                 work.drain(..count).for_each(|at| self.enter(Some(before), at));
@@ -162,7 +177,8 @@ impl<'a> Pairing<'a> {
 
     /// Enters the work's result number `at`, which had the status `before` on the base.
     fn enter(&mut self, before: Option<Status>, at: u32) {
-        let (found, work) = (&mut self.found, self.sides[1]);
+        let found = &mut self.found;
+        let work = self.sides[1];
         let list = match (before, work.status(at as usize)) {
             (Some(Failed), Passed) => &mut found.fixed,
             (Some(Failed), Failed) => &mut found.known,
@@ -176,18 +192,23 @@ impl<'a> Pairing<'a> {
     }
 
     fn finish(mut self) -> Difference {
-        let ([base, work], [mut lost, mut added]) = (self.sides, std::mem::take(&mut self.left));
+        let [base, work] = self.sides;
+        let [mut lost, mut added] = std::mem::take(&mut self.left);
         lost.sort_unstable();
         added.sort_unstable();
         let has_run = |&at: &usize| work.status(at) != Skipped;
         let groups: BTreeSet<_> =
             (0..work.len()).filter(has_run).map(|at| work.parts(at).0).collect();
         // A group that could not be loaded, and now runs, has its tests fixed.
-        let (mut mended, mut thinned) = (BTreeSet::new(), BTreeSet::new());
+        let mut mended = BTreeSet::new();
+        // The groups that have lost a test.
+        let mut thinned = BTreeSet::new();
         for at in lost.into_iter().map(|at| at as usize).filter(|&at| base.status(at) != Skipped) {
             match base.parts(at) {
                 (group, "") if groups.contains(group) || group.is_empty() && !groups.is_empty() => {
-                    mended.extend((base.status(at) == Failed).then_some(group));
+                    if base.status(at) == Failed {
+                        mended.insert(group);
+                    }
                 }
                 (group, name) => {
                     thinned.insert(group);
@@ -196,7 +217,8 @@ impl<'a> Pairing<'a> {
             }
         }
         for at in added {
-            let ((group, name), status) = (work.parts(at as usize), work.status(at as usize));
+            let (group, name) = work.parts(at as usize);
+            let status = work.status(at as usize);
             // node:test takes a file that exits before its tests report for one test that passes.
             if name.is_empty() && status == Passed && thinned.contains(group) {
                 self.found.passed -= 1;

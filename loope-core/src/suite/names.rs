@@ -10,15 +10,19 @@ const MOST_IN_A_SENTENCE: usize = 10;
 const MOST_IN_A_PROMPT: usize = 100;
 pub(super) const DOCTEST: &str = " (doctest)";
 
-/// Some tests. All are counted, and the first are listed.
+/// A list of tests. It counts them all, and keeps the ids of the first 1,000.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Names {
+    /// How many tests there are.
     pub count: u64,
+    /// The ids of the first ones.
     pub listed: Vec<String>,
 }
 
 impl Names {
+    /// Whether there is no test.
     pub fn is_empty(&self) -> bool {
         self.count == 0
     }
@@ -106,11 +110,11 @@ pub(crate) fn leaf(id: &str) -> &str {
     }
     let plain = id.split_once('[').map_or(id, |(plain, _)| plain);
     let last = plain.rsplit("::").next().unwrap_or(plain);
-    match last.contains(' ') {
-        true => last,
-        // Go's subtests come after a slash, and unittest's classes before a dot.
-        false => last.split('/').next().and_then(|test| test.rsplit('.').next()).unwrap_or(last),
+    if last.contains(' ') {
+        return last;
     }
+    // Go's subtests come after a slash, and unittest's classes before a dot.
+    last.split('/').next().and_then(|test| test.rsplit('.').next()).unwrap_or(last)
 }
 
 /// A name less what may differ from run to run: its parameters, and words with digits in them.

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::names::{DOCTEST, Names, is_doctest, name};
+pub use super::read::Reader;
 use crate::naming::stable_hash;
 use crate::text::files::is_in;
 

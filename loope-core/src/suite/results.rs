@@ -18,27 +18,32 @@ const MOST_BYTES: usize = 72 << 20;
 const BYTES_OF_A_RESULT: usize = size_of::<Entry>();
 const BYTES_OF_A_GROUP: usize = 96;
 
+/// How one test ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
+    /// It ran and passed.
     Passed,
+    /// It failed, or could not be loaded or set up.
     Failed,
-    /// Also ignored, or expected to fail.
+    /// It was skipped or ignored, or is expected to fail.
     Skipped,
 }
 
-/// How the runners of one check ended.
+/// How the runners ended. Look here before you take a list without failures for a pass.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Endings {
+    /// The runners' names, such as `cargo test`.
     pub runners: BTreeSet<String>,
-    /// Runners that began, and gave no final summary.
+    /// How many runners began and gave no final summary, as after a crash.
     pub unfinished: u32,
-    /// A runner failed for more than its failing tests, and the exit code may not show it.
+    /// Something failed that no failing test accounts for, such as a package's build.
     pub failed_otherwise: bool,
-    /// A runner's failing tests may have kept the command from going on.
-    pub held_back: bool,
-    /// There were more results than are kept, so none is.
-    pub too_many: bool,
+    /// A runner ended with failing tests, so in `pytest && mypy` the rest may not have run.
+    pub(crate) held_back: bool,
+    /// There were too many results to keep, so none was kept.
+    pub(crate) too_many: bool,
 }
 
 impl Endings {
@@ -56,9 +61,12 @@ struct Entry {
     status: Status,
 }
 
-/// In the order of their ids, once they are sorted. An id may come more than once.
+/// The results of one run of a test suite, sorted by id. An id may come more than once.
+///
+/// Get them from [`read`](fn@super::read), or build them with [`Results::of`].
 #[derive(Clone, Debug, Default)]
 pub struct Results {
+    /// How the runners ended.
     pub endings: Endings,
     groups: Vec<String>,
     numbers: HashMap<String, u32>,
@@ -74,13 +82,14 @@ fn fitted(text: &str) -> std::borrow::Cow<'_, str> {
         return text.into();
     }
     let line = one_line(text, LONGEST_NAME / 4);
-    match line.ends_with('…') {
-        true => format!("{line}{:08x}", stable_hash(text.as_bytes()) as u32).into(),
-        false => line.into(),
+    if line.ends_with('…') {
+        return format!("{line}{:08x}", stable_hash(text.as_bytes()) as u32).into();
     }
+    line.into()
 }
 
 impl Results {
+    /// Results from a runner that you read yourself: each test's status, group and name.
     pub fn of<'a>(tests: impl IntoIterator<Item = (Status, &'a str, &'a str)>) -> Self {
         let mut results = Self::default();
         tests.into_iter().for_each(|(status, group, name)| results.add(status, group, name));
@@ -107,7 +116,8 @@ impl Results {
             self.groups.push(group.into());
             self.groups.len() as u32 - 1
         });
-        let (start, length) = (self.names.len() as u32, name.len() as u16);
+        let start = self.names.len() as u32;
+        let length = name.len() as u16;
         self.names.push_str(name);
         self.entries.push(Entry { group, start, length, status });
     }
@@ -127,14 +137,17 @@ impl Results {
         (&self.groups[entry.group as usize], name)
     }
 
+    /// How many results there are.
     pub fn len(&self) -> usize {
         self.entries.len()
     }
 
+    /// Whether no test reported.
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
 
+    /// How many results have this status.
     pub fn count(&self, status: Status) -> u64 {
         self.entries.iter().filter(|entry| entry.status == status).count() as u64
     }
@@ -148,6 +161,7 @@ impl Results {
         self.entries[at].status
     }
 
+    /// Each result's status and id.
     pub fn iter(&self) -> impl Iterator<Item = (Status, String)> {
         self.entries.iter().map(|entry| {
             let (group, name) = self.id_of(entry);

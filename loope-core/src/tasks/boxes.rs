@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::outline::{Kind, Line, Mark, Outline, UNCLEAR, list_item};
-use super::task::{Read, Standing, Task, id_from};
+use super::task::{Read, Status, Task, id_from};
 use crate::record::batch::DONE;
 
 struct Item {
@@ -28,7 +28,8 @@ fn is_blank(line: &Line) -> bool {
 fn item(lines: &[Line], at: usize) -> Option<Item> {
     let (mark, first) = lines[at].checkbox()?;
     let belongs = |&more: &usize| {
-        let (above, line) = (&lines[more - 1], &lines[more]);
+        let above = &lines[more - 1];
+        let line = &lines[more];
         let opens_block = line.text.trim_start().starts_with(['#', '>', '<', '|', '=', '_'])
             || list_item(line.text).is_some()
             || matches!(line.kind, Kind::Code { .. });
@@ -38,7 +39,8 @@ fn item(lines: &[Line], at: usize) -> Option<Item> {
     let margin = body.iter().filter(|line| !is_blank(line)).map(indent).min().unwrap_or(0);
     let rest = body.iter().map(|line| line.text.get(margin..).unwrap_or(line.text.trim_start()));
     let text = Vec::from_iter([first].into_iter().chain(rest)).join("\n");
-    let (mut whole, mut end) = (text.clone(), at + 1 + body.len());
+    let mut whole = text.clone();
+    let mut end = at + 1 + body.len();
     while let Some(Line { kind: Kind::Code { end: past }, .. }) = lines.get(end) {
         let past = past + lines[*past..].iter().take_while(|line| is_blank(line)).count();
         whole.extend(lines[end..past].iter().flat_map(|line| ["\n", line.text]));
@@ -47,9 +49,10 @@ fn item(lines: &[Line], at: usize) -> Option<Item> {
     Some(Item { lines: at..end, mark, text, whole })
 }
 
-/// Each with its first line.
+/// The tasks, each with the number of its first line.
 pub(super) fn read(outline: &mut Outline) -> Read<Vec<(usize, Task)>> {
-    let (mut items, mut at) = (Vec::new(), 0);
+    let mut items = Vec::new();
+    let mut at = 0;
     while at < outline.lines.len() {
         let found = item(&outline.lines, at);
         // A box that is left open below a ticked one is a task.
@@ -76,7 +79,8 @@ fn plain(outline: &mut Outline, items: Vec<Item>) -> Read<Vec<(usize, Task)>> {
     let ids: Vec<_> = items.iter().map(|item| (id_from(&item.text), in_its_place(item))).collect();
     let mut places: HashMap<_, HashSet<_>> = HashMap::new();
     ids.iter().for_each(|(id, placed)| _ = places.entry(id).or_default().insert(placed));
-    let (mut tasks, mut done_until) = (Vec::new(), 0);
+    let mut tasks = Vec::new();
+    let mut done_until = 0;
     for (Item { lines, mark, whole, .. }, (id, placed)) in items.into_iter().zip(&ids) {
         if mark == Mark::Open {
             let id = if places[id].len() > 1 { placed } else { id };
@@ -95,7 +99,8 @@ fn plain(outline: &mut Outline, items: Vec<Item>) -> Read<Vec<(usize, Task)>> {
 /// The parts of `T004 [P] Add a model`: the id, whether it has that mark, and the rest.
 fn numbered(text: &str) -> Option<(&str, bool, &str)> {
     let (id, rest) = text.split_once(char::is_whitespace)?;
-    let (id, rest) = (id.trim_matches(['*', '`', '[', ']', ':', '.']), rest.trim_start());
+    let id = id.trim_matches(['*', '`', '[', ']', ':', '.']);
+    let rest = rest.trim_start();
     id.strip_prefix(['T', 't'])
         .filter(|number| number.starts_with(|c: char| c.is_ascii_digit()))?;
     let marks = rest.split_whitespace().take_while(|word| word.starts_with('['));
@@ -107,7 +112,10 @@ fn numbered(text: &str) -> Option<(&str, bool, &str)> {
 /// Tasks go in order. Neighbours under one heading that are marked `[P]` go side by side, unless
 /// one names another.
 fn phases(outline: &mut Outline, items: Vec<Item>) -> Read<Vec<(usize, Task)>> {
-    let (mut tasks, mut before, mut beside) = (Vec::new(), Vec::new(), Vec::<String>::new());
+    let mut tasks = Vec::new();
+    // The ids of the last group of tasks that go side by side, and of the group that is forming.
+    let mut before = Vec::new();
+    let mut beside = Vec::<String>::new();
     let mut open_under = None;
     for Item { lines, mark, whole, .. } in items {
         let Some((id, is_parallel, text)) = numbered(&whole) else { continue };
@@ -123,10 +131,10 @@ fn phases(outline: &mut Outline, items: Vec<Item>) -> Read<Vec<(usize, Task)>> {
         beside.push(id.into());
         let task = Task {
             after: before.clone(),
-            standing: match mark {
-                Mark::Open => Standing::Open,
-                Mark::Ticked => Standing::Done,
-                Mark::Unclear => Standing::SetAside(UNCLEAR.into()),
+            status: match mark {
+                Mark::Open => Status::Open,
+                Mark::Ticked => Status::Done,
+                Mark::Unclear => Status::SetAside(UNCLEAR.into()),
             },
             ..Task::new(outline.place(lines.start), Some(id), text)?
         };

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::error::Problem;
 use super::json_lines::{Fields, plain, take_ids};
-use super::task::{Read, Standing, Task, TaskFile};
+use super::task::{Read, Status, Task, TaskFile};
 use crate::record::batch::LeftOut;
-use crate::settings::SettingsError;
 use crate::text::head;
-use crate::text::paths::listed;
 
 const LONGEST_NOTES: usize = 16 * 1024;
 
@@ -28,7 +27,7 @@ pub(super) fn read(name: &str, text: &str, tag: Option<&str>) -> Read<Option<Tas
     let is_laid_out = text.trim_start().lines().next().is_some_and(|line| line.trim() == "{");
     let whole = match serde_json::from_str::<Fields>(text) {
         Ok(whole) => whole,
-        Err(error) if is_laid_out => return Err(SettingsError::new(name, error.to_string())),
+        Err(error) if is_laid_out => return Err(Problem::bad_json(error).at(name)),
         Err(_) => return Ok(None),
     };
     let mut top = plain(whole.clone());
@@ -36,19 +35,17 @@ pub(super) fn read(name: &str, text: &str, tag: Option<&str>) -> Read<Option<Tas
         return Ok(None);
     }
     let file = match (top.remove("userstories"), top.get("tasks").is_some_and(Value::is_array)) {
-        (Some(_), _) | (_, true) if tag.is_some() => return Err(has_no_tags(name)),
+        (Some(_), _) | (_, true) if tag.is_some() => return Err(Problem::NoTags.at(name)),
         (Some(stories), _) => Some(user_stories(name, &top, stories)?),
         (_, true) => Some(task_graph(name, "", top)?),
         _ => tagged(name, whole, tag)?,
     };
     match file {
-        None if is_laid_out => Err(SettingsError::new(name, "it has no `userStories` or `tasks`")),
+        None if is_laid_out => {
+            Err(Problem::bad_json("it has no `userStories` or `tasks`").at(name))
+        }
         file => Ok(file),
     }
-}
-
-pub(super) fn has_no_tags(name: &str) -> SettingsError {
-    SettingsError::new(name, "it has no tags, so leave out --tag")
 }
 
 fn text(value: &Value) -> String {
@@ -69,7 +66,8 @@ fn described(fields: &Fields) -> String {
     Vec::from_iter(parts.map(|(opening, text)| format!("{opening}{text}"))).join("\n\n")
 }
 
-/// `goal`, and a task's other keys. They may be a log of progress, so they do not identify it.
+/// `goal`, followed by a task's other keys, such as `notes`. They stay out of its requirement,
+/// because tools log their progress there, and a changed requirement makes it another task.
 fn context(goal: &Arc<str>, fields: &Fields) -> Arc<str> {
     let is_read = |key: &str| {
         PARTS.iter().any(|(part, _)| *part == key)
@@ -88,7 +86,7 @@ fn context(goal: &Arc<str>, fields: &Fields) -> Arc<str> {
 fn entries(place: &str, what: &str, list: Option<Value>) -> Read<Vec<(String, Fields)>> {
     let objects: Vec<Fields> =
         list.map_or(Ok(Vec::new()), serde_json::from_value).map_err(|error| {
-            SettingsError::new(place, format!("each {what} must be an object in a list: {error}"))
+            Problem::bad_json(format!("each {what} must be an object in a list: {error}")).at(place)
         })?;
     let entry = |(nth, fields): (u64, _)| (format!("{place}, {what} {nth}"), plain(fields));
     Ok((1..).zip(objects).map(entry).collect())
@@ -96,22 +94,22 @@ fn entries(place: &str, what: &str, list: Option<Value>) -> Read<Vec<(String, Fi
 
 fn user_stories(name: &str, top: &Fields, stories: Value) -> Read<TaskFile> {
     let goal = [field(top, "project"), described(top)].join("\n\n").trim().to_owned();
-    let (shared, mut ranked) = (Arc::<str>::from(&*goal), Vec::new());
+    let shared = Arc::<str>::from(&*goal);
+    let mut ranked = Vec::new();
     for (place, mut story) in entries(name, "story", Some(stories))? {
-        let refuse = |problem| SettingsError::new(&place, problem);
+        let refuse = |key, expected| Problem::BadValue { key, expected }.at(&place);
         let priority = story.get("priority").map_or(Ok(f64::INFINITY), |it| text(it).parse());
-        let priority = priority.map_err(|_| refuse("`priority` must be a number"))?;
-        let standing = match &*field(&story, "passes").to_lowercase() {
-            "true" => Standing::Done,
-            "false" | "" => Standing::Open,
-            _ => return Err(refuse("`passes` must be true or false")),
+        let priority = priority.map_err(|_| refuse("priority", "a number"))?;
+        let status = match &*field(&story, "passes").to_lowercase() {
+            "true" => Status::Done,
+            "false" | "" => Status::Open,
+            _ => return Err(refuse("passes", "true or false")),
         };
         let id = take_ids(&place, &mut story, "id")?.pop();
         let mut after = take_ids(&place, &mut story, "dependson")?;
         after.extend(take_ids(&place, &mut story, "dependencies")?);
         let task = Task::new(place, id.as_deref(), &described(&story))?;
-        ranked
-            .push((priority, Task { standing, after, context: context(&shared, &story), ..task }));
+        ranked.push((priority, Task { status, after, context: context(&shared, &story), ..task }));
     }
     ranked.sort_by(|(one, _), (other, _)| one.total_cmp(other));
     let mut tasks: Vec<Task> = Vec::new();
@@ -126,11 +124,11 @@ fn user_stories(name: &str, top: &Fields, stories: Value) -> Read<TaskFile> {
     Ok(TaskFile { title, goal, tasks, ..TaskFile::default() })
 }
 
-fn standing(fields: &Fields) -> Standing {
+fn status(fields: &Fields) -> Status {
     match &*field(fields, "status").to_lowercase() {
-        "done" | "completed" => Standing::Done,
-        why @ ("cancelled" | "canceled" | "deferred") => Standing::SetAside(why.into()),
-        _ => Standing::Open,
+        "done" | "completed" => Status::Done,
+        why @ ("cancelled" | "canceled" | "deferred") => Status::SetAside(why.into()),
+        _ => Status::Open,
     }
 }
 
@@ -144,8 +142,8 @@ fn tagged(name: &str, whole: Fields, wanted: Option<&str>) -> Read<Option<TaskFi
             lists.push(task_graph(&format!("{name}, tag {tag}"), &tag, list)?);
         }
     }
-    let tags = listed(&Vec::from_iter(lists.iter().map(|list| list.title.clone())));
-    let is_open = |list: &TaskFile| list.tasks.iter().any(|it| it.standing == Standing::Open);
+    let tags = lists.iter().map(|list| list.title.clone()).collect();
+    let is_open = |list: &TaskFile| list.tasks.iter().any(|it| it.status == Status::Open);
     let (mut meant, mut others): (Vec<_>, Vec<_>) = (lists.into_iter())
         .partition(|list| wanted.map_or_else(|| is_open(list), |tag| list.title == tag));
     match (meant.pop(), meant.is_empty()) {
@@ -158,7 +156,7 @@ fn tagged(name: &str, whole: Fields, wanted: Option<&str>) -> Read<Option<TaskFi
             Ok(Some(file))
         }
         (None, _) if wanted.is_none() || others.is_empty() => Ok(others.pop()),
-        _ => Err(SettingsError::new(name, format!("name one of its tags with --tag: {tags}"))),
+        _ => Err(Problem::TagNeeded { tags }.at(name)),
     }
 }
 
@@ -168,15 +166,16 @@ fn task_graph(name: &str, tag: &str, mut list: Fields) -> Read<TaskFile> {
     let shared = Arc::<str>::from(&*goal);
     let mut file = TaskFile { title: tag.into(), goal, ..TaskFile::default() };
     for (place, mut fields) in entries(name, "task", list.remove("tasks"))? {
-        let (mut requirement, own) = (described(&fields), standing(&fields));
+        let mut requirement = described(&fields);
+        let own = status(&fields);
         let mut after = take_ids(&place, &mut fields, "dependencies")?;
         for (place, mut step) in entries(&place, "subtask", fields.remove("subtasks"))? {
             let words = described(&step).replace("\n\n", "\n").replace('\n', "\n  ");
-            match standing(&step) {
-                Standing::Open => requirement += &format!("\n\n- [ ] {words}"),
-                Standing::Done => requirement += &format!("\n\n- [x] {words}"),
-                Standing::SetAside(_) if own != Standing::Open => continue,
-                Standing::SetAside(why) => {
+            match status(&step) {
+                Status::Open => requirement += &format!("\n\n- [ ] {words}"),
+                Status::Done => requirement += &format!("\n\n- [x] {words}"),
+                Status::SetAside(_) if own != Status::Open => continue,
+                Status::SetAside(why) => {
                     file.left_out.push(LeftOut { place, title: field(&step, "title"), why });
                     continue;
                 }
@@ -187,7 +186,7 @@ fn task_graph(name: &str, tag: &str, mut list: Fields) -> Read<TaskFile> {
         }
         let id = take_ids(&place, &mut fields, "id")?.pop();
         let task = Task::new(place, id.as_deref(), &requirement)?;
-        file.tasks.push(Task { after, standing: own, context: context(&shared, &fields), ..task });
+        file.tasks.push(Task { after, status: own, context: context(&shared, &fields), ..task });
     }
     // A subtask such as 3.2 lands with its task.
     let ids: HashSet<_> = file.tasks.iter().map(|task| task.id.clone()).collect();

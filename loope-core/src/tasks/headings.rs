@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::outline::{Kind, Line, Mark, Outline, list_item};
-use super::task::{Read, Standing, Task};
+use super::task::{Read, Status, Task};
 
 struct Section {
     level: usize,
@@ -93,9 +93,10 @@ fn sections(lines: &[Line]) -> Vec<Section> {
     all
 }
 
-/// Each with its first line. There is none if the file has another shape.
+/// The tasks, each with the number of its first line. There is none if the file has another shape.
 pub(super) fn read(outline: &mut Outline) -> Read<Vec<(usize, Task)>> {
-    let (sections, mut tasks) = (sections(&outline.lines), Vec::<(usize, Task)>::new());
+    let sections = sections(&outline.lines);
+    let mut tasks = Vec::<(usize, Task)>::new();
     for (nth, Section { level, id, title, lines }) in sections.iter().enumerate() {
         let body = &outline.lines[lines.start + 1..lines.end];
         let ticks: Vec<_> = body.iter().filter_map(Line::checkbox).map(|(it, _)| it).collect();
@@ -112,7 +113,7 @@ pub(super) fn read(outline: &mut Outline) -> Read<Vec<(usize, Task)>> {
         let is_done = !ticks.is_empty() && ticks.iter().all(|mark| *mark == Mark::Ticked);
         let task = Task {
             after: if named.is_empty() { previous } else { named.concat() },
-            standing: if is_done { Standing::Done } else { Standing::Open },
+            status: if is_done { Status::Done } else { Status::Open },
             ..Task::new(outline.place(lines.start), Some(id), &format!("{title}\n\n{text}"))?
         };
         tasks.push((lines.start, task));

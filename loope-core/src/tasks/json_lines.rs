@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value};
 
+use super::error::Problem;
 use super::task::{Read, Task};
-use crate::settings::{Layer, SettingsError};
+use crate::settings::Layer;
 
 pub(super) type Fields = Map<String, Value>;
 
@@ -14,11 +15,11 @@ pub(super) fn plain(fields: Fields) -> Fields {
 }
 
 /// The id, or the list of ids, under `key`.
-pub(super) fn take_ids(place: &str, fields: &mut Fields, key: &str) -> Read<Vec<String>> {
+pub(super) fn take_ids(place: &str, fields: &mut Fields, key: &'static str) -> Read<Vec<String>> {
     let id = |value: Value| match value {
         Value::String(id) => Ok(id.trim().to_owned()),
         Value::Number(id) => Ok(id.to_string()),
-        _ => Err(SettingsError::new(place, format!("an id in `{key}` must be text or a number"))),
+        _ => Err(Problem::BadValue { key, expected: "text or a number, for each id" }.at(place)),
     };
     match fields.remove(key) {
         Some(Value::Array(ids)) if key != "id" => ids.into_iter().map(id).collect(),
@@ -32,20 +33,21 @@ pub(super) fn read(name: &str, text: &str) -> Read<Vec<Task>> {
 }
 
 fn task(place: String, line: &str) -> Read<Task> {
-    let refuse = |problem: &str| SettingsError::new(&place, problem);
     let mut fields = serde_json::from_str(line).map(plain).map_err(|error| {
         let cause = error.to_string().replace("at line 1 column", "at column");
-        refuse(&format!("each line must be one JSON object: {cause}"))
+        Problem::bad_json(format!("each line must be one JSON object: {cause}")).at(&place)
     })?;
     let id = take_ids(&place, &mut fields, "id")?.pop();
     let after = take_ids(&place, &mut fields, "after")?;
     let Some(Value::String(requirement)) = fields.remove("requirement") else {
-        return Err(refuse("`requirement` is missing, or is not text"));
+        return Err(Problem::BadValue { key: "requirement", expected: "given, as text" }.at(place));
     };
     match fields.remove("settings") {
         None => {}
         Some(Value::Object(settings)) => fields.extend(settings),
-        Some(_) => return Err(refuse("`settings` must be an object")),
+        Some(_) => {
+            return Err(Problem::BadValue { key: "settings", expected: "an object" }.at(place));
+        }
     }
     let settings = Layer::from_project_table(&place, fields);
     Ok(Task { settings, after, ..Task::new(place, id.as_deref(), &requirement)? })

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
+use super::error::Problem;
 use super::task::{Read, Task, TaskFile};
 use crate::record::batch::LeftOut;
 use crate::record::report::title;
-use crate::settings::SettingsError;
 use crate::text::head;
 
 const LONGEST_CONTEXT: usize = 32 * 1024;
@@ -88,7 +88,8 @@ impl<'a> Line<'a> {
 
 /// The parser ends a block at the end of the file too, and does not say that it did.
 fn is_closed(block: &str) -> bool {
-    let (block, mark) = (block.trim(), if block.trim_start().starts_with('~') { '~' } else { '`' });
+    let block = block.trim();
+    let mark = if block.starts_with('~') { '~' } else { '`' };
     let fence = block.len() - block.trim_start_matches(mark).len();
     let last = block.rsplit_once('\n').map_or("", |(_, last)| last.trim());
     last.len() >= fence && last.chars().all(|c| c == mark)
@@ -120,7 +121,8 @@ impl<'a> Outline<'a> {
         let line_at = |at: usize| breaks.partition_point(|&end| end < at + text.len() - body.len());
         let mut heading = None;
         for (event, range) in Parser::new_ext(body, Options::empty()).into_offset_iter() {
-            let (source, first) = (&body[range.clone()], line_at(range.start));
+            let source = &body[range.clone()];
+            let first = line_at(range.start);
             let end = line_at(range.start + source.trim_end().len()) + 1;
             if self.lines[first].kind == Kind::Quoted {
                 continue;
@@ -141,15 +143,17 @@ impl<'a> Outline<'a> {
                         words.push_str(&more);
                     }
                 }
-                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => match is_closed(source) {
-                    true => self.mark(first..end, &Kind::Code { end }),
-                    false => return Err(self.refuse(first, "this block of code is never closed")),
-                },
-                Event::Start(Tag::HtmlBlock) if source.trim_start().starts_with("<!--") => {
-                    match source.contains("-->") {
-                        true => self.mark(first..end, &Kind::Comment),
-                        false => return Err(self.refuse(first, "this comment is never closed")),
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                    if !is_closed(source) {
+                        return Err(Problem::UnclosedCode.at(self.place(first)));
                     }
+                    self.mark(first..end, &Kind::Code { end });
+                }
+                Event::Start(Tag::HtmlBlock) if source.trim_start().starts_with("<!--") => {
+                    if !source.contains("-->") {
+                        return Err(Problem::UnclosedComment.at(self.place(first)));
+                    }
+                    self.mark(first..end, &Kind::Comment);
                 }
                 Event::Start(Tag::BlockQuote(_)) => self.mark(first..end, &Kind::Quoted),
                 _ => {}
@@ -164,10 +168,6 @@ impl<'a> Outline<'a> {
 
     pub(super) fn place(&self, line: usize) -> String {
         format!("{}, line {}", self.name, line + 1)
-    }
-
-    pub(super) fn refuse(&self, line: usize, problem: &str) -> SettingsError {
-        SettingsError::new(self.place(line), problem)
     }
 
     pub(super) fn take(&mut self, lines: Range<usize>) {
@@ -185,6 +185,16 @@ impl<'a> Outline<'a> {
     /// The lines of the headings above `line`, the nearest first.
     pub(super) fn above(&self, line: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(self.lines[line].under, |&heading| self.lines[heading].under)
+    }
+
+    /// The first heading, unless that is a task's.
+    fn title(&self) -> String {
+        for line in &self.lines {
+            if let Kind::Heading { words, .. } = &line.kind {
+                return if line.is_taken { String::new() } else { words.clone() };
+            }
+        }
+        String::new()
     }
 
     /// The file that has `tasks`, each given with its first line. Text outside them goes with the
@@ -219,7 +229,8 @@ impl<'a> Outline<'a> {
             Arc::<str>::from(head(text.trim(), LONGEST_CONTEXT))
         };
         let goal = text_of(&mut parts.keys().copied()).to_string();
-        let (mut contexts, mut all) = (HashMap::new(), Vec::new());
+        let mut contexts = HashMap::new();
+        let mut all = Vec::new();
         for (at, task) in tasks {
             let context = (contexts.entry(self.lines[at].under))
                 .or_insert_with(|| text_of(&mut self.above(at).map(Some).chain([None])));
@@ -228,13 +239,7 @@ impl<'a> Outline<'a> {
         if is_cut {
             self.leave_out(0, "The end of the text around the tasks", "past 32 KiB");
         }
-        let title = self.lines.iter().find_map(|line| match &line.kind {
-            Kind::Heading { words, .. } => {
-                Some(words.clone()).filter(|_| !line.is_taken).or(Some("".into()))
-            }
-            _ => None,
-        });
-        let title = title.unwrap_or_default();
+        let title = self.title();
         TaskFile {
             title,
             goal,

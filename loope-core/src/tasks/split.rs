@@ -1,27 +1,37 @@
 //! The tasks that a designer proposes, as a plan that a person can edit.
 
+use super::error::TaskFileError;
 use super::order::settle;
 use super::read::markdown;
-use super::task::{Read, Task, TaskFile};
+use super::task::{Task, TaskFile};
 use crate::agent::answer::ProposedTask;
 use crate::record::report::title;
-use crate::settings::SettingsError;
 use crate::text::printable;
 
 const PLACE: &str = "`tasks`";
 
+/// What is wrong with the designer's tasks. The designer is told, and tries again.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum SplitError {
+    #[error("{PLACE}: an id is a short name of letters, digits and hyphens, other than `none`")]
+    BadId,
+    #[error("{PLACE}: it must list tasks, with plain ids")]
+    NoPlan,
+    #[error(transparent)]
+    Tasks(#[from] TaskFileError),
+}
+
 /// The plan for `goal`, or what is wrong with the tasks.
-pub(crate) fn plan_text(goal: &str, proposed: &[ProposedTask]) -> Read<String> {
+pub(crate) fn plan_text(goal: &str, proposed: &[ProposedTask]) -> Result<String, SplitError> {
     let task = |ProposedTask { id, requirement, after }: &ProposedTask| {
         let is_plain = id.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
         if !is_plain || id.eq_ignore_ascii_case("none") {
-            let problem = "an id is a short name of letters, digits and hyphens, other than `none`";
-            return Err(SettingsError::new(PLACE, problem));
+            return Err(SplitError::BadId);
         }
         let task = Task::new(PLACE.into(), Some(id), &printable(requirement))?;
         Ok(Task { after: after.clone(), ..task })
     };
-    let tasks = proposed.iter().map(task).collect::<Read<_>>()?;
+    let tasks = proposed.iter().map(task).collect::<Result<_, _>>()?;
     let tasks = settle(TaskFile { tasks, ..TaskFile::default() })?.tasks;
     // Text may have headings, ticks or fences of its own. Quoted, they mean nothing to the reader.
     let reads_back = |plan: &String| {
@@ -34,7 +44,7 @@ pub(crate) fn plan_text(goal: &str, proposed: &[ProposedTask]) -> Read<String> {
     };
     let plans = ["", "> "].into_iter().map(|margin| render(&printable(goal), &tasks, margin));
     let plan = plans.into_iter().find(reads_back).filter(|_| !tasks.is_empty());
-    plan.ok_or_else(|| SettingsError::new(PLACE, "it must list tasks, with plain ids"))
+    plan.ok_or(SplitError::NoPlan)
 }
 
 fn render(goal: &str, tasks: &[Task], margin: &str) -> String {

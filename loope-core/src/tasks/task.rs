@@ -2,52 +2,62 @@
 
 use std::sync::Arc;
 
+use super::error::{LONGEST_ID, Problem, TaskFileError};
 use crate::naming::stable_hash;
 use crate::record::batch::{LeftOut, TaskRecord};
 use crate::record::report::title;
-use crate::settings::{Layer, SettingsError};
+use crate::settings::Layer;
 use crate::text::one_line;
 
-const LONGEST_ID: usize = 100;
+pub(super) type Read<T> = Result<T, TaskFileError>;
 
-pub(super) type Read<T> = Result<T, SettingsError>;
-
+/// One piece of work for an agent.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Task {
+    /// The id that the file gives it, or else a hash of its text.
     pub id: String,
+    /// What is to be done.
     pub requirement: String,
-    /// The ids of the tasks that must land first.
+    /// The ids of the open tasks that must be finished first.
     pub after: Vec<String>,
     /// The headings and text around it, which other tasks share.
     pub context: Arc<str>,
-    /// Its own settings, which beat the batch's.
+    /// The other keys of a task in JSON Lines, such as `max_iters`. Reading does not check them.
     pub settings: Layer,
-    /// The file and line, for error messages.
+    /// Where it is written, such as `plan.md, line 12`.
     pub place: String,
-    pub standing: Standing,
+    /// What the file says of it.
+    pub status: Status,
 }
 
 /// What the file says of a task.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Standing {
+#[non_exhaustive]
+pub enum Status {
+    /// It is still to be done.
     #[default]
     Open,
+    /// It is ticked, or marked as done.
     Done,
     /// It is not to be done, for this reason, and so neither is what comes after it.
     SetAside(String),
 }
 
+/// What a plan says. Its ids are unique, and its order has no circle.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct TaskFile {
-    /// Tells it from other files of the same name.
+    /// Its first heading, its project's name or its tag. It may be empty.
     pub title: String,
-    /// The text that goes with every task.
+    /// The text that is in no task.
     pub goal: String,
+    /// The tasks that are still to be done, as the file lists or ranks them.
     pub tasks: Vec<Task>,
+    /// All that looks like work and is not in `tasks`, each with the reason.
     pub left_out: Vec<LeftOut>,
-    /// Those that it says are done, which may have landed before they were ticked.
+    /// The tasks that the file marks as done. The ticked boxes of a plain list are not among them.
     pub done: Vec<Task>,
-    /// Whether any task comes after another, those that are left out included.
+    /// Whether the file says in which order its tasks go, those that are left out included.
     pub has_order: bool,
 }
 
@@ -57,21 +67,24 @@ pub(super) fn id_from(text: &str) -> String {
 }
 
 impl Task {
-    /// Its record before it has started.
+    /// Its row in a batch's record, before it has started.
     pub fn record(&self) -> TaskRecord {
-        let (id, after) = (self.id.clone(), self.after.clone());
-        TaskRecord { id, after, title: title(&self.requirement), ..TaskRecord::default() }
+        TaskRecord {
+            id: self.id.clone(),
+            after: self.after.clone(),
+            title: title(&self.requirement),
+            ..TaskRecord::default()
+        }
     }
 
     pub(super) fn new(place: String, id: Option<&str>, requirement: &str) -> Read<Self> {
         let requirement = requirement.trim();
         let id = id.map_or(id_from(requirement), |id| id.trim().into());
         if requirement.is_empty() {
-            return Err(SettingsError::new(place, "the task has no requirement"));
+            return Err(Problem::NoRequirement.at(place));
         }
         if id.is_empty() || one_line(&id, LONGEST_ID) != id {
-            let problem = format!("an id is one line of 1 to {LONGEST_ID} characters");
-            return Err(SettingsError::new(place, problem));
+            return Err(Problem::BadId.at(place));
         }
         Ok(Self { id, requirement: requirement.into(), place, ..Self::default() })
     }

@@ -1,6 +1,8 @@
 //! Reads a file in whichever way its editor saved it.
 
-use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use std::borrow::Cow;
+
+use encoding_rs::UTF_8;
 
 /// Why a file is not text.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -12,12 +14,12 @@ pub enum TextError {
     Invalid {
         /// The line of the first bad byte, from 1.
         line: usize,
-        /// The encoding that the file seemed to have.
+        /// UTF-8, or the encoding that the file's byte order mark names.
         encoding: &'static str,
     },
     /// The file holds a NUL, which no text does.
     #[error(
-        "line {line} has a NUL byte, so this is binary or in an unknown encoding; save the file as UTF-8"
+        "line {line} has a NUL byte, so this is binary, or UTF-16 without a byte order mark; save the file as UTF-8"
     )]
     #[non_exhaustive]
     Nul {
@@ -26,31 +28,32 @@ pub enum TextError {
     },
 }
 
-/// Decodes UTF-8 or UTF-16, drops a byte order mark and turns CRLF into LF.
+/// Decodes a file that a person gives to Loope: UTF-8, or UTF-16 with a byte order mark. It drops
+/// the mark and turns CRLF into LF.
 pub fn decode(bytes: &[u8]) -> Result<String, TextError> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (unmarked(bytes), 0));
-    let mut decoder = encoding.new_decoder_without_bom_handling();
-    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
-    let mut text = String::with_capacity(room.unwrap_or_default());
-    let (result, _) = decoder.decode_to_string_without_replacement(&bytes[mark..], &mut text, true);
-    let line_after = |text: &str| text.matches('\n').count() + 1;
-    if let Some((before, _)) = text.split_once('\0') {
-        return Err(TextError::Nul { line: line_after(before) });
+    let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+    if text.contains('\0') {
+        return Err(TextError::Nul { line: line_of('\0', &text) });
     }
-    if result != DecoderResult::InputEmpty {
-        return Err(TextError::Invalid { line: line_after(&text), encoding: encoding.name() });
+    if is_malformed {
+        let line = line_of(char::REPLACEMENT_CHARACTER, &text);
+        return Err(TextError::Invalid { line, encoding: encoding.name() });
     }
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(with_unix_line_ends(text).into_owned())
 }
 
-/// UTF-16 without a mark shows itself when most of its characters have a zero high byte.
-fn unmarked(bytes: &[u8]) -> &'static Encoding {
-    let mostly_zero = |side: usize| {
-        bytes.chunks_exact(2).filter(|pair| pair[side] == 0).count() > bytes.len() / 4
-    };
-    match (mostly_zero(0), mostly_zero(1)) {
-        (true, false) => UTF_16BE,
-        (false, true) => UTF_16LE,
-        _ => UTF_8,
-    }
+/// Like [`decode`], but bad bytes become U+FFFD. It is for what Loope only searches, such as a
+/// source file with a Latin-1 comment or a test runner's output, where one byte must not stop a run.
+pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
+    let (text, _, _) = UTF_8.decode(bytes);
+    with_unix_line_ends(text)
+}
+
+fn with_unix_line_ends(text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text }
+}
+
+/// The number of the first line that has `wanted`, from 1.
+fn line_of(wanted: char, text: &str) -> usize {
+    text.lines().take_while(|line| !line.contains(wanted)).count() + 1
 }

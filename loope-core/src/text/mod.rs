@@ -1,6 +1,5 @@
 //! Reading text that people wrote, and showing text that nobody has vetted.
 
-mod ansi;
 mod decode;
 pub mod excerpt;
 pub(crate) mod files;
@@ -12,9 +11,9 @@ pub mod secrets;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::ansi::AnsiFilter;
-pub use self::ansi::strip_colours;
-pub use self::decode::{TextError, decode};
+pub use loope_knowledge::strip_colours;
+
+pub use self::decode::{TextError, decode, decode_lossy};
 pub use self::files::FileKind;
 pub use self::plain::{head, nearest, one_line, printable, tail};
 pub use self::quantity::{DurationError, bytes_text, duration_text, parse_duration};

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use jiff::SpanRelativeTo;
+use jiff::fmt::friendly::SpanParser;
+
 use super::one_line;
 
 const DAY: f64 = 86_400.0;
@@ -27,9 +30,9 @@ pub enum DurationError {
 pub fn parse_duration(text: &str) -> Result<Duration, DurationError> {
     let shown = || one_line(text, 60);
     let lower = text.trim().to_ascii_lowercase();
-    match seconds(lower.strip_prefix('-').unwrap_or(&lower)) {
+    match seconds(&lower) {
         None => Err(DurationError::Unreadable(shown())),
-        Some(_) if lower.starts_with('-') => Err(DurationError::Negative(shown())),
+        Some(total) if total < 0.0 => Err(DurationError::Negative(shown())),
         Some(total) if total > LONGEST_SECONDS => Err(DurationError::TooLong(shown())),
         // Zero turns a limit off, so nothing else may round to it.
         Some(total) if total > 0.0 => Ok(Duration::from_secs_f64(total.max(1e-9))),
@@ -38,27 +41,13 @@ pub fn parse_duration(text: &str) -> Result<Duration, DurationError> {
 }
 
 fn seconds(text: &str) -> Option<f64> {
-    fn take<'a>(rest: &mut &'a str, wanted: fn(char) -> bool) -> &'a str {
-        let (taken, left) = rest.split_at(rest.find(|c| !wanted(c)).unwrap_or(rest.len()));
-        *rest = left.trim_start();
-        taken
+    let is_bare_number = text.chars().all(|c| c.is_ascii_digit() || c == '.' || c == '-');
+    if is_bare_number {
+        return text.parse().ok();
     }
-    let (mut rest, mut total) = (text, None);
-    while !rest.is_empty() {
-        let number: f64 = take(&mut rest, |c| c.is_ascii_digit() || c == '.').parse().ok()?;
-        let unit = match take(&mut rest, |c| c.is_ascii_alphabetic()) {
-            "" if total.is_none() && rest.is_empty() => 1.0,
-            "ms" => 0.001,
-            "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
-            "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
-            "h" | "hr" | "hrs" | "hour" | "hours" => 3_600.0,
-            "d" | "day" | "days" => DAY,
-            "w" | "week" | "weeks" => 7.0 * DAY,
-            _ => return None,
-        };
-        *total.get_or_insert(0.0) += number * unit;
-    }
-    total
+    let span = SpanParser::new().parse_span(text).ok()?;
+    let duration = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    Some(duration.as_secs_f64())
 }
 
 /// A duration in its two largest units: `0.4s`, `12s`, `3m 05s`, `2h 10m`, `3d 4h`.
@@ -74,10 +63,12 @@ pub fn duration_text(duration: Duration) -> String {
 
 /// A size in binary units: `512 B`, `1.5 KiB`, `4 MiB`.
 pub fn bytes_text(bytes: u64) -> String {
-    let (mut size, mut unit) = (bytes as f64, "B");
+    let mut size = bytes as f64;
+    let mut unit = "B";
     for larger in ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"] {
         if size >= 1023.95 {
-            (size, unit) = (size / 1024.0, larger);
+            size /= 1024.0;
+            unit = larger;
         }
     }
     format!("{} {unit}", (size * 10.0).round() / 10.0)

@@ -62,11 +62,6 @@ pub(crate) fn markdown_inline(text: &str) -> String {
 
 /// `word` as one argument of a POSIX shell command, quoted only if it needs to be.
 pub fn shell_quote(word: &str) -> String {
-    let is_safe = |c: char| {
-        c.is_ascii_alphanumeric() || "-_./:,+@".contains(c) || (c == '=' && word.starts_with('-'))
-    };
-    if !word.is_empty() && word.chars().all(is_safe) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
+    // With NUL allowed, the quoter refuses nothing.
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
 }

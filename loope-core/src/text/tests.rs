@@ -7,13 +7,22 @@ use super::*;
 
 #[test]
 fn files_read_the_same_however_they_were_saved() {
-    for text in ["name = \"é日😀\"\r\n", "\u{feff}name = \"é日😀\"\r\n"] {
-        let utf16 = |order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
-        for bytes in [text.as_bytes().to_vec(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
-            assert_eq!(decode(&bytes).unwrap(), "name = \"é日😀\"\n");
-        }
+    let text = "name = \"é日😀\"\r\n";
+    let marked = format!("\u{feff}{text}");
+    let utf16 = |order: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(order).collect();
+    let saved: [Vec<u8>; 4] =
+        [text.into(), marked.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)];
+    for bytes in saved {
+        assert_eq!(decode(&bytes).unwrap(), "name = \"é日😀\"\n");
+        assert_eq!(decode_lossy(&bytes), "name = \"é日😀\"\n");
     }
     assert_eq!(decode(b"").unwrap(), "");
+}
+
+#[test]
+fn a_file_that_is_not_text_is_refused_with_its_line() {
+    assert_eq!(decode(b"a\0\n\0"), Err(TextError::Nul { line: 1 }), "UTF-16 without a mark");
+    assert_eq!(decode_lossy(b"caf\xe9"), "caf\u{fffd}");
     assert_eq!(decode(b"a\nb\xe9"), Err(TextError::Invalid { line: 2, encoding: "UTF-8" }));
     assert_eq!(decode(b"\xff\xfea\0b"), Err(TextError::Invalid { line: 1, encoding: "UTF-16LE" }));
     assert_eq!(decode(b"\xff\xfe\0\0a\0\0\0"), Err(TextError::Nul { line: 1 }));
@@ -54,14 +63,35 @@ fn only_close_words_are_suggested() {
 
 #[test]
 fn quantities_are_read_and_written() {
-    for (text, ms) in
-        [("0", 0), ("1.5", 1_500), ("500ms", 500), (" 1H 30 m", 5_400_000), ("7d", 604_800_000)]
-    {
+    for (text, ms) in [
+        ("0", 0),
+        ("1.5", 1_500),
+        ("500ms", 500),
+        ("90s", 90_000),
+        ("1h30m", 5_400_000),
+        ("1.5h", 5_400_000),
+        (" 1H 30 m", 5_400_000),
+        ("7 days", 604_800_000),
+        ("1w", 604_800_000),
+    ] {
         assert_eq!(parse_duration(text), Ok(Duration::from_millis(ms)));
     }
-    for text in
-        ["", "-", "soon", "-5", "NaN", "inf", "1e3", "1h30", "1 2", "m", "1..2", &"9".repeat(400)]
-    {
+    for text in [
+        "",
+        "-",
+        "soon",
+        "-5",
+        "-5m",
+        "1mo",
+        "NaN",
+        "inf",
+        "1e3",
+        "1h30",
+        "1 2",
+        "m",
+        "1..2",
+        &"9".repeat(400),
+    ] {
         assert!(parse_duration(text).unwrap_err().to_string().contains(head(text, 20)));
     }
     assert!(!parse_duration("0.0000000000001").unwrap().is_zero());

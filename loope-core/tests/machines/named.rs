@@ -8,7 +8,8 @@
 use std::collections::BTreeMap;
 
 use loope_core::host::{Exit, Listen};
-use loope_core::suite::{Pace, Reader, Results};
+use loope_core::suite::Results;
+use loope_core::suite::probes::{Pace, Reader};
 use serde_json::json;
 
 pub(crate) const CHECK: &str = "run the named tests";

@@ -10,15 +10,14 @@ pub(crate) struct Reply {
 }
 
 pub(crate) fn say(text: &str) -> Reply {
-    Reply { edit: None, said: Ok(agent::Reply { text: text.into(), structured: None }) }
+    Reply { edit: None, said: Ok(agent::Reply::new(text)) }
 }
 
 /// A message, and an object that came through the CLI's schema channel.
 pub(crate) fn structured(text: &str, json: &str) -> Reply {
-    Reply {
-        edit: None,
-        said: Ok(agent::Reply { text: text.into(), structured: Some(json.into()) }),
-    }
+    let mut reply = agent::Reply::new(text);
+    reply.structured = Some(json.into());
+    Reply { edit: None, said: Ok(reply) }
 }
 
 pub(crate) fn fail(kind: FailureKind) -> Reply {

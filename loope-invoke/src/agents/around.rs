@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use loope_core::agent::{Dialect, Failure, ProjectSettings, check_read_only};
+use loope_core::agent::launch::{ProjectSettings, check_read_only};
+use loope_core::agent::{Dialect, Failure};
 use loope_store::store::FOLDER;
 
 use crate::system::read_file;
@@ -15,10 +16,10 @@ pub(super) fn up_to_the_top(dir: &Path) -> Vec<&Path> {
 
 /// A file's text, which for a folder is empty.
 pub(super) fn text_at(path: &Path) -> Option<String> {
-    match path.is_file() {
-        true => Some(read_file(path).unwrap_or_default()),
-        false => path.is_dir().then(String::new),
+    if path.is_file() {
+        return Some(read_file(path).unwrap_or_default());
     }
+    path.is_dir().then(String::new)
 }
 
 pub(crate) fn project_settings(dialect: Dialect, dir: &Path) -> ProjectSettings {

@@ -10,7 +10,7 @@ use loope_core::settings::UserSettings;
 use super::calling::Calling;
 use super::in_process::{self, Agent};
 use super::installed::Program;
-use crate::error::{Error, Result};
+use crate::error::{AgentError, Result};
 use crate::system::Environment;
 
 /// An agent that the embedding program brings.
@@ -43,7 +43,8 @@ pub(crate) struct Agents<'a> {
 
 impl Agents<'_> {
     pub(crate) fn profile(&self, agent: &AgentRef) -> Profile {
-        let (name, configured) = (agent.name(), self.user.agents.get(agent.name()));
+        let name = agent.name();
+        let configured = self.user.agents.get(name);
         let built_in = Dialect::named(name).filter(|_| !self.supplied.contains_key(name));
         let dialect = built_in.unwrap_or(Dialect::Plain);
         let is_set = |key: &&str| {
@@ -71,10 +72,10 @@ impl Agents<'_> {
 
     /// A plan or a dry run needs no agent to be installed, but a name must mean one.
     pub(crate) fn refuse_unknown(&self, name: &str) -> Result<()> {
-        match Dialect::named(name).is_some() || self.is_usable(name) {
-            true => Ok(()),
-            false => self.find(name).map(drop),
+        if Dialect::named(name).is_some() || self.is_usable(name) {
+            return Ok(());
         }
+        self.find(name).map(drop)
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<Callee> {
@@ -92,22 +93,14 @@ impl Agents<'_> {
         let Some(program) = named.or(built_in.map(|_| name.into())) else {
             let known =
                 Dialect::BUILT_IN.into_iter().chain(self.user.agents.keys().map(String::as_str));
-            let remedy = match loope_core::text::nearest(name, known) {
-                Some(nearest) if nearest != name => format!("did you mean `{nearest}`?"),
-                _ => format!(
-                    "use {}, or give [agents.{name}] a `command` in ~/.config/loope/config.toml",
-                    Dialect::BUILT_IN.join(", ")
-                ),
-            };
-            return Err(Error::usage(format!("there is no agent called `{name}`"), remedy));
+            let nearest = loope_core::text::nearest(name, known).filter(|nearest| *nearest != name);
+            let nearest = nearest.map(String::from);
+            return Err(AgentError::Unknown { name: name.into(), nearest }.into());
         };
-        let path = self.env.find_program(&program).ok_or_else(|| {
-            let install = built_in
-                .map_or("install it".into(), |d| format!("install it ({})", d.install_hint()));
-            let problem =
-                format!("the agent {name} is not installed: there is no program `{program}`");
-            Error::usage(problem, format!("{install}, set {variable}, or choose another agent"))
-        })?;
+        let Some(path) = self.env.find_program(&program) else {
+            let name = name.into();
+            return Err(AgentError::NotInstalled { name, program, built_in, variable }.into());
+        };
         let leading = settings.command.iter().skip(1).cloned().collect();
         Ok(Callee::Program(Program {
             dialect: built_in.unwrap_or(Dialect::Plain),

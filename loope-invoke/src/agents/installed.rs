@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use loope_core::agent::{Dialect, Unready, gemini_trusts};
+use loope_core::agent::Dialect;
+use loope_core::agent::launch::{Unready, gemini_trusts, login_trial, sandbox_trial};
 use loope_core::settings::AgentSettings;
 use loope_core::workspace::caches::{Cache, tool_caches};
 use loope_store::StoreError;
@@ -71,15 +72,17 @@ impl Program {
 
     /// Why it could run no command, if that is so. A trial that cannot be made tells nothing.
     pub(crate) fn lacks_its_sandbox(&self, env: &Environment) -> Option<Unready> {
-        let args = self.dialect.sandbox_trial(&self.settings.args)?;
+        let args = sandbox_trial(self.dialect, &self.settings.args)?;
         let mut sound = env.sound_sandboxes.lock().ok()?;
         if sound.contains(&self.path) {
             return None;
         }
         let failed = self.trial(env, args).ok().filter(|trial| !trial.finished.success());
         let unready = failed
-            .and_then(|it| self.dialect.after_sandbox_trial(&String::from_utf8_lossy(&it.stderr)));
-        sound.extend(unready.is_none().then(|| self.path.clone()));
+            .and_then(|it| Unready::after_sandbox_trial(&String::from_utf8_lossy(&it.stderr)));
+        if unready.is_none() {
+            sound.push(self.path.clone());
+        }
         unready
     }
 
@@ -89,7 +92,7 @@ impl Program {
         let home = variable("CODEX_HOME").or_else(|| Some(variable("HOME")? + "/.codex"));
         let config = home.and_then(|home| text_at(&Path::new(&home).join("config.toml")));
         let config = config.unwrap_or_default() + &self.settings.args.concat();
-        let trial = self.trial(env, self.dialect.login_trial(has_key, &config)?).ok()?;
-        (trial.finished.code() == Some(1)).then(|| self.dialect.not_logged_in())
+        let trial = self.trial(env, login_trial(self.dialect, has_key, &config)?).ok()?;
+        (trial.finished.code() == Some(1)).then_some(Unready::NotLoggedIn(self.dialect))
     }
 }

@@ -5,9 +5,8 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use loope_core::Progress;
-use loope_core::agent::{
-    AgentRef, Decoded, Decoder, Dialect, Failure, FailureKind, Request, invocation,
-};
+use loope_core::agent::launch::{Request, invocation};
+use loope_core::agent::{AgentRef, Decoded, Decoder, Dialect, Failure, FailureKind};
 use loope_core::host::{Called, Files};
 use loope_core::sandbox::Occupant;
 use loope_core::text::secrets::MaskStream;
@@ -108,7 +107,7 @@ impl Program {
             }
             Err(error) => return Err(error.into()),
         };
-        let answered_in_time = watcher.decoder.answered();
+        let answered_in_time = watcher.decoder.has_ended();
         let decoded = watcher.finish(finished.code());
         let mut decoded = decoded.map_err(|error| files.dir.failed(TRANSCRIPT, error))?;
         if let (Some(cell), Err(failure)) = (&cell, &mut decoded.result) {
@@ -139,10 +138,10 @@ pub(crate) fn replay(dialect: Dialect, files: &StepFiles) -> Result<Decoded> {
         while let read @ 1.. =
             file.read(&mut buffer).map_err(|error| files.dir.failed(&name, error))?
         {
-            decoder.stdout(&buffer[..read], &mut drop);
+            decoder.stdout(&buffer[..read], drop);
         }
     }
-    Ok(decoder.finish(None, &mut drop))
+    Ok(decoder.finish(None, drop))
 }
 
 struct Stream {
@@ -160,11 +159,10 @@ struct Watching<'a> {
 impl Watching<'_> {
     fn flow(&mut self) -> io::Result<Flow> {
         self.events.flush()?;
-        Ok(match () {
-            () if self.decoder.fatal() => Flow::Stop,
-            () if self.decoder.answered() => Flow::Answered,
-            () => Flow::Continue,
-        })
+        if self.decoder.is_stuck() {
+            return Ok(Flow::Stop);
+        }
+        Ok(if self.decoder.has_ended() { Flow::Answered } else { Flow::Continue })
     }
 
     fn finish(self, exit_code: Option<i32>) -> io::Result<Decoded> {
@@ -172,9 +170,9 @@ impl Watching<'_> {
         let (out, err) = (stdout.mask.finish(), stderr.mask.finish());
         stdout.file.write_all(&out)?;
         stderr.file.write_all(&err)?;
-        decoder.stdout(&out, &mut |event| events.add(event));
-        decoder.stderr(&err, &mut |event| events.add(event));
-        let decoded = decoder.finish(exit_code, &mut |event| events.add(event));
+        decoder.stdout(&out, |event| events.add(event));
+        decoder.stderr(&err, |event| events.add(event));
+        let decoded = decoder.finish(exit_code, |event| events.add(event));
         events.flush().map(|()| decoded)
     }
 }
@@ -184,7 +182,7 @@ impl Watcher for Watching<'_> {
         let bytes = self.stdout.mask.push(bytes);
         self.stdout.file.write_all(bytes)?;
         self.decoder.set_time(now_ms() / 1000);
-        self.decoder.stdout(bytes, &mut |event| self.events.add(event));
+        self.decoder.stdout(bytes, |event| self.events.add(event));
         self.flow()
     }
 
@@ -192,7 +190,7 @@ impl Watcher for Watching<'_> {
         let bytes = self.stderr.mask.push(bytes);
         self.stderr.file.write_all(bytes)?;
         self.decoder.set_time(now_ms() / 1000);
-        self.decoder.stderr(bytes, &mut |event| self.events.add(event));
+        self.decoder.stderr(bytes, |event| self.events.add(event));
         self.flow()
     }
 }

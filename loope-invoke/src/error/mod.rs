@@ -1,10 +1,22 @@
+mod agent;
+mod file;
+mod knowledge;
+mod repository;
+mod sandbox;
+
 use std::io::ErrorKind;
 
 use loope_core::project::Refusal;
 use loope_core::settings::SettingsError;
+use loope_core::tasks::TaskFileError;
 use loope_core::text::paths::listed;
 use loope_store::StoreError;
 
+pub use self::agent::AgentError;
+pub use self::file::FileError;
+pub use self::knowledge::KnowledgeError;
+pub use self::repository::RepositoryError;
+pub use self::sandbox::SandboxError;
 use crate::process::ProcessError;
 
 /// Git names no cause when it cannot fill the lock file of a ref, which it has just created.
@@ -21,6 +33,24 @@ pub enum Error {
     /// A setting cannot be used.
     #[error(transparent)]
     Settings(#[from] SettingsError),
+    /// A text that the user gave cannot be read.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// A file of tasks cannot be used.
+    #[error(transparent)]
+    TaskFile(#[from] TaskFileError),
+    /// An agent cannot be called.
+    #[error(transparent)]
+    Agent(#[from] AgentError),
+    /// Steps cannot be confined.
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    /// The folder, its repository or git is not fit for the request.
+    #[error(transparent)]
+    Repository(#[from] RepositoryError),
+    /// Something was not added to the project's memory.
+    #[error(transparent)]
+    Knowledge(#[from] KnowledgeError),
     /// The request is wrong, or a program is missing. Nothing was spent.
     #[error("{problem}")]
     #[non_exhaustive]
@@ -101,7 +131,15 @@ impl Error {
 
     /// Whether a flag, a setting or a missing program is at fault: exit code 2 rather than 1.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::Settings(_) | Self::Usage { .. })
+        match self {
+            Self::Settings(_) | Self::TaskFile(_) | Self::Usage { .. } => true,
+            Self::File(error) => error.is_usage(),
+            Self::Agent(error) => error.is_usage(),
+            Self::Sandbox(error) => error.is_usage(),
+            Self::Repository(error) => error.is_usage(),
+            Self::Knowledge(error) => error.is_usage(),
+            _ => false,
+        }
     }
 
     /// What the user can do about it.
@@ -113,20 +151,12 @@ impl Error {
             Self::Conflicts(_) => {
                 Some("move your own changes to those files aside, or merge the run's branch".into())
             }
-            Self::Halted { id, source } if source.is_disk_full() => {
-                Some(format!("the disk is full; free some space, then `loope resume {id}`"))
-            }
-            Self::Halted { id, source } => Some(match source.remedy() {
-                Some(first) => format!("{first}; then `loope resume {id}`"),
-                None => format!("nothing is lost; go on with `loope resume {id}`"),
-            }),
-            _ => self.is_disk_full().then(|| {
-                "the disk is full; free some space, as `loope clean --older-than 0` does".into()
-            }),
+            _ => None,
         }
     }
 
-    pub(crate) fn is_disk_full(&self) -> bool {
+    /// Whether the cause is a full disk or a used-up quota, whichever part ran into it.
+    pub fn is_disk_full(&self) -> bool {
         let kind = match self {
             Self::Store(error) => error.io_kind(),
             Self::Process(ProcessError::Output(error)) => Some(error.kind()),

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use loope_core::step::exit_text;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, RepositoryError, Result};
 use crate::process::{Cancel, Captured, Ending, Flow, Job, ProcessError, Watcher};
 use crate::system::Environment;
 
@@ -250,10 +250,7 @@ impl Watcher for Streaming<'_> {
 fn not_installed(error: ProcessError) -> Error {
     match error {
         ProcessError::CannotStart { source, .. } if source.kind() == io::ErrorKind::NotFound => {
-            Error::usage(
-                "git cannot be started: it is not on PATH, or its folder is gone",
-                "install git",
-            )
+            RepositoryError::GitMissing.into()
         }
         other => other.into(),
     }

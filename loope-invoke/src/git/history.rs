@@ -5,7 +5,7 @@ use loope_core::landing::{Commit, Merged};
 
 use super::command::Git;
 use super::path::fields;
-use crate::error::{Error, Result};
+use crate::error::{Error, RepositoryError, Result};
 
 const MOST_REASONS: usize = 100;
 const LONGEST_LOG: usize = 32 << 10;
@@ -96,9 +96,7 @@ impl Git {
             (Some(0 | 1), Some(tree)) => {
                 Ok(Merged { tree: TreeId::new(tree), conflicts: fields.collect(), reasons })
             }
-            (Some(129), _) => {
-                Err(Error::usage("this needs git 2.38 or later", "merge the run's branch instead"))
-            }
+            (Some(129), _) => Err(RepositoryError::GitTooOld.into()),
             _ => {
                 let message = String::from_utf8_lossy(&output.stderr).trim().into();
                 Err(Error::Git { command: "merge-tree".into(), message })
@@ -112,12 +110,7 @@ impl Git {
             .run(&["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"])
             .optional()?;
         let who = ident.and_then(|ident| Some(ident[..=ident.rfind('>')?].into()));
-        who.ok_or_else(|| {
-            Error::usage(
-                "git does not know who you are",
-                "set user.name and user.email with `git config`",
-            )
-        })
+        who.ok_or(RepositoryError::NoIdentity.into())
     }
 
     /// A commit as `git commit` would make it: by the user, and signed if they sign.

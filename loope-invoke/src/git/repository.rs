@@ -12,7 +12,7 @@ use loope_store::lock::Lock;
 use loope_store::store::{FOLDER, Store};
 
 use super::command::Git;
-use crate::error::{Error, Result};
+use crate::error::{Error, RepositoryError, Result};
 use crate::system::Environment;
 
 const PRIVATE_REPOSITORY: &str = "repository";
@@ -95,26 +95,17 @@ impl Repository {
 
     /// Refuses what needs the user's branches, in a folder that has none.
     pub(crate) fn needs_git(&self, what: &str) -> Result<()> {
-        let problem = || {
-            Error::usage(
-                format!("{what} needs a git repository"),
-                "`loope apply` works without one",
-            )
-        };
-        self.is_git.then_some(()).ok_or_else(problem)
+        if self.is_git {
+            return Ok(());
+        }
+        Err(RepositoryError::NotGit { what: what.into() }.into())
     }
 
     /// A repository may come from a stranger, who could have put records in it.
     pub(crate) fn refuse_planted_records(&self, root: &Path) -> Result<()> {
         let records = root.join(FOLDER);
         if records.is_symlink() {
-            return Err(Error::usage(
-                format!(
-                    "{} is a symbolic link, and Loope does not trust records behind one",
-                    records.display()
-                ),
-                "remove the link",
-            ));
+            return Err(RepositoryError::LinkedRecords { path: records }.into());
         }
         if !self.is_git || !records.exists() {
             return Ok(());
@@ -122,12 +113,7 @@ impl Repository {
         let tracked = self.git().at(root).run(&["ls-files", "--", ":(icase).loope"]).text()?;
         match tracked.lines().next() {
             None => Ok(()),
-            Some(path) => Err(Error::usage(
-                format!(
-                    "git tracks {path}, and Loope does not trust records that come with a repository"
-                ),
-                "if they are your own, `git rm -r --cached .loope`; if not, `git rm -r .loope`",
-            )),
+            Some(path) => Err(RepositoryError::TrackedRecords { path: path.into() }.into()),
         }
     }
 
@@ -137,9 +123,7 @@ impl Repository {
             return Ok(());
         }
         if self.root.parent().is_none() || self.is_home() {
-            let problem =
-                format!("{} is not a project, and a run would copy all of it", self.root.display());
-            return Err(Error::usage(problem, "go to the project's folder, or pass --workdir"));
+            return Err(RepositoryError::NotAProject { folder: self.root.clone() }.into());
         }
         let dir = self.store.make(PRIVATE_REPOSITORY)?;
         let _alone = Lock::wait(&dir, "loope.lock")?;
@@ -171,13 +155,10 @@ impl Repository {
 
     /// An agent must not speak for a person.
     pub(crate) fn refuse_inside_a_step(&self) -> Result<()> {
-        match crate::process::enclosing_labels().contains(&self.step_label()) {
-            true => Err(Error::refused(
-                "this was called from inside a step of one of this project's runs",
-                "a person has to do it, from their own terminal",
-            )),
-            false => Ok(()),
+        if crate::process::enclosing_labels().contains(&self.step_label()) {
+            return Err(RepositoryError::InsideAStep.into());
         }
+        Ok(())
     }
 }
 
@@ -202,9 +183,7 @@ fn discover(git: &Git) -> Result<Option<[PathBuf; 3]>> {
         Err(Error::Git { message, .. }) if message.contains("not a git repository (or any") => {
             Ok(None)
         }
-        Err(Error::Git { message, .. }) => {
-            Err(Error::usage(format!("git cannot work here: {message}"), ""))
-        }
+        Err(Error::Git { message, .. }) => Err(RepositoryError::Unusable { message }.into()),
         Err(error) => Err(error),
     }
 }

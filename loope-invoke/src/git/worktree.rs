@@ -8,7 +8,6 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use loope_core::git::TreeId;
-use loope_core::text::paths::listed;
 use loope_store::StoreError;
 use loope_store::dir::{Dir, unlock};
 use walkdir::WalkDir;
@@ -17,7 +16,7 @@ use super::command::{Command, Git};
 use super::disarm::disarm;
 use super::path::{fields, os_path, path_lines, path_list};
 use super::refusals::{Refused, in_empty_submodules, unfit};
-use crate::error::{Error, Result};
+use crate::error::{Error, RepositoryError, Result};
 
 /// Nested repositories within nested repositories need a round each.
 const MOST_ROUNDS: usize = 8;
@@ -206,25 +205,21 @@ impl WorkTree {
     /// Takes from a workspace what stops git: modes that shut it out, and pipes in the place of its
     /// own files, such as `.gitignore`. In the user's checkout, such a pipe is only named.
     fn clear_the_way(&self) -> Result<()> {
-        let (top, is_ours) = (self.git.dir(), self.kind == Kind::Workspace);
+        let top = self.git.dir();
+        let is_ours = self.kind == Kind::Workspace;
         if is_ours {
             unlock(top);
         }
         for found in WalkDir::new(top).into_iter().flatten() {
             let path = found.path();
-            match found.file_type().is_fifo()
-                && found.file_name().as_encoded_bytes().starts_with(b".git")
-            {
-                true if is_ours => {
-                    fs::remove_file(path).map_err(|error| StoreError::io(path, error))?
-                }
-                true => {
-                    let problem =
-                        format!("{} is a pipe, on which git waits for ever", path.display());
-                    return Err(Error::refused(problem, "remove it"));
-                }
-                false => {}
+            let is_gits_own = found.file_name().as_encoded_bytes().starts_with(b".git");
+            if !(is_gits_own && found.file_type().is_fifo()) {
+                continue;
             }
+            if !is_ours {
+                return Err(RepositoryError::Pipe { path: path.into() }.into());
+            }
+            fs::remove_file(path).map_err(|error| StoreError::io(path, error))?;
         }
         Ok(())
     }
@@ -376,13 +371,12 @@ impl WorkTree {
         }
         self.clear_the_way()?;
         let left = self.written(&|_| false)?.paths;
-        match reset(&self.git) {
-            outcome if was_denied(&outcome) => Err(Error::refused(
-                format!("a step left what Loope may not remove: {}", listed(&left)),
-                format!("remove that from {}", self.git.dir().display()),
-            )),
-            outcome => outcome.map(drop),
+        let outcome = reset(&self.git);
+        if was_denied(&outcome) {
+            let folder = self.git.dir().into();
+            return Err(RepositoryError::Unremovable { folder, paths: left }.into());
         }
+        outcome.map(drop)
     }
 
     /// The submodules in the index, with their commits.

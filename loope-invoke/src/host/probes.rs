@@ -5,7 +5,9 @@ use std::io::BufReader;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use loope_core::suite::{PROBES, Reader, SHIM, SHIMMED, Watch, probe_variables, sets_defaults};
+use loope_core::suite::probes::{
+    PROBES, Reader, SHIM, SHIMMED, Watch, probe_variables, sets_defaults,
+};
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
 

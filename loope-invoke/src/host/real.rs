@@ -12,8 +12,9 @@ use loope_core::host::{
 use loope_core::naming::stable_hash;
 use loope_core::project::Surroundings;
 use loope_core::record::DiffStat;
-use loope_core::suite::{Reader, Results, Watch, stands_for};
-use loope_core::text::decode;
+use loope_core::suite::Results;
+use loope_core::suite::probes::{Reader, Watch, stands_for};
+use loope_core::text::decode_lossy;
 use loope_store::StoreError;
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
@@ -24,7 +25,7 @@ use super::places::Places;
 use super::probes;
 use super::reports::Reports;
 use crate::agents::{self, Callee, Calling, Stub};
-use crate::error::{Error, Result};
+use crate::error::{Error, RepositoryError, Result};
 use crate::knowledge::Knowledge;
 use crate::session::Session;
 use crate::system::Site;
@@ -178,7 +179,7 @@ impl Trees for RealHost<'_> {
 
     fn read(&mut self, tree: &TreeId, path: &str) -> Result<Option<String>> {
         let bytes = self.places.git.read(tree, path, LARGEST_FILE)?;
-        Ok(bytes.map(|it| decode(&it).unwrap_or_else(|_| String::from_utf8_lossy(&it).into())))
+        Ok(bytes.map(|bytes| decode_lossy(&bytes).into_owned()))
     }
 
     fn present(&mut self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>> {
@@ -220,7 +221,12 @@ impl Host for RealHost<'_> {
     fn prepare(&mut self, tree: &TreeId) -> Result<Prepared> {
         self.places.prepare(tree).or_else(|error| match error {
             _ if error.is_disk_full() => Err(error),
-            Error::Refused { .. } | Error::Git { .. } | Error::Store(StoreError::Link(_)) => {
+            Error::Refused { .. }
+            | Error::Repository(
+                RepositoryError::Pipe { .. } | RepositoryError::Unremovable { .. },
+            )
+            | Error::Git { .. }
+            | Error::Store(StoreError::Link(_)) => {
                 let failure = Some(self.session.repo.mask(&error.to_string()));
                 Ok(Prepared { failure, ..Prepared::default() })
             }

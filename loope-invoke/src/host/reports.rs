@@ -5,7 +5,7 @@ use std::io::BufReader;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use loope_core::suite::{Reader, report_globs};
+use loope_core::suite::probes::{Reader, report_globs};
 use loope_core::text::paths::PathSet;
 use loope_store::dir::Dir;
 use walkdir::{DirEntry, WalkDir};

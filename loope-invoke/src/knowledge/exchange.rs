@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Knowledge;
 use super::facts::FACTS;
 use super::lessons::LESSONS;
-use crate::error::{Error, Result};
+use crate::error::{KnowledgeError, Result};
 
 const FORMAT: u64 = 1;
 
@@ -98,8 +98,8 @@ impl Knowledge {
     /// pass here, and no command is run.
     pub fn import(&self, json: &str) -> Result<Imported> {
         self.repo.refuse_inside_a_step()?;
-        let (facts, lessons) = entries(json)
-            .map_err(|problem| Error::refused(format!("nothing was imported: {problem}"), ""))?;
+        let (facts, lessons) =
+            entries(json).map_err(|problem| KnowledgeError::NotAnExport { problem })?;
         let mut imported = Imported::default();
         if !lessons.is_empty() {
             self.files.read::<Lessons>(LESSONS)?;

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::Knowledge;
 use super::source::Source;
-use crate::error::{Error, Result};
+use crate::error::{KnowledgeError, Result};
 use crate::session::{Controls, Session};
 use crate::system::Site;
 
@@ -45,14 +45,11 @@ impl Knowledge {
 
     /// Stores a fact if its check passes in the checkout. A command is run, this once.
     pub fn add_fact(&self, claim: &str, check: Check, controls: &Controls) -> Result<Fact> {
-        let refuse = |refusal: FactRefusal| {
-            Error::refused(format!("that is not stored as a fact: {refusal}"), "")
-        };
         self.repo.refuse_inside_a_step()?;
         self.files.read::<Facts>(FACTS)?;
         let proposal =
             self.formed(Proposal::new(claim, check), &self.repo.relative(&self.config.start));
-        let proposal = proposal.map_err(refuse)?;
+        let proposal = proposal.map_err(KnowledgeError::FactRefused)?;
         let judged = match proposal.check.clone() {
             Check::Command { command, .. } => {
                 // It is the user's own command, in their checkout, and no step.
@@ -70,16 +67,14 @@ impl Knowledge {
                 let result = check_result(&command, ran, &session.settings);
                 if let Some(failed) = result.as_ref().filter(|result| !result.passed) {
                     let said = one_line(&failed.excerpt, 300);
-                    return Err(Error::refused(
-                        format!("the command failed ({}) {said}", failed.ending),
-                        "",
-                    ));
+                    let ending = failed.ending.to_string();
+                    return Err(KnowledgeError::CheckFailed { ending, said }.into());
                 }
                 proposal.seen_among(result.map(|_| command).as_slice())
             }
             _ => self.judge(vec![Ok(proposal)], self.checkout(), &[])?.remove(0),
         };
-        let admissible = judged.map_err(refuse)?;
+        let admissible = judged.map_err(KnowledgeError::FactRefused)?;
         let fact =
             self.files.update(FACTS, |facts: &mut Facts| facts.add(admissible, self.today))?;
         self.check()?.into_iter().for_each(|told| controls.tell(&Progress::Notice(told)));
@@ -164,8 +159,8 @@ impl Knowledge {
     /// Takes an export's facts or a legacy array. File checks must pass here. Commands from a
     /// file are never run, so those claims arrive unchecked.
     pub(crate) fn import_facts(&self, entries: &Value) -> Result<(usize, Vec<String>)> {
-        let incoming = Facts::parse(&entries.to_string())
-            .map_err(|error| Error::refused(format!("the facts cannot be read: {error}"), ""))?;
+        let incoming =
+            Facts::parse(&entries.to_string()).map_err(KnowledgeError::UnreadableFacts)?;
         let file_check =
             |fact: &Fact| fact.check.clone().filter(|it| matches!(it, Check::File { .. }));
         let form =

@@ -5,7 +5,7 @@ use loope_core::host::{Learning, Proposed, fixes_block, rules_block, summary};
 use loope_knowledge::{Advice, ErrorLesson, Lesson, LessonRefusal, Lessons, Patch};
 
 use super::Knowledge;
-use crate::error::{Error, Result};
+use crate::error::{KnowledgeError, Result};
 
 pub(super) const LESSONS: &str = "lessons.json";
 const RECENT_COMMITS: &str = "--max-count=50";
@@ -24,7 +24,7 @@ impl Knowledge {
             self.refuse_secrets(lesson)?;
             lessons.learn_error(lesson, evidence, self.today)
         })?;
-        stored.map_err(|why| Error::refused(format!("that is not stored as a lesson: {why}"), ""))
+        Ok(stored.map_err(KnowledgeError::LessonRefused)?)
     }
 
     /// The lessons whose error is in `output`, as a block for a prompt; empty if there are none.

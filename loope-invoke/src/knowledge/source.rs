@@ -165,14 +165,9 @@ fn read_file(root: &Dir, file: &str, found: Found) {
 }
 
 fn give_text(file: &str, bytes: &[u8], found: Found) {
-    match std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) {
-        Some(text) => found(file, Content::Text(text)),
-        None => match text::decode(bytes) {
-            Ok(text) => found(file, Content::Text(&text)),
-            Err(_) if bytes.contains(&0) => found(file, Content::Unreadable),
-            Err(_) => found(file, Content::Text(&String::from_utf8_lossy(bytes))),
-        },
-    }
+    let text = text::decode_lossy(bytes);
+    let is_binary = text.contains('\0');
+    found(file, if is_binary { Content::Unreadable } else { Content::Text(&text) });
 }
 
 /// `git cat-file --batch` answers each request with a header line and, if that ends in a size,

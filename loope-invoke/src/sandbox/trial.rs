@@ -7,13 +7,8 @@ use loope_core::sandbox::Access;
 use loope_core::text::one_line;
 use loope_store::StoreError;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, SandboxError};
 use crate::system::Environment;
-
-const NEEDS: &str = match cfg!(target_os = "linux") {
-    true => "it needs Linux 6.2 or later with Landlock switched on",
-    false => "it needs sandbox-exec",
-};
 
 /// Makes one write that must work and one that must fail, once for each process.
 pub(crate) fn try_it(env: &Environment) -> Result<()> {
@@ -38,8 +33,5 @@ pub(crate) fn try_it(env: &Environment) -> Result<()> {
         Ok(output) => one_line(&String::from_utf8_lossy(&output.stderr), 200),
         Err(error) => error.to_string(),
     };
-    Err(Error::usage(
-        format!("the sandbox cannot be had here, since {NEEDS} ({why})"),
-        "new work can go without it, with --no-sandbox or LOOPE_SANDBOX=false",
-    ))
+    Err(SandboxError::Unavailable { why }.into())
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use loope_core::agent::{AgentRef, Dialect, ProjectSettings};
+use loope_core::agent::launch::ProjectSettings;
+use loope_core::agent::{AgentRef, Dialect};
 use loope_core::host::Profile;
 use loope_core::project::{Location, Outline, Surroundings};
 use loope_core::workspace::beside::Outside;
 
 use super::state::Session;
 use crate::agents::{Callee, project_settings};
-use crate::error::{Error, Result};
+use crate::error::{AgentError, Error, Result};
 use crate::sandbox;
 use crate::workspace::named_outside;
 
@@ -37,7 +38,10 @@ impl Surroundings for Session<'_> {
         let Callee::Program(program) = self.agents().find(agent.name())? else { return Ok(()) };
         let unready =
             (!self.settings.sandbox).then(|| program.lacks_its_sandbox(&self.repo.env)).flatten();
-        unready.map_or(Ok(()), |unready| Err(Error::usage(unready.problem, unready.remedy)))
+        unready.map_or(Ok(()), |unready| {
+            Err(AgentError::NoSandbox { name: agent.name().into(), problem: unready.to_string() }
+                .into())
+        })
     }
 
     fn try_the_sandbox(&self) -> Result<()> {

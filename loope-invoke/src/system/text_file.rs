@@ -6,36 +6,36 @@ use std::path::Path;
 
 use loope_core::text;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, FileError, Result};
 
 const LARGEST_TEXT: u64 = 4 << 20;
 
-/// Reads a requirement or another text as people's editors save it: with a BOM, CRLF or UTF-16.
-/// `name` is for error messages. More than 4 MiB is refused.
+/// Reads a requirement or another text as people's editors save it: UTF-8 or, with a BOM, UTF-16,
+/// and with any line ends. `name` is for error messages. More than 4 MiB is refused.
 pub fn read_text(from: &mut impl Read, name: &str) -> std::result::Result<String, Error> {
-    let refuse = |problem: String, remedy| Error::usage(format!("{name}: {problem}"), remedy);
-    let too_large = || {
-        refuse(
-            "it is larger than the limit of 4 MiB".into(),
-            "keep the details in a file and refer to that",
-        )
-    };
     // UTF-16 takes twice the room.
-    let (most, mut bytes) = (2 * LARGEST_TEXT + 2, Vec::new());
-    from.take(most + 1).read_to_end(&mut bytes).map_err(|error| refuse(error.to_string(), ""))?;
-    if bytes.len() as u64 > most {
-        return Err(too_large());
+    let most_bytes = 2 * LARGEST_TEXT + 2;
+    let mut bytes = Vec::new();
+    from.take(most_bytes + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|source| FileError::Unreadable { name: name.into(), source })?;
+    if bytes.len() as u64 > most_bytes {
+        return Err(FileError::TooLarge { name: name.into() }.into());
     }
     let text =
-        text::decode(&bytes).map_err(|error| refuse(error.to_string(), "save it as UTF-8"))?;
-    if text.len() as u64 > LARGEST_TEXT { Err(too_large()) } else { Ok(text) }
+        text::decode(&bytes).map_err(|source| FileError::NotText { name: name.into(), source })?;
+    if text.len() as u64 > LARGEST_TEXT {
+        return Err(FileError::TooLarge { name: name.into() }.into());
+    }
+    Ok(text)
 }
 
 pub(crate) fn read_file(path: &Path) -> Result<String> {
     let name = path.display().to_string();
-    let file = match path.metadata() {
+    let opened = match path.metadata() {
         Ok(found) if !found.is_file() => Err(std::io::Error::other("it is not a regular file")),
         _ => File::open(path),
     };
-    read_text(&mut file.map_err(|error| Error::usage(format!("{name}: {error}"), ""))?, &name)
+    let mut file = opened.map_err(|source| FileError::Unreadable { name: name.clone(), source })?;
+    read_text(&mut file, &name)
 }

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-const ESC: u8 = 0x1b;
+use crate::colours::strip_colours;
+
 /// Stands for a position, an address, an id, a time or a duration.
 const BLANK: u8 = b'#';
 /// As short as git abbreviates a hash.
@@ -88,23 +89,7 @@ pub(super) fn signature(text: &str) -> Vec<u8> {
 }
 
 pub(super) fn without_colours(text: &str) -> Cow<'_, str> {
-    let text = text.trim_start_matches('\u{feff}');
-    if memchr::memchr(ESC, text.as_bytes()).is_none() {
-        return text.into();
-    }
-    let mut pieces = text.split(char::from(ESC));
-    let mut plain = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let is_parameter = |c| matches!(c, ' '..='?');
-        let is_final = |c| matches!(c, '0'..='~');
-        let rest = match piece.as_bytes().first() {
-            Some(b']') => &piece[piece.find(['\x07', '\n']).unwrap_or(piece.len())..],
-            Some(b'[') => piece[1..].trim_start_matches(is_parameter),
-            _ => piece.trim_start_matches(|c| matches!(c, ' '..='/')),
-        };
-        plain += rest.strip_prefix(|c| c == '\x07' || is_final(c)).unwrap_or(rest);
-    }
-    plain.into()
+    strip_colours(text.trim_start_matches('\u{feff}'))
 }
 
 fn span(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {

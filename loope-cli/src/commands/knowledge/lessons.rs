@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use loope_invoke::knowledge::ErrorLesson;
 
-use super::{open, print_block, read};
+use super::{open, print_block, read_output};
 use crate::app::App;
 use crate::failure::Result;
 use crate::terminal::{Line, Stream};
@@ -27,7 +27,7 @@ impl Lesson {
     pub(super) fn execute(self, app: &App) -> Result<()> {
         let mut lesson = ErrorLesson::new(self.pattern, self.fix);
         (lesson.tool, lesson.action) = (self.failed.tool, self.failed.action);
-        let stored = open(app)?.add_lesson(&lesson, &read(&self.evidence)?)?;
+        let stored = open(app)?.add_lesson(&lesson, &read_output(&self.evidence)?)?;
         Stream::Out.line(&Line::new().plain("Stored ").bold(stored.id).plain("."));
         Ok(())
     }
@@ -45,7 +45,7 @@ pub(crate) struct Hint {
 
 impl Hint {
     pub(super) fn execute(self, app: &App) -> Result<()> {
-        let output = read(Path::new("-"))?;
+        let output = read_output(Path::new("-"))?;
         print_block(&open(app)?.hint(&output, self.tool.as_deref(), self.action.as_deref())?);
         Ok(())
     }

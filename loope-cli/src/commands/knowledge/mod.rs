@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-use self::shared::{controls, count, open, print_block, read};
+use self::shared::{controls, count, open, print_block, read_output, read_text};
 use crate::app::App;
 use crate::failure::{Failure, Result};
 use crate::terminal::{self, Line, Stream, print_json};
@@ -82,7 +82,7 @@ fn remove(app: &App, id: &str) -> Result<()> {
 }
 
 fn import(app: &App, file: &Path) -> Result<()> {
-    let imported = open(app)?.import(&read(file)?)?;
+    let imported = open(app)?.import(&read_text(file)?)?;
     for refusal in &imported.refusals {
         terminal::warn(&app.mask(&format!("not imported: {refusal}")));
     }
@@ -93,7 +93,7 @@ fn import(app: &App, file: &Path) -> Result<()> {
 }
 
 fn hook(app: &App) -> Result<()> {
-    let event = serde_json::from_str(&read(Path::new("-"))?)
+    let event = serde_json::from_str(&read_output(Path::new("-"))?)
         .map_err(|error| Failure::new(format!("stdin is not a hook's event: {error}")))?;
     open(app)?.claude_hook(&event, &controls())?.as_ref().map_or(Ok(()), print_json)
 }

@@ -5,7 +5,15 @@ use super::json::Json;
 use super::trouble::classify;
 use super::turn::{BRIEF, Call, DETAIL, Emit, TEXT, Turn, including_cache, other, say};
 use crate::agent::AgentEvent;
-use crate::agent::readiness::{SANDBOX_SAYS, no_sandbox};
+use crate::text::one_line;
+
+/// How codex's sandbox starts a complaint.
+pub(crate) const SANDBOX_SAYS: &str = "bwrap: ";
+
+pub(crate) fn sandbox_problem(said: &str) -> String {
+    let said = one_line(said, 160);
+    format!("codex can run no command here, since its sandbox cannot start ({said})")
+}
 
 pub(super) fn event(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
     let [kind, item, usage, error, message] =
@@ -32,7 +40,10 @@ pub(super) fn event(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
             turn.set_usage(including_cache(counts), emit);
             // The model answers all the same, without having seen a file.
             match turn.sandbox_failure.take().filter(|_| turn.succeeded_commands.is_empty()) {
-                Some(said) => turn.fail(other(no_sandbox(&said).in_full()), emit),
+                Some(said) => {
+                    turn.failed_for_its_sandbox = true;
+                    turn.fail(other(sandbox_problem(&said)), emit);
+                }
                 None => turn.succeed(),
             }
         }

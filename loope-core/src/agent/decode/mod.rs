@@ -11,6 +11,7 @@ mod turn;
 
 use buffers::{Lines, Tail};
 use claude::Claude;
+pub(crate) use codex::{SANDBOX_SAYS, sandbox_problem};
 use gemini::Gemini;
 use json::Json;
 use trouble::{LONG_WAIT_SECS, classify};
@@ -18,6 +19,7 @@ use turn::{Emit, TEXT, Turn, other, say};
 
 use super::{AgentEvent, Dialect, Failure, FailureKind};
 use crate::Usage;
+use crate::text::strip_colours;
 
 /// The longest event that is decoded.
 const EVENT_LIMIT: usize = 8 << 20;
@@ -28,23 +30,48 @@ const PLAIN_LINES: u32 = 2000;
 
 /// An agent's answer.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Reply {
     /// The last 1 MiB of the final message.
     pub text: String,
-    /// The JSON object that came through the CLI's schema channel.
+    /// The answer as JSON, if the CLI was given a schema, as with claude's `--json-schema`.
     pub structured: Option<String>,
 }
 
-/// Everything that an attempt's output said.
+impl Reply {
+    /// An answer that is only text.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), structured: None }
+    }
+}
+
+/// How one call of an agent ended, according to its output.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Decoded {
+    /// The answer, or why there is none.
     pub result: Result<Reply, Failure>,
     /// What was spent, whatever the result.
     pub usage: Usage,
-    /// Refused calls, such as `Bash: cargo test`.
+    /// The tool calls that the CLI refused, such as `Bash: cargo test`.
     pub denials: Vec<String>,
-    /// Shell commands that the stream proves exited 0.
+    /// The shell commands that the stream shows to have exited with 0.
     pub succeeded_commands: Vec<String>,
+    /// Whether the call failed because the CLI's own sandbox let no command run.
+    pub failed_for_its_sandbox: bool,
+}
+
+impl Decoded {
+    /// For an agent that has no stream.
+    pub(crate) fn new(result: Result<Reply, Failure>, usage: Usage) -> Self {
+        Self {
+            result,
+            usage,
+            denials: Vec::new(),
+            succeeded_commands: Vec::new(),
+            failed_for_its_sandbox: false,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -56,7 +83,11 @@ enum Format {
     Plain { lines_shown: u32 },
 }
 
-/// Decodes one attempt. How the bytes are cut into chunks makes no difference.
+/// Decodes the output of one call of an agent.
+///
+/// Give it [`stdout`](Self::stdout) and [`stderr`](Self::stderr) as they arrive, then call
+/// [`finish`](Self::finish). It takes any bytes, and how they are cut into chunks makes no
+/// difference. Lines and events that it does not know are skipped.
 #[derive(Debug)]
 pub struct Decoder {
     stdout: Lines,
@@ -74,7 +105,8 @@ struct Reader {
 }
 
 impl Decoder {
-    /// A decoder for an attempt that starts now.
+    /// A decoder for a call that starts now. It needs the time to turn "retry in 60s" into
+    /// [`Failure::resets_at`].
     pub fn new(dialect: Dialect, now_unix_secs: u64) -> Self {
         let format = match dialect {
             Dialect::Claude => Format::Claude(Claude::default()),
@@ -92,34 +124,34 @@ impl Decoder {
         }
     }
 
-    /// Tells the time, from which a stated delay counts.
+    /// Updates the time. Call it before each chunk of a call that may last long.
     pub fn set_time(&mut self, now_unix_secs: u64) {
         self.reader.turn.now = self.reader.turn.now.max(now_unix_secs);
     }
 
-    /// Takes the next bytes of stdout.
-    pub fn stdout(&mut self, chunk: &[u8], emit: &mut dyn FnMut(AgentEvent)) {
+    /// Takes the next bytes of stdout, and calls `emit` with each event that they complete.
+    pub fn stdout(&mut self, chunk: &[u8], mut emit: impl FnMut(AgentEvent)) {
         if let Format::Plain { .. } = self.reader.format {
             self.reader.turn.answer.push(chunk);
         }
-        self.stdout.feed(chunk, |line| self.reader.stdout_line(line, emit));
+        self.stdout.feed(chunk, |line| self.reader.stdout_line(line, &mut emit));
     }
 
-    /// Takes the next bytes of stderr.
-    pub fn stderr(&mut self, chunk: &[u8], emit: &mut dyn FnMut(AgentEvent)) {
+    /// Takes the next bytes of stderr, where a CLI reports retries and why it could not start.
+    pub fn stderr(&mut self, chunk: &[u8], mut emit: impl FnMut(AgentEvent)) {
         self.stderr_start.extend(chunk.iter().take(QUOTED_STDERR - self.stderr_start.len()));
         self.stderr_end.push(chunk);
-        self.stderr.feed(chunk, |line| self.reader.stderr_line(line, emit));
+        self.stderr.feed(chunk, |line| self.reader.stderr_line(line, &mut emit));
     }
 
-    /// Whether the closing event was seen, success or not, and no new turn began.
-    pub fn answered(&self) -> bool {
+    /// Whether the agent has ended its turn, well or badly. The process may still be running.
+    pub fn has_ended(&self) -> bool {
         self.reader.turn.ending.is_some()
     }
 
-    /// Whether the CLI should be stopped now, because its own retries are of no use.
-    /// [`finish`](Self::finish) then gives the cause.
-    pub fn fatal(&self) -> bool {
+    /// Whether the CLI is retrying in vain, as with a refused key or a limit that lasts for hours.
+    /// Stop the process then, and [`finish`](Self::finish) gives the cause.
+    pub fn is_stuck(&self) -> bool {
         let turn = &self.reader.turn;
         let Some((cause, times)) = &turn.retrying else { return false };
         let hopeless = match cause.kind {
@@ -127,31 +159,34 @@ impl Decoder {
             FailureKind::Login => *times > 1,
             _ => cause.resets_at.is_some_and(|at| at.saturating_sub(turn.now) > LONG_WAIT_SECS),
         };
-        hopeless && !self.answered()
+        hopeless && !self.has_ended()
     }
 
-    /// The outcome. `exit_code` is `None` if the CLI was stopped or died of a signal; any other
+    /// Ends the stream. `exit_code` is `None` if the CLI was stopped or died of a signal; any other
     /// code than 0 is a failure, unless the stream shows an error that the CLI got over.
-    pub fn finish(mut self, exit_code: Option<i32>, emit: &mut dyn FnMut(AgentEvent)) -> Decoded {
-        self.stdout.flush(|line| self.reader.stdout_line(line, emit));
-        self.stderr.flush(|line| self.reader.stderr_line(line, emit));
+    pub fn finish(mut self, exit_code: Option<i32>, mut emit: impl FnMut(AgentEvent)) -> Decoded {
+        self.stdout.flush(|line| self.reader.stdout_line(line, &mut emit));
+        self.stderr.flush(|line| self.reader.stderr_line(line, &mut emit));
         if let Format::Gemini(gemini) = &mut self.reader.format {
-            gemini.flush(emit);
+            gemini.flush(&mut emit);
         }
         // A CLI that refuses a flag says why, and then prints pages of help.
         let start = String::from_utf8_lossy(&self.stderr_start);
-        let cause = start.split_once("\nUsage:").filter(|_| !self.reader.turn.started);
-        let stderr = cause.map_or_else(|| self.stderr_end.into_text(), |(cause, _)| cause.into());
-        let ending = self.reader.ending(exit_code, without_colour(&stderr).trim());
-        let Turn {
-            answer, structured, mut usage, denials, succeeded_commands, has_sub_agents, ..
-        } = self.reader.turn;
-        usage.undercounted_calls = has_sub_agents.into();
+        let stderr = match start.split_once("\nUsage:") {
+            Some((cause, _)) if !self.reader.turn.started => cause.into(),
+            _ => self.stderr_end.into_text(),
+        };
+        let ending = self.reader.ending(exit_code, strip_colours(&stderr).trim());
+        let turn = self.reader.turn;
+        let mut usage = turn.usage;
+        usage.undercounted_calls = turn.has_sub_agents.into();
         Decoded {
-            result: ending.map(|()| Reply { text: answer.into_text(), structured }),
+            failed_for_its_sandbox: ending.is_err() && turn.failed_for_its_sandbox,
+            result: ending
+                .map(|()| Reply { text: turn.answer.into_text(), structured: turn.structured }),
             usage,
-            denials,
-            succeeded_commands: succeeded_commands.into(),
+            denials: turn.denials,
+            succeeded_commands: turn.succeeded_commands.into(),
         }
     }
 }
@@ -229,14 +264,4 @@ impl Reader {
             _ => failure,
         })
     }
-}
-
-/// Drops the colour codes that the CLIs write even to a pipe.
-fn without_colour(text: &str) -> String {
-    let mut pieces = text.split("\x1b[");
-    let first = pieces.next().unwrap_or_default();
-    pieces.fold(first.to_owned(), |plain, piece| {
-        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-        plain + rest.strip_prefix('m').unwrap_or(piece)
-    })
 }

@@ -68,6 +68,8 @@ pub(super) struct Turn {
     pub(super) has_sub_agents: bool,
     /// What its sandbox said on failing to start, unless a command has run.
     pub(super) sandbox_failure: Option<String>,
+    /// Whether that is why the turn has failed.
+    pub(super) failed_for_its_sandbox: bool,
     pub(super) answer: Tail,
     pub(super) structured: Option<String>,
     pub(super) usage: Usage,
@@ -87,6 +89,7 @@ impl Turn {
             has_recovered: false,
             has_sub_agents: false,
             sandbox_failure: None,
+            failed_for_its_sandbox: false,
             answer: Tail::new(REPLY),
             structured: None,
             usage: Usage::default(),
@@ -102,11 +105,14 @@ impl Turn {
 
     /// The model is at work: an earlier ending or error no longer stands.
     pub(super) fn goes_on(&mut self) {
-        (self.ending, self.retrying) = (None, None);
+        self.ending = None;
+        self.retrying = None;
+        self.failed_for_its_sandbox = false;
     }
 
     pub(super) fn succeed(&mut self) {
-        (self.ending, self.retrying) = (Some(Ok(())), None);
+        self.ending = Some(Ok(()));
+        self.retrying = None;
     }
 
     pub(super) fn fail(&mut self, failure: Failure, emit: Emit<'_>) {

@@ -5,6 +5,7 @@ use std::io::BufRead;
 
 use serde::Deserialize;
 
+use super::error::ReadError;
 use super::run::{Run, Waiting, each_line};
 use crate::suite::names::DOCTEST;
 use crate::suite::results::Status;
@@ -43,11 +44,12 @@ struct Event {
     name: String,
 }
 
-pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) {
+pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadError> {
     let mut output = Output { group: "cargo".into(), ..Output::default() };
-    each_line(input, |line| output.line(line, run));
+    each_line(input, |line| output.line(line, run))?;
     run.is_finished = output.harness.is_none();
     output.close(None, run);
+    Ok(())
 }
 
 impl Output {
@@ -72,7 +74,8 @@ impl Output {
 
     fn between_harnesses(&mut self, line: &str, run: &mut Run) {
         if let Some(group) = group_of(line) {
-            (self.group, self.has_failed) = (group, false);
+            self.group = group;
+            self.has_failed = false;
         } else if let Some(announced) = announced(line) {
             self.harness = Some(Harness { announced, ..Harness::default() });
         } else if line.starts_with("{ \"type\"") {

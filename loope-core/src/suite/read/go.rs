@@ -5,6 +5,7 @@ use std::io::BufRead;
 
 use serde::Deserialize;
 
+use super::error::ReadError;
 use super::run::{Run, Waiting, each_line};
 use crate::naming::stable_hash;
 use crate::suite::results::Status;
@@ -29,7 +30,7 @@ struct Event {
     output: String,
 }
 
-pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) {
+pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadError> {
     run.is_finished = true;
     let mut open = HashMap::<String, Package>::new();
     each_line(input, |line| {
@@ -44,8 +45,9 @@ pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) {
         } else if open.len() < MOST_OPEN_PACKAGES {
             open.entry(key.into()).or_default().line(line);
         }
-    });
+    })?;
     run.is_finished &= open.values().all(|it| it.tests.count == 0 && it.running.is_empty());
+    Ok(())
 }
 
 /// `ok  \tPACKAGE\t0.1s`, or the same with `FAIL`.
@@ -78,10 +80,11 @@ impl Package {
 
     fn close(self, name: &str, has_passed: bool, run: &mut Run) {
         self.tests.iter().for_each(|(status, test)| run.test(status, name, test));
-        match has_passed {
-            true => run.is_finished &= self.has_summary,
+        if has_passed {
+            run.is_finished &= self.has_summary;
+        } else {
             // It did not build, or a panic kept the rest of its tests from running.
-            false => run.failed_otherwise |= !self.has_failures || !self.has_summary,
+            run.failed_otherwise |= !self.has_failures || !self.has_summary;
         }
         run.failed_otherwise |= !self.tests.is_whole();
     }

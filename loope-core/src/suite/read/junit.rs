@@ -1,31 +1,34 @@
 //! A JUnit XML report.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use quick_xml::events::{BytesStart, Event};
 
+use super::error::ReadError;
 use super::run::Run;
 use crate::suite::results::Status;
+use crate::text::decode_lossy;
 
-/// The longest tag or text, such as a test's output.
-const LONGEST_PART: u64 = 32 << 20;
+const LARGEST_REPORT: u64 = 256 << 20;
 const DEEPEST: usize = 64;
 
-pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) {
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    let text = decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(input);
-    let input = BufReader::new(text).take(LONGEST_PART);
-    let mut xml = quick_xml::Reader::from_reader(input);
+pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadError> {
+    let mut bytes = Vec::new();
+    input.take(LARGEST_REPORT + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > LARGEST_REPORT {
+        return Err(ReadError::TooLarge);
+    }
+    let text = decode_lossy(&bytes);
+    let mut xml = quick_xml::Reader::from_str(&text);
     xml.config_mut().expand_empty_elements = true;
-    let (mut buffer, mut depth) = (Vec::new(), 0_usize);
-    let (mut suite, mut case) = (String::new(), None::<(Status, String, String)>);
+    let mut depth = 0_usize;
+    let mut suite = String::new();
+    let mut case = None::<(Status, String, String)>;
     while depth < DEEPEST {
-        buffer.clear();
-        xml.get_mut().set_limit(LONGEST_PART);
-        match xml.read_event_into(&mut buffer) {
+        match xml.read_event() {
             Ok(Event::Start(tag)) => {
-                (depth, run.is_finished) = (depth + 1, false);
+                depth += 1;
+                run.is_finished = false;
                 match (&*tag.local_name().as_ref().to_ascii_lowercase(), &mut case) {
                     ("testsuite", _) => suite = attribute(&tag, "name").unwrap_or_default(),
                     ("testcase", _) => case = Some(case_of(&tag, &suite)),
@@ -43,11 +46,12 @@ pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) {
                     run.test(status, &group, &name);
                 }
             }
-            Ok(Event::Eof) => return,
+            Ok(Event::Eof) => return Ok(()),
             Ok(_) => {}
-            Err(_) => return run.is_finished = false,
+            Err(error) => return Err(ReadError::Malformed { problem: error.to_string() }),
         }
     }
+    Err(ReadError::Malformed { problem: format!("it has more than {DEEPEST} levels") })
 }
 
 fn case_of(tag: &BytesStart, suite: &str) -> (Status, String, String) {

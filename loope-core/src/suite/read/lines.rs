@@ -11,11 +11,12 @@
 
 use std::io::BufRead;
 
+use super::error::ReadError;
 use super::run::{Run, each_line};
 use crate::suite::results::Status;
 use crate::text::one_line;
 
-pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) {
+pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadError> {
     each_line(input, |line| {
         // JavaScript and Python can write half of a surrogate pair, which no Rust string holds.
         let parse = |line: &str| serde_json::from_str::<Vec<String>>(line);
@@ -26,11 +27,12 @@ pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) {
             ["failed", group, name] => run.test(Status::Failed, group, name),
             ["skipped", group, name] => run.test(Status::Skipped, group, name),
             ["end", how] => {
-                (run.is_finished, run.went_on) = (true, how != "as_is");
+                run.is_finished = true;
+                run.went_on = how != "as_is";
                 run.failed_otherwise |= how == "went_on_despite";
             }
             // The line was too long to read.
             _ => run.failed_otherwise |= line.starts_with("[\"failed\""),
         }
-    });
+    })
 }

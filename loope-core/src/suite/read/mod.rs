@@ -1,6 +1,8 @@
-//! Reads what probes, shims and other runners left, in bounded memory.
+//! Reads what test runners print and write, in bounded memory.
 
 mod cargo;
+mod error;
+mod format;
 mod go;
 mod junit;
 mod lines;
@@ -8,4 +10,6 @@ mod nextest;
 mod reader;
 mod run;
 
-pub use reader::Reader;
+pub use error::ReadError;
+pub use format::Format;
+pub use reader::{Reader, read, read_all};

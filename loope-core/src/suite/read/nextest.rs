@@ -2,19 +2,24 @@
 
 use std::io::BufRead;
 
+use super::error::ReadError;
 use super::run::{Run, each_line};
 use crate::suite::results::Status;
 
 /// A line's first word ends in this column. Tests' own output is indented, and so does not.
 const WIDTH: usize = 12;
 
-pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) {
+pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadError> {
     // A run that a test started shows whole, if output is not captured.
-    let (mut open, mut has_begun) = (0_usize, false);
+    let mut open = 0_usize;
+    let mut has_begun = false;
     each_line(input, |line| {
         let Some((word, rest)) = line.split_at_checked(WIDTH) else { return };
         match word.trim_start() {
-            "Starting" => (open, has_begun) = (open + 1, true),
+            "Starting" => {
+                open += 1;
+                has_begun = true;
+            }
             "Summary" => open = open.saturating_sub(1),
             word => {
                 // The failures are listed again after the summary, which follows their last try.
@@ -29,8 +34,9 @@ pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) {
                 }
             }
         }
-    });
+    })?;
     run.is_finished = open == 0;
+    Ok(())
 }
 
 /// From ` [   0.004s] (1/2) calc tests::one`. Older versions have no count.

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, Read};
 
+use super::error::ReadError;
 use crate::suite::results::Status;
 use crate::text::strip_colours;
 
@@ -18,23 +19,38 @@ pub(super) struct Run<'a> {
     pub went_on: bool,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    pub(super) fn new(runner: &str, add: &'a mut dyn FnMut(Status, &str, &str)) -> Self {
+        Self {
+            add,
+            runner: runner.into(),
+            has_failures: false,
+            is_finished: false,
+            failed_otherwise: false,
+            went_on: false,
+        }
+    }
+
     pub(super) fn test(&mut self, status: Status, group: &str, name: &str) {
         self.has_failures |= status == Status::Failed;
         (self.add)(status, group, name);
     }
 }
 
-/// Calls `line` with the start of each line, without colours. Trouble with `input` ends it.
-pub(super) fn each_line(input: &mut dyn BufRead, mut line: impl FnMut(&str)) {
+/// Calls `line` with the start of each line, without colours.
+pub(super) fn each_line(
+    input: &mut dyn BufRead,
+    mut line: impl FnMut(&str),
+) -> Result<(), ReadError> {
     let mut bytes = Vec::new();
-    while input.take(LONGEST_LINE).read_until(b'\n', &mut bytes).is_ok_and(|count| count > 0) {
-        if !bytes.ends_with(b"\n") && input.skip_until(b'\n').is_err() {
-            return;
+    while input.take(LONGEST_LINE).read_until(b'\n', &mut bytes)? > 0 {
+        if !bytes.ends_with(b"\n") {
+            input.skip_until(b'\n')?;
         }
         line(strip_colours(&String::from_utf8_lossy(&bytes)).trim_end());
         bytes.clear();
     }
+    Ok(())
 }
 
 /// Results that wait for their group's name or its summary.

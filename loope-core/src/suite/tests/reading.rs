@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
-use crate::suite::{Reader, Results, Status};
+use crate::suite::probes::Reader;
+use crate::suite::{self, Format, ReadError, Results, Status};
 
 const CARGO: &str = "     Running unittests src/lib.rs (target/debug/deps/calc-1f2e)
 
@@ -101,6 +102,34 @@ fn a_run_without_its_summary_is_unfinished() {
     for ((name, text), end) in SAMPLES.into_iter().zip(ends) {
         assert_eq!(read(name, text.split(end).next().unwrap()).endings.unfinished, 1, "{name}");
     }
+}
+
+#[test]
+fn output_that_no_shim_saw_reads_as_finished() {
+    let formats = [Format::CargoTest, Format::Nextest, Format::GoTest];
+    for (format, (name, text)) in formats.into_iter().zip(SAMPLES) {
+        let results = suite::read(format, text.as_bytes()).unwrap();
+        assert_eq!(shown(&results), shown(&read(name, text)), "{name}");
+        assert_eq!(results.endings.unfinished, 0, "{name}");
+    }
+    assert_eq!(suite::read_all(Format::Junit, [JUNIT.as_bytes(); 2]).unwrap().len(), 2 * 4);
+}
+
+#[test]
+fn input_that_cannot_be_read_is_an_error_for_a_caller_and_unfinished_for_a_check() {
+    struct Broken;
+    impl std::io::Read for Broken {
+        fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
+            Err(std::io::Error::other("gone"))
+        }
+    }
+    let broken = suite::read(Format::GoTest, std::io::BufReader::new(Broken));
+    assert!(matches!(broken, Err(ReadError::Io(_))));
+
+    let malformed = "<testsuite/></testcase>";
+    let error = suite::read(Format::Junit, malformed.as_bytes()).unwrap_err();
+    assert!(matches!(error, ReadError::Malformed { .. }));
+    assert_eq!(read("", malformed).endings.unfinished, 1);
 }
 
 #[test]

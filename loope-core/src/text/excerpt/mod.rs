@@ -3,12 +3,13 @@
 mod choose;
 mod classify;
 
+use loope_knowledge::ColourFilter;
+
 use self::choose::Chooser;
-use crate::text::AnsiFilter;
 
 /// Reads output of any size as it arrives, in memory proportional to the budget.
 pub struct Excerpter {
-    colours: AnsiFilter,
+    colours: ColourFilter,
     lines: Lines,
 }
 
@@ -22,7 +23,7 @@ impl Excerpter {
             after_return: false,
             chooser: Chooser::new(budget_bytes),
         };
-        Self { colours: AnsiFilter::default(), lines }
+        Self { colours: ColourFilter::default(), lines }
     }
 
     /// Takes the next chunk. Where the chunks are cut makes no difference.

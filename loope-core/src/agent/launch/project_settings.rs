@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use super::Dialect;
 use super::config::Config;
+use crate::agent::Dialect;
 
 const CLAUDE: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 pub(super) const OPENCODE: [&str; 4] =

@@ -34,8 +34,7 @@ impl Retention {
 
     /// Reads a value that a person may have edited. It never fails, since a typo should not stop
     /// a loop; where it has to guess, it also returns a warning.
-    #[doc(hidden)]
-    pub fn read(value: &Value) -> (Self, Option<String>) {
+    pub(crate) fn read(value: &Value) -> (Self, Option<String>) {
         if let Some(groups) = value.as_u64() {
             return (Self(groups), None);
         }
@@ -54,8 +53,7 @@ impl Retention {
         }
     }
 
-    /// The lowest index that stays, judging by `names`; `None` if nothing is to go.
-    #[doc(hidden)]
+    /// The number of the oldest tick among `names` whose files stay. `None` if all stay.
     pub fn floor(self, names: &[impl AsRef<str>]) -> Option<u64> {
         let highest = names.iter().filter_map(|name| tick_index(name.as_ref())).max()?;
         highest.checked_sub(self.0.checked_sub(1)?)

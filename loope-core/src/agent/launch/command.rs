@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::config::Config;
 use super::project_settings::{OPENCODE, ProjectSettings};
-use super::reference::check_model;
-use super::{Dialect, Failure, FailureKind};
+use crate::agent::reference::check_model;
+use crate::agent::{Dialect, Failure, FailureKind};
 
 /// One step that an agent is asked to do.
 #[derive(Clone, Copy, Debug)]
