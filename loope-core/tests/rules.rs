@@ -7,7 +7,7 @@ use loope_core::git::{Branch, CommitId, Refs};
 use loope_core::host::{Exit, Profile};
 use loope_core::loops::{self, Definition, LoopConfig};
 use loope_core::project::{Location, Outline, Refusal, Surroundings};
-use loope_core::run::Start;
+use loope_core::run::{Draft, Start};
 use loope_core::settings::{self, PRESETS, Settings};
 use loope_core::step::{check_result, in_process_reply};
 use loope_core::workspace::beside::{Outside, named_in};
@@ -124,7 +124,8 @@ fn a_run_and_a_loop_are_refused_alike() {
         ("x", "new", "new", false, false),
         (&huge, "", "", false, true),
     ] {
-        let run = Start { requirement: task.into(), folder: folder.into(), ..Start::default() };
+        let draft = Draft { requirement: task.into(), folder: folder.into(), ..Draft::default() };
+        let run = Start::run(draft, Default::default());
         let definition =
             Definition { goal: task.into(), folder: folder.into(), ..Definition::default() };
         let config = LoopConfig { definition, ..LoopConfig::default() };

@@ -6,10 +6,8 @@ use std::path::{Path, PathBuf};
 
 use loope_core::record::{Record, StopReason};
 use loope_core::run::{Event, FORMAT};
-use loope_core::settings::Settings;
 use loope_store::store::Store;
 use loope_store::{StoreError, journal};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 const CONVERGED: &str = "0001-correct-the-answer";
@@ -77,7 +75,7 @@ fn entries() -> Vec<Value> {
     lines.lines().map(|line| line.parse().unwrap()).collect()
 }
 
-/// A new event needs an arm in `Event::format`, and a fixture in the format that it starts.
+/// A new event needs a fixture in the format that it starts.
 #[test]
 fn the_journals_have_every_event() {
     let refusal = serde_json::from_value::<Event>(json!({"event": ""})).unwrap_err().to_string();
@@ -86,18 +84,6 @@ fn the_journals_have_every_event() {
     let later: Vec<Value> = stored(LANDED, journal::NAME).lines().flat_map(str::parse).collect();
     let stored = entries.iter().chain(&later).map(|entry| entry["event"].as_str().unwrap());
     assert_eq!(of_the_type, stored.collect());
-    assert!(entries.iter().all(|entry| Event::deserialize(entry).unwrap().format() == 1));
-}
-
-/// The release skips a setting that it does not know, so a new one needs a newer `format` in its key.
-#[test]
-fn format_1_has_just_the_settings_of_its_release() {
-    let (released, usual) = (&entries()[0]["settings"], json!(Settings::default()));
-    let names = |table: &Value| Vec::from_iter(table.as_object().unwrap().keys().cloned());
-    let mut of_format_1 = names(&usual);
-    of_format_1.retain(|name| Settings::format_of(name) == 1);
-    assert_eq!(of_format_1, names(released));
-    assert_eq!(names(&usual["workspace"]), names(&released["workspace"]));
 }
 
 #[test]

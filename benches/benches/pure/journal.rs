@@ -4,14 +4,15 @@ use loope_benches::{Result, Size, ensure, sample};
 use loope_core::Role;
 use loope_core::git::TreeId;
 use loope_core::record::StepStatus;
-use loope_core::run::{Entry, Event, FORMAT, Start};
+use loope_core::run::{Draft, Entry, Event, Start};
 use loope_core::step::{CheckResult, Outcome, Plan, Report};
 use loope_store::dir::Dir;
 use loope_store::journal::{self, Writer};
 
 pub(crate) fn replay(size: &Size) -> Result {
     let iterations: u32 = size.of(100).try_into()?;
-    let start = Start { format: FORMAT, requirement: "Fix it".into(), ..Start::default() };
+    let draft = Draft { requirement: "Fix it".into(), ..Draft::default() };
+    let start = Start::run(draft, Default::default());
     let mut events = vec![Event::Started(Box::new(start))];
     events.extend((1..=2 * iterations).flat_map(step));
 

@@ -61,10 +61,10 @@ fn source_that_the_checks_never_read_is_reviewed_but_not_tested() {
     let lab = Lab::new();
     lab.commit(&[("answer.txt", "42\n")]);
     lab.once("put export.py 'x = 1'", CHECK).exits(0).says("not tested").says("export.py");
-    assert_eq!((&lab.record()["checked"], &lab.record()["format"]), (&false.into(), &2.into()));
+    assert_eq!(lab.record()["checked"], false);
     has(&lab.prompts("codex")[0], &["Nothing has tested this change"]);
     lab.once("put README.md Words; put data.csv 1", CHECK).exits(0);
-    assert_eq!((lab.is_proven(), &lab.record()["format"]), (true, &1.into()));
+    assert!(lab.is_proven());
 
     lab.agent("claude", &["put export.py 'x = 1'; say Done."]);
     lab.run(&["--in-place"]).exits(0);

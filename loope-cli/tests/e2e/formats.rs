@@ -30,11 +30,11 @@ fn stored() -> Lab {
 }
 
 #[test]
-fn a_killed_run_goes_on_with_its_review_and_stays_in_format_1() {
+fn a_killed_run_goes_on_with_its_review_in_the_newest_format() {
     let lab = stored();
     let record = lab.loope(&["resume", "1", "--json"]).exits(0).json();
     assert_eq!((lab.prompts("claude").len(), lab.prompts("codex").len()), (0, 1));
-    assert_eq!(json!([record["format"], record["usage"]["cost_usd"]]), json!([1, 0.25]));
+    assert_eq!(json!([record["format"], record["usage"]["cost_usd"]]), json!([3, 0.25]));
     assert_eq!(lab.git(&["show", "loope/0001-killed-in-its-review:answer.txt"]), "42");
 }
 

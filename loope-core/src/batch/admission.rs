@@ -25,8 +25,8 @@ pub fn admit(flags: &Layer, settings: &Settings) -> Result<(), Refusal> {
 
 /// A task whose text was edited is new work, and a dry run has done none.
 pub fn is_run_of(task: &Start, run: &Record) -> bool {
-    (&run.task, &run.plan) == (&task.task, &task.plan)
-        && (task.plan.is_some() || run.requirement == task.requirement)
+    (run.task.as_deref(), run.plan.as_ref()) == (task.kind.task(), task.kind.plan())
+        && (task.kind.plan().is_some() || run.requirement == task.requirement)
         && run.dry_run == task.settings.dry_run
 }
 

@@ -158,12 +158,6 @@ impl Gate {
         }
     }
 
-    /// Whether it has a doubt that a failing check with the original `test_files` does not show.
-    pub(crate) fn has_doubts_by_name(&self) -> bool {
-        let is_shown = !self.test_files.is_empty() && self.original.iter().any(|it| !it.passed);
-        !self.vanished.is_empty() || self.changes_tests() && !is_shown
-    }
-
     /// The tests that those changes are about, as far as they have names.
     pub(crate) fn doubted_tests(&self) -> Names {
         [&self.changed, &self.dropped].into_iter().collect()

@@ -30,7 +30,7 @@ impl Doubts {
     pub(super) fn of(state: &State) -> Self {
         let all = [changed_tests(state), vanished(state), known_failures(state)];
         let mut all: Vec<_> = all.into_iter().flatten().collect();
-        let accepted = &state.start.accepted;
+        let accepted = state.start.kind.accepted();
         for doubt in all.iter_mut().filter(|doubt| doubt.tests.is_whole() && !accepted.is_empty()) {
             if doubt.subjects().all(|subject| accepted.contains(subject)) {
                 doubt.waived = doubt.waived.or(Some("was accepted before"));

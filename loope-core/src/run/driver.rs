@@ -2,6 +2,7 @@
 
 use super::event::{Entry, Event};
 use super::next::{Action, Next, next};
+use super::start::FORMAT;
 use super::state::State;
 use super::view::files_of;
 use super::{judge, prompt, result};
@@ -28,13 +29,10 @@ pub trait Journal {
 pub fn record<J: Journal>(
     state: &mut State,
     journal: &mut J,
-    mut event: Event,
+    event: Event,
 ) -> Result<Vec<Progress>, J::Error> {
-    let format = event.format();
-    if let Event::Started(start) = &mut event {
-        start.format = format;
-    } else if format > state.start.format {
-        state.fold(&journal.append(Event::Upgraded { format })?);
+    if state.start.format < FORMAT {
+        state.fold(&journal.append(Event::Upgraded { format: FORMAT })?);
     }
     let entry = journal.append(event)?;
     state.fold(&entry);
@@ -95,7 +93,7 @@ fn perform<H: Host, J: Journal<Error = H::Error>>(
         Action::Prepare => step::prepare(host, &state.tree).map(|done| done.map(Event::Prepared)),
         Action::Baseline => {
             host.tell(Progress::Notice("running the checks on the base".into()));
-            let base = state.start.given.as_ref().map_or(&state.tree, |_| &state.start.base.tree);
+            let base = state.start.kind.given().map_or(&state.tree, |_| &state.start.base.tree);
             proof::baseline(host, state.settings(), base, &Files::in_folder("baseline"))
                 .map(|done| done.map(Event::BaselineTaken))
         }
@@ -108,7 +106,7 @@ fn perform<H: Host, J: Journal<Error = H::Error>>(
 fn gate<H: Host>(host: &mut H, state: &State) -> Result<Option<Gate>, H::Error> {
     let logs = Files::in_folder(format!("gates/{}", state.iterations()));
     let gate = proof::gate(host, &subject(state, &state.results_on(&state.tree)), &logs)?;
-    let (mut gate, merge) = match (gate, &state.start.merge) {
+    let (mut gate, merge) = match (gate, state.start.kind.merge()) {
         (Some(gate), Some(merge)) => (gate, merge),
         (gate, _) => return Ok(gate),
     };
@@ -133,13 +131,9 @@ fn attempt<H: Host, J: Journal<Error = H::Error>>(
     journal: &mut J,
 ) -> Result<(), H::Error> {
     let orders: Vec<_> = steps.iter().filter_map(|&id| order(state, id)).collect();
-    let (mut entries, mut format) = (Vec::new(), state.start.format);
+    let mut entries = Vec::new();
     let outcome = proof::attempt(host, scope(state), &orders, &mut |step, report| {
         let event = Event::AttemptEnded { step, report: Box::new(report) };
-        if event.format() > format {
-            format = event.format();
-            entries.push(journal.append(Event::Upgraded { format })?);
-        }
         entries.push(journal.append(event)?);
         Ok(())
     });
@@ -177,7 +171,7 @@ fn order(state: &State, id: u32) -> Option<Order<'_>> {
         revised_from: prompt::revised_from(state, step),
         failing: prompt::failing_output(state, step),
         is_last_word: !state.has_turns_left(),
-        may_become_base: state.start.plan.is_some() || state.start.merge.is_some(),
+        may_become_base: state.start.kind.may_become_a_base(),
         prompt: Box::new(|material| prompt::for_step(state, step, material)),
     })
 }

@@ -1,15 +1,16 @@
 //! What a finished attempt means for its step.
 
 use super::event::Event;
+use super::kind::Kind;
 use super::state::State;
 use crate::Role;
 use crate::agent::answer::{Answer, FindingState, Raised, Ruling, Severity, Verdict};
-use crate::record::{Finding, Point, Request, RunKind, StepStatus};
+use crate::record::{Finding, Point, Request, StepStatus};
 use crate::step::{Judged, Owed, Step};
 
 pub(super) fn owed(state: &State, role: Role) -> Owed {
     match role {
-        Role::Designer if state.start.kind == RunKind::Split => Owed::Tasks,
+        Role::Designer if state.start.kind == Kind::Split => Owed::Tasks,
         Role::Designer => Owed::Contract,
         _ if role.judges() => Owed::Verdict,
         _ => Owed::Nothing,

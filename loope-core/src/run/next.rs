@@ -3,6 +3,7 @@
 use super::doubts::Doubts;
 use super::event::{Event, Halt};
 use super::judge;
+use super::kind::Kind;
 use super::state::State;
 use crate::Role;
 use crate::agent::AgentRef;
@@ -10,7 +11,7 @@ use crate::git::TreeId;
 use crate::host::Now;
 use crate::naming::step_folder;
 use crate::proof::Summary;
-use crate::record::{Cause, Point, Request, RunKind, StepStatus, Stop, StopReason};
+use crate::record::{Cause, Point, Request, StepStatus, Stop, StopReason};
 use crate::settings::KnownFailures;
 use crate::step::{self, Budget, CheckResult, Plan, Ready, Step};
 use crate::text::one_line;
@@ -155,11 +156,11 @@ impl Machine<'_> {
             return Some(self.plan_agents(Role::Designer, vec![settings.designer()], None));
         }
         if design_only {
-            let what = if state.start.kind == RunKind::Split { "plan" } else { "design contract" };
+            let what = if state.start.kind == Kind::Split { "plan" } else { "design contract" };
             return Some(self.halt(StopReason::Designed, &format!("the {what} is written")));
         }
         let design = Request::new(Point::Design, "Build this design? You may edit it first.");
-        let turn = || state.start.begins_with_a_turn().then(|| self.plan_turn());
+        let turn = || state.start.kind.begins_with_a_turn().then(|| self.plan_turn());
         self.approval("design", design).or_else(turn)
     }
 
@@ -181,7 +182,7 @@ impl Machine<'_> {
             return Some(self.plan_turn());
         }
         let has_nothing = state.turns().all(|turn| *turn.tree() == turn.plan.tree);
-        if has_nothing && state.start.kind == RunKind::Run {
+        if has_nothing && state.start.kind.builds() {
             let but = match latest.dropped().is_empty() && !state.turns().any(has_refused) {
                 true => "",
                 false => " but files that git ignores or cannot store",
@@ -273,7 +274,7 @@ impl Machine<'_> {
                 .steps
                 .iter()
                 .any(|step| step.plan.role.judges() && step.plan.tree == state.tree);
-            let has_a_turn = state.has_turns_left() && state.start.merge.is_none();
+            let has_a_turn = state.has_turns_left() && !state.start.kind.is_landing();
             holds(&state.tree) && !was_told && !is_in_review && has_a_turn
         };
         if state.settings().known_failures == KnownFailures::Ask && is_news(&has_old_failures) {
@@ -338,7 +339,7 @@ impl Machine<'_> {
         let doubts = Doubts::of(state);
         let is_open = |request: &Request| !state.granted.iter().any(|it| it.covers(request));
         if let Some(request) = doubts.request(state).filter(is_open) {
-            return match state.start.only_judges && doubts.is_any_open() {
+            return match state.start.kind.only_judges() && doubts.is_any_open() {
                 true => self.halt(StopReason::Blocked, &request.text),
                 false => Next::Decide(Event::Asked(request)),
             };
@@ -372,7 +373,7 @@ impl Machine<'_> {
         if self.state.has_turns_left() {
             return self.plan_turn();
         }
-        if self.state.start.only_judges {
+        if self.state.start.kind.only_judges() {
             return self.halt(StopReason::Blocked, why);
         }
         let cap = self.state.most_turns();

@@ -128,10 +128,10 @@ pub fn result_to_apply(state: &State) -> Result<&CommitId, Refusal> {
     let refuse = |why: &str, remedy: &str| Err(Refusal::new(format!("run {id} {why}"), remedy));
     match state.delivery.as_ref().and_then(|delivery| delivery.commit.as_ref()) {
         _ if !state.stopped => refuse("was cut off", &format!("`loope resume {id}` finishes it")),
-        _ if state.start.merge.is_some() => refuse("is a landing", "name the run that it lands"),
+        _ if state.start.kind.is_landing() => refuse("is a landing", "name the run that it lands"),
         Some(commit) => Ok(commit),
         None if state.settings().dry_run => refuse("is a dry run", ""),
-        None if state.start.only_judges => {
+        None if state.start.kind.only_judges() => {
             refuse("only reviewed, so it has no result of its own", "merge the work itself")
         }
         None => refuse("has no result of its own", ""),

@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::event::{Entry, Event, Start};
+use super::event::{Entry, Event};
 use super::next::{Action, Next, next};
 use super::prompt;
+use super::start::Start;
 use super::state::State;
 use crate::Role;
 use crate::agent::answer::Answer;

@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
-use super::event::Start;
-use super::origins::Earlier;
+use super::kind::{Earlier, Kind};
 use super::stages;
+use super::start::Start;
 use super::state::State;
 use crate::Role;
 use crate::git::TreeId;
-use crate::record::{Finding, FindingState, RunKind};
+use crate::record::{Finding, FindingState};
 use crate::settings::TestChanges;
 use crate::step::prompt::{
     ACCEPT_TEST_CHANGES, ERROR_LESSONS, FACTS, Material, Page, ROOM_FOR_THE_REST,
@@ -39,7 +39,7 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
     let role = step.plan.role;
     let mut page = Page::new(role, "an automated implement, check and review loop");
     let custom = state.start.prompts.get(&role).cloned().unwrap_or_default();
-    let splits = state.start.kind == RunKind::Split;
+    let splits = state.start.kind == Kind::Split;
     page.say(custom.replace.as_deref().filter(|_| !splits).unwrap_or(match role {
         Role::Designer if splits => include_str!("roles/splitter.md"),
         Role::Designer => include_str!("roles/designer.md"),
@@ -72,9 +72,9 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
 fn origins(page: &mut Page, start: &Start) {
     page.quote(
         "What the project's people said around this task. It holds, but only the task is to be done",
-        &start.context,
+        start.kind.context(),
     );
-    if start.plan.is_some() && start.kind == RunKind::Review {
+    if matches!(start.kind, Kind::PlanReview(_)) {
         page.section(
             "This is a whole plan",
             "Each of its tasks has been built and reviewed alone. What matters now is what fell \
@@ -82,14 +82,16 @@ fn origins(page: &mut Page, start: &Start) {
              and what the plan asks for that no task did.",
         );
     }
-    for Earlier { run, requirement, summary, notes } in &start.earlier {
+    for Earlier { run, requirement, summary, notes } in start.kind.earlier() {
         let mut text = format!("It was asked:\n{requirement}\n");
         text.extend(summary.iter().map(|summary| format!("\nIts implementer said:\n{summary}\n")));
         text.extend(notes.iter().map(|note| format!("\nLeft open: {note}\n")));
         page.quote(&format!("The earlier run {run}, whose work is in the folder"), &text);
     }
-    page.quote("What reviewers and CI said on the pull request", &start.feedback);
-    if let Some(merge) = &start.merge {
+    if let Some(feedback) = start.kind.feedback() {
+        page.quote("What reviewers and CI said on the pull request", &feedback.said);
+    }
+    if let Some(merge) = start.kind.merge() {
         page.section(
             "This is a landing",
             "The task was done and proven on an older commit, and has now been merged with what the \
@@ -265,7 +267,7 @@ fn answer_form(state: &State, step: &Step) -> String {
     let fault;
     let mut lines = Vec::new();
     match step.plan.role {
-        Role::Designer if state.start.kind == RunKind::Split => {
+        Role::Designer if state.start.kind == Kind::Split => {
             let last = step.attempts.iter().rev().find_map(Attempt::answer);
             let last = last.filter(|answer| answer.question.is_none());
             fault = last.and_then(|answer| plan_text("", &answer.tasks).err()).map(|fault| {
@@ -284,7 +286,7 @@ fn answer_form(state: &State, step: &Step) -> String {
             lines.push(
                 "Say briefly what you changed, and why if it is a test. End with a JSON object:\n",
             );
-            lines.extend(state.start.merge.is_none().then_some(SUMMARY));
+            lines.extend((!state.start.kind.is_landing()).then_some(SUMMARY));
             if state.open_defects().next().is_some() {
                 lines.push(
                     r#"- `disputes`: findings that are mistaken: `[{"id": "F1", "reason": "…"}]`."#,

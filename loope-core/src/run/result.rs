@@ -1,13 +1,14 @@
 //! What a run leaves behind: its result on a branch, and what is worth remembering.
 
 use super::event::Delivery;
+use super::kind::Kind;
 use super::prompt::failing_output;
 use super::state::State;
 use super::summary::commit_text;
 use crate::git::{Branch, TreeId};
 use crate::host::{Files, Host, Learning, Proposed};
 use crate::record::report::title;
-use crate::record::{FindingState, RunKind, StopReason};
+use crate::record::{FindingState, StopReason};
 use crate::step::{self, Step};
 use crate::text::head;
 
@@ -23,18 +24,18 @@ pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, 
     let mut delivery = Delivery { tree: tree.clone(), ..Delivery::default() };
     delivery.notes.extend(step::write_patch(host, &base.tree, tree, &Files::default())?);
     delivery.stat = host.stat(&base.tree, tree)?;
-    let parent = start.given.as_ref().unwrap_or(base);
-    let has_worked = state.iterations() > 0 || start.given.is_some() && *tree != parent.tree;
-    if start.merge.is_some() {
+    let parent = start.parent();
+    let has_worked = state.iterations() > 0 || start.kind.given().is_some() && *tree != parent.tree;
+    if start.kind.is_landing() {
         let commit = host.commit(tree, &base.commit, &commit_message(state, tree))?;
         host.pin("result", &commit)?;
         delivery.commit = Some(commit);
-    } else if start.plan.is_some() && start.kind == RunKind::Review && *tree == parent.tree {
+    } else if matches!(start.kind, Kind::PlanReview(_)) && *tree == parent.tree {
         // The plan's branch is its result.
         delivery.commit = Some(parent.commit.clone());
     } else if !start.settings.dry_run && !start.kind.only_designs() && has_worked {
-        let is_there =
-            *tree == parent.tree && (start.given.is_none() || start.kind == RunKind::Review);
+        let is_there = *tree == parent.tree
+            && (start.kind.given().is_none() || start.kind.reviewed().is_some());
         let commit = match is_there {
             true => parent.commit.clone(),
             false => host.commit(tree, &parent.commit, &commit_message(state, tree))?,
@@ -64,13 +65,15 @@ fn commit_message(state: &State, tree: &TreeId) -> String {
     let subject = title(&start.requirement);
     let whole = head(start.requirement.trim(), LONGEST_COMMIT_BODY);
     let made_up = match start.kind {
-        RunKind::Review => format!("Mend what a review found\n\nIn: {subject}"),
+        Kind::Review(_) | Kind::PlanReview(_) => {
+            format!("Mend what a review found\n\nIn: {subject}")
+        }
         _ if whole == subject => subject,
         _ => format!("{subject}\n\n{whole}"),
     };
     let text = state.summary(tree).or(commit_text(&made_up)).unwrap_or("Change it".into());
     let signed = start.signer.iter().map(|signer| format!("Signed-off-by: {signer}\n"));
-    let task = start.task.iter().zip(&start.plan);
+    let task = start.kind.task().into_iter().zip(start.kind.plan());
     let task = task.map(|(id, plan)| format!("{TASK}: {id} ({})\n", plan.mark));
     let more: String = task.chain(signed).collect();
     format!("{text}\n\n{RUN}: {}\n{OUTCOME}: {outcome}\n{more}", start.id)

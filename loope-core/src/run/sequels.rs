@@ -1,13 +1,14 @@
 //! Starting a run from another's result: a follow-up, or a landing.
 
+use super::confinement::{Confinement, Later};
 use super::doubts::Doubts;
-use super::event::Start;
-use super::origins::{Earlier, Merge};
+use super::draft::Draft;
+use super::kind::{Earlier, Feedback, FollowUp, Kind, Landing, Merge};
+use super::start::Start;
 use super::state::State;
 use crate::Usage;
 use crate::git::Base;
 use crate::project::Refusal;
-use crate::record::RunKind;
 use crate::settings::Settings;
 use crate::text::{head, one_line};
 
@@ -15,95 +16,150 @@ const MOST_EARLIER: usize = 4;
 const LONGEST_REQUIREMENT: usize = 6 * 1024;
 const MOST_NOTES: usize = 12;
 
-impl State {
-    /// Its settings, less those that held for it alone.
-    pub fn lasting_settings(&self) -> Settings {
-        Settings { base: None, branch: None, ..self.settings().clone() }
-    }
+/// Where the work is that a follow-up builds on.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Foundation {
+    /// In the earlier run's own result.
+    Result,
+    /// In this commit, which brought the result to a branch, with whatever was merged on the way.
+    Landed(Base),
+    /// In the checkout, as it is now, because the follow-up works in place.
+    Checkout(Base),
+}
 
+impl State {
     /// The tests and files about which it had doubts, which were waived if it converged.
     pub fn accepted(&self) -> Vec<String> {
         Doubts::of(self).subjects()
     }
 
-    /// Has `start` go on from this run's result.
-    pub fn hand_on(&self, start: &mut Start) -> Result<(), Refusal> {
-        let (record, id) = (self.record(), &self.start.id);
-        let refuse =
-            |why: &str, remedy: String| Err(Refusal::new(format!("run {id} {why}"), remedy));
-        if !self.stopped {
-            return refuse(
-                "has not ended",
-                format!("`loope tell {id} \"…\"` steers it, and `loope resume {id}` finishes it"),
-            );
-        }
-        let own = self.delivery.as_ref().and_then(|delivery| delivery.commit.as_ref());
-        let reviewed = self.start.given.as_ref().filter(|_| self.start.kind == RunKind::Review);
-        let commit =
-            own.or(reviewed.map(|given| &given.commit)).filter(|_| self.start.merge.is_none());
-        let (Some(commit), Some(halt)) = (commit, &self.halt) else {
-            return refuse(
-                "has no result to build on",
-                self.start
-                    .merge
-                    .iter()
-                    .map(|it| format!("name the run that it lands, {}", it.lands.run))
-                    .collect(),
-            );
-        };
-        let uncommitted = self.start.base.uncommitted || reviewed.is_some_and(|it| it.uncommitted);
-        let result = Base { commit: commit.clone(), tree: halt.tree.clone(), uncommitted };
-        match record.converged {
-            _ if start.settings.in_place => {}
-            true => start.base = result,
-            // Its work is not proven, so the new run answers for that too.
-            false => {
-                let parent = self.start.given.as_ref().unwrap_or(&self.start.base).commit.clone();
-                (start.base, start.given) =
-                    (self.start.base.clone(), Some(Base { commit: parent, ..result }));
-            }
-        }
-        let ending = (!record.converged).then(|| record.detail.clone());
-        let notes = ending.iter().chain(self.open_findings().map(|finding| &finding.text));
-        let earlier = self.start.earlier.iter().rev().take(MOST_EARLIER - 1).rev();
-        start.earlier = earlier.cloned().collect();
-        start.earlier.push(Earlier {
-            run: id.clone(),
-            requirement: head(&record.requirement, LONGEST_REQUIREMENT).into(),
-            summary: record.summary,
-            notes: notes.take(MOST_NOTES).map(|note| one_line(note, 400)).collect(),
-        });
-        start.folder.clone_from(&self.start.folder);
-        start.plan_base.clone_from(&self.start.plan_base);
-        start.pull_request.clone_from(&self.pull_request);
-        Ok(())
+    /// The settings of a follow-up, before its own flags. `asks_for_the_sandbox` says whether the
+    /// user's settings would confine a new run.
+    pub fn follow_up_settings(&self, asks_for_the_sandbox: bool) -> Settings {
+        let confinement = Confinement::of(Later::FollowUp, self.settings(), asks_for_the_sandbox);
+        self.lasting_settings(confinement)
     }
 
-    /// The start of a run that proves `merged`, on `tip`, as this one proved its own tree. Earlier
-    /// landings of it have `spent` some of its caps.
-    pub fn landing(&self, tip: &Base, merged: Base, merge: Merge, spent: Usage) -> Start {
-        let (mut settings, spent) = (self.lasting_settings(), spent + self.usage);
-        (settings.in_place, settings.design) = (false, false);
-        settings.approve.retain(|point| point == "result");
-        settings.max_cost =
-            settings.max_cost.map(|cap| (cap - spent.cost_usd.unwrap_or(0.0)).max(0.0));
+    /// The run's result, if a follow-up can start from it.
+    pub fn result_to_build_on(&self) -> Result<Base, Refusal> {
+        let id = &self.start.id;
+        let refusal = |why: &str, remedy: String| Refusal::new(format!("run {id} {why}"), remedy);
+        if !self.stopped {
+            return Err(refusal(
+                "has not ended",
+                format!("`loope tell {id} \"…\"` steers it, and `loope resume {id}` finishes it"),
+            ));
+        }
+        if let Some(merge) = self.start.kind.merge() {
+            let remedy = format!("name the run that it lands, {}", merge.lands.run);
+            return Err(refusal("has no result to build on", remedy));
+        }
+        // A review that mended nothing has no commit of its own, and stands for what it reviewed.
+        let reviewed = self.start.kind.reviewed();
+        let own = self.delivery.as_ref().and_then(|delivery| delivery.commit.as_ref());
+        let commit = own.or(reviewed.map(|work| &work.commit));
+        let Some((commit, halt)) = commit.zip(self.halt.as_ref()) else {
+            return Err(refusal("has no result to build on", String::new()));
+        };
+        let uncommitted = self.start.base.uncommitted || reviewed.is_some_and(|it| it.uncommitted);
+        Ok(Base { commit: commit.clone(), tree: halt.tree.clone(), uncommitted })
+    }
+
+    /// Its settings, less those that held for it alone.
+    fn lasting_settings(&self, confinement: Confinement) -> Settings {
+        let sandbox = confinement.is_confined();
+        Settings { base: None, branch: None, sandbox, ..self.settings().clone() }
+    }
+
+    /// The runs that a follow-up's prompts tell of: the last few that this one built on, and itself.
+    fn lineage(&self) -> Vec<Earlier> {
+        let record = self.record();
+        let ending = (!record.converged).then_some(&record.detail);
+        let notes = ending.into_iter().chain(self.open_findings().map(|finding| &finding.text));
+        let older = self.start.kind.earlier();
+        let mut lineage = older[older.len().saturating_sub(MOST_EARLIER - 1)..].to_vec();
+        lineage.push(Earlier {
+            run: self.start.id.clone(),
+            requirement: head(&record.requirement, LONGEST_REQUIREMENT).into(),
+            notes: notes.take(MOST_NOTES).map(|note| one_line(note, 400)).collect(),
+            summary: record.summary,
+        });
+        lineage
+    }
+
+    /// Whether its result has landed on the branch of its own plan, and so no further than that.
+    fn has_landed_in_its_plan(&self) -> bool {
+        let both = self.landed.as_ref().zip(self.start.kind.plan());
+        both.is_some_and(|(landed, plan)| landed.branch == plan.branch)
+    }
+}
+
+impl Start {
+    /// A run that goes on from `earlier`, in the same folder. With `feedback`, it addresses that.
+    pub fn follow_up(
+        draft: Draft,
+        earlier: &State,
+        foundation: Foundation,
+        feedback: Option<Feedback>,
+    ) -> Result<Self, Refusal> {
+        let result = earlier.result_to_build_on()?;
+        let pull_request = earlier.pull_request.clone();
+        let unaddressed = |pull_request| Feedback { pull_request, said: String::new() };
+        let mut follow_up = FollowUp {
+            earlier: earlier.lineage(),
+            unproven: None,
+            plan_base: earlier.start.kind.plan_base().cloned(),
+            feedback: feedback.or(pull_request.map(unaddressed)),
+        };
+        let base = match foundation {
+            Foundation::Checkout(checkout) => checkout,
+            Foundation::Landed(landed) => {
+                // The plan's commits have landed along with it, so they need not come again.
+                if !earlier.has_landed_in_its_plan() {
+                    follow_up.plan_base = None;
+                }
+                landed
+            }
+            Foundation::Result if earlier.record().converged => result,
+            // The earlier work is not proven, so it counts as part of the new run's change.
+            Foundation::Result => {
+                let commit = earlier.start.parent().commit.clone();
+                follow_up.unproven = Some(Base { commit, ..result });
+                earlier.start.base.clone()
+            }
+        };
+        let draft = Draft { folder: earlier.start.folder.clone(), ..draft };
+        Ok(Self::new(draft, base, Kind::FollowUp(follow_up)))
+    }
+
+    /// A run that proves `merged`, on the branch's `tip`, as `run` proved its own tree. Earlier
+    /// landings of that run have `spent` some of its caps.
+    pub fn landing(
+        run: &State,
+        tip: &Base,
+        merged: Base,
+        merge: Merge,
+        spent: Usage,
+        confinement: Confinement,
+    ) -> Self {
+        let spent = spent + run.usage;
+        let cost = spent.cost_usd.unwrap_or(0.0);
+        let time = run.elapsed(run.updated_at_ms);
+        let mut settings = run.lasting_settings(confinement);
+        settings.max_cost = settings.max_cost.map(|cap| (cap - cost).max(0.0));
         settings.max_tokens =
             settings.max_tokens.map(|cap| cap.saturating_sub(spent.total_tokens()));
-        settings.max_time =
-            settings.max_time.map(|cap| cap.saturating_sub(self.elapsed(self.updated_at_ms)));
-        let Start { requirement, folder, prompts, context, .. } = self.start.clone();
-        Start {
-            kind: RunKind::Landing,
-            base: tip.clone(),
-            given: Some(merged),
-            merge: Some(merge),
-            accepted: self.accepted(),
-            requirement,
+        settings.max_time = settings.max_time.map(|cap| cap.saturating_sub(time));
+        let draft = Draft {
+            requirement: run.start.requirement.clone(),
             settings,
-            folder,
-            prompts,
-            context,
-            ..Start::default()
-        }
+            folder: run.start.folder.clone(),
+            prompts: run.start.prompts.clone(),
+            // The commit that lands takes its message, and so its signature, from the run's.
+            signer: None,
+        };
+        let context = run.start.kind.context().to_owned();
+        let landing = Landing { merged, merge, context, accepted: run.accepted() };
+        Self::new(draft, tip.clone(), Kind::Landing(landing))
     }
 }

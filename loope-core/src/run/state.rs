@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::event::{Delivery, Entry, Event, Halt, Start};
+use super::event::{Delivery, Entry, Event, Halt};
+use super::kind::Kind;
+use super::start::Start;
 use crate::agent::answer::{FindingState, Ruling, Severity};
 use crate::git::TreeId;
 use crate::proof::Gate;
-use crate::record::{Finding, Landed, Point, PullRequest, Request, RunKind, StepStatus};
+use crate::record::{Finding, Landed, Point, PullRequest, Request, StepStatus};
 use crate::settings::Settings;
 use crate::step::{Attempt, CheckResult, Plan, Report, Step};
 use crate::suite::Names;
@@ -101,8 +103,8 @@ impl State {
         self.updated_at_ms = at_ms;
         match &entry.event {
             Event::Started(start) => {
-                self.tree = start.given.as_ref().unwrap_or(&start.base).tree.clone();
-                self.pull_request = start.pull_request.clone();
+                self.tree = start.parent().tree.clone();
+                self.pull_request = start.kind.feedback().map(|it| it.pull_request.clone());
                 (self.start, self.started_at_ms) = ((**start).clone(), at_ms);
             }
             Event::Resumed { settings, reopen, is_reloaded, .. } => {
@@ -149,7 +151,7 @@ impl State {
                 }
                 rulings.iter().for_each(|ruling| self.rule(ruling));
                 self.findings.extend(raised.iter().cloned());
-                if self.start.kind == RunKind::Split {
+                if self.start.kind == Kind::Split {
                     let tasks = self.design().and_then(Step::answer).map(|answer| &answer.tasks);
                     self.edited_contract =
                         tasks.and_then(|it| plan_text(&self.start.requirement, it).ok());
@@ -208,7 +210,8 @@ impl State {
     /// The words change what is asked, so the last stage reviews the work afresh.
     fn hear(&mut self, message: &str) {
         self.guidance.push(message.into());
-        let is_owed_a_turn = !self.has_news && (self.iterations() > 0 || self.start.only_judges);
+        let is_owed_a_turn =
+            !self.has_news && (self.iterations() > 0 || self.start.kind.only_judges());
         self.extra_turns = self.extra_turns.saturating_add(is_owed_a_turn.into());
         (self.told, self.has_news, self.reviews_after) = (self.told + 1, true, self.last_id());
         self.stages_passed =
@@ -379,11 +382,11 @@ impl State {
 
     /// Whether this is a landing that has needed no agent.
     pub(super) fn is_a_plain_merge(&self) -> bool {
-        self.start.merge.is_some() && self.iterations() == 0
+        self.start.kind.is_landing() && self.iterations() == 0
     }
 
     pub(crate) fn most_turns(&self) -> u32 {
-        let usual = if self.start.only_judges { 0 } else { self.settings().max_iters };
+        let usual = if self.start.kind.only_judges() { 0 } else { self.settings().max_iters };
         usual.saturating_add(self.extra_turns)
     }
 

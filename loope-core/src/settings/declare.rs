@@ -30,8 +30,6 @@ pub struct Key {
     pub(crate) is_for_loops: bool,
     /// What it means for a loop, if that is something else.
     pub(crate) loop_help: Option<&'static str>,
-    /// The oldest stored format whose readers obey it.
-    pub(crate) format: u32,
 }
 
 impl Key {
@@ -52,7 +50,6 @@ impl Key {
             is_table: false,
             is_for_loops: false,
             loop_help: None,
-            format: 1,
         }
     }
 

@@ -14,7 +14,7 @@ use crate::agent::AgentRef;
 use crate::ledger::Price;
 
 const AGENT: Key = Key::one("AGENT", AGENTS);
-const SANDBOX_PATHS: Key = Key { format: 2, ..Key::many("PATH", WORKSPACE).limit() };
+const SANDBOX_PATHS: Key = Key::many("PATH", WORKSPACE).limit();
 const TIME_LIMIT: Key = Key::one("TIME", LIMITS).limit().loops();
 
 declare! {
@@ -42,21 +42,21 @@ declare! {
         test_files: Vec<String> = Vec::new(), list(string), Key::many("GLOB", CHECKS).loops();
         /// JUnit XML files that the checks write, for runners that Loope does not know
         test_reports: Vec<String> = Vec::new(), list(string),
-            Key { format: 2, ..Key::many("GLOB", CHECKS).loops() };
+            Key::many("GLOB", CHECKS).loops();
         /// Do not run the checks on the base first
         no_baseline: bool = false, plain(boolean), Key::switch(CHECKS).limit();
         /// How many of the project's checks may run at once, in all runs and loops (default: 1)
-        check_jobs: u32 = 1, plain(|v| whole(v, 1)), Key { format: 2, ..Key::one("N", CHECKS).limit().loops() };
+        check_jobs: u32 = 1, plain(|v| whole(v, 1)), Key::one("N", CHECKS).limit().loops();
         /// If the only failing tests fail on the base too: ask or allow (default: ask)
         known_failures: KnownFailures = KnownFailures::Ask, plain(policies::known_failures),
-            Key { format: 2, ..Key::one("POLICY", CHECKS).limit().loops_as(
+            Key::one("POLICY", CHECKS).limit().loops_as(
                 "With allow, keep a tick that leaves old failures and fixes none (default: ask)"
-            ) };
+            );
         /// If the original tests no longer pass: ask, review or allow (default: ask)
         test_changes: TestChanges = TestChanges::Ask, plain(policies::test_changes),
-            Key { format: 2, ..Key::one("POLICY", CHECKS).limit().loops_as(
+            Key::one("POLICY", CHECKS).limit().loops_as(
                 "Keep a tick that changes tests: never (ask), if the verifier accepts (review), or always (allow)"
-            ) };
+            );
         /// Converge without approval even if the original tests no longer pass
         allow_test_changes: bool = false, plain(boolean),
             Key::switch(CHECKS).limit().loops_as("Keep a tick even if it changes or removes tests");
@@ -112,9 +112,9 @@ declare! {
         /// The branch for the result (default: loope/RUN)
         branch: Option<String> = None, some(string), Key::one("NAME", WORKSPACE);
         /// Add your Signed-off-by to the result's commit
-        signoff: bool = false, plain(boolean), Key { format: 2, ..Key::switch(WORKSPACE) };
+        signoff: bool = false, plain(boolean), Key::switch(WORKSPACE);
         /// Let agents, checks and setup write little but their workspace, and read none of your keys
-        sandbox: bool = false, plain(boolean), Key { format: 2, ..Key::switch(WORKSPACE).loops() };
+        sandbox: bool = false, plain(boolean), Key::switch(WORKSPACE).loops();
         /// Let confined steps write here too
         sandbox_write: Vec<String> = Vec::new(), list(whole_path), SANDBOX_PATHS;
         /// Let confined steps read this, although it is hidden from them

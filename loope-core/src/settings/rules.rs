@@ -45,18 +45,6 @@ impl Settings {
         self.knowledge_budget.map(|tokens| if tokens == 0 { automatic } else { tokens as usize })
     }
 
-    /// The oldest stored format whose readers obey all of these settings.
-    pub fn format(&self) -> u32 {
-        let [own, usual] = [self, &Self::default()].map(|settings| serde_json::json!(settings));
-        let used = Self::KEYS.iter().filter(|key| own[key.name] != usual[key.name]);
-        used.map(|key| Self::format_of(key.name)).max().unwrap_or(1)
-    }
-
-    /// The same for one setting, by its name.
-    pub fn format_of(name: &str) -> u32 {
-        Self::KEYS.iter().find(|key| key.name == name).map_or(u32::MAX, |key| key.format)
-    }
-
     /// Replaces each secret in a command with a marker, so that the settings can be stored. Loope
     /// puts the secret back when it runs the command.
     pub fn mask(&mut self, secrets: &Secrets) {

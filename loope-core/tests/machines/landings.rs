@@ -199,11 +199,13 @@ impl Target for Branch {
             conflicts: merged.conflicts,
             ..Merge::default()
         };
-        let start = Sim::new(|_| ()).state.landing(
+        let start = run::Start::landing(
+            &Sim::new(|_| ()).state,
             tip,
             Base { tree: merged.tree.clone(), ..tip.clone() },
             merge,
             Usage::default(),
+            run::Confinement::Unconfined,
         );
         self.proofs.push((
             link.commit.id.clone(),

@@ -93,17 +93,17 @@ fn what_is_left_of_the_nearer_cost_cap_is_shared_by_calls_side_by_side() {
 }
 
 #[test]
-fn an_entry_that_needs_a_newer_format_is_announced_first() {
+fn a_run_of_an_older_format_is_upgraded_before_anything_is_added() {
     let mut sim = Sim::new(|s| s.max_iters = 1).agent("claude", [edit("red")]);
     sim.drive();
     let (worked, cut) = (sim.state.active_ms, sim.journal.lines.len());
-    sim.state.start.format = 0;
+    sim.state.start.format = 2;
     sim.world.clock.set(999_000);
     let resumed = run::resumption(&sim.state, sim.state.settings().clone()).unwrap();
     run::record(&mut sim.state, &mut sim.journal, resumed.clone()).unwrap();
     let added = read(&sim.journal.lines[cut..]).into_iter().map(|entry| entry.event);
-    assert_eq!(Vec::from_iter(added), [Event::Upgraded { format: 1 }, resumed]);
-    assert_eq!((sim.record().format, sim.state.active_ms), (1, worked));
+    assert_eq!(Vec::from_iter(added), [Event::Upgraded { format: run::FORMAT }, resumed]);
+    assert_eq!((sim.record().format, sim.state.active_ms), (run::FORMAT, worked));
 }
 
 /// A run with a design, a failing check, a retry, two reviewers, a changed test and a verifier.
@@ -198,7 +198,6 @@ fn source_counts_as_tested_only_if_a_check_reads_it() {
     for (word, is_read) in [("read", true), ("unread", false)] {
         let mut sim = Sim::new(|_| ()).agent("claude", [edit(word)]);
         assert_eq!((sim.drive(), sim.record().checked), (Converged, is_read));
-        assert_eq!(sim.record().format, if is_read { 1 } else { 2 });
     }
 }
 

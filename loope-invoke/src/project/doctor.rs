@@ -106,7 +106,7 @@ impl Project {
 
         let outline = self.settings(&Layer::default()).and_then(|settings| {
             let (start, _) = self.draft(RunKind::Run, "doctor", settings, &controls)?;
-            self.preflight(&start, &controls).and(self.pool()).map(|_| start)
+            self.preflight(&start.outline(RunKind::Run), &controls).map(|()| start)
         });
         match outline {
             Ok(start) => {
@@ -121,7 +121,9 @@ impl Project {
                 say("settings", Some(true), &roles);
                 let (ok, checks) = self.look_at_the_checks(settings);
                 say("checks", ok, &checks);
-                for name in BTreeSet::from_iter(start.outline().agents.iter().map(AgentRef::name)) {
+                for name in BTreeSet::from_iter(
+                    start.outline(RunKind::Run).agents.iter().map(AgentRef::name),
+                ) {
                     if let Ok(Callee::Program(program)) = agents.find(name)
                         && let Some(unready) = program.lacks_a_login(&self.repo.env)
                     {

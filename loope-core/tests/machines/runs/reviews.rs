@@ -2,7 +2,7 @@
 
 use loope_core::Role;
 use loope_core::agent::AgentRef;
-use loope_core::record::{ProofKind, RunKind, StopReason::*};
+use loope_core::record::{ProofKind, StopReason::*};
 use loope_core::settings::Stage;
 
 use super::sim::*;
@@ -36,7 +36,8 @@ fn without_checks_it_is_reviewed_not_tested() {
 #[test]
 fn a_design_alone_runs_no_check_and_must_say_something() {
     let design = |replies: Vec<Reply>| {
-        let mut sim = Sim::starting(|start| start.kind = RunKind::Design).agent("claude", replies);
+        let mut sim = Sim::starting(|start| start.kind = loope_core::run::Kind::Design)
+            .agent("claude", replies);
         (sim.drive(), sim.world.calls.len(), sim.world.done.contains(&"baseline"))
     };
     assert_eq!(design(vec![say("A contract.")]), (Designed, 1, false));

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use loope_core::Role;
 use loope_core::agent::{AgentRef, FailureKind};
 use loope_core::record::{Record, StopReason};
-use loope_core::run::{self, Entry, Event, Journal, Start, State};
+use loope_core::run::{self, Draft, Entry, Event, Journal, Start, State};
 use loope_core::settings::Settings;
 use loope_core::step::{Attempt, Step};
 
@@ -80,6 +80,13 @@ pub(crate) struct Sim {
     scripts: BTreeMap<String, Vec<Reply>>,
 }
 
+/// A requirement with one check.
+pub(crate) fn draft() -> Draft {
+    let mut draft = Draft { requirement: "Make it 42".into(), ..Draft::default() };
+    draft.settings.checks = vec!["make test".into()];
+    draft
+}
+
 pub(crate) fn agents(names: &[&str]) -> Vec<AgentRef> {
     names.iter().map(|name| AgentRef::new(name)).collect()
 }
@@ -91,9 +98,7 @@ impl Sim {
     }
 
     pub(crate) fn starting(set: impl FnOnce(&mut Start)) -> Self {
-        let mut start =
-            Start { requirement: "Make it 42".into(), base: base(BASE), ..Start::default() };
-        start.settings.checks = vec!["make test".into()];
+        let mut start = Start::run(draft(), base(BASE));
         set(&mut start);
         start.settings.validate().unwrap();
         let mut sim = Self::from_lines(&[]).agent("claude", [edit("a")]).agent("codex", [pass()]);

@@ -1,9 +1,8 @@
 //! Messages, reloaded checks, summaries, and runs that start from other work.
 
 use loope_core::Role::{Implementer, Reviewer};
-use loope_core::record::RunKind;
 use loope_core::record::StopReason::*;
-use loope_core::run::{Start, may_be_told, resumption, resumption_with};
+use loope_core::run::{Foundation, Review, Start, may_be_told, resumption, resumption_with};
 
 use super::sim::*;
 
@@ -86,7 +85,8 @@ fn a_review_calls_no_implementer_until_it_is_asked_to() {
         ("cheat", pass(), Blocked, "cr"),
     ] {
         let set = |it: &mut Start| {
-            (it.kind, it.given, it.only_judges) = (RunKind::Review, Some(base(work)), true)
+            let review = Review { work: base(work), branch: None, mends: false };
+            *it = Start::review(draft(), base(BASE), review);
         };
         let mut sim = Sim::starting(set).agent("claude", [edit("b")]).agent("codex", [verdict]);
         assert_eq!((sim.drive(), &*sim.steps()), (ending, steps), "{work}");
@@ -101,8 +101,8 @@ fn a_follow_up_answers_for_the_work_that_its_run_did_not_prove() {
     for (tree, base) in [("a", "a"), ("red", BASE)] {
         let mut first = Sim::new(|s| s.max_iters = 1).agent("claude", [edit(tree)]);
         first.drive();
-        let mut next =
-            Sim::starting(|start| first.state.hand_on(start).unwrap()).agent("claude", [edit("b")]);
+        let follow_up = Start::follow_up(draft(), &first.state, Foundation::Result, None).unwrap();
+        let mut next = Sim::starting(|start| *start = follow_up).agent("claude", [edit("b")]);
         assert_eq!((&*next.state.tree, &*next.state.start.base.tree), (tree, base));
         assert_eq!(next.drive(), Converged);
         assert!(next.prompt(Implementer, 0).contains("It was asked:"));

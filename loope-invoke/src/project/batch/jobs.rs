@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use loope_core::Usage;
 use loope_core::batch::{self, Course, Plan, TaskRecord};
+use loope_core::git::Base;
 use loope_core::record::{Landed, Record, RunKind};
-use loope_core::run::Start;
+use loope_core::run::{BatchTask, Draft, Start};
 use loope_core::settings::{Layer, SettingsError};
 use loope_core::tasks::{self, Task, TaskFile};
 use loope_store::dir::Dir;
@@ -29,7 +30,7 @@ pub(super) struct Job {
 
 impl Job {
     pub(super) fn mark(&self) -> Option<&str> {
-        self.start.plan.as_ref().map(|plan| &*plan.mark)
+        self.start.kind.plan().map(|plan| &*plan.mark)
     }
 
     /// Before the batch has dealt with it.
@@ -70,10 +71,13 @@ impl Batch {
     ) -> Result<Vec<Job>> {
         let (mut jobs, mut branches) = (Vec::new(), HashMap::new());
         for task in &file.tasks {
-            let mut job = self.job(task.clone(), RunKind::Run, controls).map_err(|error| {
+            let place = plan.map(|plan| plan.place_of(task)).transpose()?;
+            let own = BatchTask { id: task.id.clone(), context: String::new(), plan: place };
+            let start = |draft| Start::task(draft, Base::default(), own.clone());
+            let job = self.job(task.clone(), RunKind::Run, start, controls).map_err(|error| {
                 // A fault that a plain task would have too is not this line's.
                 let plain = Task { requirement: "task".into(), ..Task::default() };
-                match self.job(plain, RunKind::Run, controls) {
+                match self.job(plain, RunKind::Run, start, controls) {
                     Err(common) if common.to_string() == error.to_string() => error,
                     _ => at_place(task, error),
                 }
@@ -84,7 +88,6 @@ impl Batch {
                 let problem = format!("the task `{other}` has the branch {branch} too");
                 return Err(SettingsError::new(&task.place, problem).into());
             }
-            job.start.plan = plan.map(|plan| plan.place_of(task)).transpose()?;
             jobs.push(job);
         }
         self.shard.map(|shard| shard.keep_own(&mut file.tasks)).transpose()?;
@@ -93,14 +96,21 @@ impl Batch {
         Ok(jobs)
     }
 
-    pub(super) fn job(&self, task: Task, kind: RunKind, controls: &Controls) -> Result<Job> {
+    pub(super) fn job(
+        &self,
+        task: Task,
+        kind: RunKind,
+        start: impl FnOnce(Draft) -> Start,
+        controls: &Controls,
+    ) -> Result<Job> {
         let settings = self.project.config.settings(&[&self.flags, &task.settings])?;
         batch::admit(&self.flags, &settings)?;
-        let (mut start, notes) = self.project.draft(kind, &task.requirement, settings, controls)?;
+        let (mut draft, notes) = self.project.draft(kind, &task.requirement, settings, controls)?;
         // Its branch may exist because the task has run before.
-        let branch = start.settings.branch.take();
-        self.project.preflight(&start, controls)?;
-        (start.settings.branch, start.task) = (branch, Some(task.id.clone()));
+        let branch = draft.settings.branch.take();
+        self.project.preflight(&draft.outline(kind), controls)?;
+        draft.settings.branch = branch;
+        let start = start(draft);
         let [user, project, variables] = self.project.config.layers()?;
         let limits =
             Layer::limits_among(&[&user, &project, &variables, &self.flags, &task.settings]);
@@ -142,7 +152,9 @@ impl Batch {
             if job.course != Course::Start || job.start.settings.branch.is_none() {
                 continue;
             }
-            let Err(error) = self.project.preflight(&job.start, controls) else { continue };
+            let Err(error) = self.project.preflight(&job.start.outline(), controls) else {
+                continue;
+            };
             if job.latest.is_none() {
                 return Err(at_place(&job.task, error));
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use loope_core::batch::{Course, History, INTERRUPTED, Plan, TaskRecord, review_of};
 use loope_core::git::Base;
 use loope_core::record::{Landed, RunKind};
-use loope_core::run::TASK;
+use loope_core::run::{PlanReview, Start, TASK};
 use loope_core::settings::Settings;
 use loope_core::tasks::{NOTHING_OPEN, TaskFile};
 use loope_core::text::paths::listed;
@@ -190,23 +190,25 @@ impl Batch {
             file,
             &Vec::from_iter(ticked.iter().map(|(task, _)| *task).chain(&file.tasks)),
         );
-        let mut job = self.job(task, RunKind::Review, controls)?;
-        let start = &mut job.start;
-        start.settings.design = false;
-        start.settings.approve.retain(|point| point != "design");
-        start.base = self.project.repo.git().base(base)?.unwrap_or(tip.clone());
-        (start.plan, start.plan_base) = (Some(plan.place_of_review(&history)), Some(base.clone()));
-        start.given = Some(tip);
+        let mut accepted = Vec::new();
         // What a person or a reviewer accepted of a task is not asked about again.
         self.project.repo.store.each_run(|run| {
             let is_a_task = run.plan.as_ref().is_some_and(|it| marks.contains(&*it.mark));
             let lands_here = run.lands.as_ref().is_some_and(|it| it.branch == plan.branch);
             if run.converged && (is_a_task || lands_here) {
-                start
-                    .accepted
-                    .extend(self.project.state(&run.id).iter().flat_map(|it| it.accepted()));
+                accepted.extend(self.project.state(&run.id).iter().flat_map(|it| it.accepted()));
             }
         })?;
+        let from = self.project.repo.git().base(base)?.unwrap_or(tip.clone());
+        let review = PlanReview {
+            task: task.id.clone(),
+            plan: plan.place_of_review(&history),
+            tip,
+            plan_base: base.clone(),
+            accepted,
+        };
+        let start = |draft| Start::plan_review(draft, from, review);
+        let mut job = self.job(task, RunKind::Review, start, controls)?;
         let own = std::slice::from_mut(&mut job);
         self.find_earlier_runs(own)?;
         self.find_landed(plan, own)?;

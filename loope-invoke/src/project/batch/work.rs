@@ -8,7 +8,7 @@ use loope_core::Progress;
 use loope_core::batch::{
     BatchRecord, Course, Next, Plan, Schedule, Shared, TaskRecord, briefing, files_for, jobs_within,
 };
-use loope_core::run::Start;
+use loope_core::run::{Kind, Start};
 use loope_core::tasks::{TaskFile, positions};
 use rustix::process::{Resource, getrlimit};
 
@@ -163,9 +163,12 @@ impl Work<'_> {
     }
 
     fn start(self, job: &Job, told: &str) -> Result<Start> {
-        let mut start = Start { context: self.batch.project.mask(told), ..job.start.clone() };
-        if let Some(plan) = self.plan.filter(|_| start.given.is_none()) {
-            start.base = self.batch.present_tip(plan)?;
+        let mut start = job.start.clone();
+        if let Kind::Task(task) = &mut start.kind {
+            task.context = self.batch.project.mask(told);
+            if let Some(plan) = self.plan {
+                start.base = self.batch.present_tip(plan)?;
+            }
         }
         Ok(start)
     }

@@ -105,14 +105,9 @@ impl Project {
         if said.is_empty() {
             return Ok(None);
         }
-        let (mut start, notes) = self.draft_follow_up(
-            &state,
-            REQUIREMENT,
-            &Layer::default().with("in_place", false),
-            controls,
-        )?;
-        (start.feedback, start.pull_request) = (said, Some(request));
-        self.begin(start, notes, controls).map(Some)
+        let flags = Layer::default().with("in_place", false);
+        let feedback = loope_core::run::Feedback { pull_request: request, said };
+        self.follow_up_on(&state, REQUIREMENT, &flags, Some(feedback), controls).map(Some)
     }
 }
 

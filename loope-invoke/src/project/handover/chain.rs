@@ -17,7 +17,7 @@ impl Project {
         let (git, result) = (self.repo.git(), self.result_of(state)?);
         let top = git.read_commit(&result)?.filter(|top| top.id != state.start.base.commit);
         let Some(top) = top else { return Ok(Vec::new()) };
-        let mut chain = chain(top, state.start.plan_base.as_ref(), |below| match onto {
+        let mut chain = chain(top, state.start.kind.plan_base(), |below| match onto {
             Some(onto) if git.is_ancestor(below, onto)? => Ok(None),
             _ => git.read_commit(below),
         })?;
@@ -30,7 +30,7 @@ impl Project {
     /// The commit to hand over. What the review of a plan mended, that plan's branch has.
     pub(in crate::project) fn result_of(&self, state: &State) -> Result<CommitId> {
         let (git, own) = (self.repo.git(), result_to_apply(state).map_err(Error::not_now)?);
-        let plan = state.start.plan.as_ref().filter(|_| state.start.plan_base.is_some());
+        let plan = state.start.kind.plan().filter(|_| state.start.kind.plan_base().is_some());
         if let Some(plan) = plan
             && let Some(tip) = git.tip(&plan.branch)?
             && let Some(link) = git.read_commit(own)?.and_then(Link::of)

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{self, Commit, Ending, Link, Merged, Target};
 use loope_core::record::{Landed, Lands, Record, RunKind};
-use loope_core::run::{Event, Merge, State, reloaded};
+use loope_core::run::{Confinement, Event, Later, Merge, Start, State, reloaded};
 use loope_core::settings::Layer;
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
@@ -43,7 +43,7 @@ impl Project {
     /// The branch that [`land`](Self::land) would put a run on, if it is given none.
     pub fn destination(&self, id: &str) -> Result<Option<String>> {
         let start = self.state(id)?.start;
-        match start.merge.as_ref().map(|merge| &*merge.lands.branch).or(start.destination()) {
+        match start.kind.destination() {
             Some(branch) => Ok(Some(branch.into())),
             None => self.repo.git().current_branch(),
         }
@@ -56,7 +56,7 @@ impl Project {
         self.repo.refuse_inside_a_step()?;
         self.repo.needs_git("`land`")?;
         let state = self.state(id)?;
-        if let Some(Merge { lands, .. }) = &state.start.merge {
+        if let Some(Merge { lands, .. }) = state.start.kind.merge() {
             return self.land(&lands.run, into.or(Some(&lands.branch)), controls);
         }
         let (project, record) = (&self.heeding(controls), state.record());
@@ -72,7 +72,7 @@ impl Project {
             ));
         }
         let detached = || Error::usage("no branch is checked out", "name one with --into");
-        let into = into.or(state.start.destination());
+        let into = into.or(state.start.kind.destination());
         let branch = match into {
             Some(branch) => branch.into(),
             None => project.repo.git().current_branch()?.ok_or_else(detached)?,
@@ -83,7 +83,8 @@ impl Project {
         let tip = target.tip()?.commit;
         project.repo.git().identity()?;
         let chain = project.chain_of(&state, Some(&tip))?;
-        let is_a_task = record.plan.is_some() && state.start.destination() == Some(&target.branch);
+        let is_a_task =
+            record.plan.is_some() && state.start.kind.destination() == Some(&target.branch);
         if !is_a_task && let Some(note) = project.left_behind(&chain, &tip)? {
             if record.kind == RunKind::Review && !record.is_whole_plan() {
                 let problem = format!("{} lacks the work that run {id} mends", target.branch);
@@ -160,7 +161,7 @@ impl RealTarget<'_> {
     /// Moves the branch straight to a plan's last proven commit, if it is somewhere on that plan's way.
     fn keep_commits(&mut self, chain: &[Link]) -> Result<Option<CommitId>> {
         let last = chain.iter().rposition(|link| link.is_on_a_plan && link.converged);
-        let Some((last, base)) = last.zip(self.asked.start.plan_base.as_ref()) else {
+        let Some((last, base)) = last.zip(self.asked.start.kind.plan_base()) else {
             return Ok(None);
         };
         let (git, tip, Commit { id, tree, .. }) =
@@ -287,11 +288,13 @@ impl Target for RealTarget<'_> {
         let own = self.project.run_of(link).map(|run| self.project.state(&run.id)).transpose()?;
         let spent = earlier.iter().map(|landing| landing.usage).sum();
         let merged = Base { tree: merged.tree, ..tip.clone() };
-        let mut start = own.as_ref().unwrap_or(self.asked).landing(tip, merged, merge, spent);
-        // A plan lands its tasks as it ran them, which may be with `--no-sandbox`.
-        let is_a_task = self.asked.start.plan.is_some();
-        if !start.settings.sandbox && !is_a_task && self.project.config.asks_for_the_sandbox() {
-            start.settings.sandbox = true;
+        let own = own.as_ref().unwrap_or(self.asked);
+        let is_a_task = self.asked.start.kind.plan().is_some();
+        let later = if is_a_task { Later::LandingInAPlan } else { Later::Landing };
+        let asked_for = self.project.config.asks_for_the_sandbox();
+        let confinement = Confinement::of(later, own.settings(), asked_for);
+        let start = Start::landing(own, tip, merged, merge, spent, confinement);
+        if confinement == Confinement::Added {
             self.session.notice(
                 "your settings ask for the sandbox, so the landing is confined; LOOPE_SANDBOX=false lands without",
             );

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use loope_core::git::Base;
 use loope_core::naming::{run_number, run_number_of_branch};
+use loope_core::project::Outline;
 use loope_core::record::{Record, RunKind};
 use loope_core::run::plan::{self, PlannedStep};
-use loope_core::run::{Custom, Event, Start, State};
+use loope_core::run::{Custom, Draft, Event, Feedback, Foundation, Start, State, settings_for};
 use loope_core::settings::{self, Layer, Settings};
 use loope_core::text::{self, paths};
 use loope_core::{Progress, Role};
@@ -16,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::project::Project;
 use crate::sandbox;
 use crate::session::{Controls, Session};
+use crate::workspace::Checkout;
 
 const LARGEST_PROMPT_FILE: u64 = 64 << 10;
 
@@ -27,8 +30,7 @@ impl Project {
         settings: Settings,
         controls: &Controls,
     ) -> Result<Record> {
-        let (start, notes) = self.draft(RunKind::Run, requirement, settings, controls)?;
-        self.heeding(controls).begin(start, notes, controls)
+        self.begin_anew(RunKind::Run, Start::run, requirement, settings, controls)
     }
 
     /// Has a design contract written, as `design-contract.md` in the run's folder, and no more.
@@ -38,8 +40,7 @@ impl Project {
         settings: Settings,
         controls: &Controls,
     ) -> Result<Record> {
-        let (start, notes) = self.draft(RunKind::Design, requirement, settings, controls)?;
-        self.heeding(controls).begin(start, notes, controls)
+        self.begin_anew(RunKind::Design, Start::design, requirement, settings, controls)
     }
 
     /// Has the designer divide `requirement` into tasks. The run's [contract](Self::contract) is
@@ -50,8 +51,7 @@ impl Project {
         settings: Settings,
         controls: &Controls,
     ) -> Result<Record> {
-        let (start, notes) = self.draft(RunKind::Split, requirement, settings, controls)?;
-        self.heeding(controls).begin(start, notes, controls)
+        self.begin_anew(RunKind::Split, Start::split, requirement, settings, controls)
     }
 
     /// Like [`run`](Self::run), from the result of the run `after`, and with its settings where
@@ -63,20 +63,19 @@ impl Project {
         flags: &Layer,
         controls: &Controls,
     ) -> Result<Record> {
-        let (start, notes) =
-            self.draft_follow_up(&self.state(after)?, requirement, flags, controls)?;
-        self.heeding(controls).begin(start, notes, controls)
+        self.follow_up_on(&self.state(after)?, requirement, flags, None, controls)
     }
 
-    pub(in crate::project) fn draft_follow_up(
+    /// Runs a follow-up of `earlier`, which addresses `feedback` if there is any.
+    pub(in crate::project) fn follow_up_on(
         &self,
         earlier: &State,
         requirement: &str,
         flags: &Layer,
+        feedback: Option<Feedback>,
         controls: &Controls,
-    ) -> Result<(Start, Vec<String>)> {
-        let mut inherited = earlier.lasting_settings();
-        inherited.sandbox |= self.config.asks_for_the_sandbox();
+    ) -> Result<Record> {
+        let inherited = earlier.follow_up_settings(self.config.asks_for_the_sandbox());
         let settings = flags.over(&inherited)?;
         if settings.base.is_some() {
             return Err(Error::usage(
@@ -85,16 +84,36 @@ impl Project {
             ));
         }
         self.repo.adopt_private_run(&earlier.start.key)?;
-        let (mut start, notes) = self.draft(RunKind::Run, requirement, settings, controls)?;
-        earlier.hand_on(&mut start).map_err(Error::not_now)?;
-        if let Some(landed) = self.landed_form(earlier)?.filter(|_| !start.settings.in_place) {
-            start.base = landed;
-            let branches = earlier.landed.as_ref().zip(earlier.start.plan.as_ref());
-            start
-                .plan_base
-                .take_if(|_| branches.is_none_or(|(landed, plan)| landed.branch != plan.branch));
-        }
-        Ok((start, notes))
+        let (draft, mut notes) = self.draft(RunKind::Run, requirement, settings, controls)?;
+        let draft = Draft { folder: earlier.start.folder.clone(), ..draft };
+        earlier.result_to_build_on().map_err(Error::not_now)?;
+        let project = self.heeding(controls);
+        project.preflight(&draft.outline(RunKind::Run), controls)?;
+        let (foundation, checkout) = if draft.settings.in_place {
+            let (base, checkout) = project.base(&draft.settings, &mut notes)?;
+            (Foundation::Checkout(base), checkout)
+        } else {
+            (self.landed_form(earlier)?.map_or(Foundation::Result, Foundation::Landed), None)
+        };
+        let start =
+            Start::follow_up(draft, earlier, foundation, feedback).map_err(Error::not_now)?;
+        project.launch(start, notes, checkout, controls)
+    }
+
+    /// Runs what `start` makes of `requirement`, from the checkout or the `base` of `settings`.
+    fn begin_anew(
+        &self,
+        kind: RunKind,
+        start: fn(Draft, Base) -> Start,
+        requirement: &str,
+        settings: Settings,
+        controls: &Controls,
+    ) -> Result<Record> {
+        let (draft, mut notes) = self.draft(kind, requirement, settings, controls)?;
+        let project = self.heeding(controls);
+        project.preflight(&draft.outline(kind), controls)?;
+        let (base, checkout) = project.base(&draft.settings, &mut notes)?;
+        project.launch(start(draft, base), notes, checkout, controls)
     }
 
     /// The steps and prompts of a run in which everything passes. Nothing is run or written.
@@ -104,22 +123,23 @@ impl Project {
         settings: Settings,
         controls: &Controls,
     ) -> Result<Vec<PlannedStep>> {
-        let (start, _) = self.draft(RunKind::Run, requirement, settings, controls)?;
-        Ok(plan::steps(start))
+        let (draft, _) = self.draft(RunKind::Run, requirement, settings, controls)?;
+        Ok(plan::steps(Start::run(draft, Base::default())))
     }
 
-    /// A run's start without its id and base, and what to tell the user about it.
+    /// What a run of this `kind` starts with, apart from its base, and what to tell the user about it.
     pub(in crate::project) fn draft(
         &self,
         kind: RunKind,
         requirement: &str,
-        mut settings: Settings,
+        settings: Settings,
         controls: &Controls,
-    ) -> Result<(Start, Vec<String>)> {
+    ) -> Result<(Draft, Vec<String>)> {
         if requirement.trim().is_empty() {
             return Err(Error::usage("the requirement is empty", "say what to build"));
         }
         self.config.user.file()?;
+        let mut settings = settings_for(kind, settings);
         settings.validate()?;
         let folder = self.working_folder(&settings)?;
         if settings.dry_run {
@@ -133,10 +153,7 @@ impl Project {
         let requirement = self.mask(requirement.trim());
         let signer =
             settings.signoff.then(|| self.repo.git_for_settings().identity()).transpose()?;
-        Ok((
-            Start { kind, requirement, settings, folder, prompts, signer, ..Start::default() },
-            notes,
-        ))
+        Ok((Draft { requirement, settings, folder, prompts, signer }, notes))
     }
 
     fn read_prompts(&self, settings: &mut Settings) -> Result<BTreeMap<Role, Custom>> {
@@ -160,46 +177,59 @@ impl Project {
         Ok(prompts)
     }
 
-    pub(in crate::project) fn preflight(&self, start: &Start, controls: &Controls) -> Result<()> {
-        start.outline().check(&self.session(controls, start.settings.clone()))
+    pub(in crate::project) fn preflight(
+        &self,
+        outline: &Outline,
+        controls: &Controls,
+    ) -> Result<()> {
+        outline.check(&self.session(controls, outline.settings.clone()))?;
+        self.pool().map(drop)
     }
 
+    /// Runs `start`, which does not work in place, unless the checks before a run refuse it.
     pub(in crate::project) fn begin(
         &self,
-        mut start: Start,
-        mut notes: Vec<String>,
+        start: Start,
+        notes: Vec<String>,
         controls: &Controls,
     ) -> Result<Record> {
         // Most landings need no agent.
-        if start.merge.is_none() {
-            self.preflight(&start, controls)?;
+        if !start.kind.is_landing() {
+            self.preflight(&start.outline(), controls)?;
         } else if start.settings.sandbox {
             sandbox::try_it(&self.repo.env)?;
         }
-        let pool = self.pool()?;
-        let mut checkout = None;
-        if start.base.commit.is_empty() {
-            (start.base, checkout) = self.base(&start.settings, &mut notes)?;
-        }
+        self.launch(start, notes, None, controls)
+    }
 
+    /// Gives the run its folder and its refs, and drives it. In place, it works in `checkout`.
+    fn launch(
+        &self,
+        start: Start,
+        notes: Vec<String>,
+        checkout: Option<Checkout>,
+        controls: &Controls,
+    ) -> Result<Record> {
+        let pool = self.pool()?;
         // Branches outlive their runs, and other worktrees number theirs apart.
         let git = self.repo.git();
-        let branches = match start.merge {
-            None => git.branches(&["loope/*", "loope-[0-9]*"])?,
-            Some(_) => Vec::new(),
+        let branches = if start.kind.is_landing() {
+            Vec::new()
+        } else {
+            git.branches(&["loope/*", "loope-[0-9]*"])?
         };
         let floor =
             branches.iter().filter_map(|branch| run_number_of_branch(branch)).max().unwrap_or(0);
         let (folder, lock) = self.repo.store.create_run(&start.name(), floor)?;
         let number = format!("{:04}", run_number(&folder.id).unwrap_or(0));
-        start.key = self.pin_base(&number, &folder.dir, &start.base)?;
-        if let Some(given) = &start.given {
-            git.pin(&start.key, "given", &given.tree)?;
+        let key = self.pin_base(&number, &folder.dir, &start.base)?;
+        if let Some(given) = start.kind.given() {
+            git.pin(&key, "given", &given.tree)?;
             if given.commit != start.base.commit {
-                git.pin(&start.key, "parent", &given.commit)?;
+                git.pin(&key, "parent", &given.commit)?;
             }
         }
-        start.id = folder.id.clone();
+        let start = start.stored_as(folder.id.clone(), key);
 
         let session = self.session(controls, start.settings.clone());
         session.tell(Progress::started(&start.id));
@@ -214,7 +244,7 @@ impl Project {
         if settings.dry_run {
             return session.notice("dry run: every agent is a stub, and no command runs");
         }
-        if let Some(earlier) = start.earlier.last() {
+        if let Some(earlier) = start.kind.earlier().last() {
             session.notice(format!("going on from the result of run {}", earlier.run));
         } else if start.base.uncommitted && self.repo.is_git && !settings.in_place {
             session.notice(
@@ -227,7 +257,9 @@ impl Project {
             session.notice(format!("working at the top of {}", self.root().display()));
         }
         session.announce(&start.outline());
-        if settings.checks.is_empty() && matches!(start.kind, RunKind::Run | RunKind::Review) {
+        if settings.checks.is_empty()
+            && matches!(start.kind.run_kind(), RunKind::Run | RunKind::Review)
+        {
             let command = self.detect_check(&start.folder).unwrap_or("COMMAND".into());
             let flag = format!("--verify-cmd {}", text::shell_quote(&command));
             session.warn(format!(

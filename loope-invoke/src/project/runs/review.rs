@@ -2,6 +2,7 @@
 
 use loope_core::git::Base;
 use loope_core::record::{Record, RunKind};
+use loope_core::run::{self, Start};
 use loope_core::settings::Settings;
 
 use crate::error::{Error, Result};
@@ -27,12 +28,7 @@ pub struct Review {
 impl Project {
     /// Checks and reviews someone's work against its merge base with the `base` of `settings`, or
     /// with the default branch.
-    pub fn review(
-        &self,
-        what: &Review,
-        mut settings: Settings,
-        controls: &Controls,
-    ) -> Result<Record> {
+    pub fn review(&self, what: &Review, settings: Settings, controls: &Controls) -> Result<Record> {
         self.repo.needs_git("`review`")?;
         let (project, mut notes) = (self.heeding(controls), Vec::new());
         let work = match &what.branch {
@@ -43,19 +39,16 @@ impl Project {
                 checkout.base()?
             }
         };
-        let base = project.merge_base(&work, settings.base.take())?;
+        let base = project.merge_base(&work, settings.base.clone())?;
         let commits =
             format!("{}..{}{}", base.commit, work.commit, if work.uncommitted { "^" } else { "" });
         let told = project.repo.git().messages(&["--reverse", "--no-merges", &commits])?;
         let requirement =
             what.message.as_deref().unwrap_or(if told.is_empty() { UNDESCRIBED } else { &told });
-        (settings.design, settings.in_place) = (false, false);
-        settings.approve.retain(|point| point != "design");
-        let (mut start, more) = self.draft(RunKind::Review, requirement, settings, controls)?;
-        (start.base, start.given, start.only_judges) = (base, Some(work), !what.fix);
+        let (draft, more) = self.draft(RunKind::Review, requirement, settings, controls)?;
         let local = project.repo.git().refs()?.local;
-        start.reviewed =
-            what.branch.clone().filter(|name| local.iter().any(|(it, _)| **it == **name));
+        let branch = what.branch.clone().filter(|name| local.iter().any(|(it, _)| **it == **name));
+        let start = Start::review(draft, base, run::Review { work, branch, mends: what.fix });
         project.begin(start, [notes, more].concat(), controls)
     }
 

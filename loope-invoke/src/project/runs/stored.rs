@@ -9,7 +9,7 @@ use loope_core::ledger::Ledger;
 use loope_core::naming::find_run;
 use loope_core::project::Refusal;
 use loope_core::record::{Purpose, Record};
-use loope_core::run::{self, Entry, Event, State};
+use loope_core::run::{self, Confinement, Entry, Event, Later, State};
 use loope_core::settings::Layer;
 use loope_core::step;
 use loope_store::runs::RunFolder;
@@ -214,14 +214,15 @@ impl Project {
         self.repo.refuse_inside_a_step()?;
         self.config.user.file()?;
         let claimed = self.claim(id)?;
-        let mut start = claimed.state.start.clone();
+        let start = &claimed.state.start;
+        let mut settings = start.settings.clone();
         self.repo.adopt_private_run(&start.key)?;
         let mut event = first(&claimed.state, &claimed.folder)?;
-        if let Some(Event::Resumed { settings, died_at_ms, .. }) = &mut event {
-            start.settings = (**settings).clone();
+        if let Some(Event::Resumed { settings: changed, died_at_ms, .. }) = &mut event {
+            settings = (**changed).clone();
             *died_at_ms = claimed.folder.last_sign_of_life().filter(|_| !claimed.state.stopped);
         }
-        let session = self.session(controls, start.settings.clone());
+        let session = self.session(controls, settings.clone());
         let Some(event) = event else {
             claimed.mend_views(&session)?;
             if claimed.state.asking.is_none() {
@@ -230,16 +231,18 @@ impl Project {
             return Ok(claimed.state.record());
         };
         let works = event != Event::Rejected;
-        if start.settings.sandbox && works {
+        let asked_for = self.config.asks_for_the_sandbox();
+        let confinement = Confinement::of(Later::Resume, &settings, asked_for);
+        if works && confinement.is_confined() {
             sandbox::try_it(&self.repo.env)?;
-        } else if works && !start.settings.dry_run && self.config.asks_for_the_sandbox() {
+        } else if works && confinement == Confinement::Lacking {
             session.warn(format!("run {id} began without the sandbox, and goes on without it"));
         }
-        let checkout = (start.settings.in_place && works).then(|| Checkout::to_write(&self.repo));
+        let checkout = (settings.in_place && works).then(|| Checkout::to_write(&self.repo));
         let checkout = checkout.transpose()?;
         session.tell(Progress::started(id));
         if works {
-            session.announce(&start.outline());
+            session.announce(&start.outline_with(&settings));
         }
         claimed.drive(&session, self.pool()?, event, checkout)
     }

@@ -1,0 +1,135 @@
+//! The first entry of a journal. Runs that start from another's result are built in `sequels`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::draft::{self, Custom, Draft, settings_for};
+use super::kind::{BatchTask, Kind, PlanReview, Review};
+use crate::Role;
+use crate::git::Base;
+use crate::project::Outline;
+use crate::record::RunKind;
+use crate::record::report::title;
+use crate::settings::Settings;
+use crate::text::head;
+
+/// The format of `journal.jsonl` and `run.json` that this release writes.
+pub const FORMAT: u32 = 3;
+
+/// Everything that a run is given.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Start {
+    pub format: u32,
+    pub id: String,
+    /// Names this run's refs, since ids repeat among a repository's worktrees.
+    pub key: String,
+    pub kind: Kind,
+    pub requirement: String,
+    pub settings: Settings,
+    /// The commit that its change is measured against.
+    pub base: Base,
+    /// Where agents and checks work, relative to the project's top.
+    pub folder: String,
+    /// The project's changes to the role prompts, as they read at the start.
+    pub prompts: BTreeMap<Role, Custom>,
+    /// With `signoff`, the user's name and address.
+    pub signer: Option<String>,
+}
+
+impl Default for Start {
+    fn default() -> Self {
+        Self::run(Draft::default(), Base::default())
+    }
+}
+
+impl Start {
+    pub(super) fn new(draft: Draft, base: Base, kind: Kind) -> Self {
+        Self {
+            format: FORMAT,
+            id: String::new(),
+            key: String::new(),
+            requirement: draft.requirement,
+            settings: settings_for(kind.run_kind(), draft.settings),
+            base,
+            folder: draft.folder,
+            prompts: draft.prompts,
+            signer: draft.signer,
+            kind,
+        }
+    }
+
+    pub fn run(draft: Draft, base: Base) -> Self {
+        Self::new(draft, base, Kind::Run)
+    }
+
+    pub fn design(draft: Draft, base: Base) -> Self {
+        Self::new(draft, base, Kind::Design)
+    }
+
+    pub fn split(draft: Draft, base: Base) -> Self {
+        Self::new(draft, base, Kind::Split)
+    }
+
+    /// `base` is the commit that the batch started from, or the tip of the plan's branch.
+    pub fn task(draft: Draft, base: Base, task: BatchTask) -> Self {
+        Self::new(draft, base, Kind::Task(task))
+    }
+
+    /// `merge_base` is where the work left the branch that it is compared with.
+    pub fn review(mut draft: Draft, merge_base: Base, review: Review) -> Self {
+        // The setting named what to compare the work with, and `merge_base` now stands for that.
+        draft.settings.base = None;
+        Self::new(draft, merge_base, Kind::Review(review))
+    }
+
+    /// `base` is the commit where the plan starts.
+    pub fn plan_review(draft: Draft, base: Base, review: PlanReview) -> Self {
+        Self::new(draft, base, Kind::PlanReview(review))
+    }
+
+    /// The same start, once the run has its folder and its refs.
+    pub fn stored_as(self, id: String, key: String) -> Self {
+        Self { id, key, ..self }
+    }
+
+    /// The tree that the run begins with, and the commit that its result goes on top of.
+    pub fn parent(&self) -> &Base {
+        self.kind.given().unwrap_or(&self.base)
+    }
+
+    /// What the run's id is made from. With a task's id in it, its branch differs between shards.
+    pub fn name(&self) -> String {
+        let has_front_matter =
+            ["---", "+++", "<!--"].iter().any(|opening| self.requirement.starts_with(opening));
+        let words = if has_front_matter {
+            title(&self.requirement)
+        } else {
+            head(&self.requirement, 1_000).to_owned()
+        };
+        match &self.kind {
+            Kind::Task(task) => format!("{} {words}", task.id),
+            Kind::PlanReview(review) => format!("{} {words}", review.task),
+            Kind::Review(_) => format!("{} {words}", RunKind::Review),
+            Kind::Landing(_) => format!("{} {words}", RunKind::Landing),
+            Kind::Run | Kind::Design | Kind::Split | Kind::FollowUp(_) => words,
+        }
+    }
+
+    /// What the run will call and run.
+    pub fn outline(&self) -> Outline<'_> {
+        self.outline_with(&self.settings)
+    }
+
+    /// The same for a run that is resumed with other `settings`.
+    pub fn outline_with<'a>(&'a self, settings: &'a Settings) -> Outline<'a> {
+        let kind = self.kind.run_kind();
+        let mut outline = draft::outline(kind, settings, &self.requirement, &self.folder);
+        if self.kind.only_judges() {
+            outline.agents.retain(|agent| outline.readers.contains(agent));
+        }
+        outline
+    }
+}
