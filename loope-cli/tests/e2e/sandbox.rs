@@ -1,9 +1,17 @@
-//! `--sandbox`. On a machine that cannot have it, these only see it refused.
+//! `--sandbox`. On a machine that cannot have it, these only see it refused, unless
+//! `CI_REQUIRE_SANDBOX` is set: then they fail.
 
 use std::fs;
 
 use crate::gates::{has, report};
 use crate::lab::{CHECK, FIX, Lab, PASS, TASK};
+
+/// Lets a test go without what this machine `lacks`, except where the whole sandbox is required.
+#[track_caller]
+fn skip_for_want_of(lacks: &str) {
+    let is_required = std::env::var_os("CI_REQUIRE_SANDBOX").is_some();
+    assert!(!is_required, "CI_REQUIRE_SANDBOX is set, and this machine lacks {lacks}");
+}
 
 impl Lab {
     pub(crate) fn configure_sandbox(&self, more: &str) {
@@ -20,6 +28,7 @@ impl Lab {
             return Some(lab);
         }
         lab.run(&[]).exits(2).says("the sandbox cannot be had");
+        skip_for_want_of("Landlock");
         None
     }
 
@@ -110,7 +119,10 @@ fn keys_and_other_agents_logins_cannot_be_read_nor_other_programs_stopped() {
 
     let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     let version: Vec<u32> = release.split('.').take(2).flat_map(str::parse).collect();
-    assert!(version < vec![6, 12] || bystander.child.try_wait().unwrap().is_none());
+    if version < vec![6, 12] {
+        return skip_for_want_of("Linux 6.12, whose Landlock also stops signals");
+    }
+    assert!(bystander.child.try_wait().unwrap().is_none());
 }
 
 #[test]
