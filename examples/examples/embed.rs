@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use loope_invoke::process::Cancel;
 use loope_invoke::record::StopReason;
-use loope_invoke::settings::Settings;
+use loope_invoke::settings::Layer;
 use loope_invoke::{Controls, Progress, Project};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let dir = loope_examples::project()?;
+    let project = Project::open(&dir)?;
 
-    let mut settings = Settings::default();
+    // The user's config, `loope.toml` and `LOOPE_*`, with the sandbox if they ask for it.
+    let mut settings = project.settings(&Layer::default())?;
     settings.checks = vec!["grep -qx 42 answer.txt".into()];
     settings.dry_run = true; // Without this line, your installed agents do the work.
     settings.fresh = true;
@@ -26,7 +28,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         cancel.cancel();
     });
 
-    let record = Project::open(&dir)?.run("Make the answer 42", settings, &controls)?;
+    let record = project.run("Make the answer 42", settings, &controls)?;
     assert_eq!(record.stop_reason, Some(StopReason::Converged));
     println!("{}: {}", record.id, record.detail);
     Ok(())

@@ -1,7 +1,7 @@
 //! Supplies an agent that runs inside the program, as one that calls a model's API would.
 
 use loope_invoke::agent::{AgentRef, Failure, FailureKind};
-use loope_invoke::settings::Settings;
+use loope_invoke::settings::Layer;
 use loope_invoke::{Agent, Controls, Project, Turn};
 
 /// Adds one to the answer, and passes a review once the answer is 42.
@@ -24,13 +24,16 @@ impl Agent for Counter {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let dir = loope_examples::project()?;
-    let mut settings = Settings::default();
+    let project = Project::open(&dir)?;
+
+    // The user's config, `loope.toml` and `LOOPE_*`, with the sandbox if they ask for it.
+    let mut settings = project.settings(&Layer::default())?;
     settings.checks = vec!["grep -qx 42 answer.txt".into()];
     settings.implementer = Some(AgentRef::new("counter"));
     settings.reviewers = vec![AgentRef::new("counter")];
     settings.fresh = true;
 
-    let (project, controls) = (Project::open(&dir)?, Controls::default().agent("counter", Counter));
+    let controls = Controls::default().agent("counter", Counter);
     let record = project.run("Make the answer 42", settings, &controls)?;
     assert!(record.converged, "{}", record.detail);
     println!("{}: {}; applied {:?}", record.id, record.detail, project.apply(&record.id)?.files);

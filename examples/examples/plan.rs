@@ -44,12 +44,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                   && git config commit.gpgSign false && git add . && git commit -qm Start";
     assert!(Command::new("sh").args(["-c", commit]).current_dir(&dir).status()?.success());
 
+    // These go over the user's config and `loope.toml`, as flags do.
     let flags = Layer::default()
         .with("checks", "test ! -e three.txt || cat one.txt two.txt")
         .with("implementer", "writer")
         .with("reviewers", "writer")
         .with("fresh", true);
-    let (project, controls) = (Project::open(&dir)?, Controls::default().agent("writer", Writer));
+    let project = Project::open(&dir)?;
+    let controls = Controls::default().agent("writer", Writer);
     let batch = project.batch(dir.path().join("notes.md")).flags(flags).jobs(2).run(&controls)?;
     for task in batch.rows() {
         println!("{} after {:?}: {}", task.id, task.after, task.headline());

@@ -10,6 +10,7 @@ mod source;
 pub use exchange::{Entry, Imported};
 pub use facts::ListedFact;
 pub use loope_knowledge::{
-    Advice, Check, Day, DayError, ErrorLesson, Fact, FactState, Lesson, Rule, Trigger,
+    Advice, Check, Day, DayError, ErrorLesson, Fact, FactRefusal, FactState, FormatError, Lesson,
+    LessonRefusal, Rule, Trigger,
 };
 pub use open::Knowledge;
