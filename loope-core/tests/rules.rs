@@ -6,7 +6,7 @@ use loope_core::agent::{AgentRef, Dialect, Failure, FailureKind};
 use loope_core::git::{Branch, CommitId, Refs};
 use loope_core::host::{Exit, Profile};
 use loope_core::loops::{self, Definition, LoopConfig};
-use loope_core::project::{Location, Outline, Refusal, Surroundings};
+use loope_core::project::{Location, Outline, StartError, Surroundings};
 use loope_core::run::{Draft, Start};
 use loope_core::settings::{self, PRESETS, Settings};
 use loope_core::step::{check_result, in_process_reply};
@@ -55,17 +55,17 @@ fn an_agent_in_this_process_cannot_declare_an_interrupt_or_answer_nothing() {
 struct Project(Location);
 
 impl Surroundings for Project {
-    type Error = Refusal;
+    type Error = StartError;
 
     fn location(&self) -> Location {
         self.0.clone()
     }
 
-    fn find_agent(&self, _: &AgentRef) -> Result<(), Refusal> {
+    fn find_agent(&self, _: &AgentRef) -> Result<(), StartError> {
         Ok(())
     }
 
-    fn try_the_sandbox(&self) -> Result<(), Refusal> {
+    fn try_the_sandbox(&self) -> Result<(), StartError> {
         Ok(())
     }
 
@@ -81,23 +81,23 @@ impl Surroundings for Project {
         Profile { dialect: Dialect::Codex, context_window: 1, billed_key: None }
     }
 
-    fn tracks_a_file_in(&self, folder: &str) -> Result<bool, Refusal> {
+    fn tracks_a_file_in(&self, folder: &str) -> Result<bool, StartError> {
         Ok(folder == "src")
     }
 
-    fn ignores(&self, folder: &str) -> Result<bool, Refusal> {
+    fn ignores(&self, folder: &str) -> Result<bool, StartError> {
         Ok(folder == "build")
     }
 
-    fn named_outside(&self, folder: &str) -> Result<BTreeSet<Outside>, Refusal> {
+    fn named_outside(&self, folder: &str) -> Result<BTreeSet<Outside>, StartError> {
         Ok(named_in("../beside", folder))
     }
 
-    fn allows_branch_name(&self, name: &str) -> Result<bool, Refusal> {
+    fn allows_branch_name(&self, name: &str) -> Result<bool, StartError> {
         Ok(!name.contains(' '))
     }
 
-    fn branches(&self, _: &str) -> Result<Vec<String>, Refusal> {
+    fn branches(&self, _: &str) -> Result<Vec<String>, StartError> {
         Ok(vec!["fix/one".into()])
     }
 }

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use loope_core::project::StartError;
 use loope_core::settings::{self, Layer, Settings, SettingsError, UserSettings};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::system::{Environment, read_file};
 
 pub(crate) const SETTINGS_FILE: &str = "loope.toml";
@@ -16,14 +17,14 @@ pub(crate) struct UserConfig {
     /// What the config and the variables say of runs, whatever the project.
     pub(crate) for_any_run: Settings,
     variables: Layer,
-    /// A fault in it stops work, but not looking at records.
+    /// The config file. If it has a fault, no work starts, but records can still be read.
     file: std::result::Result<Layer, SettingsError>,
 }
 
 impl UserConfig {
     pub(crate) fn read(env: &Environment) -> Self {
-        let (file, variables) =
-            (read_user_file(env), Layer::from_environment(|name| env.var(name)));
+        let file = read_user_file(env);
+        let variables = Layer::from_environment(|name| env.var(name));
         let own = variables.clone().users_own();
         let resolved = settings::resolve(&[file.as_ref().unwrap_or(&own), &own]);
         let resolved = resolved.unwrap_or_default();
@@ -38,7 +39,7 @@ impl UserConfig {
     pub(crate) fn workspaces(&self, env: &Environment) -> Result<PathBuf> {
         let named = self.settings.workspaces.as_ref().map(|path| env.absolute(path));
         let folder = named.or_else(|| Some(env.user_folder("cache")?.join("workspaces")));
-        folder.ok_or_else(|| Error::usage("HOME is not set", "set it, or LOOPE_WORKSPACES"))
+        Ok(folder.ok_or(StartError::NoHome)?)
     }
 }
 
@@ -52,7 +53,7 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    /// The weakest first.
+    /// The user's config, `loope.toml` and the environment. Each overrides those before it.
     pub(crate) fn layers(&self) -> Result<[Layer; 3]> {
         let project = self.project_file()?.map(|(_, layer)| layer).unwrap_or_default();
         Ok([self.user.file()?.clone(), project, self.user.variables.clone()])
@@ -62,7 +63,8 @@ impl Config {
         Ok(settings::resolve(&[&self.layers()?.each_ref(), flags].concat())?.settings)
     }
 
-    /// Whether new work is to be confined, also if it takes its other settings from an earlier run.
+    /// Whether the settings would confine a new run. If `loope.toml` has a fault, the user's own
+    /// config and variables still count.
     pub(crate) fn asks_for_the_sandbox(&self) -> bool {
         self.settings(&[]).map_or(self.user.for_any_run.sandbox, |settings| settings.sandbox)
     }

@@ -32,6 +32,8 @@ pub use error::{AgentError, Error, FileError, KnowledgeError, RepositoryError, S
 pub use loope_core::{
     Progress, Role, Usage, agent, ledger, naming, record, retention, settings, suite, tasks,
 };
+#[doc(inline)]
+pub use loope_core::{project::StartError, run::RunError};
 pub use loope_store::{Collected, Listing, RunWatch, StoreError};
 pub use project::{
     Applied, Cleaned, Contract, Diagnosis, Diff, Initialised, Landing, Loop, PlannedStep, Project,

@@ -4,8 +4,10 @@
 mod agent;
 mod file;
 mod repository;
+mod run;
 mod sandbox;
 mod settings;
+mod start;
 mod task_file;
 
 use loope_invoke::Error;
@@ -22,8 +24,10 @@ pub(crate) fn remedy(error: &Error) -> Option<String> {
         Error::Agent(error) => agent::remedy(error),
         Error::File(error) => file::remedy(error),
         Error::Repository(error) => repository::remedy(error),
+        Error::Run(error) => run::remedy(error),
         Error::Sandbox(error) => sandbox::remedy(error),
         Error::Settings(error) => settings::remedy(error),
+        Error::Start(error) => start::remedy(error),
         Error::TaskFile(error) => task_file::remedy(error),
         _ => error.remedy(),
     }

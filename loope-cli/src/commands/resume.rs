@@ -26,8 +26,9 @@ impl Resume {
     pub(super) fn execute(self, app: &App) -> Result {
         let id = self.run.id(app)?;
         let mut steering = Steering::default();
-        (steering.limits, steering.message, steering.reload) =
-            (self.limits.layer, self.message, self.reload);
+        steering.limits = self.limits.layer;
+        steering.message = self.message;
+        steering.reload = self.reload;
         Driver::new(app, self.output)?
             .drive(|project, controls| project.resume_with(&id, &steering, &controls))
     }

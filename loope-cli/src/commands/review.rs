@@ -28,7 +28,9 @@ impl Review {
     pub(super) fn execute(self, app: &App) -> Result {
         let settings = app.project()?.settings(&self.settings.layer)?;
         let mut what = loope_invoke::Review::default();
-        (what.branch, what.message, what.fix) = (self.work, self.message, self.fix);
+        what.branch = self.work;
+        what.message = self.message;
+        what.fix = self.fix;
         Driver::new(app, self.output)?
             .drive(|project, controls| project.review(&what, settings, &controls))
     }

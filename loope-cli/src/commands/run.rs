@@ -31,7 +31,8 @@ impl Implement {
     pub(super) fn execute(self, app: &App) -> Result {
         let Some(after) = self.after else { return self.run.execute(app, Project::run) };
         let Run { requirement, settings, output } = self.run;
-        let (after, requirement) = (app.project()?.find_run(Some(&after))?, requirement.read()?);
+        let after = app.project()?.find_run(Some(&after))?;
+        let requirement = requirement.read()?;
         Driver::new(app, output)?.drive(|project, controls| {
             project.follow_up(&after, &requirement, &settings.layer, &controls)
         })

@@ -6,8 +6,10 @@ mod folder;
 mod notify;
 mod preflight;
 mod setup;
+mod start_error;
 
 pub use folder::working_folder;
 pub use notify::{Ended, notification};
 pub use preflight::{Location, Outline, Refusal, Surroundings};
 pub use setup::{Commands, first_commands};
+pub use start_error::StartError;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::start_error::StartError;
 use crate::Progress;
 use crate::agent::AgentRef;
 use crate::agent::launch::ProjectSettings;
@@ -9,12 +10,12 @@ use crate::host::{Now, Profile};
 use crate::ledger::price_for;
 use crate::settings::Settings;
 use crate::step::prompt::task_limit;
-use crate::text::bytes_text;
 use crate::text::paths::is_within;
 use crate::workspace::beside::Outside;
 use crate::workspace::python::{installs_everything, manager_of};
 
-/// In bytes. A file's name has 255, and git adds `.lock`; a path on macOS has 1,024.
+/// Git stores a branch as a file, and adds `.lock` to its name. A file's name may have 255 bytes,
+/// and a whole path on macOS 1,024.
 const LONGEST_PART: usize = 250;
 const LONGEST_BRANCH: usize = 768;
 
@@ -46,14 +47,14 @@ pub struct Location {
     pub has_active_python: bool,
 }
 
-/// What the checks need to know. Folders are relative to the project's top.
+/// What the checks before starting need to know. Folders are relative to the project's top.
 pub trait Surroundings {
-    type Error: From<Refusal>;
+    type Error: From<StartError>;
 
     fn location(&self) -> Location;
     /// Fails if the agent is not installed, or could run no command.
     fn find_agent(&self, agent: &AgentRef) -> Result<(), Self::Error>;
-    /// Fails unless a confined write outside its grants fails.
+    /// Fails unless the sandbox really stops a write outside what it grants.
     fn try_the_sandbox(&self) -> Result<(), Self::Error>;
     fn project_settings(&self, agent: &AgentRef, folder: &str) -> ProjectSettings;
     fn profile(&self, agent: &AgentRef) -> Profile;
@@ -75,9 +76,9 @@ pub struct Outline<'a> {
     pub agents: Vec<AgentRef>,
     /// Those of them that have a read-only role.
     pub readers: Vec<AgentRef>,
-    /// The commands that it will run, each after what it is for.
+    /// The commands that it will run, each with its purpose, such as `("check", "make test")`.
     pub commands: Vec<(&'static str, String)>,
-    /// Where it is to work, unless it has its base already.
+    /// Where it is to work. `None` for a loop that has ticked before, whose folder was checked then.
     pub folder: Option<&'a str>,
 }
 
@@ -96,6 +97,7 @@ impl<'a> Outline<'a> {
         Self { settings, task, agents, readers, commands, folder: None }
     }
 
+    /// Refuses work that could not succeed here.
     pub fn check<S: Surroundings>(&self, around: &S) -> Result<(), S::Error> {
         if self.settings.sandbox {
             around.try_the_sandbox()?;
@@ -104,17 +106,16 @@ impl<'a> Outline<'a> {
             if !self.settings.dry_run {
                 around.find_agent(agent)?;
             }
+            let size = self.task.len();
             let limit = task_limit(&around.profile(agent));
-            if self.task.len() > limit {
-                let [size, limit] = [self.task.len(), limit].map(|size| bytes_text(size as u64));
-                let problem =
-                    format!("the requirement is {size}, over the limit of {limit} for {agent}");
-                Err(Refusal::new(problem, "keep the details in a file and refer to that"))?;
+            if size > limit {
+                let agent = agent.to_string();
+                return Err(StartError::RequirementTooLarge { size, limit, agent }.into());
             }
         }
         if let Some(folder) = self.folder {
             refuse_foreign_folder(folder, around)?;
-            if !self.settings.in_place && self.commands.iter().any(|(what, _)| *what == "check") {
+            if self.runs_checks_in_a_workspace() {
                 refuse_far_dependency(folder, around)?;
                 refuse_missing_environment(self.settings, &around.location())?;
             }
@@ -122,36 +123,61 @@ impl<'a> Outline<'a> {
         self.settings.branch.as_deref().map_or(Ok(()), |branch| refuse_branch(branch, around))
     }
 
+    fn runs_checks_in_a_workspace(&self) -> bool {
+        !self.settings.in_place && self.commands.iter().any(|(what, _)| *what == "check")
+    }
+
     /// What is about to run, and what it may cost that the user might not expect.
     pub fn announcement(&self, around: &impl Surroundings, now: &Now) -> Vec<Progress> {
         let commands = self.commands.iter().map(|(what, command)| format!("{what}: {command}"));
-        let mut warnings = Vec::new();
-        let is_capped = self.settings.max_cost.or(now.shared_cost_left).is_some();
-        for agent in self.agents.iter().filter(|_| !self.settings.dry_run) {
-            let (name, profile) = (agent.name(), around.profile(agent));
-            let billed = profile.billed_key.map(|key| {
-                format!("{key} is set, so {name}'s calls may be billed to that API key")
-            });
-            warnings.extend(billed.filter(|warning| !warnings.contains(warning)));
-            let left_out = around.project_settings(agent, self.folder.unwrap_or_default()).left_out;
-            if self.readers.contains(agent) && !left_out.is_empty() {
-                warnings.push(format!(
-                    "in read-only roles {name} goes without the project's settings, so without {}; \
-                     if it needs that, put it in your own settings for {name}",
-                    left_out.join(", ")
-                ));
-            }
-            let is_priced =
-                profile.dialect.reports_cost() || price_for(agent, &self.settings.prices).is_some();
-            if is_capped && !is_priced {
-                warnings.push(format!(
-                    "the cost cap cannot see what {agent} costs, which is unknown; give \
-                     [prices.{name}] in the settings, or use --max-tokens"
-                ));
-            }
+        let mut news: Vec<_> = commands.map(Progress::Notice).collect();
+        if self.settings.dry_run {
+            return news;
         }
-        commands.map(Progress::Notice).chain(warnings.into_iter().map(Progress::Warning)).collect()
+        let mut warnings = Vec::new();
+        for agent in &self.agents {
+            let profile = around.profile(agent);
+            // Two models of one agent share its key, and one warning does for both.
+            let billed = billing_warning(agent, &profile);
+            warnings.extend(billed.filter(|warning| !warnings.contains(warning)));
+            warnings.extend(self.settings_warning(agent, around));
+            warnings.extend(self.cost_cap_warning(agent, &profile, now));
+        }
+        news.extend(warnings.into_iter().map(Progress::Warning));
+        news
     }
+
+    /// A reviewer does not get the project's settings for its CLI, since those could let it write.
+    fn settings_warning(&self, agent: &AgentRef, around: &impl Surroundings) -> Option<String> {
+        let left_out = around.project_settings(agent, self.folder.unwrap_or_default()).left_out;
+        if left_out.is_empty() || !self.readers.contains(agent) {
+            return None;
+        }
+        let name = agent.name();
+        Some(format!(
+            "in read-only roles {name} goes without the project's settings, so without {}; \
+             if it needs that, put it in your own settings for {name}",
+            left_out.join(", ")
+        ))
+    }
+
+    fn cost_cap_warning(&self, agent: &AgentRef, profile: &Profile, now: &Now) -> Option<String> {
+        let is_capped = self.settings.max_cost.or(now.shared_cost_left).is_some();
+        let is_priced =
+            profile.dialect.reports_cost() || price_for(agent, &self.settings.prices).is_some();
+        (is_capped && !is_priced).then(|| {
+            format!(
+                "the cost cap cannot see what {agent} costs, which is unknown; give \
+                 [prices.{}] in the settings, or use --max-tokens",
+                agent.name()
+            )
+        })
+    }
+}
+
+fn billing_warning(agent: &AgentRef, profile: &Profile) -> Option<String> {
+    let key = profile.billed_key.as_ref()?;
+    Some(format!("{key} is set, so {}'s calls may be billed to that API key", agent.name()))
 }
 
 /// A project without git may lie inside an unrelated repository, such as one of dotfiles.
@@ -161,58 +187,47 @@ fn refuse_foreign_folder<S: Surroundings>(folder: &str, around: &S) -> Result<()
     if !is_git || start.is_empty() || folder.is_empty() || around.tracks_a_file_in(folder)? {
         return Ok(());
     }
-    // Elsewhere than at home, a folder that git does not ignore is a new part of the project.
+    // In any repository but the home folder, a folder that git does not ignore is simply new.
     if is_home || around.ignores(folder)? {
-        Err(Refusal::new(
-            format!("{top}/{folder} lies in the repository at {top}, which has none of its files"),
-            "run `git init` in it, or start from a folder that the repository has",
-        ))?;
+        return Err(StartError::ForeignFolder { top, folder: folder.into() }.into());
     }
     Ok(())
 }
 
-/// Poetry and its like keep an environment for each folder, and a workspace has none yet.
-fn refuse_missing_environment(settings: &Settings, location: &Location) -> Result<(), Refusal> {
+/// Poetry and its like keep an environment for each folder, and a new workspace has none yet.
+fn refuse_missing_environment(settings: &Settings, location: &Location) -> Result<(), StartError> {
     let is_provided = settings.workspace.setup.is_some()
         || location.has_active_python
         || settings.workspace.copy.iter().any(|path| path.contains("venv"))
         || settings.checks.iter().any(|check| installs_everything(check));
-    match settings.checks.iter().find_map(|check| manager_of(check)).filter(|_| !is_provided) {
-        None => Ok(()),
-        Some(manager) => Err(Refusal::new(
-            format!(
-                "a check needs {manager}'s environment, and nothing installs one in a workspace"
-            ),
-            format!("put setup = \"{manager} install\" under [workspace] in loope.toml"),
-        )),
+    match settings.checks.iter().find_map(|check| manager_of(check)) {
+        Some(manager) if !is_provided => Err(StartError::NoEnvironment { manager: manager.into() }),
+        _ => Ok(()),
     }
 }
 
-/// A workspace has links only to what lies right beside the project.
+/// From a workspace, `../lib` can be reached through a link, but `../../lib` cannot.
 fn refuse_far_dependency<S: Surroundings>(folder: &str, around: &S) -> Result<(), S::Error> {
-    let Some(far) = around.named_outside(folder)?.into_iter().find(|it| it.up > 1) else {
-        return Ok(());
-    };
-    Err(Refusal::new(
-        format!("the project depends on {}, which cannot be reached from a workspace", far.path()),
-        "name it by an absolute path, move it beside the project, or pass --in-place",
-    ))?
+    match around.named_outside(folder)?.into_iter().find(|outside| outside.up > 1) {
+        Some(far) => Err(StartError::FarDependency { path: far.path() }.into()),
+        None => Ok(()),
+    }
 }
 
-fn refuse_branch<S: Surroundings>(branch: &str, around: &S) -> Result<(), S::Error> {
-    let refusal = |problem: &str| {
-        Refusal::new(format!("--branch {branch}: {problem}"), "choose another name")
-    };
+fn refuse_branch<S: Surroundings>(name: &str, around: &S) -> Result<(), S::Error> {
+    let branch = name.to_owned();
     if !around.location().is_git {
-        Err(Refusal::new("a folder without git has no branches", "leave out --branch"))?;
+        return Err(StartError::BranchWithoutGit.into());
     }
-    if branch.starts_with('-') || branch == "HEAD" || !around.allows_branch_name(branch)? {
-        Err(refusal("git does not allow that name"))?;
+    if name.starts_with('-') || name == "HEAD" || !around.allows_branch_name(name)? {
+        return Err(StartError::BranchNotAllowed { branch }.into());
     }
-    if branch.len() > LONGEST_BRANCH || branch.split('/').any(|part| part.len() > LONGEST_PART) {
-        Err(refusal("it is too long for a file's name"))?;
+    if name.len() > LONGEST_BRANCH || name.split('/').any(|part| part.len() > LONGEST_PART) {
+        return Err(StartError::BranchTooLong { branch }.into());
     }
-    let others = around.branches(branch.split('/').next().unwrap_or(branch))?;
-    let clash = others.iter().find(|other| is_within(other, branch) || is_within(branch, other));
-    clash.map_or(Ok(()), |other| Err(refusal(&format!("the branch {other} exists")).into()))
+    let others = around.branches(name.split('/').next().unwrap_or(name))?;
+    match others.into_iter().find(|other| is_within(other, name) || is_within(name, other)) {
+        Some(existing) => Err(StartError::BranchExists { branch, existing }.into()),
+        None => Ok(()),
+    }
 }

@@ -33,8 +33,7 @@ named! {
 
 impl RunKind {
     /// Whether the designer is its only agent.
-    #[doc(hidden)]
-    pub fn only_designs(self) -> bool {
+    pub(crate) fn only_designs(self) -> bool {
         matches!(self, Self::Design | Self::Split)
     }
 }
@@ -217,27 +216,34 @@ impl Record {
         self.stop_reason.unwrap_or(StopReason::Interrupted).exit_code()
     }
 
-    /// What counts as spent. A dry run's stubs do not.
-    #[doc(hidden)]
+    /// Each agent call that counts as spent. A dry run has none, since its agents are stubs.
     pub fn charges(&self) -> impl Iterator<Item = &Charge> {
-        self.steps.iter().filter(|_| !self.dry_run).flat_map(|step| &step.attempts)
+        let steps = if self.dry_run { &[] } else { &self.steps[..] };
+        steps.iter().flat_map(|step| &step.attempts)
+    }
+
+    /// The step of its latest iteration that is working, or that was ended before it had finished.
+    pub fn unfinished_step(&self) -> Option<&StepRecord> {
+        use StepStatus::{Interrupted, OverBudget, Running, TimedOut};
+        if self.converged {
+            return None;
+        }
+        let mut latest = self.steps.iter().filter(|step| step.iteration == self.iterations);
+        latest.rfind(|step| matches!(step.status, Running | TimedOut | OverBudget | Interrupted))
     }
 
     /// Whether an attempt may have spent more than is on record.
-    #[doc(hidden)]
     pub fn was_cut_off(&self) -> bool {
         self.steps.iter().any(|step| step.status == StepStatus::Interrupted)
     }
 
     /// Fills in what a record that was stored by an earlier release lacks.
-    #[doc(hidden)]
     pub fn migrated(self) -> Self {
         let cause = self.cause.or_else(|| Cause::of_unmarked(self.stop_reason?, &self.detail));
         Self { cause, ..self }
     }
 
-    /// How a run is listed when no process holds it although it never stopped.
-    #[doc(hidden)]
+    /// Marks it as interrupted. That is how a run is listed whose process died before it stopped.
     pub fn mark_dead(&mut self) {
         self.stop_reason = Some(StopReason::Interrupted);
         self.cause = Some(Cause::Died);
@@ -306,8 +312,16 @@ pub struct Finding {
 
 impl Finding {
     pub(crate) fn new(number: usize, text: &str, severity: Severity, step: Option<u32>) -> Self {
-        let (id, text, state) = (format!("F{number}"), text.into(), FindingState::Open);
-        Self { id, text, file: None, line: None, severity, state, reason: None, step }
+        Self {
+            id: format!("F{number}"),
+            text: text.into(),
+            file: None,
+            line: None,
+            severity,
+            state: FindingState::Open,
+            reason: None,
+            step,
+        }
     }
 
     /// `file:line`, as far as they are known.
@@ -346,13 +360,22 @@ pub struct Request {
 
 impl Request {
     pub(crate) fn new(point: Point, text: impl Into<String>) -> Self {
-        let (stage, step, tree, files, tests, diff, said) = Default::default();
-        Self { point, text: text.into(), stage, step, tree, files, tests, diff, said }
+        Self {
+            point,
+            text: text.into(),
+            stage: None,
+            step: None,
+            tree: None,
+            files: Vec::new(),
+            tests: Vec::new(),
+            diff: String::new(),
+            said: String::new(),
+        }
     }
 
     /// Whether approving this also answers `other`.
     pub(crate) fn covers(&self, other: &Self) -> bool {
-        (self.point, &self.stage, &self.tree) == (other.point, &other.stage, &other.tree)
+        self.point == other.point && self.stage == other.stage && self.tree == other.tree
     }
 }
 

@@ -51,7 +51,7 @@ impl Doubts {
     /// What a person has to be asked, if anything.
     pub(super) fn request(&self, state: &State) -> Option<Request> {
         let open: Vec<_> = self.0.iter().filter(|doubt| doubt.waived.is_none()).collect();
-        let [_, unseen] = state.not_shown();
+        let unseen = state.not_shown().unseen;
         let always_asks = state.settings().asks_at("result") && !state.is_a_plain_merge();
         if open.is_empty() && unseen.is_empty() && !always_asks {
             return None;
@@ -86,7 +86,7 @@ impl Doubts {
 /// Whether all who passed this tree last, in a run that leaves it to them, accept its tests.
 fn reviewers_accept(state: &State) -> Option<&'static str> {
     let verdicts = state.steps.iter().filter(|step| {
-        step.plan.id > state.verdicts_after
+        step.plan.id > state.verdicts_after()
             && step.status == Some(StepStatus::Passed)
             && step.plan.role.judges()
     });

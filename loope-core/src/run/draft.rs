@@ -5,9 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Role;
-use crate::project::Outline;
+use crate::git::Base;
+use crate::project::{Outline, StartError};
 use crate::record::RunKind;
-use crate::settings::Settings;
+use crate::settings::{self, Settings, SettingsError};
+use crate::text::paths;
+use crate::text::secrets::Secrets;
+
+const UNDESCRIBED: &str = "The uncommitted work in the checkout\n\n\
+    Its author has not described it. Take its purpose from the change itself.";
 
 /// A requirement with its settings resolved. The constructors of [`Start`](super::Start) take one.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,11 +36,95 @@ pub struct Custom {
     pub replace: Option<String>,
 }
 
+/// What a draft needs to know of the project and of the user's machine.
+pub trait DraftSources {
+    type Error: From<StartError> + From<SettingsError>;
+
+    /// Where a run with these settings works, relative to the project's top.
+    fn working_folder(&self, settings: &Settings) -> Result<String, Self::Error>;
+    /// Whether the agent is installed, or the user has named its program.
+    fn is_usable(&self, agent: &str) -> bool;
+    /// Fails if no agent has this name.
+    fn refuse_unknown(&self, agent: &str) -> Result<(), Self::Error>;
+    fn secrets(&self) -> &Secrets;
+    /// The text of a file in the project, if it is there. An error says why it cannot be read.
+    fn prompt_file(&self, path: &str) -> Result<Option<String>, String>;
+    /// The user's name and address, as git has them.
+    fn identity(&self) -> Result<String, Self::Error>;
+}
+
 impl Draft {
+    /// Drafts a run of this `kind`. Also returns a note for each agent that stands in for another.
+    /// A draft is stored, so it holds no secret.
+    pub fn new<S: DraftSources>(
+        kind: RunKind,
+        requirement: &str,
+        settings: Settings,
+        sources: &S,
+    ) -> Result<(Self, Vec<String>), S::Error> {
+        let requirement = requirement.trim();
+        if requirement.is_empty() {
+            return Err(StartError::EmptyRequirement.into());
+        }
+        let mut settings = settings_for(kind, settings);
+        settings.validate()?;
+        // The folder follows from the checks, so it is found before a dry run loses them.
+        let folder = sources.working_folder(&settings)?;
+        if settings.dry_run {
+            settings.disarm();
+        }
+        let only_designs = kind.only_designs();
+        let notes = settings::cast(&mut settings, only_designs, &|name| sources.is_usable(name));
+        for agent in settings.agents(only_designs) {
+            sources.refuse_unknown(agent.name())?;
+        }
+        settings.mask(sources.secrets());
+        let prompts = read_prompts(&mut settings, sources)?;
+        let signer = if settings.signoff { Some(sources.identity()?) } else { None };
+        let requirement = sources.secrets().mask(requirement).into_owned();
+        Ok((Self { requirement, settings, folder, prompts, signer }, notes))
+    }
+
     /// What a run of this `kind` would call and run.
     pub fn outline(&self, kind: RunKind) -> Outline<'_> {
         outline(kind, &self.settings, &self.requirement, &self.folder)
     }
+}
+
+/// Reads the files that `settings` names for each role, and leaves their paths in plain form.
+fn read_prompts(
+    settings: &mut Settings,
+    sources: &impl DraftSources,
+) -> Result<BTreeMap<Role, Custom>, StartError> {
+    let unusable = |problem: String| StartError::PromptFile { problem };
+    let read = |path: &mut String| {
+        *path = paths::relative(path).map_err(|error| unusable(error.to_string()))?;
+        let text = sources.prompt_file(path).map_err(unusable)?;
+        let text = text.ok_or_else(|| unusable(format!("there is no file {path}")))?;
+        Ok(sources.secrets().mask(&text).into_owned())
+    };
+    let mut prompts = BTreeMap::new();
+    for role in [Role::Designer, Role::Implementer, Role::Reviewer, Role::Verifier] {
+        if let Some(files) = settings.prompts.get_mut(role.as_str()) {
+            let extend = files.extend.as_mut().map(read).transpose()?;
+            let replace = files.replace.as_mut().map(read).transpose()?;
+            prompts.insert(role, Custom { extend, replace });
+        }
+    }
+    Ok(prompts)
+}
+
+/// What a review holds `work` to: the user's `message`, or else what its `commits` say of it.
+pub fn review_requirement<'a>(
+    work: &Base,
+    merge_base: &Base,
+    message: Option<&'a str>,
+    commits: &'a str,
+) -> Result<&'a str, StartError> {
+    if work.tree == merge_base.tree {
+        return Err(StartError::NothingToReview);
+    }
+    Ok(message.unwrap_or(if commits.is_empty() { UNDESCRIBED } else { commits }))
 }
 
 pub(super) fn outline<'a>(
@@ -54,7 +144,7 @@ pub(super) fn outline<'a>(
 }
 
 /// `settings`, less those that make no sense for a run of this `kind`.
-pub fn settings_for(kind: RunKind, mut settings: Settings) -> Settings {
+pub(super) fn settings_for(kind: RunKind, mut settings: Settings) -> Settings {
     match kind {
         RunKind::Run | RunKind::Design | RunKind::Split => return settings,
         RunKind::Review => settings.approve.retain(|point| point != "design"),

@@ -1,11 +1,11 @@
 //! Turns the crank: asks what is next, has it done, and writes down what came of it.
 
 use super::event::{Entry, Event};
-use super::next::{Action, Next, next};
+use super::rules::{Action, Move, next};
 use super::start::FORMAT;
 use super::state::State;
 use super::view::files_of;
-use super::{judge, prompt, result};
+use super::{judge, person, prompt, result};
 use crate::Progress;
 use crate::host::{Files, Host};
 use crate::proof::{self, Gate, Subject};
@@ -47,11 +47,11 @@ where
     J: Journal<Error = H::Error>,
 {
     let message = if state.halt.is_none() { journal.message(state.told)? } else { None };
-    let told = message.map(|message| Next::Decide(Event::Told { message }));
+    let told = message.map(|message| Move::Decide(person::told(state, message)));
     let event = match told.unwrap_or_else(|| next(state, &host.now())) {
-        Next::Finished => return journal.commit(state).map(|()| false),
-        Next::Decide(event) => Some(event),
-        Next::Perform(action) => perform(action, state, host, journal)?,
+        Move::Finished => return journal.commit(state).map(|()| false),
+        Move::Decide(event) => Some(event),
+        Move::Perform(action) => perform(action, state, host, journal)?,
     };
     if let Some(event) = event {
         record(state, journal, event)?.into_iter().for_each(|progress| host.tell(progress));

@@ -1,8 +1,11 @@
-//! What the journal holds. This is a stored format: add to it, and never change a meaning.
+//! What the journal holds.
+//!
+//! This is a stored format. To add what an older release must not skip, raise
+//! [`FORMAT`](super::FORMAT). Never change what a stored event means.
 
 use serde::{Deserialize, Serialize};
 
-use super::migration;
+use super::flat_start;
 use super::start::Start;
 use crate::agent::AgentRef;
 use crate::agent::answer::Ruling;
@@ -27,9 +30,9 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
-    #[serde(deserialize_with = "migration::start")]
+    #[serde(deserialize_with = "flat_start::read_any")]
     Started(Box<Start>),
-    /// Another process takes the run up, with these limits, and tries the `reopen` steps again.
+    /// Another process takes the run up, with these settings, and tries the `reopen` steps again.
     Resumed {
         settings: Box<Settings>,
         reopen: Vec<u32>,
@@ -39,6 +42,12 @@ pub enum Event {
         /// Whether the checks or `setup` are other ones, so that their results no longer count.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         is_reloaded: bool,
+        /// Whether the checks' results on the base no longer count.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        drops_baseline: bool,
+        /// Whether the question that the run waits with is taken back.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        withdraws_question: bool,
     },
     Prepared(Prepared),
     BaselineTaken(Baseline),
@@ -71,6 +80,8 @@ pub enum Event {
     StagePassed {
         stage: usize,
     },
+    /// No review so far counts, and the stages begin again.
+    ReviewsVoided,
     Asked(Request),
     /// A person let the run go on. `contract` is the design as they left it.
     Approved {
@@ -96,6 +107,12 @@ pub enum Event {
     /// The next message in the run's inbox. The implementer has to see it.
     Told {
         message: String,
+        /// Whether the implementer gets a turn beyond `max_iters` for it.
+        #[serde(default)]
+        grants_a_turn: bool,
+        /// The stages from this one on review the work afresh.
+        #[serde(default)]
+        stage: usize,
     },
     Halting(Halt),
     Delivered(Delivery),

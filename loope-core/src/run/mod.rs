@@ -3,21 +3,32 @@
 //! ```text
 //! journal ──fold──▶ State ──next──▶ decision, or an action that a Host performs ──▶ journal
 //! ```
+//!
+//! `kind` and `start` say what a run is given, `event` what its journal holds, and `fold` what that
+//! adds up to. `rules/` decides what happens next, and `person` what a person's word does.
 
+mod by_tree;
 pub mod cleaning;
 mod confinement;
+mod contract;
 mod doubts;
 mod draft;
 mod driver;
+mod error;
 mod event;
+mod evidence;
+mod flat_start;
+mod fold;
 mod judge;
 mod kind;
-mod migration;
-mod next;
+mod old_events;
 mod person;
 pub mod plan;
 mod prompt;
+mod questions;
 mod result;
+mod resume;
+mod rules;
 mod sequels;
 mod stages;
 mod start;
@@ -26,16 +37,16 @@ mod summary;
 mod view;
 
 pub use confinement::{Confinement, Later};
-pub use draft::{Custom, Draft, settings_for};
+pub use contract::{LARGEST_CONTRACT, contract_to_store};
+pub use draft::{Custom, Draft, DraftSources, review_requirement};
 pub use driver::{Journal, advance, record};
+pub use error::RunError;
 pub use event::{Delivery, Entry, Event, Halt};
 pub use kind::{BatchTask, Earlier, Feedback, FollowUp, Kind, Landing, Merge, PlanReview, Review};
-pub use person::{
-    approval, edited, may_be_told, rejection, reloaded, result_to_apply, resumption,
-    resumption_with,
-};
-pub use result::TASK;
+pub use person::{approval, may_be_told, message_to_send, rejection};
 pub(crate) use result::{OUTCOME, RUN};
+pub use result::{TASK, result_to_apply};
+pub use resume::{TakingUp, reloaded, resumption, resumption_with, would_gain_by_reloading};
 pub use sequels::Foundation;
 pub use start::{FORMAT, Start};
 pub use state::State;

@@ -1,10 +1,11 @@
-//! `loope plan`: the machine's own path through a run in which everything passes.
+//! The steps of a run in which everything passes. They come from playing the real rules through
+//! with made-up results, so they cannot differ from what a run would do.
 
 use serde::Serialize;
 
 use super::event::{Entry, Event};
-use super::next::{Action, Next, next};
 use super::prompt;
+use super::rules::{Action, Move, next};
 use super::start::Start;
 use super::state::State;
 use crate::Role;
@@ -12,6 +13,7 @@ use crate::agent::answer::Answer;
 use crate::git::TreeId;
 use crate::host::{Now, Prepared};
 use crate::proof::Gate;
+use crate::settings::Settings;
 use crate::step::prompt::Material;
 use crate::step::{Answered, CheckResult, Outcome, Report, Shown, Step};
 
@@ -32,27 +34,26 @@ pub struct PlannedStep {
 }
 
 pub fn steps(mut start: Start) -> Vec<PlannedStep> {
-    let settings = &mut start.settings;
-    (settings.no_baseline, settings.approve) = (true, Vec::new());
-    (settings.max_cost, settings.max_tokens, settings.max_time) = (None, None, None);
-    let (mut state, mut planned) = (State::default(), Vec::new());
+    remove_stops(&mut start.settings);
+    let mut state = State::default();
+    let mut planned = Vec::new();
     let mut events = vec![Event::Started(Box::new(start))];
     loop {
         events.drain(..).for_each(|event| state.fold(&Entry { at_ms: 0, event }));
         match next(&state, &Now::default()) {
-            Next::Decide(event) => events.push(event),
-            Next::Perform(Action::Prepare) => events.push(Event::Prepared(Prepared::default())),
-            Next::Perform(Action::Gate) => {
+            Move::Decide(event) => events.push(event),
+            Move::Perform(Action::Prepare) => events.push(Event::Prepared(Prepared::default())),
+            Move::Perform(Action::Gate) => {
                 events.push(Event::Gated(Box::new(Gate {
                     tree: state.tree.clone(),
                     ..Gate::default()
                 })));
             }
-            Next::Perform(Action::Attempt(attempts)) => {
+            Move::Perform(Action::Attempt(attempts)) => {
                 for step in attempts.iter().filter_map(|id| state.step(*id)) {
                     planned.push(describe(&state, step));
-                    let (agent, report) =
-                        (step.plan.agent.clone(), Box::new(success(step.plan.role)));
+                    let agent = step.plan.agent.clone();
+                    let report = Box::new(success(step.plan.role));
                     events.push(Event::AttemptStarted { step: step.plan.id, agent });
                     events.push(Event::AttemptEnded { step: step.plan.id, report });
                 }
@@ -60,6 +61,15 @@ pub fn steps(mut start: Start) -> Vec<PlannedStep> {
             _ => return planned,
         }
     }
+}
+
+/// Takes out all that could end the run, or make it wait, before its last step.
+fn remove_stops(settings: &mut Settings) {
+    settings.no_baseline = true;
+    settings.approve.clear();
+    settings.max_cost = None;
+    settings.max_tokens = None;
+    settings.max_time = None;
 }
 
 fn describe(state: &State, step: &Step) -> PlannedStep {
@@ -70,7 +80,7 @@ fn describe(state: &State, step: &Step) -> PlannedStep {
         role: record.role,
         agent: record.agent,
         command: record.command,
-        prompt: step.plan.agent.as_ref().map(|_| prompt::for_step(state, step, &material)),
+        prompt: step.plan.agent.is_some().then(|| prompt::for_step(state, step, &material)),
     }
 }
 

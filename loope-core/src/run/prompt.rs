@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 
-use super::kind::{Earlier, Kind};
+use super::draft::Custom;
+use super::kind::{Earlier, Kind, Merge};
 use super::stages;
 use super::start::Start;
 use super::state::State;
 use crate::Role;
 use crate::git::TreeId;
-use crate::record::{Finding, FindingState};
+use crate::record::Finding;
 use crate::settings::TestChanges;
 use crate::step::prompt::{
     ACCEPT_TEST_CHANGES, ERROR_LESSONS, FACTS, Material, Page, ROOM_FOR_THE_REST,
@@ -30,8 +31,9 @@ pub(super) fn revised_from<'a>(state: &'a State, step: &Step) -> Option<&'a Tree
 
 /// The output of the checks that the implementer is about to be shown as failing.
 pub(super) fn failing_output(state: &State, step: &Step) -> String {
-    let baseline = state.baseline.iter().flatten().filter(|_| step.plan.iteration == 1);
-    let failing = baseline.chain(state.checks_on(&step.plan.tree)).filter(|check| !check.passed);
+    let baseline = if step.plan.iteration == 1 { state.baseline.as_deref() } else { None };
+    let shown = baseline.into_iter().flatten().chain(state.checks_on(&step.plan.tree));
+    let failing = shown.filter(|check| !check.passed);
     failing.map(|check| check.excerpt.as_str()).collect::<Vec<_>>().join("\n")
 }
 
@@ -39,25 +41,18 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
     let role = step.plan.role;
     let mut page = Page::new(role, "an automated implement, check and review loop");
     let custom = state.start.prompts.get(&role).cloned().unwrap_or_default();
-    let splits = state.start.kind == Kind::Split;
-    page.say(custom.replace.as_deref().filter(|_| !splits).unwrap_or(match role {
-        Role::Designer if splits => include_str!("roles/splitter.md"),
-        Role::Designer => include_str!("roles/designer.md"),
-        Role::Implementer => include_str!("roles/implementer.md"),
-        Role::Verifier => include_str!("roles/verifier.md"),
-        _ => include_str!("roles/reviewer.md"),
-    }));
+    page.say(instructions(state, role, &custom));
     page.say(custom.extend.as_deref().unwrap_or_default());
     page.quote("The task: the requirement", &state.start.requirement);
     if role != Role::Designer {
-        page.quote("The design contract", state.contract().unwrap_or_default());
-    } else if let Some((design, true)) = &state.rejected_design {
+        page.quote("The design contract", &state.contract().unwrap_or_default());
+    } else if let Some(design) = state.rejected_design.as_ref().filter(|it| it.is_edited) {
         page.quote(
             "What the project's people said by editing the earlier design. Keep their edits",
-            design,
+            &design.text,
         );
     }
-    page.quote("What the project's people said", &state.guidance.join("\n\n"));
+    page.quote("What the project's people said", &state.guidance().join("\n\n"));
     origins(&mut page, &state.start);
     page.background(material);
     match role {
@@ -69,49 +64,72 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
     page.finish()
 }
 
+fn instructions<'a>(state: &State, role: Role, custom: &'a Custom) -> &'a str {
+    // A project's own instructions for its designer ask for a contract, and a split needs tasks.
+    if state.start.kind == Kind::Split {
+        return include_str!("roles/splitter.md");
+    }
+    custom.replace.as_deref().unwrap_or(match role {
+        Role::Designer => include_str!("roles/designer.md"),
+        Role::Implementer => include_str!("roles/implementer.md"),
+        Role::Verifier => include_str!("roles/verifier.md"),
+        _ => include_str!("roles/reviewer.md"),
+    })
+}
+
+/// What the run starts from, beside its requirement.
 fn origins(page: &mut Page, start: &Start) {
     page.quote(
         "What the project's people said around this task. It holds, but only the task is to be done",
         start.kind.context(),
     );
-    if matches!(start.kind, Kind::PlanReview(_)) {
-        page.section(
+    match &start.kind {
+        Kind::PlanReview(_) => page.section(
             "This is a whole plan",
             "Each of its tasks has been built and reviewed alone. What matters now is what fell \
              between them: parts that do not fit or are never connected, the same thing built twice, \
              and what the plan asks for that no task did.",
-        );
-    }
-    for Earlier { run, requirement, summary, notes } in start.kind.earlier() {
-        let mut text = format!("It was asked:\n{requirement}\n");
-        text.extend(summary.iter().map(|summary| format!("\nIts implementer said:\n{summary}\n")));
-        text.extend(notes.iter().map(|note| format!("\nLeft open: {note}\n")));
-        page.quote(&format!("The earlier run {run}, whose work is in the folder"), &text);
-    }
-    if let Some(feedback) = start.kind.feedback() {
-        page.quote("What reviewers and CI said on the pull request", &feedback.said);
-    }
-    if let Some(merge) = start.kind.merge() {
-        page.section(
-            "This is a landing",
-            "The task was done and proven on an older commit, and has now been merged with what the \
-             branch gained meanwhile. The result has to keep the intent of both sides, and do no more.",
-        );
-        page.quote("What the change says of itself", &merge.own_message);
-        page.quote("What the branch gained meanwhile", &merge.other_messages);
-        page.quote(
-            "Files that conflicted. No conflict marker may be left",
-            &merge.conflicts.join("\n"),
-        );
-        page.quote("What git said of them", &merge.reasons);
-        if !merge.conflicts.is_empty() {
-            page.say(&format!(
-                "Between markers, the branch's lines come first. A binary, deleted or moved file has no \
-                 markers, and still has to be resolved; so has one that git moved aside as `NAME~COMMIT`. \
-                 `git show {}:PATH` is the branch's version, and `git show {}:PATH` the change's.",
-                start.base.commit, merge.lands.commit
-            ));
+        ),
+        Kind::FollowUp(follow_up) => {
+            follow_up.earlier.iter().for_each(|run| earlier_run(page, run));
+            if let Some(feedback) = &follow_up.feedback {
+                page.quote("What reviewers and CI said on the pull request", &feedback.said);
+            }
         }
+        Kind::Landing(landing) => merge(page, start, &landing.merge),
+        Kind::Run | Kind::Design | Kind::Split | Kind::Task(_) | Kind::Review(_) => {}
+    }
+}
+
+fn earlier_run(page: &mut Page, earlier: &Earlier) {
+    let mut text = format!("It was asked:\n{}\n", earlier.requirement);
+    if let Some(summary) = &earlier.summary {
+        text += &format!("\nIts implementer said:\n{summary}\n");
+    }
+    text.extend(earlier.notes.iter().map(|note| format!("\nLeft open: {note}\n")));
+    page.quote(&format!("The earlier run {}, whose work is in the folder", earlier.run), &text);
+}
+
+fn merge(page: &mut Page, start: &Start, merge: &Merge) {
+    page.section(
+        "This is a landing",
+        "The task was done and proven on an older commit, and has now been merged with what the \
+         branch gained meanwhile. The result has to keep the intent of both sides, and do no more.",
+    );
+    page.quote("What the change says of itself", &merge.own_message);
+    page.quote("What the branch gained meanwhile", &merge.other_messages);
+    page.quote(
+        "Files that conflicted. No conflict marker may be left",
+        &merge.conflicts.join("\n"),
+    );
+    page.quote("What git said of them", &merge.reasons);
+    if !merge.conflicts.is_empty() {
+        page.say(&format!(
+            "Between markers, the branch's lines come first. A binary, deleted or moved file has no \
+             markers, and still has to be resolved; so has one that git moved aside as `NAME~COMMIT`. \
+             `git show {}:PATH` is the branch's version, and `git show {}:PATH` the change's.",
+            start.base.commit, merge.lands.commit
+        ));
     }
 }
 
@@ -170,6 +188,21 @@ fn implementer(page: &mut Page, state: &State, step: &Step) {
             &gate.markers.join("\n"),
         );
     }
+    lost_files(page, state, step);
+    page.failures("Checks that fail now", state.checks_on(&step.plan.tree));
+    page.failing_tests(state.checks_on(&step.plan.tree));
+    if let Some(tests) = state.vanished(&step.plan.tree) {
+        page.quote("Tests that ran before the work began, and no longer do", &tests.lines());
+        page.say("Have them run and pass again. If the task calls for their end, say why.");
+    }
+    page.quote("Open findings: fix every defect", &findings(state.open_findings()));
+    if *step.tree() != step.plan.tree {
+        page.say("An earlier attempt at this turn stopped part-way. Its edits are in the folder.");
+    }
+}
+
+/// The files that this turn or the last one wrote, and that are not part of the work.
+fn lost_files(page: &mut Page, state: &State, step: &Step) {
     let turns = previous_turn(state, step).into_iter().chain([step]);
     let refused: Vec<_> = turns.clone().flat_map(Step::refused).collect();
     if !refused.is_empty() {
@@ -185,16 +218,6 @@ fn implementer(page: &mut Page, state: &State, step: &Step) {
              to stay, say so: a person can add it to `workspace.cache` in loope.toml.",
         );
     }
-    page.failures("Checks that fail now", state.checks_on(&step.plan.tree));
-    page.failing_tests(state.checks_on(&step.plan.tree));
-    if let Some(tests) = state.vanished(&step.plan.tree) {
-        page.quote("Tests that ran before the work began, and no longer do", &tests.lines());
-        page.say("Have them run and pass again. If the task calls for their end, say why.");
-    }
-    page.quote("Open findings: fix every defect", &findings(state.open_findings()));
-    if *step.tree() != step.plan.tree {
-        page.say("An earlier attempt at this turn stopped part-way. Its edits are in the folder.");
-    }
 }
 
 fn previous_turn<'a>(state: &'a State, step: &Step) -> Option<&'a Step> {
@@ -208,7 +231,8 @@ fn review(page: &mut Page, state: &State, step: &Step, material: &Material) {
         let focus = stages::focus(&stage.name).into_iter().chain(stage.prompt.as_deref());
         let focus = focus.collect::<Vec<_>>().join("\n\n");
         match step.plan.role {
-            // As an instruction, it would start the fresh review that a verifier must not make.
+            // A verifier rules only on the open findings. Given as an instruction, the stage's focus
+            // would make it review the whole change afresh, so it is only quoted.
             Role::Verifier => page.quote(&format!("{heading}, whose reviewer was told"), &focus),
             _ => page.section(&heading, &focus),
         }
@@ -217,17 +241,17 @@ fn review(page: &mut Page, state: &State, step: &Step, material: &Material) {
             page.quote("The record of this run", head(&record, ROOM_FOR_THE_REST / 2));
         }
     }
-    match settings.checks.is_empty() {
-        true => page.section("Checks", "None is configured: nothing has tested this change."),
-        false if state.checks_on(&step.plan.tree).any(|check| !check.passed) => {
-            page.quote(
-                "Checks that pass on this tree but for old failures",
-                &settings.checks.join("\n"),
-            );
-        }
-        false => page.quote("Checks that pass on this tree", &settings.checks.join("\n")),
+    let checks = settings.checks.join("\n");
+    if settings.checks.is_empty() {
+        page.section("Checks", "None is configured: nothing has tested this change.");
+    } else if state.checks_on(&step.plan.tree).any(|check| !check.passed) {
+        page.quote("Checks that pass on this tree but for old failures", &checks);
+    } else {
+        page.quote("Checks that pass on this tree", &checks);
     }
-    state.gate_on(&step.plan.tree).inspect(|gate| gate.show(page, &state.results_on(&gate.tree)));
+    if let Some(gate) = state.gate_on(&step.plan.tree) {
+        gate.show(page, &state.results_on(&gate.tree));
+    }
     if step.plan.role == Role::Verifier {
         page.quote("The open findings", &findings(state.open_defects()));
         if let Some(answer) = previous_turn(state, step).and_then(Step::answer) {
@@ -262,60 +286,72 @@ const VERDICT: &str = r#"- `verdict`, required: `"pass"` or `"block"`.
 - `findings`: `[{"text": "…", "file": "…", "line": 1, "severity": "defect"}]`; the other severity is `"note"`."#;
 const RULE_LESSONS: &str = r#"- `lessons`: if you fixed a finding whose kind could come back, a rule that spots it in a diff: `[{"rule": "one line", "trigger": T}]`, where T is `{"changed": GLOB, "without": GLOB}`, `{"added": TEXT, "in": GLOB}`, `{"removed": TEXT, "in": GLOB}` or `{"overwritten": GLOB}`."#;
 
+const DISPUTES: &str =
+    r#"- `disputes`: findings that are mistaken: `[{"id": "F1", "reason": "…"}]`."#;
+const RULINGS: &str = r#"- `rulings`: `[{"id": "F1", "state": "resolved", "reason": "…"}]`, one for each open finding."#;
+const ONE_OBJECT: &str = "End with one JSON object, and nothing after it:\n";
+
+/// The keys that the step's answer may have.
 fn answer_form(state: &State, step: &Step) -> String {
-    let remembers = state.settings().knowledge_budget.is_some();
-    let fault;
-    let mut lines = Vec::new();
-    match step.plan.role {
-        Role::Designer if state.start.kind == Kind::Split => {
-            let last = step.attempts.iter().rev().find_map(Attempt::answer);
-            let last = last.filter(|answer| answer.question.is_none());
-            fault = last.and_then(|answer| plan_text("", &answer.tasks).err()).map(|fault| {
-                format!(
-                    "An earlier answer to this prompt could not be used:\n{}",
-                    fenced("text", &fault.to_string())
-                )
-            });
-            lines.extend(fault.as_deref());
-            lines.extend(["End with one JSON object, and nothing after it:\n", TASKS]);
+    let form = match step.plan.role {
+        Role::Designer if state.start.kind == Kind::Split => splitter_form(step),
+        Role::Designer => {
+            "Your final message is the contract. Or end with a JSON object that has this key:\n"
+                .into()
         }
-        Role::Designer => lines.extend([
-            "Your final message is the contract. Or end with a JSON object that has this key:\n",
-        ]),
-        Role::Implementer => {
-            lines.push(
-                "Say briefly what you changed, and why if it is a test. End with a JSON object:\n",
-            );
-            lines.extend((!state.start.kind.is_landing()).then_some(SUMMARY));
-            if state.open_defects().next().is_some() {
-                lines.push(
-                    r#"- `disputes`: findings that are mistaken: `[{"id": "F1", "reason": "…"}]`."#,
-                );
-                lines.extend(remembers.then_some(RULE_LESSONS));
-            }
-            lines.extend(remembers.then_some(FACTS));
-            let failing = !failing_output(state, step).is_empty();
-            lines.extend((remembers && failing).then_some(ERROR_LESSONS));
+        Role::Implementer => implementer_form(state, step),
+        _ => verdict_form(state, step),
+    };
+    format!("{form}\n{QUESTION}")
+}
+
+fn splitter_form(step: &Step) -> String {
+    let form = format!("{ONE_OBJECT}\n{TASKS}");
+    let last = step.attempts.iter().rev().find_map(Attempt::answer);
+    let last = last.filter(|answer| answer.question.is_none());
+    let Some(fault) = last.and_then(|answer| plan_text("", &answer.tasks).err()) else {
+        return form;
+    };
+    let fault = fenced("text", &fault.to_string());
+    format!("An earlier answer to this prompt could not be used:\n{fault}\n{form}")
+}
+
+fn implementer_form(state: &State, step: &Step) -> String {
+    let has_defects = state.open_defects().next().is_some();
+    let mut lines =
+        vec!["Say briefly what you changed, and why if it is a test. End with a JSON object:\n"];
+    if !state.start.kind.is_landing() {
+        lines.push(SUMMARY);
+    }
+    if has_defects {
+        lines.push(DISPUTES);
+    }
+    if state.settings().knowledge_budget.is_some() {
+        if has_defects {
+            lines.push(RULE_LESSONS);
         }
-        role => {
-            let mut answers = step.attempts.iter().filter_map(Attempt::answer);
-            if answers.any(|answer| answer.verdict.is_none() && answer.question.is_none()) {
-                lines.push(
-                    "An earlier answer to this prompt had no clear verdict. Give exactly one.",
-                );
-            }
-            lines.extend(["End with one JSON object, and nothing after it:\n", VERDICT]);
-            let gate = state.gate_on(&step.plan.tree);
-            let has_doubts = gate.is_some_and(|it| it.changes_tests() || !it.vanished.is_empty());
-            let may_rule = state.settings().on_test_changes() == TestChanges::Review;
-            lines.extend((has_doubts && may_rule).then_some(ACCEPT_TEST_CHANGES));
-            if role == Role::Verifier
-                && state.findings.iter().any(|f| f.state == FindingState::Open)
-            {
-                lines.push(r#"- `rulings`: `[{"id": "F1", "state": "resolved", "reason": "…"}]`, one for each open finding."#);
-            }
+        lines.push(FACTS);
+        if !failing_output(state, step).is_empty() {
+            lines.push(ERROR_LESSONS);
         }
     }
-    lines.push(QUESTION);
+    lines.join("\n")
+}
+
+fn verdict_form(state: &State, step: &Step) -> String {
+    let mut lines = Vec::new();
+    let mut answers = step.attempts.iter().filter_map(Attempt::answer);
+    if answers.any(|answer| answer.verdict.is_none() && answer.question.is_none()) {
+        lines.push("An earlier answer to this prompt had no clear verdict. Give exactly one.");
+    }
+    lines.extend([ONE_OBJECT, VERDICT]);
+    let gate = state.gate_on(&step.plan.tree);
+    let has_doubts = gate.is_some_and(|it| it.changes_tests() || !it.vanished.is_empty());
+    if has_doubts && state.settings().on_test_changes() == TestChanges::Review {
+        lines.push(ACCEPT_TEST_CHANGES);
+    }
+    if step.plan.role == Role::Verifier && state.open_findings().next().is_some() {
+        lines.push(RULINGS);
+    }
     lines.join("\n")
 }

@@ -1,14 +1,15 @@
 //! What a run leaves behind: its result on a branch, and what is worth remembering.
 
+use super::error::RunError;
 use super::event::Delivery;
 use super::kind::Kind;
 use super::prompt::failing_output;
 use super::state::State;
 use super::summary::commit_text;
-use crate::git::{Branch, TreeId};
+use crate::git::{Branch, CommitId, TreeId};
 use crate::host::{Files, Host, Learning, Proposed};
 use crate::record::report::title;
-use crate::record::{FindingState, StopReason};
+use crate::record::{Finding, FindingState, StopReason};
 use crate::step::{self, Step};
 use crate::text::head;
 
@@ -18,35 +19,42 @@ pub(crate) const OUTCOME: &str = "Loope-Outcome";
 pub const TASK: &str = "Loope-Task";
 const LONGEST_COMMIT_BODY: usize = 8 * 1024;
 
+/// The commit that `apply`, `land` and `pr` hand over.
+pub fn result_to_apply(state: &State) -> Result<&CommitId, RunError> {
+    let id = state.start.id.clone();
+    if !state.stopped {
+        return Err(RunError::CutOff { id });
+    }
+    if state.start.kind.is_landing() {
+        return Err(RunError::IsALanding { id });
+    }
+    match state.delivery.as_ref().and_then(|delivery| delivery.commit.as_ref()) {
+        Some(commit) => Ok(commit),
+        None if state.settings().dry_run => Err(RunError::IsADryRun { id }),
+        None if state.start.kind.only_judges() => Err(RunError::OnlyReviewed { id }),
+        None => Err(RunError::NoResult { id }),
+    }
+}
+
 pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, H::Error> {
-    let (start, base) = (&state.start, &state.start.base);
+    let start = &state.start;
     let tree = state.halt.as_ref().map_or(&state.tree, |halt| &halt.tree);
     let mut delivery = Delivery { tree: tree.clone(), ..Delivery::default() };
-    delivery.notes.extend(step::write_patch(host, &base.tree, tree, &Files::default())?);
-    delivery.stat = host.stat(&base.tree, tree)?;
-    let parent = start.parent();
-    let has_worked = state.iterations() > 0 || start.kind.given().is_some() && *tree != parent.tree;
-    if start.kind.is_landing() {
-        let commit = host.commit(tree, &base.commit, &commit_message(state, tree))?;
-        host.pin("result", &commit)?;
-        delivery.commit = Some(commit);
-    } else if matches!(start.kind, Kind::PlanReview(_)) && *tree == parent.tree {
-        // The plan's branch is its result.
-        delivery.commit = Some(parent.commit.clone());
-    } else if !start.settings.dry_run && !start.kind.only_designs() && has_worked {
-        let is_there = *tree == parent.tree
-            && (start.kind.given().is_none() || start.kind.reviewed().is_some());
-        let commit = match is_there {
-            true => parent.commit.clone(),
-            false => host.commit(tree, &parent.commit, &commit_message(state, tree))?,
-        };
-        let earlier = state.delivery.as_ref().and_then(|delivery| delivery.branch.clone());
-        let named = earlier.or(start.settings.branch.as_ref().map(Branch::new));
-        let wanted = named.clone().unwrap_or(Branch::new(format!("loope/{}", start.id)));
-        delivery.branch = host.publish(&wanted, &commit)?;
-        let both = named.zip(delivery.branch.as_ref());
-        delivery.notes.extend(both.and_then(|(named, branch)| named.instead(branch)));
-        delivery.commit = Some(commit);
+    delivery.notes.extend(step::write_patch(host, &start.base.tree, tree, &Files::default())?);
+    delivery.stat = host.stat(&start.base.tree, tree)?;
+    match &start.kind {
+        // A landing gets no branch of its own: its commit is meant for the branch that it lands on.
+        Kind::Landing(_) => {
+            let commit = host.commit(tree, &start.base.commit, &commit_message(state, tree))?;
+            host.pin("result", &commit)?;
+            delivery.commit = Some(commit);
+        }
+        // With nothing mended, the plan's branch is the result.
+        Kind::PlanReview(review) if *tree == review.tip.tree => {
+            delivery.commit = Some(review.tip.commit.clone());
+        }
+        _ if gets_a_branch(state, tree) => publish(host, state, &mut delivery)?,
+        _ => {}
     }
     if *tree != state.tree {
         let place = if start.settings.in_place { "your checkout" } else { "its steps' diffs" };
@@ -59,47 +67,99 @@ pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, 
     Ok(delivery)
 }
 
+/// Whether the run has work of its own to show: a turn, or edits that the checks made to work that
+/// it was given, as a formatter does.
+fn gets_a_branch(state: &State, tree: &TreeId) -> bool {
+    let kind = &state.start.kind;
+    let has_worked = state.iterations() > 0 || kind.given().is_some_and(|it| it.tree != *tree);
+    has_worked && !state.settings().dry_run && !kind.only_designs()
+}
+
+/// Commits the tree of `delivery`, and puts a branch on that commit.
+fn publish<H: Host>(host: &mut H, state: &State, delivery: &mut Delivery) -> Result<(), H::Error> {
+    let start = &state.start;
+    let tree = &delivery.tree;
+    // When a follow-up begins with unproven work, the commit that it builds on lacks that work.
+    let is_committed = start.kind.given().is_none() || start.kind.reviewed().is_some();
+    let parent = start.parent();
+    let commit = if is_committed && parent.tree == *tree {
+        parent.commit.clone()
+    } else {
+        host.commit(tree, &parent.commit, &commit_message(state, tree))?
+    };
+    // A run that is resumed moves the branch that it had.
+    let earlier = state.delivery.as_ref().and_then(|earlier| earlier.branch.clone());
+    let named = earlier.or(start.settings.branch.as_ref().map(Branch::new));
+    let wanted = named.clone().unwrap_or(Branch::new(format!("loope/{}", start.id)));
+    delivery.branch = host.publish(&wanted, &commit)?;
+    if let Some((named, branch)) = named.zip(delivery.branch.as_ref()) {
+        delivery.notes.extend(named.instead(branch));
+    }
+    delivery.commit = Some(commit);
+    Ok(())
+}
+
 fn commit_message(state: &State, tree: &TreeId) -> String {
     let start = &state.start;
+    let text = state.summary(tree).or_else(|| commit_text(&made_up_summary(state)));
+    let text = text.unwrap_or("Change it".into());
     let outcome = state.halt.as_ref().map_or(StopReason::Interrupted, |halt| halt.reason);
-    let subject = title(&start.requirement);
-    let whole = head(start.requirement.trim(), LONGEST_COMMIT_BODY);
-    let made_up = match start.kind {
-        Kind::Review(_) | Kind::PlanReview(_) => {
-            format!("Mend what a review found\n\nIn: {subject}")
-        }
-        _ if whole == subject => subject,
-        _ => format!("{subject}\n\n{whole}"),
-    };
-    let text = state.summary(tree).or(commit_text(&made_up)).unwrap_or("Change it".into());
-    let signed = start.signer.iter().map(|signer| format!("Signed-off-by: {signer}\n"));
-    let task = start.kind.task().into_iter().zip(start.kind.plan());
-    let task = task.map(|(id, plan)| format!("{TASK}: {id} ({})\n", plan.mark));
-    let more: String = task.chain(signed).collect();
-    format!("{text}\n\n{RUN}: {}\n{OUTCOME}: {outcome}\n{more}", start.id)
+    let mut message = format!("{text}\n\n{RUN}: {}\n{OUTCOME}: {outcome}\n", start.id);
+    if let Some((task, plan)) = start.kind.task().zip(start.kind.plan()) {
+        message += &format!("{TASK}: {task} ({})\n", plan.mark);
+    }
+    if let Some(signer) = &start.signer {
+        message += &format!("Signed-off-by: {signer}\n");
+    }
+    message
+}
+
+/// For a result of which the implementer gave no summary.
+fn made_up_summary(state: &State) -> String {
+    let requirement = &state.start.requirement;
+    let subject = title(requirement);
+    let whole = head(requirement.trim(), LONGEST_COMMIT_BODY);
+    if state.start.kind.reviewed().is_some() {
+        format!("Mend what a review found\n\nIn: {subject}")
+    } else if whole == subject {
+        subject
+    } else {
+        format!("{subject}\n\n{whole}")
+    }
 }
 
 pub(super) fn learning(state: &State) -> Learning<'_> {
-    let reviews = state.steps.iter().filter(|step| step.plan.role.judges());
-    let mut rejected: Vec<_> = reviews.map(|step| &step.plan.tree).collect();
+    let mut rejected: Vec<_> = state.reviews().map(|review| &review.plan.tree).collect();
     rejected.retain(|tree| **tree != state.tree);
     rejected.dedup();
-    let turns = state.turns().filter_map(|turn| {
-        let failing = state.checks_on(turn.tree()).filter(|check| !check.passed);
-        Some(Proposed {
-            lessons: Some(&turn.answer()?.lessons).filter(|lessons| !lessons.is_empty())?,
-            failed_before: failing_output(state, turn),
-            failed_after: failing.map(|check| &*check.excerpt).collect::<Vec<_>>().join("\n"),
-            rejected: rejected_before(state, turn),
-        })
-    });
-    let base = &state.start.base.commit;
-    Learning { rejected, turns: turns.collect(), ..step::learning(&state.steps, base, &state.tree) }
+    let turns = state.turns().filter_map(|turn| proposed_in(state, turn)).collect();
+    let learning = step::learning(&state.steps, &state.start.base.commit, &state.tree);
+    Learning { rejected, turns, ..learning }
 }
 
+/// The lessons that the implementer proposed in `turn`, with what could bear them out.
+fn proposed_in<'a>(state: &'a State, turn: &'a Step) -> Option<Proposed<'a>> {
+    let lessons = &turn.answer()?.lessons;
+    if lessons.is_empty() {
+        return None;
+    }
+    let failing = state.checks_on(turn.tree()).filter(|check| !check.passed);
+    Some(Proposed {
+        lessons,
+        failed_before: failing_output(state, turn),
+        failed_after: failing.map(|check| &*check.excerpt).collect::<Vec<_>>().join("\n"),
+        rejected: rejected_before(state, turn),
+    })
+}
+
+/// The tree that was reviewed last before `turn`, if a finding from before that turn was resolved.
 fn rejected_before<'a>(state: &'a State, turn: &Step) -> Option<&'a TreeId> {
-    let mut resolved = state.findings.iter().filter(|it| it.state == FindingState::Resolved);
-    resolved.find(|finding| finding.step.is_none_or(|step| step < turn.plan.id))?;
-    let judged = |step: &&Step| step.plan.role.judges() && step.plan.id < turn.plan.id;
-    Some(&state.steps.iter().rfind(judged)?.plan.tree)
+    let is_earlier = |step: u32| step < turn.plan.id;
+    let was_mended = |finding: &Finding| {
+        finding.state == FindingState::Resolved && finding.step.is_none_or(is_earlier)
+    };
+    if !state.findings.iter().any(was_mended) {
+        return None;
+    }
+    Some(&state.reviews().rfind(|review| is_earlier(review.plan.id))?.plan.tree)
 }

@@ -2,14 +2,16 @@
 
 use super::confinement::{Confinement, Later};
 use super::doubts::Doubts;
-use super::draft::Draft;
+use super::draft::{Draft, DraftSources};
+use super::error::RunError;
 use super::kind::{Earlier, Feedback, FollowUp, Kind, Landing, Merge};
 use super::start::Start;
 use super::state::State;
 use crate::Usage;
 use crate::git::Base;
-use crate::project::Refusal;
-use crate::settings::Settings;
+use crate::project::StartError;
+use crate::record::RunKind;
+use crate::settings::{Layer, Settings};
 use crate::text::{head, one_line};
 
 const MOST_EARLIER: usize = 4;
@@ -33,33 +35,39 @@ impl State {
         Doubts::of(self).subjects()
     }
 
-    /// The settings of a follow-up, before its own flags. `asks_for_the_sandbox` says whether the
-    /// user's settings would confine a new run.
-    pub fn follow_up_settings(&self, asks_for_the_sandbox: bool) -> Settings {
+    /// Drafts a follow-up, with this run's settings where `flags` say nothing, and in its folder.
+    /// `asks_for_the_sandbox` says whether the user's settings would confine a new run.
+    pub fn draft_follow_up<S: DraftSources<Error: From<RunError>>>(
+        &self,
+        requirement: &str,
+        flags: &Layer,
+        asks_for_the_sandbox: bool,
+        sources: &S,
+    ) -> Result<(Draft, Vec<String>), S::Error> {
         let confinement = Confinement::of(Later::FollowUp, self.settings(), asks_for_the_sandbox);
-        self.lasting_settings(confinement)
+        let settings = flags.over(&self.lasting_settings(confinement))?;
+        if settings.base.is_some() {
+            return Err(StartError::BaseOfAFollowUp.into());
+        }
+        let (draft, notes) = Draft::new(RunKind::Run, requirement, settings, sources)?;
+        self.result_to_build_on()?;
+        Ok((Draft { folder: self.start.folder.clone(), ..draft }, notes))
     }
 
-    /// The run's result, if a follow-up can start from it.
-    pub fn result_to_build_on(&self) -> Result<Base, Refusal> {
-        let id = &self.start.id;
-        let refusal = |why: &str, remedy: String| Refusal::new(format!("run {id} {why}"), remedy);
+    fn result_to_build_on(&self) -> Result<Base, RunError> {
+        let id = self.start.id.clone();
         if !self.stopped {
-            return Err(refusal(
-                "has not ended",
-                format!("`loope tell {id} \"…\"` steers it, and `loope resume {id}` finishes it"),
-            ));
+            return Err(RunError::NotEnded { id });
         }
         if let Some(merge) = self.start.kind.merge() {
-            let remedy = format!("name the run that it lands, {}", merge.lands.run);
-            return Err(refusal("has no result to build on", remedy));
+            return Err(RunError::NothingToBuildOn { id, lands: Some(merge.lands.run.clone()) });
         }
         // A review that mended nothing has no commit of its own, and stands for what it reviewed.
         let reviewed = self.start.kind.reviewed();
         let own = self.delivery.as_ref().and_then(|delivery| delivery.commit.as_ref());
         let commit = own.or(reviewed.map(|work| &work.commit));
         let Some((commit, halt)) = commit.zip(self.halt.as_ref()) else {
-            return Err(refusal("has no result to build on", String::new()));
+            return Err(RunError::NothingToBuildOn { id, lands: None });
         };
         let uncommitted = self.start.base.uncommitted || reviewed.is_some_and(|it| it.uncommitted);
         Ok(Base { commit: commit.clone(), tree: halt.tree.clone(), uncommitted })
@@ -74,7 +82,7 @@ impl State {
     /// The runs that a follow-up's prompts tell of: the last few that this one built on, and itself.
     fn lineage(&self) -> Vec<Earlier> {
         let record = self.record();
-        let ending = (!record.converged).then_some(&record.detail);
+        let ending = if record.converged { None } else { Some(&record.detail) };
         let notes = ending.into_iter().chain(self.open_findings().map(|finding| &finding.text));
         let older = self.start.kind.earlier();
         let mut lineage = older[older.len().saturating_sub(MOST_EARLIER - 1)..].to_vec();
@@ -95,13 +103,13 @@ impl State {
 }
 
 impl Start {
-    /// A run that goes on from `earlier`, in the same folder. With `feedback`, it addresses that.
+    /// A run that goes on from `earlier`. With `feedback`, it addresses that.
     pub fn follow_up(
         draft: Draft,
         earlier: &State,
         foundation: Foundation,
         feedback: Option<Feedback>,
-    ) -> Result<Self, Refusal> {
+    ) -> Result<Self, RunError> {
         let result = earlier.result_to_build_on()?;
         let pull_request = earlier.pull_request.clone();
         let unaddressed = |pull_request| Feedback { pull_request, said: String::new() };
@@ -128,7 +136,6 @@ impl Start {
                 earlier.start.base.clone()
             }
         };
-        let draft = Draft { folder: earlier.start.folder.clone(), ..draft };
         Ok(Self::new(draft, base, Kind::FollowUp(follow_up)))
     }
 

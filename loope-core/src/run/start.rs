@@ -8,7 +8,7 @@ use super::draft::{self, Custom, Draft, settings_for};
 use super::kind::{BatchTask, Kind, PlanReview, Review};
 use crate::Role;
 use crate::git::Base;
-use crate::project::Outline;
+use crate::project::{Location, Outline};
 use crate::record::RunKind;
 use crate::record::report::title;
 use crate::settings::Settings;
@@ -116,6 +116,31 @@ impl Start {
             Kind::Landing(_) => format!("{} {words}", RunKind::Landing),
             Kind::Run | Kind::Design | Kind::Split | Kind::FollowUp(_) => words,
         }
+    }
+
+    /// What to tell the user as the run begins, about what it starts from and where it works.
+    pub fn opening_notices(&self, location: &Location) -> Vec<String> {
+        let mut notices = Vec::new();
+        if let Some(earlier) = self.kind.earlier().last() {
+            notices.push(format!("going on from the result of run {}", earlier.run));
+        } else if self.base.uncommitted && location.is_git && !self.settings.in_place {
+            notices.push(
+                "starting from the checkout with its uncommitted work, as a commit of its own"
+                    .into(),
+            );
+        }
+        if !self.folder.is_empty() {
+            notices.push(format!("working in {}/", self.folder));
+        } else if !location.start.is_empty() {
+            notices.push(format!("working at the top of {}", location.top));
+        }
+        notices
+    }
+
+    /// Whether the user should be warned that nothing will test the work. A landing has the checks
+    /// of its run, which gave that warning.
+    pub fn lacks_checks(&self) -> bool {
+        self.settings.checks.is_empty() && !self.kind.only_designs() && !self.kind.is_landing()
     }
 
     /// What the run will call and run.

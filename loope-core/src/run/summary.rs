@@ -10,7 +10,7 @@ const TURNS_QUOTED: usize = 3;
 const LONGEST_QUOTE: usize = 1_000;
 
 impl State {
-    /// The latest that was given for `tree`, or for a tree before it.
+    /// The latest summary that the implementer gave for `tree`, or for a tree that led to it.
     pub(super) fn summary(&self, tree: &TreeId) -> Option<String> {
         let made = self.steps.iter().rposition(|step| step.tree() == tree)?;
         let turns = self.steps[..=made].iter().filter(|step| step.plan.role.writes());
@@ -31,7 +31,7 @@ impl State {
 pub(super) fn commit_text(text: &str) -> Option<String> {
     let is_reserved = |line: &str| {
         let key = line.split_once(':').map_or(String::new(), |(key, _)| key.trim().to_lowercase());
-        // Git takes a rule for the end of the message.
+        // Git takes a line of three dashes for the end of the message, and would miss the trailers.
         key.starts_with("loope-") || key == "signed-off-by" || line.trim_end() == "---"
     };
     let text = printable(text);
@@ -39,6 +39,7 @@ pub(super) fn commit_text(text: &str) -> Option<String> {
     let first = lines.next().filter(|line| !line.is_empty())?;
     let subject = one_line(first, LONGEST_SUBJECT);
     let rest = lines.collect::<Vec<_>>().join("\n");
+    // If the first line is too long for a subject, the body begins with all of it.
     let uncut = if subject.ends_with('…') { first } else { "" };
     let paragraphs = [&*subject, uncut, rest.trim()].into_iter().filter(|it| !it.is_empty());
     Some(paragraphs.collect::<Vec<_>>().join("\n\n"))

@@ -6,7 +6,8 @@ mod sandbox;
 
 use std::io::ErrorKind;
 
-use loope_core::project::Refusal;
+use loope_core::project::{Refusal, StartError};
+use loope_core::run::RunError;
 use loope_core::settings::SettingsError;
 use loope_core::tasks::TaskFileError;
 use loope_core::text::paths::listed;
@@ -39,6 +40,12 @@ pub enum Error {
     /// A file of tasks cannot be used.
     #[error(transparent)]
     TaskFile(#[from] TaskFileError),
+    /// A run or loop cannot start. Nothing was spent.
+    #[error(transparent)]
+    Start(#[from] StartError),
+    /// A run does not exist, or the request does not fit the state that it is in.
+    #[error(transparent)]
+    Run(#[from] RunError),
     /// An agent cannot be called.
     #[error(transparent)]
     Agent(#[from] AgentError),
@@ -134,6 +141,8 @@ impl Error {
         match self {
             Self::Settings(_) | Self::TaskFile(_) | Self::Usage { .. } => true,
             Self::File(error) => error.is_usage(),
+            Self::Start(error) => error.is_usage(),
+            Self::Run(error) => error.is_usage(),
             Self::Agent(error) => error.is_usage(),
             Self::Sandbox(error) => error.is_usage(),
             Self::Repository(error) => error.is_usage(),

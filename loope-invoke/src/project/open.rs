@@ -5,11 +5,12 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use loope_core::project::StartError;
 use loope_core::settings::{Layer, Settings};
 use loope_core::text::secrets::Secrets;
 
 use crate::config::{Config, SETTINGS_FILE, UserConfig};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::Repository;
 use crate::knowledge::Knowledge;
 use crate::process::Supervisor;
@@ -64,14 +65,11 @@ impl ProjectBuilder {
 
     /// Finds the project that the folder belongs to. Nothing is written.
     pub fn open(self) -> Result<Project> {
-        let start = self.dir.canonicalize().and_then(|dir| dir.read_dir().map(|_| dir)).map_err(
-            |error| {
-                Error::usage(
-                    format!("cannot work in {}: {error}", self.dir.display()),
-                    "name a folder that exists",
-                )
-            },
-        )?;
+        let readable = self.dir.canonicalize().and_then(|dir| dir.read_dir().map(|_| dir));
+        let start = readable.map_err(|error| StartError::NoSuchFolder {
+            path: self.dir.display().to_string(),
+            problem: error.to_string(),
+        })?;
         let variables = self.variables.unwrap_or_else(|| std::env::vars_os().collect());
         let env = Environment::new(self.supervisor, variables);
         let user = UserConfig::read(&env);
@@ -114,7 +112,7 @@ impl Project {
         Knowledge::open(&self.repo, &self.config)
     }
 
-    /// The same project, for work whose git calls answer the interrupt of `controls`.
+    /// The same project, but its git commands stop when `controls` is cancelled.
     pub(super) fn heeding(&self, controls: &Controls) -> Self {
         let mut project = self.clone();
         project.repo.env.interrupt = Some(controls.cancel.child());

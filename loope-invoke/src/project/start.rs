@@ -4,13 +4,13 @@ use std::path::Path;
 
 use loope_core::git::Base;
 use loope_core::naming::stable_hash;
-use loope_core::project::{Commands, detect, first_commands, working_folder};
+use loope_core::project::{Commands, StartError, detect, first_commands, working_folder};
 use loope_core::settings::{self, Settings};
 use loope_store::dir::Dir;
 
 use super::open::Project;
 use crate::agents::Agents;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::session::Controls;
 use crate::system::{now_ms, read_file};
 use crate::workspace::Checkout;
@@ -20,11 +20,13 @@ impl Project {
         self.session(controls, Settings::default()).agents()
     }
 
+    /// Where agents and checks work, relative to the project's top.
     pub(super) fn working_folder(&self, settings: &Settings) -> Result<String> {
         let repo = &self.repo;
         if self.config.start == repo.root {
             return Ok(String::new());
         }
+        // Checks that come from a `loope.toml` were written for the folder of that file.
         let configured = self.config.project_file()?.filter(|(_, layer)| {
             let checks = settings::resolve(&[layer]).unwrap_or_default().settings.checks;
             !checks.is_empty() && checks == settings.checks
@@ -65,8 +67,7 @@ impl Project {
             return Ok((checkout.base()?, settings.in_place.then_some(checkout)));
         };
         let found = if self.repo.is_git { self.repo.git().base(revision)? } else { None };
-        let problem = format!("--base {revision}: there is no such commit");
-        Ok((found.ok_or(Error::usage(problem, "name a branch, tag or commit"))?, None))
+        Ok((found.ok_or_else(|| StartError::NoSuchBase { name: revision.clone() })?, None))
     }
 
     /// Keeps `base` for the work whose folder is `home`, and returns the key that names its refs.

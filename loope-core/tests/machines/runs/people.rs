@@ -54,7 +54,7 @@ fn a_design_is_redone_when_rejected_and_built_as_edited() {
     let mut sim = waiting_at("design");
     assert_eq!(sim.reject(Some("Too big")), AwaitingApproval);
     assert!(sim.prompt(Designer, 1).contains("Too big"));
-    assert_eq!(sim.state.contract(), Some("Draft two."));
+    assert_eq!(sim.state.contract().as_deref(), Some("Draft two."));
     assert_eq!(sim.take_up(approval(&sim.state, None, Some("Mine.\n")).unwrap()), Converged);
     for prompt in [sim.prompt(Implementer, 0), sim.prompt(Reviewer, 0)] {
         assert!(prompt.contains("Mine.") && !prompt.contains("Draft"));
@@ -82,7 +82,7 @@ fn a_rejected_design_left_on_disk_is_not_taken_for_an_edit() {
     let mut sim = waiting_at("design").agent("claude", [say("Old."), ask("How?"), say("New.")]);
     assert_eq!(sim.reject(Some("Again")), AwaitingApproval);
     sim.take_up(approval(&sim.state, Some("Thus"), Some("Draft one.")).unwrap());
-    assert_eq!(sim.state.contract(), Some("New."));
+    assert_eq!(sim.state.contract().as_deref(), Some("New."));
 }
 
 #[test]

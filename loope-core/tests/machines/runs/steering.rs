@@ -8,7 +8,7 @@ use super::sim::*;
 
 fn go_on_with(sim: &mut Sim, message: &str) -> loope_core::record::StopReason {
     sim.journal.inbox.push(message.into());
-    sim.take_up(resumption_with(&sim.state, sim.state.settings().clone(), true).unwrap())
+    sim.take_up(resumption_with(&sim.state, sim.state.settings().clone(), true, None).unwrap())
 }
 
 #[test]
@@ -17,7 +17,7 @@ fn a_message_at_any_instant_is_refused_or_seen_by_a_turn_and_the_last_review() {
         let mut sim =
             Sim::new(|s| s.max_iters = 1).agent("claude", [edit("a"), say("It does already.")]);
         (0..at).for_each(|_| drop(sim.advance()));
-        if may_be_told(&sim.state, true).is_err() {
+        if may_be_told(&sim.state, false).is_err() {
             return assert!(at > 8 && sim.state.halt.is_some());
         }
         sim.journal.inbox.push("Use tabs".into());

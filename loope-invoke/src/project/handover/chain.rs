@@ -5,7 +5,7 @@ use loope_core::landing::{LANDED, Link, chain};
 use loope_core::record::{Landed, Record};
 use loope_core::run::{State, result_to_apply};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::project::Project;
 use crate::workspace::UNCOMMITTED;
 
@@ -29,7 +29,7 @@ impl Project {
 
     /// The commit to hand over. What the review of a plan mended, that plan's branch has.
     pub(in crate::project) fn result_of(&self, state: &State) -> Result<CommitId> {
-        let (git, own) = (self.repo.git(), result_to_apply(state).map_err(Error::not_now)?);
+        let (git, own) = (self.repo.git(), result_to_apply(state)?);
         let plan = state.start.kind.plan().filter(|_| state.start.kind.plan_base().is_some());
         if let Some(plan) = plan
             && let Some(tip) = git.tip(&plan.branch)?

@@ -1,26 +1,21 @@
 //! Starting a run. Everything that can be refused is refused before anything is spent.
 
-use std::collections::BTreeMap;
-
+use loope_core::Progress;
 use loope_core::git::Base;
 use loope_core::naming::{run_number, run_number_of_branch};
-use loope_core::project::Outline;
+use loope_core::project::{Outline, Surroundings};
 use loope_core::record::{Record, RunKind};
 use loope_core::run::plan::{self, PlannedStep};
-use loope_core::run::{Custom, Draft, Event, Feedback, Foundation, Start, State, settings_for};
-use loope_core::settings::{self, Layer, Settings};
-use loope_core::text::{self, paths};
-use loope_core::{Progress, Role};
-use loope_store::dir::Dir;
+use loope_core::run::{Draft, Event, Feedback, Foundation, Start, State};
+use loope_core::settings::{Layer, Settings};
+use loope_core::text;
 
 use super::drive::Claimed;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::project::Project;
 use crate::sandbox;
 use crate::session::{Controls, Session};
 use crate::workspace::Checkout;
-
-const LARGEST_PROMPT_FILE: u64 = 64 << 10;
 
 impl Project {
     /// Runs the loop on `requirement` until it converges, stops or needs a person.
@@ -75,18 +70,11 @@ impl Project {
         feedback: Option<Feedback>,
         controls: &Controls,
     ) -> Result<Record> {
-        let inherited = earlier.follow_up_settings(self.config.asks_for_the_sandbox());
-        let settings = flags.over(&inherited)?;
-        if settings.base.is_some() {
-            return Err(Error::usage(
-                "a follow-up starts from its run's result",
-                "leave out --base",
-            ));
-        }
         self.repo.adopt_private_run(&earlier.start.key)?;
-        let (draft, mut notes) = self.draft(RunKind::Run, requirement, settings, controls)?;
-        let draft = Draft { folder: earlier.start.folder.clone(), ..draft };
-        earlier.result_to_build_on().map_err(Error::not_now)?;
+        let asks_for_the_sandbox = self.config.asks_for_the_sandbox();
+        let sources = self.sources(controls)?;
+        let (draft, mut notes) =
+            earlier.draft_follow_up(requirement, flags, asks_for_the_sandbox, &sources)?;
         let project = self.heeding(controls);
         project.preflight(&draft.outline(RunKind::Run), controls)?;
         let (foundation, checkout) = if draft.settings.in_place {
@@ -95,8 +83,7 @@ impl Project {
         } else {
             (self.landed_form(earlier)?.map_or(Foundation::Result, Foundation::Landed), None)
         };
-        let start =
-            Start::follow_up(draft, earlier, foundation, feedback).map_err(Error::not_now)?;
+        let start = Start::follow_up(draft, earlier, foundation, feedback)?;
         project.launch(start, notes, checkout, controls)
     }
 
@@ -127,56 +114,7 @@ impl Project {
         Ok(plan::steps(Start::run(draft, Base::default())))
     }
 
-    /// What a run of this `kind` starts with, apart from its base, and what to tell the user about it.
-    pub(in crate::project) fn draft(
-        &self,
-        kind: RunKind,
-        requirement: &str,
-        settings: Settings,
-        controls: &Controls,
-    ) -> Result<(Draft, Vec<String>)> {
-        if requirement.trim().is_empty() {
-            return Err(Error::usage("the requirement is empty", "say what to build"));
-        }
-        self.config.user.file()?;
-        let mut settings = settings_for(kind, settings);
-        settings.validate()?;
-        let folder = self.working_folder(&settings)?;
-        if settings.dry_run {
-            settings.disarm();
-        }
-        let (design_only, agents) = (kind.only_designs(), self.agents(controls));
-        let notes = settings::cast(&mut settings, design_only, &|name| agents.is_usable(name));
-        settings.agents(design_only).iter().try_for_each(|it| agents.refuse_unknown(it.name()))?;
-        settings.mask(&self.repo.secrets);
-        let prompts = self.read_prompts(&mut settings)?;
-        let requirement = self.mask(requirement.trim());
-        let signer =
-            settings.signoff.then(|| self.repo.git_for_settings().identity()).transpose()?;
-        Ok((Draft { requirement, settings, folder, prompts, signer }, notes))
-    }
-
-    fn read_prompts(&self, settings: &mut Settings) -> Result<BTreeMap<Role, Custom>> {
-        let read = |file: &mut Option<String>| -> Result<Option<String>> {
-            let Some(path) = file else { return Ok(None) };
-            let refuse = |problem: String| Error::usage(format!("prompts: {problem}"), "");
-            *path = paths::relative(path).map_err(|error| refuse(error.to_string()))?;
-            let text = Dir::open(self.root())?.read_text(&path, LARGEST_PROMPT_FILE);
-            let text = text.map_err(|error| refuse(error.to_string()))?;
-            Ok(Some(self.mask(&text.ok_or_else(|| refuse(format!("there is no file {path}")))?)))
-        };
-        let mut prompts = BTreeMap::new();
-        for role in [Role::Designer, Role::Implementer, Role::Reviewer, Role::Verifier] {
-            if let Some(files) = settings.prompts.get_mut(role.as_str()) {
-                prompts.insert(
-                    role,
-                    Custom { extend: read(&mut files.extend)?, replace: read(&mut files.replace)? },
-                );
-            }
-        }
-        Ok(prompts)
-    }
-
+    /// Refuses what could not succeed here.
     pub(in crate::project) fn preflight(
         &self,
         outline: &Outline,
@@ -193,7 +131,7 @@ impl Project {
         notes: Vec<String>,
         controls: &Controls,
     ) -> Result<Record> {
-        // Most landings need no agent.
+        // Most landings call no agent, so one that is missing must not stop them.
         if !start.kind.is_landing() {
             self.preflight(&start.outline(), controls)?;
         } else if start.settings.sandbox {
@@ -211,19 +149,13 @@ impl Project {
         controls: &Controls,
     ) -> Result<Record> {
         let pool = self.pool()?;
-        // Branches outlive their runs, and other worktrees number theirs apart.
-        let git = self.repo.git();
-        let branches = if start.kind.is_landing() {
-            Vec::new()
-        } else {
-            git.branches(&["loope/*", "loope-[0-9]*"])?
-        };
-        let floor =
-            branches.iter().filter_map(|branch| run_number_of_branch(branch)).max().unwrap_or(0);
+        // A landing gets no branch, so its number cannot clash with one.
+        let floor = if start.kind.is_landing() { 0 } else { self.highest_number_of_a_branch()? };
         let (folder, lock) = self.repo.store.create_run(&start.name(), floor)?;
         let number = format!("{:04}", run_number(&folder.id).unwrap_or(0));
         let key = self.pin_base(&number, &folder.dir, &start.base)?;
         if let Some(given) = start.kind.given() {
+            let git = self.repo.git();
             git.pin(&key, "given", &given.tree)?;
             if given.commit != start.base.commit {
                 git.pin(&key, "parent", &given.commit)?;
@@ -239,27 +171,22 @@ impl Project {
         claimed.drive(&session, pool, Event::Started(Box::new(start)), checkout)
     }
 
+    /// A new run's number must be above this. A branch outlives its run's folder, and the runs of
+    /// other worktrees are numbered apart but share the branches.
+    fn highest_number_of_a_branch(&self) -> Result<u32> {
+        let branches = self.repo.git().branches(&["loope/*", "loope-[0-9]*"])?;
+        Ok(branches.iter().filter_map(|branch| run_number_of_branch(branch)).max().unwrap_or(0))
+    }
+
     fn announce(&self, session: &Session, start: &Start) {
-        let settings = &start.settings;
-        if settings.dry_run {
+        if start.settings.dry_run {
             return session.notice("dry run: every agent is a stub, and no command runs");
         }
-        if let Some(earlier) = start.kind.earlier().last() {
-            session.notice(format!("going on from the result of run {}", earlier.run));
-        } else if start.base.uncommitted && self.repo.is_git && !settings.in_place {
-            session.notice(
-                "starting from the checkout with its uncommitted work, as a commit of its own",
-            );
-        }
-        if !start.folder.is_empty() {
-            session.notice(format!("working in {}/", start.folder));
-        } else if self.config.start != self.root() {
-            session.notice(format!("working at the top of {}", self.root().display()));
+        for notice in start.opening_notices(&session.location()) {
+            session.notice(notice);
         }
         session.announce(&start.outline());
-        if settings.checks.is_empty()
-            && matches!(start.kind.run_kind(), RunKind::Run | RunKind::Review)
-        {
+        if start.lacks_checks() {
             let command = self.detect_check(&start.folder).unwrap_or("COMMAND".into());
             let flag = format!("--verify-cmd {}", text::shell_quote(&command));
             session.warn(format!(

@@ -1,11 +1,11 @@
 //! Editing the design contract of a run that waits.
 
 use loope_core::naming::stable_hash;
-use loope_core::run;
+use loope_core::run::{LARGEST_CONTRACT, contract_to_store};
 use loope_store::runs::RunFolder;
 
-use super::drive::{CONTRACT, Claimed, LARGEST_CONTRACT};
-use crate::error::{Error, Result};
+use super::drive::{CONTRACT, Claimed};
+use crate::error::Result;
 use crate::project::Project;
 
 /// A run's `design-contract.md` as it was read.
@@ -29,26 +29,10 @@ impl Project {
     pub fn set_contract(&self, id: &str, text: &str, version: &str) -> Result<()> {
         self.repo.refuse_inside_a_step()?;
         let Claimed { folder, state, .. } = &self.claim(id)?;
-        if state.asking.is_none() {
-            return Err(Error::refused(
-                format!("run {id} is not waiting, so its contract is fixed"),
-                "",
-            ));
-        }
-        let (current, text) = (read(folder)?, self.mask(text).replace("\r\n", "\n"));
-        if current.version != version && text.trim() != current.text.trim() {
-            let problem = "the contract has changed since you began, and was not overwritten";
-            return Err(Error::refused(
-                problem,
-                "copy your edits, and start again from the new version",
-            ));
-        }
-        if text.len() as u64 >= LARGEST_CONTRACT || text.contains('\0') {
-            return Err(Error::refused("a contract is text of less than 2 MiB", ""));
-        }
-        if text.trim() != current.text.trim() {
-            run::edited(state, Some(&text)).map_err(Error::not_now)?;
-            folder.dir.replace_durably(CONTRACT, format!("{}\n", text.trim_end()))?;
+        let current = read(folder)?;
+        let is_stale = current.version != version;
+        if let Some(new) = contract_to_store(state, &current.text, &self.mask(text), is_stale)? {
+            folder.dir.replace_durably(CONTRACT, new)?;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use loope_core::host::Files;
 use loope_core::project::Ended;
 use loope_core::record::Record;
-use loope_core::run::{self, Entry, Event, Journal, State};
+use loope_core::run::{self, Entry, Event, Journal, RunError, State};
 use loope_store::inbox::Inbox;
 use loope_store::journal::{self, Writer};
 use loope_store::lock::Lock;
@@ -17,7 +17,6 @@ use crate::system::now_ms;
 use crate::workspace::{Checkout, Pool};
 
 pub(super) const CONTRACT: &str = "design-contract.md";
-pub(super) const LARGEST_CONTRACT: u64 = 2 << 20;
 
 /// A run that this process has locked, and what its journal adds up to.
 pub(crate) struct Claimed {
@@ -73,13 +72,9 @@ impl Claimed {
             // Without a first entry there is nothing to resume.
             Err(error) if state.start.id.is_empty() => Err(error),
             Err(_) if !folder.dir.path().join(journal::NAME).exists() => {
-                let branch = rescue(session.repo, &pool_of_the_run, &state.start.key)?;
-                let work =
-                    branch.map(|branch| format!("its work so far is on the branch {branch}; "));
-                Err(Error::refused(
-                    format!("the records of run {} were deleted while it worked", folder.id),
-                    format!("{}start again with `loope run`", work.unwrap_or_default()),
-                ))
+                let rescued = rescue(session.repo, &pool_of_the_run, &state.start.key)?;
+                let rescued = rescued.map(|branch| branch.to_string());
+                Err(RunError::RecordsDeleted { id: folder.id, rescued }.into())
             }
             Err(Error::GitUnfinished { .. }) if session.cancel.is_cancelled() => Ok(record),
             Err(error) => Err(Error::Halted { id: folder.id, source: Box::new(error) }),
@@ -95,7 +90,7 @@ impl Claimed {
         Ok(self.state.record())
     }
 
-    /// A crash may have come between the journal's last line and its views.
+    /// Writes `run.json` and the report anew, in case a process died before it had updated them.
     pub(crate) fn mend_views(&self, session: &Session) -> Result<()> {
         RunJournal::open(session, &self.folder, &self.state, self.length)?.commit(&self.state)
     }
@@ -118,7 +113,8 @@ impl<'a> RunJournal<'a> {
         state: &State,
         length: u64,
     ) -> Result<Self> {
-        let contract = state.contract().filter(|_| state.stopped).map(Into::into);
+        // A run that has stopped has written its contract. One that was killed may not have.
+        let contract = if state.stopped { state.contract().map(Into::into) } else { None };
         Ok(Self {
             session,
             folder,
@@ -148,8 +144,8 @@ impl Journal for RunJournal<'_> {
     fn commit(&mut self, state: &State) -> Result<()> {
         self.inbox = None;
         self.writer.sync()?;
-        if let Some(contract) =
-            state.contract().filter(|&text| Some(text) != self.contract.as_deref())
+        if let Some(contract) = state.contract()
+            && Some(&*contract) != self.contract.as_deref()
         {
             self.folder.dir.replace(CONTRACT, format!("{contract}\n"))?;
             self.contract = Some(contract.into());

@@ -5,7 +5,7 @@ use std::io::{Seek, Write};
 
 use loope_core::agent::AgentEvent;
 use loope_core::git::TreeId;
-use loope_core::record::{DiffStat, Record, StepRecord, StepStatus};
+use loope_core::record::{DiffStat, Record, StepRecord};
 use loope_core::run::State;
 use loope_core::text::{one_line, strip_colours};
 use loope_store::StoreError;
@@ -42,37 +42,36 @@ impl Project {
     /// `record`, with what a run that is working or was cut off has done since its last entry: the
     /// time, its edits, and its step's latest `activity`. What cannot be read is left as it was.
     pub fn up_to_date(&self, mut record: Record) -> Record {
-        let is_unfinished = record.stop_reason.is_none() || record.was_cut_off();
-        if let Some(mut state) =
-            is_unfinished.then(|| self.state(&record.id).ok()).flatten().filter(|it| !it.stopped)
+        let is_working = record.stop_reason.is_none();
+        if (is_working || record.was_cut_off())
+            && let Ok(mut state) = self.state(&record.id)
+            && !state.stopped
         {
-            if record.stop_reason.is_none() {
+            if is_working {
                 state.work_until(now_ms());
-                let (id, has_steps) = (record.id, !record.steps.is_empty());
-                record = state.record();
-                record.id = id;
-                record.activity = self.last_activity(&record);
-                record.steps.retain(|_| has_steps);
+                record = self.working_record(&state, record);
             }
-            let stat = self
-                .tree_now(&state)
-                .and_then(|tree| self.repo.git().stat(&state.start.base.tree, &tree));
+            let tree = self.tree_now(&state);
+            let stat = tree.and_then(|tree| self.repo.git().stat(&state.start.base.tree, &tree));
             record.stat = stat.unwrap_or(record.stat);
         }
         record.activity = record.activity.take().or_else(|| self.last_activity(&record));
         record
     }
 
+    /// The record of `state`, in place of the `listed` one, whose id and lack of steps it keeps.
+    fn working_record(&self, state: &State, listed: Record) -> Record {
+        let mut record = state.record();
+        record.id = listed.id;
+        record.activity = self.last_activity(&record);
+        if listed.steps.is_empty() {
+            record.steps.clear();
+        }
+        record
+    }
+
     fn last_activity(&self, record: &Record) -> Option<String> {
-        use StepStatus::{Interrupted, OverBudget, Running, TimedOut};
-        let latest = record
-            .steps
-            .iter()
-            .filter(|step| step.iteration == record.iterations && !record.converged);
-        let step = latest
-            .rev()
-            .find(|step| matches!(step.status, Running | TimedOut | OverBudget | Interrupted))?;
-        self.activity(&record.id, step).ok()?.pop()
+        self.activity(&record.id, record.unfinished_step()?).ok()?.pop()
     }
 
     /// The last things that a step of the run `id` did or printed, a line for each.
@@ -96,9 +95,9 @@ impl Project {
     /// What the implementer has edited so far in a turn that has not ended, and that turn's step.
     pub fn unfinished_turn(&self, id: &str) -> Result<Option<(u32, Diff)>> {
         let state = self.state(id)?;
-        let turn = state.steps.iter().rfind(|step| step.is_in_flight() && step.plan.role.writes());
-        let Some(turn) = turn.filter(|_| !state.stopped) else { return Ok(None) };
-        Ok(Some((turn.plan.id, self.diff_between(id, &turn.plan.tree, &self.tree_now(&state)?)?)))
+        let Some(turn) = state.unfinished_turn() else { return Ok(None) };
+        let diff = self.diff_between(id, &turn.plan.tree, &self.tree_now(&state)?)?;
+        Ok(Some((turn.plan.id, diff)))
     }
 
     /// The command with which the user's git pages a diff, if it does.
@@ -119,24 +118,27 @@ impl Project {
         Ok(self.repo.git_for_settings().setting(&question)?.is_some_and(|it| it == "true"))
     }
 
+    /// The run's tree, with the edits of a turn that has not ended.
     fn tree_now(&self, state: &State) -> Result<TreeId> {
-        let is_in_a_turn =
-            state.steps.iter().any(|step| step.is_in_flight() && step.plan.role.writes());
-        let unsaved = match state.settings().in_place {
-            _ if state.stopped || !is_in_a_turn => None,
-            true => Some(Checkout::to_read(&self.repo)?.files.tree().clone()),
-            false => self.pool()?.look_at_turn(&state.start.key)?,
+        let unsaved = if state.unfinished_turn().is_none() {
+            None
+        } else if state.settings().in_place {
+            Some(Checkout::to_read(&self.repo)?.files.tree().clone())
+        } else {
+            self.pool()?.look_at_turn(&state.start.key)?
         };
         Ok(unsaved.unwrap_or_else(|| TreeId::new(state.record().tree)))
     }
 
     fn diff_between(&self, id: &str, from: &TreeId, to: &TreeId) -> Result<Diff> {
-        let (git, failed) = (self.repo.git(), |error| StoreError::io(std::env::temp_dir(), error));
+        let git = self.repo.git();
+        let failed = |error| StoreError::io(std::env::temp_dir(), error);
         let mut patch = tempfile::tempfile().map_err(failed)?;
         git.readable_diff(from, to, 3)
             .stream(&mut |bytes| patch.write_all(bytes).map(|()| true))?;
         patch.rewind().map_err(failed)?;
-        let (stat, files) = (git.stat(from, to)?, git.changed_paths(from, to)?);
+        let stat = git.stat(from, to)?;
+        let files = git.changed_paths(from, to)?;
         Ok(Diff { id: id.into(), from: from.to_string(), to: to.to_string(), stat, files, patch })
     }
 }

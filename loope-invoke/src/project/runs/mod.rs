@@ -6,8 +6,10 @@ mod drive;
 mod live;
 mod orphans;
 mod review;
+mod sources;
 mod steer;
 mod stored;
+mod take_up;
 
 pub use contract::Contract;
 pub(super) use drive::Claimed;

@@ -20,14 +20,15 @@ pub(in crate::project) fn orphans(repo: &Repository) -> Result<BTreeSet<String>>
         return Ok(keys);
     }
     for top in BTreeSet::from_iter(git.checkouts()?.into_iter().chain([repo.root.clone()])) {
-        // It may be on a disk that is not there now.
+        // A checkout may be on a disk that is not mounted now, and any key could be its own.
         if !top.exists() {
             return Ok(BTreeSet::new());
         }
         let store = Store::new(&top);
         for id in store.run_ids()? {
             let mut own = labelled(&keys, &format!("{:04}", run_number(&id).unwrap_or(0)));
-            // Numbers start again once the records are gone.
+            // Numbers start again once the records are gone, so an orphan may have this run's number
+            // too. Only the journal says which key is the run's.
             if own.len() > 1
                 && let Some(Ok(Some((state, _)))) =
                     store.run(&id)?.map(|run| journal::replay(&run.dir))
@@ -43,12 +44,14 @@ pub(in crate::project) fn orphans(repo: &Repository) -> Result<BTreeSet<String>>
     Ok(keys)
 }
 
+/// Those of `keys` that were made for the run number or loop `label`.
 fn labelled(keys: &BTreeSet<String>, label: &str) -> Vec<String> {
     let start = format!("{label}-");
     keys.range(start.clone()..).take_while(|key| key.starts_with(&start)).cloned().collect()
 }
 
-/// Removes the refs of `key`. If its last turn or its base is on no branch, that gets one, which is returned.
+/// Removes the refs of `key`. If only they keep its last turn or its base, that work is first put
+/// on a branch, which is returned.
 pub(in crate::project) fn rescue(
     repo: &Repository,
     pool: &Pool,
@@ -61,10 +64,12 @@ pub(in crate::project) fn rescue(
     let git = repo.git();
     let pins = git.pins(key)?;
     let pinned = |name: &str| pins.get(name).map_or(Ok(None), |commit| git.base(commit));
-    let (base, result) = (pinned("base")?, pinned("result")?);
+    let base = pinned("base")?;
+    let result = pinned("result")?;
     let is_safe = |tree: &TreeId| base.iter().chain(&result).any(|commit| commit.tree == *tree);
     let turn = last_turn(pins.keys()).map(|name| TreeId::new(&pins[name]));
-    let (name, mut branch) = (Branch::new(format!("loope/{key}-rescued")), None);
+    let name = Branch::new(format!("loope/{key}-rescued"));
+    let mut branch = None;
     if let Some(tree) = turn.filter(|tree| !is_safe(tree)) {
         let message =
             "The last turn of a Loope run whose records were deleted\n\nIt is not proven.\n";

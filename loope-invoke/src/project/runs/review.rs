@@ -1,17 +1,15 @@
 //! Putting work that exists through the gates and the review.
 
 use loope_core::git::Base;
+use loope_core::project::StartError;
 use loope_core::record::{Record, RunKind};
 use loope_core::run::{self, Start};
 use loope_core::settings::Settings;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::project::Project;
 use crate::session::Controls;
 use crate::workspace::Checkout;
-
-const UNDESCRIBED: &str = "The uncommitted work in the checkout\n\n\
-    Its author has not described it. Take its purpose from the change itself.";
 
 /// What [`Project::review`] looks at.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +28,9 @@ impl Project {
     /// with the default branch.
     pub fn review(&self, what: &Review, settings: Settings, controls: &Controls) -> Result<Record> {
         self.repo.needs_git("`review`")?;
-        let (project, mut notes) = (self.heeding(controls), Vec::new());
+        let project = self.heeding(controls);
+        let git = project.repo.git();
+        let mut notes = Vec::new();
         let work = match &what.branch {
             Some(branch) => project.commit_named(branch)?,
             None => {
@@ -39,47 +39,33 @@ impl Project {
                 checkout.base()?
             }
         };
-        let base = project.merge_base(&work, settings.base.clone())?;
-        let commits =
-            format!("{}..{}{}", base.commit, work.commit, if work.uncommitted { "^" } else { "" });
-        let told = project.repo.git().messages(&["--reverse", "--no-merges", &commits])?;
-        let requirement =
-            what.message.as_deref().unwrap_or(if told.is_empty() { UNDESCRIBED } else { &told });
-        let (draft, more) = self.draft(RunKind::Review, requirement, settings, controls)?;
-        let local = project.repo.git().refs()?.local;
+        let base = project.merge_base(&work, settings.base.as_deref())?;
+        // The commit that Loope makes of uncommitted work says nothing about that work.
+        let below = if work.uncommitted { "^" } else { "" };
+        let range = format!("{}..{}{below}", base.commit, work.commit);
+        let commits = git.messages(&["--reverse", "--no-merges", &range])?;
+        let requirement = run::review_requirement(&work, &base, what.message.as_deref(), &commits)?;
+        let (draft, stand_ins) = self.draft(RunKind::Review, requirement, settings, controls)?;
+        notes.extend(stand_ins);
+        let local = git.refs()?.local;
         let branch = what.branch.clone().filter(|name| local.iter().any(|(it, _)| **it == **name));
-        let start = Start::review(draft, base, run::Review { work, branch, mends: what.fix });
-        project.begin(start, [notes, more].concat(), controls)
+        let review = run::Review { work, branch, mends: what.fix };
+        project.begin(Start::review(draft, base, review), notes, controls)
     }
 
     pub(in crate::project) fn commit_named(&self, name: &str) -> Result<Base> {
-        let missing = || {
-            Error::usage(format!("{name}: there is no such commit"), "name a branch, tag or commit")
-        };
-        self.repo.git().base(name)?.ok_or_else(missing)
+        let found = self.repo.git().base(name)?;
+        Ok(found.ok_or_else(|| StartError::NoSuchCommit { name: name.into() })?)
     }
 
-    fn merge_base(&self, work: &Base, against: Option<String>) -> Result<Base> {
+    /// Where `work` left the history of `against`, or else that of the default branch.
+    fn merge_base(&self, work: &Base, against: Option<&str>) -> Result<Base> {
         let git = self.repo.git();
-        let refuse =
-            |problem: &str| Error::usage(problem, "name what to compare it with, by --base");
         let against = match against {
-            Some(name) => self.commit_named(&name)?.commit,
-            None => git
-                .refs()?
-                .default_tip()
-                .cloned()
-                .ok_or_else(|| refuse("no branch stands out as the default"))?,
+            Some(name) => self.commit_named(name)?.commit,
+            None => git.refs()?.default_tip().cloned().ok_or(StartError::NoDefaultBranch)?,
         };
         let shared = git.run(&["merge-base", &against, &work.commit]).optional()?;
-        let base = self.commit_named(
-            &shared.ok_or_else(|| refuse("the work shares no history with its base"))?,
-        )?;
-        match base.tree == work.tree {
-            true => {
-                Err(refuse("there is nothing to review: the work does not differ from its base"))
-            }
-            false => Ok(base),
-        }
+        self.commit_named(&shared.ok_or(StartError::NoSharedHistory)?)
     }
 }

@@ -2,12 +2,12 @@
 
 use loope_core::Progress;
 use loope_core::record::Record;
-use loope_core::run::{self, State};
+use loope_core::run::{self, RunError, State};
 use loope_core::settings::{Layer, Settings};
-use loope_core::text::bytes_text;
 use loope_store::inbox::LARGEST_MESSAGE;
 
-use crate::error::{Error, Result};
+use super::take_up::resumption;
+use crate::error::Result;
 use crate::project::Project;
 use crate::session::Controls;
 
@@ -28,13 +28,14 @@ impl Project {
     /// before a turn of the implementer's has seen it.
     pub fn tell(&self, id: &str, message: &str) -> Result<()> {
         self.repo.refuse_inside_a_step()?;
-        let (folder, message) = (self.folder(id)?, self.message_from(message)?);
+        let folder = self.folder(id)?;
+        let message = self.message_from(message)?;
+        // While this holds the inbox, the run cannot halt, and so miss the message.
         let inbox = folder.inbox()?;
         let state = self.state(id)?;
-        run::may_be_told(&state, true).map_err(Error::not_now)?;
+        run::may_be_told(&state, false)?;
         if !folder.is_live() {
-            let remedy = format!("`loope resume {id} --message \"…\"` goes on");
-            return Err(Error::refused(format!("run {id} was cut off"), remedy));
+            return Err(RunError::NotWorking { id: id.into() }.into());
         }
         Ok(inbox.add(state.told, &message)?)
     }
@@ -50,13 +51,12 @@ impl Project {
         let message =
             steering.message.as_deref().map(|text| self.message_from(text)).transpose()?;
         self.heeding(controls).take_up(id, controls, |state, folder| {
-            let (settings, inbox) =
-                (self.settings_to_go_on(state, steering, controls)?, folder.inbox()?);
+            let settings = self.settings_to_go_on(state, steering, controls)?;
             if let Some(message) = &message {
-                run::may_be_told(state, false).map_err(Error::not_now)?;
-                inbox.add(state.told, message)?;
+                run::may_be_told(state, true)?;
+                folder.inbox()?.add(state.told, message)?;
             }
-            Ok(run::resumption_with(state, settings, inbox.get(state.told)?.is_some()))
+            resumption(state, folder, settings)
         })
     }
 
@@ -67,14 +67,13 @@ impl Project {
         controls: &Controls,
     ) -> Result<Settings> {
         let settings = steering.limits.change_limits(state.settings())?;
-        let reloaded = self.settings(&Layer::default()).map(|mut configured| {
-            configured.mask(&self.repo.secrets);
-            run::reloaded(&settings, &configured)
-        });
         if steering.reload {
-            return Ok(reloaded?.unwrap_or(settings));
+            return Ok(run::reloaded(&settings, &self.configured()?).unwrap_or(settings));
         }
-        if reloaded.is_ok_and(|new| new.is_some_and(|new| run::resumption(state, new).is_some())) {
+        // A fault in the settings' files must not stop a run that does not need them.
+        if let Ok(configured) = self.configured()
+            && run::would_gain_by_reloading(state, &settings, &configured)
+        {
             controls.tell(&Progress::Warning(format!(
                 "the checks or setup in your settings differ from this run's, which it keeps; \
                  `loope resume {} --reload` takes yours",
@@ -84,15 +83,14 @@ impl Project {
         Ok(settings)
     }
 
+    /// The settings that a new run would store.
+    fn configured(&self) -> Result<Settings> {
+        let mut settings = self.settings(&Layer::default())?;
+        settings.mask(&self.repo.secrets);
+        Ok(settings)
+    }
+
     fn message_from(&self, text: &str) -> Result<String> {
-        let message = self.mask(text.trim());
-        match message.len() {
-            0 => Err(Error::usage("the message is empty", "say what should be different")),
-            1..=LARGEST_MESSAGE => Ok(message),
-            _ => Err(Error::usage(
-                format!("the message is over {}", bytes_text(LARGEST_MESSAGE as u64)),
-                "shorten it",
-            )),
-        }
+        Ok(run::message_to_send(&self.mask(text), LARGEST_MESSAGE)?)
     }
 }

@@ -1,53 +1,45 @@
-//! Runs that exist: reading them, and taking them up again.
+//! Runs that exist: finding, reading, locking and stopping them.
 
 use std::fs::File;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use loope_core::Progress;
 use loope_core::ledger::Ledger;
 use loope_core::naming::find_run;
-use loope_core::project::Refusal;
 use loope_core::record::{Purpose, Record};
-use loope_core::run::{self, Confinement, Entry, Event, Later, State};
-use loope_core::settings::Layer;
+use loope_core::run::{self, Entry, Event, RunError, State};
 use loope_core::step;
 use loope_store::runs::RunFolder;
 use loope_store::spend::PastSpend;
 use loope_store::{Listing, journal};
 
-use super::drive::{CONTRACT, Claimed, LARGEST_CONTRACT};
+use super::drive::Claimed;
 use crate::agents::left_by;
 use crate::error::{Error, Result};
 use crate::project::Project;
-use crate::sandbox;
-use crate::session::Controls;
 use crate::system::day_of;
-use crate::workspace::Checkout;
 
-/// The grace of a step's processes, and time to hand over the result.
+/// Long enough for a step's processes to end in their grace period, and for the run to deliver.
 const STOP_WAIT: Duration = Duration::from_secs(60);
 
 impl Project {
     /// The id that `name` stands for: a run's number, or any unique prefix. `None` is the latest.
     pub fn find_run(&self, name: Option<&str>) -> Result<String> {
         let ids = self.repo.store.run_ids()?;
-        let Some(name) = name else {
-            let none = || {
-                Error::refused("this project has no runs yet", "start one with `loope run \"…\"`")
-            };
-            return ids.into_iter().next().ok_or_else(none);
-        };
-        let found = find_run(name, &ids).map(Into::into);
-        found.map_err(|error| Error::refused(error.to_string(), "`loope runs` lists them"))
+        match name {
+            Some(name) => Ok(find_run(name, &ids).map_err(RunError::from)?.into()),
+            None => Ok(ids.into_iter().next().ok_or(RunError::NoRuns)?),
+        }
     }
 
     /// Like [`find_run`](Self::find_run), but `None` is the latest that fits, if any does.
     pub fn find_run_for(&self, name: Option<&str>, purpose: Purpose) -> Result<String> {
-        let runs = if name.is_none() { self.runs()?.records } else { Vec::new() };
-        runs.into_iter()
-            .find(|run| purpose.fits(run))
-            .map_or_else(|| self.find_run(name), |run| Ok(run.id))
+        if name.is_none()
+            && let Some(run) = self.runs()?.records.into_iter().find(|run| purpose.fits(run))
+        {
+            return Ok(run.id);
+        }
+        self.find_run(name)
     }
 
     /// Every run, newest first.
@@ -101,9 +93,17 @@ impl Project {
     }
 
     /// Enters what the run with this `record` has spent, under `name`.
-    pub(in crate::project) fn enter_spend(&self, ledger: &mut Ledger, name: &str, record: Record) {
-        let fuller = record.was_cut_off().then(|| self.with_killed_attempts(&record.id).ok()?);
-        let record = fuller.flatten().unwrap_or(record);
+    pub(in crate::project) fn enter_spend(
+        &self,
+        ledger: &mut Ledger,
+        name: &str,
+        mut record: Record,
+    ) {
+        if record.was_cut_off()
+            && let Ok(Some(fuller)) = self.with_killed_attempts(&record.id)
+        {
+            record = fuller;
+        }
         record.charges().for_each(|charge| ledger.enter(name, &day_of(charge.at_ms), charge));
     }
 
@@ -127,54 +127,17 @@ impl Project {
         Ok(Some(state.record()))
     }
 
-    /// Goes on from the last finished step, and tries a failed one again. `limits` may change
-    /// caps and timeouts. A run that cannot get any further is returned as it is.
-    pub fn resume(&self, id: &str, limits: &Layer, controls: &Controls) -> Result<Record> {
-        self.heeding(controls).take_up(id, controls, |state, folder| {
-            let has_news = folder.inbox()?.get(state.told)?.is_some();
-            Ok(run::resumption_with(state, limits.change_limits(state.settings())?, has_news))
-        })
-    }
-
-    /// Lets a waiting run go on, with `design-contract.md` as it is now. `message` answers an
-    /// agent's question, or guides the steps to come.
-    pub fn approve(&self, id: &str, message: Option<&str>, controls: &Controls) -> Result<Record> {
-        self.answer(id, message, controls, run::approval)
-    }
-
-    /// Ends a waiting run, or with a `message` sends that back, with the contract as it is now.
-    pub fn reject(&self, id: &str, message: Option<&str>, controls: &Controls) -> Result<Record> {
-        self.answer(id, message, controls, run::rejection)
-    }
-
-    fn answer(
-        &self,
-        id: &str,
-        message: Option<&str>,
-        controls: &Controls,
-        decide: impl FnOnce(&State, Option<&str>, Option<&str>) -> std::result::Result<Event, Refusal>,
-    ) -> Result<Record> {
-        self.heeding(controls).take_up(id, controls, |state, folder| {
-            let contract =
-                folder.dir.read_text(CONTRACT, LARGEST_CONTRACT)?.map(|text| self.mask(&text));
-            let message = message.map(|text| self.mask(text));
-            decide(state, message.as_deref(), contract.as_deref()).map(Some).map_err(Error::not_now)
-        })
-    }
-
     /// Stops a run that any process is working on, and returns once it has. False if none was.
     pub fn stop(&self, id: &str) -> Result<bool> {
-        let (folder, began) = (self.folder(id)?, Instant::now());
+        let folder = self.folder(id)?;
         if !folder.is_live() {
             return Ok(false);
         }
         folder.ask_to_stop()?;
+        let began = Instant::now();
         while folder.is_live() {
             if began.elapsed() > STOP_WAIT {
-                return Err(Error::refused(
-                    format!("run {id} has not stopped yet"),
-                    "its process may be suspended",
-                ));
+                return Err(RunError::SlowToStop { id: id.into() }.into());
             }
             std::thread::sleep(Duration::from_millis(20));
         }
@@ -182,8 +145,7 @@ impl Project {
     }
 
     pub(in crate::project) fn folder(&self, id: &str) -> Result<RunFolder> {
-        let missing = || Error::refused(format!("there is no run {id}"), "`loope runs` lists them");
-        self.repo.store.run(id)?.ok_or_else(missing)
+        Ok(self.repo.store.run(id)?.ok_or_else(|| RunError::NoSuchRun { id: id.into() })?)
     }
 
     /// What a run's journal adds up to just now.
@@ -194,63 +156,12 @@ impl Project {
     /// Locks a run and replays its journal.
     pub(in crate::project) fn claim(&self, id: &str) -> Result<Claimed> {
         let folder = self.folder(id)?;
-        let live = || {
-            Error::refused(
-                format!("run {id} is still running"),
-                format!("wait for it, or `loope stop {id}`"),
-            )
-        };
-        let lock = folder.claim()?.ok_or_else(live)?;
+        let lock = folder.claim()?.ok_or_else(|| RunError::StillRunning { id: id.into() })?;
         let (state, length) = journal::replay(&folder.dir)?.ok_or_else(|| never_began(id))?;
         Ok(Claimed { folder, lock, state, length })
-    }
-
-    pub(super) fn take_up(
-        &self,
-        id: &str,
-        controls: &Controls,
-        first: impl FnOnce(&State, &RunFolder) -> Result<Option<Event>>,
-    ) -> Result<Record> {
-        self.repo.refuse_inside_a_step()?;
-        self.config.user.file()?;
-        let claimed = self.claim(id)?;
-        let start = &claimed.state.start;
-        let mut settings = start.settings.clone();
-        self.repo.adopt_private_run(&start.key)?;
-        let mut event = first(&claimed.state, &claimed.folder)?;
-        if let Some(Event::Resumed { settings: changed, died_at_ms, .. }) = &mut event {
-            settings = (**changed).clone();
-            *died_at_ms = claimed.folder.last_sign_of_life().filter(|_| !claimed.state.stopped);
-        }
-        let session = self.session(controls, settings.clone());
-        let Some(event) = event else {
-            claimed.mend_views(&session)?;
-            if claimed.state.asking.is_none() {
-                session.warn(format!("run {id} has ended, so there is nothing to resume"));
-            }
-            return Ok(claimed.state.record());
-        };
-        let works = event != Event::Rejected;
-        let asked_for = self.config.asks_for_the_sandbox();
-        let confinement = Confinement::of(Later::Resume, &settings, asked_for);
-        if works && confinement.is_confined() {
-            sandbox::try_it(&self.repo.env)?;
-        } else if works && confinement == Confinement::Lacking {
-            session.warn(format!("run {id} began without the sandbox, and goes on without it"));
-        }
-        let checkout = (settings.in_place && works).then(|| Checkout::to_write(&self.repo));
-        let checkout = checkout.transpose()?;
-        session.tell(Progress::started(id));
-        if works {
-            session.announce(&start.outline_with(&settings));
-        }
-        claimed.drive(&session, self.pool()?, event, checkout)
     }
 }
 
 fn never_began(id: &str) -> Error {
-    Error::refused(
-        format!("run {id} ended before it began, and has spent nothing"),
-        "start it again with `loope run`",
-    )
+    RunError::NeverBegan { id: id.into() }.into()
 }

@@ -16,7 +16,7 @@ use crate::record::{InPlan, PullRequest, RunKind};
 const LAST_FLAT_FORMAT: u64 = 2;
 
 /// Reads a start of any format.
-pub(super) fn start<'de, D: Deserializer<'de>>(stored: D) -> Result<Box<Start>, D::Error> {
+pub(super) fn read_any<'de, D: Deserializer<'de>>(stored: D) -> Result<Box<Start>, D::Error> {
     read(Value::deserialize(stored)?).map(Box::new).map_err(D::Error::custom)
 }
 

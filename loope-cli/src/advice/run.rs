@@ -1,0 +1,40 @@
+use loope_invoke::RunError;
+
+pub(super) fn remedy(error: &RunError) -> Option<String> {
+    Some(match error {
+        RunError::NoRuns => "start one with `loope run \"…\"`".into(),
+        RunError::NoSuchRun { .. } | RunError::Name(_) => "`loope runs` lists them".into(),
+        RunError::NeverBegan { .. } => "start it again with `loope run`".into(),
+        RunError::StillRunning { id } => format!("wait for it, or `loope stop {id}`"),
+        RunError::SlowToStop { .. } => "its process may be suspended".into(),
+        RunError::RecordsDeleted { rescued: Some(branch), .. } => {
+            format!("its work so far is on the branch {branch}; start again with `loope run`")
+        }
+        RunError::RecordsDeleted { .. } => "start again with `loope run`".into(),
+        RunError::EmptyMessage => "say what should be different".into(),
+        RunError::MessageTooLong { .. } => "shorten it".into(),
+        RunError::Ended { id } => format!("`loope run --after {id} \"…\"` goes on from its result"),
+        RunError::Waiting { id } => {
+            format!("give `loope approve {id}` or `loope reject {id}` a --message")
+        }
+        RunError::NotWorking { id } => format!("`loope resume {id} --message \"…\"` goes on"),
+        RunError::NotWaiting { id } => format!("`loope show {id}` says where it is"),
+        RunError::ContractChanged => "copy your edits, and start again from the new version".into(),
+        RunError::ContractEmpty => {
+            "write what holds in its place, even if that is only \"No contract.\"".into()
+        }
+        RunError::ContractEditedTooLate => {
+            "send the run back with a message, or undo the edit".into()
+        }
+        RunError::NotEnded { id } => {
+            format!("`loope tell {id} \"…\"` steers it, and `loope resume {id}` finishes it")
+        }
+        RunError::NothingToBuildOn { lands: Some(run), .. } => {
+            format!("name the run that it lands, {run}")
+        }
+        RunError::CutOff { id } => format!("`loope resume {id}` finishes it"),
+        RunError::IsALanding { .. } => "name the run that it lands".into(),
+        RunError::OnlyReviewed { .. } => "merge the work itself".into(),
+        _ => return None,
+    })
+}

@@ -1,0 +1,81 @@
+//! What a run has established about each of its trees.
+
+use super::state::State;
+use crate::git::TreeId;
+use crate::proof::Gate;
+use crate::step::{CheckResult, Step};
+use crate::suite::Names;
+
+impl State {
+    /// The finished step of check number `index` on `tree`.
+    pub(super) fn check_on(&self, tree: &TreeId, index: usize) -> Option<&Step> {
+        self.steps_of_check(tree, index).rfind(|step| step.check().is_some())
+    }
+
+    /// The latest result of each check that has run on `tree`.
+    pub(super) fn checks_on<'a>(
+        &'a self,
+        tree: &'a TreeId,
+    ) -> impl Iterator<Item = &'a CheckResult> {
+        let indexes = 0..self.settings().checks.len();
+        indexes.filter_map(move |index| self.check_on(tree, index)?.check())
+    }
+
+    /// Whether every check passes on `tree`, but for tests that fail on the base too.
+    pub(super) fn passes_checks(&self, tree: &TreeId) -> bool {
+        let good = self.checks_on(tree).filter(|check| check.is_no_worse());
+        good.count() == self.settings().checks.len()
+    }
+
+    /// The first check that is worse on `tree` than on the base, with its number.
+    pub(super) fn failing_check(&self, tree: &TreeId) -> Option<(usize, &CheckResult)> {
+        (0..self.settings().checks.len()).find_map(|index| {
+            let check = self.check_on(tree, index)?.check()?;
+            (!check.is_no_worse()).then_some((index, check))
+        })
+    }
+
+    /// What each check came to on `tree`. One that failed there before it passed is flaky.
+    pub(super) fn results_on(&self, tree: &TreeId) -> Vec<CheckResult> {
+        let result = |index| {
+            let result = self.check_on(tree, index)?.check()?;
+            let has_failed = self.tries_on(tree, index).any(|earlier| !earlier.is_no_worse());
+            let is_flaky = result.is_flaky || (result.is_no_worse() && has_failed);
+            Some(CheckResult { is_flaky, ..result.clone() })
+        };
+        (0..self.settings().checks.len()).filter_map(result).collect()
+    }
+
+    /// Every result of check number `index` on `tree`.
+    pub(super) fn tries_on(
+        &self,
+        tree: &TreeId,
+        index: usize,
+    ) -> impl Iterator<Item = &CheckResult> {
+        self.steps_of_check(tree, index).filter_map(Step::check)
+    }
+
+    /// The steps of check number `index` on `tree`, since the checks were last reloaded.
+    fn steps_of_check<'a>(
+        &'a self,
+        tree: &TreeId,
+        index: usize,
+    ) -> impl DoubleEndedIterator<Item = &'a Step> {
+        let steps = self.steps.iter().skip(self.checks_after as usize);
+        steps.filter(move |step| step.plan.check == Some(index) && step.plan.tree == *tree)
+    }
+
+    /// The tests that no longer run on `tree` although they were not edited, if there are any.
+    pub(super) fn vanished(&self, tree: &TreeId) -> Option<&Names> {
+        Some(&self.gate_on(tree)?.vanished).filter(|tests| !tests.is_empty())
+    }
+
+    /// Why the checks that passed on `tree` say nothing about it.
+    pub(super) fn untested(&self, tree: &TreeId) -> Option<String> {
+        self.gate_on(tree)?.untested()
+    }
+
+    pub(super) fn gate_on(&self, tree: &TreeId) -> Option<&Gate> {
+        self.gates.iter().rfind(|gate| gate.tree == *tree)
+    }
+}

@@ -1,0 +1,99 @@
+//! Why a request about a run that exists, or should exist, cannot be met.
+
+use crate::naming::RunNameError;
+use crate::text::bytes_text;
+
+/// Why something cannot be done with a run. An `id` is that of the run in question.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant says what its fields are")]
+pub enum RunError {
+    /// The latest run was wanted, and there is none.
+    #[error("this project has no runs yet")]
+    NoRuns,
+    /// No run has this id.
+    #[error("there is no run {id}")]
+    NoSuchRun { id: String },
+    /// A number or a prefix stands for no run, or for several.
+    #[error(transparent)]
+    Name(#[from] RunNameError),
+    /// Its process died before it wrote its journal.
+    #[error("run {id} ended before it began, and has spent nothing")]
+    NeverBegan { id: String },
+    /// Another process is working on it.
+    #[error("run {id} is still running")]
+    StillRunning { id: String },
+    /// Its process was asked to stop, and has not done so in time.
+    #[error("run {id} has not stopped yet")]
+    SlowToStop { id: String },
+    /// Someone deleted its folder while it worked. `rescued` is the branch that has its work.
+    #[error("the records of run {id} were deleted while it worked")]
+    RecordsDeleted { id: String, rescued: Option<String> },
+
+    /// A message has no words.
+    #[error("the message is empty")]
+    EmptyMessage,
+    /// A message has more than `limit` bytes.
+    #[error("the message is over {}", bytes_text(*limit as u64))]
+    MessageTooLong { limit: usize },
+    /// It only designs, so no implementer would read a message.
+    #[error("run {id} has no implementer")]
+    NoImplementer { id: String },
+    /// It has converged or was rejected, so it takes no message.
+    #[error("run {id} has ended")]
+    Ended { id: String },
+    /// It waits for an approval or a rejection, and takes a message only with one of those.
+    #[error("run {id} is waiting for you")]
+    Waiting { id: String },
+    /// No process is working on it, so none would read a message.
+    #[error("run {id} is not working")]
+    NotWorking { id: String },
+    /// It has asked nothing that could be approved or rejected.
+    #[error("run {id} is not waiting for approval")]
+    NotWaiting { id: String },
+
+    /// A contract can be changed only while its run waits for a person.
+    #[error("run {id} is not waiting, so its contract is fixed")]
+    ContractFixed { id: String },
+    /// Someone else has changed the contract since it was read.
+    #[error("the contract has changed since you began, and was not overwritten")]
+    ContractChanged,
+    /// The new contract is too large, or is not text.
+    #[error("a contract is text of less than 2 MiB")]
+    ContractNotText,
+    /// The run has a contract, and the new one is empty.
+    #[error("an empty contract would not replace the run's")]
+    ContractEmpty,
+    /// The result was approved with a contract that it was not built to.
+    #[error("the contract has been edited, and no agent would see that before the run converges")]
+    ContractEditedTooLate,
+
+    /// A follow-up was asked of a run that is working or was cut off.
+    #[error("run {id} has not ended")]
+    NotEnded { id: String },
+    /// A follow-up was asked of a run without a result. A landing has the run that it `lands`.
+    #[error("run {id} has no result to build on")]
+    NothingToBuildOn { id: String, lands: Option<String> },
+    /// Its result was asked for, but it never got as far as delivering one.
+    #[error("run {id} was cut off")]
+    CutOff { id: String },
+    /// Its result was asked for, but it only proved another run's.
+    #[error("run {id} is a landing")]
+    IsALanding { id: String },
+    /// Its result was asked for, but its agents were stubs.
+    #[error("run {id} is a dry run")]
+    IsADryRun { id: String },
+    /// Its result was asked for, but it only judged someone's work.
+    #[error("run {id} only reviewed, so it has no result of its own")]
+    OnlyReviewed { id: String },
+    /// Its result was asked for, but it made none.
+    #[error("run {id} has no result of its own")]
+    NoResult { id: String },
+}
+
+impl RunError {
+    /// Whether the request itself is wrong, whatever state the run is in.
+    pub fn is_usage(&self) -> bool {
+        matches!(self, Self::EmptyMessage | Self::MessageTooLong { .. })
+    }
+}

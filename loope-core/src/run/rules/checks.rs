@@ -1,0 +1,75 @@
+//! The checks and the gates on the latest tree, before any reviewer sees it.
+
+use super::moves::{Action, Move, Situation};
+use crate::git::TreeId;
+use crate::run::state::State;
+use crate::settings::KnownFailures;
+use crate::step::CheckResult;
+use crate::text::paths::listed;
+
+pub(super) fn next(run: Situation) -> Option<Move> {
+    let state = run.state;
+    let tree = &state.tree;
+    if let Some(index) = check_yet_to_run(state) {
+        return Some(run.plan_check(index));
+    }
+    if let Some((index, check)) = state.failing_check(tree) {
+        return Some(run.revise(&complaint(state, index, check)));
+    }
+    if should_hear_of_old_failures(state) {
+        return Some(run.plan_turn());
+    }
+    if state.gate_on(tree).is_none() {
+        return Some(run.in_workspace(Action::Gate));
+    }
+    if let Some(markers) = conflict_markers(state, tree) {
+        return Some(run.revise(&markers));
+    }
+    should_hear_of_vanished_tests(state).then(|| run.plan_turn())
+}
+
+fn check_yet_to_run(state: &State) -> Option<usize> {
+    (0..state.settings().checks.len()).find(|&index| state.check_on(&state.tree, index).is_none())
+}
+
+/// Tests that fail on the base still fail. To mend them may be the very task, so the implementer
+/// gets a turn before a person is asked to accept them.
+fn should_hear_of_old_failures(state: &State) -> bool {
+    let has_old_failures =
+        |tree: &TreeId| state.checks_on(tree).any(|check| check.has_old_failures());
+    state.settings().known_failures == KnownFailures::Ask && is_news(state, has_old_failures)
+}
+
+/// Tests that ran on the base no longer run. The implementer gets a turn to bring them back.
+fn should_hear_of_vanished_tests(state: &State) -> bool {
+    is_news(state, |tree| state.vanished(tree).is_some())
+}
+
+/// Whether the latest tree `has_the_flaw`, and the implementer is to hear of it. It hears once in a
+/// run, and not after the review has begun. In a landing it never does, since a plain merge should
+/// cost nothing.
+fn is_news(state: &State, has_the_flaw: impl Fn(&TreeId) -> bool) -> bool {
+    let has_heard = state.turns().any(|turn| has_the_flaw(&turn.plan.tree));
+    let is_in_review = state.reviews().any(|review| review.plan.tree == state.tree);
+    let can_have_a_turn = state.has_turns_left() && !state.start.kind.is_landing();
+    has_the_flaw(&state.tree) && !has_heard && !is_in_review && can_have_a_turn
+}
+
+/// How check number `index` fails. If it names no test that the work broke, it may be failing for
+/// the base's own reason, which is then worth saying.
+pub(super) fn complaint(state: &State, index: usize, check: &CheckResult) -> String {
+    let on_the_base = state.baseline.as_ref().and_then(|checks| checks.get(index));
+    let fails_on_the_base = on_the_base.is_some_and(|base| !base.passed);
+    let names_a_broken_test = check.tests.as_ref().is_some_and(|tests| !tests.broken.is_empty());
+    if fails_on_the_base && !names_a_broken_test {
+        format!("{}; the base fails too", check.complaint())
+    } else {
+        check.complaint()
+    }
+}
+
+/// Where a landing has left conflict markers in `tree`, if it has.
+pub(super) fn conflict_markers(state: &State, tree: &TreeId) -> Option<String> {
+    let gate = state.gate_on(tree).filter(|gate| !gate.markers.is_empty())?;
+    Some(format!("conflict markers are left in {}", listed(&gate.markers)))
+}

@@ -1,0 +1,57 @@
+//! Once every check and review has passed: converging, unless a person has to be asked first.
+
+use super::moves::{Move, Situation};
+use crate::proof::Summary;
+use crate::record::StopReason;
+use crate::run::doubts::Doubts;
+use crate::run::event::Event;
+use crate::run::state::State;
+use crate::text::one_line;
+
+pub(super) fn next(run: Situation) -> Move {
+    let state = run.state;
+    // Someone may have edited the checkout while the run waited, which only preparing finds out.
+    if state.settings().in_place
+        && let Some(prepare) = run.unprepared()
+    {
+        return prepare;
+    }
+    let doubts = Doubts::of(state);
+    let Some(request) = doubts.request(state).filter(|request| !state.is_granted(request)) else {
+        return run.halt(StopReason::Converged, &outcome(state, &doubts));
+    };
+    // A review that only judges is asked for a verdict, so it reports a doubt and does not wait.
+    if state.start.kind.only_judges() && doubts.is_any_open() {
+        return run.halt(StopReason::Blocked, &request.text);
+    }
+    Move::Decide(Event::Asked(request))
+}
+
+/// The sentence that says what has been proven.
+fn outcome(state: &State, doubts: &Doubts) -> String {
+    let mut sentence = what_was_proven(state) + &doubts.caveats();
+    let results = state.results_on(&state.tree);
+    if let Some(tests) = Summary::of(&results, state.gate_on(&state.tree)) {
+        sentence += &format!(": {}", tests.outcome());
+    }
+    for check in results.iter().filter(|check| check.is_flaky) {
+        sentence += &format!("; `{}` is flaky", one_line(&check.command, 60));
+    }
+    sentence
+}
+
+fn what_was_proven(state: &State) -> String {
+    let settings = state.settings();
+    if settings.dry_run {
+        return "a dry run with stub agents; nothing was tested".into();
+    }
+    if settings.checks.is_empty() {
+        let done = if state.is_a_plain_merge() { "merged" } else { "reviewed" };
+        return format!("{done}, not tested");
+    }
+    match state.untested(&state.tree) {
+        Some(why) => format!("reviewed, not tested: {why}"),
+        None if state.is_a_plain_merge() => "the merged tree passed every check".into(),
+        None => "the final tree passed every check and its review".into(),
+    }
+}
