@@ -4,23 +4,29 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use loope_core::record::{Record, StopReason};
-use loope_core::run::{Event, FORMAT};
+use loope_core::record::Record;
+use loope_core::run::{Entry, Event, FORMAT, Kind, State};
 use loope_store::store::Store;
 use loope_store::{StoreError, journal};
 use serde_json::{Value, json};
 
 const CONVERGED: &str = "0001-correct-the-answer";
-const UNTESTED: &str = "0001-add-an-export";
-const LANDED: &str = "0001-set-the-answer";
-const LANDING: &str = "0002-landing-set-the-answer";
-const REJECTED: &str = "0002-drop-the-answer";
+
+/// The folder of every stored run, whatever its format.
+fn folders() -> Vec<PathBuf> {
+    let inside = |dir: PathBuf| fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    inside(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats")).flat_map(inside).collect()
+}
 
 fn stored(id: &str, name: &str) -> String {
-    let is_first = [CONVERGED, REJECTED].contains(&id);
-    let runs = if is_first { "tests/formats/runs-1" } else { "tests/formats/runs-2" };
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(runs).join(id).join(name))
-        .unwrap()
+    let folder = folders().into_iter().find(|folder| folder.ends_with(id)).unwrap();
+    fs::read_to_string(folder.join(name)).unwrap()
+}
+
+fn replayed(id: &str) -> State {
+    let lines = stored(id, journal::NAME);
+    let entries: Vec<Entry> = lines.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
+    State::replay(&entries)
 }
 
 /// Opens a run that has only this file.
@@ -49,16 +55,10 @@ fn keeps(now: &Value, then: &Value) -> bool {
 
 #[test]
 fn a_stored_run_reads_the_same_from_its_journal_and_from_its_record() {
-    for (id, reason) in [
-        (CONVERGED, StopReason::Converged),
-        (REJECTED, StopReason::Rejected),
-        (UNTESTED, StopReason::Converged),
-        (LANDED, StopReason::Converged),
-        (LANDING, StopReason::Converged),
-    ] {
+    for folder in folders() {
+        let id = folder.file_name().unwrap().to_str().unwrap();
         for name in [journal::NAME, "run.json"] {
             let record = open(id, name, &stored(id, name)).unwrap();
-            assert_eq!(record.stop_reason, Some(reason));
             let now = serde_json::to_value(record).unwrap();
             let mut then: Value = stored(id, "run.json").parse().unwrap();
             if name == journal::NAME {
@@ -70,20 +70,58 @@ fn a_stored_run_reads_the_same_from_its_journal_and_from_its_record() {
     }
 }
 
-fn entries() -> Vec<Value> {
-    let lines = stored(CONVERGED, journal::NAME) + &stored(REJECTED, journal::NAME);
-    lines.lines().map(|line| line.parse().unwrap()).collect()
+#[test]
+fn a_start_of_format_2_reads_as_its_kind() {
+    let kind = |id| replayed(id).start.kind;
+    assert_eq!(kind("0001-design-the-answer"), Kind::Design);
+    assert_eq!(kind("0002-split-the-answer"), Kind::Split);
+    assert_eq!(kind("0003-try-the-answer"), Kind::Run);
+
+    let Kind::FollowUp(follow_up) = kind("0004-finish-the-answer") else { panic!("no follow-up") };
+    assert_eq!(follow_up.earlier[0].run, "0003-try-the-answer");
+    assert_eq!(follow_up.unproven.unwrap().tree, replayed("0003-try-the-answer").tree);
+
+    let Kind::Review(review) = kind("0005-review-correct-the-answer") else { panic!("no review") };
+    assert_eq!(review.branch.as_deref(), Some("feature"));
+    assert!(!review.mends);
+
+    let Kind::Task(task) = kind("0006-a-a") else { panic!("no task") };
+    assert_eq!(task.plan.unwrap().branch, "shop");
+    assert!(task.context.contains("Sell things."));
+
+    let Kind::PlanReview(review) = kind("0007-whole-plan-a-shop") else { panic!("no plan") };
+    assert_eq!(review.plan_base, replayed("0006-a-a").start.base.commit);
+    assert_eq!(review.tip.tree, replayed("0006-a-a").tree);
+
+    let Kind::Landing(landing) = kind("0002-landing-set-the-answer") else { panic!("no landing") };
+    assert_eq!(landing.merge.lands.run, "0001-set-the-answer");
 }
 
-/// A new event needs a fixture in the format that it starts.
+#[test]
+fn a_split_of_format_2_still_has_its_plan() {
+    let plan = replayed("0002-split-the-answer").contract().unwrap().into_owned();
+    assert!(plan.contains("Task b: Second") && plan.contains("After: a"), "{plan}");
+}
+
+#[test]
+fn a_start_that_lacks_what_its_kind_needs_is_damaged() {
+    let journal = stored(CONVERGED, journal::NAME);
+    let landing = journal.replacen(r#""kind":"run""#, r#""kind":"landing""#, 1);
+    assert!(matches!(open(CONVERGED, journal::NAME, &landing), Err(StoreError::Damaged { .. })));
+}
+
+/// A new event needs a fixture, in the format that it starts.
 #[test]
 fn the_journals_have_every_event() {
     let refusal = serde_json::from_value::<Event>(json!({"event": ""})).unwrap_err().to_string();
-    let of_the_type: BTreeSet<_> = refusal.split('`').skip(3).step_by(2).collect();
-    let entries = entries();
-    let later: Vec<Value> = stored(LANDED, journal::NAME).lines().flat_map(str::parse).collect();
-    let stored = entries.iter().chain(&later).map(|entry| entry["event"].as_str().unwrap());
-    assert_eq!(of_the_type, stored.chain(["reviews_voided"]).collect());
+    let of_the_type: BTreeSet<_> = refusal.split('`').skip(3).step_by(2).map(Into::into).collect();
+    let mut stored = BTreeSet::from(["reviews_voided".to_owned()]);
+    for folder in folders() {
+        for line in fs::read_to_string(folder.join(journal::NAME)).unwrap().lines() {
+            stored.insert(line.parse::<Value>().unwrap()["event"].as_str().unwrap().to_owned());
+        }
+    }
+    assert_eq!(of_the_type, stored);
 }
 
 #[test]

@@ -88,3 +88,18 @@ impl Flat {
         })
     }
 }
+
+#[test]
+fn a_follow_up_keeps_its_pull_request_and_what_was_said_there() {
+    let stored = serde_json::json!({
+        "format": 2,
+        "kind": "run",
+        "earlier": [{"run": "0001-first"}],
+        "pull_request": {"branch": "loope/0001-first"},
+        "feedback": "Use tabs",
+    });
+    let start = read(stored).unwrap();
+    let feedback = start.kind.feedback().unwrap();
+    assert_eq!(feedback.pull_request.branch, "loope/0001-first");
+    assert_eq!(feedback.said, "Use tabs");
+}
