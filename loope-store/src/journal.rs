@@ -34,7 +34,8 @@ pub fn read_on(
     let Some(mut file) = dir.open_file(NAME)? else { return Ok(length) };
     file.seek(SeekFrom::Start(length)).map_err(|error| dir.failed(NAME, error))?;
     let path = dir.path().join(NAME);
-    let (mut reader, mut line) = (BufReader::new(file), Vec::new());
+    let mut reader = BufReader::new(file);
+    let mut line = Vec::new();
     for number in 1.. {
         line.clear();
         reader.read_until(b'\n', &mut line).map_err(|error| dir.failed(NAME, error))?;
@@ -56,7 +57,8 @@ pub fn read_on(
     Ok(length)
 }
 
-/// To skip a setting would be to disobey it: a run that is confined would go on unconfined.
+/// Refuses a line with a format, a setting or an event from a later release. Skipping it could
+/// loosen a guard: without its `sandbox` setting, a confined run would go on unconfined.
 fn refuse_what_is_newer(path: &Path, line: &[u8], read: &serde_json::Result<Entry>) -> Result<()> {
     #[derive(Default, Deserialize)]
     struct Stored {

@@ -96,7 +96,8 @@ impl Store {
         let Some(runs) = self.find(RUNS)? else { return Ok(Listing::default()) };
         let ids = self.run_ids()?;
         let (read, older) = ids.split_at(most.min(ids.len()));
-        let (mut records, mut problems) = (Vec::with_capacity(read.len()), Vec::new());
+        let mut records = Vec::with_capacity(read.len());
+        let mut problems = Vec::new();
         for summary in in_parallel(read, |id| read_run(&runs, id, RunFolder::summary)) {
             match summary {
                 Ok(record) => records.extend(record),
@@ -194,7 +195,8 @@ impl RunFolder {
 
     /// The bytes in its files, and one of them that is the only copy of some work.
     pub fn survey(&self) -> (u64, Option<PathBuf>) {
-        let (mut bytes, mut only_copy) = (0, None);
+        let mut bytes = 0;
+        let mut only_copy = None;
         for entry in walkdir::WalkDir::new(self.dir.path()).into_iter().flatten() {
             let size = entry.metadata().ok().filter(Metadata::is_file).map_or(0, |it| it.len());
             let path = entry.path().strip_prefix(self.dir.path()).unwrap_or(entry.path());
@@ -218,8 +220,8 @@ impl RunFolder {
     /// The record without its steps. They are most of the file, so they are not even parsed.
     pub(crate) fn summary(&self) -> Result<Option<Record>> {
         let mut view = self.dir.read(RECORD, LARGEST_RECORD)?.unwrap_or_default();
-        if let Some(start) =
-            memchr::memmem::find(&view, STEPS).filter(|_| view.ends_with(b"]\n}\n"))
+        if view.ends_with(b"]\n}\n")
+            && let Some(start) = memchr::memmem::find(&view, STEPS)
         {
             view.truncate(start);
             view.push(b'}');
@@ -249,7 +251,10 @@ impl RunFolder {
             return Err(StoreError::damaged(self.dir.path(), "it has a record, and no journal"));
         }
         Ok(replayed.map(|(mut state, _)| {
-            if let Some(at_ms) = self.last_sign_of_life().filter(|_| !state.stopped && !live) {
+            if !state.stopped
+                && !live
+                && let Some(at_ms) = self.last_sign_of_life()
+            {
                 state.work_until(at_ms);
             }
             let mut record = state.record();

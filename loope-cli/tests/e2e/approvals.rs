@@ -1,11 +1,11 @@
-//! People in the loop, review stages and reference clones.
+//! People in the loop, presets and reference clones.
 
 use std::fs;
 
 use serde_json::Value;
 
 use crate::gates::{STAGES, has, report};
-use crate::lab::{BLOCK, EDIT, FIX, Lab, PASS};
+use crate::lab::{EDIT, FIX, Lab, PASS};
 
 const DESIGN: &str = "say '# Contract\nA draft.'";
 
@@ -47,15 +47,6 @@ fn every_point_waits_in_turn_and_notify_hears_of_each() {
     let kinds: Vec<_> = events.iter().map(|event| event["event"].as_str().unwrap()).collect();
     assert_eq!(kinds, ["run_waiting", "run_waiting", "run_waiting", "run_waiting", "run_ended"]);
     assert_eq!((&events[4]["converged"], &events[4]["id"]), (&true.into(), &lab.record()["id"]));
-}
-
-#[test]
-fn a_point_that_the_run_would_never_reach_is_not_passed_over() {
-    let lab = Lab::new();
-    lab.run(&["--approve", "reslt"]).exits(2).says("reslt");
-    lab.agent("claude", &[DESIGN, FIX]);
-    lab.run(&["--approve", "design"]).exits(3);
-    assert_eq!(lab.record()["waiting"]["point"], "design");
 }
 
 #[test]
@@ -117,52 +108,12 @@ fn in_place_an_edit_made_while_the_result_waits_is_judged_and_asked_about_again(
 }
 
 #[test]
-fn stages_run_in_order_each_with_its_agent_prompt_and_cycle() {
+fn a_preset_picks_the_agents() {
     let lab = Lab::new();
-    let toml = format!("{STAGES}agent = 'claude'\nprompt = 'Look at the locks.'\n");
-    lab.commit(&[("loope.toml", &toml)]);
-    lab.agent("claude", &[EDIT, BLOCK, EDIT, PASS]);
-    lab.run(&[]).exits(0);
-    let steps = "implementer claude, reviewer codex first, reviewer claude second, \
-                 implementer claude, verifier claude second";
-    assert_eq!(agent_steps(&lab).join(", "), steps);
-    has(&lab.prompts("claude")[1], &["Look at the locks."]);
-    assert!(!lab.prompts("codex")[0].contains("locks"));
-}
-
-#[test]
-fn the_thorough_preset_waits_twice_and_ends_with_a_referee_who_sees_the_record() {
-    let lab = Lab::new();
-    lab.agent("claude", &[DESIGN, EDIT]);
-    lab.agent("codex", &[PASS, BLOCK, PASS]);
-    lab.run(&["--preset", "thorough"]).exits(3);
-    assert_eq!(agent_steps(&lab), ["designer claude"]);
-    lab.loope(&["approve", "1"]).exits(3);
-    assert_eq!(lab.record()["waiting"]["stage"], "code_review");
-    lab.loope(&["approve", "1"]).exits(0);
-    let steps = "reviewer codex code_review, reviewer codex bug_find, implementer claude, \
-                 verifier codex bug_find, reviewer codex adversarial_bug_find, \
-                 reviewer codex doc_review, reviewer codex referee";
-    assert_eq!(agent_steps(&lab)[2..].join(", "), steps);
-    let record = ["The record of this run", "Caught and fixed", "answer.txt has no explanation"];
-    has(&lab.prompts("codex")[5], &record);
-}
-
-#[test]
-fn the_other_presets_name_pairings() {
-    let lab = Lab::new();
-    let either =
-        format!("if grep -q '^You are the implementer' \"$prompt\"; then {FIX}; else {PASS}; fi");
-    ["claude", "codex"].iter().for_each(|name| lab.agent(name, &[&either]));
-    for (preset, steps) in [
-        ("claude-codex", "implementer claude, reviewer codex review"),
-        ("codex-claude", "implementer codex, reviewer claude review"),
-        ("claude-solo", "implementer claude, reviewer claude review"),
-        ("dual-review", "implementer claude, reviewer codex review, reviewer claude review"),
-    ] {
-        lab.run(&["--preset", preset]).exits(0);
-        assert_eq!(agent_steps(&lab).join(", "), steps);
-    }
+    lab.agent("codex", &[FIX]);
+    lab.agent("claude", &[PASS]);
+    lab.run(&["--preset", "codex-claude"]).exits(0);
+    assert_eq!(agent_steps(&lab), ["implementer codex", "reviewer claude review"]);
 }
 
 #[test]

@@ -31,20 +31,14 @@ fn a_dry_run_shows_every_role_once_blocked() {
 #[test]
 fn a_run_that_does_not_converge_says_why_and_keeps_its_work() {
     let lab = Lab::new();
-    let stops = |turn, reason| {
-        lab.agent("claude", &[turn]);
-        lab.run(&["--max-iters", "2"]).exits(1);
-        assert_eq!(lab.record()["stop_reason"], reason);
-    };
-    stops("say 'It is all done.'", "no_change");
-    stops("put answer.txt 40; say Done.", "stalled");
-    stops("put answer.txt x$call; say Done.", "max_iters");
+    lab.agent("claude", &["put answer.txt x$call; say Done."]);
+    lab.run(&["--max-iters", "2"]).exits(1);
     assert!(lab.prompts("claude").last().unwrap().contains("FAIL: expected 42"));
-    assert_eq!(lab.result("answer.txt"), "x5");
+    assert_eq!(lab.result("answer.txt"), "x2");
     assert!(lab.prompts("codex").is_empty());
     let listed = lab.loope(&["runs", "--json"]).exits(0).json();
     assert_eq!(listed[0]["stop_reason"], "max_iters");
-    assert!(listed[2]["id"].is_string() && listed[2].get("steps").is_none());
+    assert!(listed[0]["id"].is_string() && listed[0].get("steps").is_none());
 }
 
 #[test]

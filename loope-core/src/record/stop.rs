@@ -114,7 +114,7 @@ impl Cause {
         }
     }
 
-    #[doc(hidden)]
+    /// This cause, with the sentence that a run gives as its `detail`.
     pub fn because(self, detail: impl Into<String>) -> Stop {
         Stop { cause: self, detail: detail.into() }
     }
@@ -122,8 +122,10 @@ impl Cause {
 
 /// A cause, and the same in a sentence.
 #[derive(Clone, Debug, PartialEq)]
-#[doc(hidden)]
+#[non_exhaustive]
 pub struct Stop {
+    /// The limit or fault.
     pub cause: Cause,
+    /// What happened, for a person to read.
     pub detail: String,
 }

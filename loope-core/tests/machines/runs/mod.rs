@@ -1,5 +1,6 @@
 mod advice;
 mod faults;
+mod kinds;
 mod named;
 mod people;
 mod prompts;

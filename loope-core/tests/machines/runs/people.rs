@@ -4,7 +4,9 @@ use loope_core::Role::{Designer, Implementer, Reviewer};
 use loope_core::agent::FailureKind;
 use loope_core::git::TreeId;
 use loope_core::record::{Point, StepStatus, StopReason::*};
-use loope_core::run::{approval, rejection, resumption};
+use loope_core::run::{
+    Event, RunError, State, approval, contract_to_store, may_be_told, rejection, resumption,
+};
 use loope_core::settings::Stage;
 
 use super::sim::*;
@@ -166,4 +168,89 @@ fn a_review_of_a_tree_that_is_gone_is_superseded() {
     sim.world.checkout = Some(TreeId::new("red"));
     assert_eq!((sim.resume(|_| ()), &*sim.steps()), (MaxIters, "icrc"));
     assert_eq!(sim.record().steps[2].status, StepStatus::Superseded);
+}
+
+#[test]
+fn a_contract_is_stored_only_while_its_run_waits_and_never_over_a_newer_one() {
+    let mut sim = waiting_at("design");
+    let store = |text, is_stale| contract_to_store(&sim.state, "Draft one.\n", text, is_stale);
+    assert_eq!(store("Mine.\r\nAll mine. ", false), Ok(Some("Mine.\nAll mine.\n".into())));
+    assert_eq!(store("Draft one.", true), Ok(None));
+    assert_eq!(store("Mine.", true), Err(RunError::ContractChanged));
+    assert_eq!(store(" ", false), Err(RunError::ContractEmpty));
+    assert_eq!(store("a\0b", false), Err(RunError::ContractNotText));
+    assert_eq!(sim.reject(None), Rejected);
+    let too_late = contract_to_store(&sim.state, "Draft one.", "Mine.", false);
+    assert!(matches!(too_late, Err(RunError::ContractFixed { .. })));
+}
+
+#[test]
+fn a_run_that_waits_or_has_ended_takes_no_message() {
+    let mut sim = waiting_at("result");
+    assert!(matches!(may_be_told(&sim.state, true), Err(RunError::Waiting { .. })));
+    assert_eq!(sim.approve(None), Converged);
+    assert!(matches!(may_be_told(&sim.state, true), Err(RunError::Ended { .. })));
+}
+
+#[test]
+fn a_rejection_without_words_keeps_the_work_so_far() {
+    let mut sim = waiting_at("result");
+    assert_eq!(sim.reject(Some("Explain it")), AwaitingApproval);
+    assert_eq!(sim.reject(None), Rejected);
+    assert_eq!(sim.record().commit.as_deref(), Some("of-b"));
+}
+
+#[test]
+fn in_place_an_edit_made_while_the_result_waits_is_judged_and_asked_about_again() {
+    let mut sim = Sim::new(|s| (s.in_place, s.approve) = (true, vec!["result".into()]));
+    assert_eq!(sim.drive(), AwaitingApproval);
+    sim.world.checkout = Some(TreeId::new("mine"));
+    assert_eq!((sim.approve(None), &*sim.steps()), (AwaitingApproval, "icrcr"));
+    assert_eq!((sim.approve(None), &*sim.record().tree), (Converged, "mine"));
+}
+
+/// Formats 1 and 2 have none of the decisions that are taken out here.
+#[test]
+fn an_older_journal_reads_as_if_it_had_the_decisions_of_its_release() {
+    let mut told = Sim::new(|s| s.review = vec![Stage::new("first"), Stage::new("second")])
+        .agent("claude", [edit("a"), edit("b")]);
+    while told.state.halt.is_none() && told.steps() != "icrr" {
+        told.advance().unwrap();
+    }
+    told.journal.inbox.push("Use tabs".into());
+    told.drive();
+    let mut drifted = waiting_at("first");
+    drifted.world.checkout = Some(TreeId::new("mine"));
+    drifted.approve(None);
+    let mut allowed = Sim::new(|_| ()).agent("claude", [edit("cheat")]);
+    allowed.drive();
+    allowed.resume(|s| s.allow_test_changes = true);
+    let mut installed = Sim::new(|s| s.checks = vec!["missing".into()]);
+    installed.drive();
+    installed.resume(|s| s.no_baseline = true);
+
+    for sim in [told, drifted, allowed, installed] {
+        let whole = read(&sim.journal.lines);
+        let mut entries = whole.clone();
+        entries.retain(|entry| entry.event != Event::ReviewsVoided);
+        for entry in &mut entries {
+            match &mut entry.event {
+                Event::Told { grants_a_turn, stage, .. } => {
+                    *grants_a_turn = false;
+                    *stage = 0;
+                }
+                Event::Resumed { drops_baseline, withdraws_question, .. } => {
+                    *drops_baseline = false;
+                    *withdraws_question = false;
+                }
+                _ => {}
+            }
+        }
+        assert!(entries != whole, "this journal has no such decision");
+        let Event::Started(start) = &mut entries[0].event else { panic!("it has no start") };
+        start.format = 2;
+        let mut old = State::replay(&entries);
+        old.start.format = sim.state.start.format;
+        assert_eq!(old, sim.state);
+    }
 }

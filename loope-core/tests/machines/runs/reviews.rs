@@ -3,7 +3,7 @@
 use loope_core::Role;
 use loope_core::agent::AgentRef;
 use loope_core::record::{ProofKind, StopReason::*};
-use loope_core::settings::Stage;
+use loope_core::settings::{self, Layer, Stage};
 
 use super::sim::*;
 
@@ -180,4 +180,65 @@ fn the_last_green_tree_is_handed_over_and_the_run_says_so() {
 
     let mut sim = Sim::new(|s| s.max_iters = 1).agent("claude", [edit("red")]);
     assert_eq!((sim.drive(), &*sim.record().tree), (MaxIters, "red"));
+}
+
+fn configured(toml: &str) -> Sim {
+    let file = Layer::from_project_file("loope.toml", &format!("checks = ['test']\n{toml}"));
+    Sim::new(|own| *own = settings::resolve(&[&file.unwrap()]).unwrap().settings)
+}
+
+/// Such as `reviewer codex first`, for each agent's step.
+fn agent_steps(sim: &Sim) -> String {
+    let steps = sim.record().steps.into_iter().filter(|step| step.role != Role::Check);
+    let words =
+        steps.map(|it| format!("{} {} {}", it.role, it.agent, it.stage.unwrap_or_default()));
+    words.map(|words| words.trim_end().to_owned()).collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn a_stage_in_the_settings_file_has_its_own_agent_and_prompt() {
+    let toml = "[[review]]\nname = 'first'\n\
+                [[review]]\nname = 'second'\nagent = 'claude'\nprompt = 'Look at the locks.'";
+    let mut sim = configured(toml).agent("claude", [edit("a"), block("x"), edit("b"), pass()]);
+    assert_eq!(sim.drive(), Converged);
+    let steps = "implementer claude, reviewer codex first, reviewer claude second, \
+                 implementer claude, verifier claude second";
+    assert_eq!(agent_steps(&sim), steps);
+    assert!(!sim.prompt(Role::Reviewer, 0).contains("locks"));
+    assert!(sim.prompt(Role::Reviewer, 1).contains("Look at the locks."));
+}
+
+#[test]
+fn the_thorough_preset_waits_twice_and_ends_with_a_referee_who_sees_the_record() {
+    let mut sim = configured("preset = 'thorough'")
+        .agent("claude", [say("A contract."), edit("a"), edit("b")])
+        .agent("codex", [pass(), block("a race"), pass()]);
+    assert_eq!(sim.drive(), AwaitingApproval);
+    assert_eq!(agent_steps(&sim), "designer claude");
+    assert_eq!(sim.approve(None), AwaitingApproval);
+    assert_eq!(sim.record().waiting.unwrap().stage.as_deref(), Some("code_review"));
+    assert_eq!(sim.approve(None), Converged);
+    let steps = "designer claude, implementer claude, reviewer codex code_review, \
+                 reviewer codex bug_find, implementer claude, verifier codex bug_find, \
+                 reviewer codex adversarial_bug_find, reviewer codex doc_review, \
+                 reviewer codex referee";
+    assert_eq!(agent_steps(&sim), steps);
+    for words in ["The record of this run", "Caught and fixed", "a race"] {
+        assert!(sim.prompt(Role::Reviewer, 4).contains(words), "{words}");
+    }
+}
+
+#[test]
+fn the_other_presets_name_pairings() {
+    for (preset, steps) in [
+        ("claude-codex", "implementer claude, reviewer codex review"),
+        ("codex-claude", "implementer codex, reviewer claude review"),
+        ("claude-solo", "implementer claude, reviewer claude review"),
+        ("dual-review", "implementer claude, reviewer codex review, reviewer claude review"),
+    ] {
+        let mut sim = configured(&format!("preset = '{preset}'"))
+            .behaving(|_, step| if step.plan.role.judges() { pass() } else { edit("a") });
+        assert_eq!(sim.drive(), Converged);
+        assert_eq!(agent_steps(&sim), steps);
+    }
 }
