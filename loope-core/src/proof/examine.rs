@@ -40,7 +40,7 @@ pub fn examine<T: Trees>(trees: &mut T, subject: &Subject) -> Result<Examined, T
     let gate = &mut all.gate;
     let is_source = |path: &str| !gate.test_files.iter().chain(&added_tests).any(|it| it == path);
     let source: Vec<_> = changes.iter().filter(|change| is_source(&change.path)).collect();
-    let Spliced { original, grafted } = inline::splice(trees, (base, tree), &source)?;
+    let Spliced { original, grafted } = inline::splice(trees, base, tree, &source)?;
     if paths.iter().any(|path| is_code(path)) {
         let patch = trees.patch(base, tree)?;
         gate.machinery =

@@ -1,4 +1,7 @@
-//! Files that list dependencies and also configure tests. Only the second part counts as a test file.
+//! Files such as `Cargo.toml`, which list dependencies and also configure tests.
+//!
+//! Adding a dependency is ordinary work, but `autotests = false` turns tests off. So a changed
+//! manifest counts as a test file only if its test settings have changed.
 
 use std::collections::BTreeSet;
 
@@ -6,6 +9,7 @@ use serde_json::Value;
 
 use crate::text::files::{is_in, split, words};
 
+/// The kinds of manifest, by how their test settings are found.
 #[derive(Clone, Copy)]
 pub(crate) enum Manifest {
     Cargo,
@@ -14,144 +18,198 @@ pub(crate) enum Manifest {
     Json,
     SetupCfg,
     Pom,
-    /// A build script, of which the statements that mention tests count.
-    Build,
+    /// A program such as `build.gradle`. Its test settings are the statements that mention tests.
+    BuildScript,
 }
 
+/// What a manifest says about which tests run, and how. Each entry is a text to compare.
 #[derive(Default)]
-struct Parts {
-    /// Any change to these counts.
-    fixed: Vec<String>,
-    /// These may be added to.
-    kept: BTreeSet<String>,
+struct TestSettings {
+    /// Settings such as pytest's `addopts`, where any change could turn a test off.
+    options: Vec<String>,
+    /// Entries such as a workspace's members, where only a removal counts as a change.
+    list_entries: BTreeSet<String>,
 }
 
-const CARGO_FIXED: &str = "/test /package/autotests /package/autolib /lib/test /lib/doctest \
+const BUILD_SCRIPTS: &str = "build.gradle build.gradle.kts CMakeLists.txt meson.build mix.exs \
+    build.zig vite.config.js vite.config.ts vite.config.mjs vite.config.mts";
+
+// These are JSON pointers into the parsed manifest.
+const CARGO_OPTIONS: &str = "/test /package/autotests /package/autolib /lib/test /lib/doctest \
     /lib/harness /workspace/default-members /workspace/exclude /profile/test \
     /profile/dev/debug-assertions /profile/dev/overflow-checks";
-const PYPROJECT_FIXED: &str = "/tool/pytest /tool/tox /tool/coverage /tool/poe /tool/pdm/scripts \
-    /tool/hatch/envs/default/scripts /tool/hatch/envs/test/scripts /project/entry-points/pytest11";
-const JSON_FIXED: &str = "/jest /mocha /ava /tap /vitest /c8 /nyc /test /tasks/test";
-const POM_FIXED: &str = "skipTests skipITs maven.test.skip maven.test.skip.exec test groups \
+const CARGO_LISTS: &str = "/workspace/members /features/default";
+const PYPROJECT_OPTIONS: &str = "/tool/pytest /tool/tox /tool/coverage /tool/poe \
+    /tool/pdm/scripts /tool/hatch/envs/default/scripts /tool/hatch/envs/test/scripts \
+    /project/entry-points/pytest11";
+const JSON_OPTIONS: &str = "/jest /mocha /ava /tap /vitest /c8 /nyc /test /tasks/test";
+const JSON_LISTS: &str = "/workspaces";
+
+/// The names of XML elements.
+const POM_OPTIONS: &str = "skipTests skipITs maven.test.skip maven.test.skip.exec test groups \
     maven.test.failure.ignore testFailureIgnore excludedGroups testSourceDirectory testExcludes";
 
 impl Manifest {
     pub(crate) fn of(path: &str) -> Option<Self> {
-        let builds = "build.gradle build.gradle.kts CMakeLists.txt meson.build mix.exs build.zig \
-                      vite.config.js vite.config.ts vite.config.mjs vite.config.mts";
-        Some(match split(path).1 {
-            "Cargo.toml" => Self::Cargo,
-            "pyproject.toml" => Self::Pyproject,
-            "package.json" | "composer.json" | "deno.json" => Self::Json,
-            "setup.cfg" => Self::SetupCfg,
-            "pom.xml" => Self::Pom,
-            name if is_in(name, builds) => Self::Build,
-            _ => return None,
-        })
+        let (_, name) = split(path);
+        match name {
+            "Cargo.toml" => Some(Self::Cargo),
+            "pyproject.toml" => Some(Self::Pyproject),
+            "package.json" | "composer.json" | "deno.json" => Some(Self::Json),
+            "setup.cfg" => Some(Self::SetupCfg),
+            "pom.xml" => Some(Self::Pom),
+            _ if is_in(name, BUILD_SCRIPTS) => Some(Self::BuildScript),
+            _ => None,
+        }
     }
 
-    /// Whether the parts that choose or run tests differ; so they do if a text cannot be parsed.
-    /// `scripts` are the package scripts that the checks run.
+    /// Whether the test settings differ between two texts of this manifest. If either cannot be
+    /// parsed, they are taken to differ. `scripts` names the package scripts that the checks run.
     pub(crate) fn tests_differ(
         self,
         before: &str,
         after: &str,
         scripts: &BTreeSet<String>,
     ) -> bool {
-        let parts = |text: &str| self.parts(text.trim_start_matches('\u{feff}'), scripts);
-        parts(before).zip(parts(after)).is_none_or(|(before, after)| {
-            before.fixed != after.fixed || !before.kept.is_subset(&after.kept)
-        })
+        let Some(before) = self.test_settings(before, scripts) else { return true };
+        let Some(after) = self.test_settings(after, scripts) else { return true };
+        before.options != after.options || !before.list_entries.is_subset(&after.list_entries)
     }
 
-    fn parts(self, text: &str, scripts: &BTreeSet<String>) -> Option<Parts> {
+    /// `None` if `text` cannot be parsed.
+    fn test_settings(self, text: &str, scripts: &BTreeSet<String>) -> Option<TestSettings> {
+        let text = text.trim_start_matches('\u{feff}');
+        if text.trim().is_empty() {
+            return Some(TestSettings::default());
+        }
         Some(match self {
-            _ if text.trim().is_empty() => Parts::default(),
             Self::Cargo => cargo(&toml::from_str(text).ok()?),
-            Self::Pyproject => picked(&toml::from_str(text).ok()?, PYPROJECT_FIXED, ""),
-            Self::Json => package(&serde_json::from_str(text).ok()?, scripts),
-            Self::SetupCfg => Parts { fixed: setup_cfg(text), ..Parts::default() },
+            Self::Pyproject => pyproject(&toml::from_str(text).ok()?),
+            Self::Json => package_json(&serde_json::from_str(text).ok()?, scripts),
+            Self::SetupCfg => setup_cfg(text),
             Self::Pom => pom(text),
-            Self::Build => Parts { fixed: test_statements(text), ..Parts::default() },
+            Self::BuildScript => build_script(text),
         })
     }
 }
 
-/// `fixed` and `lists` are JSON pointers.
-fn picked(manifest: &Value, fixed: &str, lists: &str) -> Parts {
-    let fixed = fixed.split_whitespace();
-    let items = |at: &str| {
-        let items = manifest.pointer(at).and_then(Value::as_array).into_iter().flatten();
-        items.map(|item| format!("{at} {item}")).collect::<Vec<_>>()
-    };
-    Parts {
-        fixed: fixed.filter_map(|at| Some(format!("{at} {}", manifest.pointer(at)?))).collect(),
-        kept: lists.split_whitespace().flat_map(items).collect(),
+fn cargo(manifest: &Value) -> TestSettings {
+    let mut options = values_at(manifest, CARGO_OPTIONS);
+    for binary in manifest["bin"].as_array().into_iter().flatten() {
+        if binary["test"] == false || binary["harness"] == false {
+            options.push(binary.to_string());
+        }
     }
+    TestSettings { options, list_entries: list_entries_at(manifest, CARGO_LISTS) }
 }
 
-fn cargo(manifest: &Value) -> Parts {
-    let mut parts = picked(manifest, CARGO_FIXED, "/workspace/members /features/default");
-    let binaries = manifest["bin"].as_array().into_iter().flatten();
-    let untested = binaries.filter(|bin| bin["test"] == false || bin["harness"] == false);
-    parts.fixed.extend(untested.map(Value::to_string));
-    parts
+fn pyproject(manifest: &Value) -> TestSettings {
+    TestSettings { options: values_at(manifest, PYPROJECT_OPTIONS), ..TestSettings::default() }
 }
 
-fn package(manifest: &Value, run: &BTreeSet<String>) -> Parts {
-    let mut parts = picked(manifest, JSON_FIXED, "/workspaces");
+fn package_json(manifest: &Value, run_by_checks: &BTreeSet<String>) -> TestSettings {
+    let mut options = values_at(manifest, JSON_OPTIONS);
     for (name, script) in manifest["scripts"].as_object().into_iter().flatten() {
-        // Workspace tools run these in packages that no check names.
-        if run.contains(name) || is_in(name, "pretest test posttest") {
-            parts.fixed.push(format!("{name} {script}"));
+        // `pnpm -r test` runs the test script of every package, although the check names none of
+        // them. So those scripts always count.
+        if run_by_checks.contains(name) || is_in(name, "pretest test posttest") {
+            options.push(format!("{name} {script}"));
         }
     }
-    parts
+    TestSettings { options, list_entries: list_entries_at(manifest, JSON_LISTS) }
 }
 
-fn setup_cfg(text: &str) -> Vec<String> {
-    let mut counts = false;
-    let lines = text.lines().map(str::trim).filter(|line| {
+/// The value at each of the `pointers` that `manifest` has, labelled with its pointer.
+fn values_at(manifest: &Value, pointers: &str) -> Vec<String> {
+    pointers
+        .split_whitespace()
+        .filter_map(|pointer| manifest.pointer(pointer).map(|value| format!("{pointer} {value}")))
+        .collect()
+}
+
+/// Each entry of the lists at `pointers`, labelled with its list's pointer.
+fn list_entries_at(manifest: &Value, pointers: &str) -> BTreeSet<String> {
+    let mut entries = BTreeSet::new();
+    for pointer in pointers.split_whitespace() {
+        if let Some(Value::Array(list)) = manifest.pointer(pointer) {
+            entries.extend(list.iter().map(|entry| format!("{pointer} {entry}")));
+        }
+    }
+    entries
+}
+
+/// The lines of sections such as `[tool:pytest]`.
+fn setup_cfg(text: &str) -> TestSettings {
+    const TEST_TOOLS: &str = "pytest tox testenv coverage nosetests";
+    let mut options = Vec::new();
+    let mut is_in_test_section = false;
+    for line in text.lines().map(str::trim) {
         if let Some(section) = line.strip_prefix('[') {
-            counts = words(section)
-                .iter()
-                .any(|word| is_in(word, "pytest tox testenv coverage nosetests"));
+            is_in_test_section = has_word(section, TEST_TOOLS);
         }
-        counts && !line.is_empty() && !line.starts_with(['#', ';'])
-    });
-    lines.map(Into::into).collect()
+        let is_blank_or_comment = line.is_empty() || line.starts_with(['#', ';']);
+        if is_in_test_section && !is_blank_or_comment {
+            options.push(line.to_owned());
+        }
+    }
+    TestSettings { options, ..TestSettings::default() }
 }
 
-fn pom(text: &str) -> Parts {
-    let uncommented = text.split("<!--").map(|part| part.split_once("-->").map_or(part, |p| p.1));
-    let text: String = uncommented.flat_map(str::split_whitespace).collect();
-    let elements = |name: &str| {
-        let (open, close) = (format!("<{name}>"), format!("</{name}>"));
-        let bodies = text.split(&open).skip(1).filter_map(|rest| rest.split(&close).next());
-        bodies.map(|body| format!("{open}{body}")).collect::<Vec<_>>()
-    };
-    let plugins = elements("plugin").into_iter();
-    let runners =
-        plugins.filter(|plugin| plugin.contains("surefire") || plugin.contains("failsafe"));
-    let fixed = POM_FIXED.split_whitespace().flat_map(elements).chain(runners).collect();
-    Parts { fixed, kept: elements("module").into_iter().collect() }
+/// Maven's test properties, the plugins that run tests, and the list of modules.
+fn pom(text: &str) -> TestSettings {
+    let xml = without_comments_or_whitespace(text);
+    let mut options = Vec::new();
+    for name in POM_OPTIONS.split_whitespace() {
+        options.extend(elements_named(name, &xml));
+    }
+    for plugin in elements_named("plugin", &xml) {
+        if plugin.contains("surefire") || plugin.contains("failsafe") {
+            options.push(plugin);
+        }
+    }
+    TestSettings { options, list_entries: elements_named("module", &xml).into_iter().collect() }
 }
 
-/// Each line that mentions tests, with the lines up to its closing bracket, dependencies aside.
-fn test_statements(text: &str) -> Vec<String> {
-    let mut open = 0;
-    let lines = text.lines().map(str::trim).filter(|line| {
-        let words = words(line);
-        let has = |known: &str| words.iter().any(|word| is_in(word, known));
-        let counts = !line.is_empty()
-            && !line.starts_with(['#', '/'])
-            && (open > 0
-                || (has("test tests testing") && !has("implementation only api processor")));
-        if counts {
-            open += line.matches(['(', '{', '[']).count();
-            open = open.saturating_sub(line.matches([')', '}', ']']).count());
+fn without_comments_or_whitespace(xml: &str) -> String {
+    xml.split("<!--")
+        .map(|part| part.split_once("-->").map_or(part, |(_comment, after)| after))
+        .flat_map(str::split_whitespace)
+        .collect()
+}
+
+/// Each `<name>` element, as its opening tag and its content.
+fn elements_named(name: &str, xml: &str) -> Vec<String> {
+    let opening = format!("<{name}>");
+    let closing = format!("</{name}>");
+    xml.split(&opening)
+        .skip(1)
+        .filter_map(|rest| rest.split(&closing).next())
+        .map(|content| format!("{opening}{content}"))
+        .collect()
+}
+
+/// Each line that configures tests. If it opens a bracket, as `test {` does, the lines up to the
+/// closing bracket count too.
+fn build_script(text: &str) -> TestSettings {
+    let mut options = Vec::new();
+    let mut open_brackets = 0;
+    for line in text.lines().map(str::trim) {
+        let is_blank_or_comment = line.is_empty() || line.starts_with(['#', '/']);
+        if !is_blank_or_comment && (open_brackets > 0 || configures_tests(line)) {
+            open_brackets += line.matches(['(', '{', '[']).count();
+            open_brackets = open_brackets.saturating_sub(line.matches([')', '}', ']']).count());
+            options.push(line.to_owned());
         }
-        counts
-    });
-    lines.map(Into::into).collect()
+    }
+    TestSettings { options, ..TestSettings::default() }
+}
+
+/// Whether a line mentions tests, other than to declare a dependency as `testImplementation` and
+/// `testRuntimeOnly` do.
+fn configures_tests(line: &str) -> bool {
+    has_word(line, "test tests testing") && !has_word(line, "implementation only api processor")
+}
+
+fn has_word(text: &str, wanted: &str) -> bool {
+    words(text).iter().any(|word| is_in(word, wanted))
 }

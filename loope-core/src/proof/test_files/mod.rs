@@ -1,13 +1,8 @@
-//! Which files are tests: by their names, as runners' settings, or because a check runs them.
+//! Finds the test code that a file's name does not give away: tests inside source files, the test
+//! settings in a manifest, and the scripts that a check runs.
 
-mod doctests;
 pub(super) mod inline;
-mod invocation;
 pub(super) mod manifests;
-mod recipes;
-mod rust;
 pub(super) mod scripts;
-mod shell;
 
-pub use scripts::scripts_run_by;
-pub use shell::programs_of;
+pub use scripts::{programs_of, scripts_run_by};
