@@ -1,4 +1,4 @@
-//! A step is its attempts, and what they came to.
+//! A step and its attempts: what has happened so far, and whether the step is done or goes on.
 
 use std::collections::BTreeSet;
 
@@ -23,86 +23,110 @@ pub struct Plan {
     pub role: Role,
     /// `None` for a check.
     pub agent: Option<AgentRef>,
+    /// The name of the step's folder among the run's files. It is empty in a tick.
     pub folder: String,
     pub iteration: u32,
     /// The tree that the step starts from.
     pub tree: TreeId,
+    /// The index of the review stage that it belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stage: Option<usize>,
-    /// A check's place among the checks.
+    /// For a check, its index in `Settings::checks`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<usize>,
 }
 
+/// One piece of work for an agent, or one check. It may take several attempts: after a failure,
+/// after a person has answered a question, or for each part of a large diff.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub plan: Plan,
     pub attempts: Vec<Attempt>,
     /// `None` while the step is open.
     pub status: Option<StepStatus>,
+    /// Why it ended as it did. It is empty if there is nothing to explain.
     pub reason: String,
     /// The next attempt, once it has been decided on.
     pub retry: Option<Retry>,
-    /// Attempts before this index are dealt with: a person resumed the step or answered it.
+    /// How many attempts had been made when a person last resumed the step or answered its
+    /// question. Those no longer count toward the limits on retries.
     settled: usize,
 }
 
+/// One call of an agent, or one run of a check.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attempt {
+    /// `None` for a check.
     pub agent: Option<AgentRef>,
     pub started_at_ms: u64,
     pub ended_at_ms: u64,
-    /// `None` while it runs, or if its process died.
+    /// `None` while it runs, or if Loope was killed during it.
     pub report: Option<Report>,
 }
 
-/// What an answer must have, or the agent is asked once more.
+/// What an agent's answer must contain. If it is missing, the agent is asked once more.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Owed {
     Nothing,
+    /// A designer's contract.
     Contract,
+    /// The tasks into which a designer splits a goal.
     Tasks,
+    /// A reviewer's or verifier's pass or block.
     Verdict,
+    /// In a loop without a score command: the verifier's score for the tick, or else a block.
     Score,
-    /// A verdict or a score, on a tick that has been measured.
+    /// In a loop whose command has scored the tick already: the verifier's verdict or score.
     Opinion,
 }
 
-/// What a step's latest attempt came to.
+/// What follows from a step's latest attempt.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Judged<'a> {
+    /// The agent gave what it owed, or asked a question.
     Answered(&'a Answer),
     Retry(Retry),
-    /// A check has its result, or an agent has failed for good.
+    /// A check has its result, or an agent has failed and gets no retry. The text is the reason.
     Ended(StepStatus, String),
 }
 
 impl Owed {
-    /// Whether the answer has what is owed, and does not wait for a person.
+    /// Whether `answer` is final: it has what is owed, and no person has to reply to it first.
     pub(super) fn is_met(self, answer: &Answer) -> bool {
-        let asks = answer.question.is_some() && !matches!(self, Self::Score | Self::Opinion);
-        self.lacking(answer).is_none() && (!asks || answer.verdict == Some(Verdict::Block))
+        // A reviewer's block stands even if the reviewer also asks a question.
+        let waits_for_a_reply = self.asks_a_person(answer) && !blocks(answer);
+        self.lacking(answer).is_none() && !waits_for_a_reply
     }
 
-    fn lacking(self, answer: &Answer) -> Option<String> {
-        let (what, is_there) = match self {
-            Self::Nothing => return None,
-            Self::Tasks => {
-                let fault =
-                    plan_text("", &answer.tasks).err().filter(|_| answer.question.is_none());
-                return fault.map(|fault| format!("usable {fault}"));
-            }
-            Self::Contract => ("design contract", !answer.prose().is_empty()),
-            Self::Verdict => ("clear verdict", answer.verdict.is_some()),
-            Self::Score => {
-                ("score", answer.score.is_some() || answer.verdict == Some(Verdict::Block))
-            }
-            Self::Opinion => ("clear verdict", answer.verdict.is_some() || answer.score.is_some()),
-        };
-        // A question puts off a contract or a verdict, but nobody waits for a tick's score.
-        let asks = answer.question.is_some() && !matches!(self, Self::Score | Self::Opinion);
-        (!is_there && !asks).then(|| what.into())
+    /// Whether `answer` has a question that a person will see. In a loop nobody is there to reply,
+    /// so a verifier's question is ignored.
+    fn asks_a_person(self, answer: &Answer) -> bool {
+        answer.question.is_some() && !matches!(self, Self::Score | Self::Opinion)
     }
+
+    /// What is missing from `answer`, in words that follow "the answer has no". An agent that asks
+    /// a question owes nothing until it has the reply.
+    fn lacking(self, answer: &Answer) -> Option<String> {
+        if self.asks_a_person(answer) {
+            return None;
+        }
+        let has_verdict = answer.verdict.is_some();
+        let has_score = answer.score.is_some();
+        match self {
+            Self::Contract if answer.prose().is_empty() => Some("design contract".into()),
+            Self::Tasks => {
+                plan_text("", &answer.tasks).err().map(|fault| format!("usable {fault}"))
+            }
+            Self::Verdict if !has_verdict => Some("clear verdict".into()),
+            Self::Score if !has_score && !blocks(answer) => Some("score".into()),
+            Self::Opinion if !has_score && !has_verdict => Some("clear verdict".into()),
+            Self::Nothing | Self::Contract | Self::Verdict | Self::Score | Self::Opinion => None,
+        }
+    }
+}
+
+fn blocks(answer: &Answer) -> bool {
+    answer.verdict == Some(Verdict::Block)
 }
 
 impl Attempt {
@@ -119,9 +143,17 @@ impl Attempt {
         Some(&self.answered()?.answer)
     }
 
-    /// Whether it judged a part of the diff that is not the last.
-    fn is_part(&self) -> bool {
+    /// Whether it reviewed one part of a large diff, and further parts remain.
+    fn leaves_parts_to_review(&self) -> bool {
         self.answered().is_some_and(|answered| answered.next_part.is_some())
+    }
+
+    fn asked_a_question(&self) -> bool {
+        self.answer().is_some_and(|answer| answer.question.is_some())
+    }
+
+    fn elapsed_ms(&self) -> u64 {
+        self.ended_at_ms.saturating_sub(self.started_at_ms)
     }
 
     pub fn failure(&self) -> Option<&Failure> {
@@ -149,62 +181,88 @@ impl Step {
     pub(crate) fn end_attempt(&mut self, report: Report, at_ms: u64) {
         if let Some(attempt) = self.attempts.last_mut() {
             attempt.report = Some(report);
-            // One whose process died has its end already.
-            if attempt.ended_at_ms == attempt.started_at_ms {
+            // If Loope was killed during the attempt, its report is written on resuming, perhaps
+            // days later. Its end has then been set already, to the time when Loope last worked.
+            let has_end = attempt.ended_at_ms != attempt.started_at_ms;
+            if !has_end {
                 attempt.ended_at_ms = at_ms;
             }
         }
     }
 
-    /// Gives the step a fresh start, with all of its retries.
+    /// Opens the step again after a person has resumed it or answered its question. It gets all of
+    /// its retries back.
     pub(crate) fn reopen(&mut self) {
-        (self.status, self.retry, self.settled) = (None, None, self.attempts.len());
+        self.status = None;
         self.reason.clear();
+        self.retry = None;
+        self.settled = self.attempts.len();
     }
 
-    /// `None` if the step is due an attempt.
+    /// What follows from the latest attempt. `None` if there is nothing to decide, and the step
+    /// just needs an attempt.
     pub(crate) fn judge(&self, owed: Owed, settings: &Settings) -> Option<Judged<'_>> {
-        let attempts = self.attempts.get(self.settled..).filter(|_| self.retry.is_none())?;
-        // Each part of a diff is due an attempt, and has retries of its own.
-        let attempts = attempts.rsplit(Attempt::is_part).next()?;
-        let lacking = match attempts.last()?.outcome()? {
+        if self.retry.is_some() {
+            return None;
+        }
+        match self.current_attempts().last()?.outcome()? {
             Outcome::Checked(check) if check.passed => {
-                return Some(Judged::Ended(StepStatus::Passed, String::new()));
+                Some(Judged::Ended(StepStatus::Passed, String::new()))
             }
             Outcome::Checked(check) => {
-                return Some(Judged::Ended(StepStatus::Failed, check.ending.clone()));
+                Some(Judged::Ended(StepStatus::Failed, check.ending.clone()))
             }
             Outcome::Answered(answered) => match owed.lacking(&answered.answer) {
-                Some(what) => what,
-                None => return Some(Judged::Answered(&answered.answer)),
+                None => Some(Judged::Answered(&answered.answer)),
+                Some(lacking) => self.retry_or_end(&lacking, settings),
             },
-            Outcome::Failed(_) => String::new(),
-        };
-        let unclear = Failure::new(FailureKind::NoVerdict, format!("the answer has no {lacking}"));
-        // A check has no agent. It fails in this way only by an interrupt, and is then due again.
-        let failures: Vec<_> = (attempts.iter())
-            .filter_map(|attempt| {
-                let failure = attempt.failure().unwrap_or(&unclear);
-                Some(Failed { agent: attempt.agent.as_ref()?, failure, at_ms: attempt.ended_at_ms })
-            })
-            .collect();
+            Outcome::Failed(_) => self.retry_or_end("", settings),
+        }
+    }
+
+    /// The attempts that count toward the limits on retries. The count starts again when the step
+    /// is reopened, and with each part of a large diff.
+    fn current_attempts(&self) -> &[Attempt] {
+        let since_reopening = self.attempts.get(self.settled..).unwrap_or_default();
+        since_reopening.rsplit(Attempt::leaves_parts_to_review).next().unwrap_or_default()
+    }
+
+    /// Decides on a retry after the latest attempt failed, or gave an answer that is `lacking`
+    /// something. `None` for a check, which only gets here when interrupted, and is simply run again.
+    fn retry_or_end(&self, lacking: &str, settings: &Settings) -> Option<Judged<'_>> {
+        // An answer among these attempts lacked something, or the step would have ended with it.
+        let incomplete =
+            Failure::new(FailureKind::NoVerdict, format!("the answer has no {lacking}"));
+        let mut failures = Vec::new();
+        for attempt in self.current_attempts() {
+            if let Some(agent) = &attempt.agent {
+                let failure = attempt.failure().unwrap_or(&incomplete);
+                failures.push(Failed { agent, failure, at_ms: attempt.ended_at_ms });
+            }
+        }
         let (last, earlier) = failures.split_last()?;
-        let status = match self.cause() {
+        Some(match retry::after(*last, earlier, settings) {
+            Ok(retry) => Judged::Retry(retry),
+            Err(reason) => Judged::Ended(self.status_of_failure(), reason),
+        })
+    }
+
+    fn status_of_failure(&self) -> StepStatus {
+        match self.cause() {
             Cause::Timeout | Cause::IdleTimeout => StepStatus::TimedOut,
             Cause::MaxCost => StepStatus::OverBudget,
             _ => StepStatus::Failed,
-        };
-        let retry = retry::after(*last, earlier, settings);
-        Some(retry.map_or_else(|reason| Judged::Ended(status, reason), Judged::Retry))
+        }
     }
 
-    /// Whether its agent has failed for good. A check that fails has only given its result.
+    /// Whether its agent has failed and gets no retry. This is false for a check that fails, since
+    /// that has done its job.
     pub(crate) fn has_failed(&self) -> bool {
         use StepStatus::{Failed, OverBudget, TimedOut};
         matches!(self.status, Some(Failed | OverBudget | TimedOut)) && self.check().is_none()
     }
 
-    /// Why an agent's step failed, given that it did.
+    /// Why the step failed. It is meaningful only if the latest attempt did fail.
     pub(crate) fn cause(&self) -> Cause {
         match self.attempts.last().and_then(Attempt::failure).map(|failure| failure.kind) {
             Some(FailureKind::TimedOut) => Cause::Timeout,
@@ -220,9 +278,10 @@ impl Step {
         self.attempts.last()?.answer()
     }
 
-    /// The answer so far, if the diff is judged in parts and some are left.
+    /// While a large diff is reviewed in parts: the latest answer that left parts to review. It
+    /// includes the findings of the parts before it.
     pub(super) fn last_part(&self) -> Option<&Answered> {
-        self.attempts.iter().rfind(|attempt| attempt.is_part())?.answered()
+        self.attempts.iter().rfind(|attempt| attempt.leaves_parts_to_review())?.answered()
     }
 
     pub fn check(&self) -> Option<&CheckResult> {
@@ -240,6 +299,7 @@ impl Step {
         self.attempts.last().map_or(&self.plan.agent, |attempt| &attempt.agent).as_ref()
     }
 
+    /// The agent of the next attempt. `None` for a check.
     pub(crate) fn next_agent(&self) -> Option<AgentRef> {
         self.retry.as_ref().map(|retry| &retry.agent).or(self.plan.agent.as_ref()).cloned()
     }
@@ -248,17 +308,17 @@ impl Step {
         self.attempts.iter().filter_map(|attempt| attempt.report.as_ref())
     }
 
-    /// The tree that the step left.
+    /// The work after the step: the last tree that an attempt left, or else the one it started from.
     pub fn tree(&self) -> &TreeId {
         self.reports().rev().find_map(|report| report.tree.as_ref()).unwrap_or(&self.plan.tree)
     }
 
-    /// The ignored files that the step's attempts made or edited in vain.
+    /// The ignored files that the step's attempts made or edited, and that Loope removed or put back.
     pub(crate) fn dropped(&self) -> BTreeSet<&str> {
         self.reports().flat_map(|report| &report.dropped).map(String::as_str).collect()
     }
 
-    /// The files of the step's attempts that git cannot store, each with the reason.
+    /// The files that the step's attempts made and git cannot store, each with the reason.
     pub(crate) fn refused(&self) -> Vec<&str> {
         self.reports().flat_map(|report| &report.refused).map(String::as_str).collect()
     }
@@ -266,49 +326,58 @@ impl Step {
     /// Each finished agent call, for the ledger.
     pub(crate) fn charges(&self) -> impl Iterator<Item = Charge> {
         self.attempts.iter().enumerate().filter_map(|(index, attempt)| {
-            let asked = attempt.answer().is_some_and(|answer| answer.question.is_some());
+            // An attempt that follows a question, or a part of a diff, is not a retry.
+            let was_useful = attempt.asked_a_question() || attempt.leaves_parts_to_review();
+            let is_followed_by_another = index + 1 < self.attempts.len();
             Some(Charge {
                 at_ms: attempt.started_at_ms,
                 role: self.plan.role,
                 agent: attempt.agent.clone()?,
                 usage: attempt.report.as_ref()?.usage,
-                retried: index + 1 < self.attempts.len() && !asked && !attempt.is_part(),
+                retried: is_followed_by_another && !was_useful,
             })
         })
     }
 
-    /// The step for people to see. `dir` is its folder, if it has one of its own.
+    /// The step as `run.json` and the report show it. `dir` is its folder, if it has one of its own.
     pub(crate) fn record(&self, settings: &Settings, dir: String) -> StepRecord {
         let plan = &self.plan;
-        let open = if self.is_in_flight() { StepStatus::Running } else { StepStatus::Pending };
-        let spans = self.attempts.iter().map(|a| a.ended_at_ms.saturating_sub(a.started_at_ms));
+        let status = match self.status {
+            Some(status) => status,
+            None if self.is_in_flight() => StepStatus::Running,
+            None => StepStatus::Pending,
+        };
         StepRecord {
             id: plan.id,
             role: plan.role,
             agent: self.agent().map_or("shell".into(), ToString::to_string),
             dir,
-            status: self.status.unwrap_or(open),
+            status,
             reason: self.reason.clone(),
             iteration: plan.iteration,
             stage: plan.stage.map(|stage| settings.stage_name(stage).into()),
             command: plan.check.and_then(|index| settings.checks.get(index).cloned()),
             tree: self.tree().to_string(),
-            elapsed_ms: spans.fold(0, u64::saturating_add),
+            elapsed_ms: self.attempts.iter().map(Attempt::elapsed_ms).fold(0, u64::saturating_add),
             usage: self.charges().map(|charge| charge.usage).sum(),
             attempts: self.charges().collect(),
         }
     }
 }
 
-/// The facts that `steps` proposed on the way from `base` to `tree`, with the evidence for them.
+/// The facts that `steps` proposed for the project's memory while they took `base` to `tree`. The
+/// commands that succeeded go with them, since a fact may cite one as its proof.
 pub(crate) fn learning<'a>(
     steps: &'a [Step],
     base: &'a CommitId,
     tree: &'a TreeId,
 ) -> Learning<'a> {
     let facts = steps.iter().filter_map(Step::answer).flat_map(|answer| &answer.facts).collect();
-    let reports = steps.iter().flat_map(Step::reports);
-    let succeeded = reports.flat_map(|report| report.outcome.succeeded_commands());
-    let succeeded = succeeded.map(String::as_str).collect();
+    let succeeded = steps
+        .iter()
+        .flat_map(Step::reports)
+        .flat_map(|report| report.outcome.succeeded_commands())
+        .map(String::as_str)
+        .collect();
     Learning { base, tree, facts, succeeded, rejected: Vec::new(), turns: Vec::new() }
 }

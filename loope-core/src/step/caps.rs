@@ -1,4 +1,4 @@
-//! Limits on spend. Reaching one prevents the next agent step.
+//! The caps on cost, tokens and time. Once one is reached, no further agent is called.
 
 use std::time::Duration;
 
@@ -7,8 +7,14 @@ use crate::record::{Cause, Stop};
 use crate::settings::Settings;
 use crate::text::duration_text;
 
+/// Eight calls of $0.10 add up to slightly less than $0.80 in floating point. They must still reach
+/// a cap of $0.80.
+const ROUNDING_ERROR_USD: f64 = 1e-9;
+
+/// `None` means no cap.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Caps {
+    /// In US dollars.
     pub cost: Option<f64>,
     pub tokens: Option<u64>,
     pub time: Option<Duration>,
@@ -19,27 +25,39 @@ impl Caps {
         Self { cost: settings.max_cost, tokens: settings.max_tokens, time: settings.max_time }
     }
 
-    /// Says which cap is reached, if one is.
+    /// The reason to stop, if a cap is reached.
     pub(crate) fn reached(&self, spent: &Usage, elapsed: Duration) -> Option<Stop> {
-        // Sums of cents are not exact in binary.
-        if let Some(cap) = self.cost.filter(|cap| spent.cost_usd.unwrap_or(0.0) >= cap - 1e-9) {
+        if let Some(cap) = self.cost
+            && spent.cost_usd.unwrap_or(0.0) >= cap - ROUNDING_ERROR_USD
+        {
             let detail = format!("the cost cap of ${cap:.2} is reached ({})", spent.cost_text());
             return Some(Cause::MaxCost.because(detail));
         }
-        if let Some(cap) = self.tokens.filter(|&cap| spent.total_tokens() >= cap) {
+        if let Some(cap) = self.tokens
+            && spent.total_tokens() >= cap
+        {
             let detail = format!("the token cap of {cap} is reached ({})", spent.total_tokens());
             return Some(Cause::MaxTokens.because(detail));
         }
-        let cap = self.time.filter(|&cap| elapsed >= cap)?;
-        Some(Cause::MaxTime.because(format!("the time cap of {} is reached", duration_text(cap))))
+        if let Some(cap) = self.time
+            && elapsed >= cap
+        {
+            let detail = format!("the time cap of {} is reached", duration_text(cap));
+            return Some(Cause::MaxTime.because(detail));
+        }
+        None
     }
 
-    /// Refuses a wait after which the work would have taken `elapsed`.
-    pub(crate) fn forbid_wait(&self, elapsed: Duration, reason: &str) -> Option<Stop> {
-        let detail = format!("{reason}; waiting would pass the time cap");
-        self.time.filter(|&cap| elapsed >= cap).map(|_| Cause::MaxTime.because(detail))
+    /// The reason to stop now, if the time cap would be reached by the end of a wait. `reason` says
+    /// what the wait is for.
+    pub(crate) fn forbid_wait(&self, elapsed_after_wait: Duration, reason: &str) -> Option<Stop> {
+        if elapsed_after_wait < self.time? {
+            return None;
+        }
+        Some(Cause::MaxTime.because(format!("{reason}; waiting would pass the time cap")))
     }
 
+    /// How many dollars may still be spent. `None` if cost is not capped.
     pub(crate) fn cost_left(&self, spent: &Usage) -> Option<f64> {
         self.cost.map(|cap| (cap - spent.cost_usd.unwrap_or(0.0)).max(0.0))
     }

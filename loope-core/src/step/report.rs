@@ -1,4 +1,7 @@
-//! How an attempt went. Journals store this: add to it, and never change a meaning.
+//! The result of one attempt at a step.
+//!
+//! Journals store these types as JSON, and old journals must still open. So a field may be added,
+//! but none may be renamed or given another meaning.
 
 use std::ops::Not;
 
@@ -11,43 +14,60 @@ use crate::git::TreeId;
 use crate::suite::Difference;
 use crate::text::one_line;
 
+/// How one attempt ended, what it spent, and what it did to the files.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub outcome: Outcome,
     #[serde(default)]
     pub usage: Usage,
-    /// The tree that an implementer left, also when it failed, or that a check's edits made.
+    /// The work after the attempt. An implementer leaves a tree even if its call failed. A check
+    /// leaves one only if its edits, such as a formatter's, became part of the work.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tree: Option<TreeId>,
-    /// In place: files that a check wrote. They stay in the checkout and out of the result.
+    /// Files that a check wrote in the user's checkout, with `--in-place`. They stay there, but
+    /// are not part of the result.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub strays: Vec<String>,
-    /// Ignored files whose making or editing by an implementer was undone.
+    /// Ignored files that the implementer made or edited. Loope undid that, since the result
+    /// cannot hold them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<String>,
     /// An implementer's files that git cannot store, each with the reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<String>,
+    /// Warnings for the user, each a sentence.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }
 
 impl Report {
+    /// A report of an attempt that spent nothing and changed no file.
     pub fn new(outcome: Outcome) -> Self {
-        let (usage, tree, strays, dropped, refused, notes) = Default::default();
-        Self { outcome, usage, tree, strays, dropped, refused, notes }
+        Self {
+            outcome,
+            usage: Usage::default(),
+            tree: None,
+            strays: Vec::new(),
+            dropped: Vec::new(),
+            refused: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
+    /// An agent gave an answer.
     Answered(Box<Answered>),
+    /// A check ran, and passed or failed.
     Checked(CheckResult),
+    /// An agent's call gave no usable answer, or a check was interrupted.
     Failed(Failure),
 }
 
 impl Outcome {
+    /// The shell commands that this attempt showed to work. A proposed fact may cite one as proof.
     pub(crate) fn succeeded_commands(&self) -> &[String] {
         match self {
             Self::Answered(answered) => &answered.commands,
@@ -57,6 +77,7 @@ impl Outcome {
     }
 }
 
+/// An agent's answer, with what Loope saw of the call.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Answered {
@@ -64,22 +85,25 @@ pub struct Answered {
     /// Shell commands that the agent's stream showed to succeed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<String>,
-    /// Where the next part of the diff starts, if this answer is to an earlier part.
+    /// A large diff is reviewed in parts. If more are to come, this is the byte of the diff at
+    /// which the next one starts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_part: Option<usize>,
-    /// Changed files that the prompt gave as a line each.
+    /// Changed files, such as lockfiles and binaries, that the prompt listed without their diffs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub summarised: Vec<String>,
-    /// Changed files that no part had room for.
+    /// Changed files that the reviewer did not see whole, since the diff was too large even in parts.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unseen: Vec<String>,
 }
 
+/// How one check did on one tree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CheckResult {
     pub command: String,
     pub passed: bool,
+    /// The shell could not find or run the program: exit 126 or 127.
     pub cannot_start: bool,
     /// How it ended: `exit 1`, `timed out after 5s`.
     pub ending: String,
@@ -91,7 +115,7 @@ pub struct CheckResult {
     /// `None` if a signal or a limit ended it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
-    /// `None` if it is judged by its exit code alone.
+    /// Its tests by name, compared with the base's. `None` if it is judged by its exit code alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tests: Option<Box<Difference>>,
     /// Set if it fails, and all of its failing tests fail on the base too.
@@ -100,18 +124,20 @@ pub struct CheckResult {
     /// It failed with no test to name, and then passed on the same tree.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_flaky: bool,
-    /// It is another run's result for the same tree.
+    /// It was not run: this is the result that another run got for the same tree.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_reused: bool,
 }
 
-/// How far old failures account for a check that fails.
+/// A check fails, but only in tests that fail on the base too. This says how sure it is that nothing
+/// else is wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Excuse {
-    /// The command went on past them, and exited with 0.
+    /// Loope had the runner go on past those tests, and the whole command then exited with 0.
     Whole,
-    /// They may hide another failure, or could not be confirmed on the base.
+    /// Something else may be wrong. In `pytest && mypy`, an old failure may have kept `mypy` from
+    /// running. Or a second run on the base did not confirm that those tests fail there.
     Unsure,
 }
 
@@ -126,36 +152,41 @@ impl CheckResult {
         self.tests.as_ref().is_some_and(|tests| !tests.known.is_empty())
     }
 
-    /// Whether it ended by itself and failed, with no failing test to name.
+    /// Whether the failure may be flaky, and so is worth one more try: the command ran and exited by
+    /// itself, and there is no failing test to name.
     pub(crate) fn may_be_a_one_off(&self) -> bool {
-        let names_none = self.tests.as_ref().is_none_or(|tests| tests.broken.is_empty());
-        !self.is_no_worse() && names_none && self.exit_code.is_some() && !self.cannot_start
+        let ran_to_its_end = self.exit_code.is_some() && !self.cannot_start;
+        let has_broken_tests = self.tests.as_ref().is_some_and(|tests| !tests.broken.is_empty());
+        !self.is_no_worse() && ran_to_its_end && !has_broken_tests
     }
 
-    /// How it was judged, to follow its ending.
+    /// Words to append to [`Self::ending`], such as `; judged by its tests (pytest)`.
     pub(crate) fn remarks(&self) -> String {
         let flaky = if self.is_flaky { "; flaky: it failed on this tree before" } else { "" };
-        let runners = self.tests.iter().flat_map(|tests| &tests.endings.runners);
-        match Vec::from_iter(runners.map(String::as_str)).join(", ") {
-            _ if self.tests.is_none() => format!("; judged by its exit code{flaky}"),
-            none if none.is_empty() => format!("; no test reported{flaky}"),
-            runners => format!("; judged by its tests ({runners}){flaky}"),
+        let Some(tests) = &self.tests else {
+            return format!("; judged by its exit code{flaky}");
+        };
+        let runners = Vec::from_iter(tests.endings.runners.iter().map(String::as_str)).join(", ");
+        if runners.is_empty() {
+            format!("; no test reported{flaky}")
+        } else {
+            format!("; judged by its tests ({runners}){flaky}")
         }
     }
 
-    /// The command, what it said and how it ended.
+    /// The command, the excerpt of its output and how it ended, laid out as in a terminal.
     pub(crate) fn transcript(&self) -> String {
         format!("$ {}\n{}\n[{}]\n", self.command, self.excerpt.trim_end(), self.ending)
     }
 
-    /// One line on a command that failed, or could not start.
+    /// One line that says that the command failed, or could not start.
     pub(crate) fn complaint(&self) -> String {
-        let (command, ending) = (one_line(&self.command, 200), &self.ending);
-        match self.cannot_start {
-            true => {
-                format!("`{command}` cannot start ({ending}): {}", one_line(&self.excerpt, 300))
-            }
-            false => format!("`{command}` fails ({ending})"),
+        let command = one_line(&self.command, 200);
+        let ending = &self.ending;
+        if self.cannot_start {
+            format!("`{command}` cannot start ({ending}): {}", one_line(&self.excerpt, 300))
+        } else {
+            format!("`{command}` fails ({ending})")
         }
     }
 }

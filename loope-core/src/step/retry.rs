@@ -10,35 +10,60 @@ use crate::settings::Settings;
 use crate::text::duration_text;
 
 const INTERRUPTED: &str = "the attempt was interrupted";
-/// These take seconds, and are made whatever `max_wait` is.
-const QUICK_RETRIES: usize = 3;
+
+/// The wait after a service is first overloaded. It doubles with each further failure.
+const FIRST_BACKOFF_MS: u64 = 1_000;
 const LONGEST_BACKOFF_MS: u64 = 5 * 60_000;
-const AFTER_RESET_MS: u64 = 3_000;
+/// This many retries of an overloaded service are made even if `max_wait` is 0. Together they take
+/// seven seconds.
+const QUICK_RETRIES: usize = 3;
+
+/// How long after a usage limit resets the agent is called, in case the clocks differ.
+const RESET_MARGIN_MS: u64 = 3_000;
+/// The waits between calls to an agent that does not say when its usage limit resets.
+const FIRST_BLIND_WAIT_MS: u64 = 60_000;
 const LONGEST_BLIND_WAIT_MS: u64 = 30 * 60_000;
 
-/// A failed attempt at the step.
+/// A failed attempt at a step.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Failed<'a> {
     pub agent: &'a AgentRef,
     pub failure: &'a Failure,
+    /// When the attempt ended.
     pub at_ms: u64,
+}
+
+impl Failed<'_> {
+    /// When the agent said that it can be called again, if it did.
+    fn resets_at_ms(&self) -> Option<u64> {
+        self.failure.resets_at.map(|seconds| seconds.saturating_mul(1000))
+    }
 }
 
 /// A decision to try again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Retry {
+    /// The agent to call, which may be the fallback.
     pub agent: AgentRef,
+    /// When to call it, in milliseconds since 1970.
     pub wake_at_ms: u64,
     pub reason: String,
-    /// Whether the wait is for a usage limit, which holds for other runs too.
+    /// Whether the wait is for a usage limit. Other runs that use this agent then wait too.
     pub at_limit: bool,
 }
 
 impl Retry {
-    /// What to say of a retry that follows at once. A wait speaks for itself.
+    fn at_once(last: Failed, reason: String) -> Self {
+        Self { agent: last.agent.clone(), wake_at_ms: last.at_ms, reason, at_limit: false }
+    }
+
+    /// A warning that tells the user why the step is tried again. There is none before a wait,
+    /// which is announced with the same reason, or after an interrupt.
     pub(crate) fn warning(&self, now_ms: u64) -> Option<Progress> {
-        let is_news = self.wake_at_ms <= now_ms && self.reason != INTERRUPTED;
-        is_news.then(|| Progress::Warning(self.reason.clone()))
+        if self.wake_at_ms > now_ms || self.reason == INTERRUPTED {
+            return None;
+        }
+        Some(Progress::Warning(self.reason.clone()))
     }
 }
 
@@ -48,80 +73,109 @@ pub(super) fn after(
     earlier: &[Failed],
     settings: &Settings,
 ) -> Result<Retry, String> {
-    let all = || earlier.iter().copied().chain([last]);
-    let kind = last.failure.kind;
-    let times = all().filter(|failed| failed.failure.kind == kind).count();
+    let mut of_this_kind = earlier.to_vec();
+    of_this_kind.retain(|failed| failed.failure.kind == last.failure.kind);
+    let is_first_of_its_kind = of_this_kind.is_empty();
+    of_this_kind.push(last);
+
     let message = &last.failure.message;
-    let again = |delay_ms: u64, reason: String| Retry {
-        agent: last.agent.clone(),
-        wake_at_ms: last.at_ms.saturating_add(delay_ms),
-        reason,
-        at_limit: false,
-    };
-    match kind {
-        FailureKind::Interrupted => Ok(again(0, INTERRUPTED.into())),
-        FailureKind::NoVerdict if times == 1 => Ok(again(0, message.clone())),
+    match last.failure.kind {
+        FailureKind::Interrupted => Ok(Retry::at_once(last, INTERRUPTED.into())),
+        FailureKind::NoVerdict if is_first_of_its_kind => Ok(Retry::at_once(last, message.clone())),
         FailureKind::NoVerdict => Err(format!("{message}, also when asked again")),
-        FailureKind::Overloaded => {
-            let reset_ms = last.failure.resets_at.unwrap_or(0).saturating_mul(1000);
-            let (stated, backoff) = (reset_ms.saturating_sub(last.at_ms), 500 << times.min(12));
-            let retry = again(
-                stated.max(LONGEST_BACKOFF_MS.min(backoff)),
-                format!("{message} (retry {times})"),
-            );
-            let first = all().find(|failed| failed.failure.kind == kind).unwrap_or(last);
-            if times > QUICK_RETRIES || stated > backoff {
-                may_wait((first.at_ms, retry.wake_at_ms), message, settings)?;
-            }
-            Ok(retry)
-        }
-        FailureKind::UsageLimit => {
-            let limits: Vec<_> = all().filter(|failed| failed.failure.kind == kind).collect();
-            at_limit(last, &limits, settings)
-        }
+        FailureKind::Overloaded => after_overload(last, &of_this_kind, settings),
+        FailureKind::UsageLimit => after_usage_limit(last, &of_this_kind, settings),
         _ => Err(message.clone()),
     }
 }
 
-fn at_limit(last: Failed, limits: &[Failed], settings: &Settings) -> Result<Retry, String> {
-    let trouble = format!("{} is at its usage limit: {}", last.agent, last.failure.message);
-    let untried = |agent: &&AgentRef| limits.iter().all(|limit| limit.agent != *agent);
-    if let Some(agent) = settings.fallback.as_ref().filter(untried) {
-        let reason = format!("{trouble}; {agent} takes over");
-        return Ok(Retry { agent: agent.clone(), wake_at_ms: last.at_ms, reason, at_limit: false });
+/// Waits 1, 2, 4, … seconds, or longer if the service asked for that. `overloads` are all such
+/// failures of the step, and end with `last`.
+fn after_overload(
+    last: Failed,
+    overloads: &[Failed],
+    settings: &Settings,
+) -> Result<Retry, String> {
+    let message = &last.failure.message;
+    let count = overloads.len();
+    let backoff_ms = doubling_wait(FIRST_BACKOFF_MS, count).min(LONGEST_BACKOFF_MS);
+    let requested_ms = last.resets_at_ms().unwrap_or(0).saturating_sub(last.at_ms);
+    let wake_at_ms = last.at_ms.saturating_add(backoff_ms.max(requested_ms));
+    let is_quick = count <= QUICK_RETRIES && requested_ms <= backoff_ms;
+    if !is_quick {
+        check_max_wait(overloads, wake_at_ms, message, settings)?;
     }
-    // With a fallback that is limited too, whichever is free first goes next.
+    let reason = format!("{message} (retry {count})");
+    Ok(Retry { agent: last.agent.clone(), wake_at_ms, reason, at_limit: false })
+}
+
+/// Hands the step to the fallback agent, or else waits for the limit to reset. `limits` are all
+/// such failures of the step, and end with `last`.
+fn after_usage_limit(
+    last: Failed,
+    limits: &[Failed],
+    settings: &Settings,
+) -> Result<Retry, String> {
+    let trouble = format!("{} is at its usage limit: {}", last.agent, last.failure.message);
+    let has_reached_a_limit = |agent: &AgentRef| limits.iter().any(|limit| limit.agent == agent);
+    if let Some(fallback) = &settings.fallback
+        && !has_reached_a_limit(fallback)
+    {
+        let reason = format!("{trouble}; {fallback} takes over");
+        return Ok(Retry { agent: fallback.clone(), ..Retry::at_once(last, reason) });
+    }
+    // If the fallback has reached its limit too, whichever agent is free first goes next.
     let (wake_at_ms, agent) = limits
         .iter()
         .map(|limit| (free_at(limit.agent, limits).max(last.at_ms), limit.agent))
         .min()
         .unwrap_or((last.at_ms, last.agent));
-    let since = limits.first().map_or(last.at_ms, |first| first.at_ms);
-    may_wait((since, wake_at_ms), &trouble, settings)?;
+    check_max_wait(limits, wake_at_ms, &trouble, settings)?;
     Ok(Retry { agent: agent.clone(), wake_at_ms, reason: trouble, at_limit: true })
 }
 
-fn may_wait(
-    (from_ms, until_ms): (u64, u64),
+/// When to call `agent` again: just after its limit resets.
+///
+/// The agent may name no time, or a wrong one. So there is also a shortest wait, which doubles each
+/// time that the agent turns out to be still at its limit.
+fn free_at(agent: &AgentRef, limits: &[Failed]) -> u64 {
+    let own: Vec<&Failed> = limits.iter().filter(|limit| limit.agent == agent).collect();
+    let Some(latest) = own.last() else { return 0 };
+    let after_shortest_wait = |first_wait_ms| {
+        let wait_ms = doubling_wait(first_wait_ms, own.len()).min(LONGEST_BLIND_WAIT_MS);
+        latest.at_ms.saturating_add(wait_ms)
+    };
+    match latest.resets_at_ms() {
+        Some(reset_ms) => {
+            reset_ms.saturating_add(RESET_MARGIN_MS).max(after_shortest_wait(RESET_MARGIN_MS))
+        }
+        None => after_shortest_wait(FIRST_BLIND_WAIT_MS),
+    }
+}
+
+/// `first_ms` after one failure, twice that after two, and so on.
+fn doubling_wait(first_ms: u64, failures: usize) -> u64 {
+    // By then every wait is past its limit, and a larger shift could overflow.
+    const MOST_DOUBLINGS: usize = 12;
+    first_ms << failures.saturating_sub(1).min(MOST_DOUBLINGS)
+}
+
+/// Gives the reason to stop if `wake_at_ms` is more than `max_wait` after the first of `failures`.
+/// So the setting limits all the waits together, and not each one.
+fn check_max_wait(
+    failures: &[Failed],
+    wake_at_ms: u64,
     trouble: &str,
     settings: &Settings,
 ) -> Result<(), String> {
-    let waited = Duration::from_millis(until_ms.saturating_sub(from_ms));
-    if waited > settings.max_wait {
-        let (needed, allowed) = (duration_text(waited), duration_text(settings.max_wait));
+    let Some(first) = failures.first() else { return Ok(()) };
+    let total_wait = Duration::from_millis(wake_at_ms.saturating_sub(first.at_ms));
+    if total_wait > settings.max_wait {
+        let needed = duration_text(total_wait);
+        let allowed = duration_text(settings.max_wait);
         return Err(format!("{trouble}; a wait of {needed} is more than --max-wait {allowed}"));
     }
     Ok(())
-}
-
-/// Just after the agent's reset. The floor doubles, in case the reset is unknown or wrong.
-fn free_at(agent: &AgentRef, limits: &[Failed]) -> u64 {
-    let own = || limits.iter().filter(|limit| limit.agent == agent);
-    let Some(latest) = own().next_back() else { return 0 };
-    let reset = latest.failure.resets_at.map(|seconds| seconds.saturating_mul(1000));
-    let first_wait = if reset.is_some() { AFTER_RESET_MS } else { 60_000 };
-    let floor = (first_wait << (own().count() - 1).min(12)).min(LONGEST_BLIND_WAIT_MS);
-    reset.unwrap_or(0).saturating_add(AFTER_RESET_MS).max(latest.at_ms.saturating_add(floor))
 }
 
 #[cfg(test)]
