@@ -25,11 +25,14 @@ pub(super) fn find(lines: &[&str]) -> Vec<Doc> {
         }
         let attributes = lines[end..].iter().take_while(|line| is_attribute(line)).count();
         let item_line = end + attributes;
-        let item = item_name(lines.get(item_line).copied().unwrap_or_default());
+        let after_attributes = lines.get(item_line).copied().unwrap_or_default();
+        let item = item_name(after_attributes);
         if !comment.is_empty() || item.starts_with("pub ") {
             docs.push(Doc { item, lines: start..end, examples });
         }
-        start = item_line + 1;
+        // An attribute may also come before its item's comment, which is then read next.
+        let starts_a_comment = after_attributes.trim_start().starts_with("///");
+        start = if starts_a_comment { item_line } else { item_line + 1 };
     }
     docs
 }
@@ -59,4 +62,18 @@ fn opens_a_doctest(fence: &str) -> bool {
         matches!(tag, "" | "rust" | "should_panic" | "no_run" | "compile_fail")
             || tag.starts_with("edition")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comment_below_an_attribute_is_read_from_its_first_line() {
+        let docs = find(&["#[inline]", "/// ```", "/// assert!(a());", "/// ```", "pub fn a() {}"]);
+        let [doc] = docs.as_slice() else { panic!("{} docs", docs.len()) };
+        assert_eq!(doc.item, "pub fn a");
+        assert_eq!(doc.lines, 1..4);
+        assert_eq!(doc.examples, ["```", "assert!(a());"]);
+    }
 }

@@ -135,7 +135,9 @@ fn python(args: &[String]) -> Vec<Invocation<'_>> {
 /// `m` if `options` end with `-m` or `-Bm`.
 fn last_short_flag(options: &[String]) -> Option<char> {
     let last = options.last()?;
-    if last.starts_with("--") {
+    // In `--source src`, the last word is an option's value, and its `c` is no flag.
+    let is_short_option = last.starts_with('-') && !last.starts_with("--");
+    if !is_short_option {
         return None;
     }
     last.chars().next_back()
@@ -210,7 +212,9 @@ fn files_given_to_runner(args: &[String]) -> Vec<Invocation<'_>> {
 /// With `pytest --doctest-modules`, `jest --findRelatedTests` or `vitest related`, the operands
 /// are the code under test.
 fn takes_source_files(arg: &str) -> bool {
-    arg.starts_with("--doctest") || arg.contains("related") || arg.contains("Related")
+    const RELATED: &str = "related --related --findRelatedTests --find-related-tests";
+    let option = arg.split_once('=').map_or(arg, |(option, _value)| option);
+    option.starts_with("--doctest") || is_in(option, RELATED)
 }
 
 fn package_script(args: &[String]) -> Option<Invocation<'_>> {
@@ -239,4 +243,30 @@ fn recipes<'a>(args: &'a [String], default_files: &[&'a str]) -> Invocation<'a> 
 /// Of the operands in `make -j 4 CC=clang $EXTRA test`, only `test` is known to be a target.
 fn is_target(operand: &str) -> bool {
     !operand.contains(['=', UNKNOWN]) && operand.parse::<u32>().is_err()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_runs(line: &str, scripts: &[&str]) {
+        let words: Vec<String> = line.split(' ').map(Into::into).collect();
+        let expected: Vec<_> = scripts.iter().copied().map(other_script).collect();
+        assert_eq!(invocations(&words), expected, "{line}");
+    }
+
+    #[test]
+    fn the_value_of_a_python_option_is_not_taken_for_a_flag() {
+        assert_runs("coverage run --source src check.py", &["check.py"]);
+        assert_runs("coverage run --rcfile .coveragerc check.py", &["check.py"]);
+        assert_runs("python -X tracemalloc check.py", &["check.py"]);
+        assert_runs("python -X tracemalloc -Bc pass", &[]);
+    }
+
+    #[test]
+    fn a_file_with_related_in_its_name_is_still_run() {
+        assert_runs("pytest checks/related_posts.py", &["checks/related_posts.py"]);
+        assert_runs("vitest related src/posts.ts", &[]);
+        assert_runs("jest --findRelatedTests src/posts.js", &[]);
+    }
 }
