@@ -26,8 +26,7 @@
 //! # Ok::<(), loope_core::agent::Failure>(())
 //! ```
 
-#[doc(hidden)]
-pub mod answer;
+pub(crate) mod answer;
 mod decode;
 mod dialect;
 mod event;

@@ -5,6 +5,8 @@ mod homes;
 mod policy;
 mod seatbelt;
 mod secrets;
+#[cfg(test)]
+mod tests;
 
 pub use denials::advice;
 pub use policy::{Access, Grants, Occupant, Paths, grants};

@@ -68,11 +68,11 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn may_write(&self, path: &Path) -> bool {
+    pub(crate) fn may_write(&self, path: &Path) -> bool {
         self.write.iter().any(|granted| path.starts_with(granted))
     }
 
-    pub fn may_read(&self, path: &Path) -> bool {
+    pub(crate) fn may_read(&self, path: &Path) -> bool {
         let is_in = |places: &[PathBuf]| places.iter().any(|place| path.starts_with(place));
         !is_in(&self.hidden) || is_in(&self.read)
     }

@@ -4,12 +4,15 @@ mod fields;
 mod json;
 mod markdown;
 mod parts;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 use self::fields::Object;
-pub use self::parts::{
-    Answer, Dispute, FindingState, ProposedTask, Raised, Ruling, Severity, TickDecision, Verdict,
+pub(crate) use self::parts::{
+    Answer, Dispute, ProposedTask, Raised, Ruling, TickDecision, Verdict,
 };
+pub use self::parts::{FindingState, Severity};
 use self::verdict::Votes;
 use crate::text::{head, tail};
 
@@ -17,7 +20,7 @@ const ABRIDGED_BYTES: usize = 32 * 1024;
 
 impl Answer {
     /// Reads the CLI's `structured` output or, when that holds no answer, the final `message`.
-    pub fn parse(message: &str, structured: Option<&str>) -> Answer {
+    pub(crate) fn parse(message: &str, structured: Option<&str>) -> Answer {
         let structured = structured.map(trim).unwrap_or_default();
         let Object { mut answer, votes } = Object::read(structured).unwrap_or_else(|| {
             let mut recovered = recover(message);
@@ -83,7 +86,7 @@ impl Answer {
     }
 
     /// The message less the answer object that ends it.
-    pub fn prose(&self) -> &str {
+    pub(crate) fn prose(&self) -> &str {
         trim(split_object(&self.text).map_or(&self.text, |(prose, _)| prose))
     }
 }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use loope_core::agent::Dialect;
-use loope_core::sandbox::{Access, Grants, Occupant, Paths, advice, grants, profile};
-use loope_core::settings::{Layer, resolve};
+use crate::agent::Dialect;
+use crate::sandbox::{Access, Grants, Occupant, Paths, advice, grants, profile};
+use crate::settings::{Layer, resolve};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;

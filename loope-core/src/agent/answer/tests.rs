@@ -1,7 +1,7 @@
 //! Answers as models write them.
 
-use loope_core::agent::answer::FindingState::{Dismissed, Open, Resolved};
-use loope_core::agent::answer::{Answer, Severity, TickDecision, Verdict};
+use crate::agent::answer::FindingState::{Dismissed, Open, Resolved};
+use crate::agent::answer::{Answer, Severity, TickDecision, Verdict};
 use proptest::prelude::*;
 use serde_json::json;
 
