@@ -83,7 +83,7 @@ pub fn run_number_of_branch(branch: &str) -> Option<u32> {
 }
 
 fn number(digits: &str) -> Option<u32> {
-    digits.parse().ok().filter(|_| !digits.starts_with('+'))
+    if digits.starts_with('+') { None } else { digits.parse().ok() }
 }
 
 /// Letters and digits, and the accents, Indic viramas and Thai tone marks that join them.
@@ -109,7 +109,8 @@ fn slug(text: &str, max_words: usize, keep: fn(char) -> bool, fallback: &str) ->
 
 /// The run that `prefix` names: by its exact id, else by its number, else by a unique prefix.
 pub fn find_run<'a>(prefix: &str, ids: &'a [String]) -> Result<&'a str, RunNameError> {
-    let (lower, wanted) = (prefix.to_lowercase(), number(prefix));
+    let lower = prefix.to_lowercase();
+    let wanted = number(prefix);
     let rules: [&dyn Fn(&str) -> bool; 3] =
         [&|id| id == prefix, &|id| wanted.is_some() && run_number(id) == wanted, &|id| {
             !lower.is_empty() && id.starts_with(&lower)

@@ -52,10 +52,10 @@ impl AgentRef {
 
 /// A model becomes an argument, so it must not be able to pass for a flag.
 pub(super) fn check_model(model: &str) -> Result<&str, AgentRefError> {
-    match model.is_empty() || model.starts_with('-') || model.contains(char::is_control) {
-        true => Err(AgentRefError::Model(model.to_owned())),
-        false => Ok(model),
+    if model.is_empty() || model.starts_with('-') || model.contains(char::is_control) {
+        return Err(AgentRefError::Model(model.to_owned()));
     }
+    Ok(model)
 }
 
 impl FromStr for AgentRef {

@@ -94,9 +94,9 @@ impl fmt::Display for Usage {
 impl Usage {
     /// The cost alone: `$0.25`, `$0.25 + unknown` or `cost unknown`.
     pub fn cost_text(&self) -> String {
-        let dollars = |usd: f64| match usd > 0.0 && usd < 0.01 {
-            true => format!("${usd:.4}"),
-            false => format!("${usd:.2}"),
+        let dollars = |usd: f64| {
+            let is_below_a_cent = usd > 0.0 && usd < 0.01;
+            if is_below_a_cent { format!("${usd:.4}") } else { format!("${usd:.2}") }
         };
         match (self.cost_usd, self.unpriced_calls.max(self.undercounted_calls)) {
             (Some(usd), 0) => dollars(usd),

@@ -242,9 +242,10 @@ mod tests {
 
     #[test]
     fn the_timeout_comes_from_the_strongest_source() {
-        let (file, variable) = (project("timeout = '2m'"), environment("LOOPE_TIMEOUT", "30"));
-        let (flag, off) =
-            (Layer::default().with("timeout", "7"), Layer::default().with("timeout", "0"));
+        let file = project("timeout = '2m'");
+        let variable = environment("LOOPE_TIMEOUT", "30");
+        let flag = Layer::default().with("timeout", "7");
+        let off = Layer::default().with("timeout", "0");
         let timeout = |layers: &[&Layer]| {
             resolve(layers).unwrap().settings.agent_timeout().map(|limit| limit.as_secs())
         };

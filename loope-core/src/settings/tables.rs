@@ -143,7 +143,9 @@ pub(super) fn prices(prices: &mut BTreeMap<String, Price>, value: &Value) -> Rea
 }
 
 fn price(value: &Value) -> Read<Price> {
-    let (mut input, mut cached, mut output) = (None, None, None);
+    let mut input = None;
+    let mut cached = None;
+    let mut output = None;
     fields(value, &["input", "cached_input", "output"], |key, v| {
         *match key {
             "input" => &mut input,

@@ -191,12 +191,12 @@ fn task_graph(name: &str, tag: &str, mut list: Fields) -> Read<TaskFile> {
     // A subtask such as 3.2 lands with its task.
     let ids: HashSet<_> = file.tasks.iter().map(|task| task.id.clone()).collect();
     for Task { id: own, after, .. } in &mut file.tasks {
-        after.retain_mut(|id| match id.split_once('.').filter(|_| !ids.contains(id)) {
-            Some((task, _)) => {
+        after.retain_mut(|id| match id.split_once('.') {
+            Some((task, _)) if !ids.contains(id) => {
                 *id = task.into();
                 id != own
             }
-            None => true,
+            _ => true,
         });
     }
     Ok(file)

@@ -33,9 +33,12 @@ fn id_and_title(words: &str) -> Option<(&str, &str)> {
 
 /// What follows `label` on `line`, which may be a bullet or in bold.
 fn labelled(line: &Line, label: &str) -> Option<String> {
+    if line.kind != Kind::Text {
+        return None;
+    }
     let text = line.text.replace(['*', '`'], "");
     let text = list_item(&text).unwrap_or(&text).trim();
-    without_word(text, label).filter(|_| line.kind == Kind::Text).map(Into::into)
+    without_word(text, label).map(Into::into)
 }
 
 /// The ids on the line `at`, if it is like `After: 1, 3`. A sentence that starts so has none, and

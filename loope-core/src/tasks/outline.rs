@@ -82,7 +82,7 @@ fn checkbox(line: &str) -> Option<(Mark, &str)> {
 impl<'a> Line<'a> {
     /// Its box, and the text after that.
     pub(super) fn checkbox(&self) -> Option<(Mark, &'a str)> {
-        checkbox(self.text).filter(|_| self.kind == Kind::Text)
+        if self.kind == Kind::Text { checkbox(self.text) } else { None }
     }
 }
 
@@ -205,7 +205,7 @@ impl<'a> Outline<'a> {
             let bare =
                 if *kind == Kind::Quoted { text.trim_start_matches(['>', ' ']) } else { text };
             let is_prose = matches!(kind, Kind::Text | Kind::Quoted) && !is_taken;
-            if let Some((Mark::Open | Mark::Unclear, words)) = checkbox(bare).filter(|_| is_prose) {
+            if is_prose && let Some((Mark::Open | Mark::Unclear, words)) = checkbox(bare) {
                 self.leave_out(at, words, "for a person, since it is in no task");
                 self.take(at..at + 1);
             }

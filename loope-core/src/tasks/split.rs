@@ -33,6 +33,9 @@ pub(crate) fn plan_text(goal: &str, proposed: &[ProposedTask]) -> Result<String,
     };
     let tasks = proposed.iter().map(task).collect::<Result<_, _>>()?;
     let tasks = settle(TaskFile { tasks, ..TaskFile::default() })?.tasks;
+    if tasks.is_empty() {
+        return Err(SplitError::NoPlan);
+    }
     // Text may have headings, ticks or fences of its own. Quoted, they mean nothing to the reader.
     let reads_back = |plan: &String| {
         let Ok(read) = markdown("", plan).and_then(settle) else { return false };
@@ -43,8 +46,7 @@ pub(crate) fn plan_text(goal: &str, proposed: &[ProposedTask]) -> Result<String,
         read.tasks.len() == tasks.len() && read.tasks.iter().zip(&tasks).all(is_same)
     };
     let plans = ["", "> "].into_iter().map(|margin| render(&printable(goal), &tasks, margin));
-    let plan = plans.into_iter().find(reads_back).filter(|_| !tasks.is_empty());
-    plan.ok_or(SplitError::NoPlan)
+    plans.into_iter().find(reads_back).ok_or(SplitError::NoPlan)
 }
 
 fn render(goal: &str, tasks: &[Task], margin: &str) -> String {

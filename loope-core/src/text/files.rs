@@ -71,7 +71,8 @@ fn is_test_folder(name: &str) -> bool {
 }
 
 fn is_test_name(name: &str) -> bool {
-    let (stem, extension) = (name.rsplit_once('.').map_or(name, |(stem, _)| stem), extension(name));
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let extension = extension(name);
     let words = words(stem);
     let (Some(first), Some(last)) = (words.first(), words.last()) else { return false };
     match extension.as_str() {

@@ -35,9 +35,10 @@ impl PathSet {
         let mut set = GlobSetBuilder::new();
         for glob in globs {
             let glob = glob.as_ref().trim_end_matches('/');
-            let glob = match glob.contains('/') {
-                true => glob.trim_start_matches("./").trim_start_matches('/').to_owned(),
-                false => format!("**/{glob}"),
+            let glob = if glob.contains('/') {
+                glob.trim_start_matches("./").trim_start_matches('/').to_owned()
+            } else {
+                format!("**/{glob}")
             };
             for glob in [format!("{glob}/**"), glob] {
                 set.add(GlobBuilder::new(&glob).literal_separator(true).build()?);

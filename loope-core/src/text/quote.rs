@@ -31,7 +31,8 @@ pub(crate) fn markdown_inline(text: &str) -> String {
     let has_maths = line.matches('$').nth(1).is_some();
     let mut inert = String::with_capacity(line.len());
     for (at, c) in line.char_indices() {
-        let (before, after) = (&line[..at], &line[at + c.len_utf8()..]);
+        let before = &line[..at];
+        let after = &line[at + c.len_utf8()..];
         let space_follows = after.starts_with(' ');
         let is_markup = match c {
             '\\' | '`' | '*' | '[' | ']' | '|' | '~' => true,

@@ -45,7 +45,7 @@ impl Agents<'_> {
     pub(crate) fn profile(&self, agent: &AgentRef) -> Profile {
         let name = agent.name();
         let configured = self.user.agents.get(name);
-        let built_in = Dialect::named(name).filter(|_| !self.supplied.contains_key(name));
+        let built_in = if self.supplied.contains_key(name) { None } else { Dialect::named(name) };
         let dialect = built_in.unwrap_or(Dialect::Plain);
         let is_set = |key: &&str| {
             self.env.var(key).is_some() || configured.is_some_and(|it| it.env.contains_key(*key))

@@ -94,10 +94,12 @@ pub(super) fn call(agent: &dyn Agent, calling: &Calling) -> Result<Called> {
     let mut turn =
         Turn { calling, events: Events::create(calling)?, deadline, usage: Usage::default() };
     let mut returned = catch_unwind(AssertUnwindSafe(|| agent.answer(&mut turn))).ok();
-    let exit = match () {
-        () if turn.is_late() => Exit::TimedOut,
-        () if calling.cancel.is_cancelled() => Exit::Cancelled,
-        () => Exit::Code(0),
+    let exit = if turn.is_late() {
+        Exit::TimedOut
+    } else if calling.cancel.is_cancelled() {
+        Exit::Cancelled
+    } else {
+        Exit::Code(0)
     };
     if let Some(Ok(text) | Err(Failure { message: text, .. })) = &mut returned {
         *text = calling.repo.secrets.mask(text).into();

@@ -85,7 +85,8 @@ impl Knowledge {
     /// Checks every fact against the default branch. One that is refuted there follows its text
     /// or is deleted; a sentence for each is returned.
     pub fn check(&self) -> Result<Vec<String>> {
-        let (facts, git): (Facts, _) = (self.files.read(FACTS)?, self.repo.git());
+        let facts: Facts = self.files.read(FACTS)?;
+        let git = self.repo.git();
         if facts.all().iter().all(|fact| fact.check.is_none()) {
             return Ok(Vec::new());
         }
@@ -126,7 +127,8 @@ impl Knowledge {
     /// Admits what agents proposed who worked in `folder`. Returns a sentence for each proposal.
     pub(crate) fn learn_facts(&self, work: &Learning, folder: &str) -> Result<Vec<String>> {
         let Learning { facts: proposed, tree, succeeded, .. } = work;
-        let (mut told, mut admitted) = (Vec::new(), Vec::new());
+        let mut told = Vec::new();
+        let mut admitted = Vec::new();
         let proposals = proposed.iter().filter_map(|value| Proposal::deserialize(*value).ok());
         let (claims, formed): (Vec<_>, _) =
             proposals.map(|it| (one_line(&it.claim, 120), self.formed(it, folder))).unzip();
@@ -168,7 +170,8 @@ impl Knowledge {
         let formed = incoming.all().iter().filter_map(form).collect();
         let mut judged = self.judge(formed, self.checkout(), &[])?.into_iter();
         let outcome = self.files.update(FACTS, |facts: &mut Facts| {
-            let (before, mut refusals) = (facts.all().len(), Vec::new());
+            let before = facts.all().len();
+            let mut refusals = Vec::new();
             facts.add_many(|facts| {
                 for fact in incoming.all() {
                     let stored = match file_check(fact).and_then(|_| judged.next()) {
@@ -195,7 +198,8 @@ impl Knowledge {
     /// A well-formed proposal whose path, if it was given from `folder`, starts at the top.
     fn formed(&self, mut proposal: Proposal, folder: &str) -> Formed {
         if let Check::File { file, .. } = &mut proposal.check {
-            let (root, given) = (&self.repo.root, Path::new(file.as_str()));
+            let root = &self.repo.root;
+            let given = Path::new(file.as_str());
             let mut in_folder = root.join(folder);
             let mut parts = given.components().peekable();
             // `folder` holds no link, so its parent is what its name says.
@@ -222,8 +226,9 @@ impl Knowledge {
         source: Source,
         succeeded: &[&str],
     ) -> Result<Vec<Judged>> {
-        let (mut judged, mut checks, mut by_file) =
-            (Vec::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        let mut judged = Vec::new();
+        let mut checks = Vec::new();
+        let mut by_file = BTreeMap::<_, Vec<_>>::new();
         for proposal in &proposals {
             if let Ok(proposal @ Proposal { check: Check::File { file, .. }, .. }) = proposal {
                 by_file.entry(file.as_str()).or_default().push((
@@ -239,8 +244,10 @@ impl Knowledge {
             return Ok(judged);
         }
         self.repo.ensure_exists()?;
-        let (git, files) = (self.repo.git(), Vec::from_iter(by_file.keys().copied()));
-        let (refused, spreads) = (source.not_shared(&git, &files)?, source.spreads(&git, &checks)?);
+        let git = self.repo.git();
+        let files = Vec::from_iter(by_file.keys().copied());
+        let refused = source.not_shared(&git, &files)?;
+        let spreads = source.spreads(&git, &checks)?;
         source.read(&git, &files, &mut |file, content| {
             for &(at, nth, proposal) in &by_file[file] {
                 judged[at] = match refused.get(file) {

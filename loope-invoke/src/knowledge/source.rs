@@ -77,7 +77,9 @@ impl Source<'_> {
             git,
             &Vec::from_iter(candidates.iter().map(String::as_str)),
             &mut |file, content| {
-                holding.extend((check.test(content) == FactState::Holds).then(|| file.to_owned()));
+                if check.test(content) == FactState::Holds {
+                    holding.push(file.to_owned());
+                }
             },
         )?;
         Ok(holding)
@@ -104,9 +106,8 @@ impl Source<'_> {
         git: &Git,
         files: &[&'f str],
     ) -> Result<HashMap<&'f str, FactRefusal>> {
-        let (Self::Folder(root), mut refused) = (self, HashMap::new()) else {
-            return Ok(HashMap::new());
-        };
+        let Self::Folder(root) = self else { return Ok(HashMap::new()) };
+        let mut refused = HashMap::new();
         let mut targets = Vec::new();
         for &file in files {
             match resolved(root, file) {
@@ -174,14 +175,17 @@ fn give_text(file: &str, bytes: &[u8], found: Found) {
 /// with as many bytes and a newline.
 fn read_tree(git: &Git, tree: &str, files: &[&str], found: Found) -> Result<()> {
     let requests: String = files.iter().map(|file| format!("{tree}:{file}\n")).collect();
-    let (mut files, mut buffer, mut skipping) = (files.iter(), Vec::new(), 0);
+    let mut files = files.iter();
+    let mut buffer = Vec::new();
+    let mut skipping = 0;
     git.run(&["cat-file", "--batch", "--follow-symlinks"]).input(requests).stream(&mut |bytes| {
         let skipped = bytes.len().min(skipping);
         skipping -= skipped;
         buffer.extend_from_slice(&bytes[skipped..]);
         let mut rest = &buffer[..];
         while let Some(end) = rest.iter().position(|&byte| byte == b'\n') {
-            let (header, body) = (String::from_utf8_lossy(&rest[..end]), &rest[end + 1..]);
+            let header = String::from_utf8_lossy(&rest[..end]);
+            let body = &rest[end + 1..];
             let size = header.rsplit(' ').next().and_then(|size| size.parse::<usize>().ok());
             let length = size.map_or(0, |size| size + 1);
             if body.len() < length && length <= LARGEST_FILE + 1 {

@@ -17,7 +17,8 @@ pub(crate) fn wait_until(until_ms: u64, cancel: &Cancel) {
 
 fn wait_by(clock: &dyn Fn() -> u64, until_ms: u64, cancel: &Cancel) {
     let by_the_clock = || Duration::from_millis(until_ms.saturating_sub(clock()));
-    let (began, whole) = (Instant::now(), by_the_clock());
+    let began = Instant::now();
+    let whole = by_the_clock();
     loop {
         let left = by_the_clock().min(whole.saturating_sub(began.elapsed()));
         if left.is_zero() || cancel.wait(left.min(Duration::from_secs(10))) {

@@ -27,7 +27,8 @@ pub(super) struct Object {
 impl Object {
     /// `None` unless `source` is a JSON object with at least one key of an answer.
     pub(super) fn read(source: &str) -> Option<Self> {
-        let (mut object, mut known) = (Self::default(), false);
+        let mut object = Self::default();
+        let mut known = false;
         let valid = json::entries(source, |key, value| known |= object.take(key, value));
         (valid && known).then_some(object)
     }
@@ -143,7 +144,8 @@ fn graver(a: Option<Severity>, b: Option<Severity>) -> Option<Severity> {
 
 fn finding(item: &str) -> Option<Raised> {
     let mut raised = Raised::default();
-    let (mut other_keys, mut severities) = (String::new(), None);
+    let mut other_keys = String::new();
+    let mut severities = None;
     let is_object = json::entries(item, |key, value| match key {
         "text" => append(&mut raised.text, &json::text(value)),
         "file" | "path" if value.starts_with('"') => raised.file = something(value),
@@ -243,7 +245,8 @@ fn each_ruling(value: &str, mut each: impl FnMut(Ruling)) {
 }
 
 fn ruling(item: &str) -> Ruling {
-    let (mut ruling, mut stated) = (Ruling::default(), None);
+    let mut ruling = Ruling::default();
+    let mut stated = None;
     let is_object = json::entries(item, |key, value| match key {
         "id" | "finding" | "finding_id" if finding_id(&ruling.id).is_none() => {
             let id = json::text(value);

@@ -35,7 +35,8 @@ pub(super) fn text(json: &str) -> String {
 /// Where the object that ends `text` would start, going by its braces and strings alone.
 pub(super) fn start_of_last_object(text: &str) -> Option<usize> {
     let bytes = text.strip_suffix('}')?.as_bytes();
-    let (mut depth, mut in_string) = (0_usize, false);
+    let mut depth = 0_usize;
+    let mut in_string = false;
     for (at, byte) in bytes.iter().enumerate().rev() {
         match byte {
             b'"' => {

@@ -61,7 +61,8 @@ enum Line {
 
 /// Counts the lines of `message` that are just a verdict.
 pub(super) fn in_lines(message: &str) -> Votes {
-    let (mut votes, mut quoting) = (Votes::default(), Quoting::default());
+    let mut votes = Votes::default();
+    let mut quoting = Quoting::default();
     let lines = message.trim_start_matches('\u{feff}').lines();
     let mut lines = lines.filter(|line| !line.trim().is_empty()).peekable();
     let mut above: Option<(&str, Line)> = None;

@@ -56,7 +56,8 @@ impl Lines {
     fn keep(&mut self, piece: &[u8]) {
         let length = self.partial.len() + piece.len();
         if self.too_long || length > self.limit {
-            (self.too_long, self.partial) = (true, Vec::new());
+            self.too_long = true;
+            self.partial = Vec::new();
             return;
         }
         if length > Self::USUAL {

@@ -76,7 +76,8 @@ impl Claude {
                 let [class, status, delay, time] =
                     event.pick(["error", "error_status", "retry_delay_ms", "written_at"]);
                 turn.note_time(time);
-                let (class, status) = (class.text(BRIEF), http_status(status));
+                let class = class.text(BRIEF);
+                let status = http_status(status);
                 let message = match status {
                     Some(status) => format!("API error {status} ({class})"),
                     None => format!("connection error ({class})"),
@@ -234,7 +235,7 @@ fn model_usage(models: Json<'_>) -> Option<Usage> {
         ]));
         let [cost, basis] = model.pick(["costUSD", "costBasis"]);
         // For a model that it does not know, claude makes a price up.
-        let cost_usd = cost.number().filter(|_| !basis.is("unknown"));
+        let cost_usd = if basis.is("unknown") { None } else { cost.number() };
         *total.get_or_insert_default() += Usage { cost_usd, ..tokens };
     });
     total

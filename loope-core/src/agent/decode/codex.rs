@@ -38,13 +38,13 @@ pub(super) fn event(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
             // These are the thread's totals.
             let counts = usage.pick(["input_tokens", "cached_input_tokens", "output_tokens"]);
             turn.set_usage(including_cache(counts), emit);
-            // The model answers all the same, without having seen a file.
-            match turn.sandbox_failure.take().filter(|_| turn.succeeded_commands.is_empty()) {
-                Some(said) => {
+            // If its sandbox let no command run, the model still answers, without having seen a file.
+            match turn.sandbox_failure.take() {
+                Some(said) if turn.succeeded_commands.is_empty() => {
                     turn.failed_for_its_sandbox = true;
                     turn.fail(other(sandbox_problem(&said)), emit);
                 }
-                None => turn.succeed(),
+                _ => turn.succeed(),
             }
         }
         b"turn.failed" => {

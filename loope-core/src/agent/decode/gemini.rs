@@ -117,7 +117,10 @@ fn tool_result(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
     let [id, status, output, error] = event.pick(["tool_id", "status", "output", "error"]);
     let [class, message] = error.pick(["type", "message"]);
     let refusals = ["tool_not_registered", "policy_violation", "path_not_in_workspace"];
-    if let Some(call) = turn.close(id).filter(|_| refusals.iter().any(|name| class.is(name))) {
+    let is_refused = refusals.iter().any(|name| class.is(name));
+    if let Some(call) = turn.close(id)
+        && is_refused
+    {
         turn.deny(call, emit);
     }
     let preview = if message.exists() { message } else { output }.text(BRIEF);

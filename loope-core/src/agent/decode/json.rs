@@ -155,7 +155,8 @@ fn split_value(text: &[u8]) -> Option<(Json<'_>, &[u8])> {
     let length = match text.first()? {
         b'"' => string_end(text, 0)?,
         b'{' | b'[' => {
-            let (mut at, mut depth) = (1, 1_usize);
+            let mut at = 1;
+            let mut depth = 1_usize;
             while depth > 0 {
                 match text.get(at)? {
                     b'"' => at = string_end(text, at)? - 1,

@@ -235,7 +235,8 @@ impl Reader {
             other(format!("{what}{skipped}{colon}{stderr}"))
         };
         let turn = &mut self.turn;
-        let ending = if plain { exit_code.map(|_| Ok(())) } else { turn.ending.take() };
+        // A plain command has no closing event: its turn ends when it exits.
+        let ending = if plain && exit_code.is_some() { Some(Ok(())) } else { turn.ending.take() };
         let limit = match &mut self.format {
             Format::Claude(claude) => claude.limit.take(),
             _ => None,

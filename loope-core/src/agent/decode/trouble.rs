@@ -1,11 +1,17 @@
 //! Classifying what a CLI says on its error channels. An answer's prose never comes here.
 
+use std::time::Duration;
+
 use jiff::civil::{Date, Time};
 use jiff::tz::Offset;
 use jiff::{Timestamp, fmt::strtime};
 
 use super::json::Json;
 use crate::agent::{Failure, FailureKind};
+use crate::text::parse_duration;
+
+/// In bytes, such as `4 days 23 hours 59 minutes 59.123456789 seconds`.
+const LONGEST_DURATION: usize = 60;
 
 /// A wait longer than this is a usage limit, which Loope sits out itself.
 pub(super) const LONG_WAIT_SECS: u64 = 300;
@@ -121,24 +127,20 @@ pub(super) fn status_in(words: &str) -> Option<u64> {
 /// Seconds in words such as `reset after 2h3m4s` or `try again in 2 days 3 hours`.
 fn wait_in(words: &str) -> Option<u64> {
     let leads = ["reset after ", "retry after ", "retrying after ", "retry in ", "again in "];
-    after(words, &leads).find_map(|mut rest| {
-        let mut total = None;
-        loop {
-            let (number, more) = split_where(rest.trim_start(), |c| c.is_ascii_digit() || c == '.');
-            let (unit, more) = split_where(more.trim_start(), |c| c.is_ascii_alphabetic());
-            let scale = match unit {
-                "ms" => 0.001,
-                "s" | "second" | "seconds" => 1.0,
-                "m" | "minute" | "minutes" => 60.0,
-                "h" | "hour" | "hours" => 3600.0,
-                "d" | "day" | "days" => 86_400.0,
-                _ => break,
-            };
-            let Ok(number) = number.parse::<f64>() else { break };
-            (total, rest) = (Some(total.unwrap_or(0.0) + number * scale), more);
-        }
-        total.map(|seconds: f64| seconds.ceil() as u64)
-    })
+    let wait = after(words, &leads).find_map(leading_duration)?;
+    Some(wait.as_secs_f64().ceil() as u64)
+}
+
+/// The duration that a sentence starts with: its longest start that reads as one, and that ends
+/// with a whole unit. So `3 months` is not taken for `3 m`.
+fn leading_duration(text: &str) -> Option<Duration> {
+    let is_letter = |c: char| c.is_ascii_alphabetic();
+    let ends_a_word = |&end: &usize| {
+        text.split_at_checked(end)
+            .is_some_and(|(start, rest)| start.ends_with(is_letter) && !rest.starts_with(is_letter))
+    };
+    let mut ends = (1..=LONGEST_DURATION).rev().filter(ends_a_word);
+    ends.find_map(|end| parse_duration(&text[..end]).ok())
 }
 
 /// codex's `try again at 3:06 PM.` or `try again at Dec 29th, 2026 9:26 AM.`, read as UTC.

@@ -63,7 +63,8 @@ impl Invocation {
 pub fn invocation(request: &Request<'_>) -> Result<Invocation, Failure> {
     let model = request.model.map(check_model).transpose().map_err(refusal)?;
     let mut call = Invocation { stdin: literal_prompt(request), ..Invocation::default() };
-    let (size, limit) = (call.stdin.len(), request.dialect.prompt_limit());
+    let size = call.stdin.len();
+    let limit = request.dialect.prompt_limit();
     if size > limit {
         return Err(refusal(format!(
             "the prompt is {size} bytes and this agent takes at most {limit}: \

@@ -112,9 +112,10 @@ impl Output {
         };
         // trybuild prints lines of the same form for its files.
         let is_stray = |name: &str| tests.count > announced && name.ends_with(".rs");
-        // One of this harness's tests may have ended among the lines of the other.
-        let among = beside_nested.iter().filter(|_| tests.count < announced);
-        let among = among.filter(|(status, _)| *status != Status::Failed);
+        // If a test ran `cargo test` itself, this harness's lines may lie among that run's.
+        let lacks_some = tests.count < announced;
+        let among =
+            beside_nested.iter().filter(|(status, _)| lacks_some && *status != Status::Failed);
         for (status, name) in tests.iter().filter(|(_, name)| !is_stray(name)).chain(among) {
             if !failures.contains(name) {
                 run.test(status, &self.group, &marked(name));
@@ -133,9 +134,15 @@ impl Harness {
             self.list = Some(line == "failures:");
             self.failures.clear();
         } else if let Some(is_of_failures) = self.list {
-            let name = line.strip_prefix("    ").filter(|_| is_of_failures && self.nested == 0);
-            let name = name.filter(|name| name.len() < 1024 && self.failures.len() < MOST_FAILURES);
-            self.failures.extend(name.map(String::from));
+            let has_room = self.failures.len() < MOST_FAILURES;
+            if is_of_failures
+                && self.nested == 0
+                && has_room
+                && let Some(name) = line.strip_prefix("    ")
+                && name.len() < 1024
+            {
+                self.failures.insert(name.into());
+            }
         } else if let Some((status, name)) = result_of(line) {
             let list = if self.nested == 0 { &mut self.tests } else { &mut self.beside_nested };
             list.push(status, name);
@@ -165,7 +172,7 @@ fn marked(name: &str) -> String {
 
 fn announced(line: &str) -> Option<usize> {
     let (count, unit) = line.strip_prefix("running ")?.split_once(' ')?;
-    count.parse().ok().filter(|_| matches!(unit, "test" | "tests"))
+    if matches!(unit, "test" | "tests") { count.parse().ok() } else { None }
 }
 
 fn failed_in_summary(line: &str) -> Option<usize> {

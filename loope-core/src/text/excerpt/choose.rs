@@ -99,14 +99,16 @@ impl Chooser {
     }
 
     fn shelve(&mut self, line: &Line) {
-        let (budget, kind) = (self.budget, line.kind);
+        let budget = self.budget;
+        let kind = line.kind;
         match kind {
             Kind::Library => {}
             Kind::Routine => (self.since_failure, self.under_heading) = (None, false),
             Kind::Heading => {
                 self.failures.offer(line, budget);
                 self.details.offer(line, budget);
-                (self.since_failure, self.under_heading) = (Some(0), true);
+                self.since_failure = Some(0);
+                self.under_heading = true;
             }
             // A line that repeats is only context, so that a flood of it crowds nothing out.
             Kind::Failure
@@ -204,7 +206,8 @@ impl Page {
     }
 
     fn text(self) -> String {
-        let (mut text, mut next) = (String::new(), 0);
+        let mut text = String::new();
+        let mut next = 0;
         for (number, line) in self.lines {
             text.extend([&marker(number - next), &line, "\n"]);
             next = number + 1;

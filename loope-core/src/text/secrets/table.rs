@@ -41,7 +41,8 @@ impl Secrets {
             for text in choose::secrets_in(&name, &value).into_iter().flat_map(spellings) {
                 by_text.entry(text.clone()).or_insert_with(|| {
                     // Each spelling has a marker of its own, so that unmasking is exact.
-                    let (mut marker, mut count) = (format!("{MARKER_START}{label}]"), 1);
+                    let mut marker = format!("{MARKER_START}{label}]");
+                    let mut count = 1;
                     while !markers.insert(marker.clone()) {
                         count += 1;
                         marker = format!("{MARKER_START}{label}:{count}]");
