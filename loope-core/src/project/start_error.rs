@@ -5,58 +5,100 @@ use crate::text::bytes_text;
 /// What is wrong with a request to start a run or a loop. It is found before anything is spent.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each variant says what its fields are")]
 pub enum StartError {
-    /// The folder at `path` cannot be read. `problem` is what the system said.
+    /// The folder to work in cannot be read.
     #[error("cannot work in {path}: {problem}")]
-    NoSuchFolder { path: String, problem: String },
+    NoSuchFolder {
+        /// The folder as it was given.
+        path: String,
+        /// What the system said.
+        problem: String,
+    },
     /// There is no home folder to keep workspaces in, and no other has been named.
     #[error("HOME is not set")]
     NoHome,
-    /// `folder` lies inside the unrelated repository at `top`, such as one of dotfiles.
+    /// The folder lies inside an unrelated repository, such as one of dotfiles.
     #[error("{top}/{folder} lies in the repository at {top}, which has none of its files")]
-    ForeignFolder { top: String, folder: String },
+    ForeignFolder {
+        /// The path of the repository's top.
+        top: String,
+        /// The folder, relative to that.
+        folder: String,
+    },
 
     /// The requirement has no words.
     #[error("the requirement is empty")]
     EmptyRequirement,
-    /// The requirement has `size` bytes, and the prompts of `agent` have room for `limit`.
+    /// The requirement does not fit an agent's prompt.
     #[error(
         "the requirement is {}, over the limit of {} for {agent}",
         bytes_text(*size as u64),
         bytes_text(*limit as u64)
     )]
-    RequirementTooLarge { size: usize, limit: usize, agent: String },
-    /// A file that the setting `prompts` names has this `problem`.
+    RequirementTooLarge {
+        /// Its size in bytes.
+        size: usize,
+        /// The most bytes that fit.
+        limit: usize,
+        /// The agent.
+        agent: String,
+    },
+    /// A file that the setting `prompts` names cannot be used.
     #[error("prompts: {problem}")]
-    PromptFile { problem: String },
+    PromptFile {
+        /// What is wrong with it.
+        problem: String,
+    },
 
-    /// A check runs through `manager`, such as Poetry, and no `setup` installs its environment.
+    /// A check runs through a tool such as Poetry, and no `setup` installs its environment.
     #[error("a check needs {manager}'s environment, and nothing installs one in a workspace")]
-    NoEnvironment { manager: String },
-    /// A manifest or a command names the relative `path`, which is further off than beside the project.
+    NoEnvironment {
+        /// The package manager, such as `poetry`.
+        manager: String,
+    },
+    /// A manifest or a command names a path that is further off than beside the project.
     #[error("the project depends on {path}, which cannot be reached from a workspace")]
-    FarDependency { path: String },
+    FarDependency {
+        /// The relative path.
+        path: String,
+    },
 
     /// A branch is named for the result, but the project is a plain folder.
     #[error("a folder without git has no branches")]
     BranchWithoutGit,
-    /// Git allows no `branch` of this name.
+    /// Git allows no branch of this name.
     #[error("the branch {branch}: git does not allow that name")]
-    BranchNotAllowed { branch: String },
-    /// Git could not store a `branch` of this name.
+    BranchNotAllowed {
+        /// The name that was asked for.
+        branch: String,
+    },
+    /// Git could not store a branch of this name.
     #[error("the branch {branch}: it is too long for a file's name")]
-    BranchTooLong { branch: String },
-    /// The `existing` branch is `branch` itself, or git cannot have both, as with `fix` and `fix/one`.
+    BranchTooLong {
+        /// The name that was asked for.
+        branch: String,
+    },
+    /// The branch exists, or git cannot have it beside another, as with `fix` and `fix/one`.
     #[error("the result cannot go on {branch}: the branch {existing} exists")]
-    BranchExists { branch: String, existing: String },
+    BranchExists {
+        /// The name that was asked for.
+        branch: String,
+        /// The branch that is in the way.
+        existing: String,
+    },
 
-    /// `name` is no branch, tag or commit.
+    /// A name is no branch, tag or commit.
     #[error("{name}: there is no such commit")]
-    NoSuchCommit { name: String },
-    /// The setting `base` is `name`, which is no branch, tag or commit.
+    NoSuchCommit {
+        /// The name as it was given.
+        name: String,
+    },
+    /// The setting `base` names no branch, tag or commit.
     #[error("the base {name}: there is no such commit")]
-    NoSuchBase { name: String },
+    NoSuchBase {
+        /// The name as it was given.
+        name: String,
+    },
     /// The setting `base` is given for a follow-up.
     #[error("a follow-up starts from its run's result")]
     BaseOfAFollowUp,

@@ -3,58 +3,95 @@
 use crate::naming::RunNameError;
 use crate::text::bytes_text;
 
-/// Why something cannot be done with a run. An `id` is that of the run in question.
+/// Why something cannot be done with a run.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each variant says what its fields are")]
 pub enum RunError {
     /// The latest run was wanted, and there is none.
     #[error("this project has no runs yet")]
     NoRuns,
     /// No run has this id.
     #[error("there is no run {id}")]
-    NoSuchRun { id: String },
+    NoSuchRun {
+        /// The id as it was given.
+        id: String,
+    },
     /// A number or a prefix stands for no run, or for several.
     #[error(transparent)]
     Name(#[from] RunNameError),
     /// Its process died before it wrote its journal.
     #[error("run {id} ended before it began, and has spent nothing")]
-    NeverBegan { id: String },
+    NeverBegan {
+        /// The run.
+        id: String,
+    },
     /// Another process is working on it.
     #[error("run {id} is still running")]
-    StillRunning { id: String },
+    StillRunning {
+        /// The run.
+        id: String,
+    },
     /// Its process was asked to stop, and has not done so in time.
     #[error("run {id} has not stopped yet")]
-    SlowToStop { id: String },
-    /// Someone deleted its folder while it worked. `rescued` is the branch that has its work.
+    SlowToStop {
+        /// The run.
+        id: String,
+    },
+    /// Someone deleted its folder while it worked.
     #[error("the records of run {id} were deleted while it worked")]
-    RecordsDeleted { id: String, rescued: Option<String> },
+    RecordsDeleted {
+        /// The run.
+        id: String,
+        /// The branch that has its work so far, if there was any.
+        rescued: Option<String>,
+    },
 
     /// A message has no words.
     #[error("the message is empty")]
     EmptyMessage,
-    /// A message has more than `limit` bytes.
+    /// A message does not fit the inbox.
     #[error("the message is over {}", bytes_text(*limit as u64))]
-    MessageTooLong { limit: usize },
+    MessageTooLong {
+        /// The most bytes that it may have.
+        limit: usize,
+    },
     /// It only designs, so no implementer would read a message.
     #[error("run {id} has no implementer")]
-    NoImplementer { id: String },
+    NoImplementer {
+        /// The run.
+        id: String,
+    },
     /// It has converged or was rejected, so it takes no message.
     #[error("run {id} has ended")]
-    Ended { id: String },
+    Ended {
+        /// The run.
+        id: String,
+    },
     /// It waits for an approval or a rejection, and takes a message only with one of those.
     #[error("run {id} is waiting for you")]
-    Waiting { id: String },
+    Waiting {
+        /// The run.
+        id: String,
+    },
     /// No process is working on it, so none would read a message.
     #[error("run {id} is not working")]
-    NotWorking { id: String },
+    NotWorking {
+        /// The run.
+        id: String,
+    },
     /// It has asked nothing that could be approved or rejected.
     #[error("run {id} is not waiting for approval")]
-    NotWaiting { id: String },
+    NotWaiting {
+        /// The run.
+        id: String,
+    },
 
     /// A contract can be changed only while its run waits for a person.
     #[error("run {id} is not waiting, so its contract is fixed")]
-    ContractFixed { id: String },
+    ContractFixed {
+        /// The run.
+        id: String,
+    },
     /// Someone else has changed the contract since it was read.
     #[error("the contract has changed since you began, and was not overwritten")]
     ContractChanged,
@@ -70,25 +107,48 @@ pub enum RunError {
 
     /// A follow-up was asked of a run that is working or was cut off.
     #[error("run {id} has not ended")]
-    NotEnded { id: String },
-    /// A follow-up was asked of a run without a result. A landing has the run that it `lands`.
+    NotEnded {
+        /// The run.
+        id: String,
+    },
+    /// A follow-up was asked of a run without a result.
     #[error("run {id} has no result to build on")]
-    NothingToBuildOn { id: String, lands: Option<String> },
+    NothingToBuildOn {
+        /// The run.
+        id: String,
+        /// For a landing, the run that it lands.
+        lands: Option<String>,
+    },
     /// Its result was asked for, but it never got as far as delivering one.
     #[error("run {id} was cut off")]
-    CutOff { id: String },
+    CutOff {
+        /// The run.
+        id: String,
+    },
     /// Its result was asked for, but it only proved another run's.
     #[error("run {id} is a landing")]
-    IsALanding { id: String },
+    IsALanding {
+        /// The run.
+        id: String,
+    },
     /// Its result was asked for, but its agents were stubs.
     #[error("run {id} is a dry run")]
-    IsADryRun { id: String },
+    IsADryRun {
+        /// The run.
+        id: String,
+    },
     /// Its result was asked for, but it only judged someone's work.
     #[error("run {id} only reviewed, so it has no result of its own")]
-    OnlyReviewed { id: String },
+    OnlyReviewed {
+        /// The run.
+        id: String,
+    },
     /// Its result was asked for, but it made none.
     #[error("run {id} has no result of its own")]
-    NoResult { id: String },
+    NoResult {
+        /// The run.
+        id: String,
+    },
 }
 
 impl RunError {
