@@ -28,7 +28,9 @@ pub mod process;
 pub mod text;
 
 pub use agents::{Agent, Turn};
-pub use error::{AgentError, Error, FileError, KnowledgeError, RepositoryError, SandboxError};
+pub use error::{
+    AgentError, Error, FileError, InitError, KnowledgeError, RepositoryError, SandboxError,
+};
 pub use loope_core::{
     Progress, Role, Usage, agent, ledger, naming, record, retention, settings, suite, tasks,
 };
@@ -37,7 +39,7 @@ pub use loope_core::{project::StartError, run::RunError};
 pub use loope_store::{Collected, Listing, RunWatch, StoreError};
 pub use project::{
     Applied, Cleaned, Contract, Diagnosis, Diff, Initialised, Landing, Loop, PlannedStep, Project,
-    ProjectBuilder, Removed, Review, Steering, Watched, batch,
+    ProjectBuilder, Removed, Review, Steering, Symptom, Watched, batch,
 };
 /// Settings, exports and hook events are given as its `Value`.
 pub use serde_json;

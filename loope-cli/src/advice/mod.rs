@@ -3,6 +3,7 @@
 
 mod agent;
 mod file;
+mod init;
 mod repository;
 mod run;
 mod sandbox;
@@ -23,6 +24,7 @@ pub(crate) fn remedy(error: &Error) -> Option<String> {
         Error::Halted { id, source, .. } => Some(after_a_halt(id, source)),
         Error::Agent(error) => agent::remedy(error),
         Error::File(error) => file::remedy(error),
+        Error::Init(error) => init::remedy(error),
         Error::Repository(error) => repository::remedy(error),
         Error::Run(error) => run::remedy(error),
         Error::Sandbox(error) => sandbox::remedy(error),

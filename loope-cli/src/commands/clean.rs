@@ -29,18 +29,21 @@ impl Clean {
             print_json(&cleaned)?;
             return Ok(ExitCode::SUCCESS);
         }
-        let (remove, free) =
-            if self.dry_run { ("would remove ", "Would free") } else { ("removed ", "Freed") };
+        let remove = if self.dry_run { "would remove " } else { "removed " };
+        let free = if self.dry_run { "Would free" } else { "Freed" };
         let mut page = Page::new(Stream::Out);
         for removed in &cleaned.removed {
             let size = format!(" ({})", bytes_text(removed.bytes));
             page.line(Line::new().dim(remove).plain(&removed.what).dim(size));
         }
-        cleaned.kept.iter().for_each(|kept| page.item(Line::new().dim("kept "), kept));
-        page.line(match cleaned.removed.is_empty() {
-            true => Line::new().plain("Nothing to remove."),
-            false => Line::new().bold(format!("{free} {}.", bytes_text(cleaned.bytes))),
-        });
+        for kept in &cleaned.kept {
+            page.item(Line::new().dim("kept "), kept);
+        }
+        if cleaned.removed.is_empty() {
+            page.line(Line::new().plain("Nothing to remove."));
+        } else {
+            page.line(Line::new().bold(format!("{free} {}.", bytes_text(cleaned.bytes))));
+        }
         page.print();
         Ok(ExitCode::SUCCESS)
     }

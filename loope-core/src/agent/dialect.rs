@@ -67,7 +67,7 @@ impl Dialect {
     }
 
     /// What to do about a login failure.
-    pub(crate) fn login_remedy(self) -> &'static str {
+    pub fn login_remedy(self) -> &'static str {
         match self {
             Self::Claude => "run `claude auth login`, or set a valid ANTHROPIC_API_KEY",
             Self::Codex => "run `codex login`, or set a valid CODEX_API_KEY",

@@ -2,6 +2,7 @@
 //! starts, and who is told when it ends.
 
 pub mod detect;
+pub mod doctor;
 mod folder;
 mod notify;
 mod preflight;

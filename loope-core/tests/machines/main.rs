@@ -1,6 +1,7 @@
 //! Whole runs, loops and batches, driven against one simulated host.
 
 mod batches;
+mod cleanings;
 mod host;
 mod landings;
 mod named;

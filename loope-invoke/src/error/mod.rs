@@ -1,5 +1,6 @@
 mod agent;
 mod file;
+mod init;
 mod knowledge;
 mod repository;
 mod sandbox;
@@ -15,6 +16,7 @@ use loope_store::StoreError;
 
 pub use self::agent::AgentError;
 pub use self::file::FileError;
+pub use self::init::InitError;
 pub use self::knowledge::KnowledgeError;
 pub use self::repository::RepositoryError;
 pub use self::sandbox::SandboxError;
@@ -79,6 +81,9 @@ pub enum Error {
     /// `apply` changed nothing, because these files conflict with the checkout.
     #[error("nothing was applied, because of conflicts in {}", listed(.0))]
     Conflicts(Vec<String>),
+    /// A first `loope.toml` was not written.
+    #[error(transparent)]
+    Init(#[from] InitError),
     /// A file could not be read or written.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -147,6 +152,7 @@ impl Error {
             Self::Sandbox(error) => error.is_usage(),
             Self::Repository(error) => error.is_usage(),
             Self::Knowledge(error) => error.is_usage(),
+            Self::Init(error) => error.is_usage(),
             _ => false,
         }
     }

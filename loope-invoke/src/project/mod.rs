@@ -11,10 +11,11 @@ mod runs;
 mod start;
 mod watch;
 
-pub use clean::{Cleaned, Removed};
 pub use doctor::Diagnosis;
 pub use handover::{Applied, Landing};
 pub use init::Initialised;
+pub use loope_core::project::doctor::Symptom;
+pub use loope_core::run::cleaning::{Cleaned, Removed};
 pub use loope_core::run::plan::PlannedStep;
 pub use loops::Loop;
 pub use open::{Project, ProjectBuilder};

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::open::Project;
 use crate::config::SETTINGS_FILE;
-use crate::error::{Error, Result};
+use crate::error::{InitError, Result};
 use crate::sandbox;
 
 /// What [`Project::init`] wrote.
@@ -34,27 +34,32 @@ impl Project {
         let dir = Dir::open(self.root())?.make(&folder)?;
         let path = dir.path().join(SETTINGS_FILE);
         if dir.has(SETTINGS_FILE) {
-            return Err(Error::refused(
-                format!("{} exists", path.display()),
-                "edit it, or remove it first",
-            ));
+            return Err(InitError::Exists { path }.into());
         }
-        let Commands { check, setup } = self.first_commands(&folder);
-        // A JSON string is a TOML string too.
-        let quoted = |command: &String| serde_json::Value::from(command.as_str()).to_string();
-        let checks = check
-            .as_ref()
-            .map_or("# checks = [\"make test\"]".into(), |c| format!("checks = [{}]", quoted(c)));
-        let setup_line = setup
-            .as_ref()
-            .map_or("# setup = \"npm ci\"".into(), |s| format!("setup = {}", quoted(s)));
+        let commands = self.first_commands(&folder);
         let sandbox = sandbox::try_it(&self.repo.env).is_ok();
-        let template =
-            include_str!("template.toml").replace("{sandbox}", if sandbox { "" } else { "# " });
-        dir.write(
-            SETTINGS_FILE,
-            template.replace("{checks}", &checks).replace("{setup}", &setup_line),
-        )?;
-        Ok(Initialised { path, check, setup, sandbox })
+        dir.write(SETTINGS_FILE, settings_file(&commands, sandbox))?;
+        Ok(Initialised { path, check: commands.check, setup: commands.setup, sandbox })
     }
+}
+
+/// The template, with a commented example in place of each command that was not detected.
+fn settings_file(commands: &Commands, sandbox: bool) -> String {
+    let checks = match &commands.check {
+        Some(check) => format!("checks = [{}]", quoted(check)),
+        None => "# checks = [\"make test\"]".into(),
+    };
+    let setup = match &commands.setup {
+        Some(setup) => format!("setup = {}", quoted(setup)),
+        None => "# setup = \"npm ci\"".into(),
+    };
+    include_str!("template.toml")
+        .replace("{sandbox}", if sandbox { "" } else { "# " })
+        .replace("{checks}", &checks)
+        .replace("{setup}", &setup)
+}
+
+/// A JSON string is a TOML string too.
+fn quoted(command: &str) -> String {
+    serde_json::Value::from(command).to_string()
 }

@@ -1,0 +1,11 @@
+//! Giving disk space back: which runs, branches and workspaces go, and in which order.
+
+mod cleaned;
+mod machine;
+mod ports;
+mod rules;
+
+pub use cleaned::{Cleaned, Removed};
+pub use machine::{CleanOptions, clean};
+pub use ports::{Branches, IdleWorkspaces, LockedRun, RefStore, Storage, UnbegunRun};
+pub use rules::last_turn;
