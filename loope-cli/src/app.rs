@@ -9,7 +9,7 @@ use loope_invoke::process::Supervisor;
 use loope_invoke::text::shell_quote;
 
 use crate::failure::{Failure, Result};
-use crate::terminal::{BAD, COMMAND, Line, Page, Stream};
+use crate::terminal::{BAD, COMMAND, Line, Page, Stream, print_json};
 
 pub(crate) struct App {
     pub(crate) supervisor: Supervisor,
@@ -49,7 +49,20 @@ impl App {
             page.item(Line::new().styled(COMMAND.bold(), " hint: "), &self.mask(remedy));
         }
         page.print();
-        ExitCode::from(if failure.is_usage { 2 } else { 1 })
+        failure.exit_code()
+    }
+
+    /// The same for the board, which has started this process.
+    pub(crate) fn report_as_json(&self, failure: &Failure) -> ExitCode {
+        let masked = Failure {
+            cause: self.mask(&failure.cause),
+            remedy: failure.remedy.as_deref().map(|remedy| self.mask(remedy)),
+            is_usage: failure.is_usage,
+        };
+        match print_json(&serde_json::json!({ "failure": masked })) {
+            Ok(()) => failure.exit_code(),
+            Err(_) => self.report(failure),
+        }
     }
 
     /// A `loope` command that works when it is typed where this one was.

@@ -2,9 +2,14 @@
 
 use std::process::ExitCode;
 
+use serde::{Deserialize, Serialize};
+
+/// The exit code of a command that was given wrongly.
+pub(crate) const USAGE: u8 = 2;
+
 pub(crate) type Result<T = ExitCode> = std::result::Result<T, Failure>;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Failure {
     pub(crate) cause: String,
     pub(crate) remedy: Option<String>,
@@ -24,6 +29,18 @@ impl Failure {
 
     pub(crate) fn remedy(self, remedy: impl Into<String>) -> Self {
         Self { remedy: Some(remedy.into()), ..self }
+    }
+
+    pub(crate) fn exit_code(&self) -> ExitCode {
+        ExitCode::from(if self.is_usage { USAGE } else { 1 })
+    }
+
+    #[cfg(feature = "board")]
+    pub(crate) fn in_one_sentence(&self) -> String {
+        match &self.remedy {
+            Some(remedy) => format!("{}; {remedy}", self.cause),
+            None => self.cause.clone(),
+        }
     }
 }
 

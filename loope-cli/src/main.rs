@@ -34,5 +34,9 @@ fn main() -> ExitCode {
         terminal::check_stdout()?;
         Ok(code)
     });
-    result.unwrap_or_else(|failure| app.report(&failure))
+    match result {
+        Ok(code) => code,
+        Err(failure) if cli.failure_as_json => app.report_as_json(&failure),
+        Err(failure) => app.report(&failure),
+    }
 }

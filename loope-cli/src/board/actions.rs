@@ -5,8 +5,10 @@ use loope_invoke::record::{Phase, Point, Record, RunKind, StepStatus, StopReason
 use loope_invoke::settings;
 use loope_invoke::text::{headline, one_line};
 
-use super::work::Handed;
+use super::work::{Handed, Work};
 use super::{Board, Fields, Problem, Result, Said};
+use crate::terminal::Page;
+use crate::view::handover::pushed;
 
 /// A message travels as an argument, and those are limited.
 const LONGEST_MESSAGE: usize = 64 << 10;
@@ -26,84 +28,96 @@ fn words(form: &Fields) -> Result<String> {
     message(form)?.ok_or(Problem("nothing was done, since the text is empty".into()))
 }
 
+/// Whether the run has stopped again without trying a single step.
+fn got_no_further(before: &Record, now: &Record) -> bool {
+    let attempts = |run: &Record| run.steps.iter().map(|it| it.attempts.len() + 1).sum::<usize>();
+    let is_stuck = now.phase == Phase::Stopped && now.stop_reason != Some(StopReason::Rejected);
+    let is_where_it_was = now.stop_reason == before.stop_reason && now.waiting == before.waiting;
+    attempts(now) == attempts(before) && (is_stuck || is_where_it_was)
+}
+
 impl Board {
     pub(super) fn act_on_run(&self, id: &str, action: &str, form: &Fields) -> Result<Said> {
-        let before = self.project.record(id)?;
+        let run = self.project.record(id)?;
         match action {
-            "stop" if self.project.stop(id)? => return Ok("Stopped.".into()),
-            "stop" => return Ok("It had stopped already.".into()),
+            "stop" if self.project.stop(id)? => Ok("Stopped.".into()),
+            "stop" => Ok("It had stopped already.".into()),
             "tell" => {
                 self.project.tell(id, &words(form)?)?;
-                return Ok("Told. The next turn will see it.".into());
+                Ok("Told. The next turn will see it.".into())
             }
-            _ if form.number("seen") != Some(before.updated_at_ms) => {
-                return Err(Problem(
-                    "the run has moved on since you began; look at it again".into(),
-                ));
+            // The actions below answer what the page showed, so the run must still be as it was.
+            _ if form.number("seen") != Some(run.updated_at_ms) => {
+                Err(Problem("the run has moved on since you began; look at it again".into()))
             }
-            _ => {}
-        }
-        let with = |text: Option<String>| Vec::from_iter(text.map(|it| format!("--message={it}")));
-        let (command, flags, done) = match action {
             "contract" if form.get("version").is_some() => {
-                return self.save_contract(id, form).map(|()| "The contract is saved.".into());
+                self.save_contract(id, form)?;
+                Ok("The contract is saved.".into())
             }
-            "follow-up" => return self.start(&[format!("--after={id}")], form),
-            "land" => return self.land(&before, form),
-            "pr" => return self.open_pull_request(id),
-            "approve" => ("approve", with(message(form)?), "Approved."),
-            "send-back" => ("reject", with(Some(words(form)?)), "Sent back."),
-            "reject" if form.get("message").is_some() => {
-                ("reject", with(message(form)?), "Sent back.")
+            "follow-up" => self.start(&[format!("--after={id}")], form),
+            "land" => self.land(id, form),
+            "pr" => self.open_pull_request(id),
+            "approve" => self.approve(&run, form),
+            "send-back" => {
+                let message = words(form)?;
+                self.save_contract(id, form)?;
+                self.go_on(&run, &["reject", id], Some(message), "Sent back.")
             }
-            "reject" | "end" => ("reject", Vec::new(), "Ended."),
-            "steer" => ("resume", with(Some(words(form)?)), "Resumed."),
-            "resume" if before.stop_reason.is_some_and(|reason| reason.is_resumable()) => {
-                let limits = settings::flags().filter(|key| key.is_limit && key.value.is_some());
-                let given = |flag: String| Some(format!("--{flag}={}", form.get(&flag)?));
-                let limits = limits.filter_map(|key| given(key.flag()));
-                ("resume", limits.chain(with(message(form)?)).collect(), "Resumed.")
+            "end" => self.go_on(&run, &["reject", id], None, "Ended."),
+            "steer" => self.go_on(&run, &["resume", id], Some(words(form)?), "Resumed."),
+            "resume" if run.stop_reason.is_some_and(StopReason::is_resumable) => {
+                self.resume(&run, form)
             }
-            _ => return Err(Problem("that cannot be done to this run now".into())),
-        };
-        let is_at_the_result = before.waiting.as_ref().is_some_and(|it| it.point == Point::Result);
-        if command == "approve" && is_at_the_result && self.edits_the_contract(id, form)? {
+            _ => Err(Problem("that cannot be done to this run now".into())),
+        }
+    }
+
+    fn approve(&self, run: &Record, form: &Fields) -> Result<Said> {
+        let message = message(form)?;
+        let is_at_the_result = run.waiting.as_ref().is_some_and(|it| it.point == Point::Result);
+        if is_at_the_result && self.edits_the_contract(&run.id, form)? {
             let why = "no agent would see your contract now; send the run back with a message, or discard your edits";
             return Err(Problem(why.into()));
         }
-        if command != "resume" && action != "end" {
-            self.save_contract(id, form)?;
-        }
-        self.go_on(&before, &[vec![command.into(), id.into()], flags].concat(), done)
+        self.save_contract(&run.id, form)?;
+        self.go_on(run, &["approve", &run.id], message, "Approved.")
+    }
+
+    /// With the limits that `form` raises.
+    fn resume(&self, run: &Record, form: &Fields) -> Result<Said> {
+        let limits = settings::flags().filter(|key| key.is_limit && key.value.is_some());
+        let given = |flag: String| Some(format!("--{flag}={}", form.get(&flag)?));
+        let raised: Vec<_> = limits.filter_map(|key| given(key.flag())).collect();
+        let mut args = vec!["resume", &run.id];
+        args.extend(raised.iter().map(String::as_str));
+        self.go_on(run, &args, message(form)?, "Resumed.")
     }
 
     /// Waits until a step runs or the run has stopped again, and says which.
-    fn go_on(&self, before: &Record, args: &[String], done: &str) -> Result<Said> {
-        let works = |run: &Record| run.steps.iter().any(|step| step.status == StepStatus::Running);
-        let now = || self.project.record(&before.id);
-        let handed = self.hand_over(&before.id, args, || now().is_ok_and(|run| works(&run)))?;
-        let now = now()?;
-        let attempts =
-            |run: &Record| run.steps.iter().map(|it| it.attempts.len() + 1).sum::<usize>();
-        let is_stuck = now.phase == Phase::Stopped && now.stop_reason != Some(StopReason::Rejected);
-        let is_as_before = attempts(&now) == attempts(before)
-            && (is_stuck
-                || (now.stop_reason, &now.waiting) == (before.stop_reason, &before.waiting));
-        let kept = args
-            .iter()
-            .any(|arg| arg.starts_with("--message="))
-            .then_some("; your message is kept for its next turn");
+    fn go_on(
+        &self,
+        before: &Record,
+        args: &[&str],
+        message: Option<String>,
+        done: &str,
+    ) -> Result<Said> {
+        let mut work = Work::recorded(&before.id, args);
+        work.args.extend(message.iter().map(|message| format!("--message={message}")));
+        let works = |run: Record| run.steps.iter().any(|step| step.status == StepStatus::Running);
+        let handed = self.hand_over(&work, || self.project.record(&before.id).is_ok_and(works))?;
+        let now = self.project.record(&before.id)?;
+        let is_untouched = now.updated_at_ms == before.updated_at_ms;
+        let not_on = format!("it did not go on: {}", now.detail);
         match handed {
-            Handed::Ended(said) if now.updated_at_ms == before.updated_at_ms => Err(Problem(said)),
-            Handed::Ended(_) if is_as_before => Err(Problem(format!(
-                "it did not go on: {}{}",
-                now.detail,
-                kept.unwrap_or_default()
-            ))),
-            _ if now.stop_reason.is_none() => Ok(format!("{done} It is working.").into()),
-            Handed::Working if now.updated_at_ms == before.updated_at_ms => {
-                Ok("It is starting.".into())
+            Handed::Failed(why) if is_untouched => Err(Problem(why)),
+            Handed::Finished if is_untouched => Err(Problem(not_on)),
+            Handed::Finished | Handed::Failed(_) if got_no_further(before, &now) => {
+                let kept =
+                    if message.is_some() { "; your message is kept for its next turn" } else { "" };
+                Err(Problem(not_on + kept))
             }
+            _ if now.stop_reason.is_none() => Ok(format!("{done} It is working.").into()),
+            Handed::Working if is_untouched => Ok("It is starting.".into()),
             _ => Ok(format!("{done} {}: {}", headline(&now), one_line(&now.detail, 300)).into()),
         }
     }
@@ -121,44 +135,53 @@ impl Board {
 
     /// Starts a run on the form's text, and leads to its page.
     pub(super) fn start(&self, flags: &[String], form: &Fields) -> Result<Said> {
-        let check = form.get("check").map(|check| format!("--verify-cmd={check}"));
         let text = words(form)?;
         let requirement = self.project.mask(text.trim());
-        let args = [&["run".into()], flags, check.as_slice(), &["--".into(), text]].concat();
+        let mut work = Work { text: Some(text), ..Work::recorded("", &["run"]) };
+        work.args.extend_from_slice(flags);
+        work.args.extend(form.get("check").map(|check| format!("--verify-cmd={check}")));
         let latest = || self.project.latest_runs(16).map(|it| it.records).unwrap_or_default();
         let known = Vec::from_iter(latest().into_iter().map(|run| run.id));
         let is_new = |run: &Record| {
             run.kind == RunKind::Run && run.requirement == requirement && !known.contains(&run.id)
         };
-        let handed = self.hand_over("", &args, || latest().iter().any(is_new))?;
+        let handed = self.hand_over(&work, || latest().iter().any(is_new))?;
         match (latest().into_iter().rfind(is_new), handed) {
             (Some(run), _) => Ok(Said {
                 words: format!("Started {}.", run.id),
                 page: Some(self.url(&["runs", &run.id], &[])),
             }),
+            (None, Handed::Failed(why)) => Err(Problem(why)),
             (None, Handed::Working) => Ok("It is starting, and will show on the board.".into()),
-            (None, Handed::Ended(said)) => Err(Problem(said)),
+            (None, Handed::Finished) => Ok("It has ended, and shows on the board.".into()),
         }
     }
 
     /// It lands on the branch that its button named, whichever is checked out by now.
-    fn land(&self, run: &Record, form: &Fields) -> Result<Said> {
+    fn land(&self, id: &str, form: &Fields) -> Result<Said> {
         let into = form.get("into").ok_or(Problem("no branch is checked out".into()))?;
-        let args = ["land".into(), run.id.clone(), format!("--into={into}")];
-        let Handed::Ended(said) = self.hand_over(&run.id, &args, || false)? else {
-            return Ok(format!("It has not landed yet: it is being proven on {into}.").into());
-        };
-        match self.project.record(&run.id)?.landed {
-            Some(landed) if landed.branch == into => Ok(format!("Landed on {into}.").into()),
-            _ => Err(Problem(said)),
+        let work = Work::unrecorded(id, &["land", id, &format!("--into={into}")]);
+        match self.hand_over(&work, || false)? {
+            Handed::Working => {
+                Ok(format!("It has not landed yet: it is being proven on {into}.").into())
+            }
+            Handed::Failed(why) => Err(Problem(why)),
+            Handed::Finished => match self.project.record(id)?.landed {
+                Some(landed) if landed.branch == into => Ok(format!("Landed on {into}.").into()),
+                _ => Err(Problem(format!("Nothing to do: {id} changed nothing."))),
+            },
         }
     }
 
     fn open_pull_request(&self, id: &str) -> Result<Said> {
-        match self.hand_over(id, &["pr".into(), id.into()], || false)? {
+        match self.hand_over(&Work::unrecorded(id, &["pr", id]), || false)? {
             Handed::Working => Ok("It is being pushed.".into()),
-            Handed::Ended(said) if said.starts_with("Pushed") => Ok(said.into()),
-            Handed::Ended(said) => Err(Problem(said)),
+            Handed::Failed(why) => Err(Problem(why)),
+            Handed::Finished => {
+                let mut page = Page::unwrapped();
+                pushed(&mut page, &self.project.record(id)?);
+                Ok(page.render(false).trim_end().into())
+            }
         }
     }
 
@@ -182,12 +205,12 @@ impl Board {
                 ));
             }
         }
-        let (before, mut handed) = (found.status()?, None);
-        if before.status == LoopStatus::Idle {
+        let mut handed = None;
+        if found.status()?.status == LoopStatus::Idle {
             let works = || {
                 found.status().is_ok_and(|it| matches!(it.phase, Phase::Implement | Phase::Review))
             };
-            handed = Some(self.hand_over(name, &["loop", "run", name].map(String::from), works)?);
+            handed = Some(self.hand_over(&Work::recorded(name, &["loop", "run", name]), works)?);
         }
         let now = found.status()?;
         let said = match (now.status, handed) {
@@ -197,7 +220,10 @@ impl Board {
             (LoopStatus::Paused, _) => "It is still paused; Resume lets it go on.".into(),
             (LoopStatus::AwaitingApproval, _) => "It has a question.".into(),
             _ if now.halt_reason == Some(HaltReason::Failures) => return Err(Problem(now.detail)),
-            (LoopStatus::Idle, Some(Handed::Ended(said))) => return Err(Problem(said)),
+            (LoopStatus::Idle, Some(Handed::Failed(why))) => return Err(Problem(why)),
+            (LoopStatus::Idle, Some(Handed::Finished)) => {
+                return Err(Problem("it stopped again at once; its log says why".into()));
+            }
             (LoopStatus::Idle, _) => "It is starting.".into(),
             _ => format!("It has halted: {}.", now.detail),
         };
@@ -208,8 +234,8 @@ impl Board {
         let Some(entry) = self.project.knowledge()?.take(id)? else {
             return Ok("It was gone already.".into());
         };
-        let (said, mut removed) =
-            (format!("Removed “{}”.", one_line(entry.text(), 200)), self.removed());
+        let said = format!("Removed “{}”.", one_line(entry.text(), 200));
+        let mut removed = self.removed();
         removed.push_front(entry);
         removed.truncate(MOST_REMOVED);
         Ok(said.into())

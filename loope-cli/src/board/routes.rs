@@ -10,6 +10,7 @@ use loope_invoke::knowledge::Entry;
 use loope_invoke::{Project, RunWatch};
 
 use super::late::LateFailures;
+use crate::failure::Failure;
 
 pub(crate) struct Board {
     pub(super) project: Project,
@@ -93,8 +94,7 @@ pub(super) type Result<T> = std::result::Result<T, Problem>;
 
 impl From<loope_invoke::Error> for Problem {
     fn from(error: loope_invoke::Error) -> Self {
-        let remedy = crate::advice::remedy(&error);
-        Self(remedy.map_or(error.to_string(), |remedy| format!("{error}; {remedy}")))
+        Self(Failure::from(error).in_one_sentence())
     }
 }
 

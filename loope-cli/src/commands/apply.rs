@@ -24,9 +24,12 @@ impl Apply {
     pub(super) fn execute(self, app: &App) -> Result {
         let id = self.run.id_for(app, Purpose::Apply)?;
         let applied = app.project()?.apply(&id)?;
-        applied.notes.iter().for_each(|note| terminal::warn(&app.mask(note)));
+        for note in &applied.notes {
+            terminal::warn(&app.mask(note));
+        }
         if self.json {
-            return terminal::print_json(&applied).map(|()| ExitCode::SUCCESS);
+            terminal::print_json(&applied)?;
+            return Ok(ExitCode::SUCCESS);
         }
         let mut page = Page::new(Stream::Out);
         page.line(match applied.files.len() {

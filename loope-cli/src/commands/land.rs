@@ -1,14 +1,15 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use loope_invoke::record::Purpose;
+use loope_invoke::Landing;
+use loope_invoke::record::{Landed, NextStep, Purpose};
 
 use super::drive::Driver;
 use crate::app::App;
 use crate::failure::{Failure, Result};
 use crate::flags::{Output, WhichRun};
 use crate::terminal::{self, BAD, GOOD, Line, Page, Stream};
-use crate::view::{count, next};
+use crate::view::{count, handover, next};
 
 #[derive(Args, Debug)]
 pub(crate) struct Land {
@@ -39,34 +40,34 @@ impl Land {
         if self.output.json {
             terminal::print_json(&landing)?;
         }
-        let (id, commits) = (&landing.run.id, count(landing.commits.len(), "commit"));
         let mut page = Page::new(if self.output.json { Stream::Err } else { Stream::Out });
         if let Some(proof) = &landing.unproven {
-            let earlier = landing.commits.first().map(|_| {
-                format!(". The branch has gained {commits} of the work below it, each proven")
-            });
-            page.item(
-                Line::new().styled(BAD.bold(), "Not landed").plain(": "),
-                &format!("{id} is not proven on the merged tree{}", earlier.unwrap_or_default()),
-            );
+            let why = handover::not_proven(&landing.run.id, landing.commits.len());
+            page.item(Line::new().styled(BAD.bold(), "Not landed").plain(": "), &why);
             page.print();
             return driver.explain(proof);
         }
-        page.line(match &landing.run.landed {
-            Some(on) if !landing.commits.is_empty() => Line::new()
-                .styled(GOOD.bold(), "Landed")
-                .plain(format!(" {id} on {}: {commits}, up to {:.12}", on.branch, on.commit)),
-            Some(on) => {
-                Line::new().plain(format!("Nothing to do: {} has {id} already.", on.branch))
-            }
-            None => Line::new().plain(format!("Nothing to do: {id} changed nothing.")),
-        });
+        page.line(outcome(&landing));
         if landing.run.landed.is_some() {
-            let mut next = next::after(app, &landing.run);
-            next.retain(|(command, _)| self.into.is_some() || !command.starts_with("loope land"));
-            next::print(&mut page, next);
+            let mut steps = landing.run.next_steps();
+            // Without --into, to land again would be the very command that was just given.
+            steps.retain(|(step, _)| self.into.is_some() || *step != NextStep::Land);
+            next::print(&mut page, next::commands(app, &landing.run, steps));
         }
         page.print();
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn outcome(landing: &Landing) -> Line {
+    let id = &landing.run.id;
+    let Some(Landed { branch, commit, .. }) = &landing.run.landed else {
+        return Line::new().plain(format!("Nothing to do: {id} changed nothing."));
+    };
+    if landing.commits.is_empty() {
+        return Line::new().plain(format!("Nothing to do: {branch} has {id} already."));
+    }
+    let commits = count(landing.commits.len(), "commit");
+    let place = format!(" {id} on {branch}: {commits}, up to {commit:.12}");
+    Line::new().styled(GOOD.bold(), "Landed").plain(place)
 }

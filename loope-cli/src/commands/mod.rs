@@ -72,6 +72,9 @@ pub(crate) struct Cli {
     #[arg(long, global = true, value_name = "WHEN", help_heading = "Everywhere")]
     #[arg(default_value_t, ignore_case = true)]
     pub(crate) color: ColorChoice,
+    /// For the board's own use: print a failure on stdout, as JSON
+    #[arg(long, hide = true)]
+    pub(crate) failure_as_json: bool,
 }
 
 #[derive(Debug, Subcommand)]

@@ -7,8 +7,8 @@ use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
 use crate::flags::{Output, WhichRun};
-use crate::terminal::{self, COMMAND, GOOD, Line, Page, Stream};
-use crate::view::{next, number};
+use crate::terminal::{self, Line, Page, Stream};
+use crate::view::{handover, next};
 
 #[derive(Args, Debug)]
 pub(crate) struct PullRequest {
@@ -23,46 +23,41 @@ pub(crate) struct PullRequest {
 
 impl PullRequest {
     pub(super) fn execute(self, app: &App) -> Result {
-        let id = self
-            .run
-            .id_for(app, if self.address { Purpose::Address } else { Purpose::PullRequest })?;
+        let purpose = if self.address { Purpose::Address } else { Purpose::PullRequest };
+        let id = self.run.id_for(app, purpose)?;
         let driver = Driver::new(app, self.output)?;
-        let mut page = Page::new(if self.output.json { Stream::Err } else { Stream::Out });
-        let record = match self.address {
-            false => Some(driver.watch(|project, controls| project.pull_request(&id, &controls))?),
-            true => driver.watch(|project, controls| project.address(&id, &controls))?,
-        };
-        match &record {
-            Some(record) if self.address && !record.converged => return driver.report(record),
-            Some(record) => pushed(&mut page, app, record),
-            None => page.line(Line::new().plain(
-                "Nothing to address: no new comment is unresolved, and no check has failed.",
-            )),
+        if !self.address {
+            let run = driver.watch(|project, controls| project.pull_request(&id, &controls))?;
+            return self.report_the_push(app, &run);
         }
-        if self.output.json {
-            terminal::print_json(
-                &record
-                    .map_or_else(|| app.project()?.record(&id).map_err(Into::into), Result::Ok)?,
-            )?;
+        match driver.watch(|project, controls| project.address(&id, &controls))? {
+            Some(run) if run.converged => self.report_the_push(app, &run),
+            Some(run) => driver.report(&run),
+            None => {
+                let mut page = self.result(&app.project()?.record(&id)?)?;
+                page.line(Line::new().plain(
+                    "Nothing to address: no new comment is unresolved, and no check has failed.",
+                ));
+                page.print();
+                Ok(ExitCode::SUCCESS)
+            }
         }
+    }
+
+    fn report_the_push(&self, app: &App, run: &Record) -> Result {
+        let mut page = self.result(run)?;
+        handover::pushed(&mut page, run);
+        next::print(&mut page, next::commands(app, run, run.next_steps_after_a_push()));
         page.print();
         Ok(ExitCode::SUCCESS)
     }
-}
 
-fn pushed(page: &mut Page, app: &App, record: &Record) {
-    let Some(request) = &record.pull_request else { return };
-    let place = format!(" {} to {} as {}", record.id, request.remote, request.branch);
-    page.line(Line::new().styled(GOOD.bold(), "Pushed").plain(place));
-    let (label, address) = match (&request.url, &request.open_at) {
-        (Some(url), _) if record.converged => ("  pull request: ", &**url),
-        (Some(url), _) => ("  draft pull request, since it did not converge: ", &**url),
-        (None, Some(url)) => ("  gh is not installed; open the pull request at ", &**url),
-        (None, None) => ("  gh is not installed; open a pull request from that branch", ""),
-    };
-    page.line(Line::new().dim(label).styled(COMMAND, address));
-    if request.url.is_some() {
-        let command = app.command(&format!("pr --address {}", number(record)));
-        next::print(page, vec![(command, "act on its comments and failed checks".into())]);
+    /// Prints `run` as JSON, if that is wanted, and returns the page for the words.
+    fn result(&self, run: &Record) -> Result<Page> {
+        if !self.output.json {
+            return Ok(Page::new(Stream::Out));
+        }
+        terminal::print_json(run)?;
+        Ok(Page::new(Stream::Err))
     }
 }

@@ -17,6 +17,12 @@ impl Page {
         Self { stream, width: stream.width().unwrap_or(usize::MAX), lines: Vec::new() }
     }
 
+    /// For text that is not printed, but shown elsewhere.
+    #[cfg(feature = "board")]
+    pub(crate) fn unwrapped() -> Self {
+        Self { width: usize::MAX, ..Self::new(Stream::Out) }
+    }
+
     pub(crate) fn line(&mut self, line: Line) {
         self.lines.push(line);
     }

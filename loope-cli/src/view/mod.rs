@@ -1,6 +1,7 @@
 //! How runs look on a terminal.
 
 pub(crate) mod findings;
+pub(crate) mod handover;
 pub(crate) mod knowledge;
 pub(crate) mod loops;
 pub(crate) mod next;

@@ -30,7 +30,17 @@ pub(crate) fn print(page: &mut Page, suggestions: Vec<Suggestion>) {
     }
 }
 
+/// What to do about `record` now.
 pub(crate) fn after(app: &App, record: &Record) -> Vec<Suggestion> {
+    commands(app, record, record.next_steps())
+}
+
+/// The command for each of these `steps` about `record`.
+pub(crate) fn commands(
+    app: &App,
+    record: &Record,
+    steps: Vec<(NextStep, &str)>,
+) -> Vec<Suggestion> {
     let run = number(record);
     let contract = || shell_quote(&contract_path(app, record));
     let command = |step: NextStep| {
@@ -47,6 +57,7 @@ pub(crate) fn after(app: &App, record: &Record) -> Vec<Suggestion> {
             NextStep::Steer => format!("resume {run} --message \"...\""),
             NextStep::Land => format!("land {run}"),
             NextStep::PullRequest => format!("pr {run}"),
+            NextStep::Address => format!("pr --address {run}"),
             NextStep::FollowUp => format!("run --after {run} \"...\""),
             NextStep::ShowStep(id) => format!("show {run} --step {id}"),
             NextStep::Resume => format!("resume {run}"),
@@ -65,7 +76,7 @@ pub(crate) fn after(app: &App, record: &Record) -> Vec<Suggestion> {
         };
         Some(app.command(&args))
     };
-    let steps = record.next_steps().into_iter();
+    let steps = steps.into_iter();
     steps.filter_map(|(step, purpose)| Some((command(step)?, purpose.into()))).collect()
 }
 
@@ -81,7 +92,8 @@ pub(crate) fn contract_path(app: &App, record: &Record) -> String {
 #[test]
 fn commands_work_from_where_the_run_was_started() {
     let mut record = Record::default();
-    (record.id, record.branch) = ("0007-add-login".into(), Some("a;b".into()));
+    record.id = "0007-add-login".into();
+    record.branch = Some("a;b".into());
     record.stop_reason = Some(loope_invoke::record::StopReason::Converged);
     let next = after(&App::new(Default::default(), Some("my project".into())), &record);
     assert_eq!(next[1].0, "loope land 0007 --workdir 'my project'");

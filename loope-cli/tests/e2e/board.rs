@@ -261,10 +261,11 @@ fn a_run_is_stopped_resumed_sent_back_and_rejected() {
     let waits = || board.buttons(RUN) == ["approve", "send-back", "end"];
     wait_for("it waits", waits);
     board.press(RUN, "resume", "").is(409);
-    board.press(RUN, "reject", "message=--say+why").is(200);
+    board.press(RUN, "send-back", "message=--say+why").is(200);
     wait_for("it waits again", waits);
     assert!(lab.prompts("claude")[2].contains("--say why"));
-    board.press(RUN, "reject", "").is(200);
+    board.press(RUN, "reject", "").is(409);
+    board.press(RUN, "end", "").is(200);
     wait_for("it is rejected", || lab.record()["stop_reason"] == "rejected");
     assert!(!board.buttons(RUN).contains(&"resume".into()));
 }
@@ -291,6 +292,41 @@ fn a_hint_that_no_agent_could_be_paid_for_is_not_called_a_success() {
     assert!(
         Board::serve(&lab).press(RUN, "steer", "message=Try").is(409).contains("did not go on")
     );
+}
+
+/// Presses Land on a run whose check prints `noise` and fails on the merged tree. Returns what the
+/// board says: at once, or on the run's page if the landing took too long for the button.
+fn failed_landing(noise: &str) -> String {
+    let lab = Lab::new();
+    lab.agent("claude", &[FIX, "say No."]);
+    lab.run(&[]).exits(0);
+    lab.commit(&[("tests/test_more.sh", &format!("echo '{noise}'; grep -qx 41 answer.txt\n"))]);
+    let board = Board::serve(&lab);
+    let answer = board.press(RUN, "land", "into=main");
+    if answer.status == 409 {
+        return answer.text.split_once("\r\n\r\n").unwrap().1.into();
+    }
+    wait_for("the failure shows", || board.get(RUN).text.contains("Not landed"));
+    format!("Not landed{}", between(&board.get(RUN).text, "Not landed", '<'))
+}
+
+#[test]
+fn what_a_check_prints_does_not_change_the_failure_that_the_board_shows() {
+    let said = failed_landing("it is wrong");
+    assert!(said.starts_with("Not landed: 0001-make-the-answer-42 is not proven"), "{said}");
+    assert_eq!(failed_landing("error: Pushed too far"), said);
+}
+
+#[test]
+fn a_refusal_reaches_the_board_with_its_remedy() {
+    let lab = Lab::new();
+    lab.run(&[]).exits(0);
+    lab.write("answer.txt", "mine\n");
+    let board = Board::serve(&lab);
+    let edits = board.press(RUN, "land", "into=main").is(409);
+    assert!(edits.ends_with("; commit or stash them, and land again"), "{edits}");
+    let no_remote = board.press(RUN, "pr", "").is(409);
+    assert!(no_remote.contains("\r\n\r\nno remote stands out to push to; add one"), "{no_remote}");
 }
 
 #[test]

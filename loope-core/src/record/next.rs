@@ -1,6 +1,6 @@
 //! What a person can do next about a run. The terminal and the board both ask here.
 
-use super::{Cause, Point, ProofKind, Record, RunKind, StepStatus, StopReason};
+use super::{Cause, Point, ProofKind, Record, RunKind, StepRecord, StepStatus, StopReason};
 use crate::Usage;
 
 /// Something to do about a run.
@@ -51,6 +51,8 @@ pub enum NextStep {
     Land,
     /// Open or update its pull request.
     PullRequest,
+    /// Act on the comments and failed checks of its pull request.
+    Address,
     /// Start a run from its result.
     FollowUp,
     /// Give the plan that it wrote to a batch.
@@ -80,32 +82,22 @@ impl Raise {
     }
 }
 
-/// In whole minutes.
+/// Twice `ms`, in whole minutes.
 fn doubled(ms: u64) -> String {
     format!("{}m", (ms / 1000).div_ceil(30).max(1))
 }
+
+/// Steps, each with a few words on what it is for.
+type Steps = Vec<(NextStep, &'static str)>;
+
+const DIFF: (NextStep, &str) = (NextStep::ShowDiff, "read the changes");
+const FOLLOW_UP: (NextStep, &str) = (NextStep::FollowUp, "ask for more");
+const PULL_REQUEST: (NextStep, &str) = (NextStep::PullRequest, "or in a pull request");
 
 impl Record {
     /// What to do now, the likeliest first, each with a few words on what it is for.
     pub fn next_steps(&self) -> Vec<(NextStep, &'static str)> {
         use NextStep::*;
-        let diff = Some((ShowDiff, "read the changes"));
-        let again = Some((RunAgain, "try again, saying more of what you want"));
-        let is_trouble = |status| matches!(status, StepStatus::Failed | StepStatus::TimedOut);
-        let step = self.steps.iter().rfind(|step| is_trouble(step.status)).or(self.steps.last());
-        let inspect = |purpose| step.map(|step| (ShowStep(step.id), purpose));
-        let raise = self.cause.and_then(|limit| match limit {
-            Cause::MaxIters => {
-                Some(Raise { limit, value: self.iterations.saturating_add(2).to_string() })
-            }
-            Cause::Timeout | Cause::IdleTimeout => {
-                Some(Raise { limit, value: doubled(step.map_or(0, |step| step.elapsed_ms)) })
-            }
-            // No provider's limit lasts longer than a week.
-            Cause::MaxWait => Some(Raise { limit, value: "168h".into() }),
-            _ => Raise::cap(limit, &self.usage, self.elapsed_ms),
-        });
-        let resume = |purpose| Some((raise.map_or(Resume, ResumeWith), purpose));
         let Some(reason) = self.stop_reason else {
             return vec![
                 (Watch, "follow it"),
@@ -113,100 +105,163 @@ impl Record {
                 (Stop, "stop it; it can be resumed"),
             ];
         };
-        let both = self.landed.as_ref().zip(self.plan.as_ref());
-        let has_left_its_plan = both.is_some_and(|(landed, plan)| landed.branch != plan.branch);
-        let steps = match reason {
-            StopReason::Converged if self.dry_run => vec![
-                Some((Show, "see the steps")),
-                Some((Doctor, "check that real agents are ready")),
-            ],
-            StopReason::Converged if self.is_whole_plan() && !has_left_its_plan => vec![
-                diff,
-                Some((Land, "put the plan's commits on your branch")),
-                Some((PullRequest, "or in a pull request")),
-            ],
-            StopReason::Converged if self.plan.is_some() && self.landed.is_none() => {
-                vec![diff, Some((Land, "put them on its plan's branch; or run the batch again"))]
-            }
-            StopReason::Converged if self.plan.is_some() && !self.is_whole_plan() => vec![diff],
-            StopReason::Converged if self.landed.is_some() => {
-                vec![diff, self.lands.is_none().then_some((FollowUp, "ask for more"))]
-            }
-            StopReason::Converged if self.lands.is_some() => {
-                vec![diff, Some((Land, "finish the landing"))]
-            }
-            StopReason::Converged if self.commit.is_none() && self.kind == RunKind::Review => {
-                vec![diff]
-            }
-            StopReason::Blocked => vec![Some((Steer, "have the implementer mend it")), diff],
-            StopReason::Converged => {
-                // A merge would also commit the uncommitted work that the run started from.
-                let merge =
-                    self.branch.clone().filter(|_| !self.in_place && !self.base_uncommitted);
-                vec![
-                    diff,
-                    (self.branch.is_some() && !self.in_place).then_some((
-                        Land,
-                        if self.kind == RunKind::Review {
-                            "put the fix on the reviewed branch"
-                        } else {
-                            "put them on your branch"
-                        },
-                    )),
-                    merge.is_some().then_some((PullRequest, "or in a pull request")),
-                    (!self.in_place).then_some((Apply, "bring them into your checkout")),
-                    merge.map(|branch| {
-                        (Merge(branch), "or merge its branch, with no further proof")
-                    }),
-                    Some((FollowUp, "ask for more")),
-                    (!self.evidence.items.iter().any(|proof| proof.kind == ProofKind::Check))
-                        .then_some((Init, "set up checks, so that the next run is tested")),
-                ]
-            }
+        match reason {
+            StopReason::Converged => self.after_converging(),
+            StopReason::AwaitingApproval => self.while_waiting(),
+            StopReason::Blocked => vec![(Steer, "have the implementer mend it"), DIFF],
             StopReason::Designed if self.kind == RunKind::Split => {
-                vec![Some((EditContract, "read or change the plan")), Some((BuildPlan, "build it"))]
+                vec![(EditContract, "read or change the plan"), (BuildPlan, "build it")]
             }
-            StopReason::Designed => vec![Some((BuildContract, "build it"))],
-            StopReason::MaxIters => vec![resume("give it two more turns"), diff],
+            StopReason::Designed => vec![(BuildContract, "build it")],
+            StopReason::MaxIters => vec![(self.resumption(), "give it two more turns"), DIFF],
+            StopReason::Budget => vec![(self.resumption(), "go on with a higher cap"), DIFF],
             StopReason::TimedOut => {
-                vec![resume("try the step again with more time"), inspect("see how far it got")]
+                let mut steps = vec![(self.resumption(), "try the step again with more time")];
+                steps.extend(self.inspection("see how far it got"));
+                steps
             }
-            StopReason::Budget => vec![resume("go on with a higher cap"), diff],
-            StopReason::StepFailed if self.cause == Some(Cause::MaxWait) => {
-                vec![
-                    resume("wait until the provider's limit is reset"),
-                    inspect("see when that is"),
-                ]
-            }
-            StopReason::StepFailed => {
-                vec![inspect("see what went wrong"), resume("try again once that is put right")]
-            }
+            StopReason::StepFailed => self.after_a_failed_step(),
             StopReason::NoChange | StopReason::Stalled => {
-                let turn = self.steps.iter().rfind(|step| step.role.writes());
-                vec![
-                    turn.map(|turn| (ShowStep(turn.id), "read what the implementer said")),
-                    Some((Steer, "go on with a hint")),
-                ]
+                let mut steps = Vec::new();
+                if let Some(turn) = self.steps.iter().rfind(|step| step.role.writes()) {
+                    steps.push((ShowStep(turn.id), "read what the implementer said"));
+                }
+                steps.push((Steer, "go on with a hint"));
+                steps
             }
-            StopReason::AwaitingApproval => {
-                let point = self.waiting.as_ref().map(|request| request.point);
-                let has_work = !matches!(point, Some(Point::Question | Point::Start));
-                vec![
-                    diff.filter(|_| self.stat.files > 0),
-                    (point == Some(Point::Design))
-                        .then_some((EditContract, "read or change the design")),
-                    Some(match point {
-                        Some(Point::Question) => (Answer, "answer, and go on"),
-                        Some(Point::Start) => (Approve, "start"),
-                        _ => (Approve, "go on"),
-                    }),
-                    has_work.then_some((SendBack, "send it back")),
-                    Some((Reject, "end the run")),
-                ]
+            StopReason::Interrupted => vec![(self.resumption(), "go on from where it stopped")],
+            StopReason::Rejected => vec![(RunAgain, "try again, saying more of what you want")],
+        }
+    }
+
+    /// The same, right after the run was pushed.
+    pub fn next_steps_after_a_push(&self) -> Vec<(NextStep, &'static str)> {
+        if self.pull_request.as_ref().is_some_and(|request| request.url.is_some()) {
+            vec![(NextStep::Address, "act on its comments and failed checks")]
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// Whether to resume it may get it further: it waits, was cut off, or has reached a limit.
+    pub(crate) fn can_go_on(&self) -> bool {
+        self.waiting.is_some() || self.stop_reason.is_none_or(StopReason::is_resumable)
+    }
+
+    fn after_converging(&self) -> Steps {
+        use NextStep::{Doctor, Land, Show};
+        if self.dry_run {
+            return vec![(Show, "see the steps"), (Doctor, "check that real agents are ready")];
+        }
+        if self.is_whole_plan() && !self.has_landed_beyond_its_plan() {
+            return vec![DIFF, (Land, "put the plan's commits on your branch"), PULL_REQUEST];
+        }
+        let is_a_task = self.plan.is_some() && !self.is_whole_plan();
+        let is_a_landing = self.lands.is_some();
+        let only_reviewed = self.kind == RunKind::Review && self.commit.is_none();
+        match self.landed {
+            Some(_) if is_a_task || is_a_landing => vec![DIFF],
+            Some(_) => vec![DIFF, FOLLOW_UP],
+            None if is_a_task => {
+                vec![DIFF, (Land, "put them on its plan's branch; or run the batch again")]
             }
-            StopReason::Interrupted => vec![resume("go on from where it stopped")],
-            StopReason::Rejected => vec![again],
+            None if is_a_landing => vec![DIFF, (Land, "finish the landing")],
+            None if only_reviewed => vec![DIFF],
+            None => self.ways_to_hand_over(),
+        }
+    }
+
+    fn has_landed_beyond_its_plan(&self) -> bool {
+        let both = self.landed.as_ref().zip(self.plan.as_ref());
+        both.is_some_and(|(landed, plan)| landed.branch != plan.branch)
+    }
+
+    fn ways_to_hand_over(&self) -> Steps {
+        use NextStep::{Apply, Init, Land, Merge};
+        let mut steps = vec![DIFF];
+        // Work that was done in place is in the checkout already.
+        if !self.in_place {
+            if self.branch.is_some() && self.kind == RunKind::Review {
+                steps.push((Land, "put the fix on the reviewed branch"));
+            } else if self.branch.is_some() {
+                steps.push((Land, "put them on your branch"));
+            }
+            let apply = (Apply, "bring them into your checkout");
+            match &self.branch {
+                // To push or merge the branch would also take any uncommitted work that the run
+                // started from.
+                Some(branch) if !self.base_uncommitted => {
+                    let merge =
+                        (Merge(branch.clone()), "or merge its branch, with no further proof");
+                    steps.extend([PULL_REQUEST, apply, merge]);
+                }
+                _ => steps.push(apply),
+            }
+        }
+        steps.push(FOLLOW_UP);
+        if !self.evidence.items.iter().any(|proof| proof.kind == ProofKind::Check) {
+            steps.push((Init, "set up checks, so that the next run is tested"));
+        }
+        steps
+    }
+
+    fn while_waiting(&self) -> Steps {
+        use NextStep::{Answer, Approve, EditContract, Reject, SendBack};
+        let mut steps = Vec::new();
+        if self.stat.files > 0 {
+            steps.push(DIFF);
+        }
+        let point = self.waiting.as_ref().map(|request| request.point);
+        if point == Some(Point::Design) {
+            steps.push((EditContract, "read or change the design"));
+        }
+        match point {
+            Some(Point::Question) => steps.push((Answer, "answer, and go on")),
+            Some(Point::Start) => steps.push((Approve, "start")),
+            _ => steps.extend([(Approve, "go on"), (SendBack, "send it back")]),
+        }
+        steps.push((Reject, "end the run"));
+        steps
+    }
+
+    fn after_a_failed_step(&self) -> Steps {
+        let mut steps = Vec::new();
+        if self.cause == Some(Cause::MaxWait) {
+            steps.push((self.resumption(), "wait until the provider's limit is reset"));
+            steps.extend(self.inspection("see when that is"));
+        } else {
+            steps.extend(self.inspection("see what went wrong"));
+            steps.push((self.resumption(), "try again once that is put right"));
+        }
+        steps
+    }
+
+    /// The last step that failed or timed out, or else the last step.
+    fn troubled_step(&self) -> Option<&StepRecord> {
+        let is_trouble = |status| matches!(status, StepStatus::Failed | StepStatus::TimedOut);
+        self.steps.iter().rfind(|step| is_trouble(step.status)).or(self.steps.last())
+    }
+
+    fn inspection(&self, purpose: &'static str) -> Option<(NextStep, &'static str)> {
+        Some((NextStep::ShowStep(self.troubled_step()?.id), purpose))
+    }
+
+    /// To resume it, with a higher limit if one has stopped it.
+    fn resumption(&self) -> NextStep {
+        let raise = self.cause.and_then(|limit| self.raised(limit));
+        raise.map_or(NextStep::Resume, NextStep::ResumeWith)
+    }
+
+    fn raised(&self, limit: Cause) -> Option<Raise> {
+        let value = match limit {
+            Cause::MaxIters => self.iterations.saturating_add(2).to_string(),
+            Cause::Timeout | Cause::IdleTimeout => {
+                doubled(self.troubled_step().map_or(0, |step| step.elapsed_ms))
+            }
+            // No provider's limit lasts longer than a week.
+            Cause::MaxWait => "168h".into(),
+            _ => return Raise::cap(limit, &self.usage, self.elapsed_ms),
         };
-        steps.into_iter().flatten().collect()
+        Some(Raise { limit, value })
     }
 }
