@@ -29,7 +29,8 @@ pub mod text;
 
 pub use agents::{Agent, Turn};
 pub use error::{
-    AgentError, Error, FileError, InitError, KnowledgeError, RepositoryError, SandboxError,
+    AgentError, Error, FileError, HandoverError, InitError, KnowledgeError, RepositoryError,
+    SandboxError,
 };
 pub use loope_core::{
     Progress, Role, Usage, agent, ledger, naming, record, retention, settings, suite, tasks,

@@ -3,6 +3,7 @@
 
 mod agent;
 mod file;
+mod handover;
 mod init;
 mod repository;
 mod run;
@@ -24,6 +25,10 @@ pub(crate) fn remedy(error: &Error) -> Option<String> {
         Error::Halted { id, source, .. } => Some(after_a_halt(id, source)),
         Error::Agent(error) => agent::remedy(error),
         Error::File(error) => file::remedy(error),
+        Error::Handover(error) => handover::remedy(error),
+        Error::PartlyLanded { source, .. } | Error::Pushed { source, .. } => {
+            remedy(source).or(Some("the same command does the rest".into()))
+        }
         Error::Init(error) => init::remedy(error),
         Error::Repository(error) => repository::remedy(error),
         Error::Run(error) => run::remedy(error),

@@ -2,11 +2,11 @@ use std::process::ExitCode;
 
 use clap::Args;
 use loope_invoke::Landing;
-use loope_invoke::record::{Landed, NextStep, Purpose};
+use loope_invoke::record::{Landed, NextStep};
 
 use super::drive::Driver;
 use crate::app::App;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::flags::{Output, WhichRun};
 use crate::terminal::{self, BAD, GOOD, Line, Page, Stream};
 use crate::view::{count, handover, next};
@@ -24,17 +24,8 @@ pub(crate) struct Land {
 
 impl Land {
     pub(super) fn execute(self, app: &App) -> Result {
-        let (id, driver) = (self.run.id_for(app, Purpose::Land)?, Driver::new(app, self.output)?);
-        let record = app.project()?.record(&id)?;
-        if let Some(plan) =
-            record.plan.as_ref().filter(|_| !self.run.is_named() && !record.is_whole_plan())
-        {
-            let problem = format!(
-                "the plan on {} is not finished; run its batch again, or name a run",
-                plan.branch
-            );
-            return Err(Failure::new(problem));
-        }
+        let id = app.project()?.find_run_to_land(self.run.name())?;
+        let driver = Driver::new(app, self.output)?;
         let landing =
             driver.watch(|project, controls| project.land(&id, self.into.as_deref(), &controls))?;
         if self.output.json {

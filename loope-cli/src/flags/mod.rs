@@ -31,8 +31,8 @@ pub(crate) struct WhichRun {
 }
 
 impl WhichRun {
-    pub(crate) fn is_named(&self) -> bool {
-        self.run.is_some()
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.run.as_deref()
     }
 
     pub(crate) fn id(&self, app: &App) -> Result<String> {

@@ -118,14 +118,3 @@ fn clean_takes_a_merged_run_away_without_a_trace() {
     assert_eq!(lab.git(&["for-each-ref", "--format=%(refname)"]), "refs/heads/main");
     assert_eq!(lab.git(&["worktree", "list"]).lines().count(), 1);
 }
-
-#[test]
-fn clean_spares_work_that_came_after_the_branch_was_made() {
-    let lab = Lab::new();
-    lab.agent("claude", &["put first.txt 1; fail down", "put second.txt 2; hang", FIX]);
-    lab.run(&[]).exits(1);
-    drop(lab.hanging(&["resume"]));
-    lab.loope(&["clean", "--older-than", "0"]).exits(0);
-    lab.loope(&["resume"]).exits(0);
-    assert_eq!(lab.result("second.txt"), "2");
-}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::gates::has;
-use crate::lab::{BLOCK, FIX, Lab, PASS, wait_for};
+use crate::lab::{FIX, Lab, PASS, wait_for};
 
 const WHY: &str = "put why.txt Because; say Done.";
 
@@ -87,6 +87,7 @@ fn markers_never_land_and_a_resolution_is_reviewed_and_paid_for_once() {
             &format!("put notes.txt ours; {FIX}"),
             "put other.txt x; say Done.",
             "put notes.txt both; say Done.",
+            WHY,
         ],
     );
     lab.agent("codex", &[PASS, &format!("{meanwhile}; {PASS}")]);
@@ -101,6 +102,10 @@ fn markers_never_land_and_a_resolution_is_reviewed_and_paid_for_once() {
         (3, 2, "both\n")
     );
     assert_eq!(lab.subjects("main")[..2], ["Make the answer 42", "Z"]);
+
+    lab.agent("codex", &[PASS]);
+    lab.loope(&["run", "--after", "1", "Say why"]).exits(0);
+    assert_eq!(lab.record()["base"], lab.git(&["rev-parse", "main"]), "it has the resolution");
 }
 
 #[test]
@@ -117,12 +122,9 @@ fn a_merge_that_fails_lands_only_after_a_hint_has_mended_it() {
 }
 
 #[test]
-fn what_is_unproven_or_in_the_way_changes_nothing() {
+fn what_is_in_the_way_changes_nothing() {
     let lab = Lab::new();
     lab.agent("claude", &[&format!("put new.txt x; {FIX}")]);
-    lab.agent("codex", &[BLOCK, PASS]);
-    lab.run(&["--max-iters", "1"]).exits(1);
-    lab.loope(&["land"]).exits(1).says("did not converge");
     lab.run(&[]).exits(0);
     lab.loope(&["land", "--into", "main^"]).exits(2).says("no branch");
     for (edit, named) in [
@@ -168,15 +170,26 @@ fn a_chain_lands_as_a_commit_for_each_run_on_any_branch() {
 }
 
 #[test]
-fn apply_brings_the_chain_whatever_part_of_it_is_there() {
-    for first in [None, Some("apply"), Some("land")] {
-        let lab = Lab::with_a_chain();
-        first.into_iter().for_each(|command| drop(lab.loope(&[command, "1"]).exits(0)));
-        let applied = lab.loope(&["apply", "--json"]).exits(0).json();
-        assert_eq!(applied["notes"].as_array().unwrap().len(), usize::from(first.is_none()));
-        lab.loope(&["apply"]).exits(0).says("Nothing to apply");
-        assert_eq!([lab.read("answer.txt"), lab.read("why.txt")], ["42\n", "Because\n"]);
-    }
+fn apply_brings_the_rest_of_a_chain_that_rewrites_its_own_lines() {
+    let lab = Lab::with_a_chain();
+    lab.loope(&["apply", "1"]).exits(0);
+    let applied = lab.loope(&["apply", "--json"]).exits(0).json();
+    assert_eq!(applied, json!({"files": ["why.txt"], "notes": []}));
+    lab.loope(&["apply"]).exits(0).says("Nothing to apply");
+    assert_eq!([lab.read("answer.txt"), lab.read("why.txt")], ["42\n", "Because\n"]);
+}
+
+#[test]
+fn a_failure_after_part_of_a_chain_has_landed_says_so() {
+    let lab = Lab::new();
+    lab.agent("claude", &[FIX, WHY]);
+    lab.run(&[]).exits(0);
+    lab.loope(&["run", "--after", "1", "Say why"]).exits(0);
+    lab.write("why.txt", "mine\n");
+    let failed = lab.loope(&["land"]).exits(1).says("commit or stash");
+    let tip = lab.git(&["rev-parse", "main"]);
+    failed.says(&format!("main has moved up to {tip:.12}, but your edits to why.txt"));
+    assert_eq!(lab.subjects("main").len(), 2);
 }
 
 #[test]
@@ -289,24 +302,6 @@ fn a_conflict_without_markers_is_explained_and_what_is_given_up_is_named() {
         );
     }
     assert_eq!(lab.read("new/b"), "b\n");
-}
-
-#[test]
-fn a_resolution_that_gives_all_up_is_no_landing_and_a_follow_up_starts_from_one_that_is() {
-    let lab = Lab::new();
-    lab.commit(&[("answer.txt", "42\n")]);
-    let turns =
-        ["mine", "theirs", "both", "more"].map(|it| format!("put notes.txt {it}; say Done."));
-    lab.agent("claude", &turns.each_ref().map(String::as_str));
-    lab.run(&[]).exits(0);
-    lab.commit_only("notes.txt", "theirs\n");
-    lab.loope(&["land"]).exits(1).says("nothing of run 0001");
-    assert!(lab.loope(&["show", "1", "--json"]).json()["landed"].is_null());
-    lab.write("loope.toml", "checks = ['other']");
-    lab.loope(&["land"]).exits(0).says("differ from those of run 0001");
-    std::fs::remove_file(lab.dir.join("loope.toml")).unwrap();
-    lab.loope(&["run", "--after", "1", "More"]).exits(0);
-    assert_eq!(lab.record()["base"], lab.git(&["rev-parse", "main"]));
 }
 
 #[test]

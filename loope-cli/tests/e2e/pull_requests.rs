@@ -45,7 +45,6 @@ fn without_gh_it_pushes_and_replaces_nothing_of_anyone_elses() {
         .says(&format!("https://github.localhost/acme/shop/pull/new/{BRANCH}"));
     lab.loope(&["run", "--after", "1", "More"]).exits(0);
     assert_eq!(lab.loope(&["pr", "--json"]).exits(0).json()["pull_request"]["branch"], BRANCH);
-    lab.loope(&["pr", "1"]).exits(1).says("nothing was pushed");
     assert_eq!(on_the_remote(&lab, "turn.txt"), "2");
 
     lab.write("secret.txt", "mine\n");

@@ -1,99 +1,120 @@
-//! A result, and the results that it builds on. Git has them all, also once their runs are cleaned.
+//! A run's result, the results that it builds on, and where each of them has landed.
 
-use crate::git::{Base, CommitId, TreeId};
-use crate::project::Refusal;
-use crate::record::StopReason;
-use crate::run::{OUTCOME, RUN};
+use super::link::{Commit, Link};
+use super::ports::{History, Runs};
+use crate::git::{Base, CommitId};
+use crate::record::Record;
+use crate::run::{State, result_to_apply};
 
-/// The trailer of a landed commit, with the id of the result that it brought.
-pub const LANDED: &str = "Loope-Landed";
-
-/// A commit, and the first of its parents.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Commit {
-    pub id: CommitId,
-    pub tree: TreeId,
-    pub message: String,
-    pub parent: Base,
+/// The commit to hand over. When the last review of a plan has mended something, and that fix has
+/// landed on the plan's branch, it is the commit on that branch.
+pub(super) fn result_of<H: History + Runs>(host: &H, run: &State) -> Result<CommitId, H::Error> {
+    host.adopt(&run.start)?;
+    let own = result_to_apply(run)?;
+    if run.start.kind.plan_base().is_some()
+        && let Some(plan) = run.start.kind.plan()
+        && let Some(tip) = host.tip(&plan.branch)?
+        && let Some(link) = host.commit(own)?.and_then(Link::of)
+        && let Some(landed) = landed_as(host, &link, &tip.commit)?
+    {
+        return Ok(landed);
+    }
+    Ok(own.clone())
 }
 
-/// One run's own change.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Link {
-    pub run: String,
-    pub converged: bool,
-    pub commit: Commit,
-    /// The commit that the run made. It is `commit`, unless that is on a plan's branch.
-    pub result: CommitId,
-    pub is_on_a_plan: bool,
-}
-
-impl Link {
-    /// `None` unless `commit` is the result of a run.
-    pub fn of(commit: Commit) -> Option<Self> {
-        let link = Self { is_on_a_plan: false, ..Self::on_a_plan(commit) };
-        (!link.run.is_empty() && link.result == link.commit.id).then_some(link)
+/// The run's result and the results below it that the commit `onto` lacks, oldest first. If the run
+/// stands for a plan, every commit of that plan is among them. Empty if the run changed nothing.
+pub(super) fn chain_of<H: History + Runs>(
+    host: &H,
+    run: &State,
+    onto: Option<&str>,
+) -> Result<Vec<Link>, H::Error> {
+    let result = result_of(host, run)?;
+    if result == run.start.base.commit {
+        return Ok(Vec::new());
     }
-
-    /// A commit on a plan's branch. One that a person made there has no run, and no proof.
-    pub fn on_a_plan(commit: Commit) -> Self {
-        let trailers = commit.message.trim_end().rsplit("\n\n").next().unwrap_or_default();
-        let value =
-            |key: &str| trailers.lines().find_map(|it| it.strip_prefix(key)?.strip_prefix(": "));
-        Self {
-            run: value(RUN).unwrap_or_default().into(),
-            converged: value(OUTCOME) == Some(StopReason::Converged.as_str()),
-            result: value(LANDED).map_or(commit.id.clone(), CommitId::new),
-            is_on_a_plan: true,
-            commit,
-        }
-    }
-
-    /// By this a later landing knows it, whatever was recorded before a kill.
-    pub(super) fn landed_message(&self) -> String {
-        let (text, own) = (self.commit.message.trim_end(), format!("{LANDED}: {}", self.result));
-        if self.result != self.commit.id {
-            return format!("{text}\n");
-        }
-        match text.rsplit_once("\nSigned-off-by: ").filter(|(_, who)| !who.contains('\n')) {
-            Some((rest, who)) => format!("{rest}\n{own}\nSigned-off-by: {who}\n"),
-            None => format!("{text}\n{own}\n"),
-        }
-    }
-}
-
-/// `top` and the results below it, oldest first, and every commit above `plan_base`. `lacking` reads
-/// a commit, unless the place that they are going to has that one.
-pub fn chain<E>(
-    top: Commit,
-    mut plan_base: Option<&CommitId>,
-    mut lacking: impl FnMut(&CommitId) -> Result<Option<Commit>, E>,
-) -> Result<Vec<Link>, E> {
-    let (mut next, mut links) = (Some(top), Vec::new());
+    let plan_base = run.start.kind.plan_base();
+    let mut is_in_the_plan = plan_base.is_some();
+    let mut chain = Vec::new();
+    let mut next = host.commit(&result)?;
     while let Some(commit) = next {
-        plan_base = plan_base.filter(|base| **base != commit.id);
-        let on_the_plan = || plan_base.map(|_| Link::on_a_plan(commit.clone()));
-        let Some(link) = Link::of(commit.clone()).or_else(on_the_plan) else { break };
-        next = lacking(&link.commit.parent.commit)?;
-        links.push(link);
+        if plan_base == Some(&commit.id) {
+            is_in_the_plan = false;
+        }
+        let link = match Link::of(commit.clone()) {
+            Some(link) => link,
+            None if is_in_the_plan => Link::on_a_plan(commit),
+            None => break,
+        };
+        next = commit_unless_in(host, &link.commit.parent.commit, onto)?;
+        chain.push(link);
     }
-    links.reverse();
-    Ok(links)
+    // The review of a plan proves the plan's last commit, even if a person made that commit.
+    if let Some(top) = chain.first_mut() {
+        top.converged |= run.record().converged;
+    }
+    chain.reverse();
+    Ok(chain)
 }
 
-/// Why the run `id` cannot land on `branch` with the unproven `link` of its `chain`.
-pub fn refusal(id: &str, link: &Link, chain: &[Link], branch: &str) -> Refusal {
-    match chain.last().filter(|_| !link.run.is_empty()) {
-        Some(top) => Refusal::new(
-            format!("run {id} builds on run {}, which did not converge", link.run),
-            format!("`loope review {}` proves both together", top.commit.id),
-        ),
-        None => Refusal::new(
-            format!(
-                "{branch} has moved, and the plan's branch has {:.12}, which no run made",
-                &*link.commit.id
-            ),
-            format!("merge {branch} into the plan's branch, run the batch again, and then land"),
-        ),
+fn commit_unless_in<H: History>(
+    host: &H,
+    id: &str,
+    onto: Option<&str>,
+) -> Result<Option<Commit>, H::Error> {
+    match onto {
+        Some(onto) if host.is_ancestor(id, onto)? => Ok(None),
+        _ => host.commit(id),
     }
+}
+
+/// The record of the run that made `link`. `None` once that run has been cleaned away, or if its
+/// id now names a run of another worktree.
+pub(super) fn run_of(host: &impl Runs, link: &Link) -> Option<Record> {
+    host.record(&link.run).ok().filter(|run| run.commit.as_deref() == Some(&link.result))
+}
+
+/// The commit at or below `tip` that has brought the change of `link`, if one has.
+pub(super) fn landed_as<H: History + Runs>(
+    host: &H,
+    link: &Link,
+    tip: &str,
+) -> Result<Option<CommitId>, H::Error> {
+    if let Some(noted) = run_of(host, link).and_then(|run| run.landed)
+        && host.is_ancestor(&noted.commit, tip)?
+    {
+        return Ok(Some(CommitId::new(noted.commit)));
+    }
+    // The user may have merged the run's branch themselves.
+    if host.is_ancestor(&link.commit.id, tip)? {
+        return Ok(Some(link.commit.id.clone()));
+    }
+    host.find_by_trailer(link, tip)
+}
+
+/// The commit that landed the run's result, with whatever was merged in or resolved on the way.
+/// `None` if it has not landed, or the branch has lost that commit since.
+pub fn landed_form<H: History>(host: &H, run: &State) -> Result<Option<Base>, H::Error> {
+    let Some(landed) = &run.landed else { return Ok(None) };
+    let Some(commit) = host.resolve(&landed.commit)? else { return Ok(None) };
+    let Some(tip) = host.tip(&landed.branch)? else { return Ok(None) };
+    let is_still_there = host.is_ancestor(&commit.commit, &tip.commit)?;
+    Ok(is_still_there.then_some(commit))
+}
+
+/// A warning, if `chain` rests on commits of a person's that `onto` lacks. Those do not come along.
+pub(super) fn left_behind<H: History>(
+    host: &H,
+    chain: &[Link],
+    onto: &str,
+) -> Result<Option<String>, H::Error> {
+    let Some(first) = chain.first() else { return Ok(None) };
+    let missing = host.newest_missing(&first.commit.parent.commit, onto)?;
+    Ok(missing.map(|commit| {
+        format!(
+            "run {} started from commits that are not here, up to {commit:.12}; only its own \
+             change comes",
+            first.run
+        )
+    }))
 }

@@ -1,124 +1,224 @@
 //! Putting results on a branch, each proven on the tree that the branch will really have.
-//!
-//! It keeps no state. The branch shows what has landed, and each proof is a run with a journal, so
-//! after a kill it starts from the top.
 
-use super::chain::{Commit, Link};
+use serde::Serialize;
+
+use super::chain::{chain_of, landed_as, run_of};
+use super::destination::Order;
+use super::error::{Failure, HandoverError};
+use super::link::Link;
+use super::ports::{Merged, MovedFolders, Target};
+use super::proving::{Candidate, landings_of};
 use crate::git::{Base, CommitId, TreeId};
-use crate::record::{Landed, Record, StopReason};
+use crate::record::{Landed, Record};
+use crate::run::Event;
 
-/// A proof takes one round, and moving the branch another.
+/// For each link. A proof takes one round, and moving the branch another.
 const MOST_ROUNDS: usize = 20;
 
-#[derive(Default)]
-pub struct Merged {
-    /// With conflict markers, if there are conflicts.
-    pub tree: TreeId,
-    pub conflicts: Vec<String>,
-    /// What git says of them.
-    pub reasons: String,
+/// What `Project::land` did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Landing {
+    /// The run that was to land, as it is now.
+    #[serde(flatten)]
+    pub run: Record,
+    /// The commits that this call put on the branch, oldest first.
+    pub commits: Vec<String>,
+    /// The proof on the merged tree that did not converge, if that is why it has not landed.
+    pub unproven: Option<Record>,
 }
 
-/// A branch, and the means to prove a tree for it.
-pub trait Target {
-    type Error;
-
-    fn name(&self) -> &str;
-    fn tip(&mut self) -> Result<Base, Self::Error>;
-    /// The commit, at or below `tip`, that has brought `link`.
-    fn landed_as(&mut self, link: &Link, tip: &Base) -> Result<Option<CommitId>, Self::Error>;
-    /// The landings of `link` that started at or below `tip`, newest first.
-    fn landings(&mut self, link: &Link, tip: &Base) -> Result<Vec<Record>, Self::Error>;
-    fn commit(&mut self, id: &str) -> Result<Commit, Self::Error>;
-    /// Replays `change` on `tip`.
-    fn merge(&mut self, tip: &Base, change: &Commit) -> Result<Merged, Self::Error>;
-    /// Fails if local edits would keep the branch from moving to `tree`.
-    fn check_the_way(&mut self, tip: &Base, tree: &TreeId) -> Result<(), Self::Error>;
-    /// Starts a landing of `link`, whose latest proven form is `change`, after the `earlier` ones.
-    fn prove(
-        &mut self,
-        link: (&Link, &Commit),
-        merged: (&Base, Merged),
-        earlier: &[Record],
-    ) -> Result<Record, Self::Error>;
-    fn resume(&mut self, landing: &str) -> Result<Record, Self::Error>;
-    /// Moves the branch to a new commit on top of `tip`. `None` if it is no longer there.
-    fn advance(
-        &mut self,
-        tip: &Base,
-        tree: &TreeId,
-        message: &str,
-    ) -> Result<Option<CommitId>, Self::Error>;
-    /// Enters in the records of its run and its landings that `link` has landed.
-    fn note(&mut self, link: &Link, landed: &Landed) -> Result<(), Self::Error>;
+impl Landing {
+    /// The exit code of `loope land`.
+    pub fn exit_code(&self) -> u8 {
+        self.unproven.as_ref().map_or(0, Record::exit_code)
+    }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
-    Landed,
+/// Lands the run `id`, after the runs that it builds on, on the branch `into` or on its own
+/// destination.
+pub fn land<H: Target>(
+    host: &H,
+    id: &str,
+    into: Option<&str>,
+) -> Result<Landing, Failure<H::Error>> {
+    let order = Order::new(host, id, into)?;
+    let mut lander = Lander { host, order: &order, commits: Vec::new() };
+    let landing = lander.land();
+    let commits = lander.commits;
+    match landing {
+        Ok(landing) => Ok(landing),
+        Err(cause) if commits.is_empty() => Err(Failure::Early(cause)),
+        Err(cause) => Err(Failure::AfterLanding { branch: order.branch, commits, cause }),
+    }
+}
+
+struct Lander<'a, H> {
+    host: &'a H,
+    order: &'a Order,
+    /// What has been put on the branch so far.
+    commits: Vec<String>,
+}
+
+/// How far one link got.
+enum Reached {
+    /// This commit on the branch has its change.
+    Branch(CommitId),
     /// This landing did not converge.
-    Unproven(Box<Record>),
-    /// This landing resolved a conflict by giving up the whole change.
-    Emptied(String),
-    /// The branch moved every time.
-    Restless,
+    FailedProof(Box<Record>),
 }
 
-/// Lands each link of `chain` in turn. They must all have converged.
-pub fn land<T: Target>(target: &mut T, chain: &[Link]) -> Result<Ending, T::Error> {
-    for link in chain {
-        match land_one(target, link)? {
-            Ok(commit) => {
-                let landed = Landed { branch: target.name().into(), commit: commit.to_string() };
-                target.note(link, &landed)?;
+impl<H: Target> Lander<'_, H> {
+    fn land(&mut self) -> Result<Landing, H::Error> {
+        let tip = self.tip()?.commit;
+        self.host.check_identity()?;
+        let chain = chain_of(self.host, &self.order.run, Some(&tip))?;
+        self.order.check_the_foundation(self.host, &chain, &tip)?;
+
+        let _lock = self.host.wait_for_other_landings()?;
+        let tip = self.fast_forward_along_the_plan(&chain)?.unwrap_or(tip);
+        self.order.refuse_unproven_links(self.host, &chain, &tip)?;
+        for link in &chain {
+            match self.land_link(link)? {
+                Reached::Branch(commit) => self.note_link(link, &commit)?,
+                Reached::FailedProof(proof) => return self.report(Some(*proof)),
             }
-            Err(ending) => return Ok(ending),
         }
-    }
-    Ok(Ending::Landed)
-}
-
-fn land_one<T: Target>(target: &mut T, link: &Link) -> Result<Result<CommitId, Ending>, T::Error> {
-    let mut last_tip = None;
-    for _ in 0..MOST_ROUNDS {
-        let tip = target.tip()?;
-        if last_tip.replace(tip.clone()).as_ref() != Some(&tip)
-            && let Some(commit) = target.landed_as(link, &tip)?
+        // The review of a plan may have made no commit, and then no link has noted it.
+        if self.order.run.record().is_whole_plan()
+            && let Some(top) = chain.last()
         {
-            return Ok(Ok(commit));
+            let commit = landed_as(self.host, top, &self.tip()?.commit)?.unwrap_or(tip);
+            self.note(&self.order.id, &self.landed(&commit))?;
         }
-        // A conflict that has been resolved is not paid for again.
-        let landings = target.landings(link, &tip)?;
-        let proof = landings.iter().filter(|it| it.converged).find_map(|it| it.commit.as_ref());
-        let proof = proof.map(|id| target.commit(id)).transpose()?;
-        let change = proof.filter(|it| it.tree != it.parent.tree).unwrap_or(link.commit.clone());
-        let is_proven = change.parent.tree == tip.tree;
-        let merged = match is_proven {
-            true => Merged { tree: change.tree.clone(), ..Merged::default() },
-            false => target.merge(&tip, &change)?,
+        self.report(None)
+    }
+
+    fn report(&self, unproven: Option<Record>) -> Result<Landing, H::Error> {
+        let run = self.host.record(&self.order.id)?;
+        Ok(Landing { run, commits: self.commits.clone(), unproven })
+    }
+
+    fn tip(&self) -> Result<Base, H::Error> {
+        let branch = &self.order.branch;
+        let missing = || HandoverError::NoSuchBranch { branch: branch.clone() }.into();
+        self.host.tip(branch)?.ok_or_else(missing)
+    }
+
+    /// False if the branch is no longer at `from`.
+    fn move_branch(&self, from: &Base, to: &Base) -> Result<bool, H::Error> {
+        self.host.move_branch(&self.order.branch, from, to, &self.order.id)
+    }
+
+    /// If the branch has gained nothing but commits of the plan since that began, it moves straight
+    /// to the plan's last proven commit, which is returned. So the plan's commits keep their ids.
+    fn fast_forward_along_the_plan(
+        &mut self,
+        chain: &[Link],
+    ) -> Result<Option<CommitId>, H::Error> {
+        let Some(plan_base) = self.order.run.start.kind.plan_base() else { return Ok(None) };
+        let Some(last) = chain.iter().rposition(|link| link.is_on_a_plan && link.converged) else {
+            return Ok(None);
         };
-        if merged.tree == tip.tree && merged.conflicts.is_empty() {
-            return Ok(Ok(tip.commit));
+        let goal = chain[last].commit.as_base();
+        let tip = self.tip()?;
+        let is_on_the_way = tip.commit != goal.commit
+            && self.host.is_ancestor(plan_base, &tip.commit)?
+            && self.host.is_ancestor(&tip.commit, &goal.commit)?;
+        if !is_on_the_way || !self.move_branch(&tip, &goal)? {
+            return Ok(None);
         }
-        if is_proven {
-            match target.advance(&tip, &merged.tree, &link.landed_message())? {
-                Some(commit) => return Ok(Ok(commit)),
-                None => continue,
+        self.commits.extend(chain[..=last].iter().map(|link| link.commit.id.to_string()));
+        Ok(Some(goal.commit))
+    }
+
+    fn land_link(&mut self, link: &Link) -> Result<Reached, H::Error> {
+        let mut searched_tip = None;
+        for _ in 0..MOST_ROUNDS {
+            let tip = self.tip()?;
+            if searched_tip.as_ref() != Some(&tip)
+                && let Some(commit) = landed_as(self.host, link, &tip.commit)?
+            {
+                return Ok(Reached::Branch(commit));
+            }
+            if let Some(reached) = self.take_a_round(link, &tip)? {
+                return Ok(reached);
+            }
+            searched_tip = Some(tip);
+        }
+        Err(HandoverError::BranchKeepsMoving { branch: self.order.branch.clone() }.into())
+    }
+
+    /// Commits the change if it is proven on `tip`, and otherwise proves it there. `None` asks for
+    /// another round: the proof has converged, or someone has moved the branch.
+    fn take_a_round(&mut self, link: &Link, tip: &Base) -> Result<Option<Reached>, H::Error> {
+        let candidate = Candidate::new(self.host, self.order, link, tip)?;
+        let change = &candidate.change;
+        let merged = if candidate.is_proven() {
+            Merged { tree: change.tree.clone(), ..Merged::default() }
+        } else {
+            self.host.merge(&tip.tree, &change.parent.commit, &change.id, MovedFolders::Follow)?
+        };
+        if merged.adds_nothing_to(&tip.tree) {
+            return Ok(Some(Reached::Branch(tip.commit.clone())));
+        }
+        if candidate.is_proven() {
+            return Ok(self.commit(link, tip, merged.tree)?.map(Reached::Branch));
+        }
+        // Local edits would stop the landing anyway, so they are looked for before a proof is paid.
+        self.host.check_the_way(&self.order.branch, tip, &merged.tree)?;
+        let proof = candidate.prove(self.host, merged)?;
+        if !proof.converged {
+            return Ok(Some(Reached::FailedProof(Box::new(proof))));
+        }
+        if proof.tree == *tip.tree {
+            let id = self.order.id.clone();
+            let branch = self.order.branch.clone();
+            return Err(HandoverError::NothingLeft { id, branch, landing: proof.id }.into());
+        }
+        Ok(None)
+    }
+
+    /// Puts `tree` on the branch. `None` if the branch is no longer at `tip`.
+    fn commit(
+        &mut self,
+        link: &Link,
+        tip: &Base,
+        tree: TreeId,
+    ) -> Result<Option<CommitId>, H::Error> {
+        let commit = self.host.commit_as_user(&tree, tip, &link.landed_message())?;
+        let new_tip = Base { commit, tree, uncommitted: false };
+        if !self.move_branch(tip, &new_tip)? {
+            return Ok(None);
+        }
+        self.commits.push(new_tip.commit.to_string());
+        Ok(Some(new_tip.commit))
+    }
+
+    fn landed(&self, commit: &CommitId) -> Landed {
+        Landed { branch: self.order.branch.clone(), commit: commit.to_string() }
+    }
+
+    /// Enters that `link` has landed as `commit`: in its run, and in the landings that proved it.
+    fn note_link(&self, link: &Link, commit: &CommitId) -> Result<(), H::Error> {
+        let landed = self.landed(commit);
+        let mut runs = landings_of(self.host, link, &self.order.branch)?;
+        runs.retain(|landing| landing.converged);
+        runs.extend(run_of(self.host, link));
+        for run in runs {
+            if run.landed.as_ref() != Some(&landed) {
+                self.note(&run.id, &landed)?;
             }
         }
-        target.check_the_way(&tip, &merged.tree)?;
-        let is_open = |it: &&Record| {
-            it.waiting.is_some() || it.stop_reason.is_none_or(StopReason::is_resumable)
-        };
-        let landing = match landings.iter().find(|it| it.base == *tip.commit).filter(is_open) {
-            Some(open) => target.resume(&open.id)?,
-            None => target.prove((link, &change), (&tip, merged), &landings)?,
-        };
-        if !landing.converged {
-            return Ok(Err(Ending::Unproven(Box::new(landing))));
-        } else if landing.tree == *tip.tree {
-            return Ok(Err(Ending::Emptied(landing.id)));
+        Ok(())
+    }
+
+    fn note(&self, id: &str, landed: &Landed) -> Result<(), H::Error> {
+        let mut claim = self.host.claim(id)?;
+        if claim.as_ref().landed.as_ref() == Some(landed) {
+            self.host.mend_views(&claim)
+        } else {
+            self.host.enter(&mut claim, Event::Landed(landed.clone()))
         }
     }
-    Ok(Err(Ending::Restless))
 }

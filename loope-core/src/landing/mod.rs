@@ -1,8 +1,22 @@
-//! From a result to a branch or a pull request.
+//! Handing a result over: onto a branch, into the checkout, or in a pull request.
+//!
+//! None of these keeps any state of its own. Branches and journals show what has been done, so
+//! after a kill the same call starts from the top and does the rest.
 
+mod apply;
 mod chain;
+mod destination;
+mod error;
+mod link;
 mod machine;
+mod ports;
+mod proving;
 pub mod pull_request;
 
-pub use chain::{Commit, LANDED, Link, chain, refusal};
-pub use machine::{Ending, Merged, Target, land};
+pub use apply::{Applied, apply};
+pub use chain::landed_form;
+pub use destination::{destination, refuse_unfinished_plan};
+pub use error::{Failure, HandoverError};
+pub use link::{Commit, LANDED, Link};
+pub use machine::{Landing, land};
+pub use ports::{Files, History, Merged, MovedFolders, Port, Runs, Target, Written};

@@ -2,8 +2,8 @@
 
 mod batches;
 mod cleanings;
+mod handover;
 mod host;
-mod landings;
 mod named;
 mod replies;
 mod runs;

@@ -7,11 +7,12 @@ mod sandbox;
 
 use std::io::ErrorKind;
 
+use loope_core::landing::Failure;
+pub use loope_core::landing::HandoverError;
 use loope_core::project::{Refusal, StartError};
 use loope_core::run::RunError;
 use loope_core::settings::SettingsError;
 use loope_core::tasks::TaskFileError;
-use loope_core::text::paths::listed;
 use loope_store::StoreError;
 
 pub use self::agent::AgentError;
@@ -78,9 +79,31 @@ pub enum Error {
         /// What to do about it.
         remedy: String,
     },
-    /// `apply` changed nothing, because these files conflict with the checkout.
-    #[error("nothing was applied, because of conflicts in {}", listed(.0))]
-    Conflicts(Vec<String>),
+    /// A result was not landed, applied or pushed.
+    #[error(transparent)]
+    Handover(#[from] HandoverError),
+    /// A landing failed after it had moved the branch. Each of the new commits is proven.
+    #[error("{branch} has moved up to {:.12}, but {source}", commits.last().map_or("", String::as_str))]
+    #[non_exhaustive]
+    PartlyLanded {
+        /// The branch.
+        branch: String,
+        /// The commits that it has gained, oldest first.
+        commits: Vec<String>,
+        /// What kept the landing from finishing.
+        source: Box<Error>,
+    },
+    /// The work is on the remote, but its pull request could not be opened, updated or recorded.
+    #[error("the work is pushed to {remote} as {branch}, but {source}")]
+    #[non_exhaustive]
+    Pushed {
+        /// The remote.
+        remote: String,
+        /// The branch there.
+        branch: String,
+        /// What failed after the push.
+        source: Box<Error>,
+    },
     /// A first `loope.toml` was not written.
     #[error(transparent)]
     Init(#[from] InitError),
@@ -127,6 +150,21 @@ impl From<Refusal> for Error {
     }
 }
 
+#[doc(hidden)]
+impl From<Failure<Self>> for Error {
+    fn from(failure: Failure<Self>) -> Self {
+        match failure {
+            Failure::Early(error) => error,
+            Failure::AfterLanding { branch, commits, cause } => {
+                Self::PartlyLanded { branch, commits, source: Box::new(cause) }
+            }
+            Failure::AfterPush { remote, branch, cause } => {
+                Self::Pushed { remote, branch, source: Box::new(cause) }
+            }
+        }
+    }
+}
+
 impl Error {
     /// For a request that does not fit the state of a run.
     pub(crate) fn not_now(Refusal { problem, remedy }: Refusal) -> Self {
@@ -153,6 +191,8 @@ impl Error {
             Self::Repository(error) => error.is_usage(),
             Self::Knowledge(error) => error.is_usage(),
             Self::Init(error) => error.is_usage(),
+            Self::Handover(error) => error.is_usage(),
+            Self::PartlyLanded { source, .. } | Self::Pushed { source, .. } => source.is_usage(),
             _ => false,
         }
     }
@@ -162,9 +202,6 @@ impl Error {
         match self {
             Self::Usage { remedy, .. } | Self::Refused { remedy, .. } => {
                 Some(remedy.clone()).filter(|remedy| !remedy.is_empty())
-            }
-            Self::Conflicts(_) => {
-                Some("move your own changes to those files aside, or merge the run's branch".into())
             }
             _ => None,
         }

@@ -12,8 +12,8 @@ mod start;
 mod watch;
 
 pub use doctor::Diagnosis;
-pub use handover::{Applied, Landing};
 pub use init::Initialised;
+pub use loope_core::landing::{Applied, Landing};
 pub use loope_core::project::doctor::Symptom;
 pub use loope_core::run::cleaning::{Cleaned, Removed};
 pub use loope_core::run::plan::PlannedStep;

@@ -6,8 +6,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use loope_core::git::{Base, CommitId, TreeId};
-use loope_core::text::paths::listed;
+use loope_core::git::{Base, TreeId};
+use loope_core::landing::HandoverError;
 
 use super::swap::write_files;
 use crate::config::SETTINGS_FILE;
@@ -20,14 +20,7 @@ pub(super) struct CheckedOut {
     checkout: Checkout,
 }
 
-fn in_the_way(paths: &[String]) -> Error {
-    Error::refused(
-        format!("nothing landed, because your edits to {} are in the way", listed(paths)),
-        "commit or stash them, and land again",
-    )
-}
-
-/// Its worktree is detached meanwhile, and only the rebase's own notes name the branch.
+/// During a rebase the worktree is detached, and only the rebase's own notes name the branch.
 fn is_being_rebased(repo: &Repository, branch: &str) -> bool {
     let linked = fs::read_dir(repo.common_dir.join("worktrees")).into_iter().flatten().flatten();
     let folders = linked.map(|entry| entry.path()).chain([repo.common_dir.clone()]);
@@ -40,59 +33,59 @@ impl CheckedOut {
     /// The checkout that has `branch`, in any of the repository's worktrees.
     pub(super) fn find(repo: &Repository, branch: &str) -> Result<Option<Self>> {
         if is_being_rebased(repo, branch) {
-            let problem = format!("{branch} is in the middle of a rebase");
-            return Err(Error::refused(problem, "finish or abort that, and land again"));
+            return Err(HandoverError::BranchBeingRebased { branch: branch.into() }.into());
         }
         let Some(top) = repo.git().checkout_of(branch)? else { return Ok(None) };
-        let repo = match repo.git().current_branch()?.as_deref() == Some(branch) {
-            true => repo.clone(),
-            false => Repository::find(repo.env.clone(), &top, SETTINGS_FILE, repo.secrets.clone())?,
+        let repo = if repo.git().current_branch()?.as_deref() == Some(branch) {
+            repo.clone()
+        } else {
+            Repository::find(repo.env.clone(), &top, SETTINGS_FILE, repo.secrets.clone())?
         };
-        if let Some(what) = unfinished_operation(&repo) {
-            let problem = format!("{} is in the middle of a {what}", repo.root.display());
-            return Err(Error::refused(problem, "finish or abort that, and land again"));
+        if let Some(operation) = unfinished_operation(&repo) {
+            let checkout = repo.root;
+            return Err(HandoverError::UnfinishedOperation { checkout, operation }.into());
         }
         Ok(Some(Self { checkout: Checkout::to_write(&repo)?, repo }))
     }
 
-    /// The paths that differ between `tip` and `tree`, unless one has edits of the user's.
-    pub(super) fn clear_way(&self, tip: &Base, tree: &TreeId) -> Result<BTreeSet<String>> {
-        let git = self.repo.git();
-        let unlike = |other: &TreeId| -> Result<[BTreeSet<String>; 2]> {
-            let staged =
-                git.run(&["diff-index", "--cached", "--name-only", "-z", other, "--"]).bytes()?;
-            let saved = git.changed_paths(self.checkout.files.tree(), other)?;
-            Ok([fields(&staged).collect(), saved.into_iter().collect()])
-        };
-        let (old, new) = (unlike(&tip.tree)?, unlike(tree)?);
-        let paths = BTreeSet::from_iter(git.changed_paths(&tip.tree, tree)?);
-        let is_edited = |path: &&String| {
-            old.iter().zip(&new).any(|(old, new)| old.contains(*path) && new.contains(*path))
-        };
-        let edited: Vec<_> = paths.iter().filter(is_edited).cloned().collect();
-        if edited.is_empty() { Ok(paths) } else { Err(in_the_way(&edited)) }
+    /// The paths that differ between `tip` and `tree`. Fails if the user has edited one of them: in
+    /// the index or on disk, it is neither as `tip` has it nor as `tree` has it.
+    pub(super) fn paths_to_change(&self, tip: &Base, tree: &TreeId) -> Result<BTreeSet<String>> {
+        let staged_edits = &self.index_unlike(&tip.tree)? & &self.index_unlike(tree)?;
+        let saved_edits = &self.files_unlike(&tip.tree)? & &self.files_unlike(tree)?;
+        let paths = BTreeSet::from_iter(self.repo.git().changed_paths(&tip.tree, tree)?);
+        let edited = &paths & &(&staged_edits | &saved_edits);
+        if !edited.is_empty() {
+            return Err(HandoverError::EditsInTheWay { paths: Vec::from_iter(edited) }.into());
+        }
+        Ok(paths)
     }
 
-    /// Takes a `show` back, for a branch that someone has moved to `tip` meanwhile.
+    fn index_unlike(&self, tree: &TreeId) -> Result<BTreeSet<String>> {
+        let diff = ["diff-index", "--cached", "--name-only", "-z", tree, "--"];
+        let names = self.repo.git().run(&diff).bytes()?;
+        Ok(fields(&names).collect())
+    }
+
+    fn files_unlike(&self, tree: &TreeId) -> Result<BTreeSet<String>> {
+        Ok(self.repo.git().changed_paths(self.checkout.files.tree(), tree)?.into_iter().collect())
+    }
+
+    /// Takes a [`show`](Self::show) back, when the branch could not be moved and is at `tip`.
     pub(super) fn go_back(
         &mut self,
-        run: &str,
         tip: &Base,
         paths: &BTreeSet<String>,
+        run: &str,
     ) -> Result<()> {
         self.checkout.files.snapshot()?;
-        self.show(run, (&tip.commit, &tip.tree), paths)
+        self.show(tip, paths, run)
     }
 
-    /// Makes `paths` as `commit` has them, in the files and in the index.
-    pub(super) fn show(
-        &mut self,
-        run: &str,
-        (commit, tree): (&CommitId, &TreeId),
-        paths: &BTreeSet<String>,
-    ) -> Result<()> {
-        let (git, before) = (self.repo.git(), self.checkout.files.tree().clone());
-        let mut changes = git.differences(&before, tree)?;
+    /// Makes `paths` as `goal` has them, in the files and in the index.
+    pub(super) fn show(&mut self, goal: &Base, paths: &BTreeSet<String>, run: &str) -> Result<()> {
+        let git = self.repo.git();
+        let mut changes = git.differences(self.checkout.files.tree(), &goal.tree)?;
         changes.retain(|change| paths.contains(&change.path) && !change.is_submodule);
         let reset = [
             "--literal-pathspecs",
@@ -100,14 +93,14 @@ impl CheckedOut {
             "--quiet",
             "--pathspec-from-file=-",
             "--pathspec-file-nul",
-            commit,
+            &goal.commit,
         ];
         let stage = || git.run(&reset).input(path_list(paths)).done();
-        write_files(&self.repo, &mut self.checkout, run, tree, &changes, stage).map_err(|error| {
-            match error {
-                Error::Conflicts(paths) => in_the_way(&paths),
-                other => other,
+        match write_files(&self.repo, &mut self.checkout, run, &goal.tree, &changes, stage) {
+            Err(Error::Handover(HandoverError::Conflicts { paths })) => {
+                Err(HandoverError::EditsInTheWay { paths }.into())
             }
-        })
+            other => other,
+        }
     }
 }

@@ -1,14 +1,13 @@
-//! Handing a result over: into the checkout, onto a branch, or in a pull request.
+//! Handing a result over: into the checkout, onto a branch, or in a pull request. The core's
+//! `landing` decides; this is the real repository, checkout and GitHub behind its ports.
 
-mod address;
 mod apply;
-mod chain;
 mod checked_out;
 mod gh;
+mod github;
 mod land;
 mod pull_request;
+mod real;
 mod swap;
 
 pub(super) use apply::APPLIED;
-pub use apply::Applied;
-pub use land::Landing;

@@ -4,13 +4,13 @@
 //! merged. Moves go through directory handles, so that no link can send one outside the checkout.
 
 use std::collections::BTreeSet;
-use std::fs::Permissions;
+use std::fs::{File, Permissions};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use loope_core::git::{ChangeKind, TreeId};
-use loope_core::text::paths::listed;
+use loope_core::landing::HandoverError;
 use loope_store::StoreError;
 use loope_store::dir::Dir;
 use loope_store::store::UNSAVED;
@@ -20,7 +20,8 @@ use crate::git::{Difference, Repository, os_path, path_list};
 use crate::system::now_ms;
 use crate::workspace::Checkout;
 
-/// Differs once a file has been written or replaced, and not when it is only moved.
+/// A file's inode, size and time of change, or `None` if there is no file. It changes when the file
+/// is written or replaced, and not when it is only moved.
 type Stamp = Option<[i128; 4]>;
 
 fn stamp(dir: &Dir, path: &Path) -> Result<Stamp> {
@@ -35,7 +36,7 @@ fn stamp(dir: &Dir, path: &Path) -> Result<Stamp> {
 }
 
 /// Makes `changes` in the checkout, all or none, so that those files are as `tree` has them.
-/// If `finish` fails, that is none.
+/// `finish` is called last, and if it fails the changes are taken back.
 pub(super) fn write_files(
     repo: &Repository,
     checkout: &mut Checkout,
@@ -44,19 +45,20 @@ pub(super) fn write_files(
     changes: &[Difference],
     finish: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let (git, current) = (repo.git(), &checkout.files.tree().clone());
+    let git = repo.git();
+    let merged_with = checkout.files.tree().clone();
     let paths: BTreeSet<_> = changes.iter().map(|change| &change.path).collect();
     let mut swap = Swap::prepare(repo, run, changes)?;
-    // Whatever is saved from here on, the swap notices. This covers the time before.
+    // The swap notices a file that is saved from now on. A second snapshot finds one that was saved
+    // since the first.
     let now = checkout.files.snapshot()?;
     let refused = checkout.files.refused.iter().map(|refused| refused.path.clone());
     let unreadable: Vec<_> = refused.filter(|path| paths.contains(path)).collect();
     if !unreadable.is_empty() {
-        let problem =
-            format!("nothing was applied, because git cannot read {}", listed(&unreadable));
-        return Err(Error::refused(problem, "mend that, or move it aside"));
+        return Err(HandoverError::UnreadableFiles { paths: unreadable }.into());
     }
-    if let Some(path) = git.changed_paths(current, &now)?.iter().find(|it| paths.contains(it)) {
+    if let Some(path) = git.changed_paths(&merged_with, &now)?.iter().find(|it| paths.contains(it))
+    {
         return Err(saved_meanwhile(path));
     }
     // Git writes the files, with the user's filters and line ends, but only beside the checkout.
@@ -70,15 +72,20 @@ pub(super) fn write_files(
 }
 
 fn saved_meanwhile(path: &str) -> Error {
-    Error::refused(format!("nothing was applied, because {path} was saved meanwhile"), "try again")
+    HandoverError::SavedMeanwhile { path: path.into() }.into()
+}
+
+fn mode_of(file: &File) -> Option<u32> {
+    Some(file.metadata().ok()?.permissions().mode() & 0o777)
 }
 
 struct Move {
     name: String,
     path: PathBuf,
     kind: ChangeKind,
-    /// The user's file, and the one that takes its place.
+    /// The user's file, as it was before the move.
     theirs: Stamp,
+    /// The file that takes its place.
     ours: Stamp,
 }
 
@@ -86,11 +93,13 @@ struct Swap {
     root: Dir,
     /// Holds the new versions, and then the files whose place those have taken.
     new: Dir,
+    /// Holds the files that the change deletes.
     deleted: Dir,
-    /// Has both in its folder `name`, where they stay if Loope is killed.
+    /// `new` and `deleted` are in its subfolder `name`, where they stay if Loope is killed.
     unsaved: Dir,
     name: String,
     moves: Vec<Move>,
+    /// How many of `moves` have been made and might have to be taken back.
     done: usize,
 }
 
@@ -106,10 +115,11 @@ impl Swap {
         }
         // Deletions first, so that a file can take the place of a folder.
         moves.sort_by_key(|it| it.kind != ChangeKind::Deleted);
-        let (unsaved, name) = (repo.store.make(UNSAVED)?, format!("apply-{run}-{}", now_ms()));
-        let [new, deleted] =
-            ["replaced", "deleted"].map(|part| unsaved.make(Path::new(&name).join(part)));
-        Ok(Self { root, new: new?, deleted: deleted?, unsaved, name, moves, done: 0 })
+        let unsaved = repo.store.make(UNSAVED)?;
+        let name = format!("apply-{run}-{}", now_ms());
+        let new = unsaved.make(Path::new(&name).join("replaced"))?;
+        let deleted = unsaved.make(Path::new(&name).join("deleted"))?;
+        Ok(Self { root, new, deleted, unsaved, name, moves, done: 0 })
     }
 
     fn all_or_none(&mut self, finish: impl FnOnce() -> Result<()>) -> Result<()> {
@@ -117,12 +127,10 @@ impl Swap {
             self.done = 0;
             return Ok(());
         };
-        self.undo().map_err(|second| {
-            let kept = self.unsaved.path().join(&self.name);
-            Error::refused(
-                format!("{error}; but not all could be put back: {second}"),
-                format!("the files that were taken out of the checkout are in {}", kept.display()),
-            )
+        self.undo().map_err(|obstacle| HandoverError::NotPutBack {
+            failure: error.to_string(),
+            obstacle: obstacle.to_string(),
+            originals: self.unsaved.path().join(&self.name),
         })?;
         Err(error)
     }
@@ -134,7 +142,7 @@ impl Swap {
             self.done = at + 1;
             self.confirm(&self.moves[at])?;
         }
-        // An editor may write through a file that it had open.
+        // An editor that has a file open can still write to it after it was moved.
         self.moves.iter().try_for_each(|it| self.confirm(it))
     }
 
@@ -149,9 +157,9 @@ impl Swap {
                 self.keep_permissions(path)?;
                 self.new.exchange(path, &self.root)?;
             }
-            // What is there is new, or ignored, so that git has no copy of it.
+            // A file at this path is new or ignored, so git has no copy of it.
             (_, None) if self.is_in_the_way(path)? => {
-                return Err(Error::Conflicts(vec![name.clone()]));
+                return Err(HandoverError::Conflicts { paths: vec![name.clone()] }.into());
             }
             (_, None) => self.new.put(path, &self.root)?,
         }
@@ -170,10 +178,10 @@ impl Swap {
     /// Makes sure that the file which was taken out is the one that was merged.
     fn confirm(&self, Move { name, path, kind, theirs, .. }: &Move) -> Result<()> {
         let place = if *kind == ChangeKind::Deleted { &self.deleted } else { &self.new };
-        match theirs.is_none() || stamp(place, path)? == *theirs {
-            true => Ok(()),
-            false => Err(saved_meanwhile(name)),
+        if theirs.is_some() && stamp(place, path)? != *theirs {
+            return Err(saved_meanwhile(name));
         }
+        Ok(())
     }
 
     /// Puts back all that it can, and fails with the first that it cannot.
@@ -190,7 +198,7 @@ impl Swap {
             (ChangeKind::Deleted, None) => {}
             (ChangeKind::Deleted, _) => self.deleted.put(path, &self.root)?,
             _ if stamp(&self.root, path)? != *ours => {
-                return Err(Error::refused(format!("{name} has been saved again"), ""));
+                return Err(HandoverError::SavedAgain { path: name.clone() }.into());
             }
             (_, Some(_)) => self.new.exchange(path, &self.root)?,
             (_, None) => {
@@ -201,18 +209,21 @@ impl Swap {
         Ok(())
     }
 
-    /// A file that was private stays so; only whether it runs comes from the result.
+    /// Gives the new file the old one's permissions, so that a private file stays private. Only the
+    /// executable bit comes from the result.
     fn keep_permissions(&self, path: &Path) -> Result<()> {
-        if let (Ok(Some(old)), Ok(Some(new))) =
-            (self.root.open_file(path), self.new.open_file(path))
-            && let (Ok(was), Ok(is)) = (old.metadata(), new.metadata())
-        {
-            let plain = was.permissions().mode() & 0o666;
-            let runs = if is.permissions().mode() & 0o100 == 0 { 0 } else { (plain & 0o444) >> 2 };
-            let mode = Permissions::from_mode(plain | runs);
-            if mode.mode() != is.permissions().mode() & 0o777 {
-                new.set_permissions(mode).map_err(|error| self.root.failed(path, error))?;
-            }
+        let Ok(Some(old)) = self.root.open_file(path) else { return Ok(()) };
+        let Ok(Some(new)) = self.new.open_file(path) else { return Ok(()) };
+        let Some((old_mode, new_mode)) = mode_of(&old).zip(mode_of(&new)) else { return Ok(()) };
+        let mut mode = old_mode & 0o666;
+        let is_executable = new_mode & 0o100 != 0;
+        if is_executable {
+            // Whoever may read it may run it.
+            mode |= (mode & 0o444) >> 2;
+        }
+        if mode != new_mode {
+            let permissions = Permissions::from_mode(mode);
+            new.set_permissions(permissions).map_err(|error| self.root.failed(path, error))?;
         }
         Ok(())
     }
@@ -225,7 +236,8 @@ impl Swap {
 
 impl Drop for Swap {
     fn drop(&mut self) {
-        // It holds nothing that the user needs. If it stays, `clean` names it.
+        // With no move left to take back, the folder holds nothing that the user needs. If it cannot
+        // be removed, `clean` names it.
         if self.done == 0 {
             let _ = self.unsaved.remove_all(&self.name);
         }

@@ -1,0 +1,44 @@
+use loope_invoke::HandoverError;
+
+pub(super) fn remedy(error: &HandoverError) -> Option<String> {
+    use HandoverError::*;
+    Some(match error {
+        NotEnded { id } | NotConverged { id, .. } => format!("`loope show {id}` says how to go on"),
+        PlanUnfinished { .. } => "run its batch again, or name a run".into(),
+        NoBranchCheckedOut => "name one with --into".into(),
+        NoSuchBranch { .. } => "name a local branch that has a commit".into(),
+        LacksReviewedWork { .. } => "name a branch that has it, with --into".into(),
+        BuildsOnUnproven { commit, .. } => format!("`loope review {commit}` proves both together"),
+        ForeignCommitInPlan { branch, .. } => {
+            format!("merge {branch} into the plan's branch, run the batch again, and then land")
+        }
+        NothingLeft { landing, .. } => {
+            format!("`loope show {landing}` has that resolution; to land again tries anew")
+        }
+        BranchKeepsMoving { .. } => "land again when it is quieter".into(),
+        BranchBeingRebased { .. } | UnfinishedOperation { .. } => {
+            "finish or abort that, and land again".into()
+        }
+        EditsInTheWay { .. } => "commit or stash them, and land again".into(),
+        Conflicts { .. } => {
+            "move your own changes to those files aside, or merge the run's branch".into()
+        }
+        UnreadableFiles { .. } => "mend that, or move it aside".into(),
+        SavedMeanwhile { .. } => "try again".into(),
+        NotPutBack { originals, .. } => {
+            format!("the files that were taken out of the checkout are in {}", originals.display())
+        }
+        RestsOnUncommittedWork { id } => {
+            format!("`loope land {id}` puts its own change on your branch, which you can then push")
+        }
+        NoRemote => "add one called origin, or set remote.pushDefault".into(),
+        RemoteHasMoved { remote, branch } => format!(
+            "name the run that pushed last; or fetch, and go on with \
+             `loope run --base {remote}/{branch} \"…\"`"
+        ),
+        NoPullRequest { id } => format!("`loope pr {id}` opens one, with gh"),
+        NoGh => "install it".into(),
+        GhFailed { .. } => "mend that, and give the same command again".into(),
+        _ => return None,
+    })
+}

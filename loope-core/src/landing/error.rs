@@ -1,0 +1,222 @@
+//! Why a result was not handed over.
+
+use std::path::PathBuf;
+
+use crate::text::paths::listed;
+
+/// Why a result was not landed, applied or pushed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum HandoverError {
+    /// The run that was to land is still working, or was cut off.
+    #[error("only proven work lands, and run {id} has not ended")]
+    NotEnded {
+        /// The run.
+        id: String,
+    },
+    /// The run that was to land stopped without converging.
+    #[error("only proven work lands, and run {id} did not converge: {detail}")]
+    NotConverged {
+        /// The run.
+        id: String,
+        /// Why it stopped.
+        detail: String,
+    },
+    /// No run was named, and the latest is one task of a plan that has not had its last review.
+    #[error("the plan on {branch} is not finished")]
+    PlanUnfinished {
+        /// The plan's branch.
+        branch: String,
+    },
+    /// No branch was named, and `HEAD` is detached.
+    #[error("no branch is checked out")]
+    NoBranchCheckedOut,
+    /// The branch to land on does not exist, or has no commit.
+    #[error("there is no branch {branch}")]
+    NoSuchBranch {
+        /// The name that was given.
+        branch: String,
+    },
+    /// A review's fix was to land on a branch without the work that was reviewed.
+    #[error("{branch} lacks the work that run {id} mends")]
+    LacksReviewedWork {
+        /// The review.
+        id: String,
+        /// The branch to land on.
+        branch: String,
+    },
+    /// An earlier result would come along, and it is not proven.
+    #[error("run {id} builds on run {earlier}, which did not converge")]
+    BuildsOnUnproven {
+        /// The run that was to land.
+        id: String,
+        /// The run that did not converge.
+        earlier: String,
+        /// The commit that has the work of both.
+        commit: String,
+    },
+    /// A person committed to a plan's branch, and that commit would have to be replayed unproven.
+    #[error("{branch} has moved, and the plan's branch has {commit:.12}, which no run made")]
+    ForeignCommitInPlan {
+        /// The branch to land on.
+        branch: String,
+        /// The person's commit.
+        commit: String,
+    },
+    /// An agent resolved the conflicts by giving up the whole change.
+    #[error("nothing of run {id} is left once its conflicts with {branch} are resolved")]
+    NothingLeft {
+        /// The run that was to land.
+        id: String,
+        /// The branch to land on.
+        branch: String,
+        /// The run that resolved the conflicts.
+        landing: String,
+    },
+    /// Each time that a proof ended, the branch had moved again.
+    #[error("{branch} moved during every proof")]
+    BranchKeepsMoving {
+        /// The branch to land on.
+        branch: String,
+    },
+    /// A commit that a run made is no longer in the repository.
+    #[error("the commit {commit} is gone")]
+    CommitGone {
+        /// Its id.
+        commit: String,
+    },
+    /// The wait for another landing was interrupted.
+    #[error("interrupted before anything landed")]
+    Interrupted,
+    /// The branch to land on is being rebased, in one of the repository's worktrees.
+    #[error("{branch} is in the middle of a rebase")]
+    BranchBeingRebased {
+        /// That branch.
+        branch: String,
+    },
+    /// The checkout that has the branch is in the middle of a git operation.
+    #[error("{} is in the middle of a {operation}", checkout.display())]
+    UnfinishedOperation {
+        /// Its top.
+        checkout: PathBuf,
+        /// Such as `merge`.
+        operation: &'static str,
+    },
+    /// To move the branch would overwrite uncommitted edits in its checkout.
+    #[error("your edits to {} are in the way of the landing", listed(paths))]
+    EditsInTheWay {
+        /// The edited files.
+        paths: Vec<String>,
+    },
+    /// The change conflicts with the checkout, so no file was changed.
+    #[error("nothing was applied, because of conflicts in {}", listed(paths))]
+    Conflicts {
+        /// The files that conflict.
+        paths: Vec<String>,
+    },
+    /// Git cannot read files that the change would replace.
+    #[error("git cannot read {}, so the change was not written", listed(paths))]
+    UnreadableFiles {
+        /// Those files.
+        paths: Vec<String>,
+    },
+    /// Someone saved a file while the change was being written, so that was taken back.
+    #[error("{path} was saved meanwhile, so the change was not written")]
+    SavedMeanwhile {
+        /// The file.
+        path: String,
+    },
+    /// Someone saved a file after it was written, so it cannot be taken back.
+    #[error("{path} has been saved again")]
+    SavedAgain {
+        /// The file.
+        path: String,
+    },
+    /// Writing the change failed, and so did taking it back. The checkout has a part of it.
+    #[error("{failure}; but not all could be put back: {obstacle}")]
+    NotPutBack {
+        /// Why writing failed.
+        failure: String,
+        /// Why taking it back failed.
+        obstacle: String,
+        /// The folder with the files that were taken out of the checkout.
+        originals: PathBuf,
+    },
+    /// The run started from uncommitted work, which is part of its history.
+    #[error("run {id} rests on uncommitted work of yours, which a push would publish")]
+    RestsOnUncommittedWork {
+        /// The run.
+        id: String,
+    },
+    /// The repository has no remote, or several and no default among them.
+    #[error("no remote stands out to push to")]
+    NoRemote,
+    /// The branch on the remote has commits that a push would replace.
+    #[error(
+        "{branch} on {remote} has commits that this run does not build on, so nothing was pushed"
+    )]
+    RemoteHasMoved {
+        /// The remote.
+        remote: String,
+        /// The branch there.
+        branch: String,
+    },
+    /// No pull request was opened for the run.
+    #[error("run {id} has no pull request")]
+    NoPullRequest {
+        /// The run.
+        id: String,
+    },
+    /// An address does not have the form `https://host/owner/name/pull/number`.
+    #[error("{url} is no pull request's address")]
+    NotAPullRequest {
+        /// That address.
+        url: String,
+    },
+    /// The program `gh` is needed, and is not installed.
+    #[error("reading a pull request needs gh, which is not on PATH")]
+    NoGh,
+    /// A call of `gh` failed.
+    #[error("gh {command} failed ({how}): {said}")]
+    GhFailed {
+        /// The first words of the call.
+        command: String,
+        /// How it ended.
+        how: String,
+        /// The end of what it said.
+        said: String,
+    },
+    /// `gh` printed something other than what was asked for.
+    #[error("gh gave an answer that cannot be read: {reason}")]
+    GhUnreadable {
+        /// What is wrong with the answer.
+        reason: String,
+    },
+}
+
+impl HandoverError {
+    /// Whether the request itself is wrong, or a program is missing.
+    pub fn is_usage(&self) -> bool {
+        matches!(
+            self,
+            Self::NoBranchCheckedOut | Self::NoSuchBranch { .. } | Self::NoRemote | Self::NoGh
+        )
+    }
+}
+
+/// A host's error, with what had been done when it struck.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Failure<E> {
+    /// No branch is known to have moved, here or on a remote.
+    Early(E),
+    /// `branch` has gained `commits`, oldest first.
+    AfterLanding { branch: String, commits: Vec<String>, cause: E },
+    /// The result is on `remote`, as `branch`.
+    AfterPush { remote: String, branch: String, cause: E },
+}
+
+impl<E> From<E> for Failure<E> {
+    fn from(cause: E) -> Self {
+        Self::Early(cause)
+    }
+}

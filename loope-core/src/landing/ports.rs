@@ -1,0 +1,156 @@
+//! What a handover asks of the repository and of the runs.
+
+use super::error::HandoverError;
+use super::link::{Commit, Link};
+use crate::Progress;
+use crate::git::{Base, CommitId, TreeId};
+use crate::record::Record;
+use crate::run::{Event, Feedback, RunError, Start, State};
+use crate::settings::{Layer, Settings};
+
+/// What all of these ports share.
+pub trait Port {
+    type Error: From<HandoverError> + From<RunError>;
+}
+
+#[derive(Default)]
+pub struct Merged {
+    /// With conflict markers, if there are conflicts.
+    pub tree: TreeId,
+    pub conflicts: Vec<String>,
+    /// What git says of the conflicts.
+    pub reasons: String,
+}
+
+impl Merged {
+    /// Whether the tree `onto` had the whole change before the merge.
+    pub(super) fn adds_nothing_to(&self, onto: &TreeId) -> bool {
+        self.tree == *onto && self.conflicts.is_empty()
+    }
+}
+
+/// What a merge does with a new file in a folder that the other side has moved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MovedFolders {
+    /// The file moves too, and counts as a conflict.
+    Follow,
+    /// The file stays in the old folder.
+    Ignore,
+}
+
+/// Commits and branches. Nothing here moves a branch.
+pub trait History: Port {
+    /// Makes a run's commits readable, if the folder has got git since that run began.
+    fn adopt(&self, run: &Start) -> Result<(), Self::Error>;
+    fn current_branch(&self) -> Result<Option<String>, Self::Error>;
+    fn tip(&self, branch: &str) -> Result<Option<Base>, Self::Error>;
+    fn resolve(&self, revision: &str) -> Result<Option<Base>, Self::Error>;
+    /// `None` if there is no such commit, or it has no parent.
+    fn commit(&self, id: &str) -> Result<Option<Commit>, Self::Error>;
+    /// A commit is its own ancestor.
+    fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool, Self::Error>;
+    /// A commit at or below `tip` whose `Loope-Landed` trailer names the result of `link`.
+    fn find_by_trailer(&self, link: &Link, tip: &str) -> Result<Option<CommitId>, Self::Error>;
+    /// The newest commit at or below `commit` that `onto` lacks. One that Loope made of uncommitted
+    /// work does not count.
+    fn newest_missing(&self, commit: &str, onto: &str) -> Result<Option<CommitId>, Self::Error>;
+    /// The messages of the commits that `to` has and `from` lacks, cut short.
+    fn messages(&self, from: &str, to: &str) -> Result<String, Self::Error>;
+    /// The tree `onto`, with the change that leads `from` one commit `to` the other.
+    fn merge(
+        &self,
+        onto: &TreeId,
+        from: &CommitId,
+        to: &CommitId,
+        folders: MovedFolders,
+    ) -> Result<Merged, Self::Error>;
+}
+
+/// The project's runs, and the person who watches.
+pub trait Runs: Port {
+    /// A run that no other process can write to, for as long as this is kept.
+    type Claim: AsRef<State>;
+
+    fn state(&self, id: &str) -> Result<State, Self::Error>;
+    fn record(&self, id: &str) -> Result<Record, Self::Error>;
+    /// The runs that are newer than the run `id`, newest first. All runs, if there is no such run.
+    fn runs_after(&self, id: Option<&str>) -> Result<Vec<Record>, Self::Error>;
+    fn claim(&self, id: &str) -> Result<Self::Claim, Self::Error>;
+    fn enter(&self, run: &mut Self::Claim, event: Event) -> Result<(), Self::Error>;
+    /// Writes `run.json` and the report again, in case a kill has left them behind the journal.
+    fn mend_views(&self, run: &Self::Claim) -> Result<(), Self::Error>;
+    /// Drives a stopped run on, until it stops again.
+    fn resume(&self, id: &str) -> Result<Record, Self::Error>;
+    /// Starts a run from the result of `earlier`, and drives it until it stops.
+    fn follow_up(
+        &self,
+        earlier: &State,
+        requirement: &str,
+        flags: &Layer,
+        feedback: Feedback,
+    ) -> Result<Record, Self::Error>;
+    fn tell(&self, progress: Progress);
+    /// `text` without the user's secrets.
+    fn mask(&self, text: &str) -> String;
+}
+
+/// Moving a branch, and proving a tree for it.
+pub trait Target: History + Runs {
+    /// Keeps all other landings in the repository waiting, for as long as it is kept.
+    type Lock;
+
+    /// Fails unless git knows who the user is.
+    fn check_identity(&self) -> Result<(), Self::Error>;
+    fn wait_for_other_landings(&self) -> Result<Self::Lock, Self::Error>;
+    /// The settings that a new run in the checkout would have. `None` if they cannot be read.
+    fn current_settings(&self) -> Option<Settings>;
+    /// Whether a new run in the checkout would be confined.
+    fn asks_for_the_sandbox(&self) -> bool;
+    /// Fails if edits in the checkout of `branch` would keep it from moving from `tip` to `tree`.
+    fn check_the_way(&self, branch: &str, tip: &Base, tree: &TreeId) -> Result<(), Self::Error>;
+    /// Starts a landing, and drives it until it stops. The user is warned of `notes`.
+    fn prove(&self, start: Start, notes: Vec<String>) -> Result<Record, Self::Error>;
+    /// Makes a commit as the user would, and moves no branch.
+    fn commit_as_user(
+        &self,
+        tree: &TreeId,
+        parent: &Base,
+        message: &str,
+    ) -> Result<CommitId, Self::Error>;
+    /// Moves `branch`, and its checkout if it has one, on behalf of `run`. Returns false, and
+    /// changes nothing, if the branch is no longer at `from`.
+    fn move_branch(
+        &self,
+        branch: &str,
+        from: &Base,
+        to: &Base,
+        run: &str,
+    ) -> Result<bool, Self::Error>;
+}
+
+/// The paths in which the checkout differed from the tree that it was given.
+#[derive(Default)]
+pub struct Written {
+    pub files: Vec<String>,
+    /// These were left as they are.
+    pub submodules: Vec<String>,
+}
+
+/// The files in the user's checkout.
+pub trait Files: History + Runs {
+    type Snapshot: AsRef<TreeId>;
+
+    /// The files as they are now, with all that is uncommitted.
+    fn snapshot(&self) -> Result<Self::Snapshot, Self::Error>;
+    /// Keeps `tree` among the refs of `run`, so that the user can get those files back.
+    fn back_up(&self, tree: &TreeId, run: &Start) -> Result<(), Self::Error>;
+    /// Makes the files as `tree` has them: all, or none if one has been saved since `snapshot`.
+    fn write(
+        &self,
+        snapshot: Self::Snapshot,
+        tree: &TreeId,
+        run: &str,
+    ) -> Result<Written, Self::Error>;
+    /// Notes, for cleaning, that the run's result is in the checkout.
+    fn mark_applied(&self, run: &Self::Claim) -> Result<(), Self::Error>;
+}

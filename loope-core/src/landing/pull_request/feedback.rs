@@ -1,0 +1,61 @@
+//! What a follow-up is told of the comments and failed checks of a pull request.
+
+use super::ports::{Check, Comment, Thread};
+use crate::record::PullRequest;
+use crate::text::{head, one_line, strip_colours, tail};
+
+const LONGEST_COMMENT: usize = 4 * 1024;
+const LONGEST_LOG: usize = 8 * 1024;
+const LONGEST_FEEDBACK: usize = 64 * 1024;
+const MOST_REMEMBERED: usize = 2_000;
+
+/// The unresolved `threads` that have a new comment by one of `writers`, with the comments of those
+/// people only. Each comment that is given is entered in `request`, so that it is new only once.
+pub(super) fn new_comments(
+    request: &mut PullRequest,
+    threads: &[Thread],
+    writers: &[&str],
+) -> String {
+    let is_by_a_writer =
+        |comment: &&Comment| comment.author.as_deref().is_some_and(|who| writers.contains(&who));
+    let mut text = String::new();
+    for thread in threads.iter().filter(|thread| !thread.is_resolved) {
+        // The threads that do not fit stay new, for the next follow-up.
+        if text.len() > LONGEST_FEEDBACK {
+            break;
+        }
+        let comments: Vec<_> = thread.comments.iter().filter(is_by_a_writer).collect();
+        if comments.iter().all(|comment| request.addressed.contains(&comment.id)) {
+            continue;
+        }
+        let path = thread.path.as_deref().unwrap_or("the whole change");
+        let line = thread.line.map(|line| format!(":{line}")).unwrap_or_default();
+        text += &format!("On {path}{line}\n");
+        for comment in comments {
+            let author = comment.author.as_deref().unwrap_or_default();
+            text += &format!("{author}: {}\n\n", head(&comment.body, LONGEST_COMMENT));
+            request.addressed.push(comment.id.clone());
+        }
+    }
+    let surplus = request.addressed.len().saturating_sub(MOST_REMEMBERED);
+    request.addressed.drain(..surplus);
+    text
+}
+
+pub(super) fn has_failed(check: &Check) -> bool {
+    let conclusion = check.conclusion.as_deref();
+    matches!(conclusion, Some("failure" | "error" | "timed_out" | "startup_failure"))
+}
+
+/// A failed check with the end of its `log`, or with its summary if it has no log.
+pub(super) fn failure(check: &Check, log: Option<&str>) -> String {
+    let output = log.map(up_to_the_last_error).or(check.summary.as_deref()).unwrap_or_default();
+    let name = one_line(&check.name, 200);
+    format!("The check {name} failed:\n{}\n\n", tail(&strip_colours(output), LONGEST_LOG))
+}
+
+/// GitHub Actions marks each error in a log. After the last one, the job only cleans up.
+fn up_to_the_last_error(log: &str) -> &str {
+    let Some(error) = log.rfind("##[error]") else { return log };
+    log[error..].find('\n').map_or(log, |line_end| &log[..error + line_end])
+}

@@ -1,0 +1,337 @@
+//! Landings on a simulated branch, each proof a whole run on the simulated host.
+
+use loope_core::git::Base;
+use loope_core::landing::{
+    Commit, Failure, HandoverError, LANDED, land, landed_form, refuse_unfinished_plan,
+};
+use loope_core::record::{InPlan, Record, StopReason};
+use loope_core::run::{BatchTask, PlanReview, Review, Start};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::repository::*;
+use crate::runs::sim::{Sim, block, config, draft, edit, pass};
+
+const RUNS: [&str; 3] = ["0001", "0002", "0003"];
+
+impl Repository {
+    fn history(&self, branch: &str) -> Vec<Commit> {
+        self.log(&self.top(branch).commit)
+    }
+
+    /// Whether a run that converged has checked and reviewed just what `commit` does.
+    fn is_proven(&self, commit: &Commit) -> bool {
+        let proves = |sim: &Sim| {
+            let record = sim.record();
+            let on_its_tree = sim.state.steps.iter().filter(|step| step.plan.tree == commit.tree);
+            let is_checked = on_its_tree.filter_map(|step| step.check()).any(|check| check.passed);
+            let is_reviewed = record.iterations == 0 || sim.steps().ends_with('r');
+            let is_the_same_change =
+                sim.state.start.base.tree == commit.parent.tree && record.tree == *commit.tree;
+            record.converged && is_the_same_change && is_checked && is_reviewed
+        };
+        self.runs.borrow().values().any(proves)
+    }
+
+    /// The commits on `main` that have brought the result of the run `id`.
+    fn bringing(&self, id: &str) -> Vec<Commit> {
+        let trailer = format!("{LANDED}: {}\n", self.record_of(id).commit.unwrap());
+        self.history(MAIN).into_iter().filter(|commit| commit.message.ends_with(&trailer)).collect()
+    }
+
+    fn assert_landed_once_and_proven(&self, id: &str, word: &str) {
+        let [commit] = &self.bringing(id)[..] else { panic!("{id} did not land once") };
+        assert!(self.is_proven(commit), "{commit:?}");
+        assert!(words(&commit.tree).is_disjoint(&["red", "<<<"].into()));
+        assert!(words(&commit.tree).contains(word));
+        assert!(words(&commit.tree).is_superset(&words(&commit.parent.tree)));
+        assert_eq!(self.record_of(id).landed.unwrap().commit, *commit.id);
+    }
+}
+
+fn meanwhile() -> impl Strategy<Value = Meanwhile> {
+    prop_oneof![
+        90 => Just(Meanwhile::Nothing),
+        1 => Just(Meanwhile::Kill),
+        1 => Just(Meanwhile::Fail),
+        3 => select(&["x", "y", "z"][..]).prop_map(Meanwhile::Commit),
+        1 => select(&RUNS[..]).prop_map(Meanwhile::Land),
+        2 => (1..40usize).prop_map(Meanwhile::KillRun),
+        2 => Just(Meanwhile::Resolve(Resolver::ChangesNothing)),
+    ]
+}
+
+proptest! {
+    #![proptest_config(config(100))]
+
+    #[test]
+    fn whatever_happens_meanwhile_each_result_lands_once_and_proven(
+        script in prop::collection::vec(meanwhile(), 0..400),
+        order in prop::collection::vec(select(&RUNS[..]), 1..4),
+    ) {
+        let outside = script.iter().filter(|it| matches!(it, Meanwhile::Commit(_))).count();
+        let repository = Repository::with_three_runs();
+        repository.script.replace(script);
+        while !repository.script.borrow().is_empty() {
+            for id in &order {
+                let _ = repository.land(id);
+            }
+        }
+        repository.run_dies_at.take();
+        repository.resolver.take();
+        for id in ["0002", "0003"] {
+            // A proof that was cut off keeps the implementer that changes nothing.
+            let _ = repository.land(id);
+            prop_assert_eq!(repository.land(id).unwrap().unproven, None);
+        }
+        prop_assert_eq!(repository.history(MAIN).len(), outside + 3);
+        for (id, word) in RUNS.into_iter().zip(["a", "c", "b"]) {
+            repository.assert_landed_once_and_proven(id, word);
+        }
+    }
+}
+
+/// Both runs of the chain need a proof, and the first an implementer too.
+fn with_a_chain_and_a_moved_branch() -> Repository {
+    let repository = Repository::with_three_runs();
+    repository.commit_word(MAIN, "x");
+    repository
+}
+
+#[test]
+fn after_a_kill_at_any_moment_landing_again_does_the_rest_and_pays_for_nothing_twice() {
+    let whole = with_a_chain_and_a_moved_branch();
+    whole.land("0002").unwrap();
+    for moment in 0..whole.moments.get() {
+        let repository = with_a_chain_and_a_moved_branch();
+        repository.strike_at(moment, Meanwhile::Kill);
+        repository.land("0002").unwrap_err();
+        repository.land("0002").unwrap();
+        repository.assert_landed_once_and_proven("0001", "a");
+        repository.assert_landed_once_and_proven("0002", "c");
+        assert_eq!(repository.proofs(), whole.proofs(), "moment {moment}");
+    }
+}
+
+#[test]
+fn whichever_act_fails_the_error_names_just_the_commits_that_have_landed() {
+    let whole = with_a_chain_and_a_moved_branch();
+    whole.land("0002").unwrap();
+    for moment in (0..whole.moments.get()).step_by(2) {
+        let repository = with_a_chain_and_a_moved_branch();
+        repository.strike_at(moment, Meanwhile::Fail);
+        let named = match repository.land("0002") {
+            Ok(landing) => landing.commits,
+            Err(Failure::AfterLanding { commits, .. }) => commits,
+            Err(_) => Vec::new(),
+        };
+        let gained = repository.history(MAIN).split_off(1);
+        assert_eq!(named, Vec::from_iter(gained.iter().map(|it| it.id.to_string())), "{moment}");
+    }
+}
+
+#[test]
+fn edits_in_the_way_cost_no_proof_and_the_error_says_what_has_landed_before() {
+    let repository = with_a_chain_and_a_moved_branch();
+    repository.edited.set(Some("c"));
+    let failure = repository.land("0002").unwrap_err();
+    let expected = Failure::AfterLanding {
+        branch: MAIN.into(),
+        commits: vec![repository.top(MAIN).commit.to_string()],
+        cause: HandoverError::EditsInTheWay { paths: vec!["c".into()] }.into(),
+    };
+    assert_eq!(failure, expected);
+    assert_eq!(repository.proofs(), ["cicr"]);
+}
+
+#[test]
+fn only_a_conflict_or_a_failure_costs_an_agent() {
+    for (theirs, id, proofs) in [
+        (None, "0001", vec![]),
+        (Some("z"), "0001", vec!["c"]),
+        (Some("x"), "0001", vec!["cicr"]),
+        (Some("y"), "0003", vec!["icr"]),
+    ] {
+        let repository = Repository::with_three_runs();
+        if let Some(word) = theirs {
+            repository.commit_word(MAIN, word);
+        }
+        assert_eq!(repository.land(id).unwrap().commits.len(), 1);
+        assert_eq!(repository.proofs(), proofs);
+    }
+}
+
+#[test]
+fn an_implementer_that_leaves_the_markers_stalls_and_to_name_that_landing_lands_its_run() {
+    let repository = Repository::with_three_runs();
+    let theirs = repository.commit_word(MAIN, "y");
+    repository.resolver.set(Resolver::ChangesNothing);
+    let proof = repository.land("0003").unwrap().unproven.unwrap();
+    assert_eq!(proof.stop_reason, Some(StopReason::Stalled));
+    assert!(proof.detail.contains("conflict markers"), "{}", proof.detail);
+    assert_eq!(repository.top(MAIN), theirs);
+
+    assert_eq!(repository.land(&proof.id).unwrap().run.id, "0003");
+    repository.assert_landed_once_and_proven("0003", "b");
+}
+
+#[test]
+fn a_resolution_that_gives_all_up_is_no_landing_and_a_follow_up_starts_from_one_that_is() {
+    let repository = Repository::with_three_runs();
+    let theirs = repository.commit_word(MAIN, "y");
+    repository.resolver.set(Resolver::DropsTheChange);
+    assert!(matches!(refusal(repository.land("0003")), HandoverError::NothingLeft { .. }));
+    assert_eq!(repository.record_of("0003").landed, None);
+
+    repository.land("0003").unwrap();
+    let run = repository.runs.borrow()["0003"].state.clone();
+    assert_eq!(landed_form(&repository, &run), Ok(Some(repository.top(MAIN))));
+    repository.branches.borrow_mut().insert(MAIN.into(), theirs);
+    assert_eq!(landed_form(&repository, &run), Ok(None));
+}
+
+#[test]
+fn only_proven_work_lands_and_only_on_a_branch() {
+    let mut repository = Repository::new();
+    let unproven = repository.unproven_run("a");
+    assert!(matches!(refusal(repository.land("0001")), HandoverError::NotConverged { .. }));
+    // A follow-up answers for the unproven work too, and has both in one commit.
+    let follow_up = repository.run_after(&unproven.id, "c");
+    assert_eq!(repository.land(&follow_up.id).unwrap().commits.len(), 1);
+    assert_eq!(repository.top(MAIN).tree, tree(["0", "a", "c"]));
+
+    let unproven = repository.unproven_run("d");
+    let top = repository.log(unproven.commit.as_ref().unwrap()).pop().unwrap().as_base();
+    let on_top = repository.build(Start::run(draft(), top), "e");
+    let refused = refusal(repository.land(&on_top.id));
+    assert!(
+        matches!(refused, HandoverError::BuildsOnUnproven { earlier, .. } if earlier == unproven.id)
+    );
+
+    let proven = repository.run("f");
+    let refused = refusal(land(&repository, &proven.id, Some("other")));
+    assert_eq!(refused, HandoverError::NoSuchBranch { branch: "other".into() });
+    repository.is_detached = true;
+    assert_eq!(refusal(repository.land(&proven.id)), HandoverError::NoBranchCheckedOut);
+    assert_eq!(repository.history(MAIN).len(), 1);
+}
+
+#[test]
+fn a_chain_lands_whole_after_its_first_run_was_cleaned_away() {
+    let repository = with_a_chain_and_a_moved_branch();
+    repository.runs.borrow_mut().remove("0001");
+    assert_eq!(repository.land("0002").unwrap().commits.len(), 2);
+    assert!(repository.history(MAIN)[1..].iter().all(|commit| repository.is_proven(commit)));
+}
+
+#[test]
+fn a_persons_commits_stay_behind_with_a_warning_and_a_reviews_fix_is_then_refused() {
+    let repository = Repository::new();
+    repository.create_branch("work");
+    let work = repository.commit_word("work", "w");
+    let review = Review { work: work.clone(), branch: Some("work".into()), mends: true };
+    let start = Start::review(draft(), repository.top(MAIN), review);
+    let fix = edit(&with_word(&work.tree, "fix"));
+    let review = repository.start(start, fix, vec![block("Explain it"), pass()]).unwrap();
+    let refused = refusal(land(&repository, &review.id, Some(MAIN)));
+    assert!(matches!(refused, HandoverError::LacksReviewedWork { .. }));
+    assert_eq!(repository.land(&review.id).unwrap().run.landed.unwrap().branch, "work");
+
+    let run = repository.build(Start::run(draft(), work), "a");
+    repository.land(&run.id).unwrap();
+    assert_eq!(repository.top(MAIN).tree, tree(["0", "a"]));
+    assert_eq!(repository.warnings.borrow().len(), 1);
+}
+
+#[test]
+fn a_landing_keeps_its_runs_checks_and_is_confined_if_the_settings_now_ask_for_that() {
+    let mut repository = with_a_chain_and_a_moved_branch();
+    repository.settings.checks = vec!["other".into()];
+    repository.settings.sandbox = true;
+    repository.land("0001").unwrap();
+    let settings = repository.runs.borrow()["0004"].state.settings().clone();
+    assert_eq!(settings.checks, draft().settings.checks);
+    assert!(settings.sandbox);
+    assert!(repository.warnings.borrow()[0].contains("differ from those of run 0001"));
+}
+
+fn place_in(branch: &str) -> InPlan {
+    let mut plan = InPlan::default();
+    plan.branch = branch.into();
+    plan
+}
+
+impl Repository {
+    /// Builds two tasks side by side, and lands them on `branch`. Returns the plan's base.
+    pub(super) fn build_a_plan(&self, branch: &str) -> Base {
+        self.create_branch(branch);
+        let base = self.top(branch);
+        let tasks = ["p", "q"].map(|word| {
+            let plan = Some(place_in(branch));
+            let task = BatchTask { id: word.into(), plan, ..BatchTask::default() };
+            self.build(Start::task(draft(), base.clone(), task), word)
+        });
+        for task in tasks {
+            assert!(refuse_unfinished_plan(&task).is_err());
+            assert_eq!(self.land(&task.id).unwrap().run.landed.unwrap().branch, branch);
+        }
+        base
+    }
+
+    pub(super) fn review_the_plan(&self, branch: &str, base: Base) -> Record {
+        let review = PlanReview {
+            task: "review".into(),
+            plan: place_in(branch),
+            tip: self.top(branch),
+            plan_base: base.commit.clone(),
+            accepted: Vec::new(),
+        };
+        let review = self.build(Start::plan_review(draft(), base, review), "unused");
+        assert_eq!(refuse_unfinished_plan(&review), Ok(()));
+        review
+    }
+}
+
+#[test]
+fn a_plans_landings_never_read_the_checkouts_settings() {
+    let mut repository = Repository::new();
+    repository.settings.sandbox = true;
+    repository.build_a_plan("plan");
+    assert_eq!(repository.proofs(), ["c"]);
+    assert_eq!(repository.settings_read.get(), 0);
+    assert!(!repository.record_of("0003").sandbox);
+}
+
+#[test]
+fn a_plan_keeps_its_commits_on_an_unmoved_branch_and_is_replayed_on_a_moved_one() {
+    for has_moved in [false, true] {
+        let repository = Repository::new();
+        let base = repository.build_a_plan("plan");
+        let review = repository.review_the_plan("plan", base);
+        if has_moved {
+            repository.commit_word(MAIN, "z");
+        }
+        let landing = repository.land(&review.id).unwrap();
+        let top = repository.top(MAIN);
+        assert_eq!(landing.commits.len(), 2);
+        assert_eq!(landing.run.landed.unwrap().commit, *top.commit);
+        assert_eq!(top == repository.top("plan"), !has_moved);
+        assert!(words(&top.tree).is_superset(&["p", "q"].into()));
+        assert_eq!(repository.land(&review.id).unwrap().commits.len(), 0);
+    }
+}
+
+#[test]
+fn a_persons_commit_inside_a_plan_is_never_replayed_unproven() {
+    let repository = Repository::new();
+    let base = repository.build_a_plan("plan");
+    let foreign = repository.commit_word("plan", "one").commit.to_string();
+    repository.commit_word("plan", "two");
+    let review = repository.review_the_plan("plan", base);
+    repository.create_branch("unmoved");
+    assert_eq!(land(&repository, &review.id, Some("unmoved")).unwrap().commits.len(), 4);
+
+    repository.commit_word(MAIN, "z");
+    let expected = HandoverError::ForeignCommitInPlan { branch: MAIN.into(), commit: foreign };
+    assert_eq!(refusal(repository.land(&review.id)), expected);
+}

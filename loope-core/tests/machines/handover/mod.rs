@@ -1,0 +1,7 @@
+//! Landing, applying and pushing results, in a simulated repository.
+
+mod applying;
+mod github;
+mod landings;
+mod pull_requests;
+mod repository;

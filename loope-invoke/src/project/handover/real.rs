@@ -1,0 +1,154 @@
+//! The commits and the runs, as every kind of handover sees them.
+
+use loope_core::Progress;
+use loope_core::git::{Base, CommitId, TreeId};
+use loope_core::landing::{self, Commit, History, LANDED, Link, Merged, MovedFolders, Port, Runs};
+use loope_core::record::Record;
+use loope_core::run::{Event, Feedback, Start, State};
+use loope_core::settings::{Layer, Settings};
+
+use super::gh::Gh;
+use crate::error::{Error, Result};
+use crate::git::Git;
+use crate::project::Project;
+use crate::project::runs::Claimed;
+use crate::session::{Controls, Session};
+use crate::workspace::UNCOMMITTED;
+
+pub(super) struct Handover<'a> {
+    pub(super) project: &'a Project,
+    pub(super) session: Session<'a>,
+    pub(super) git: Git,
+    /// Only a pull request looks for it.
+    pub(super) gh: Option<Gh<'a>>,
+}
+
+impl<'a> Handover<'a> {
+    pub(super) fn new(project: &'a Project, controls: &'a Controls) -> Self {
+        // No step runs in this session. Each run that a handover starts has its own.
+        let session = project.session(controls, Settings::default());
+        Self { project, session, git: project.repo.git(), gh: None }
+    }
+}
+
+impl Project {
+    /// A run's result as the branch that it landed on has it, if that branch still does.
+    pub(in crate::project) fn landed_form(&self, run: &State) -> Result<Option<Base>> {
+        landing::landed_form(&Handover::new(self, &Controls::default()), run)
+    }
+}
+
+impl Port for Handover<'_> {
+    type Error = Error;
+}
+
+impl History for Handover<'_> {
+    fn adopt(&self, run: &Start) -> Result<()> {
+        self.project.repo.adopt_private_run(&run.key)
+    }
+
+    fn current_branch(&self) -> Result<Option<String>> {
+        self.git.current_branch()
+    }
+
+    fn tip(&self, branch: &str) -> Result<Option<Base>> {
+        self.git.tip(branch)
+    }
+
+    fn resolve(&self, revision: &str) -> Result<Option<Base>> {
+        self.git.base(revision)
+    }
+
+    fn commit(&self, id: &str) -> Result<Option<Commit>> {
+        self.git.read_commit(id)
+    }
+
+    fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
+        self.git.is_ancestor(commit, of)
+    }
+
+    fn find_by_trailer(&self, link: &Link, tip: &str) -> Result<Option<CommitId>> {
+        let trailer = format!("--grep=^{LANDED}: {}$", link.result);
+        let not_older = format!("^{}", link.commit.parent.commit);
+        self.git.find_commit(&[&trailer, tip, &not_older])
+    }
+
+    fn newest_missing(&self, commit: &str, onto: &str) -> Result<Option<CommitId>> {
+        let subject = format!("--grep=^{}$", UNCOMMITTED.lines().next().unwrap_or_default());
+        self.git.find_commit(&[&subject, "--invert-grep", commit, &format!("^{onto}")])
+    }
+
+    fn messages(&self, from: &str, to: &str) -> Result<String> {
+        self.git.messages(&["--no-merges", &format!("{from}..{to}")])
+    }
+
+    fn merge(
+        &self,
+        onto: &TreeId,
+        from: &CommitId,
+        to: &CommitId,
+        folders: MovedFolders,
+    ) -> Result<Merged> {
+        self.git.replay(onto, (from, to), folders == MovedFolders::Follow)
+    }
+}
+
+impl AsRef<State> for Claimed {
+    fn as_ref(&self) -> &State {
+        &self.state
+    }
+}
+
+impl Runs for Handover<'_> {
+    type Claim = Claimed;
+
+    fn state(&self, id: &str) -> Result<State> {
+        self.project.state(id)
+    }
+
+    fn record(&self, id: &str) -> Result<Record> {
+        self.project.record(id)
+    }
+
+    fn runs_after(&self, id: Option<&str>) -> Result<Vec<Record>> {
+        let newest_first = self.project.repo.store.run_ids()?;
+        let newer = newest_first.iter().take_while(|other| Some(other.as_str()) != id).count();
+        Ok(self.project.latest_runs(newer)?.records)
+    }
+
+    fn claim(&self, id: &str) -> Result<Claimed> {
+        self.project.claim(id)
+    }
+
+    fn enter(&self, run: &mut Claimed, event: Event) -> Result<()> {
+        run.enter(&self.session, event)?;
+        Ok(())
+    }
+
+    fn mend_views(&self, run: &Claimed) -> Result<()> {
+        run.mend_views(&self.session)
+    }
+
+    fn resume(&self, id: &str) -> Result<Record> {
+        self.project.resume(id, &Layer::default(), self.session.controls)
+    }
+
+    fn follow_up(
+        &self,
+        earlier: &State,
+        requirement: &str,
+        flags: &Layer,
+        feedback: Feedback,
+    ) -> Result<Record> {
+        let controls = self.session.controls;
+        self.project.follow_up_on(earlier, requirement, flags, Some(feedback), controls)
+    }
+
+    fn tell(&self, progress: Progress) {
+        self.session.tell(progress);
+    }
+
+    fn mask(&self, text: &str) -> String {
+        self.project.mask(text)
+    }
+}
