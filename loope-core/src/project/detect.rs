@@ -24,8 +24,7 @@ const MANIFESTS: [&str; 19] = [
 
 /// The command that runs the project's tests. `names` lists its folder; `read` gives a file's text.
 pub fn test_command(names: &[String], read: &dyn Fn(&str) -> Option<String>) -> Option<String> {
-    let project = Project { names, read };
-    project.test_command().map(String::from)
+    TopFolder { names, read }.test_command().map(String::from)
 }
 
 /// Whether a file of this name marks the top folder of a package.
@@ -34,21 +33,26 @@ pub(crate) fn is_manifest(file_name: &str) -> bool {
         || [".csproj", ".fsproj", ".gemspec", ".cabal"].iter().any(|end| file_name.ends_with(end))
 }
 
-pub(super) struct Project<'a> {
+/// The files at the top of a project.
+pub(super) struct TopFolder<'a> {
     pub names: &'a [String],
     pub read: &'a dyn Fn(&str) -> Option<String>,
 }
 
-impl Project<'_> {
+impl TopFolder<'_> {
     pub(super) fn has(&self, name: &str) -> bool {
         self.names.iter().any(|known| known == name)
     }
 
+    /// Empty if there is no such file.
     pub(super) fn text(&self, name: &str) -> String {
-        let text = self.has(name).then(|| (self.read)(name)).flatten().unwrap_or_default();
-        text.trim_start_matches('\u{feff}').to_owned()
+        if !self.has(name) {
+            return String::new();
+        }
+        (self.read)(name).unwrap_or_default().trim_start_matches('\u{feff}').to_owned()
     }
 
+    /// Of these pairs of a file and a command, the command of the first file that is there.
     pub(super) fn first(&self, commands: &[(&str, &'static str)]) -> Option<&'static str> {
         commands.iter().find(|(file, _)| self.has(file)).map(|&(_, command)| command)
     }
@@ -65,10 +69,12 @@ impl Project<'_> {
     }
 
     fn cargo(&self) -> Option<&'static str> {
+        if !self.has("Cargo.toml") {
+            return None;
+        }
         let manifest = self.text("Cargo.toml");
         let is_workspace = manifest.lines().any(|line| line.trim().starts_with("[workspace"));
-        let command = if is_workspace { "cargo test --workspace" } else { "cargo test" };
-        self.has("Cargo.toml").then_some(command)
+        Some(if is_workspace { "cargo test --workspace" } else { "cargo test" })
     }
 
     fn node(&self) -> Option<&'static str> {
@@ -82,6 +88,7 @@ impl Project<'_> {
                 _ => None,
             };
         };
+        // `npm init` writes a script that only says that there are no tests.
         let does_nothing = |part: &str| {
             matches!(part.split_whitespace().next(), None | Some("echo" | "exit" | "true" | ":"))
         };
@@ -128,18 +135,23 @@ impl Project<'_> {
         }
         let has_tests = (SETTINGS.iter().any(|file| self.has(file)) && self.has("tests"))
             || self.names.iter().any(|name| name.starts_with("test_") && name.ends_with(".py"));
+        if !names_pytest && !has_tests {
+            return None;
+        }
         let managed = self.first(&[
             ("uv.lock", "uv run pytest"),
             ("poetry.lock", "poetry run pytest"),
             ("pdm.lock", "pdm run pytest"),
             ("Pipfile.lock", "pipenv run pytest"),
         ]);
-        (names_pytest || has_tests).then_some(managed.unwrap_or("python3 -m pytest"))
+        Some(managed.unwrap_or("python3 -m pytest"))
     }
 
     fn ruby(&self) -> Option<&'static str> {
-        let commands = [("spec", "bundle exec rspec"), ("test", "bundle exec rake test")];
-        self.first(&commands).filter(|_| self.has("Gemfile"))
+        if !self.has("Gemfile") {
+            return None;
+        }
+        self.first(&[("spec", "bundle exec rspec"), ("test", "bundle exec rake test")])
     }
 
     fn single_tool(&self) -> Option<&'static str> {
@@ -170,18 +182,25 @@ impl Project<'_> {
 
     fn make(&self) -> Option<&'static str> {
         let file = ["GNUmakefile", "makefile", "Makefile"].into_iter().find(|f| self.has(f))?;
-        let text = self.text(file);
-        let has_target = |target: &str| {
-            let rules = text.lines().filter(|line| !line.starts_with(['\t', '#']));
-            rules.filter_map(|line| line.split_once(':')).any(|(targets, rest)| {
-                !targets.contains('=')
-                    && !rest.trim_start_matches(':').starts_with('=')
-                    && targets.split_whitespace().any(|name| name == target)
-            })
-        };
-        let commands = [("test", "make test"), ("check", "make check")];
-        commands.into_iter().find(|(target, _)| has_target(target)).map(|(_, command)| command)
+        let makefile = self.text(file);
+        if has_target(&makefile, "test") {
+            Some("make test")
+        } else if has_target(&makefile, "check") {
+            Some("make check")
+        } else {
+            None
+        }
     }
+}
+
+fn has_target(makefile: &str, target: &str) -> bool {
+    let outside_recipes = makefile.lines().filter(|line| !line.starts_with(['\t', '#']));
+    outside_recipes.filter_map(|line| line.split_once(':')).any(|(targets, rest)| {
+        // `test := 1` and `A = test:1` have a colon too.
+        let is_an_assignment =
+            targets.contains('=') || rest.trim_start_matches(':').starts_with('=');
+        !is_an_assignment && targets.split_whitespace().any(|name| name == target)
+    })
 }
 
 #[cfg(test)]

@@ -4,8 +4,9 @@ use super::detect::is_manifest;
 
 /// The folder for agents and checks. All folders are relative to the project's top, which is `""`.
 ///
-/// Checks from a `loope.toml` run beside it (`configured_in`). Checks typed in `start` run there if
-/// they name something in it. Otherwise it is the nearest package, as build tools would have it.
+/// Checks from a `loope.toml` run in that file's folder, `configured_in`. Checks that the user typed
+/// in the folder `start` run there if they name one of its files, as `./lint.sh` does. Otherwise
+/// they run in the nearest package at or above `start`, which is where build tools look too.
 pub fn working_folder(
     start: &str,
     checks: &[String],
@@ -15,24 +16,30 @@ pub fn working_folder(
     if let Some(folder) = configured_in {
         return folder.into();
     }
-    let here = if start.is_empty() { Vec::new() } else { names_in(start) };
-    let words = checks.iter().flat_map(|check| check.split([' ', '\'', '"', '<', ';']).zip(0..));
-    // A bare first word is a program on PATH, such as `test`.
-    let mut paths =
-        words.filter(|(word, nth)| *nth > 0 || word.contains('/')).map(|(word, _)| word);
-    let is_here = |path: &str| {
-        let first = path.trim_start_matches("./").split('/').next();
-        path.starts_with("../") || here.iter().any(|name| Some(name.as_str()) == first)
-    };
-    if paths.any(is_here) {
+    if start.is_empty() {
+        return String::new();
+    }
+    let names = names_in(start);
+    if checks.iter().any(|check| names_a_path_from_here(check, &names)) {
         return start.into();
     }
+    let marks_a_package = |name: &String| is_manifest(name) || name == "loope.toml";
     let mut folder = start;
-    let is_package = |name: &String| is_manifest(name) || name == "loope.toml";
-    while !folder.is_empty() && !names_in(folder).iter().any(is_package) {
+    while !folder.is_empty() && !names_in(folder).iter().any(marks_a_package) {
         folder = folder.rsplit_once('/').map_or("", |(parent, _)| parent);
     }
     folder.into()
+}
+
+/// Whether `check` has a path that starts with `../`, or with one of these `names`.
+fn names_a_path_from_here(check: &str, names: &[String]) -> bool {
+    let mut words = check.split([' ', '\'', '"', '<', ';']).peekable();
+    // A first word without a slash is a program on PATH: `test` does not mean the folder `test`.
+    words.next_if(|program| !program.contains('/'));
+    words.any(|path| {
+        let first = path.trim_start_matches("./").split('/').next().unwrap_or_default();
+        path.starts_with("../") || names.iter().any(|name| name == first)
+    })
 }
 
 #[test]

@@ -1,12 +1,29 @@
 //! The `setup` that `loope init` writes: what a fresh clone needs before its tests can run.
 
-use super::detect::{Project, test_command};
+use serde_json::Value;
+
+use super::detect::{TopFolder, test_command};
 use crate::text::shell_quote;
 
 const VENV_PYTHON: &str = ".venv/bin/python";
-const REQUIREMENTS: &str = "requirements.txt requirements-dev.txt requirements_dev.txt \
-    requirements-test.txt requirements_test.txt dev-requirements.txt test-requirements.txt \
-    requirements/test.txt requirements/tests.txt tests/requirements.txt";
+const REQUIREMENTS: [&str; 10] = [
+    "requirements.txt",
+    "requirements-dev.txt",
+    "requirements_dev.txt",
+    "requirements-test.txt",
+    "requirements_test.txt",
+    "dev-requirements.txt",
+    "test-requirements.txt",
+    "requirements/test.txt",
+    "requirements/tests.txt",
+    "tests/requirements.txt",
+];
+/// Manifests whose dependencies one fixed command installs.
+const INSTALLERS: [(&str, &str); 3] = [
+    ("Gemfile", "bundle install"),
+    ("composer.json", "composer install"),
+    ("mix.exs", "mix deps.get"),
+];
 /// The names of extras and groups that hold what tests need, the likeliest first.
 const FOR_TESTS: [&str; 4] = ["test", "tests", "testing", "dev"];
 
@@ -23,91 +40,124 @@ type List<'a> = &'a dyn Fn(&str) -> Vec<String>;
 /// `read` gives the text of a file of the project.
 pub fn first_commands(list: List, read: &dyn Fn(&str) -> Option<String>) -> Commands {
     let names = &list("");
-    let (project, mut check) = (Project { names, read }, test_command(names, read));
-    let manifest = project.text("pyproject.toml").parse().unwrap_or_default();
-    let mut python = project.managed_python(&manifest);
-    if python.is_none()
-        && let Some(arguments) = check.as_deref().and_then(|it| it.strip_prefix("python3"))
-    {
-        python = Some(project.pip(&manifest, arguments.contains("pytest")));
+    let top = TopFolder { names, read };
+    let manifest = top.text("pyproject.toml").parse().unwrap_or_default();
+    let mut check = test_command(names, read);
+    let mut steps = Vec::from_iter(top.node_setup(list));
+    if let Some(install) = top.managed_python(&manifest) {
+        steps.push(install);
+    } else if let Some(arguments) = check.as_deref().and_then(|it| it.strip_prefix("python3")) {
+        // With no tool that manages an environment, `setup` makes one and the check uses it.
+        steps.push(top.pip(&manifest, arguments.contains("pytest")));
         check = Some(format!("{VENV_PYTHON}{arguments}"));
     }
-    let others = [
-        ("Gemfile", "bundle install"),
-        ("composer.json", "composer install"),
-        ("mix.exs", "mix deps.get"),
-    ];
-    let others = others.into_iter().filter(|(file, _)| project.has(file)).map(|(_, it)| it.into());
-    let all: Vec<_> = project.node_setup(list).into_iter().chain(python).chain(others).collect();
-    Commands { check, setup: all.first().map(|_| all.join(" && ")) }
+    for (manifest, install) in INSTALLERS {
+        if top.has(manifest) {
+            steps.push(install.into());
+        }
+    }
+    let setup = if steps.is_empty() { None } else { Some(steps.join(" && ")) };
+    Commands { check, setup }
 }
 
-fn for_tests(table: Option<&toml::Value>) -> Option<&'static str> {
-    FOR_TESTS.into_iter().find(|name| table.is_some_and(|table| table.get(name).is_some()))
+/// The key of `table` that most likely holds what the tests need.
+fn for_tests(table: &toml::Value) -> Option<&'static str> {
+    FOR_TESTS.into_iter().find(|name| table.get(name).is_some())
 }
 
-fn extra(manifest: &toml::Table) -> Option<&'static str> {
-    for_tests(manifest.get("project")?.get("optional-dependencies"))
+fn extra_for_tests(manifest: &toml::Table) -> Option<&'static str> {
+    for_tests(manifest.get("project")?.get("optional-dependencies")?)
 }
 
-impl Project<'_> {
+fn group_for_tests(manifest: &toml::Table) -> Option<&'static str> {
+    for_tests(manifest.get("dependency-groups")?)
+}
+
+fn package_name(package: &Value) -> &str {
+    package["name"].as_str().unwrap_or_default()
+}
+
+fn depends_on_any(package: &Value, others: &[Value]) -> bool {
+    let kinds = ["dependencies", "devDependencies", "peerDependencies"];
+    let needs = |other| kinds.iter().any(|kind| package[kind].get(package_name(other)).is_some());
+    others.iter().any(needs)
+}
+
+/// npm's flags for all of `packages`. It builds them in the order of the flags, so each has to come
+/// after those that it depends on.
+fn workspace_flags(mut packages: Vec<Value>) -> String {
+    if !packages.iter().any(|package| depends_on_any(package, &packages)) {
+        return "--workspaces".into();
+    }
+    packages.sort_by(|one, other| package_name(one).cmp(package_name(other)));
+    let mut flags = Vec::new();
+    while !packages.is_empty() {
+        let ready = packages.iter().position(|package| !depends_on_any(package, &packages));
+        // If they depend on each other in a circle, any may go first.
+        let package = packages.remove(ready.unwrap_or(0));
+        flags.push(format!("-w {}", shell_quote(package_name(&package))));
+    }
+    flags.join(" ")
+}
+
+impl TopFolder<'_> {
     fn node_setup(&self, list: List) -> Option<String> {
-        let package: serde_json::Value = serde_json::from_str(&self.text("package.json")).ok()?;
-        let is_monorepo = !package["workspaces"].is_null() || self.has("pnpm-workspace.yaml");
-        let has = |names: &str| names.split(' ').any(|name| self.has(name));
+        let package: Value = serde_json::from_str(&self.text("package.json")).ok()?;
         let manager = self.node_manager(&package);
-        let install = match manager {
-            "pnpm" if has("pnpm-lock.yaml") => "pnpm install --frozen-lockfile",
-            "bun" if has("bun.lock bun.lockb") => "bun install --frozen-lockfile",
-            "yarn" if has("yarn.lock") && has(".yarnrc.yml") => "yarn install --immutable",
-            "yarn" if has("yarn.lock") => "yarn install --frozen-lockfile",
-            "npm" if has("package-lock.json npm-shrinkwrap.json") => "npm ci",
-            "pnpm" => "pnpm install --no-lockfile",
-            "bun" => "bun install --no-save",
-            "yarn" => "yarn install",
-            _ => "npm install --no-package-lock",
-        };
-        // Its packages import each other's build output.
-        let build = match manager {
-            _ if !is_monorepo => String::new(),
-            _ if package["scripts"]["build"].is_string() => format!(" && {manager} run build"),
-            "npm" => format!(" && npm run build {} --if-present", self.in_order(&package, list)),
-            "pnpm" => " && pnpm --recursive --if-present run build".into(),
-            _ => String::new(),
-        };
-        Some(format!("{install}{build}"))
+        let install = self.node_install(manager);
+        Some(match self.monorepo_build(manager, &package, list) {
+            Some(build) => format!("{install} && {build}"),
+            None => install.into(),
+        })
     }
 
-    /// The flags that choose all workspaces. npm takes them as given, so each has to come after
-    /// those that it depends on.
-    fn in_order(&self, top: &serde_json::Value, list: List) -> String {
-        let patterns =
-            top["workspaces"].as_array().into_iter().flatten().filter_map(|it| it.as_str());
+    fn node_install(&self, manager: &str) -> &'static str {
+        match manager {
+            "pnpm" if self.has("pnpm-lock.yaml") => "pnpm install --frozen-lockfile",
+            "pnpm" => "pnpm install --no-lockfile",
+            "bun" if self.has("bun.lock") || self.has("bun.lockb") => {
+                "bun install --frozen-lockfile"
+            }
+            "bun" => "bun install --no-save",
+            "yarn" if !self.has("yarn.lock") => "yarn install",
+            "yarn" if self.has(".yarnrc.yml") => "yarn install --immutable",
+            "yarn" => "yarn install --frozen-lockfile",
+            _ if self.has("package-lock.json") || self.has("npm-shrinkwrap.json") => "npm ci",
+            _ => "npm install --no-package-lock",
+        }
+    }
+
+    /// The packages of a monorepo import each other's build output, so its tests need a build.
+    fn monorepo_build(&self, manager: &str, package: &Value, list: List) -> Option<String> {
+        let is_monorepo = !package["workspaces"].is_null() || self.has("pnpm-workspace.yaml");
+        if !is_monorepo {
+            return None;
+        }
+        if package["scripts"]["build"].is_string() {
+            return Some(format!("{manager} run build"));
+        }
+        match manager {
+            "npm" => {
+                let flags = workspace_flags(self.npm_workspaces(package, list));
+                Some(format!("npm run build {flags} --if-present"))
+            }
+            "pnpm" => Some("pnpm --recursive --if-present run build".into()),
+            _ => None,
+        }
+    }
+
+    /// The `package.json` of each workspace that `top` names.
+    fn npm_workspaces(&self, top: &Value, list: List) -> Vec<Value> {
+        let patterns = top["workspaces"].as_array().into_iter().flatten().filter_map(Value::as_str);
         let folders = patterns.flat_map(|pattern| match pattern.strip_suffix("/*") {
             Some(above) => list(above).iter().map(|name| format!("{above}/{name}")).collect(),
             None => vec![pattern.to_owned()],
         });
         let read = |folder: String| (self.read)(&format!("{folder}/package.json"))?.parse().ok();
-        let mut left: Vec<serde_json::Value> = folders.filter_map(read).collect();
-        let name =
-            |package: &serde_json::Value| package["name"].as_str().unwrap_or_default().to_owned();
-        left.sort_by_key(name);
-        let waits = |package: &serde_json::Value, left: &[serde_json::Value]| {
-            let kinds = ["dependencies", "devDependencies", "peerDependencies"];
-            left.iter()
-                .any(|other| kinds.iter().any(|kind| package[kind].get(name(other)).is_some()))
-        };
-        if !left.iter().any(|package| waits(package, &left)) {
-            return "--workspaces".into();
-        }
-        let mut flags = Vec::new();
-        while !left.is_empty() {
-            let next = left.iter().position(|package| !waits(package, &left)).unwrap_or(0);
-            flags.push(format!("-w {}", shell_quote(&name(&left.remove(next)))));
-        }
-        flags.join(" ")
+        folders.filter_map(read).collect()
     }
 
+    /// For a project with the lockfile of a tool that manages its environment.
     fn managed_python(&self, manifest: &toml::Table) -> Option<String> {
         let command = self.first(&[
             ("uv.lock", "uv sync --frozen"),
@@ -115,8 +165,9 @@ impl Project<'_> {
             ("pdm.lock", "pdm sync"),
             ("Pipfile.lock", "pipenv sync --dev"),
         ])?;
-        let group = for_tests(manifest.get("dependency-groups")).filter(|name| *name != "dev");
-        Some(match (extra(manifest), group) {
+        // uv installs the group `dev` unasked.
+        let group = group_for_tests(manifest).filter(|name| *name != "dev");
+        Some(match (extra_for_tests(manifest), group) {
             (_, Some(group)) if self.has("uv.lock") => format!("{command} --group {group}"),
             (Some(extra), _) if self.has("uv.lock") => format!("{command} --extra {extra}"),
             (Some(extra), _) if self.has("poetry.lock") => format!("{command} --extras {extra}"),
@@ -125,27 +176,42 @@ impl Project<'_> {
     }
 
     fn pip(&self, manifest: &toml::Table, needs_pytest: bool) -> String {
-        let (pip, mut wanted) = (format!("{VENV_PYTHON} -m pip install --quiet"), String::new());
-        if self.has("setup.py")
-            || ["project", "build-system"].iter().any(|key| manifest.contains_key(*key))
-        {
-            let script = self.text("setup.py").replace('"', "'");
-            let in_script =
-                FOR_TESTS.into_iter().find(|name| script.contains(&format!("'{name}':")));
-            wanted += &extra(manifest)
-                .or(in_script)
-                .map_or(" -e .".into(), |it| format!(" -e '.[{it}]'"));
+        let install = format!("{VENV_PYTHON} -m pip install --quiet");
+        let mut steps = vec!["python3 -m venv .venv".to_owned()];
+        let mut wanted = Vec::from_iter(self.editable_install(manifest));
+        for file in REQUIREMENTS {
+            if (self.read)(file).is_some() {
+                wanted.push(format!("-r {file}"));
+            }
         }
-        for file in REQUIREMENTS.split_whitespace().filter(|file| (self.read)(file).is_some()) {
-            wanted += &format!(" -r {file}");
+        if let Some(group) = group_for_tests(manifest) {
+            // An older pip does not know groups.
+            steps.push(format!("{install} 'pip>=25.1'"));
+            wanted.push(format!("--group {group}"));
         }
-        let group = for_tests(manifest.get("dependency-groups"));
-        wanted.extend(group.map(|group| format!(" --group {group}")));
-        wanted.extend(needs_pytest.then_some(" pytest"));
-        // An older pip does not know groups.
-        let upgrade = group.map(|_| format!(" && {pip} 'pip>=25.1'")).unwrap_or_default();
-        let install = if wanted.is_empty() { wanted } else { format!(" && {pip}{wanted}") };
-        format!("python3 -m venv .venv{upgrade}{install}")
+        if needs_pytest {
+            wanted.push("pytest".into());
+        }
+        if !wanted.is_empty() {
+            steps.push(format!("{install} {}", wanted.join(" ")));
+        }
+        steps.join(" && ")
+    }
+
+    /// pip's arguments for the project itself, if that is a package.
+    fn editable_install(&self, manifest: &toml::Table) -> Option<String> {
+        let is_a_package = self.has("setup.py")
+            || manifest.contains_key("project")
+            || manifest.contains_key("build-system");
+        if !is_a_package {
+            return None;
+        }
+        let script = self.text("setup.py").replace('"', "'");
+        let in_script = FOR_TESTS.into_iter().find(|name| script.contains(&format!("'{name}':")));
+        Some(match extra_for_tests(manifest).or(in_script) {
+            Some(extra) => format!("-e '.[{extra}]'"),
+            None => "-e .".into(),
+        })
     }
 }
 
@@ -166,8 +232,8 @@ mod tests {
     #[test]
     fn each_ecosystem_installs_once_with_or_without_a_lockfile() {
         let setup = |files| commands(files).setup.unwrap_or_default();
-        let (plain, workspaces) =
-            (("package.json", "{}"), ("package.json", r#"{"workspaces": []}"#));
+        let plain = ("package.json", "{}");
+        let workspaces = ("package.json", r#"{"workspaces": []}"#);
         assert_eq!(setup(&[("Cargo.toml", "")]), "");
         let files = [plain, ("package-lock.json", ""), ("uv.lock", ""), ("poetry.lock", "")];
         assert_eq!(setup(&files), "npm ci && uv sync --frozen");

@@ -166,11 +166,6 @@ impl From<Failure<Self>> for Error {
 }
 
 impl Error {
-    /// For a request that does not fit the state of a run.
-    pub(crate) fn not_now(Refusal { problem, remedy }: Refusal) -> Self {
-        Self::Refused { problem, remedy }
-    }
-
     pub(crate) fn usage(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self::Usage { problem: problem.into(), remedy: remedy.into() }
     }
