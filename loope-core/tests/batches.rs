@@ -1,7 +1,8 @@
 //! Reading tasks, sharing them out, and deciding what to do about each.
 
 use loope_core::agent::AgentRef;
-use loope_core::batch::{BatchRecord, Course, Shard, Shared, TaskRecord};
+use loope_core::batch::machine::{Course, Shared};
+use loope_core::batch::{BatchRecord, Shard, TaskRecord};
 use loope_core::host::Now;
 use loope_core::record::{Record, StopReason};
 use loope_core::run::Event;

@@ -1,6 +1,7 @@
 //! The plans that people have, as Loope reads them.
 
-use loope_core::batch::{History, Plan, Shard};
+use loope_core::batch::Shard;
+use loope_core::batch::machine::{PlanBranch, PlanHistory};
 use loope_core::naming::run_number_of_branch;
 use loope_core::tasks::{Problem, TaskFile, from_file};
 use serde_json::json;
@@ -217,20 +218,26 @@ fn a_long_chain_is_read_and_shards_take_whole_chains() {
 fn a_task_is_known_by_its_plan_and_its_text_but_not_by_its_ticks() {
     let mark = |text: &str| {
         let file = read(text);
-        Plan::new("b".into(), "plan", &file).place_of(&file.tasks[0]).unwrap().mark
+        PlanBranch::new("b".into(), "plan", &file).place_of(&file.tasks[0]).mark
     };
     let text = "# Shop\nGoal\n## Task 1: A\n- [ ] x\n- [ ] y";
     let same = [("Goal", "Aim"), ("[ ] x", "[x] x"), ("Shop", "Blog"), ("y", "z")]
         .map(|(old, new)| mark(&text.replace(old, new)) == mark(text));
     assert_eq!(same, [true, true, false, false]);
 
-    let (plan, own, older) =
-        (Plan::new("b".into(), "plan", &read(text)), mark(text), mark(&text.replace('y', "z")));
+    let (plan, own, older) = (
+        PlanBranch::new("b".into(), "plan", &read(text)),
+        mark(text),
+        mark(&text.replace('y', "z")),
+    );
     let history =
-        History::read(&format!("d \nc 1 ({own})\nb 1 ({older})\na \nroot 1 (other-plan)"));
-    assert_eq!(&**plan.base(&history, &[&*own].into()).unwrap(), "a");
+        PlanHistory::read(&format!("d \nc 1 ({own})\nb 1 ({older})\na \nroot 1 (other-plan)"));
+    assert_eq!(&**plan.base(&history, &[own].into()).unwrap(), "a");
     let review = plan.place_of_review(&history);
-    assert_eq!(plan.place_of_review(&History::read(&format!("e x ({})\nd ", review.mark))), review);
+    assert_eq!(
+        plan.place_of_review(&PlanHistory::read(&format!("e x ({})\nd ", review.mark))),
+        review
+    );
 }
 
 #[test]

@@ -50,9 +50,25 @@ pub(crate) struct Config {
     pub(crate) root: PathBuf,
     /// `root`, or a folder below it.
     pub(crate) start: PathBuf,
+    pub(crate) project: ProjectFile,
+}
+
+/// When `loope.toml` is read.
+#[derive(Clone)]
+pub(crate) enum ProjectFile {
+    /// Each time that settings are resolved.
+    Live,
+    /// It has been read once and for all. This is the file, if there was one, with its folder.
+    Frozen(Option<(PathBuf, Layer)>),
 }
 
 impl Config {
+    /// The same sources as they read now, whatever the user does in the checkout later.
+    pub(crate) fn frozen(&self) -> Result<Self> {
+        let file = self.project_file()?.map(|(dir, layer)| (dir.into(), layer));
+        Ok(Self { project: ProjectFile::Frozen(file), ..self.clone() })
+    }
+
     /// The user's config, `loope.toml` and the environment. Each overrides those before it.
     pub(crate) fn layers(&self) -> Result<[Layer; 3]> {
         let project = self.project_file()?.map(|(_, layer)| layer).unwrap_or_default();
@@ -71,6 +87,9 @@ impl Config {
 
     /// The nearest `loope.toml`, and its folder.
     pub(crate) fn project_file(&self) -> Result<Option<(&Path, Layer)>> {
+        if let ProjectFile::Frozen(file) = &self.project {
+            return Ok(file.as_ref().map(|(dir, layer)| (dir.as_path(), layer.clone())));
+        }
         let mut folders = self.start.ancestors().take_while(|dir| dir.starts_with(&self.root));
         let Some(dir) = folders.find(|dir| dir.join(SETTINGS_FILE).exists()) else {
             return Ok(None);

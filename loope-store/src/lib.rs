@@ -8,6 +8,8 @@ mod watch;
 
 // Plumbing that Loope's own crates share. It is no part of the public API.
 #[doc(hidden)]
+pub mod batches;
+#[doc(hidden)]
 pub mod dir;
 #[doc(hidden)]
 pub mod inbox;

@@ -7,7 +7,7 @@ use std::hint::black_box;
 
 use loope_benches::{Result, Size, Suite, ensure, sample};
 use loope_core::agent::{Decoder, Dialect};
-use loope_core::batch::{Course, Next, Schedule};
+use loope_core::batch::machine::{Course, Schedule, Scheduled};
 use loope_core::host::Now;
 use loope_core::retention::Retention;
 use loope_core::tasks::{from_file, positions};
@@ -79,7 +79,7 @@ fn schedule(size: &Size) -> Result {
     let ms = sample(|| {
         let after = positions(from_file("plan.md", &plan, None)?.tasks.iter());
         let (mut schedule, mut taken) = (Schedule::new(vec![Course::Start; count], &after, 8), 0);
-        while let Next::Take(task, _) = schedule.next(&Now::default()) {
+        while let Scheduled::Take(task, _) = schedule.next(&Now::default()) {
             schedule.finished(task, true);
             taken += 1;
         }

@@ -2,6 +2,7 @@
 //! own flags and commands.
 
 mod agent;
+mod batch;
 mod file;
 mod handover;
 mod init;
@@ -24,6 +25,8 @@ pub(crate) fn remedy(error: &Error) -> Option<String> {
     match error {
         Error::Halted { id, source, .. } => Some(after_a_halt(id, source)),
         Error::Agent(error) => agent::remedy(error),
+        Error::Batch(error) => batch::remedy(error),
+        Error::InTask { source, .. } => remedy(source),
         Error::File(error) => file::remedy(error),
         Error::Handover(error) => handover::remedy(error),
         Error::PartlyLanded { source, .. } | Error::Pushed { source, .. } => {

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::lab::{CHECK, Ended, FIX, Lab, PASS, TASK, wait_for};
+use crate::lab::{CHECK, Ended, FIX, Lab, TASK, wait_for};
 
 impl Lab {
     /// Writes tasks `t0`, `t1`, … beside the project, each with its own keys.
@@ -81,7 +81,7 @@ fn a_bad_line_is_named_before_anything_starts_in_every_shard() {
     }
     let ended = lab.batch(&lab.plain_tasks(1), &["--implementer", "nobody"]).exits(2);
     assert!(!ended.err.contains("line 1"), "a flag's fault is not a line's: {}", ended.err);
-    assert_eq!(lab.runs().len(), 0);
+    assert!(!lab.dir.join(".loope").exists(), "a refused batch stored something");
 }
 
 #[test]
@@ -102,18 +102,6 @@ fn running_it_again_skips_what_converged_and_resumes_what_was_cut_off() {
         assert_eq!(each(&batch, "/skipped"), json!([true, false, false]));
         assert_eq!((lab.runs().len(), lab.prompts("claude").len()), (3, 4));
     }
-}
-
-#[test]
-fn a_failed_task_is_resumed_unless_its_settings_have_changed() {
-    let lab = Lab::new();
-    let file = lab.plain_tasks(1);
-    for _ in 0..2 {
-        lab.loope(&["batch", &file, "--verify-cmd", "no-such-program"]).exits(1);
-    }
-    assert_eq!(lab.runs().len(), 1);
-    lab.batch(&file, &[]).exits(0);
-    assert_eq!(lab.runs().len(), 2);
 }
 
 #[test]
@@ -172,7 +160,7 @@ fn a_task_list_and_a_folder_are_read_as_editors_save_them() {
     lab.write("../folder/Login.MD", "\u{feff}Second\r\n");
     for (file, wanted) in [("../list.md", "First\nin detail"), ("../folder", "Second")] {
         let batch = lab.batch(file, &["--dry-run", "--json"]).exits(0).json();
-        assert_eq!(each(&batch, "/run/requirement"), json!([wanted]));
+        assert_eq!(each(&batch, "/requirement"), json!([wanted]));
     }
 }
 
@@ -214,7 +202,7 @@ fn a_branch_on_the_remote_is_never_moved() {
 fn uncommitted_work_is_never_pushed() {
     let lab = Lab::new();
     let (file, remote) = (lab.plain_tasks(1), lab.remote());
-    lab.batch(&file, &["--push", "nowhere"]).exits(2).says("--push nowhere");
+    lab.batch(&file, &["--push", "nowhere"]).exits(2).says("the remote nowhere").says("--push");
     lab.write("private.txt", "mine\n");
     lab.batch(&file, &["--push", "origin"]).exits(2).says("--base HEAD");
     assert_eq!(lab.runs().len(), 0);
@@ -233,16 +221,6 @@ fn a_batch_keeps_a_workspace_for_each_job_only_while_it_runs() {
     lab.agent("claude", &[&format!("mark in$call; await in6; {FIX}")]);
     lab.batch(&lab.plain_tasks(6), &["--jobs", "6", "--no-baseline"]).exits(0);
     assert_eq!(lab.workspaces(), 4);
-}
-
-#[test]
-fn a_login_error_holds_back_the_tasks_that_need_that_agent() {
-    let lab = Lab::new();
-    lab.agent("codex", &["fail 'unexpected status 401 Unauthorized'"]);
-    lab.agent("claude", &[FIX, FIX, PASS]);
-    let file = lab.tasks(&[json!({}), json!({}), json!({"reviewer": "claude"})]);
-    let batch = lab.batch(&file, &["--json"]).exits(1).says("codex is not logged in").json();
-    assert_eq!(each(&batch, "/run/stop_reason"), json!(["step_failed", null, "converged"]));
 }
 
 #[test]
@@ -273,4 +251,30 @@ fn fewer_tasks_work_at_once_where_few_files_may_be_open() {
     let lab = Lab::new();
     let args = ["batch", &lab.plain_tasks(8), "--jobs", "8", "--verify-cmd", CHECK];
     lab.as_a_user("ulimit -n 150", &args).exits(0).says("2 tasks work at once");
+}
+
+#[test]
+fn a_dry_run_stores_nothing_also_in_a_folder_without_git() {
+    let lab = Lab::new();
+    let file = lab.plain_tasks(2);
+    lab.write("uncommitted.txt", "mine\n");
+    let objects = lab.git(&["count-objects"]);
+    lab.batch(&file, &["--dry-run"]).exits(0).says("job 1").says("2 tasks would run");
+    assert_eq!(lab.git(&["count-objects"]), objects);
+    fs::remove_dir_all(lab.dir.join(".git")).unwrap();
+    assert_eq!(lab.batch(&file, &["--dry-run", "--json"]).exits(0).json()["dry_run"], true);
+    assert!(!lab.dir.join(".loope").exists());
+}
+
+#[test]
+fn a_refusal_or_a_dry_run_leaves_the_page_and_the_report_of_an_earlier_batch() {
+    let lab = Lab::new();
+    let file = lab.plain_tasks(1);
+    lab.batch(&file, &[]).exits(0);
+    let stored = || [".tasks.jsonl", "tasks.md"].map(|it| lab.read(format!(".loope/batches/{it}")));
+    let before = stored();
+    lab.batch(&file, &["--push", "nowhere"]).exits(2);
+    lab.batch(&file, &["--into", "main/x"]).exits(2);
+    lab.batch(&file, &["--dry-run"]).exits(0).says("Converged").says("0 tasks would run");
+    assert_eq!((stored(), lab.runs().len()), (before, 1));
 }

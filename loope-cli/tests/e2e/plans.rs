@@ -103,30 +103,6 @@ fn what_the_last_review_finds_is_mended_once_and_all_is_proven_again_on_a_branch
 }
 
 #[test]
-fn a_review_that_stays_blocked_fails_the_plan_and_is_not_bought_again() {
-    let lab = Lab::with_a_plan("a b:a", &format!("[ $call = 3 ] && me=glue; {WRITE}"));
-    lab.agent("codex", &[PASS, PASS, BLOCK]);
-    for _ in 0..2 {
-        lab.plan(&["--max-iters", "1"]).exits(1).says("loope resume 0003");
-        assert_eq!((lab.prompts("claude").len(), lab.commits("main..loope/shop").len()), (3, 2));
-    }
-}
-
-#[test]
-fn a_failure_holds_back_only_what_needs_it_and_an_edit_pays_only_for_that_task() {
-    let lab =
-        Lab::with_a_plan("a b:a c:b d e:d", &format!("[ $me = b ] && me=answer.txt; {WRITE}"));
-    let batch = lab.plan(&["--max-iters", "1", "--json"]).exits(1).says("c: blocked by b").json();
-    assert_eq!((&batch["tasks"][2]["blocked_by"], &batch["review"]), (&json!(["b"]), &json!(null)));
-    assert_eq!((lab.commits("main..loope/shop").len(), lab.order().len()), (3, 4));
-    // The branch knows what has landed, also without the runs.
-    lab.loope(&["clean", "--older-than", "0"]).exits(0);
-    lab.edit_plan("Task b: b", "Task b: B");
-    lab.plan(&[]).exits(0);
-    assert_eq!(&lab.order()[4..], "Bc");
-}
-
-#[test]
 fn it_goes_on_after_a_kill_and_after_an_approval_which_is_not_asked_for_twice() {
     let turn = format!(
         "[ $call = 2 ] && hang; [ $me = b ] && put answer.txt 43 && put tests/test_answer.sh 'grep -qx 43 answer.txt'; {WRITE}"
@@ -140,14 +116,6 @@ fn it_goes_on_after_a_kill_and_after_an_approval_which_is_not_asked_for_twice() 
     lab.loope(&["approve"]).exits(0).says("run the batch again");
     lab.plan(&[]).exits(0);
     assert_eq!((&*lab.order(), lab.commits("main..loope/shop").len()), ("abbc", 3));
-}
-
-#[test]
-fn two_tasks_that_fail_together_never_leave_the_branch_red() {
-    let lab = Lab::with_a_plan("a b", &format!("mark $me; await a; await b; {WRITE}"));
-    lab.commit(&[("tests/test_one.sh", "! test -e a -a -e b\n")]);
-    lab.plan(&["--into", "shop"]).exits(1).says("Not landed").says("not proven on the merged tree");
-    assert_eq!(lab.commits("main..shop").len(), 1);
 }
 
 #[test]
@@ -187,7 +155,8 @@ fn a_dry_run_or_a_refusal_makes_no_branch_and_a_push_sends_the_plans() {
     lab.plan(&["--shard", "1/2"]).exits(2).says("cut a chain");
     lab.plan(&["--into", "a..b"]).exits(2).says("no name for a branch");
     lab.plan(&["--into", "main/x"]).exits(2).says("cannot make");
-    assert_eq!((&*lab.git(&["branch"]), lab.prompts("claude").len()), ("* main", 0));
+    assert_eq!(lab.git(&["for-each-ref", "--format=%(refname)"]), "refs/heads/main");
+    assert!(!lab.dir.join(".loope").exists());
     lab.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
     lab.plan(&["--push", "../remote.git"]).exits(0);
     assert_eq!(lab.git(&["-C", "../remote.git", "branch"]), "loope/shop\n* main");
@@ -225,15 +194,6 @@ fn the_demo_lands_a_plan_with_a_conflict() {
 }
 
 #[test]
-fn another_plan_of_the_same_name_is_not_built_on_unasked() {
-    let lab = Lab::with_a_plan("a b:a", "put $me $call; say Done.");
-    lab.plan(&[]).exits(0);
-    lab.edit_plan("A shop", "A blog");
-    lab.plan(&[]).exits(2).says("another plan");
-    lab.plan(&["--into", "loope/shop"]).exits(0).says("has other tasks called a");
-}
-
-#[test]
 fn a_plan_goes_on_in_another_clone_and_once_all_is_ticked_it_is_reviewed() {
     let mut lab = Lab::with_a_plan(
         "a b:a c:b",
@@ -254,4 +214,52 @@ fn a_plan_goes_on_in_another_clone_and_once_all_is_ticked_it_is_reviewed() {
     lab.plan(&[]).exits(0);
     lab.loope(&["land"]).exits(0).says("2 commits");
     lab.loope(&["split", "--dry-run", "More"]).exits(0);
+}
+
+#[test]
+fn nothing_that_is_done_in_the_checkout_meanwhile_changes_or_ends_a_plan() {
+    let turn =
+        format!("[ $call = 1 ] && mark ready && await go; [ $call = 4 ] && me=broken; {WRITE}");
+    let lab = Lab::with_a_plan("a b c:a,b", &turn);
+    lab.agent("codex", &[PASS, PASS, PASS, BLOCK, PASS]);
+    lab.git(&["branch", "old"]);
+    let settings =
+        "checks = ['test ! -e broken']\nmax_iters = 1\n[prompts.reviewer]\nextend = 'r.md'";
+    lab.commit(&[("loope.toml", settings), ("r.md", "Mind the gap.")]);
+    let running = lab.start(&["batch", "../shop.md", "--json"]);
+    wait_for("a task is at work", || lab.state.join("ready").exists());
+
+    // That branch has neither the settings nor the prompt file.
+    lab.git(&["switch", "-q", "old"]);
+    // The checks before a run refuse a dependency that a workspace cannot reach.
+    let far = format!("file:../../{}", lab.root.file_name().unwrap().display());
+    lab.write("package.json", json!({"dependencies": {"far": far}}).to_string());
+    lab.git(&["add", "package.json"]);
+    lab.run(&[]).exits(2).says("cannot be reached");
+    lab.write("loope.toml", "max_iter = 3\n");
+    fs::remove_file(lab.root.join("shop.md")).unwrap();
+    lab.write(lab.state.join("go"), "");
+
+    let batch = running.finish().exits(1).json();
+    assert_eq!(batch["review"]["run"]["stop_reason"], "max_iters", "its fix fails the check");
+    assert_eq!(lab.commits("main..loope/shop").len(), 3);
+    has(&lab.prompts("codex")[3], &["whole plan", "Mind the gap."]);
+    has(&lab.read(".loope/batches/shop.md"), &["3 of 3 tasks converged", "whole-plan"]);
+}
+
+#[test]
+fn two_plans_with_one_file_name_work_at_once_and_are_watched_apart() {
+    let lab = Lab::with_a_plan("a", &format!("mark in$call; await in1; await in2; {WRITE}"));
+    let text = lab.read("../shop.md");
+    lab.commit(&[("login/tasks.md", &text), ("export/tasks.md", &text)]);
+    let running = ["login", "export"].map(|folder| {
+        let file = format!("{folder}/tasks.md");
+        (folder, lab.start(&["batch", &file, "--verify-cmd", CHECK, "--json"]), file)
+    });
+    for (folder, batch, file) in running {
+        let batch = batch.finish().exits(0).json();
+        assert_eq!(batch["branch"], format!("loope/tasks-{folder}"));
+        assert!(batch["report"].as_str().unwrap().ends_with(&format!("/tasks-{folder}.md")));
+        assert_eq!(lab.loope(&["watch", &file, "--json"]).exits(0).json(), batch);
+    }
 }

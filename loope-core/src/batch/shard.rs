@@ -36,13 +36,20 @@ impl fmt::Display for Shard {
 }
 
 impl Shard {
-    /// Deals whole chains out in the order of their ids, so that the file's order does not matter.
-    #[doc(hidden)]
+    /// Such as `2-of-5`, for the name of a file.
+    pub(super) fn in_words(self) -> String {
+        format!("{}-of-{}", self.index, self.count)
+    }
+
+    /// Removes the other shards' tasks. Tasks that come after each other stay together, and such
+    /// chains are dealt out in the order of their ids, so that the file's order does not matter.
     pub fn keep_own(self, tasks: &mut Vec<Task>) -> Result<(), SettingsError> {
         let mut chains = chains(tasks);
         chains.sort_by_cached_key(|chain| chain.iter().map(|&at| &tasks[at].id).min());
         let bound = tasks.iter().find(|task| !task.after.is_empty());
-        if let Some(Task { id, after, place, .. }) = bound.filter(|_| chains.len() < self.count) {
+        if let Some(Task { id, after, place, .. }) = bound
+            && chains.len() < self.count
+        {
             let problem = format!(
                 "{} shards would cut a chain, as `{id}` comes after `{}`; there is work for {}",
                 self.count,

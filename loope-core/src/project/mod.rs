@@ -8,6 +8,7 @@ mod notify;
 mod preflight;
 mod setup;
 mod start_error;
+pub mod watching;
 
 pub use folder::working_folder;
 pub use notify::{Ended, notification};

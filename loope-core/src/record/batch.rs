@@ -42,6 +42,9 @@ pub struct TaskRecord {
     pub id: String,
     /// The first line of its requirement.
     pub title: String,
+    /// Its whole requirement. Only a dry run, in which no run shows that, fills this in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requirement: Option<String>,
     /// Its run, without the steps. `None` if it has not started.
     pub run: Option<Record>,
     /// Whether that run was left as an earlier batch had it.
@@ -71,27 +74,17 @@ impl TaskRecord {
         self.problem.is_none() && self.converged()
     }
 
-    #[doc(hidden)]
-    pub fn block(&mut self, by: Vec<String>) {
-        self.problem = Some(format!("blocked by {}", by.join(", ")));
-        self.blocked_by = by;
-    }
-
-    /// Whether its run has a result that the plan's branch lacks, or does not know that it landed.
-    #[doc(hidden)]
-    pub fn is_to_land(&self) -> bool {
-        let is_due = |run: &Record| self.landed.is_none() || run.landed.is_none();
-        let has_a_result = |run: &&Record| run.converged && run.branch.is_some();
-        self.problem.is_none() && self.run.as_ref().filter(has_a_result).is_some_and(is_due)
-    }
-
     /// Why it did not succeed.
     pub fn trouble(&self) -> Option<&str> {
-        let failed = self.run.as_ref().filter(|_| !self.converged());
-        self.problem.as_deref().or(failed.map(|run| match run.stop_reason {
-            None => "another process is working on it",
-            Some(_) => &run.detail,
-        }))
+        if self.problem.is_some() || self.converged() {
+            return self.problem.as_deref();
+        }
+        let run = self.run.as_ref()?;
+        Some(if run.stop_reason.is_none() {
+            "another process is working on it"
+        } else {
+            &run.detail
+        })
     }
 
     /// Its outcome in a few words.
@@ -124,7 +117,7 @@ pub struct BatchRecord {
     pub cap_reached: Option<String>,
     /// The same cap, by the name of its setting.
     pub cause: Option<Cause>,
-    /// The path of its Markdown report.
+    /// The path of its Markdown report. Empty if none was written.
     pub report: String,
     /// The branch that its tasks land on, if it is a plan.
     pub branch: Option<String>,
@@ -132,6 +125,12 @@ pub struct BatchRecord {
     pub review: Option<TaskRecord>,
     /// What its file has that no agent was given to do.
     pub left_out: Vec<LeftOut>,
+    /// Whether it only read its file. Then the tasks that are not `skipped` are those that a real
+    /// batch would work on.
+    pub dry_run: bool,
+    /// Why its report could not be written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
 }
 
 impl BatchRecord {
@@ -140,22 +139,35 @@ impl BatchRecord {
         self.tasks.iter().chain(&self.review)
     }
 
-    /// The exit code of `loope batch`: 0 only if every task succeeded.
+    /// How many of its tasks have landed, in a plan, or else have converged.
+    pub fn tasks_done(&self) -> usize {
+        let is_a_plan = self.branch.is_some();
+        let is_done =
+            |task: &&TaskRecord| if is_a_plan { task.landed.is_some() } else { task.converged() };
+        self.tasks.iter().filter(is_done).count()
+    }
+
+    /// The exit code of `loope batch`: 0 if every task succeeded, or for a dry run.
     pub fn exit_code(&self) -> u8 {
-        match self.rows().all(TaskRecord::succeeded) {
-            true => 0,
-            false if self.interrupted => StopReason::Interrupted.exit_code(),
-            false => 1,
+        let has_succeeded = self.problem.is_none() && self.rows().all(TaskRecord::succeeded);
+        if self.dry_run || has_succeeded {
+            0
+        } else if self.interrupted {
+            StopReason::Interrupted.exit_code()
+        } else {
+            1
         }
     }
 
     /// The shared cap to raise, if one kept a task from succeeding.
     pub fn raise(&self) -> Option<Raise> {
-        let cause = self.cause.filter(|_| self.exit_code() != 0)?;
-        Raise::cap(cause, &self.usage, self.elapsed_ms)
+        if self.exit_code() == 0 {
+            return None;
+        }
+        Raise::cap(self.cause?, &self.usage, self.elapsed_ms)
     }
 
-    #[doc(hidden)]
+    /// Its report, for a batch called `name`.
     pub fn markdown(&self, name: &str) -> String {
         let converged = self.tasks.iter().filter(|task| task.converged());
         let mut page = format!(
@@ -167,31 +179,31 @@ impl BatchRecord {
             duration_text(Duration::from_millis(self.elapsed_ms)),
             self.usage,
         );
-        for task in self.rows() {
-            let run = task.run.as_ref();
-            let why = task.problem.as_deref().or(run.map(|run| run.detail.as_str()));
-            let code = |text: &String| code_span(text).replace('|', "\\|");
-            let _ = writeln!(
-                page,
-                "| {} | {} | **{}**: {} | {} | {} | {} |",
-                markdown_inline(&task.id),
-                markdown_inline(&task.title),
-                task.headline(),
-                markdown_inline(why.unwrap_or_default()),
-                run.map(|run| code(&run.id)).unwrap_or_default(),
-                task.pushed
-                    .as_ref()
-                    .or(task.landed.as_ref().map(|landed| &landed.branch))
-                    .or(run.and_then(|run| run.branch.as_ref()))
-                    .map(code)
-                    .unwrap_or_default(),
-                run.map(|run| run.usage.to_string()).unwrap_or_default(),
-            );
+        page.extend(self.rows().map(table_row));
+        if !self.left_out.is_empty() {
+            page += "\n## Left out\n\n";
         }
-        page.extend(self.left_out.first().map(|_| "\n## Left out\n\n"));
         for LeftOut { title, why, .. } in &self.left_out {
             let _ = writeln!(page, "- {}: {}", markdown_inline(title), markdown_inline(why));
         }
         page
     }
+}
+
+fn table_row(task: &TaskRecord) -> String {
+    let code = |text: &String| code_span(text).replace('|', "\\|");
+    let run = task.run.as_ref();
+    let why = task.problem.as_deref().or(run.map(|run| run.detail.as_str()));
+    let landed_on = task.landed.as_ref().map(|landed| &landed.branch);
+    let branch = task.pushed.as_ref().or(landed_on).or(run.and_then(|run| run.branch.as_ref()));
+    format!(
+        "| {} | {} | **{}**: {} | {} | {} | {} |\n",
+        markdown_inline(&task.id),
+        markdown_inline(&task.title),
+        task.headline(),
+        markdown_inline(why.unwrap_or_default()),
+        run.map(|run| code(&run.id)).unwrap_or_default(),
+        branch.map(code).unwrap_or_default(),
+        run.map(|run| run.usage.to_string()).unwrap_or_default(),
+    )
 }

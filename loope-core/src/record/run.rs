@@ -117,6 +117,9 @@ pub struct Record {
     pub requirement: String,
     /// The batch task that it carries out.
     pub task: Option<String>,
+    /// The name of the batch that started it as that task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<String>,
     /// The plan that its task is part of, or that it reviews.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<InPlan>,

@@ -55,9 +55,12 @@ impl Flat {
         Some(match self.kind {
             RunKind::Design => Kind::Design,
             RunKind::Split => Kind::Split,
-            RunKind::Run if self.task.is_some() => {
-                Kind::Task(BatchTask { id: self.task?, context: self.context, plan: self.plan })
-            }
+            RunKind::Run if self.task.is_some() => Kind::Task(BatchTask {
+                id: self.task?,
+                batch: None,
+                context: self.context,
+                plan: self.plan,
+            }),
             RunKind::Run if self.earlier.is_empty() => Kind::Run,
             RunKind::Run => Kind::FollowUp(FollowUp {
                 earlier: self.earlier,

@@ -63,6 +63,8 @@ pub struct Feedback {
 pub struct BatchTask {
     /// The task's id in its file.
     pub id: String,
+    /// The name of its batch. Formats 1 and 2 did not store that.
+    pub batch: Option<String>,
     /// What the file says around the task, and what the tasks before it did.
     pub context: String,
     /// `None` if each task of the batch stays on its own branch.
@@ -190,6 +192,14 @@ impl Kind {
         match self {
             Self::Task(task) => Some(&task.id),
             Self::PlanReview(review) => Some(&review.task),
+            _ => None,
+        }
+    }
+
+    /// The name of the batch that it is a task of.
+    pub(super) fn batch(&self) -> Option<&str> {
+        match self {
+            Self::Task(task) => task.batch.as_deref(),
             _ => None,
         }
     }

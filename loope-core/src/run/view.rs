@@ -34,6 +34,7 @@ impl State {
             kind: start.kind.run_kind(),
             requirement: start.requirement.clone(),
             task: start.kind.task().map(Into::into),
+            batch: start.kind.batch().map(Into::into),
             plan: start.kind.plan().cloned(),
             converged: stop_reason == Some(StopReason::Converged),
             checked: !settings.checks.is_empty() && self.untested(tree).is_none(),

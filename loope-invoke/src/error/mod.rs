@@ -7,6 +7,7 @@ mod sandbox;
 
 use std::io::ErrorKind;
 
+use loope_core::batch::BatchError;
 use loope_core::landing::Failure;
 pub use loope_core::landing::HandoverError;
 use loope_core::project::{Refusal, StartError};
@@ -49,6 +50,18 @@ pub enum Error {
     /// A run does not exist, or the request does not fit the state that it is in.
     #[error(transparent)]
     Run(#[from] RunError),
+    /// A batch was refused, or cannot be found.
+    #[error(transparent)]
+    Batch(#[from] BatchError),
+    /// One task of a batch could not start, so the batch was refused.
+    #[error("{place}: {source}")]
+    #[non_exhaustive]
+    InTask {
+        /// The task's file and line.
+        place: String,
+        /// The cause.
+        source: Box<Error>,
+    },
     /// An agent cannot be called.
     #[error(transparent)]
     Agent(#[from] AgentError),
@@ -178,6 +191,8 @@ impl Error {
     pub fn is_usage(&self) -> bool {
         match self {
             Self::Settings(_) | Self::TaskFile(_) | Self::Usage { .. } => true,
+            Self::Batch(error) => error.is_usage(),
+            Self::InTask { source, .. } => source.is_usage(),
             Self::File(error) => error.is_usage(),
             Self::Start(error) => error.is_usage(),
             Self::Run(error) => error.is_usage(),

@@ -9,7 +9,7 @@ use loope_core::project::StartError;
 use loope_core::settings::{Layer, Settings};
 use loope_core::text::secrets::Secrets;
 
-use crate::config::{Config, SETTINGS_FILE, UserConfig};
+use crate::config::{Config, ProjectFile, SETTINGS_FILE, UserConfig};
 use crate::error::Result;
 use crate::git::Repository;
 use crate::knowledge::Knowledge;
@@ -76,7 +76,7 @@ impl ProjectBuilder {
         let configured = user.settings.agents.values().flat_map(|agent| agent.env.clone());
         let secrets = Secrets::from_env(env.vars().chain(configured));
         let repo = Repository::find(env, &start, SETTINGS_FILE, secrets)?;
-        let config = Config { user, root: repo.root.clone(), start };
+        let config = Config { user, root: repo.root.clone(), start, project: ProjectFile::Live };
         Ok(Project { repo, config, kept_workspaces: KEPT })
     }
 }

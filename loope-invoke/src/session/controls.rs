@@ -3,7 +3,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use loope_core::Progress;
-use loope_core::batch::Shared;
+use loope_core::batch::machine::Shared;
 
 use crate::agents::{Agent, Supplied};
 use crate::process::Cancel;

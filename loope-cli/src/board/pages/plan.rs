@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use loope_invoke::batch::{BatchStatus, TaskRecord};
+use loope_invoke::batch::{BatchStatus, TaskRecord, TaskState};
 use loope_invoke::record::Phase;
 use loope_invoke::text::one_line;
 use maud::{Markup, html};
@@ -19,53 +19,30 @@ const STEP: (usize, usize) = (236, 58);
 
 /// Where a task stands, as a tone and a few words.
 fn state(task: &TaskRecord, batch: &BatchStatus) -> (&'static str, String) {
-    let is_a_plan = batch.record.branch.is_some();
-    match &task.run {
-        _ if task.landed.is_some() => ("good", "landed".into()),
-        _ if !task.blocked_by.is_empty() => {
-            ("plain", format!("blocked by {}", task.blocked_by.join(", ")))
-        }
-        Some(run) if run.stop_reason.is_none() => ("busy", "working".into()),
-        Some(run) if run.converged && is_a_plan && !run.is_whole_plan() && !run.dry_run => {
-            match task.problem {
-                None if batch.is_live => ("busy", "landing".into()),
-                _ => ("attention", "not landed".into()),
-            }
-        }
-        Some(run) => (tone(run.phase), task.headline().to_lowercase()),
-        None if batch.is_live && task.problem.is_none() => ("plain", "queued".into()),
-        None => ("plain", "not started".into()),
+    match batch.state_of(task) {
+        TaskState::Landed => ("good", "landed".into()),
+        TaskState::Blocked => ("plain", format!("blocked by {}", task.blocked_by.join(", "))),
+        TaskState::Working => ("busy", "working".into()),
+        TaskState::Landing => ("busy", "landing".into()),
+        TaskState::NotLanded => ("attention", "not landed".into()),
+        TaskState::Stopped(phase) => (tone(phase), task.headline().to_lowercase()),
+        TaskState::Queued => ("plain", "queued".into()),
+        _ => ("plain", "not started".into()),
     }
 }
 
 /// Its column on the board, and how far it is.
 pub(super) fn progress(batch: &BatchStatus) -> (Phase, String) {
     let record = &batch.record;
-    let (done, what) = match record.branch {
-        Some(_) => (record.tasks.iter().filter(|task| task.landed.is_some()).count(), "landed"),
-        None => (record.tasks.iter().filter(|task| task.converged()).count(), "converged"),
-    };
-    let is_whole = done == record.tasks.len()
-        && record.rows().all(TaskRecord::succeeded)
-        && !record.report.is_empty();
-    let phase = match () {
-        () if batch.is_live => Phase::Implement,
-        () if is_whole => Phase::Done,
-        () if record
-            .rows()
-            .any(|task| task.run.as_ref().is_some_and(|it| it.waiting.is_some())) =>
-        {
-            Phase::NeedsYou
-        }
-        () => Phase::Stopped,
-    };
-    (phase, format!("{done} of {} {what}", record.tasks.len()))
+    let done = if record.branch.is_some() { "landed" } else { "converged" };
+    (batch.phase(), format!("{} of {} {done}", record.tasks_done(), record.tasks.len()))
 }
 
 impl Board {
     pub(in crate::board) fn plan_page(&self, name: &str) -> Result<Markup> {
         let batch = self.project.batch_status(name)?;
-        let (record, (phase, progress)) = (&batch.record, progress(&batch));
+        let record = &batch.record;
+        let (phase, progress) = progress(&batch);
         let runs = record.rows().filter_map(|task| task.run.as_ref());
         let usage = if batch.is_live { runs.map(|run| run.usage).sum() } else { record.usage };
         let whole =
@@ -105,7 +82,11 @@ impl Board {
 
     fn task_row(&self, task: &TaskRecord, batch: &BatchStatus) -> Markup {
         let (tone, words) = state(task, batch);
-        let trouble = task.trouble().filter(|_| tone != "busy" && task.blocked_by.is_empty());
+        let badge_says_it_all = matches!(
+            batch.state_of(task),
+            TaskState::Working | TaskState::Landing | TaskState::Blocked
+        );
+        let trouble = if badge_says_it_all { None } else { task.trouble() };
         html! {
             li id={ "task-" (task.id) } {
                 span.label { (one_line(&task.id, 24)) }
@@ -138,7 +119,8 @@ fn graph(batch: &BatchStatus) -> Markup {
             break;
         }
     }
-    let (mut rows, mut corners) = (HashMap::new(), HashMap::new());
+    let mut rows = HashMap::new();
+    let mut corners = HashMap::new();
     for task in tasks {
         let column = columns[&*task.id];
         let row = rows.entry(column).or_insert(0);
@@ -153,12 +135,14 @@ fn graph(batch: &BatchStatus) -> Markup {
             @for task in tasks {
                 @let (x, y) = corners[&*task.id];
                 @for (from_x, from_y) in task.after.iter().filter_map(|id| corners.get(&**id)) {
-                    @let (start, bend) = (from_x + BOX.0, x.saturating_sub(24));
+                    @let start = from_x + BOX.0;
+                    @let bend = x.saturating_sub(24);
                     path d={ "M" (start) " " (from_y + BOX.1 / 2) "C" (start + 24) " " (from_y + BOX.1 / 2) " " (bend) " " (y + BOX.1 / 2) " " (x) " " (y + BOX.1 / 2) } {}
                 }
             }
             @for task in tasks {
-                @let ((x, y), (tone, words)) = (corners[&*task.id], state(task, batch));
+                @let (x, y) = corners[&*task.id];
+                @let (tone, words) = state(task, batch);
                 g.(tone) {
                     rect x=(x) y=(y) width=(BOX.0) height=(BOX.1) rx="8" {}
                     text x=(x + 10) y=(y + 19) { (one_line(&format!("{} {}", task.id, task.title), 24)) }

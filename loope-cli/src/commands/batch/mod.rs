@@ -1,6 +1,8 @@
 //! `loope batch`: many requirements side by side.
 
 mod closing;
+mod preview;
+mod tasks;
 
 use std::env;
 use std::ffi::OsString;
@@ -21,7 +23,7 @@ use crate::terminal::{self, Page, Stream};
 pub(super) const HELP: &str = "\
 --max-cost, --max-tokens and --max-time bound the whole batch; other settings apply to each task.
 Running it again skips the tasks that converged and resumes those that were cut off.
---dry-run shows how the file is read, and plays each task with stand-in agents.
+--dry-run shows how the file is read, and starts and stores nothing.
 
 Exit codes: 0 all converged, 1 some did not, 2 wrong usage, 130 interrupted.";
 
@@ -91,7 +93,11 @@ pub(super) fn report(
         terminal::print_json(record)?;
     }
     let mut page = Page::new(if output.json { Stream::Err } else { Stream::Out });
-    closing::write(&mut page, app, record, typed);
+    if record.dry_run {
+        preview::write(&mut page, record);
+    } else {
+        closing::write(&mut page, app, record, typed.as_deref());
+    }
     page.print();
     Ok(ExitCode::from(record.exit_code()))
 }

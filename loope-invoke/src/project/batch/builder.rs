@@ -61,7 +61,7 @@ impl Batch {
 
     /// How many open files its jobs may need. With a lower limit, fewer tasks run at once.
     pub fn open_files(&self) -> u64 {
-        loope_core::batch::files_for(self.jobs)
+        loope_core::batch::machine::files_for(self.jobs)
     }
 
     /// Takes only this share of the tasks.
@@ -84,18 +84,4 @@ impl Batch {
     pub fn tag(self, tag: impl Into<String>) -> Self {
         Self { tag: Some(tag.into()), ..self }
     }
-
-    pub(super) fn name(&self) -> String {
-        let stem = name_for(&self.path);
-        self.shard.map_or(stem.clone(), |shard| {
-            format!("{stem}-{}", shard.to_string().replace('/', "-of-"))
-        })
-    }
-}
-
-/// The name of the batch in the file or folder at `path`.
-pub(in crate::project) fn name_for(path: &Path) -> String {
-    let path = path.canonicalize().unwrap_or(path.into());
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    loope_core::text::head(&stem, 100).replace(|c: char| !c.is_alphanumeric(), "-")
 }

@@ -1,14 +1,16 @@
 //! Many requirements side by side, each a normal run with its own branch, or as a plan.
 
 mod builder;
-mod jobs;
-pub(super) mod news;
-mod plan;
-mod push;
+mod file;
+mod git;
+mod real;
+mod records;
+mod run;
 mod status;
-mod work;
+mod threads;
 
 pub use builder::Batch;
-pub(super) use builder::name_for;
-pub use loope_core::batch::{BatchRecord, LeftOut, Shard, ShardError, TaskRecord};
-pub use status::BatchStatus;
+pub use loope_core::batch::{
+    BatchError, BatchRecord, BatchStatus, BatchStep, LeftOut, Shard, ShardError, TaskRecord,
+    TaskState,
+};

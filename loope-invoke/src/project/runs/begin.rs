@@ -141,7 +141,7 @@ impl Project {
     }
 
     /// Gives the run its folder and its refs, and drives it. In place, it works in `checkout`.
-    fn launch(
+    pub(in crate::project) fn launch(
         &self,
         start: Start,
         notes: Vec<String>,

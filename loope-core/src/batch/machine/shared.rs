@@ -14,8 +14,9 @@ use crate::step::Caps;
 #[derive(Clone, Debug, Default)]
 pub struct Shared {
     caps: Caps,
-    pub spent: Usage,
+    pub(super) spent: Usage,
     began_ms: u64,
+    /// When each agent that is at its usage limit may be called again.
     limited: BTreeMap<AgentRef, u64>,
 }
 
@@ -40,7 +41,7 @@ impl Shared {
     }
 
     /// Enters the spend and the time, and what cut the batch short.
-    pub fn close(&self, record: &mut BatchRecord, now: &Now) {
+    pub(super) fn close(&self, record: &mut BatchRecord, now: &Now) {
         record.usage = self.spent;
         record.elapsed_ms = now.ms.saturating_sub(self.began_ms);
         record.interrupted = now.cancelled;

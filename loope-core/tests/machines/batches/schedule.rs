@@ -1,79 +1,13 @@
-//! A batch's schedule, alone and with its runs on the simulated host.
+//! A batch's schedule alone, and what is pushed.
 
-use loope_core::batch::{Course, Next, Push, Schedule, Shared, TaskRecord};
+use loope_core::batch::TaskRecord;
+use loope_core::batch::machine::{Course, Push, Schedule, Scheduled};
 use loope_core::host::Now;
 use loope_core::record::{Cause, Record, StopReason};
-use loope_core::run;
-use loope_core::settings::Layer;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::runs::sim::*;
-use crate::steps::eventful_run;
-
-/// One `loope batch`, whose working runs take turns as `seed` has it. Returns the tasks held back.
-fn batch(runs: &mut [Sim], jobs: usize, flags: Layer, seed: u64) -> usize {
-    let course = |sim: &Sim| {
-        let mut record = sim.record();
-        if record.stop_reason.is_none() {
-            record.mark_dead();
-        }
-        Course::after(Some(&record).filter(|_| sim.world.acts > 0), || true)
-    };
-    let mut schedule = Schedule::new(runs.iter().map(course).collect(), &[], jobs);
-    let (mut shared, _) = Shared::from_flags(flags, 0).unwrap();
-    shared.spent = runs.iter().map(|sim| sim.state.usage).sum();
-    let (mut working, mut held) = (Vec::new(), 0);
-    for turn in 0.. {
-        match schedule.next(&shared.shown_in(Now::default())) {
-            Next::Finished => break,
-            Next::Take(task, course @ (Course::Leave | Course::Hold(_))) => {
-                held += usize::from(course != Course::Leave);
-                schedule.finished(task, true);
-            }
-            Next::Take(task, course) => {
-                let sim = &mut runs[task];
-                if course == Course::Resume {
-                    let resumed = run::resumption(&sim.state, sim.state.settings().clone());
-                    run::record(&mut sim.state, &mut sim.journal, resumed.unwrap()).unwrap();
-                }
-                sim.world.now.cancelled = false;
-                working.push(task);
-            }
-            Next::Wait => {
-                let nth = mix(&[seed, turn]) as usize % working.len();
-                let sim = &mut runs[working[nth]];
-                let seen = sim.journal.lines.len();
-                sim.world.now = shared.shown_in(sim.world.now.clone());
-                let goes_on = sim.advance();
-                read(&sim.journal.lines[seen..]).iter().for_each(|entry| shared.see(&entry.event));
-                if goes_on != Ok(true) {
-                    schedule.finished(working.remove(nth), true);
-                }
-            }
-        }
-    }
-    held
-}
-
-fn calls(runs: &[Sim]) -> usize {
-    runs.iter().map(|sim| sim.world.calls.len()).sum()
-}
-
-#[test]
-fn a_batch_survives_a_fault_at_every_act_of_a_task_and_pays_for_nothing_twice() {
-    let mut whole = [eventful_run(false)];
-    batch(&mut whole, 1, Layer::default(), 0);
-    for fault in (1..=whole[0].world.acts).flat_map(|at| [(at, Fault::Error), (at, Fault::Cancel)])
-    {
-        let mut runs = [(); 3].map(|()| eventful_run(false));
-        runs[1].world.fault = Some(fault);
-        batch(&mut runs, 2, Layer::default(), fault.0 as u64);
-        assert!(runs[0].record().converged && runs[2].record().converged, "{fault:?}");
-        batch(&mut runs, 2, Layer::default(), 0);
-        assert!(runs[1].record().converged && calls(&runs) <= 3 * calls(&whole), "{fault:?}");
-    }
-}
+use crate::seeds::{config, mix};
 
 #[test]
 fn only_a_result_that_someone_may_want_is_pushed() {
@@ -83,7 +17,7 @@ fn only_a_result_that_someone_may_want_is_pushed() {
         run.stop_reason = Some(StopReason::MaxIters);
         change(&mut run);
         task.run = Some(run);
-        Push::of(&task).map(|push| push.map(|push| push.names.map(|name| name.to_string())).ok())
+        Push::of_task(&task).transpose().map(|push| push.map(|push| push.branches).ok())
     };
     assert_eq!(push(|_| ()), Some(Some(["loope/1".into(), "loope/1-01234567".into()])));
     assert_eq!(push(|run| run.base_uncommitted = true), Some(None));
@@ -106,18 +40,18 @@ proptest! {
             now.cancelled = finished >= stops_after && !is_capped;
             now.shared_cap = (finished >= stops_after && is_capped).then(|| Cause::MaxCost.because("cap"));
             match schedule.next(&now) {
-                Next::Take(task, course) => {
+                Scheduled::Take(task, course) => {
                     prop_assert!(task == taken && taken - finished < jobs);
                     let is_held = finished >= stops_after && courses[task] != Course::Leave;
                     prop_assert!(if is_held { matches!(course, Course::Hold(_)) } else { course == courses[task] }, "{course:?}");
                     taken += 1;
                 }
-                Next::Wait => {
+                Scheduled::Wait => {
                     prop_assert!(taken > finished && (taken - finished == jobs || taken == courses.len()));
                     schedule.finished(finished, true);
                     finished += 1;
                 }
-                Next::Finished => break,
+                Scheduled::Finished => break,
             }
         }
         prop_assert_eq!((taken, finished), (courses.len(), courses.len()));
@@ -138,7 +72,7 @@ proptest! {
             let (mut working, mut outcomes) = (Vec::new(), vec![None; graph.len()]);
             for turn in 0..killed_at {
                 match schedule.next(&Now::default()) {
-                    Next::Take(task, course) => {
+                    Scheduled::Take(task, course) => {
                         prop_assert!(outcomes[task].replace(course.clone()).is_none() && working.len() < jobs);
                         let may_start = after[task].iter().all(|&it| landed[it]) && !landed[task];
                         prop_assert_eq!(course == Course::Start, may_start);
@@ -147,7 +81,7 @@ proptest! {
                         }
                         working.push((task, course));
                     }
-                    Next::Wait => {
+                    Scheduled::Wait => {
                         let is_done = |it: &usize| outcomes[*it].is_some() && working.iter().all(|(task, _)| task != it);
                         let could_start = |task: usize| outcomes[task].is_none() && after[task].iter().all(is_done);
                         prop_assert!(working.len() == jobs || !(0..graph.len()).any(could_start));
@@ -155,24 +89,12 @@ proptest! {
                         landed[task] |= course == Course::Start && !fails(task);
                         schedule.finished(task, landed[task]);
                     }
-                    Next::Finished => break,
+                    Scheduled::Finished => break,
                 }
             }
         }
         for task in 0..graph.len() {
             prop_assert_eq!(landed[task], !fails(task) && after[task].iter().all(|&it| landed[it]));
         }
-    }
-
-    #[test]
-    fn no_agent_starts_past_a_shared_cap_and_a_higher_one_finishes_the_rest(
-        tasks in 1..6usize, jobs in 1..4usize, cap in 1..14usize, seed: u64,
-    ) {
-        let mut runs: Vec<_> = (0..tasks).map(|_| Sim::new(|_| ())).collect();
-        let held = batch(&mut runs, jobs, Layer::default().with("max_cost", cap as f64 * COST), seed);
-        prop_assert_eq!(calls(&runs), cap.min(2 * tasks));
-        prop_assert_eq!(held, runs.iter().filter(|sim| !sim.state.stopped).count());
-        batch(&mut runs, jobs, Layer::default(), seed);
-        prop_assert!(runs.iter().all(|sim| sim.record().converged) && calls(&runs) == 2 * tasks);
     }
 }

@@ -2,52 +2,10 @@
 
 use std::collections::VecDeque;
 
+use super::course::Course;
+use crate::batch::error::BatchError;
 use crate::host::Now;
-use crate::record::{Cause, Record, StepStatus, StopReason};
-
-pub const INTERRUPTED: &str = "the batch was interrupted";
-
-/// What to do about a task.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Course {
-    Start,
-    Resume,
-    /// It has converged, or it is in a person's or another process's hands.
-    Leave,
-    /// It needs work, which may not begin for this reason.
-    Hold(String),
-    /// It is on the plan's branch.
-    Landed,
-    /// The tasks at these positions have not landed, and it comes after them, directly or not.
-    Blocked(Vec<usize>),
-}
-
-impl Course {
-    /// `latest` is the task's latest run. A run keeps its settings, so one that failed is only
-    /// worth resuming while `is_set_alike` holds: the new settings may be the cure.
-    pub fn after(latest: Option<&Record>, is_set_alike: impl Fn() -> bool) -> Self {
-        use StopReason::{Budget, Interrupted, MaxIters, NoChange, Stalled, StepFailed, TimedOut};
-        match latest.map(|record| record.stop_reason) {
-            None | Some(Some(MaxIters | Stalled | NoChange)) => Self::Start,
-            Some(Some(StepFailed | TimedOut)) if !is_set_alike() => Self::Start,
-            Some(Some(Interrupted | Budget | StepFailed | TimedOut)) => Self::Resume,
-            Some(_) => Self::Leave,
-        }
-    }
-
-    /// The review of a whole plan is bought once. If it ended badly, a person has to go on with it.
-    pub fn of_review(latest: Option<&Record>) -> Self {
-        match Self::after(latest, || true) {
-            Self::Start if latest.is_some() => Self::Leave,
-            course => course,
-        }
-    }
-
-    /// For a task whose latest run cannot be read: to start it again might pay for it twice.
-    pub fn unread(run: &str, why: &str) -> Self {
-        Self::Hold(format!("its run {run} cannot be read; mend or delete that folder: {why}"))
-    }
-}
+use crate::record::{Cause, Record, StepStatus};
 
 /// Enough to say what a task waits for, and few enough to pass on in constant time.
 const MOST_BLOCKERS: usize = 3;
@@ -55,23 +13,26 @@ const MOST_BLOCKERS: usize = 3;
 /// Hands out each task once, when all that it comes after has finished, and at most `jobs` at a time.
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    tasks: Vec<Place>,
+    tasks: Vec<Slot>,
     ready: VecDeque<usize>,
     working: usize,
     jobs: usize,
 }
 
 #[derive(Clone, Debug)]
-struct Place {
+struct Slot {
     course: Course,
     /// How many of the tasks that it comes after have yet to finish.
     unfinished: usize,
+    /// The tasks that come right after it.
     followers: Vec<usize>,
+    /// The tasks before it, directly or not, that finished without landing.
     blockers: Vec<usize>,
 }
 
+/// What a [`Schedule`] asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Next {
+pub enum Scheduled {
     /// Deal with the task at this index, then call [`Schedule::finished`].
     Take(usize, Course),
     /// Ask again once a task has finished.
@@ -82,9 +43,9 @@ pub enum Next {
 impl Schedule {
     /// `after` has, for each task, the positions of those that it comes after. They form no circle.
     pub fn new(courses: Vec<Course>, after: &[Vec<usize>], jobs: usize) -> Self {
-        let place =
-            |course| Place { course, unfinished: 0, followers: Vec::new(), blockers: Vec::new() };
-        let mut tasks: Vec<_> = courses.into_iter().map(place).collect();
+        let slot =
+            |course| Slot { course, unfinished: 0, followers: Vec::new(), blockers: Vec::new() };
+        let mut tasks: Vec<_> = courses.into_iter().map(slot).collect();
         for (task, earlier) in after.iter().enumerate() {
             tasks[task].unfinished = earlier.len();
             earlier.iter().for_each(|&other| tasks[other].followers.push(task));
@@ -93,32 +54,27 @@ impl Schedule {
         Self { tasks, ready, working: 0, jobs: jobs.max(1) }
     }
 
-    pub fn next(&mut self, now: &Now) -> Next {
+    pub fn next(&mut self, now: &Now) -> Scheduled {
         if self.working == self.jobs {
-            return Next::Wait;
+            return Scheduled::Wait;
         }
         let Some(task) = self.ready.pop_front() else {
-            return if self.working == 0 { Next::Finished } else { Next::Wait };
+            return if self.working == 0 { Scheduled::Finished } else { Scheduled::Wait };
         };
         self.working += 1;
-        let Place { course, blockers, .. } = &self.tasks[task];
-        let capped = now.shared_cap.as_ref().map(|stop| stop.detail.clone());
-        let course = match capped.or(now.cancelled.then(|| INTERRUPTED.into())) {
-            _ if *course == Course::Landed => Course::Landed,
-            _ if !blockers.is_empty() => Course::Blocked(blockers.clone()),
-            Some(why) if *course != Course::Leave => Course::Hold(why),
-            _ => course.clone(),
-        };
-        Next::Take(task, course)
+        Scheduled::Take(task, self.tasks[task].course_at(now))
     }
 
     /// If `run` stopped at an agent's login, holds back each task that `needs` that agent.
     pub fn learn_from(&mut self, run: &Record, needs: impl Fn(usize, &str) -> bool) {
-        let is_refused = run.cause == Some(Cause::Login);
-        let mut failed = run.steps.iter().filter(|step| step.status == StepStatus::Failed);
-        let Some(step) = failed.next_back().filter(|_| is_refused) else { return };
+        if run.cause != Some(Cause::Login) {
+            return;
+        }
+        let Some(step) = run.steps.iter().rfind(|step| step.status == StepStatus::Failed) else {
+            return;
+        };
         let agent = step.agent.split(':').next().unwrap_or_default();
-        for (task, Place { course, .. }) in self.tasks.iter_mut().enumerate() {
+        for (task, Slot { course, .. }) in self.tasks.iter_mut().enumerate() {
             if matches!(course, Course::Start | Course::Resume) && needs(task, agent) {
                 *course = Course::Hold(format!("{agent} is not logged in: {}", step.reason));
             }
@@ -138,7 +94,28 @@ impl Schedule {
             follower.blockers.dedup();
             follower.blockers.truncate(MOST_BLOCKERS);
             follower.unfinished -= 1;
-            self.ready.extend((follower.unfinished == 0).then_some(at));
+            if follower.unfinished == 0 {
+                self.ready.push_back(at);
+            }
+        }
+    }
+}
+
+impl Slot {
+    /// The task's course, unless an earlier task, a shared cap or an interrupt holds it back.
+    fn course_at(&self, now: &Now) -> Course {
+        if self.course == Course::Landed {
+            Course::Landed
+        } else if !self.blockers.is_empty() {
+            Course::Blocked(self.blockers.clone())
+        } else if self.course == Course::Leave {
+            Course::Leave
+        } else if let Some(cap) = &now.shared_cap {
+            Course::Hold(cap.detail.clone())
+        } else if now.cancelled {
+            Course::Hold(BatchError::Interrupted.to_string())
+        } else {
+            self.course.clone()
         }
     }
 }
@@ -153,7 +130,7 @@ pub fn files_for(jobs: usize) -> u64 {
 }
 
 /// How many tasks can work at once within a `limit` on open files.
-pub fn jobs_within(limit: u64) -> usize {
+pub(super) fn jobs_within(limit: u64) -> usize {
     usize::try_from(limit.saturating_sub(FILES_OF_THE_BATCH) / FILES_OF_A_TASK)
         .unwrap_or(usize::MAX)
         .max(1)

@@ -1,0 +1,100 @@
+//! Carrying one task out: its run, its landing and its push.
+
+use super::ports::{Remote, TaskRuns};
+use super::push::Push;
+use crate::batch::error::BatchError;
+use crate::record::Record;
+use crate::record::batch::TaskRecord;
+use crate::run::Start;
+use crate::settings::Layer;
+
+/// All that a worker needs for one task. Several are carried out at once.
+#[derive(Clone)]
+pub struct Assignment {
+    pub(super) record: TaskRecord,
+    pub(super) work: Work,
+    /// The plan's branch.
+    pub(super) land_on: Option<String>,
+    pub(super) remote: Option<String>,
+}
+
+#[derive(Clone)]
+pub(super) enum Work {
+    Start {
+        start: Box<Start>,
+        notes: Vec<String>,
+    },
+    Resume {
+        run: String,
+        limits: Layer,
+    },
+    /// The record has the task's run, if there is one. It may still have to land or be pushed.
+    Nothing,
+}
+
+impl Assignment {
+    /// Whatever fails is the `problem` in the record.
+    pub fn carry_out<P: TaskRuns + Remote>(self, port: &P) -> TaskRecord {
+        let Self { mut record, work, land_on, remote } = self;
+        if let Err(error) = run(port, work, &mut record) {
+            record.problem = Some(port.mask(&error.to_string()));
+            record.run = port.cut_off_by(&error);
+        }
+        if let Some(branch) = land_on
+            && let Err(error) = land(port, &branch, &mut record)
+        {
+            record.problem = Some(port.mask(&format!("not landed: {error}")));
+        }
+        if let Some(remote) = remote
+            && let Err(error) = push(port, &remote, &mut record)
+        {
+            record.problem = Some(port.mask(&format!("not pushed: {error}")));
+        }
+        record
+    }
+}
+
+fn run<P: TaskRuns>(port: &P, work: Work, task: &mut TaskRecord) -> Result<(), P::Error> {
+    match work {
+        Work::Start { start, notes } => task.run = Some(port.start(&task.id, *start, notes)?),
+        Work::Resume { run, limits } => task.run = Some(port.resume(&task.id, &run, &limits)?),
+        Work::Nothing => {}
+    }
+    Ok(())
+}
+
+/// The task's run, if the plan's branch lacks its result. After a kill the branch may have the
+/// result while the run does not know it; landing it again then only mends the run's record.
+fn run_to_land(task: &TaskRecord) -> Option<&Record> {
+    let run = task.run.as_ref()?;
+    let has_a_result = task.problem.is_none() && run.converged && run.branch.is_some();
+    let is_settled = task.landed.is_some() && run.landed.is_some();
+    (has_a_result && !is_settled).then_some(run)
+}
+
+fn land<P: TaskRuns>(port: &P, branch: &str, task: &mut TaskRecord) -> Result<(), P::Error> {
+    let Some(run) = run_to_land(task) else { return Ok(()) };
+    if port.now().cancelled {
+        return Err(BatchError::Interrupted.into());
+    }
+    let landing = port.land(&task.id, &run.id, branch)?;
+    match landing.unproven {
+        Some(proof) => {
+            task.problem = Some(format!("it is not proven on the merged tree: {}", proof.detail));
+            task.unproven = Some(Record { steps: Vec::new(), ..proof });
+        }
+        None => task.landed.clone_from(&landing.run.landed),
+    }
+    task.run = Some(landing.run);
+    Ok(())
+}
+
+/// A task that has landed is pushed later, with its plan's branch.
+fn push<P: Remote>(port: &P, remote: &str, task: &mut TaskRecord) -> Result<(), P::Error> {
+    if task.landed.is_none()
+        && let Some(push) = Push::of_task(task)?
+    {
+        task.pushed = Some(push.send(port, remote)?);
+    }
+    Ok(())
+}

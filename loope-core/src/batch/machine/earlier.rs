@@ -1,0 +1,77 @@
+//! Which stored runs are a task's own.
+
+use std::collections::HashMap;
+
+use super::course::Course;
+use super::job::Job;
+use super::names::Identity;
+use super::ports::{Records, StoredRuns};
+use crate::Usage;
+use crate::git::Base;
+use crate::naming::{run_id, run_number};
+use crate::record::Record;
+use crate::run::{BatchTask, Start};
+use crate::settings::Settings;
+
+/// Whether `run` was made for another file that has this batch's file name. A run that names no
+/// batch was stored by an earlier release, and belongs to any file that has its task.
+fn is_a_namesakes(run: &Record, identity: &Identity) -> bool {
+    run.batch.as_ref().is_some_and(|name| identity.is_a_namesake(name))
+}
+
+/// Gives each job its latest run. Returns what all runs of these jobs, and their landings, spent.
+pub(super) fn find_runs(jobs: &mut [Job], stored: &StoredRuns, identity: &Identity) -> Usage {
+    let mut spent_on_landing: HashMap<&str, Usage> = HashMap::new();
+    let mut runs_by_task: HashMap<&str, Vec<&Record>> = HashMap::new();
+    for run in &stored.records {
+        if let Some(lands) = &run.lands {
+            *spent_on_landing.entry(&lands.run).or_default() += run.usage;
+        }
+        if let Some(task) = &run.task
+            && !is_a_namesakes(run, identity)
+        {
+            runs_by_task.entry(task).or_default().push(run);
+        }
+    }
+
+    let mut spent = Usage::default();
+    for job in jobs {
+        let mut runs = runs_by_task.remove(&*job.task.id).unwrap_or_default();
+        runs.retain(|run| is_run_of(job, run));
+        for run in &runs {
+            spent += run.usage + spent_on_landing.remove(&*run.id).unwrap_or_default();
+        }
+        job.latest = runs.first().copied().cloned();
+        if let Some((id, why)) = stored.unreadable.iter().find(|(id, _)| may_be_latest(job, id)) {
+            job.course = Course::after_unreadable(id, why);
+        }
+    }
+    spent
+}
+
+/// Whether `run`, which has the job's task id, did the same work. A task whose text was edited is
+/// new work, and stub agents have done none.
+fn is_run_of(job: &Job, run: &Record) -> bool {
+    // A plan's mark already stands for the text, less its ticks.
+    let has_same_text = run.plan.is_some() || run.requirement == job.draft.requirement;
+    let is_as_real = run.dry_run == job.draft.settings.dry_run;
+    run.plan == job.place && has_same_text && is_as_real
+}
+
+/// Whether the run `id`, of which only that is known, may be the job's and newer than its `latest`.
+fn may_be_latest(job: &Job, id: &str) -> bool {
+    let Some(number) = run_number(id) else { return false };
+    let is_newer = job.latest.as_ref().is_none_or(|latest| run_number(&latest.id) < Some(number));
+    let task = BatchTask { id: job.task.id.clone(), ..BatchTask::default() };
+    is_newer && run_id(number, &Start::task(job.draft.clone(), Base::default(), task).name()) == id
+}
+
+/// Whether the job's latest run would, once resumed with the job's limits, have the settings of a
+/// new run. If its journal cannot be read the answer is yes: resuming says so, and costs nothing.
+pub(super) fn has_same_settings(records: &impl Records, job: &Job) -> bool {
+    let Some(stored) = job.latest.as_ref().and_then(|run| records.settings_of(&run.id)) else {
+        return true;
+    };
+    let Ok(resumed) = job.limits.change_limits(&stored) else { return false };
+    Settings { branch: job.draft.settings.branch.clone(), ..resumed } == job.draft.settings
+}

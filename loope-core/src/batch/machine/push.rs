@@ -1,0 +1,91 @@
+//! What of a batch's work goes to a remote.
+
+use super::branch::present_tip;
+use super::plan::PlanBranch;
+use super::ports::{Branches, Remote};
+use crate::batch::error::BatchError;
+use crate::git::CommitId;
+use crate::record::StopReason;
+use crate::record::batch::{BatchRecord, TaskRecord};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Push {
+    commit: CommitId,
+    /// Nobody's work on the remote is overwritten: if the first name is taken, the second is used.
+    pub branches: [String; 2],
+    /// The commit on the remote that the first name may be moved from.
+    replaces: Option<CommitId>,
+}
+
+impl Push {
+    fn new(branch: &str, commit: &str) -> Self {
+        let branches = [branch.into(), format!("{branch}-{commit:.8}")];
+        Self { commit: CommitId::new(commit), branches, replaces: None }
+    }
+
+    /// `None` if the task has no result that anyone would want on the remote.
+    pub fn of_task(task: &TaskRecord) -> Result<Option<Self>, BatchError> {
+        let Some(run) = &task.run else { return Ok(None) };
+        let (Some(branch), Some(commit)) = (&run.branch, &run.commit) else { return Ok(None) };
+        let is_unwanted =
+            matches!(run.stop_reason, None | Some(StopReason::Rejected | StopReason::Interrupted));
+        if task.problem.is_some() || is_unwanted || *commit == run.base {
+            return Ok(None);
+        }
+        if run.base_uncommitted {
+            return Err(BatchError::UncommittedBase);
+        }
+        Ok(Some(Self::new(branch, commit)))
+    }
+
+    /// The plan's branch as it is now. It may only move forward from one of the plan's own commits.
+    fn of_plan<P: Branches + Remote>(
+        port: &P,
+        remote: &str,
+        plan: &PlanBranch,
+    ) -> Result<Self, P::Error> {
+        let tip = present_tip(port, &plan.branch)?.commit;
+        let history = port.history(&tip, None)?;
+        let there = port.tip_on(remote, &plan.branch)?;
+        let replaces = there.filter(|there| plan.own_commits(&history).any(|own| own == there));
+        Ok(Self { replaces, ..Self::new(&plan.branch, &tip) })
+    }
+
+    /// Returns the branch on the remote that has the commit.
+    pub(super) fn send<R: Remote>(self, port: &R, remote: &str) -> Result<String, R::Error> {
+        // The run's `base` may be the result of an earlier run that started from uncommitted work.
+        if port.rests_on_uncommitted_work(&self.commit)? {
+            return Err(BatchError::UncommittedBase.into());
+        }
+        let [first, second] = self.branches;
+        if port.push(remote, &first, self.replaces.as_ref(), &self.commit)? {
+            return Ok(first);
+        }
+        if port.push(remote, &second, None, &self.commit)? {
+            return Ok(second);
+        }
+        Err(BatchError::RemoteBranchesTaken { remote: remote.into(), branches: [first, second] }
+            .into())
+    }
+}
+
+/// Pushes a plan's branch as far as it has got, and enters that for the tasks on it.
+pub(super) fn push_plan<P: Branches + Remote>(
+    port: &P,
+    remote: &str,
+    plan: &PlanBranch,
+    record: &mut BatchRecord,
+) {
+    let rows = record.tasks.iter_mut().chain(&mut record.review);
+    let landed: Vec<_> = rows.filter(|task| task.landed.is_some()).collect();
+    if landed.is_empty() {
+        return;
+    }
+    let pushed = Push::of_plan(port, remote, plan).and_then(|push| push.send(port, remote));
+    for task in landed {
+        match &pushed {
+            Ok(branch) => task.pushed = Some(branch.clone()),
+            Err(error) => task.problem = Some(port.mask(&format!("not pushed: {error}"))),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! A plan's last run, which holds the whole branch to the whole plan.
+
+use std::collections::HashSet;
+use std::slice;
+
+use super::branch::{commit_named, present_tip};
+use super::course::Course;
+use super::earlier::find_runs;
+use super::history::PlanHistory;
+use super::job::{Job, find_landed};
+use super::names::Identity;
+use super::plan::{PlanBranch, REVIEW};
+use super::ports::{Branches, Records, StoredRuns, UserFiles};
+use super::request::BatchRequest;
+use crate::record::batch::{LeftOut, TaskRecord};
+use crate::record::report::title;
+use crate::record::{Record, RunKind};
+use crate::run::PlanReview;
+use crate::tasks::{Task, TaskFile};
+use crate::text::head;
+
+const LONGEST_PLAN: usize = 96 * 1024;
+const MOST_LEFT_OUT: usize = 100;
+
+/// The review as it is drafted before the first task, with its settings and its prompts. It lacks
+/// only the commits that it is to look at.
+pub(super) struct LastReview {
+    job: Job,
+    plan: PlanBranch,
+    /// Of the tasks that it covers.
+    marks: HashSet<String>,
+}
+
+impl LastReview {
+    /// It covers the batch's `jobs`, and the tasks that landed in `history` and were ticked since.
+    pub(super) fn draft<C: UserFiles>(
+        checkout: &C,
+        request: &BatchRequest,
+        plan: &PlanBranch,
+        history: &PlanHistory,
+        jobs: &[Job],
+    ) -> Result<Self, C::Error> {
+        let landed = history.by_mark();
+        let has_landed = |task: &&Task| landed.contains_key(&*plan.place_of(task).mark);
+        let ticked = request.file.done.iter().filter(has_landed);
+        let tasks: Vec<_> = ticked.chain(jobs.iter().map(|job| &job.task)).collect();
+        let task = task_of_reviewing(&request.path.short_name(), &request.file, &tasks);
+        let marks = tasks.iter().map(|task| plan.place_of(task).mark).collect();
+        let job = Job::draft(checkout, request, RunKind::Review, &task)?;
+        Ok(Self { job, plan: plan.clone(), marks })
+    }
+
+    /// Its row in the report, if it could not even be set up.
+    pub(super) fn record(&self) -> TaskRecord {
+        self.job.record()
+    }
+
+    /// The job of reviewing the branch as it is now. `None` if the tasks changed nothing.
+    pub(super) fn into_job<P: Branches + Records>(
+        self,
+        port: &P,
+        identity: &Identity,
+    ) -> Result<Option<Job>, P::Error> {
+        let tip = present_tip(port, &self.plan.branch)?;
+        let history = port.history(&tip.commit, None)?;
+        let Some(base) = self.plan.base(&history, &self.marks) else { return Ok(None) };
+        let stored = port.runs()?;
+        let accepted = self.accepted(port, &stored);
+        let place = self.plan.place_of_review(&history);
+
+        let mut job = self.job;
+        job.base = Some(commit_named(port, base)?);
+        job.place = Some(place.clone());
+        job.review = Some(PlanReview {
+            task: REVIEW.into(),
+            plan: place,
+            tip,
+            plan_base: base.clone(),
+            accepted,
+        });
+        let spent = find_runs(slice::from_mut(&mut job), &stored, identity);
+        port.shared(|shared| shared.spent += spent);
+        find_landed(slice::from_mut(&mut job), &history);
+        if job.course == Course::Start {
+            job.course = Course::of_review(job.latest.as_ref());
+        }
+        Ok(Some(job))
+    }
+
+    /// What a person or a reviewer accepted in a task or its landing is not asked about again.
+    fn accepted(&self, records: &impl Records, stored: &StoredRuns) -> Vec<String> {
+        let is_part_of_the_plan = |run: &&Record| {
+            let is_a_task = run.plan.as_ref().is_some_and(|it| self.marks.contains(&it.mark));
+            let lands_here = run.lands.as_ref().is_some_and(|it| it.branch == self.plan.branch);
+            run.converged && (is_a_task || lands_here)
+        };
+        let runs = stored.records.iter().filter(is_part_of_the_plan);
+        runs.flat_map(|run| records.accepted_in(&run.id)).collect()
+    }
+}
+
+/// The whole plan as one requirement.
+fn task_of_reviewing(name: &str, file: &TaskFile, tasks: &[&Task]) -> Task {
+    let has_a_title = !file.goal.is_empty() && !file.title.is_empty();
+    let opening = if has_a_title { title(&file.goal) } else { format!("The plan {name}") };
+    let mut text = format!("{opening}\n\n{}\n", file.goal);
+    let room = LONGEST_PLAN / tasks.len().max(1);
+    for Task { id, requirement, .. } in tasks {
+        text += &format!("\n## Task {id}: {}\n", head(requirement, room));
+    }
+    let set_aside = file.left_out.iter().filter(|it| !it.is_done());
+    for LeftOut { title, why, .. } in set_aside.take(MOST_LEFT_OUT) {
+        text += &format!("\nNot asked of this work ({why}): {title}");
+    }
+    Task { id: REVIEW.into(), requirement: text, place: name.into(), ..Task::default() }
+}

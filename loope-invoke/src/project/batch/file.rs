@@ -1,0 +1,38 @@
+//! A batch's file or folder of tasks.
+
+use std::path::Path;
+
+use loope_core::batch::machine::TaskPath;
+use loope_core::tasks::{self, TaskFile};
+use loope_store::dir::Dir;
+
+use crate::error::Result;
+use crate::project::Project;
+use crate::system::read_file;
+
+/// `tag` picks one of the lists in a file of Task Master's.
+pub(super) fn read_tasks(path: &Path, tag: Option<&str>) -> Result<TaskFile> {
+    let name = path.display().to_string();
+    if !path.is_dir() {
+        return Ok(tasks::from_file(&name, &read_file(path)?, tag)?);
+    }
+    let mut files = Vec::new();
+    for file in Dir::open(path)?.names()?.into_iter().filter(|file| tasks::is_task_file(file)) {
+        let text = read_file(&path.join(&file))?;
+        files.push((file, text));
+    }
+    Ok(tasks::from_folder(name.trim_end_matches('/'), files)?)
+}
+
+impl Project {
+    pub(in crate::project) fn task_path(&self, path: &Path) -> TaskPath {
+        let resolved = path.canonicalize().unwrap_or(path.into());
+        // The project's top may itself be a folder of tasks, and is then known by its own name.
+        let resolved = if resolved == self.root() {
+            resolved.to_string_lossy().into()
+        } else {
+            self.repo.relative(&resolved)
+        };
+        TaskPath { resolved, given: path.to_string_lossy().into() }
+    }
+}

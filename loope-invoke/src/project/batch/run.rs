@@ -1,0 +1,51 @@
+//! Handing a batch to its machine.
+
+use std::thread;
+
+use loope_core::Progress;
+use loope_core::batch::BatchRecord;
+use loope_core::batch::machine::{self, BatchPort, BatchRequest};
+use rustix::process::{Resource, getrlimit};
+
+use super::builder::Batch;
+use super::file::read_tasks;
+use super::real::RealBatch;
+use super::threads::Threads;
+use crate::error::Result;
+use crate::session::Controls;
+
+impl Batch {
+    /// Runs the tasks that have not converged, and resumes those that were cut off. In a plan it
+    /// lands each, and then has the whole reviewed.
+    ///
+    /// The file, the settings and the prompt files are read once, before the first task. An error
+    /// means that no task has started; whatever fails later is in the record. With the setting
+    /// `dry_run`, it only says how the file is read, and stores nothing.
+    pub fn run(self, controls: &Controls) -> Result<BatchRecord> {
+        let mut project = self.project.heeding(controls);
+        project.config = project.config.frozen()?;
+        project.kept_workspaces = project.kept_workspaces.max(self.jobs);
+        let request = BatchRequest {
+            configured: project.config.layers()?.into(),
+            file: read_tasks(&self.path, self.tag.as_deref())?,
+            path: project.task_path(&self.path),
+            flags: self.flags,
+            jobs: self.jobs,
+            open_file_limit: getrlimit(Resource::Nofile).current,
+            shard: self.shard,
+            remote: self.remote,
+            into: self.into,
+        };
+        let port = RealBatch::new(project, controls);
+        let record =
+            thread::scope(|scope| machine::run(&port, &mut Threads::new(scope, &port), request))?;
+
+        // The pool kept a workspace for each job, and goes back to its usual size.
+        if !record.dry_run {
+            let trimmed = self.project.heeding(controls).pool().and_then(|pool| pool.trim());
+            let left = trimmed.unwrap_or_else(|error| vec![error.to_string()]);
+            left.into_iter().for_each(|why| port.tell(Progress::Warning(why)));
+        }
+        Ok(record)
+    }
+}
