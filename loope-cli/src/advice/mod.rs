@@ -6,6 +6,7 @@ mod batch;
 mod file;
 mod handover;
 mod init;
+mod loops;
 mod repository;
 mod run;
 mod sandbox;
@@ -25,6 +26,7 @@ pub(crate) fn remedy(error: &Error) -> Option<String> {
     match error {
         Error::Halted { id, source, .. } => Some(after_a_halt(id, source)),
         Error::Agent(error) => agent::remedy(error),
+        Error::Loop(error) => loops::remedy(error),
         Error::Batch(error) => batch::remedy(error),
         Error::InTask { source, .. } => remedy(source),
         Error::File(error) => file::remedy(error),

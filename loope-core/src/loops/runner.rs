@@ -20,8 +20,9 @@ pub struct Runner {
     has_rested: bool,
 }
 
+/// What a runner is to do now.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Next {
+pub enum Due {
     Tick,
     Rest(Duration),
     Stop,
@@ -33,18 +34,18 @@ impl Runner {
     }
 
     /// `state` and `config` are read anew each time, since people change them between ticks.
-    pub fn next(&mut self, state: &LoopState, config: &LoopConfig, now: &Now) -> Next {
+    pub fn next(&mut self, state: &LoopState, config: &LoopConfig, now: &Now) -> Due {
         if now.cancelled || self.taken == self.most || !state.may_tick(config) {
-            return Next::Stop;
+            return Due::Stop;
         }
         let interval = config.definition.interval;
         if !self.has_rested && !interval.is_zero() {
             self.has_rested = true;
-            return Next::Rest(interval);
+            return Due::Rest(interval);
         }
         self.taken += 1;
         self.has_rested = false;
-        Next::Tick
+        Due::Tick
     }
 
     pub fn has_ticked(&self) -> bool {
@@ -63,7 +64,7 @@ enum Fault {
 
 /// What is left to do when a runner has ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Ending {
+pub struct Aftermath {
     /// Whether to `notify`.
     pub is_news: bool,
     /// Whether the caller gets the error, and not only a record that has it.
@@ -73,12 +74,17 @@ pub struct Ending {
 impl Runner {
     /// Halts the loop, if the runner ended with an `error`. `is_usage` says whether a wrong setting
     /// or a missing program caused that.
-    pub fn end(&self, store: &mut impl LoopStore, error: Option<&str>, is_usage: bool) -> Ending {
+    pub fn end(
+        &self,
+        store: &mut impl LoopStore,
+        error: Option<&str>,
+        is_usage: bool,
+    ) -> Aftermath {
         let Some(error) = error else {
-            return Ending { is_news: self.has_ticked(), is_error: false };
+            return Aftermath { is_news: self.has_ticked(), is_error: false };
         };
         let halted = halt(store, if is_usage { Fault::Refusal } else { Fault::Failure }, error);
-        Ending { is_error: is_usage || halted.is_err(), is_news: halted.unwrap_or(true) }
+        Aftermath { is_error: is_usage || halted.is_err(), is_news: halted.unwrap_or(true) }
     }
 }
 
@@ -103,10 +109,10 @@ fn halt<S: LoopStore>(store: &mut S, fault: Fault, error: &str) -> Result<bool, 
 
 /// Forgets an earlier runner's refusal, once this one has found nothing to refuse.
 pub fn lift_refusal<S: LoopStore>(store: &mut S, state: &LoopState) -> Result<(), S::Error> {
-    match state.error.is_some() && !state.has_given_up() {
-        true => store.update(|state| state.error = None).map(drop),
-        false => Ok(()),
+    if state.error.is_some() && !state.has_given_up() {
+        store.update(|state| state.error = None)?;
     }
+    Ok(())
 }
 
 /// Takes the next tick and enters it. `None` if it was interrupted, or could not begin.

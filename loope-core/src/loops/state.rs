@@ -199,7 +199,9 @@ impl LoopState {
 
     /// Lifts a pause, and the halts that no limit in the definition would lift.
     pub fn resume(&mut self, LoopConfig { definition, .. }: &LoopConfig) {
-        (self.paused, self.done, self.error) = (false, false, None);
+        self.paused = false;
+        self.done = false;
+        self.error = None;
         if self.has_given_up() {
             self.failures = 0;
         }

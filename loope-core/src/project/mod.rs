@@ -12,6 +12,6 @@ pub mod watching;
 
 pub use folder::working_folder;
 pub use notify::{Ended, notification};
-pub use preflight::{Location, Outline, Refusal, Surroundings};
+pub use preflight::{Location, Outline, Surroundings};
 pub use setup::{Commands, first_commands};
 pub use start_error::StartError;

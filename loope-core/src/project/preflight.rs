@@ -19,20 +19,6 @@ use crate::workspace::python::{installs_everything, manager_of};
 const LONGEST_PART: usize = 250;
 const LONGEST_BRANCH: usize = 768;
 
-/// Why something is not done, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{problem}")]
-pub struct Refusal {
-    pub problem: String,
-    pub remedy: String,
-}
-
-impl Refusal {
-    pub(crate) fn new(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { problem: problem.into(), remedy: remedy.into() }
-    }
-}
-
 /// Where Loope was started.
 #[derive(Clone, Debug, Default)]
 pub struct Location {

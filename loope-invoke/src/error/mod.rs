@@ -10,7 +10,8 @@ use std::io::ErrorKind;
 use loope_core::batch::BatchError;
 use loope_core::landing::Failure;
 pub use loope_core::landing::HandoverError;
-use loope_core::project::{Refusal, StartError};
+use loope_core::loops::LoopError;
+use loope_core::project::StartError;
 use loope_core::run::RunError;
 use loope_core::settings::SettingsError;
 use loope_core::tasks::TaskFileError;
@@ -62,6 +63,9 @@ pub enum Error {
         /// The cause.
         source: Box<Error>,
     },
+    /// A standing loop does not exist, or the request does not fit it.
+    #[error(transparent)]
+    Loop(#[from] LoopError),
     /// An agent cannot be called.
     #[error(transparent)]
     Agent(#[from] AgentError),
@@ -74,15 +78,6 @@ pub enum Error {
     /// Something was not added to the project's memory.
     #[error(transparent)]
     Knowledge(#[from] KnowledgeError),
-    /// The request is wrong, or a program is missing. Nothing was spent.
-    #[error("{problem}")]
-    #[non_exhaustive]
-    Usage {
-        /// What is wrong.
-        problem: String,
-        /// What to do about it.
-        remedy: String,
-    },
     /// The request does not fit the state of things, and nothing was changed.
     #[error("{problem}")]
     #[non_exhaustive]
@@ -155,14 +150,6 @@ pub enum Error {
     },
 }
 
-/// What the checks before starting refuse is wrong usage.
-#[doc(hidden)]
-impl From<Refusal> for Error {
-    fn from(Refusal { problem, remedy }: Refusal) -> Self {
-        Self::Usage { problem, remedy }
-    }
-}
-
 #[doc(hidden)]
 impl From<Failure<Self>> for Error {
     fn from(failure: Failure<Self>) -> Self {
@@ -179,10 +166,6 @@ impl From<Failure<Self>> for Error {
 }
 
 impl Error {
-    pub(crate) fn usage(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self::Usage { problem: problem.into(), remedy: remedy.into() }
-    }
-
     pub(crate) fn refused(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self::Refused { problem: problem.into(), remedy: remedy.into() }
     }
@@ -190,7 +173,8 @@ impl Error {
     /// Whether a flag, a setting or a missing program is at fault: exit code 2 rather than 1.
     pub fn is_usage(&self) -> bool {
         match self {
-            Self::Settings(_) | Self::TaskFile(_) | Self::Usage { .. } => true,
+            Self::Settings(_) | Self::TaskFile(_) => true,
+            Self::Loop(error) => error.is_usage(),
             Self::Batch(error) => error.is_usage(),
             Self::InTask { source, .. } => source.is_usage(),
             Self::File(error) => error.is_usage(),
@@ -210,7 +194,7 @@ impl Error {
     /// What the user can do about it.
     pub fn remedy(&self) -> Option<String> {
         match self {
-            Self::Usage { remedy, .. } | Self::Refused { remedy, .. } => {
+            Self::Refused { remedy, .. } => {
                 Some(remedy.clone()).filter(|remedy| !remedy.is_empty())
             }
             _ => None,

@@ -1,3 +1,4 @@
 mod properties;
 mod rules;
+mod runners;
 pub(crate) mod sim;

@@ -4,7 +4,7 @@ use loope_core::Role;
 use loope_core::agent::FailureKind;
 use loope_core::host::Now;
 use loope_core::loops::TickOutcome::{Failed, Kept, Reverted};
-use loope_core::loops::{self, Definition, HaltReason, LoopStatus, Next, Runner};
+use loope_core::loops::{self, Definition, Due, HaltReason, LoopStatus, Runner};
 use serde_json::json;
 
 use super::sim::{Edit, Play, Sim, scoring};
@@ -173,7 +173,7 @@ fn a_wait_that_would_pass_the_time_cap_halts_it_until_the_cap_is_raised() {
 fn a_runner_rests_between_ticks_and_not_after_its_last() {
     let (sim, mut runner) = (Sim::new(json!({"interval": 5}), Vec::new()), Runner::new(2));
     let next = [(); 4].map(|()| runner.next(&sim.store.state, &sim.config, &Now::default()));
-    assert_eq!(next, [Next::Tick, Next::Rest(Duration::from_secs(5)), Next::Tick, Next::Stop]);
+    assert_eq!(next, [Due::Tick, Due::Rest(Duration::from_secs(5)), Due::Tick, Due::Stop]);
 }
 
 #[test]

@@ -1,22 +1,20 @@
 //! Taking ticks.
 
-use std::time::Duration;
-
 use loope_core::Progress;
+use loope_core::git::Base;
+use loope_core::host::Now;
 use loope_core::loops::{
-    self, Ending, LoopConfig, LoopRecord, LoopState, LoopStore, Next, Runner, files_of_tick,
+    self, LoopConfig, LoopError, LoopRecord, LoopState, Runner, Ticked, Ticker, files_of_tick,
 };
-use loope_core::project::Ended;
+use loope_core::project::{Ended, Outline};
+use loope_core::settings::Settings;
 use loope_store::steps::StepFiles;
 
 use super::handle::Loop;
 use crate::error::{Error, Result};
 use crate::host::{RealHost, Work};
 use crate::session::{Controls, Session};
-use crate::system::{now_ms, wait_until};
-
-/// Dropped ticks leave objects behind, and no other git command here would collect them.
-const TICKS_BETWEEN_GC: u64 = 100;
+use crate::system::wait_until;
 
 impl Loop {
     /// Takes ticks until the loop halts, asks, is paused or is cancelled.
@@ -33,71 +31,30 @@ impl Loop {
     }
 
     fn take_ticks(&self, controls: &Controls, mut runner: Runner) -> Result<LoopRecord> {
-        let name = &self.folder.name;
-        let lock = self.folder.claim()?.ok_or_else(|| {
-            let remedy = format!("`loope loop pause {name}` stops it");
-            Error::refused(format!("loop {name} is already running"), remedy)
-        })?;
-        let ran = self.drive(controls, &mut runner);
-        let error = ran.as_ref().err().map(|error| self.project.mask(&error.to_string()));
-        let is_usage = ran.as_ref().is_err_and(Error::is_usage);
-        let Ending { is_news, is_error } =
-            runner.end(&mut self.store(), error.as_deref(), is_usage);
+        let running = || LoopError::AlreadyRunning { name: self.folder.name.clone() };
+        let lock = self.folder.claim()?.ok_or_else(running)?;
+        let ticker = RealTicker { of: self, controls };
+        let driven = loops::drive(&ticker, &mut self.store(), &mut runner);
+        let error = driven.as_ref().err().map(|error| self.project.mask(&error.to_string()));
+        let is_usage = driven.as_ref().is_err_and(Error::is_usage);
+        let aftermath = runner.end(&mut self.store(), error.as_deref(), is_usage);
         drop(lock);
-        if is_news {
-            let (config, state) =
-                (self.config_or_default(), self.folder.state().unwrap_or_default());
-            let record =
-                LoopState { error: error.or(state.error.clone()), ..state }.record(&config, false);
-            self.project.session(controls, config.settings).notify(Ended::Loop(&record));
+        if aftermath.is_news {
+            self.notify(error, controls);
         }
-        ran.err().filter(|_| is_error).map_or_else(|| self.status(), Err)
-    }
-
-    fn drive(&self, controls: &Controls, runner: &mut Runner) -> Result<()> {
-        let (mut store, mut announced) = (self.store(), None);
-        loop {
-            let (config, mut state) = (self.config()?, self.folder.state()?);
-            let project = self.project.heeding(controls);
-            let session = project.session(controls, config.settings.clone());
-            // Here, and not after the rest, since a runner may have been killed in one.
-            if state.rests_until_ms.is_some() {
-                state = store.update(|state| state.rests_until_ms = None)?;
-            }
-            if state.in_flight.is_some() {
-                let mut settled = Ok(());
-                state = store.update(|state| settled = self.settle(state, &config))?;
-                settled?;
-            }
-            if !runner.has_ticked() && state.base.is_some() {
-                let mut host = self.host(&session, &config, &state)?;
-                loops::publish(&mut host, &mut store, &config.name, &state)?;
-            }
-            match runner.next(&state, &config, &session.now()) {
-                Next::Stop => return loops::lift_refusal(&mut store, &state),
-                Next::Rest(interval) => self.rest(&session, interval)?,
-                Next::Tick => {
-                    let mut outline = config.outline();
-                    outline.folder.take_if(|_| state.base.is_some());
-                    outline.check(&session)?;
-                    if announced.as_ref() != Some(&outline.commands) {
-                        session.tell(Progress::started(format!("loop {}", config.name)));
-                        session.announce(&outline);
-                        announced = Some(outline.commands);
-                    }
-                    self.take_tick(&session, &config, state)?;
-                }
-            }
+        match driven {
+            Err(error) if aftermath.is_error => Err(error),
+            _ => self.status(),
         }
     }
 
-    fn rest(&self, session: &Session, interval: Duration) -> Result<()> {
-        let until_ms = now_ms().saturating_add(interval.as_millis().try_into().unwrap_or(u64::MAX));
-        session.tell(Progress::waiting(until_ms, "between ticks"));
-        let paused = || self.folder.state().is_ok_and(|state| state.paused);
-        self.store().update(|state| state.rests_until_ms = Some(until_ms))?;
-        session.stoppable(paused, || wait_until(until_ms, &session.cancel));
-        Ok(())
+    /// The state may lack the `error` that ended the runner, if the disk could not take it.
+    fn notify(&self, error: Option<String>, controls: &Controls) {
+        let config = self.config_or_default();
+        let mut state = self.folder.state().unwrap_or_default();
+        state.error = error.or(state.error);
+        let record = state.record(&config, false);
+        self.project.session(controls, config.settings).notify(Ended::Loop(&record));
     }
 
     fn host<'a>(
@@ -116,35 +73,80 @@ impl Loop {
         };
         Ok(RealHost::new(session, work))
     }
+}
 
-    /// Fixes the base, at the first tick.
-    fn begin(&self, session: &Session, config: &LoopConfig) -> Result<LoopState> {
-        let mut notes = Vec::new();
-        let (base, _) = self.project.base(&config.settings, &mut notes)?;
-        notes.into_iter().for_each(|note| session.warn(note));
-        if base.uncommitted {
-            session.notice("your uncommitted work is the first commit on the loop's branch");
-        }
-        let key =
-            self.project.pin_base(&format!("loop-{}", config.name), &self.folder.dir, &base)?;
-        let state = self.store().update(|state| state.begin(key, base))?;
-        let mut host = self.host(session, config, &state)?;
-        loops::publish(&mut host, &mut self.store(), &config.name, &state).map(|()| state)
+struct RealTicker<'a> {
+    of: &'a Loop,
+    controls: &'a Controls,
+}
+
+impl RealTicker<'_> {
+    /// Each session has a cancel of its own, so that to end a rest early does not end the runner.
+    fn in_a_session<T>(&self, settings: &Settings, work: impl FnOnce(&Session) -> T) -> T {
+        let project = self.of.project.heeding(self.controls);
+        work(&project.session(self.controls, settings.clone()))
+    }
+}
+
+impl Ticker for RealTicker<'_> {
+    type Error = Error;
+
+    fn config(&self) -> Result<LoopConfig> {
+        self.of.config()
     }
 
-    fn take_tick(&self, session: &Session, config: &LoopConfig, state: LoopState) -> Result<()> {
-        let state = if state.base.is_none() { self.begin(session, config)? } else { state };
-        let mut host = self.host(session, config, &state)?;
-        loops::lift_refusal(&mut self.store(), &state)?;
-        // What a killed try at this tick left would pass for this one's.
-        StepFiles::make(&self.folder.dir, &files_of_tick(state.next_tick()))?.remove_all()?;
-        let ticked = loops::take_tick(&mut host, &mut self.store(), config, &state)?;
-        if ticked.is_some_and(|ticked| ticked.record.tick % TICKS_BETWEEN_GC == 0) {
-            let gc = ["-c", "gc.cruftPacks=true", "gc", "--auto", "--quiet"];
-            if let Err(error) = session.repo.git().run(&gc).cancel(&session.cancel).done() {
-                session.warn(error.to_string());
-            }
-        }
-        Ok(())
+    fn now(&self) -> Now {
+        self.in_a_session(&Settings::default(), |session| session.now())
+    }
+
+    fn tell(&self, progress: Progress) {
+        self.in_a_session(&Settings::default(), |session| session.tell(progress));
+    }
+
+    fn preflight(&self, outline: &Outline) -> Result<()> {
+        self.in_a_session(outline.settings, |session| outline.check(session))
+    }
+
+    fn announce(&self, outline: &Outline) {
+        self.in_a_session(outline.settings, |session| session.announce(outline));
+    }
+
+    fn pin_base(&self, config: &LoopConfig) -> Result<(String, Base)> {
+        let Loop { project, folder } = self.of;
+        let mut notes = Vec::new();
+        let (base, _) = project.base(&config.settings, &mut notes)?;
+        notes.into_iter().for_each(|note| self.tell(Progress::Warning(note)));
+        let key = project.pin_base(&format!("loop-{}", config.name), &folder.dir, &base)?;
+        Ok((key, base))
+    }
+
+    fn publish(&self, config: &LoopConfig, state: &LoopState) -> Result<()> {
+        self.in_a_session(&config.settings, |session| {
+            let mut host = self.of.host(session, config, state)?;
+            loops::publish(&mut host, &mut self.of.store(), &config.name, state)
+        })
+    }
+
+    fn tick(&self, config: &LoopConfig, state: &LoopState) -> Result<Option<Ticked>> {
+        self.in_a_session(&config.settings, |session| {
+            let mut host = self.of.host(session, config, state)?;
+            StepFiles::make(&self.of.folder.dir, &files_of_tick(state.next_tick()))?
+                .remove_all()?;
+            loops::take_tick(&mut host, &mut self.of.store(), config, state)
+        })
+    }
+
+    fn rest(&self, until_ms: u64) {
+        let is_paused = || self.of.folder.state().is_ok_and(|state| state.paused);
+        self.in_a_session(&Settings::default(), |session| {
+            session.stoppable(is_paused, || wait_until(until_ms, &session.cancel));
+        });
+    }
+
+    fn collect_garbage(&self) -> Result<()> {
+        let gc = ["-c", "gc.cruftPacks=true", "gc", "--auto", "--quiet"];
+        self.in_a_session(&Settings::default(), |session| {
+            session.repo.git().run(&gc).cancel(&session.cancel).done()
+        })
     }
 }

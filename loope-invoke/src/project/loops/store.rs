@@ -1,14 +1,18 @@
 //! A loop's state and log on disk.
 
-use loope_core::loops::{LoopState, LoopStore};
+use loope_core::agent::{AgentRef, Decoded};
+use loope_core::host::Files;
+use loope_core::loops::{LoopFiles, LoopState, LoopStore};
 use loope_core::retention::Retention;
 use loope_core::text::one_line;
 use loope_core::text::secrets::Secrets;
 use loope_store::loops::LoopFolder;
 
+use crate::agents::left_by;
 use crate::error::{Error, Result};
 use crate::system::{day_of, now_ms};
 
+#[derive(Clone)]
 pub(super) struct OnDisk<'a> {
     pub(super) folder: &'a LoopFolder,
     pub(super) secrets: &'a Secrets,
@@ -35,5 +39,15 @@ impl LoopStore for OnDisk<'_> {
 
     fn day_of(&self, ms: u64) -> String {
         day_of(ms)
+    }
+}
+
+impl LoopFiles for OnDisk<'_> {
+    fn state(&self) -> Result<LoopState> {
+        Ok(self.folder.state()?)
+    }
+
+    fn left_by(&self, agent: &AgentRef, files: &Files, attempt: usize) -> Result<Option<Decoded>> {
+        left_by(agent, &self.folder.dir, files, attempt)
     }
 }
