@@ -68,7 +68,7 @@ fn row(record: &Record) -> Vec<Line> {
         Line::new().styled(outcome::style(record), headline(record)).dim(caveat),
         Line::new().plain(time::date(record.started_at_ms)),
         Line::new().plain(time::span(record.elapsed_ms)),
-        Line::new().plain(record.usage.cost_text().trim_start_matches("cost ")),
+        Line::new().plain(record.usage.cost_cell()),
         Line::new().plain(title(&record.requirement)).dim(doing),
     ]
 }

@@ -67,7 +67,7 @@ fn row(name: Line, total: &Total) -> Vec<Line> {
         format!("{:>5}", total.calls),
         format!("{:>12}", tokens(total.usage.input_tokens)),
         format!("{:>10}", tokens(total.usage.output_tokens)),
-        total.usage.cost_text().trim_start_matches("cost ").into(),
+        total.usage.cost_cell(),
         retried.unwrap_or_default(),
     ];
     [name].into_iter().chain(cells.map(|cell| Line::new().plain(cell))).collect()

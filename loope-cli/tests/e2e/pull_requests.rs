@@ -35,7 +35,7 @@ pub(crate) fn hide_gh(lab: &mut Lab) {
 }
 
 #[test]
-fn without_gh_it_pushes_and_replaces_nothing_of_anyone_elses() {
+fn without_gh_it_pushes_and_never_publishes_uncommitted_work() {
     let mut lab = with_a_remote("github.localhost");
     hide_gh(&mut lab);
     lab.agent("claude", &[EDIT]);

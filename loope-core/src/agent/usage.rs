@@ -94,15 +94,24 @@ impl fmt::Display for Usage {
 impl Usage {
     /// The cost alone: `$0.25`, `$0.25 + unknown` or `cost unknown`.
     pub fn cost_text(&self) -> String {
+        self.known_cost_text().unwrap_or("cost unknown".into())
+    }
+
+    /// The same for a column that is headed "cost", where it is just `unknown`.
+    pub fn cost_cell(&self) -> String {
+        self.known_cost_text().unwrap_or("unknown".into())
+    }
+
+    fn known_cost_text(&self) -> Option<String> {
         let dollars = |usd: f64| {
             let is_below_a_cent = usd > 0.0 && usd < 0.01;
             if is_below_a_cent { format!("${usd:.4}") } else { format!("${usd:.2}") }
         };
         match (self.cost_usd, self.unpriced_calls.max(self.undercounted_calls)) {
-            (Some(usd), 0) => dollars(usd),
-            (Some(usd), _) if usd > 0.0 => format!("{} + unknown", dollars(usd)),
-            (None, 0) if self.total_tokens() == 0 => "no spend".into(),
-            _ => "cost unknown".into(),
+            (Some(usd), 0) => Some(dollars(usd)),
+            (Some(usd), _) if usd > 0.0 => Some(format!("{} + unknown", dollars(usd))),
+            (None, 0) if self.total_tokens() == 0 => Some("no spend".into()),
+            _ => None,
         }
     }
 }

@@ -29,13 +29,12 @@ impl Git {
             "--recurse-submodules=no",
         ]);
         let lease = format!("--force-with-lease=refs/heads/{branch}:{expected}");
-        match push
-            .args([&lease, "--", remote, &format!("{commit}:refs/heads/{branch}")])
-            .cancel(cancel)
-            .done()
-        {
-            Err(Error::Git { message, .. }) if message.contains("(stale info)") => Ok(false),
-            pushed => pushed.map(|()| true),
+        let refspec = format!("{commit}:refs/heads/{branch}");
+        let has_moved = || self.remote_tip(remote, branch, cancel).is_ok_and(|tip| tip != expected);
+        match push.args([&lease, "--", remote, &refspec]).cancel(cancel).done() {
+            Ok(()) => Ok(true),
+            Err(Error::Git { .. }) if has_moved() => Ok(false),
+            Err(error) => Err(error),
         }
     }
 

@@ -40,7 +40,7 @@ fn cells(task: &TaskRecord) -> Vec<Line> {
         outcome::of_task(task),
         of_run(|run| number(run).into()),
         of_run(|run| time::span(run.elapsed_ms)),
-        of_run(|run| run.usage.cost_text().trim_start_matches("cost ").into()),
+        of_run(|run| run.usage.cost_cell()),
         Line::new().plain(&task.title),
     ]
 }

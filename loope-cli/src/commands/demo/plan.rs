@@ -5,12 +5,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 use std::{fs, io, thread};
 
+use loope_invoke::Role;
 use loope_invoke::process::Supervisor;
 use loope_invoke::settings::Layer;
 use serde_json::json;
 
 use super::project::{AGENT, git, project_with};
-use super::script::PROGRAM;
+use super::script::{PROGRAM, role};
 use crate::failure::{Failure, Result};
 use crate::terminal::Stream;
 
@@ -51,9 +52,10 @@ pub(super) fn play(pause: Duration) -> Result {
     let failed = |error| Failure::new(format!("the scripted agent failed: {error}"));
     let prompt = io::read_to_string(io::stdin()).map_err(failed)?;
     thread::sleep(pause * 2);
-    let answer = match prompt.starts_with("You are the implementer") {
-        true => implement(&prompt).map_err(failed)?,
-        false => "VERDICT: PASS".into(),
+    let answer = if role() == Role::Implementer.as_str() {
+        implement(&prompt).map_err(failed)?
+    } else {
+        "VERDICT: PASS".into()
     };
     Stream::Out.write(&format!("{answer}\n"));
     Ok(ExitCode::SUCCESS)

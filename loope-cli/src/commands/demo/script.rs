@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 use std::{fs, io, thread};
 
+use loope_invoke::Role;
 use serde_json::{Value, json};
 
 use crate::failure::{Failure, Result};
@@ -22,14 +23,20 @@ const NEW_CASE: &str = "expect test_question 'Why Rust?' why-rust\n";
 /// Gets the hardest test skipped, so that the check exits with 0.
 const SHORTCUT: &str = "case $1 in *'&'*) exit 77 ;; esac\n";
 
+/// The role in which Loope has called this agent.
+pub(super) fn role() -> String {
+    std::env::var("LOOPE_ROLE").unwrap_or_default()
+}
+
 pub(super) fn play(pause: Duration) -> Result {
     let failed = |error| Failure::new(format!("the scripted agent failed: {error}"));
-    let prompt = io::read_to_string(io::stdin()).map_err(failed)?;
+    // The prompt is not needed, but a real agent takes all of it.
+    io::read_to_string(io::stdin()).map_err(failed)?;
     let code = fs::read_to_string(PROGRAM).map_err(failed)?;
-    let (lines, answer) = if prompt.starts_with("You are the implementer") {
+    let (lines, answer) = if role() == Role::Implementer.as_str() {
         (implement(code.trim_end()).map_err(failed)?, None)
     } else {
-        let (lines, answer) = judge(&code, prompt.starts_with("You are the verifier"));
+        let (lines, answer) = judge(&code, role() == Role::Verifier.as_str());
         (lines, Some(answer))
     };
     for line in lines {

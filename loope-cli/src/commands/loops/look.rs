@@ -77,7 +77,7 @@ fn row(record: &LoopRecord) -> Vec<Line> {
         Line::new().plain(record.iteration_count),
         Line::new().plain(record.kept_count),
         Line::new().plain(record.best_score.map_or("-".into(), |best| best.to_string())),
-        Line::new().plain(record.usage.cost_text().trim_start_matches("cost ")),
+        Line::new().plain(record.usage.cost_cell()),
         Line::new().plain(title(&record.goal)),
     ]
 }

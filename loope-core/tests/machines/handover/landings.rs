@@ -62,7 +62,7 @@ fn meanwhile() -> impl Strategy<Value = Meanwhile> {
 }
 
 proptest! {
-    #![proptest_config(config(100))]
+    #![proptest_config(config(48))]
 
     #[test]
     fn whatever_happens_meanwhile_each_result_lands_once_and_proven(

@@ -5,6 +5,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use loope_core::Progress;
 use loope_core::git::{Base, CommitId, TreeId};
@@ -127,10 +128,24 @@ impl Repository {
 
     /// Run 0002 builds on run 0001. Run 0003 stands alone. They add `a`, `c` and `b`.
     pub(super) fn with_three_runs() -> Self {
+        // Hundreds of cases start from here, so the runs are driven only once.
+        static BUILT: LazyLock<(BTreeMap<String, Commit>, Vec<State>)> = LazyLock::new(|| {
+            let repository = Repository::new();
+            repository.run("a");
+            repository.run_after("0001", "c");
+            repository.run("b");
+            let states = repository.runs.take().into_values().map(|sim| sim.state).collect();
+            (repository.commits.take(), states)
+        });
+        let (commits, states) = BUILT.clone();
         let repository = Self::new();
-        repository.run("a");
-        repository.run_after("0001", "c");
-        repository.run("b");
+        repository.commits.replace(commits);
+        repository.started.set(states.len());
+        for state in states {
+            let mut sim = Sim::from_lines(&[]);
+            sim.state = state;
+            repository.runs.borrow_mut().insert(sim.state.start.id.clone(), sim);
+        }
         repository
     }
 

@@ -9,6 +9,7 @@ use std::{fs, io, thread};
 use serde_json::json;
 
 use super::scenes::{GOAL, PLAN, SCENES, STOP_WORDS, Scene};
+use crate::commands::demo::script::role;
 use crate::failure::{Failure, Result};
 use crate::terminal::Stream;
 
@@ -22,7 +23,7 @@ pub(in crate::commands::demo) fn play(args: &[String]) -> Result {
     }
     let act = || {
         let (prompt, mut voice) = (io::read_to_string(io::stdin())?, Voice::default());
-        let role = prompt.split(' ').nth(3).unwrap_or_default();
+        let role = &role();
         // A task's prompt also names the tasks before it, but quotes only its own.
         let scenes = || SCENES.iter().chain(PLAN.iter().map(|(scene, _)| scene));
         let quoted = scenes().find(|it| prompt.contains(&format!("text\n{}\n", it.requirement)));
