@@ -5,7 +5,7 @@ use loope_invoke::record::{Phase, Point, Record, RunKind, StepStatus, StopReason
 use loope_invoke::settings;
 use loope_invoke::text::{headline, one_line};
 
-use super::work::{Handed, Work};
+use super::work::{ChildCommand, Handed};
 use super::{Board, Fields, Problem, Result, Said};
 use crate::terminal::Page;
 use crate::view::handover::pushed;
@@ -101,7 +101,7 @@ impl Board {
         message: Option<String>,
         done: &str,
     ) -> Result<Said> {
-        let mut work = Work::recorded(&before.id, args);
+        let mut work = ChildCommand::recorded(&before.id, args);
         work.args.extend(message.iter().map(|message| format!("--message={message}")));
         let works = |run: Record| run.steps.iter().any(|step| step.status == StepStatus::Running);
         let handed = self.hand_over(&work, || self.project.record(&before.id).is_ok_and(works))?;
@@ -137,7 +137,7 @@ impl Board {
     pub(super) fn start(&self, flags: &[String], form: &Fields) -> Result<Said> {
         let text = words(form)?;
         let requirement = self.project.mask(text.trim());
-        let mut work = Work { text: Some(text), ..Work::recorded("", &["run"]) };
+        let mut work = ChildCommand { text: Some(text), ..ChildCommand::recorded("", &["run"]) };
         work.args.extend_from_slice(flags);
         work.args.extend(form.get("check").map(|check| format!("--verify-cmd={check}")));
         let latest = || self.project.latest_runs(16).map(|it| it.records).unwrap_or_default();
@@ -160,7 +160,7 @@ impl Board {
     /// It lands on the branch that its button named, whichever is checked out by now.
     fn land(&self, id: &str, form: &Fields) -> Result<Said> {
         let into = form.get("into").ok_or(Problem("no branch is checked out".into()))?;
-        let work = Work::unrecorded(id, &["land", id, &format!("--into={into}")]);
+        let work = ChildCommand::unrecorded(id, &["land", id, &format!("--into={into}")]);
         match self.hand_over(&work, || false)? {
             Handed::Working => {
                 Ok(format!("It has not landed yet: it is being proven on {into}.").into())
@@ -174,7 +174,7 @@ impl Board {
     }
 
     fn open_pull_request(&self, id: &str) -> Result<Said> {
-        match self.hand_over(&Work::unrecorded(id, &["pr", id]), || false)? {
+        match self.hand_over(&ChildCommand::unrecorded(id, &["pr", id]), || false)? {
             Handed::Working => Ok("It is being pushed.".into()),
             Handed::Failed(why) => Err(Problem(why)),
             Handed::Finished => {
@@ -210,7 +210,8 @@ impl Board {
             let works = || {
                 found.status().is_ok_and(|it| matches!(it.phase, Phase::Implement | Phase::Review))
             };
-            handed = Some(self.hand_over(&Work::recorded(name, &["loop", "run", name]), works)?);
+            handed =
+                Some(self.hand_over(&ChildCommand::recorded(name, &["loop", "run", name]), works)?);
         }
         let now = found.status()?;
         let said = match (now.status, handed) {

@@ -21,7 +21,7 @@ const TIME_TO_BEGIN: Duration = Duration::from_secs(8);
 const LONGEST_COMPLAINT: u64 = 4096;
 
 /// One `loope` command.
-pub(super) struct Work<'a> {
+pub(super) struct ChildCommand<'a> {
     /// The run or loop on whose page a late failure shows. Empty for the page of a new run.
     pub(super) subject: &'a str,
     /// The command and its flags.
@@ -32,7 +32,7 @@ pub(super) struct Work<'a> {
     pub(super) is_recorded: bool,
 }
 
-impl<'a> Work<'a> {
+impl<'a> ChildCommand<'a> {
     pub(super) fn recorded(subject: &'a str, args: &[&str]) -> Self {
         let args = args.iter().map(ToString::to_string).collect();
         Self { subject, args, text: None, is_recorded: true }
@@ -103,7 +103,11 @@ impl Outputs {
 
 impl Board {
     /// Returns once the work has `begun`, has ended, or is slow to do either.
-    pub(super) fn hand_over(&self, work: &Work, begun: impl Fn() -> bool) -> Result<Handed> {
+    pub(super) fn hand_over(
+        &self,
+        work: &ChildCommand,
+        begun: impl Fn() -> bool,
+    ) -> Result<Handed> {
         self.late.set(work.subject, None);
         let outputs = Outputs { stdout: tempfile::tempfile()?, stderr: tempfile::tempfile()? };
         let mut child = self.spawn(work, &outputs)?;
@@ -120,7 +124,7 @@ impl Board {
         }
     }
 
-    fn spawn(&self, work: &Work, outputs: &Outputs) -> std::io::Result<Child> {
+    fn spawn(&self, work: &ChildCommand, outputs: &Outputs) -> std::io::Result<Child> {
         Command::new(&self.program)
             .args(["--failure-as-json", "--color=never", "--workdir"])
             .arg(self.project.root())
@@ -136,7 +140,7 @@ impl Board {
     }
 
     /// Waits for `child` in the background. If it fails and no record says so, its page does.
-    fn show_a_late_failure(&self, work: &Work, mut child: Child, outputs: Outputs) {
+    fn show_a_late_failure(&self, work: &ChildCommand, mut child: Child, outputs: Outputs) {
         let late = self.late.clone();
         let subject = work.subject.to_owned();
         let is_recorded = work.is_recorded;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::chain::{chain_of, landed_as, left_behind};
 use super::error::HandoverError;
 use super::link::Link;
-use super::ports::{Files, Merged, MovedFolders};
+use super::ports::{CheckoutFiles, Merged, MovedFolders};
 use crate::git::TreeId;
 use crate::proof::moved_aside;
 
@@ -20,7 +20,7 @@ pub struct Applied {
 }
 
 /// Merges the change of the run `id`, and those of the runs that it builds on, into the checkout.
-pub fn apply<H: Files>(host: &H, id: &str) -> Result<Applied, H::Error> {
+pub fn apply<H: CheckoutFiles>(host: &H, id: &str) -> Result<Applied, H::Error> {
     let claim = host.claim(id)?;
     let run = claim.as_ref();
     let head = host.resolve("HEAD")?.map(|head| head.commit);
@@ -62,7 +62,7 @@ fn comes_along(link: &Link) -> String {
 }
 
 /// `tree` with all the changes of `chain`.
-fn merge<H: Files>(host: &H, chain: &[Link], tree: &TreeId) -> Result<Merged, H::Error> {
+fn merge<H: CheckoutFiles>(host: &H, chain: &[Link], tree: &TreeId) -> Result<Merged, H::Error> {
     let Some((first, last)) = chain.first().zip(chain.last()) else {
         return Ok(Merged { tree: tree.clone(), ..Merged::default() });
     };
@@ -70,7 +70,7 @@ fn merge<H: Files>(host: &H, chain: &[Link], tree: &TreeId) -> Result<Merged, H:
 }
 
 /// `chain`, less the first links that have landed at or below `head`. The last link always stays.
-fn without_landed<'a, H: Files>(
+fn without_landed<'a, H: CheckoutFiles>(
     host: &H,
     mut chain: &'a [Link],
     head: &str,
@@ -83,7 +83,7 @@ fn without_landed<'a, H: Files>(
 
 /// `chain`, less the first links whose changes `tree` has. If run 1 was applied, and run 2 rewrote
 /// the same lines, then to merge both into `tree` would conflict. The last link always stays.
-fn without_applied<'a, H: Files>(
+fn without_applied<'a, H: CheckoutFiles>(
     host: &H,
     chain: &'a [Link],
     tree: &TreeId,

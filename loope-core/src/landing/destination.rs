@@ -28,13 +28,13 @@ pub fn refuse_unfinished_plan(latest: &Record) -> Result<(), HandoverError> {
 }
 
 /// A run that was asked to land, and the branch that it is to land on.
-pub(super) struct Order {
+pub(super) struct LandingOrder {
     pub id: String,
     pub run: State,
     pub branch: String,
 }
 
-impl Order {
+impl LandingOrder {
     /// Refuses a run that is not proven. To name a landing means the run that it lands.
     pub(super) fn new<H: History + Runs>(
         host: &H,

@@ -206,7 +206,7 @@ impl HandoverError {
 
 /// A host's error, with what had been done when it struck.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Failure<E> {
+pub enum HandoverFailure<E> {
     /// No branch is known to have moved, here or on a remote.
     Early(E),
     /// `branch` has gained `commits`, oldest first.
@@ -215,7 +215,7 @@ pub enum Failure<E> {
     AfterPush { remote: String, branch: String, cause: E },
 }
 
-impl<E> From<E> for Failure<E> {
+impl<E> From<E> for HandoverFailure<E> {
     fn from(cause: E) -> Self {
         Self::Early(cause)
     }

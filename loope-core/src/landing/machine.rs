@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::chain::{chain_of, landed_as, run_of};
-use super::destination::Order;
-use super::error::{Failure, HandoverError};
+use super::destination::LandingOrder;
+use super::error::{HandoverError, HandoverFailure};
 use super::link::Link;
 use super::ports::{Merged, MovedFolders, Target};
-use super::proving::{Candidate, landings_of};
+use super::proving::{Replay, landings_of};
 use crate::git::{Base, CommitId, TreeId};
 use crate::record::{Landed, Record};
 use crate::run::Event;
@@ -41,21 +41,21 @@ pub fn land<H: Target>(
     host: &H,
     id: &str,
     into: Option<&str>,
-) -> Result<Landing, Failure<H::Error>> {
-    let order = Order::new(host, id, into)?;
+) -> Result<Landing, HandoverFailure<H::Error>> {
+    let order = LandingOrder::new(host, id, into)?;
     let mut lander = Lander { host, order: &order, commits: Vec::new() };
     let landing = lander.land();
     let commits = lander.commits;
     match landing {
         Ok(landing) => Ok(landing),
-        Err(cause) if commits.is_empty() => Err(Failure::Early(cause)),
-        Err(cause) => Err(Failure::AfterLanding { branch: order.branch, commits, cause }),
+        Err(cause) if commits.is_empty() => Err(HandoverFailure::Early(cause)),
+        Err(cause) => Err(HandoverFailure::AfterLanding { branch: order.branch, commits, cause }),
     }
 }
 
 struct Lander<'a, H> {
     host: &'a H,
-    order: &'a Order,
+    order: &'a LandingOrder,
     /// What has been put on the branch so far.
     commits: Vec<String>,
 }
@@ -152,9 +152,9 @@ impl<H: Target> Lander<'_, H> {
     /// Commits the change if it is proven on `tip`, and otherwise proves it there. `None` asks for
     /// another round: the proof has converged, or someone has moved the branch.
     fn take_a_round(&mut self, link: &Link, tip: &Base) -> Result<Option<Reached>, H::Error> {
-        let candidate = Candidate::new(self.host, self.order, link, tip)?;
-        let change = &candidate.change;
-        let merged = if candidate.is_proven() {
+        let replay = Replay::new(self.host, self.order, link, tip)?;
+        let change = &replay.change;
+        let merged = if replay.is_proven() {
             Merged { tree: change.tree.clone(), ..Merged::default() }
         } else {
             self.host.merge(&tip.tree, &change.parent.commit, &change.id, MovedFolders::Follow)?
@@ -162,12 +162,12 @@ impl<H: Target> Lander<'_, H> {
         if merged.adds_nothing_to(&tip.tree) {
             return Ok(Some(Reached::Branch(tip.commit.clone())));
         }
-        if candidate.is_proven() {
+        if replay.is_proven() {
             return Ok(self.commit(link, tip, merged.tree)?.map(Reached::Branch));
         }
         // Local edits would stop the landing anyway, so they are looked for before a proof is paid.
         self.host.check_the_way(&self.order.branch, tip, &merged.tree)?;
-        let proof = candidate.prove(self.host, merged)?;
+        let proof = replay.prove(self.host, merged)?;
         if !proof.converged {
             return Ok(Some(Reached::FailedProof(Box::new(proof))));
         }

@@ -137,7 +137,7 @@ pub struct Written {
 }
 
 /// The files in the user's checkout.
-pub trait Files: History + Runs {
+pub trait CheckoutFiles: History + Runs {
     type Snapshot: AsRef<TreeId>;
 
     /// The files as they are now, with all that is uncommitted.

@@ -2,7 +2,7 @@
 //! kind `landing`.
 
 use super::chain::run_of;
-use super::destination::Order;
+use super::destination::LandingOrder;
 use super::error::HandoverError;
 use super::link::{Commit, Link};
 use super::ports::{Merged, Target};
@@ -24,8 +24,8 @@ pub(super) fn landings_of<H: Target>(
 }
 
 /// One link, on its way to the branch as that is now.
-pub(super) struct Candidate<'a> {
-    order: &'a Order,
+pub(super) struct Replay<'a> {
+    order: &'a LandingOrder,
     link: &'a Link,
     tip: &'a Base,
     /// The landings of `link` that started at or below `tip`, newest first.
@@ -35,10 +35,10 @@ pub(super) struct Candidate<'a> {
     pub change: Commit,
 }
 
-impl<'a> Candidate<'a> {
+impl<'a> Replay<'a> {
     pub(super) fn new<H: Target>(
         host: &H,
-        order: &'a Order,
+        order: &'a LandingOrder,
         link: &'a Link,
         tip: &'a Base,
     ) -> Result<Self, H::Error> {

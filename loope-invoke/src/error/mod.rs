@@ -8,8 +8,8 @@ mod sandbox;
 use std::io::ErrorKind;
 
 use loope_core::batch::BatchError;
-use loope_core::landing::Failure;
 pub use loope_core::landing::HandoverError;
+use loope_core::landing::HandoverFailure;
 use loope_core::loops::LoopError;
 use loope_core::project::StartError;
 use loope_core::run::RunError;
@@ -151,14 +151,14 @@ pub enum Error {
 }
 
 #[doc(hidden)]
-impl From<Failure<Self>> for Error {
-    fn from(failure: Failure<Self>) -> Self {
+impl From<HandoverFailure<Self>> for Error {
+    fn from(failure: HandoverFailure<Self>) -> Self {
         match failure {
-            Failure::Early(error) => error,
-            Failure::AfterLanding { branch, commits, cause } => {
+            HandoverFailure::Early(error) => error,
+            HandoverFailure::AfterLanding { branch, commits, cause } => {
                 Self::PartlyLanded { branch, commits, source: Box::new(cause) }
             }
-            Failure::AfterPush { remote, branch, cause } => {
+            HandoverFailure::AfterPush { remote, branch, cause } => {
                 Self::Pushed { remote, branch, source: Box::new(cause) }
             }
         }

@@ -7,7 +7,7 @@ use super::opening::{has_moved, open};
 use super::ports::{GitHub, Remotes, Thread};
 use super::urls::RequestUrl;
 use crate::Progress;
-use crate::landing::error::{Failure, HandoverError};
+use crate::landing::error::{HandoverError, HandoverFailure};
 use crate::record::Record;
 use crate::run::{Feedback, Kind, State};
 use crate::settings::Layer;
@@ -17,7 +17,10 @@ const MOST_FAILED_CHECKS: usize = 8;
 
 /// Follows up on the unresolved comments and the failed checks of the pull request that the run
 /// `id` is in, and pushes the result if it converges. `None` if there is nothing new to address.
-pub fn address<H: Remotes>(host: &H, id: &str) -> Result<Option<Record>, Failure<H::Error>> {
+pub fn address<H: Remotes>(
+    host: &H,
+    id: &str,
+) -> Result<Option<Record>, HandoverFailure<H::Error>> {
     match follow_up(host, id)? {
         Some(run) if run.converged => open(host, &run.id).map(Some),
         other => Ok(other),

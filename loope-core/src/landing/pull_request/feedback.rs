@@ -1,6 +1,6 @@
 //! What a follow-up is told of the comments and failed checks of a pull request.
 
-use super::ports::{Check, Comment, Thread};
+use super::ports::{CiCheck, Comment, Thread};
 use crate::record::PullRequest;
 use crate::text::{head, one_line, strip_colours, tail};
 
@@ -42,13 +42,13 @@ pub(super) fn new_comments(
     text
 }
 
-pub(super) fn has_failed(check: &Check) -> bool {
+pub(super) fn has_failed(check: &CiCheck) -> bool {
     let conclusion = check.conclusion.as_deref();
     matches!(conclusion, Some("failure" | "error" | "timed_out" | "startup_failure"))
 }
 
 /// A failed check with the end of its `log`, or with its summary if it has no log.
-pub(super) fn failure(check: &Check, log: Option<&str>) -> String {
+pub(super) fn failure(check: &CiCheck, log: Option<&str>) -> String {
     let output = log.map(up_to_the_last_error).or(check.summary.as_deref()).unwrap_or_default();
     let name = one_line(&check.name, 200);
     format!("The check {name} failed:\n{}\n\n", tail(&strip_colours(output), LONGEST_LOG))

@@ -9,6 +9,6 @@ mod urls;
 
 pub use addressing::address;
 pub use opening::open;
-pub use ports::{Check, Comment, GitHub, NewRequest, OpenRequest, Remotes, Thread};
+pub use ports::{CiCheck, Comment, GitHub, NewRequest, OpenRequest, Remotes, Thread};
 pub use text::Description;
 pub use urls::RequestUrl;

@@ -5,19 +5,19 @@ use super::text::Description;
 use super::urls::{RemoteUrl, RequestUrl};
 use crate::Progress;
 use crate::landing::chain::{chain_of, result_of, run_of};
-use crate::landing::error::{Failure, HandoverError};
+use crate::landing::error::{HandoverError, HandoverFailure};
 use crate::record::{PullRequest, Record, RunKind};
 use crate::run::{Event, State};
 
 /// Pushes the result of the run `id`. If GitHub can be reached, it opens a pull request, or updates
 /// the one that is open for that run or for a run that it builds on.
-pub fn open<H: Remotes>(host: &H, id: &str) -> Result<Record, Failure<H::Error>> {
+pub fn open<H: Remotes>(host: &H, id: &str) -> Result<Record, HandoverFailure<H::Error>> {
     let mut claim = host.claim(id)?;
     let run = claim.as_ref();
     let commit = result_of(host, run)?;
     if host.rests_on_uncommitted_work(&commit)? {
         let refusal = HandoverError::RestsOnUncommittedWork { id: id.into() };
-        return Err(Failure::Early(refusal.into()));
+        return Err(HandoverFailure::Early(refusal.into()));
     }
     let runs = runs_in_the_request(host, run)?;
     let mut request = match runs.iter().rev().find_map(|run| run.pull_request.clone()) {
@@ -35,9 +35,11 @@ pub fn open<H: Remotes>(host: &H, id: &str) -> Result<Record, Failure<H::Error>>
     }
     match entered.and(announced) {
         Ok(()) => Ok(claim.as_ref().record()),
-        Err(cause) => {
-            Err(Failure::AfterPush { remote: request.remote, branch: request.branch, cause })
-        }
+        Err(cause) => Err(HandoverFailure::AfterPush {
+            remote: request.remote,
+            branch: request.branch,
+            cause,
+        }),
     }
 }
 

@@ -76,7 +76,7 @@ pub struct Thread {
 
 /// A check run or a commit status.
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct Check {
+pub struct CiCheck {
     pub name: String,
     /// Such as `failure`. `None` while it runs.
     pub conclusion: Option<String>,
@@ -95,7 +95,7 @@ pub trait GitHub: Port {
     fn threads(&self, url: RequestUrl) -> Result<Vec<Thread>, Self::Error>;
     /// What `login` may do in the repository, such as `write`. `None` for a stranger.
     fn permission(&self, url: RequestUrl, login: &str) -> Result<Option<String>, Self::Error>;
-    fn checks(&self, url: RequestUrl, commit: &str) -> Result<Vec<Check>, Self::Error>;
+    fn checks(&self, url: RequestUrl, commit: &str) -> Result<Vec<CiCheck>, Self::Error>;
     /// `None` if the log cannot be had, as when it has expired.
     fn log(&self, url: RequestUrl, job: u64) -> Option<String>;
 }

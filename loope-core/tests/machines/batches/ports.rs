@@ -8,7 +8,7 @@ use loope_core::batch::machine::{
 };
 use loope_core::git::{Base, CommitId};
 use loope_core::host::Now;
-use loope_core::landing::{self, Commit, Failure, Landing};
+use loope_core::landing::{self, Commit, HandoverFailure, Landing};
 use loope_core::record::{Record, RunKind};
 use loope_core::run::{Draft, Start, TASK};
 use loope_core::settings::{Layer, Settings};
@@ -239,7 +239,7 @@ impl TaskRuns for Project {
         let landing = landing::land(&Landings(self), run, Some(branch));
         self.is_landing.set(false);
         landing.map_err(|failure| match failure {
-            Failure::Early(cause) | Failure::AfterLanding { cause, .. } => cause,
+            HandoverFailure::Early(cause) | HandoverFailure::AfterLanding { cause, .. } => cause,
             _ => unreachable!("a landing pushes nothing"),
         })
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use loope_core::git::{Branch, CommitId, Refs};
 use loope_core::landing::pull_request::{
-    Check, Description, GitHub, NewRequest, OpenRequest, Remotes, RequestUrl, Thread,
+    CiCheck, Description, GitHub, NewRequest, OpenRequest, Remotes, RequestUrl, Thread,
 };
 
 use super::repository::{Done, MAIN, Repository};
@@ -20,7 +20,7 @@ pub(super) struct Remote {
     pub requests: Vec<(String, NewRequest)>,
     pub threads: Vec<Thread>,
     /// They are all of the commit that was pushed first.
-    pub checks: Vec<Check>,
+    pub checks: Vec<CiCheck>,
     first_pushed: Option<String>,
 }
 
@@ -148,7 +148,7 @@ impl GitHub for Repository {
         self.act(|| if login == "stranger" { None } else { Some(login.into()) })
     }
 
-    fn checks(&self, _: RequestUrl, commit: &str) -> Done<Vec<Check>> {
+    fn checks(&self, _: RequestUrl, commit: &str) -> Done<Vec<CiCheck>> {
         self.act(|| {
             let remote = self.remote.borrow();
             let is_the_first = remote.first_pushed.as_deref() == Some(commit);

@@ -2,7 +2,7 @@
 
 use loope_core::git::Base;
 use loope_core::landing::{
-    Commit, Failure, HandoverError, LANDED, land, landed_form, refuse_unfinished_plan,
+    Commit, HandoverError, HandoverFailure, LANDED, land, landed_form, refuse_unfinished_plan,
 };
 use loope_core::record::{InPlan, Record, StopReason};
 use loope_core::run::{BatchTask, PlanReview, Review, Start};
@@ -122,7 +122,7 @@ fn whichever_act_fails_the_error_names_just_the_commits_that_have_landed() {
         repository.strike_at(moment, Meanwhile::Fail);
         let named = match repository.land("0002") {
             Ok(landing) => landing.commits,
-            Err(Failure::AfterLanding { commits, .. }) => commits,
+            Err(HandoverFailure::AfterLanding { commits, .. }) => commits,
             Err(_) => Vec::new(),
         };
         let gained = repository.history(MAIN).split_off(1);
@@ -135,7 +135,7 @@ fn edits_in_the_way_cost_no_proof_and_the_error_says_what_has_landed_before() {
     let repository = with_a_chain_and_a_moved_branch();
     repository.edited.set(Some("c"));
     let failure = repository.land("0002").unwrap_err();
-    let expected = Failure::AfterLanding {
+    let expected = HandoverFailure::AfterLanding {
         branch: MAIN.into(),
         commits: vec![repository.top(MAIN).commit.to_string()],
         cause: HandoverError::EditsInTheWay { paths: vec!["c".into()] }.into(),

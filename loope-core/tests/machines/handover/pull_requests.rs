@@ -1,8 +1,8 @@
 //! Pull requests on the simulated GitHub.
 
 use loope_core::Role;
-use loope_core::landing::pull_request::{Check, Comment, NewRequest, Thread, address, open};
-use loope_core::landing::{Failure, HandoverError};
+use loope_core::landing::pull_request::{CiCheck, Comment, NewRequest, Thread, address, open};
+use loope_core::landing::{HandoverError, HandoverFailure};
 use loope_core::record::Record;
 use loope_core::run::Start;
 
@@ -13,11 +13,11 @@ use crate::runs::sim::draft;
 const BRANCH: &str = "loope/0001";
 
 impl Repository {
-    fn open(&self, id: &str) -> Result<Record, Failure<Error>> {
+    fn open(&self, id: &str) -> Result<Record, HandoverFailure<Error>> {
         self.command(|host| open(host, id))
     }
 
-    fn address(&self) -> Result<Option<Record>, Failure<Error>> {
+    fn address(&self) -> Result<Option<Record>, HandoverFailure<Error>> {
         self.command(|host| address(host, "0001"))
     }
 
@@ -170,7 +170,7 @@ fn whichever_act_fails_the_error_says_whether_it_is_pushed_and_one_request_comes
         repository.strike_at(moment, fault);
         let opened = repository.open("0002");
         if let Meanwhile::Fail = fault {
-            let says_pushed = matches!(opened, Ok(_) | Err(Failure::AfterPush { .. }));
+            let says_pushed = matches!(opened, Ok(_) | Err(HandoverFailure::AfterPush { .. }));
             assert_eq!(says_pushed, repository.pushed("loope/0002").is_some(), "{moment}");
         }
         let run = repository.open("0002").unwrap();
@@ -201,7 +201,7 @@ fn a_follow_up_hears_once_of_the_open_comments_of_writers_and_of_the_failed_chec
     repository.comment(Some("write"), "Name it");
     repository.comment(Some("admin"), "Drop hunter2");
     for (job, conclusion) in [(0, "success"), (1, "failure"), (2, "timed_out")] {
-        repository.remote.borrow_mut().checks.push(Check {
+        repository.remote.borrow_mut().checks.push(CiCheck {
             name: format!("job{job}"),
             conclusion: Some(conclusion.into()),
             summary: Some(format!("See job {job} elsewhere")),

@@ -10,8 +10,8 @@ use std::sync::LazyLock;
 use loope_core::Progress;
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{
-    self, Commit, Failure, Files, HandoverError, History, LANDED, Landing, Link, Merged,
-    MovedFolders, Port, Runs, Target, Written,
+    self, CheckoutFiles, Commit, HandoverError, HandoverFailure, History, LANDED, Landing, Link,
+    Merged, MovedFolders, Port, Runs, Target, Written,
 };
 use loope_core::record::Record;
 use loope_core::run::{self, Event, Feedback, Foundation, RunError, Start, State};
@@ -25,20 +25,20 @@ const ROOT: &str = "root";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Error {
-    Handover(HandoverError),
-    Run(RunError),
+    Handover(Box<HandoverError>),
+    Run(Box<RunError>),
     Injected,
 }
 
 impl From<RunError> for Error {
     fn from(error: RunError) -> Self {
-        Self::Run(error)
+        Self::Run(error.into())
     }
 }
 
 impl From<HandoverError> for Error {
     fn from(error: HandoverError) -> Self {
-        Self::Handover(error)
+        Self::Handover(error.into())
     }
 }
 
@@ -46,9 +46,11 @@ pub(super) type Done<T> = Result<T, Error>;
 
 /// Why a call was refused, before it moved any branch.
 #[track_caller]
-pub(super) fn refusal<T: std::fmt::Debug>(result: Result<T, Failure<Error>>) -> HandoverError {
+pub(super) fn refusal<T: std::fmt::Debug>(
+    result: Result<T, HandoverFailure<Error>>,
+) -> HandoverError {
     match result {
-        Err(Failure::Early(Error::Handover(error))) => error,
+        Err(HandoverFailure::Early(Error::Handover(error))) => *error,
         other => panic!("it was not refused: {other:?}"),
     }
 }
@@ -163,7 +165,7 @@ impl Repository {
         result
     }
 
-    pub(super) fn land(&self, id: &str) -> Result<Landing, Failure<Error>> {
+    pub(super) fn land(&self, id: &str) -> Result<Landing, HandoverFailure<Error>> {
         self.command(|host| landing::land(host, id, None))
     }
 
@@ -544,7 +546,7 @@ impl AsRef<TreeId> for Snapshot {
     }
 }
 
-impl Files for Repository {
+impl CheckoutFiles for Repository {
     type Snapshot = Snapshot;
 
     fn snapshot(&self) -> Done<Snapshot> {

@@ -1,7 +1,7 @@
 //! Bringing a run's result into the real checkout.
 
 use loope_core::git::TreeId;
-use loope_core::landing::{self, Applied, Files, Written};
+use loope_core::landing::{self, Applied, CheckoutFiles, Written};
 use loope_core::run::Start;
 
 use super::real::Handover;
@@ -31,7 +31,7 @@ impl AsRef<TreeId> for Checkout {
     }
 }
 
-impl Files for Handover<'_> {
+impl CheckoutFiles for Handover<'_> {
     type Snapshot = Checkout;
 
     fn snapshot(&self) -> Result<Checkout> {

@@ -2,7 +2,7 @@
 
 use loope_core::landing::Port;
 use loope_core::landing::pull_request::{
-    Check, Description, GitHub, NewRequest, OpenRequest, RequestUrl, Thread,
+    CiCheck, Description, GitHub, NewRequest, OpenRequest, RequestUrl, Thread,
 };
 use serde::Deserialize;
 
@@ -32,7 +32,7 @@ const COMMENT_LISTS: [CommentList; 2] = [
     },
 ];
 
-/// The two lists of a commit's checks, each with the `jq` filter that makes [`Check`]s of it.
+/// The two lists of a commit's checks, each with the `jq` filter that makes [`CiCheck`]s of it.
 const CHECK_LISTS: [(&str, &str); 2] = [
     (
         "check-runs",
@@ -142,7 +142,7 @@ impl GitHub for Gh<'_> {
         Ok(self.get::<Access>(url.host, &path)?.and_then(|access| access.permission))
     }
 
-    fn checks(&self, url: RequestUrl, commit: &str) -> Result<Vec<Check>> {
+    fn checks(&self, url: RequestUrl, commit: &str) -> Result<Vec<CiCheck>> {
         let mut checks = Vec::new();
         for (list, filter) in CHECK_LISTS {
             let path = api_path(url, &format!("commits/{commit}/{list}"));
