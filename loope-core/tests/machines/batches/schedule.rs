@@ -12,8 +12,10 @@ use crate::seeds::{config, mix};
 #[test]
 fn only_a_result_that_someone_may_want_is_pushed() {
     let push = |change: fn(&mut Record)| {
-        let (mut task, mut run) = (TaskRecord::default(), Record::default());
-        (run.branch, run.commit) = (Some("loope/1".into()), Some("0123456789".into()));
+        let mut task = TaskRecord::default();
+        let mut run = Record::default();
+        run.branch = Some("loope/1".into());
+        run.commit = Some("0123456789".into());
         run.stop_reason = Some(StopReason::MaxIters);
         change(&mut run);
         task.run = Some(run);

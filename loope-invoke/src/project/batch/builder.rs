@@ -34,10 +34,9 @@ impl Project {
     /// The tasks at `path`: JSON Lines, a Markdown list or plan, a folder of Markdown files, or a
     /// `prd.json` or `tasks.json`.
     pub fn batch(&self, path: impl AsRef<Path>) -> Batch {
-        let (project, path) = (self.clone(), path.as_ref().into());
         Batch {
-            project,
-            path,
+            project: self.clone(),
+            path: path.as_ref().into(),
             flags: Layer::default(),
             jobs: 1,
             shard: None,
