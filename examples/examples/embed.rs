@@ -1,11 +1,11 @@
-//! Runs a loop from another program: settings in, typed events and a typed outcome out.
+//! Runs a loop from another program: settings in, typed events, outcomes and errors out.
 
 use std::time::Duration;
 
 use loope_invoke::process::Cancel;
 use loope_invoke::record::StopReason;
 use loope_invoke::settings::Layer;
-use loope_invoke::{Controls, Progress, Project};
+use loope_invoke::{Controls, Error, Progress, Project, RunError};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let dir = loope_examples::project()?;
@@ -31,5 +31,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let record = project.run("Make the answer 42", settings, &controls)?;
     assert_eq!(record.stop_reason, Some(StopReason::Converged));
     println!("{}: {}", record.id, record.detail);
+
+    // An error is a variant with its data, so your program can word it as it likes.
+    match project.record("0002-never-ran") {
+        Err(Error::Run(RunError::NoSuchRun { id, .. })) => println!("{id} is not among the runs"),
+        other => return Err(format!("expected no such run, and got {other:?}").into()),
+    }
     Ok(())
 }
