@@ -1,4 +1,4 @@
-use crate::tasks::NOTHING_OPEN;
+use crate::tasks::Problem;
 
 /// Why a batch was refused, or could not do something for one of its tasks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,7 +46,7 @@ pub enum BatchError {
         branch: String,
     },
     /// The plan has no open task, and no branch to review.
-    #[error("{NOTHING_OPEN}")]
+    #[error("{}", Problem::NothingOpen)]
     NothingOpen,
     /// The results are to be pushed, and the project has no git.
     #[error("a folder without git has no branches to push")]

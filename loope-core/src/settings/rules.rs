@@ -30,12 +30,12 @@ impl Settings {
     }
 
     /// `test_changes`, unless `allow_test_changes` is set.
-    pub fn on_test_changes(&self) -> TestChanges {
+    pub(crate) fn on_test_changes(&self) -> TestChanges {
         if self.allow_test_changes { TestChanges::Allow } else { self.test_changes }
     }
 
     /// Whether project memory goes into prompts, and is added to.
-    pub fn remembers(&self) -> bool {
+    pub(crate) fn remembers(&self) -> bool {
         self.knowledge_budget.is_some() && !self.dry_run
     }
 
@@ -60,7 +60,7 @@ impl Settings {
     }
 
     /// The agent that writes the design: the one named, or the implementer.
-    pub fn designer(&self) -> AgentRef {
+    pub(crate) fn designer(&self) -> AgentRef {
         self.designer.clone().unwrap_or_else(|| self.implementer())
     }
 
@@ -112,7 +112,7 @@ impl Settings {
     }
 
     /// Removes all that a dry run must not do: every configured command, and work in the checkout.
-    pub fn disarm(&mut self) {
+    pub(crate) fn disarm(&mut self) {
         self.checks.clear();
         self.clone.clear();
         self.workspace.setup = None;

@@ -43,9 +43,9 @@ mod task;
 pub use error::{Problem, TaskFileError};
 pub(crate) use order::chains;
 pub use order::positions;
-pub use read::{NOTHING_OPEN, from_file, from_folder, is_task_file};
+pub use read::{from_file, from_folder, is_task_file};
 pub(crate) use split::plan_text;
-pub use task::{Status, Task, TaskFile};
+pub use task::{Task, TaskFile};
 
 #[doc(inline)]
 pub use crate::record::batch::LeftOut;

@@ -6,9 +6,6 @@ use super::outline::Outline;
 use super::task::{Read, Task, TaskFile};
 use super::{boxes, documents, headings, json_lines};
 
-/// The text of [`Problem::NothingOpen`].
-pub const NOTHING_OPEN: &str = "every task is ticked already, or left out";
-
 /// Reads the tasks in a file's `text`.
 ///
 /// `name` starts each task's `place`, and an extension such as `.json` says that the text is JSON.

@@ -13,6 +13,7 @@ pub(super) type Read<T> = Result<T, TaskFileError>;
 
 /// One piece of work for an agent.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Task {
     /// The id that the file gives it, or else a hash of its text.
     pub id: String,
@@ -27,13 +28,12 @@ pub struct Task {
     /// Where it is written, such as `plan.md, line 12`.
     pub place: String,
     /// What the file says of it.
-    pub status: Status,
+    pub(crate) status: Status,
 }
 
 /// What the file says of a task.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub enum Status {
+pub(crate) enum Status {
     /// It is still to be done.
     #[default]
     Open,
@@ -68,7 +68,7 @@ pub(super) fn id_from(text: &str) -> String {
 
 impl Task {
     /// Its row in a batch's record, before it has started.
-    pub fn record(&self) -> TaskRecord {
+    pub(crate) fn record(&self) -> TaskRecord {
         TaskRecord {
             id: self.id.clone(),
             after: self.after.clone(),
