@@ -40,7 +40,7 @@ impl Refs {
         self.default_branch().map(|(_, tip)| tip)
     }
 
-    pub fn default_branch(&self) -> Option<&(Branch, CommitId)> {
+    pub(crate) fn default_branch(&self) -> Option<&(Branch, CommitId)> {
         let local = |name: &str| self.local.iter().find(|(branch, _)| **branch == *name);
         match &self.origin {
             Some(origin) => local(&origin.0).or(Some(origin)),

@@ -49,7 +49,7 @@ impl Link {
     }
 
     /// Any commit on a plan's branch: a task that has landed there, or a person's work.
-    pub fn on_a_plan(commit: Commit) -> Self {
+    pub(crate) fn on_a_plan(commit: Commit) -> Self {
         Self {
             run: commit.trailer(RUN).unwrap_or_default().into(),
             converged: commit.trailer(OUTCOME) == Some(StopReason::Converged.as_str()),

@@ -122,7 +122,7 @@ pub struct Merge {
 
 impl Kind {
     /// What `run.json` calls it.
-    pub fn run_kind(&self) -> RunKind {
+    pub(crate) fn run_kind(&self) -> RunKind {
         match self {
             Self::Run | Self::FollowUp(_) | Self::Task(_) => RunKind::Run,
             Self::Design => RunKind::Design,
@@ -138,12 +138,12 @@ impl Kind {
     }
 
     /// Whether the designer is its only agent.
-    pub fn only_designs(&self) -> bool {
+    pub(crate) fn only_designs(&self) -> bool {
         self.run_kind().only_designs()
     }
 
     /// Whether the implementer gets no turn unless a person asks for one.
-    pub fn only_judges(&self) -> bool {
+    pub(crate) fn only_judges(&self) -> bool {
         matches!(self, Self::Review(Review { mends: false, .. }))
     }
 

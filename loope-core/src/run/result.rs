@@ -20,7 +20,7 @@ pub const TASK: &str = "Loope-Task";
 const LONGEST_COMMIT_BODY: usize = 8 * 1024;
 
 /// The commit that `apply`, `land` and `pr` hand over.
-pub fn result_to_apply(state: &State) -> Result<&CommitId, RunError> {
+pub(crate) fn result_to_apply(state: &State) -> Result<&CommitId, RunError> {
     let id = state.start.id.clone();
     if !state.stopped {
         return Err(RunError::CutOff { id });

@@ -66,7 +66,7 @@ impl Schedule {
     }
 
     /// If `run` stopped at an agent's login, holds back each task that `needs` that agent.
-    pub fn learn_from(&mut self, run: &Record, needs: impl Fn(usize, &str) -> bool) {
+    pub(crate) fn learn_from(&mut self, run: &Record, needs: impl Fn(usize, &str) -> bool) {
         if run.cause != Some(Cause::Login) {
             return;
         }
