@@ -272,3 +272,10 @@ fn what_is_unclear_is_named_and_what_only_looks_like_an_order_is_none() {
         ("a<b b<", "a", "notes: Half done")
     );
 }
+
+#[test]
+fn a_heading_with_no_break_spaces_is_still_a_task() {
+    let file = read("## Task\u{a0}1\u{a0}:\u{a0}One\n\n## Task 2: Two\n");
+    assert_eq!([&file.tasks[0].id, &file.tasks[0].requirement], ["1", "One"]);
+    assert_eq!(file.tasks[1].after, ["1"]);
+}

@@ -5,6 +5,10 @@ use std::ops::Range;
 use super::outline::{Kind, Line, Mark, Outline, list_item};
 use super::task::{Read, Status, Task};
 
+/// Text that is pasted from a web page or a word processor may have these in the place of spaces.
+const NO_BREAK_SPACE: char = '\u{a0}';
+const AFTER_AN_ID: [char; 6] = [':', ' ', NO_BREAK_SPACE, ')', '—', '–'];
+
 struct Section {
     level: usize,
     id: String,
@@ -21,11 +25,12 @@ fn without_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
 /// The id and the title in a task's heading.
 fn id_and_title(words: &str) -> Option<(&str, &str)> {
     let words = words.trim_start_matches(|c: char| !c.is_alphanumeric());
-    let task = without_word(words, "task ");
-    let rest = task.or(without_word(words, "iteration "))?.trim_start_matches([' ', '#']);
-    let (id, title) = rest.split_at(rest.find([':', ' ', ')', '—', '–']).unwrap_or(rest.len()));
+    let after = |word| without_word(words, word)?.strip_prefix([' ', NO_BREAK_SPACE]);
+    let task = after("task");
+    let rest = task.or(after("iteration"))?.trim_start_matches([' ', '#']);
+    let (id, title) = rest.split_at(rest.find(AFTER_AN_ID).unwrap_or(rest.len()));
     let has_colon = title.trim_start().starts_with(':');
-    let title = title.trim_start_matches([':', ' ', ')', '—', '–']);
+    let title = title.trim_start_matches(AFTER_AN_ID);
     let is_task = has_colon || task.is_some() && id.starts_with(|c: char| c.is_ascii_digit());
     let id = id.trim_end_matches('.');
     (is_task && !id.is_empty()).then(|| (id, title.strip_prefix("- ").unwrap_or(title)))
