@@ -23,6 +23,8 @@ pub mod proof;
 #[doc(hidden)]
 pub mod step;
 
+mod place;
+
 #[doc(hidden)]
 pub mod host;
 

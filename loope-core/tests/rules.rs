@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use loope_core::agent::{AgentRef, Dialect, Failure, FailureKind};
 use loope_core::git::{Branch, CommitId, Refs};
-use loope_core::host::{Exit, Profile};
+use loope_core::host::{Exit, Output, Profile};
 use loope_core::loops::{self, Definition, LoopConfig};
 use loope_core::project::{Location, Outline, StartError, Surroundings};
 use loope_core::run::{Draft, Start};
@@ -32,7 +32,8 @@ fn the_default_branch_is_the_remotes_then_a_usual_one_then_the_configured_then_t
 #[test]
 fn a_command_passes_fails_cannot_start_or_was_interrupted() {
     let ended = |exit| {
-        let result = check_result("make", (exit, "output".into()), &Settings::default())?;
+        let result =
+            check_result("make", Output { exit, excerpt: "output".into() }, &Settings::default())?;
         Some((result.passed, result.cannot_start, result.excerpt.is_empty()))
     };
     assert_eq!(ended(Exit::Code(0)), Some((true, false, true)));

@@ -30,7 +30,7 @@ pub mod text;
 pub use agents::{Agent, Turn};
 pub use error::{
     AgentError, Error, FileError, HandoverError, InitError, KnowledgeError, RepositoryError,
-    SandboxError,
+    SandboxError, WorkspaceError,
 };
 pub use loope_core::{
     Progress, Role, Usage, agent, ledger, naming, record, retention, settings, suite, tasks,

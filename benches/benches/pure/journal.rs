@@ -5,7 +5,7 @@ use loope_core::Role;
 use loope_core::git::TreeId;
 use loope_core::record::StepStatus;
 use loope_core::run::{Draft, Entry, Event, Start};
-use loope_core::step::{CheckResult, Outcome, Plan, Report};
+use loope_core::step::{CheckResult, Outcome, Report, StepPlan};
 use loope_store::dir::Dir;
 use loope_store::journal::{self, Writer};
 
@@ -41,7 +41,7 @@ fn step(id: u32) -> [Event; 4] {
         (Role::Check, StepStatus::Failed, Report::new(failed))
     };
     let (folder, check) = (format!("{id:02}-{role}"), (!is_turn).then_some(0));
-    let plan = Plan { id, role, agent: None, folder, iteration, tree, stage: None, check };
+    let plan = StepPlan { id, role, agent: None, folder, iteration, tree, stage: None, check };
     let (reason, raised, rulings) = Default::default();
     [
         Event::Planned { steps: vec![plan] },

@@ -13,6 +13,7 @@ mod sandbox;
 mod settings;
 mod start;
 mod task_file;
+mod workspace;
 
 use loope_invoke::Error;
 
@@ -41,6 +42,7 @@ pub(crate) fn remedy(error: &Error) -> Option<String> {
         Error::Settings(error) => settings::remedy(error),
         Error::Start(error) => start::remedy(error),
         Error::TaskFile(error) => task_file::remedy(error),
+        Error::Workspace(error) => workspace::remedy(error),
         _ => error.remedy(),
     }
 }

@@ -3,11 +3,21 @@
 use loope_knowledge::{Advice, Day, Lesson, LessonRefusal, Lessons, Patch};
 use serde_json::Value;
 
+use super::port::Sited;
 use crate::git::{CommitId, TreeId};
 use crate::text::{fenced, one_line};
 
-/// A legacy store may hold text of any length.
+/// An imported store may hold text of any length, and a prompt shows only this much of it.
 const LONGEST_SHOWN: usize = 600;
+
+/// Trouble with the memory never stops the work: the host warns, and goes on without it.
+pub trait Memory: Sited {
+    /// A block for the prompt of an agent that will work at `site`.
+    fn recall(&mut self, site: &Self::Site, wanted: Recall) -> String;
+
+    /// Admits what it can, and returns a sentence for each proposal.
+    fn learn(&mut self, learning: &Learning) -> Vec<String>;
+}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Recall<'a> {
@@ -41,7 +51,7 @@ pub struct Proposed<'a> {
     pub failed_before: String,
     /// The output of those that failed after it.
     pub failed_after: String,
-    /// The tree that it revised, if a finding against that was resolved.
+    /// The tree that a reviewer had turned down, if this turn resolved a finding against it.
     pub rejected: Option<&'a TreeId>,
 }
 
@@ -53,7 +63,8 @@ impl Proposed<'_> {
         lessons: &mut Lessons,
         advice: &Advice,
         mistake: Option<&Patch>,
-        (accepted, recent): (&Patch, &[Patch]),
+        accepted: &Patch,
+        recent: &[Patch],
         today: Day,
     ) -> Result<Lesson, LessonRefusal> {
         match (advice, mistake) {
@@ -102,8 +113,9 @@ fn shown(text: &str) -> String {
 }
 
 fn block(heading: &str, entries: impl Iterator<Item = String>) -> String {
-    match entries.collect::<Vec<_>>().join("\n") {
-        text if text.is_empty() => text,
-        text => format!("## {heading}\n\n{}", fenced("text", &text)),
+    let text = entries.collect::<Vec<_>>().join("\n");
+    if text.is_empty() {
+        return text;
     }
+    format!("## {heading}\n\n{}", fenced("text", &text))
 }

@@ -1,13 +1,32 @@
-//! The line between deciding and doing. A [`Host`] acts and reports what happened as data; the
-//! layers above say what that means. `loope-invoke` has the real one, and the tests a simulated one.
+//! The line between deciding and doing.
+//!
+//! Each file has one small port: a trait, and the data that crosses it. A port acts and reports
+//! what happened, and the layers above say what that means. A [`Host`] is all of the ports
+//! together. `loope-invoke` has the real one, and the tests have a simulated one.
 
-mod data;
+mod agents;
+mod all;
+mod checkout;
+mod clock;
 mod memory;
-mod traits;
+mod place;
+mod port;
 
-pub use data::{
-    Call, Called, Dependencies, Edits, Exit, Extent, Files, Ignored, Installed, Listen, Now, Place,
-    Prepared, Profile, Undone, Visitor,
-};
-pub use memory::{Learning, Proposed, Recall, fixes_block, rules_block, summary};
-pub use traits::{Finished, Host, Trees};
+mod records;
+mod results;
+mod setup;
+mod trees;
+mod workspace;
+
+pub use agents::{Agents, Call, Called, Finished, Profile};
+pub use all::Host;
+pub use checkout::{CheckoutHandle, Unstored};
+pub use clock::{Clock, Now};
+pub use memory::{Learning, Memory, Proposed, Recall, fixes_block, rules_block, summary};
+pub use place::{Exit, Listen, Output, PlaceHandle, Undone};
+pub use port::{Port, Sited};
+pub use records::{Files, Records};
+pub use results::ResultCache;
+pub use setup::{CheckoutLink, Dependencies, LeftBySetup, SetupHandle, Stamp};
+pub use trees::{Diffs, Extent, Refs, Trees};
+pub use workspace::{Edits, Ignored, OpenedWorkspace, Visitor, WorkspaceHandle, Workspaces};

@@ -1,131 +1,176 @@
-//! A check of the work: what its tests did is held against the base, and each doubt is tried again.
+//! A check of the work. What its tests did is held against the base, and a result that may be an
+//! accident is tried again.
 
-use super::flakes::edited;
+use super::checker::{Abort, Abortable, Checker, unless_interrupted};
+use super::flakes::edited_tests;
 use super::rewrites::Rewrites;
-use super::trial::{Bench, Cut, Done, Tried, judge, pace, unless_interrupted};
+use super::trial::{Trial, judge, watch_all};
 use crate::git::TreeId;
 use crate::host::{Host, Listen};
-use crate::step::{self, CheckResult, Command, Excuse, Order, Outcome, Report, Scope, Written};
+use crate::place::{Places, Written};
+use crate::step::{self, CheckResult, Command, Excuse, Order, Outcome, Report, Scope};
 use crate::suite::{Names, Pace, Status, Watch, compare};
 
-/// An attempt at check number `index`. The report has a tree if the work has changed by it.
+/// An attempt at check number `index`. The report has a tree if the check's edits joined the work.
 pub(super) fn check<H: Host>(
     host: &mut H,
+    places: &mut Places<H>,
     scope: Scope,
     order: &Order,
     index: usize,
 ) -> Result<Report, H::Error> {
-    let Scope { settings, tree, .. } = scope;
-    let line = settings.checks.get(index).map_or("false", String::as_str);
-    let command = Command { settings, line, tree, files: &order.files };
-    let on_base = Command { tree: order.changed_from, files: &order.files.of("base"), ..command };
-    let mut bench = Bench::new(host);
-    let checked = Check { scope, order, index, command, on_base }.run(&mut bench);
-    let (outcome, tree) = match unless_interrupted(checked)? {
-        Some((result, tree)) => (Outcome::Checked(result), tree),
-        None => (Outcome::Failed(step::interrupted()), None),
+    let line = scope.settings.checks.get(index).map_or("false", String::as_str);
+    let on_work = Command { settings: scope.settings, line, tree: scope.tree, files: &order.files };
+    let on_base = Command { tree: order.changed_from, files: &order.files.of("base"), ..on_work };
+    let mut checker = Checker::new(host, places);
+    let checked = Check { scope, order, index, on_work, on_base }.run(&mut checker);
+    let mut report = match unless_interrupted(checked)? {
+        Some(report) => report,
+        None => Report::new(Outcome::Failed(step::interrupted())),
     };
-    let Written { notes, strays } = bench.written;
-    Ok(Report { tree, notes, strays, ..Report::new(outcome) })
+    report.notes = checker.written.notes;
+    report.strays = checker.written.strays;
+    Ok(report)
 }
 
 struct Check<'a> {
     scope: Scope<'a>,
     order: &'a Order<'a>,
     index: usize,
-    command: Command<'a>,
+    on_work: Command<'a>,
     on_base: Command<'a>,
 }
 
 impl Check<'_> {
-    fn run<H: Host>(&self, bench: &mut Bench<H>) -> Done<(CheckResult, Option<TreeId>), H> {
-        let Self { scope, order, index, command, on_base } = *self;
-        let mut base = bench.base(on_base)?;
-        let rewrites = Rewrites::new(scope, index, base.as_ref().map(|base| &base.result));
-        let watch = pace(base.as_ref(), Pace::AsIs);
-        let may_join = &|path: &str| rewrites.may_join(path);
-        let mut ran = command.run_and_keep(bench.host, Listen::Tests(&watch), may_join)?;
-        bench.written.notes.append(&mut ran.notes);
-        let mut undone = std::mem::take(&mut ran.undone);
-        let tried = judge(ran, base.as_ref()).ok_or(Cut::Interrupted);
-        let work = tried
-            .and_then(|tried| Ok((tried, rewrites.join(bench, (command, on_base), &mut undone)?)));
-        let place = step::place_for(bench.host, command.tree);
-        bench.written.add(Written::by(&command.who(), place, undone.paths));
-        let (mut tried, work) = work?;
-
-        if let Some(work) = &work {
-            bench.host.pin(&order.pin, work)?;
-        } else {
-            if let Some(base) = &mut base {
-                tried = self.against_the_base(bench, tried, base)?;
-            }
-            if order.is_last_word {
-                tried = bench.retry_plain(command, tried, base.as_ref())?;
-            }
-            if order.may_become_base && tried.result.is_no_worse() {
-                bench.store(command, &tried)?;
-            }
+    fn run<H: Host>(&self, checker: &mut Checker<H>) -> Abortable<Report, H> {
+        let mut base = checker.base(self.on_base)?;
+        let (mut trial, rewritten) = self.first_try(checker, base.as_ref())?;
+        match &rewritten {
+            // All checks run again on the new tree, so this result needs no second look.
+            Some(tree) => checker.host.pin(&self.order.pin, tree)?,
+            None => trial = self.make_sure(checker, trial, base.as_mut())?,
         }
-        bench.host.write(&order.files, "result.md", &tried.result.transcript())?;
-        Ok((tried.result, work))
+        checker.host.write(&self.order.files, "result.md", &trial.result.transcript())?;
+        Ok(Report { tree: rewritten, ..Report::new(Outcome::Checked(trial.result)) })
     }
 
-    /// Makes sure of the base where the result rests on it, and tries what may be flaky again.
+    /// Also returns the new tree of the work, if the check's edits have changed that.
+    fn first_try<H: Host>(
+        &self,
+        checker: &mut Checker<H>,
+        base: Option<&Trial>,
+    ) -> Abortable<(Trial, Option<TreeId>), H> {
+        let rewrites = Rewrites::new(self.scope, self.index, base.map(|base| &base.result));
+        let watch = watch_all(base, Pace::AsIs);
+        let may_join = |path: &str| rewrites.may_join(path);
+        let listen = Listen::Tests(&watch);
+        let mut ran = self.on_work.run_and_keep(checker.host, checker.places, listen, &may_join)?;
+        checker.written.notes.append(&mut ran.notes);
+        let place = ran.place;
+        let mut undone = std::mem::take(&mut ran.undone);
+
+        let tried = judge(ran, base).ok_or(Abort::Interrupted).and_then(|trial| {
+            let rewritten = rewrites.join(checker, self.on_work, self.on_base, &mut undone)?;
+            Ok((trial, rewritten))
+        });
+        // This comes before an interrupt is passed on, or its files would count as the user's edits.
+        checker.written.add(Written::by(&self.on_work.who(), place, undone.paths));
+        tried
+    }
+
+    fn make_sure<H: Host>(
+        &self,
+        checker: &mut Checker<H>,
+        mut trial: Trial,
+        mut base: Option<&mut Trial>,
+    ) -> Abortable<Trial, H> {
+        if let Some(base) = &mut base {
+            trial = self.against_the_base(checker, trial, base)?;
+        }
+        if self.order.is_last_word {
+            trial = checker.retry_plain(self.on_work, trial, base.as_deref())?;
+        }
+        if self.order.may_become_base && trial.result.is_no_worse() {
+            checker.store(self.on_work, &trial)?;
+        }
+        Ok(trial)
+    }
+
+    /// Runs the base again if its record is in doubt, and then retries tests that may be flaky.
     fn against_the_base<H: Host>(
         &self,
-        bench: &mut Bench<H>,
-        mut tried: Tried,
-        base: &mut Tried,
-    ) -> Done<Tried, H> {
-        let mut is_confirmed = true;
-        if self.has_doubts_of(bench, &tried, base)? {
-            is_confirmed = bench.renew(self.on_base, base)?;
-            if is_confirmed {
-                drop(tried);
-                let command = Command { files: &self.command.files.of("anew"), ..self.command };
-                tried = bench.run(command, &pace(Some(base), Pace::AsIs), Some(base))?;
+        checker: &mut Checker<H>,
+        mut trial: Trial,
+        base: &mut Trial,
+    ) -> Abortable<Trial, H> {
+        let mut is_base_confirmed = true;
+        if self.base_may_have_changed(checker, &trial, base)? {
+            is_base_confirmed = checker.renew(self.on_base, base)?;
+            if is_base_confirmed {
+                // A large suite's results take much memory, so only one set is held at a time.
+                drop(trial);
+                let command = Command { files: &self.on_work.files.of("anew"), ..self.on_work };
+                trial = checker.run(command, &watch_all(Some(base), Pace::AsIs), Some(base))?;
             }
         }
-        if let Some(tests) = tried.result.tests.as_ref().filter(|it| !it.broken.is_empty()) {
-            let trees = (self.on_base.tree, self.command.tree);
-            let edited = edited(bench.host, trees, &tests.broken)?;
-            tried = bench.retry_tests(self.command, tried, base, &|id| edited.has(id))?;
+        if let Some(tests) = &trial.result.tests
+            && !tests.broken.is_empty()
+        {
+            let edited =
+                edited_tests(checker.host, self.on_base.tree, self.on_work.tree, &tests.broken)?;
+            trial = checker.retry_tests(self.on_work, trial, base, &edited)?;
         }
-        let excuse = &mut tried.result.excuse;
-        *excuse = excuse.map(|excuse| if is_confirmed { excuse } else { Excuse::Unsure });
-        Ok(tried)
+        if !is_base_confirmed && trial.result.excuse.is_some() {
+            trial.result.excuse = Some(Excuse::Unsure);
+        }
+        Ok(trial)
     }
 
-    /// Whether the base, as it is on record, may differ from the base as it is now.
-    fn has_doubts_of<H: Host>(
+    /// A test that needs a service may have failed on the base an hour ago, and pass there now. The
+    /// work would then be excused for breaking it. So the tests whose old results decide anything
+    /// are run on the base once more, and this says whether they ended otherwise.
+    fn base_may_have_changed<H: Host>(
         &self,
-        bench: &mut Bench<H>,
-        tried: &Tried,
-        base: &Tried,
-    ) -> Done<bool, H> {
-        let Some(tests) = &tried.result.tests else { return Ok(false) };
-        let baseline = self.scope.baseline.and_then(|all| all.get(self.index));
-        let is_old = baseline.is_none_or(|result| result.is_reused);
-        if is_old && base.results.is_empty() && !base.result.passed {
+        checker: &mut Checker<H>,
+        trial: &Trial,
+        base: &Trial,
+    ) -> Abortable<bool, H> {
+        let Some(tests) = &trial.result.tests else { return Ok(false) };
+        let is_second_hand = self.is_base_second_hand();
+        if is_second_hand && base.results.is_empty() && !base.result.passed {
             return Ok(true);
         }
-        let earlier = self.scope.steps.iter().filter(|step| step.plan.check == Some(self.index));
-        let earlier = earlier.filter_map(|step| step.check());
-        let excused = earlier.filter(|check| check.excuse == Some(Excuse::Whole));
-        let confirmed: Names = excused.filter_map(|it| Some(&it.tests.as_ref()?.known)).collect();
-        let known = tests.known.less(&confirmed);
-        let accused = tests.broken.filter(|id| base.results.has(id, Status::Passed));
-        let accused = if is_old { accused } else { Names::default() };
-        let doubted: Names = [&known, &accused].into_iter().collect();
-        if doubted.is_empty() {
+        let excused = tests.known.less(&self.confirmed_old_failures());
+        let mut blamed = Names::default();
+        if is_second_hand {
+            blamed = tests.broken.filter(|id| base.results.has(id, Status::Passed));
+        }
+        let in_doubt: Names = [&excused, &blamed].into_iter().collect();
+        if in_doubt.is_empty() {
             return Ok(false);
         }
-        let watch = Watch::only(&doubted).unwrap_or(Watch::all(Pace::GoOn));
-        let again = bench.run(self.on_base, &watch, None)?.results;
-        let now = compare(Some(&again), &tried.results);
-        let is_still_known = now.known.count >= known.count
-            && known.listed.iter().all(|id| now.known.has(id) || !now.known.is_whole());
-        Ok(!is_still_known || accused.listed.iter().any(|id| now.known.has(id)))
+
+        let watch = Watch::only(&in_doubt).unwrap_or(Watch::all(Pace::GoOn));
+        let base_now = checker.run(self.on_base, &watch, None)?.results;
+        let fail_on_both = compare(Some(&base_now), &trial.results).known;
+        let may_fail_on_both = |id: &String| fail_on_both.has(id) || !fail_on_both.is_whole();
+        let excuses_hold =
+            fail_on_both.count >= excused.count && excused.listed.iter().all(may_fail_on_both);
+        let blame_is_wrong = blamed.listed.iter().any(|id| fail_on_both.has(id));
+        Ok(!excuses_hold || blame_is_wrong)
+    }
+
+    /// Whether another run, or an earlier tick, found how the check does on the base.
+    fn is_base_second_hand(&self) -> bool {
+        let own = self.scope.baseline.and_then(|results| results.get(self.index));
+        own.is_none_or(|result| result.is_reused)
+    }
+
+    /// The old failures that an earlier step of this check has already seen fail on the base.
+    fn confirmed_old_failures(&self) -> Names {
+        let steps = self.scope.steps.iter().filter(|step| step.plan.check == Some(self.index));
+        let is_excused = |result: &&CheckResult| result.excuse == Some(Excuse::Whole);
+        let excused = steps.filter_map(|step| step.check()).filter(is_excused);
+        excused.filter_map(|result| Some(&result.tests.as_ref()?.known)).collect()
     }
 }

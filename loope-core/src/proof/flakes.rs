@@ -1,84 +1,96 @@
 //! A failure is tried again before it counts against the work.
 
-use super::trial::{Bench, Done, Tried, pace};
+use super::checker::{Abortable, Checker};
+use super::trial::{Trial, watch_all};
 use crate::git::TreeId;
 use crate::host::{Host, Trees};
 use crate::step::Command;
-use crate::suite::{Names, Pace, Status, Watch, leaf};
+use crate::suite::{Difference, Names, Pace, Status, Watch, leaf};
 use crate::text::files::is_code;
 
 const MOST_RETRIES: u32 = 2;
 const MOST_FILES_READ: usize = 200;
 
-impl<H: Host> Bench<'_, H> {
-    /// Tries `command` again while all that is broken passed on the `base` and is not `edited`.
-    /// Only a whole run that gets through counts, since a test may pass alone and fail in company.
+impl<H: Host> Checker<'_, H> {
+    /// Tries `command` again for as long as every broken test may be flaky: it passed on the `base`,
+    /// and is not one that the work has `edited`.
+    ///
+    /// A test may pass alone and fail after another, so only a run of the whole command counts.
     pub(super) fn retry_tests(
         &mut self,
         command: Command,
-        mut tried: Tried,
-        base: &Tried,
-        edited: &dyn Fn(&str) -> bool,
-    ) -> Done<Tried, H> {
-        let mut failed = Names::default();
+        mut trial: Trial,
+        base: &Trial,
+        edited: &Names,
+    ) -> Abortable<Trial, H> {
+        let may_be_flaky = |id: &String| base.results.has(id, Status::Passed) && !edited.has(id);
+        let mut failed_once = Names::default();
         for retry in 1..=MOST_RETRIES {
-            let Some(tests) = tried.result.tests.as_deref() else { break };
-            let may_be_flaky = |id: &String| base.results.has(id, Status::Passed) && !edited(id);
+            let Some(tests) = trial.result.tests.as_deref() else { break };
             if tests.broken.is_empty() || !tests.broken.listed.iter().all(may_be_flaky) {
                 break;
             }
-            failed.join(&tests.broken);
-            let files = &command.files.of(&format!("again-{retry}"));
-            if let Some(watch) = Watch::only(&tests.broken).filter(|_| tests.endings.can_pick()) {
-                let alone = Command { files: &files.of("alone"), ..command };
-                let alone = self.run(alone, &watch, None)?.results;
-                if tests.broken.listed.iter().any(|id| alone.has(id, Status::Failed)) {
-                    continue;
-                }
+            failed_once.join(&tests.broken);
+            let again = Command { files: &command.files.of(&format!("again-{retry}")), ..command };
+            if self.fails_alone(again, tests)? {
+                continue;
             }
-            drop(tried);
-            tried =
-                self.run(Command { files, ..command }, &pace(Some(base), Pace::AsIs), Some(base))?;
+            // A large suite's results take much memory, so only one set is held at a time.
+            drop(trial);
+            trial = self.run(again, &watch_all(Some(base), Pace::AsIs), Some(base))?;
         }
-        let Tried { result, results } = &mut tried;
-        if let Some(tests) = &mut result.tests {
-            tests.flaky = failed.filter(|id| results.has(id, Status::Passed)).less(&tests.broken);
+        if let Some(tests) = &mut trial.result.tests {
+            let pass_now = failed_once.filter(|id| trial.results.has(id, Status::Passed));
+            tests.flaky = pass_now.less(&tests.broken);
         }
-        Ok(tried)
+        Ok(trial)
+    }
+
+    /// Whether a broken test fails again when only the broken ones are run, which saves running the
+    /// whole command. False if the runner cannot pick tests.
+    fn fails_alone(&mut self, command: Command, tests: &Difference) -> Abortable<bool, H> {
+        if !tests.endings.can_pick() {
+            return Ok(false);
+        }
+        let Some(watch) = Watch::only(&tests.broken) else { return Ok(false) };
+        let alone = Command { files: &command.files.of("alone"), ..command };
+        let results = self.run(alone, &watch, None)?.results;
+        Ok(tests.broken.listed.iter().any(|id| results.has(id, Status::Failed)))
     }
 
     /// Tries `command` once more, if it failed with no test to name.
     pub(super) fn retry_plain(
         &mut self,
         command: Command,
-        tried: Tried,
-        base: Option<&Tried>,
-    ) -> Done<Tried, H> {
-        if !tried.result.may_be_a_one_off() {
-            return Ok(tried);
+        trial: Trial,
+        base: Option<&Trial>,
+    ) -> Abortable<Trial, H> {
+        if !trial.result.may_be_a_one_off() {
+            return Ok(trial);
         }
-        drop(tried);
+        drop(trial);
         let command = Command { files: &command.files.of("again"), ..command };
-        let mut again = self.run(command, &pace(base, Pace::AsIs), base)?;
+        let mut again = self.run(command, &watch_all(base, Pace::AsIs), base)?;
         again.result.is_flaky = again.result.is_no_worse();
         Ok(again)
     }
 }
 
-/// Those of `tests` whose own lines differ between the two trees.
-pub(super) fn edited<T: Trees>(
+/// Those of `tests` whose own lines differ between `base` and `tree`.
+pub(super) fn edited_tests<T: Trees>(
     trees: &mut T,
-    (base, tree): (&TreeId, &TreeId),
+    base: &TreeId,
+    tree: &TreeId,
     tests: &Names,
 ) -> Result<Names, T::Error> {
     let mut edited = Names::default();
     let paths = trees.changed_paths(base, tree)?;
     for path in paths.iter().filter(|path| is_code(path)).take(MOST_FILES_READ) {
         let Some(old) = trees.read(base, path)? else { continue };
-        let named = tests.filter(|id| body(&old, leaf(id)).is_some());
-        if !named.listed.is_empty() {
+        let defined_here = tests.filter(|id| body(&old, leaf(id)).is_some());
+        if !defined_here.listed.is_empty() {
             let new = trees.read(tree, path)?.unwrap_or_default();
-            edited.join(&named.filter(|id| body(&old, leaf(id)) != body(&new, leaf(id))));
+            edited.join(&defined_here.filter(|id| body(&old, leaf(id)) != body(&new, leaf(id))));
         }
     }
     Ok(edited)
@@ -86,19 +98,22 @@ pub(super) fn edited<T: Trees>(
 
 /// The line that defines the test `name`, and those that are indented below it.
 fn body<'a>(text: &'a str, name: &str) -> Option<Vec<&'a str>> {
-    let defines = |line: &&str| {
-        line.split_once(name).is_some_and(|(before, after)| {
-            let is_title =
-                before.ends_with(['"', '\'', '`']) && after.starts_with(['"', '\'', '`']);
-            let is_function =
-                ["def ", "fn ", "func ", "void "].iter().any(|it| before.ends_with(it));
-            is_title && before.contains('(') || is_function && after.starts_with('(')
-        })
-    };
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());
-    let first = lines.find(defines)?;
-    let depth = |line: &str| line.len() - line.trim_start().len();
-    Some([first].into_iter().chain(lines.take_while(|line| depth(line) > depth(first))).collect())
+    let first = lines.find(|line| defines(line, name))?;
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let inside = lines.take_while(|line| indent(line) > indent(first));
+    Some([first].into_iter().chain(inside).collect())
+}
+
+/// Whether `line` is like `def NAME(` or `it('NAME'`.
+fn defines(line: &str, name: &str) -> bool {
+    const QUOTES: [char; 3] = ['"', '\'', '`'];
+    const KEYWORDS: [&str; 4] = ["def ", "fn ", "func ", "void "];
+    let Some((before, after)) = line.split_once(name) else { return false };
+    let is_title = before.ends_with(QUOTES) && after.starts_with(QUOTES) && before.contains('(');
+    let is_function =
+        KEYWORDS.iter().any(|keyword| before.ends_with(keyword)) && after.starts_with('(');
+    is_title || is_function
 }
 
 #[test]

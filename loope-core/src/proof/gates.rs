@@ -1,20 +1,22 @@
 //! All of the gates, on a tree that is no worse than the base.
 
+use super::checker::{Abortable, Checker, unless_interrupted};
 use super::examine::{Examined, examine};
 use super::gate::{Gate, Subject};
-use super::trial::{Bench, Done, unless_interrupted};
 use crate::host::{Files, Host};
+use crate::place::Places;
 
 /// Runs the gates, with their checks' output among `logs`. `None` if that was interrupted.
 pub(crate) fn gate<H: Host>(
     host: &mut H,
+    places: &mut Places<H>,
     subject: &Subject,
     logs: &Files,
 ) -> Result<Option<Gate>, H::Error> {
-    unless_interrupted(all(&mut Bench::new(host), subject, logs))
+    unless_interrupted(all(&mut Checker::new(host, places), subject, logs))
 }
 
-fn all<H: Host>(bench: &mut Bench<H>, subject: &Subject, logs: &Files) -> Done<Gate, H> {
+fn all<H: Host>(bench: &mut Checker<H>, subject: &Subject, logs: &Files) -> Abortable<Gate, H> {
     let mut examined = examine(bench.host, subject)?;
     bench.try_the_original_tests(subject, &mut examined, &logs.of("original-tests"))?;
     let Examined { mut gate, with_new_tests, .. } = examined;

@@ -1,13 +1,13 @@
 //! Whether the checks pass with the dependencies that a clone of the result would have.
 
+use super::checker::{Abortable, Checker};
 use super::gate::{Gate, Subject};
-use super::trial::{Bench, Done};
 use crate::host::{Files, Host};
 use crate::workspace::dependencies::{
     asks_for_others, decides_the_install, installs_its_own, is_pythons,
 };
 
-impl<H: Host> Bench<'_, H> {
+impl<H: Host> Checker<'_, H> {
     /// `others` are the changed files that are no source.
     pub(super) fn judge_what_is_installed(
         &mut self,
@@ -15,10 +15,10 @@ impl<H: Host> Bench<'_, H> {
         gate: &mut Gate,
         others: &[String],
         logs: &Files,
-    ) -> Done<(), H> {
+    ) -> Abortable<(), H> {
         let Subject { base, tree, settings, .. } = *subject;
         gate.in_place = settings.in_place;
-        gate.dependencies = self.host.dependencies().filter(|_| !settings.in_place);
+        gate.dependencies = self.places.dependencies().filter(|_| !settings.in_place);
         gate.has_setup = settings.workspace.setup.is_some();
         gate.manifests = others.iter().filter(|path| decides_the_install(path)).cloned().collect();
         let Some(found) = gate.dependencies.as_ref().filter(|_| !gate.has_setup) else {
@@ -37,7 +37,7 @@ impl<H: Host> Bench<'_, H> {
             }
         }
         if found.touched {
-            self.host.reset_dependencies()?;
+            self.places.reset_dependencies()?;
             gate.needs_agents_install = self.does_worse(subject, tree, logs, &|_| true)?;
         }
         Ok(())

@@ -4,6 +4,7 @@
 mod attempt;
 mod base;
 mod check;
+mod checker;
 mod evidence;
 mod examine;
 mod flakes;
@@ -28,7 +29,6 @@ pub(crate) use base::baseline;
 pub use examine::{Examined, examine};
 pub use gate::{Gate, Subject, Witness};
 pub(crate) use gates::gate;
-pub use instructions::{copied_paths, instructs_agents, local_rules};
 pub(crate) use markers::markers;
 pub use markers::moved_aside;
 pub(crate) use summary::Summary;

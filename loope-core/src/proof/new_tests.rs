@@ -1,14 +1,14 @@
 //! Whether the new tests need the change: they are tried on the base, alone where that can be done.
 
+use super::checker::{Abortable, Checker};
 use super::gate::{Gate, Subject};
-use super::trial::{Bench, Done};
 use crate::git::TreeId;
 use crate::host::{Files, Host};
 use crate::step::Command;
 use crate::suite::{Pace, Status, Watch};
 use crate::text::files::only_inspects;
 
-impl<H: Host> Bench<'_, H> {
+impl<H: Host> Checker<'_, H> {
     /// `tree` is the base with the work's tests.
     pub(super) fn try_the_new_tests(
         &mut self,
@@ -16,7 +16,7 @@ impl<H: Host> Bench<'_, H> {
         tree: &TreeId,
         gate: &mut Gate,
         logs: &Files,
-    ) -> Done<(), H> {
+    ) -> Abortable<(), H> {
         let settings = subject.settings;
         for (number, (line, work)) in (1..).zip(settings.checks.iter().zip(subject.checks)) {
             let command =

@@ -1,8 +1,9 @@
 //! Whether every test that ran on the base runs and passes with the work, in its original form.
 
+use super::checker::{Abortable, Checker};
 use super::examine::Examined;
 use super::gate::{Gate, Subject};
-use super::trial::{Bench, Done, Tried};
+use super::trial::Trial;
 use crate::git::TreeId;
 use crate::host::{Files, Host};
 use crate::step::{CheckResult, Command};
@@ -12,13 +13,13 @@ use crate::text::head;
 
 const LONGEST_DIFF: usize = 8 * 1024;
 
-impl<H: Host> Bench<'_, H> {
+impl<H: Host> Checker<'_, H> {
     pub(super) fn try_the_original_tests(
         &mut self,
         subject: &Subject,
         Examined { gate, with_original_tests, removed, .. }: &mut Examined,
         logs: &Files,
-    ) -> Done<(), H> {
+    ) -> Abortable<(), H> {
         let Subject { settings, base, tree, .. } = *subject;
         let only_adds = gate.test_files.is_empty() && gate.restored.is_empty();
         // Tests that Loope has spliced into their files need not be in a linter's form.
@@ -97,13 +98,13 @@ impl<H: Host> Bench<'_, H> {
     fn original(
         &mut self,
         command: Command,
-        base: Option<&Tried>,
+        base: Option<&Trial>,
         work: &CheckResult,
         gate: &mut Gate,
-    ) -> Done<Option<CheckResult>, H> {
+    ) -> Abortable<Option<CheckResult>, H> {
         let mut tried = self.run(command, &Watch::all(Pace::GoOn), base)?;
         if let Some(base) = base {
-            tried = self.retry_tests(command, tried, base, &|_| false)?;
+            tried = self.retry_tests(command, tried, base, &Names::default())?;
         }
         if !holds(&tried.result, work, gate) {
             tried = self.retry_plain(command, tried, base)?;
@@ -120,7 +121,7 @@ impl<H: Host> Bench<'_, H> {
         Ok(Some(CheckResult { passed: holds(&result, work, gate), excuse: None, ..result }))
     }
 
-    fn start_of_the_diff(&mut self, from: &TreeId, to: &TreeId) -> Done<String, H> {
+    fn start_of_the_diff(&mut self, from: &TreeId, to: &TreeId) -> Abortable<String, H> {
         let (diff, is_whole) = self.host.diff(from, to, LONGEST_DIFF)?;
         let diff = self.host.mask(head(&diff, LONGEST_DIFF));
         Ok(if is_whole { diff } else { format!("{diff}\n[…]") })

@@ -1,80 +1,98 @@
-//! What becomes of the tracked files that a check rewrites. A formatter's edits join the work. Those
-//! that it also makes on the base, or makes anew every time, are undone.
+//! What becomes of the tracked files that a check rewrites.
+//!
+//! A formatter's edits join the work. A timestamp that the check writes on the base too, or writes
+//! anew on every run, is undone.
 
-use super::trial::{Bench, Done};
+use super::checker::{Abortable, Checker};
 use crate::git::TreeId;
-use crate::host::{Host, Place, Undone};
-use crate::step::{self, CheckResult, Command, Scope};
+use crate::host::{Host, Undone};
+use crate::step::{CheckResult, Command, Scope};
 use crate::text::paths::{PathSet, listed};
 
-/// Checks that undo each other's edits would otherwise never end.
+/// Two checks that undo each other's edits would otherwise never end.
 const MOST_JOINS: usize = 8;
 
 pub(super) struct Rewrites<'a> {
-    /// The tree that the last turn left, and how often checks have changed it since.
-    turn: &'a TreeId,
+    /// The tree that the last turn left.
+    after_the_turn: &'a TreeId,
+    /// How often checks have changed the work since then.
     joins: usize,
-    /// What this check rewrote since then, and what it rewrites on the base if that is known.
+    /// What this check has rewritten since then.
     earlier: Vec<&'a String>,
+    /// What it rewrites on the base, if that is known.
     on_base: Option<Vec<String>>,
     protected: PathSet,
 }
 
 impl<'a> Rewrites<'a> {
-    /// For check number `index`, which came to `on_base` there.
+    /// For check number `index`, whose result on the base is `on_base`.
     pub(super) fn new(scope: Scope<'a>, index: usize, on_base: Option<&CheckResult>) -> Self {
-        let since_turn =
+        let since_the_turn =
             scope.steps.rsplit(|step| step.plan.role.writes()).next().unwrap_or_default();
-        let earlier = since_turn.iter().filter(|step| step.plan.check == Some(index));
+        let own = since_the_turn.iter().filter(|step| step.plan.check == Some(index));
+        let own_results = own.filter_map(|step| step.check());
         Self {
-            turn: since_turn.first().map_or(scope.tree, |step| &step.plan.tree),
-            joins: since_turn.iter().filter(|step| *step.tree() != step.plan.tree).count(),
-            earlier: earlier.filter_map(|step| step.check()).flat_map(|it| &it.rewrote).collect(),
+            after_the_turn: since_the_turn.first().map_or(scope.tree, |step| &step.plan.tree),
+            joins: since_the_turn.iter().filter(|step| *step.tree() != step.plan.tree).count(),
+            earlier: own_results.flat_map(|result| &result.rewrote).collect(),
             on_base: on_base.map(|result| result.rewrote.clone()),
             protected: PathSet::new(&scope.settings.protect).unwrap_or_default(),
         }
     }
 
-    fn is_again(&self, path: &str) -> bool {
+    fn was_rewritten_before(&self, path: &str) -> bool {
         self.earlier.iter().any(|known| *known == path)
+    }
+
+    fn is_rewritten_on_base(&self, path: &str) -> bool {
+        self.on_base.iter().flatten().any(|known| known == path)
     }
 
     pub(super) fn may_join(&self, path: &str) -> bool {
         self.joins < MOST_JOINS
-            && !self.is_again(path)
+            && !self.was_rewritten_before(path)
             && !self.protected.contains(path)
-            && !self.on_base.iter().flatten().any(|known| known == path)
+            && !self.is_rewritten_on_base(path)
     }
 
-    /// The work, if it has changed by `command`. What joins it is taken out of `undone`.
+    /// The new tree of the work, if the check's edits have changed it. The paths that join the work
+    /// are taken out of `undone`.
     pub(super) fn join<H: Host>(
         mut self,
-        bench: &mut Bench<H>,
-        (command, on_base): (Command, Command),
+        checker: &mut Checker<H>,
+        on_work: Command,
+        on_base: Command,
         undone: &mut Undone,
-    ) -> Done<Option<TreeId>, H> {
-        let (tree, mut work, mut joined) = (command.tree, command.tree.clone(), Vec::new());
+    ) -> Abortable<Option<TreeId>, H> {
+        let mut work = on_work.tree.clone();
+        let mut joined = Vec::new();
         if let Some(kept) = &undone.kept {
             if self.on_base.is_none() {
-                self.on_base = Some(bench.measure(on_base)?.result.rewrote);
+                self.on_base = Some(checker.measure(on_base)?.result.rewrote);
             }
-            joined = bench.host.changed_paths(tree, kept)?;
+            joined = checker.host.changed_paths(on_work.tree, kept)?;
             joined.retain(|path| self.may_join(path));
-            work = bench.host.overlay(tree, kept, &joined)?;
+            work = checker.host.overlay(on_work.tree, kept, &joined)?;
         }
-        if step::place_for(bench.host, tree) == Place::Workspace && self.joins < 2 * MOST_JOINS {
-            let anew = undone.rewritten.iter().filter(|path| self.is_again(path));
-            work = bench.host.overlay(&work, self.turn, &anew.cloned().collect::<Vec<_>>())?;
+        // A file that joined the work and is now rewritten again was no formatter's: it goes back to
+        // what the implementer left. Each such step changes the tree too, hence the wider limit.
+        if self.joins < 2 * MOST_JOINS {
+            let mut written_anew = undone.rewritten.clone();
+            written_anew.retain(|path| self.was_rewritten_before(path));
+            work = checker.host.overlay(&work, self.after_the_turn, &written_anew)?;
         }
         undone.paths.retain(|path| !joined.contains(path));
         if !joined.is_empty() {
-            bench.written.notes.push(format!(
+            checker.written.notes.push(format!(
                 "{} rewrote {}; the checks run again with that, and it joins the work unless it is \
                  written anew",
-                command.who(),
+                on_work.who(),
                 listed(&joined)
             ));
         }
-        Ok(Some(work).filter(|work| work != tree))
+        if work == *on_work.tree {
+            return Ok(None);
+        }
+        Ok(Some(work))
     }
 }

@@ -1,120 +1,133 @@
 //! One run of one check on one tree, judged by its tests' names where it gives them.
 
-use crate::host::{Host, Listen, Trees};
-use crate::step::{CheckResult, Command, Excuse, Ran, Written};
-use crate::suite::{Pace, Results, Status, Watch, compare};
-
-/// Why a proof ends early.
-pub(super) enum Cut<E> {
-    Interrupted,
-    Host(E),
-}
-
-impl<E> From<E> for Cut<E> {
-    fn from(error: E) -> Self {
-        Self::Host(error)
-    }
-}
-
-pub(super) type Done<T, H> = Result<T, Cut<<H as Trees>::Error>>;
-
-/// `None` if it was interrupted.
-pub(super) fn unless_interrupted<T, E>(done: Result<T, Cut<E>>) -> Result<Option<T>, E> {
-    match done {
-        Ok(value) => Ok(Some(value)),
-        Err(Cut::Interrupted) => Ok(None),
-        Err(Cut::Host(error)) => Err(error),
-    }
-}
+use crate::step::{CheckResult, Excuse, Ran};
+use crate::suite::{Difference, Pace, Results, Status, Watch, compare};
 
 /// A check's result, with that of each test.
 #[derive(Default)]
-pub(super) struct Tried {
+pub(super) struct Trial {
     pub result: CheckResult,
     pub results: Results,
 }
 
-/// Runs checks, and gathers what they wrote although they should not have.
-pub(super) struct Bench<'a, H> {
-    pub host: &'a mut H,
-    pub written: Written,
-}
-
-impl<'a, H: Host> Bench<'a, H> {
-    pub(super) fn new(host: &'a mut H) -> Self {
-        Self { host, written: Written::default() }
+impl Trial {
+    /// Whether it failed before all of its tests could report, as when they do not compile.
+    fn stopped_early(&self) -> bool {
+        let results = &self.results;
+        let is_incomplete =
+            results.is_empty() || results.has_a_failed_group() || results.endings.failed_otherwise;
+        !self.result.passed && is_incomplete
     }
 
-    pub(super) fn run(
-        &mut self,
-        command: Command,
-        watch: &Watch,
-        base: Option<&Tried>,
-    ) -> Done<Tried, H> {
-        let ran = command.run(self.host, Listen::Tests(watch), &mut self.written)?;
-        judge(ran, base).ok_or(Cut::Interrupted)
+    /// Some runners give no summary even when all is well, and Loope must not hold that against the
+    /// work. This is how many of them a healthy run on the base had.
+    fn usually_unfinished(&self) -> u32 {
+        let endings = &self.results.endings;
+        let is_healthy = self.result.exit_code == Some(0) && !endings.failed_otherwise;
+        if is_healthy { endings.unfinished } else { 0 }
     }
 }
 
-/// Runners go on past failures only where the `base` has some, which must not hide the rest.
-pub(super) fn pace(base: Option<&Tried>, otherwise: Pace) -> Watch {
+/// All tests, at the pace `otherwise`. But if the `base` has failing tests, the runners are told to
+/// go on past failures, or `pytest -x` would stop at an old one and hide the rest.
+pub(super) fn watch_all(base: Option<&Trial>, otherwise: Pace) -> Watch {
     let has_failures = base.is_some_and(|base| base.results.count(Status::Failed) > 0);
     Watch::all(if has_failures { Pace::GoOn } else { otherwise })
 }
 
 /// What a check came to, given how it did on the `base`. `None` if it was interrupted.
-pub(super) fn judge(ran: Ran, base: Option<&Tried>) -> Option<Tried> {
+pub(super) fn judge(ran: Ran, base: Option<&Trial>) -> Option<Trial> {
     let Ran { result, excerpt, results, .. } = ran;
     let mut result = result?;
-    let before = base.map(|base| &base.results);
-    let mut tests = compare(before, &results);
-    let was_cut_short = |Tried { result, results }: &Tried| {
-        !result.passed
-            && (results.is_empty()
-                || results.has_a_failed_group()
-                || results.endings.failed_otherwise)
+    let tests = difference(&results, base);
+    let signs = Signs {
+        exits_with_zero: result.passed,
+        is_unfinished: tests.endings.unfinished > base.map_or(0, Trial::usually_unfinished),
+        failed_otherwise: tests.endings.failed_otherwise,
     };
-    if !base.is_some_and(was_cut_short) {
-        tests.uncovered = 0;
-    }
-    if tests.endings.held_back && tests.broken.count > tests.uncovered {
-        // A command that stops at a failure has not lost the tests that it never reached.
-        (tests.gone, tests.skipped) = Default::default();
-    }
-    let (endings, exits_well) = (&tests.endings, result.passed);
 
-    // A runner that gives no summary on the base either is one that Loope cannot follow.
-    let is_usual =
-        |base: &&Tried| base.result.exit_code == Some(0) && !base.results.endings.failed_otherwise;
-    let usual = base.filter(is_usual).map_or(0, |base| base.results.endings.unfinished);
-    let is_cut_short = endings.unfinished > usual;
-    let is_sound = !is_cut_short && !endings.failed_otherwise;
-    let failing = tests.failing();
-    result.passed = exits_well && is_sound && failing.is_empty();
-    if tests.broken.is_empty() && !tests.known.is_empty() {
-        // What else is wrong may follow from those tests, if it is wrong on the base too.
-        let is_as_before = |base: &Tried| {
-            let has_ended = result.exit_code.is_some() && !result.cannot_start;
-            let exits_alike =
-                exits_well || endings.held_back || base.result.exit_code == result.exit_code;
-            let is_alike = is_sound || !is_cut_short && base.results.endings.failed_otherwise;
-            has_ended && exits_alike && is_alike
-        };
-        let unsure = base.is_some_and(is_as_before).then_some(Excuse::Unsure);
-        result.excuse = (exits_well && is_sound).then_some(Excuse::Whole).or(unsure);
-    }
+    result.passed = signs.exits_with_zero && signs.are_sound() && tests.failing().is_empty();
+    result.excuse = excuse(&result, &tests, signs, base);
     if !result.passed {
-        let mut parts = Vec::from_iter((!exits_well).then(|| result.ending.clone()));
-        parts.extend((!failing.is_empty()).then(|| format!("failing: {}", failing.sentence())));
-        if exits_well && is_cut_short {
-            parts.push("exit 0, but a test runner did not finish".into());
-        } else if exits_well && !is_sound {
-            parts.push("a test runner failed for more than its tests".into());
-        }
-        (result.ending, result.excerpt) = (parts.join("; "), excerpt);
+        result.ending = ending(&result, &tests, signs);
+        result.excerpt = excerpt;
     }
-    if !results.is_empty() || before.is_some_and(|before| !before.is_empty()) {
+    let base_has_names = base.is_some_and(|base| !base.results.is_empty());
+    if !results.is_empty() || base_has_names {
         result.tests = Some(Box::new(tests));
     }
-    Some(Tried { result, results })
+    Some(Trial { result, results })
+}
+
+fn difference(results: &Results, base: Option<&Trial>) -> Difference {
+    let mut tests = compare(base.map(|base| &base.results), results);
+    // A failing test that the base lacks is new, unless the base never got as far as that test.
+    if !base.is_some_and(Trial::stopped_early) {
+        tests.uncovered = 0;
+    }
+    // A command that stops at a failure has not lost the tests that it never reached.
+    if tests.endings.held_back && tests.broken.count > tests.uncovered {
+        tests.gone = Default::default();
+        tests.skipped = Default::default();
+    }
+    tests
+}
+
+/// How a check ended, apart from its tests.
+#[derive(Clone, Copy)]
+struct Signs {
+    exits_with_zero: bool,
+    /// A runner began and gave no summary, as when the source calls `exit(0)`.
+    is_unfinished: bool,
+    /// A runner failed for more than its tests, such as for too little coverage.
+    failed_otherwise: bool,
+}
+
+impl Signs {
+    fn are_sound(self) -> bool {
+        !self.is_unfinished && !self.failed_otherwise
+    }
+}
+
+/// How far old failures account for the check, if all of its failing tests fail on the base too.
+fn excuse(
+    result: &CheckResult,
+    tests: &Difference,
+    signs: Signs,
+    base: Option<&Trial>,
+) -> Option<Excuse> {
+    let has_only_old_failures = tests.broken.is_empty() && !tests.known.is_empty();
+    if !has_only_old_failures {
+        return None;
+    }
+    if signs.exits_with_zero && signs.are_sound() {
+        return Some(Excuse::Whole);
+    }
+    // Something else is wrong too. That may follow from the old failures, if it does on the base.
+    let base = base?;
+    let has_ended = result.exit_code.is_some() && !result.cannot_start;
+    let exits_alike = signs.exits_with_zero
+        || tests.endings.held_back
+        || base.result.exit_code == result.exit_code;
+    let runners_end_alike =
+        signs.are_sound() || (!signs.is_unfinished && base.results.endings.failed_otherwise);
+    (has_ended && exits_alike && runners_end_alike).then_some(Excuse::Unsure)
+}
+
+/// Why a check has not passed, such as "exit 1; failing: `test_answer`".
+fn ending(result: &CheckResult, tests: &Difference, signs: Signs) -> String {
+    let mut parts = Vec::new();
+    if !signs.exits_with_zero {
+        parts.push(result.ending.clone());
+    }
+    let failing = tests.failing();
+    if !failing.is_empty() {
+        parts.push(format!("failing: {}", failing.sentence()));
+    }
+    if signs.exits_with_zero && signs.is_unfinished {
+        parts.push("exit 0, but a test runner did not finish".into());
+    } else if signs.exits_with_zero && signs.failed_otherwise {
+        parts.push("a test runner failed for more than its tests".into());
+    }
+    parts.join("; ")
 }

@@ -1,7 +1,8 @@
 //! Whether the checks read the changed source.
 
+use super::checker::{Abortable, Checker};
 use super::gate::{Gate, Subject, Witness};
-use super::trial::{Bench, Done, pace};
+use super::trial::watch_all;
 use crate::git::{Change, ChangeKind, TreeId};
 use crate::host::{Files, Host};
 use crate::step::{CheckResult, Command};
@@ -43,7 +44,7 @@ impl Gate {
     }
 }
 
-impl<H: Host> Bench<'_, H> {
+impl<H: Host> Checker<'_, H> {
     /// `others` are the changed files that are no source.
     pub(super) fn find_a_witness(
         &mut self,
@@ -51,7 +52,7 @@ impl<H: Host> Bench<'_, H> {
         gate: &mut Gate,
         others: &[String],
         logs: &Files,
-    ) -> Done<(), H> {
+    ) -> Abortable<(), H> {
         let settings = subject.settings;
         if gate.source.is_empty() || gate.untested().is_some() {
             return Ok(());
@@ -94,7 +95,7 @@ impl<H: Host> Bench<'_, H> {
         tree: &TreeId,
         logs: &Files,
         among: &dyn Fn(&str) -> bool,
-    ) -> Done<bool, H> {
+    ) -> Abortable<bool, H> {
         let settings = subject.settings;
         let checks = (1..).zip(settings.checks.iter().zip(subject.checks));
         for (number, (line, work)) in checks.filter(|(_, (line, _))| among(line)) {
@@ -108,8 +109,9 @@ impl<H: Host> Bench<'_, H> {
                     ..command
                 })?,
             };
-            let result =
-                self.run(command, &pace(base.as_ref(), Pace::StopEarly), base.as_ref())?.result;
+            let result = self
+                .run(command, &watch_all(base.as_ref(), Pace::StopEarly), base.as_ref())?
+                .result;
             let passed =
                 |result: &CheckResult| result.tests.as_ref().map_or(0, |tests| tests.passed);
             // Where runners never give a summary, only the base could tell that from a failure.

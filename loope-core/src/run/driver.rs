@@ -8,6 +8,7 @@ use super::view::files_of;
 use super::{judge, person, prompt, result};
 use crate::Progress;
 use crate::host::{Files, Host};
+use crate::place::Places;
 use crate::proof::{self, Gate, Subject};
 use crate::step::{self, CheckResult, Order, Scope, Step};
 use crate::text::paths::listed;
@@ -39,9 +40,28 @@ pub fn record<J: Journal>(
     Ok(state.progress(&entry.event))
 }
 
+/// The places for one process's work on the run. With `--in-place`, pass the user's `checkout`.
+pub fn places<H: Host>(
+    state: &State,
+    host: &mut H,
+    checkout: Option<H::Checkout>,
+) -> Result<Places<H>, H::Error> {
+    let settings = state.settings();
+    let places = Places::in_workspace(settings, &state.start.folder, Files::default());
+    match checkout {
+        Some(handle) => places.with_checkout(host, settings, handle, &state.tree, &state.strays),
+        None => Ok(places),
+    }
+}
+
 /// Takes the run one decision or action further. False once it has stopped. After an error, the
 /// journal still resumes.
-pub fn advance<H, J>(state: &mut State, host: &mut H, journal: &mut J) -> Result<bool, H::Error>
+pub fn advance<H, J>(
+    state: &mut State,
+    host: &mut H,
+    places: &mut Places<H>,
+    journal: &mut J,
+) -> Result<bool, H::Error>
 where
     H: Host,
     J: Journal<Error = H::Error>,
@@ -51,7 +71,7 @@ where
     let event = match told.unwrap_or_else(|| next(state, &host.now())) {
         Move::Finished => return journal.commit(state).map(|()| false),
         Move::Decide(event) => Some(event),
-        Move::Perform(action) => perform(action, state, host, journal)?,
+        Move::Perform(action) => perform(action, state, host, places, journal)?,
     };
     if let Some(event) = event {
         record(state, journal, event)?.into_iter().for_each(|progress| host.tell(progress));
@@ -64,6 +84,7 @@ fn perform<H: Host, J: Journal<Error = H::Error>>(
     action: Action,
     state: &mut State,
     host: &mut H,
+    places: &mut Places<H>,
     journal: &mut J,
 ) -> Result<Option<Event>, H::Error> {
     if let Action::Attempt(steps) = &action {
@@ -75,13 +96,18 @@ fn perform<H: Host, J: Journal<Error = H::Error>>(
     }
     journal.commit(state)?;
     let done = match action {
-        Action::Attempt(steps) => return attempt(&steps, state, host, journal).map(|()| None),
+        Action::Attempt(steps) => {
+            return attempt(&steps, state, host, places, journal).map(|()| None);
+        }
         Action::Recover(step) => {
             let Some(order) = order(state, step) else { return Ok(None) };
-            let report = Box::new(proof::recover(host, scope(state), &order)?);
+            let report = Box::new(proof::recover(host, places, scope(state), &order)?);
             return Ok(Some(Event::AttemptEnded { step, report }));
         }
-        Action::Deliver => return Ok(Some(Event::Delivered(result::deliver(host, state)?))),
+        Action::Deliver => {
+            places.close_workspace();
+            return Ok(Some(Event::Delivered(result::deliver(host, state)?)));
+        }
         Action::Learn => {
             let notes = state.settings().remembers().then(|| host.learn(&result::learning(state)));
             return Ok(Some(Event::Learned { notes: notes.unwrap_or_default() }));
@@ -90,22 +116,29 @@ fn perform<H: Host, J: Journal<Error = H::Error>>(
             step::wait(host, until_ms, &reason);
             return Ok(None);
         }
-        Action::Prepare => step::prepare(host, &state.tree).map(|done| done.map(Event::Prepared)),
+        Action::Prepare => step::prepare(host, places, state.settings(), &state.tree)
+            .map(|done| done.map(Event::Prepared)),
         Action::Baseline => {
             host.tell(Progress::Notice("running the checks on the base".into()));
             let base = state.start.kind.given().map_or(&state.tree, |_| &state.start.base.tree);
-            proof::baseline(host, state.settings(), base, &Files::in_folder("baseline"))
+            proof::baseline(host, places, state.settings(), base, &Files::in_folder("baseline"))
                 .map(|done| done.map(Event::BaselineTaken))
         }
-        Action::Gate => gate(host, state).map(|done| done.map(|gate| Event::Gated(Box::new(gate)))),
+        Action::Gate => {
+            gate(host, places, state).map(|done| done.map(|gate| Event::Gated(Box::new(gate))))
+        }
     };
     // These can be done again at no cost, so a failure during an interrupt is only the interrupt.
     if done.is_err() && host.now().cancelled { Ok(None) } else { done }
 }
 
-fn gate<H: Host>(host: &mut H, state: &State) -> Result<Option<Gate>, H::Error> {
+fn gate<H: Host>(
+    host: &mut H,
+    places: &mut Places<H>,
+    state: &State,
+) -> Result<Option<Gate>, H::Error> {
     let logs = Files::in_folder(format!("gates/{}", state.iterations()));
-    let gate = proof::gate(host, &subject(state, &state.results_on(&state.tree)), &logs)?;
+    let gate = proof::gate(host, places, &subject(state, &state.results_on(&state.tree)), &logs)?;
     let (mut gate, merge) = match (gate, state.start.kind.merge()) {
         (Some(gate), Some(merge)) => (gate, merge),
         (gate, _) => return Ok(gate),
@@ -128,11 +161,12 @@ fn attempt<H: Host, J: Journal<Error = H::Error>>(
     steps: &[u32],
     state: &mut State,
     host: &mut H,
+    places: &mut Places<H>,
     journal: &mut J,
 ) -> Result<(), H::Error> {
     let orders: Vec<_> = steps.iter().filter_map(|&id| order(state, id)).collect();
     let mut entries = Vec::new();
-    let outcome = proof::attempt(host, scope(state), &orders, &mut |step, report| {
+    let outcome = proof::attempt(host, places, scope(state), &orders, &mut |step, report| {
         let event = Event::AttemptEnded { step, report: Box::new(report) };
         entries.push(journal.append(event)?);
         Ok(())

@@ -10,13 +10,13 @@ use super::start::Start;
 use crate::agent::AgentRef;
 use crate::agent::answer::Ruling;
 use crate::git::{Branch, CommitId, TreeId};
-use crate::host::Prepared;
+use crate::place::Prepared;
 use crate::proof::{Baseline, Gate};
 use crate::record::{
     Cause, DiffStat, Finding, Landed, PullRequest, Request, StepStatus, StopReason,
 };
 use crate::settings::Settings;
-use crate::step::{Plan, Report, Retry};
+use crate::step::{Report, Retry, StepPlan};
 
 /// One line of the journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,7 +52,7 @@ pub enum Event {
     Prepared(Prepared),
     BaselineTaken(Baseline),
     Planned {
-        steps: Vec<Plan>,
+        steps: Vec<StepPlan>,
     },
     AttemptStarted {
         step: u32,

@@ -9,9 +9,9 @@ use super::state::{RejectedDesign, Said, State};
 use crate::Role;
 use crate::agent::AgentRef;
 use crate::agent::answer::Ruling;
-use crate::host::Prepared;
+use crate::place::Prepared;
 use crate::record::Point;
-use crate::step::{Plan, Report, Step};
+use crate::step::{Report, Step, StepPlan};
 
 const MOST_NOTES: usize = 200;
 
@@ -193,7 +193,7 @@ impl State {
         }
     }
 
-    fn add_step(&mut self, plan: &Plan) {
+    fn add_step(&mut self, plan: &StepPlan) {
         if plan.role == Role::Implementer {
             self.sent_back = false;
         }

@@ -36,10 +36,11 @@ mod state;
 mod summary;
 mod view;
 
+pub use crate::place::Places;
 pub use confinement::{Confinement, Later};
 pub use contract::{LARGEST_CONTRACT, contract_to_store};
 pub use draft::{Custom, Draft, DraftSources, review_requirement};
-pub use driver::{Journal, advance, record};
+pub use driver::{Journal, advance, places, record};
 pub use error::RunError;
 pub use event::{Delivery, Entry, Event, Halt};
 pub use kind::{BatchTask, Earlier, Feedback, FollowUp, Kind, Landing, Merge, PlanReview, Review};

@@ -18,7 +18,7 @@ use crate::tasks::plan_text;
 
 /// A step, before it starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Plan {
+pub struct StepPlan {
     pub id: u32,
     pub role: Role,
     /// `None` for a check.
@@ -40,7 +40,7 @@ pub struct Plan {
 /// after a person has answered a question, or for each part of a large diff.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
-    pub plan: Plan,
+    pub plan: StepPlan,
     pub attempts: Vec<Attempt>,
     /// `None` while the step is open.
     pub status: Option<StepStatus>,
@@ -163,7 +163,7 @@ impl Attempt {
 }
 
 impl Step {
-    pub(crate) fn new(plan: Plan) -> Self {
+    pub(crate) fn new(plan: StepPlan) -> Self {
         let (attempts, reason) = Default::default();
         Self { plan, attempts, status: None, reason, retry: None, settled: 0 }
     }

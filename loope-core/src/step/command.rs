@@ -2,9 +2,9 @@
 
 use super::ending::check_result;
 use super::report::CheckResult;
-use super::workspace::{Written, linked_note, place_for};
 use crate::git::TreeId;
-use crate::host::{Files, Host, Installed, Listen, Undone, Visitor};
+use crate::host::{Files, Host, Listen, Output, Undone, Visitor};
+use crate::place::{PlaceKind, Places, Written};
 use crate::settings::Settings;
 use crate::suite::{Results, Status};
 use crate::text::one_line;
@@ -28,8 +28,17 @@ pub(crate) struct Ran {
     /// The part of its output that says most, also if it passed.
     pub excerpt: String,
     pub results: Results,
+    /// Where it ran, and what it wrote there.
+    pub place: PlaceKind,
     pub undone: Undone,
     pub notes: Vec<String>,
+}
+
+impl Ran {
+    fn has_failed(&self) -> bool {
+        let Some(result) = &self.result else { return false };
+        !result.passed || self.results.count(Status::Failed) > 0
+    }
 }
 
 impl Command<'_> {
@@ -37,62 +46,74 @@ impl Command<'_> {
     pub(crate) fn run<H: Host>(
         self,
         host: &mut H,
+        places: &mut Places<H>,
         listen: Listen,
         written: &mut Written,
     ) -> Result<Ran, H::Error> {
-        let mut ran = self.run_and_keep(host, listen, &|_| false)?;
+        let mut ran = self.run_and_keep(host, places, listen, &|_| false)?;
         written.notes.append(&mut ran.notes);
         let paths = std::mem::take(&mut ran.undone.paths);
-        written.add(Written::by(&self.who(), place_for(host, self.tree), paths));
+        written.add(Written::by(&self.who(), ran.place, paths));
         Ok(ran)
     }
 
+    /// Such as "the check `cargo test`".
     pub(crate) fn who(self) -> String {
         let is_check = self.settings.checks.iter().any(|check| check == self.line);
-        format!("the {} `{}`", if is_check { "check" } else { "command" }, one_line(self.line, 60))
+        let what = if is_check { "check" } else { "command" };
+        format!("the {what} `{}`", one_line(self.line, 60))
     }
 
-    /// Also makes a tree with those of the files that it rewrote that are to be kept.
+    /// Like [`run`](Self::run), but the rewritten files that the caller wants to `keep` are saved in
+    /// a tree before they are undone. That is how a formatter's edits can join the work.
     pub(crate) fn run_and_keep<H: Host>(
         self,
         host: &mut H,
+        places: &mut Places<H>,
         mut listen: Listen,
         keep: &dyn Fn(&str) -> bool,
     ) -> Result<Ran, H::Error> {
-        let (mut notes, mut links) = (Vec::new(), 0);
+        let mut notes = Vec::new();
+        let mut links = 0;
         loop {
-            host.enter(place_for(host, self.tree), self.tree, Visitor::Command)?;
-            let Installed { failure, notes: said } = host.install(self.files)?;
-            notes.extend(said);
-            if let Some(ran) = failure {
-                let failed =
-                    check_result(self.line, ran, self.settings).map(|result| CheckResult {
-                        cannot_start: false,
-                        ending: format!(
-                            "not run, since `setup` failed on this tree: {}",
-                            result.ending
-                        ),
-                        ..result
-                    });
-                let excerpt = failed.iter().map(|failed| &*failed.excerpt).collect();
-                return Ok(Ran { result: failed, excerpt, notes, ..Ran::default() });
+            let mut place = places.holding(host, self.tree)?;
+            let installed = place.install(host, self.files)?;
+            notes.extend(installed.notes);
+            if let Some(output) = installed.failure {
+                return Ok(Ran { notes, ..self.after_a_failed_setup(output) });
             }
-            let (ran, results) = host.shell(self.line, self.files, &mut listen)?;
-            let (fails, excerpt) = (results.count(Status::Failed) > 0, ran.1.clone());
-            let undone = host.undo(self.tree, keep)?;
-            let result = check_result(self.line, ran, self.settings)
+
+            let mut visit = place.receive(Visitor::Command)?;
+            let (output, results) = visit.run(self.line, self.files, &mut listen)?;
+            let undone = visit.undo(host, keep)?;
+            let excerpt = output.excerpt.clone();
+            let result = check_result(self.line, output, self.settings)
                 .map(|result| CheckResult { rewrote: undone.rewritten.clone(), ..result });
-            let linked = match &result {
-                Some(result) if (fails || !result.passed) && links < MOST_LINKS => {
-                    host.link_missed(&excerpt)?
-                }
-                _ => Vec::new(),
-            };
-            if linked.is_empty() {
-                return Ok(Ran { result, excerpt, results, undone, notes });
+            let ran =
+                Ran { result, excerpt, results, place: visit.kind(), undone, notes: Vec::new() };
+
+            if ran.has_failed()
+                && links < MOST_LINKS
+                && let Some(note) = visit.link_missed(&ran.excerpt)?
+            {
+                notes.push(note);
+                links += 1;
+                continue;
             }
-            notes.push(linked_note(&linked));
-            links += 1;
+            return Ok(Ran { notes, ..ran });
+        }
+    }
+
+    /// The command fails with the `output` of `setup`, which the implementer then gets to see.
+    fn after_a_failed_setup(self, output: Output) -> Ran {
+        let Some(setup) = check_result(self.line, output, self.settings) else {
+            return Ran::default();
+        };
+        let ending = format!("not run, since `setup` failed on this tree: {}", setup.ending);
+        Ran {
+            excerpt: setup.excerpt.clone(),
+            result: Some(CheckResult { cannot_start: false, ending, ..setup }),
+            ..Ran::default()
         }
     }
 }

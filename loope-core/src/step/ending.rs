@@ -6,10 +6,10 @@ use super::report::{Answered, CheckResult, Outcome, Report};
 use crate::agent::answer::Answer;
 use crate::agent::launch::SANDBOX_REMEDY;
 use crate::agent::{AgentRef, Decoded, Dialect, Failure, FailureKind, Reply};
-use crate::host::{Called, Exit};
+use crate::host::{Called, Exit, Output};
 use crate::ledger::{price_for, priced};
 use crate::settings::Settings;
-use crate::text::{bytes_text, one_line, tail};
+use crate::text::{bytes_text, tail};
 
 /// The most bytes that a step may print.
 const OUTPUT_LIMIT: u64 = 1 << 30;
@@ -29,13 +29,13 @@ pub fn exit_text(exit: Exit, timeout: Option<Duration>, idle: Option<Duration>) 
 }
 
 /// What a shell command came to. `None` if it was interrupted.
-pub fn check_result(
-    command: &str,
-    (exit, excerpt): (Exit, String),
-    settings: &Settings,
-) -> Option<CheckResult> {
-    let passed = exit == Exit::Code(0);
-    (exit != Exit::Cancelled).then(|| CheckResult {
+pub fn check_result(command: &str, output: Output, settings: &Settings) -> Option<CheckResult> {
+    let passed = output.succeeded();
+    let Output { exit, excerpt } = output;
+    if exit == Exit::Cancelled {
+        return None;
+    }
+    Some(CheckResult {
         command: command.into(),
         passed,
         // The shell's own codes for a program that cannot be run, or found.
@@ -45,16 +45,6 @@ pub fn check_result(
         exit_code: if let Exit::Code(code) = exit { Some(code) } else { None },
         ..CheckResult::default()
     })
-}
-
-/// Why a workspace is not fit for use after its setup `command` ran, if it is not.
-pub fn setup_failure(command: &str, ran: (Exit, String), settings: &Settings) -> Option<String> {
-    let Some(result) = check_result(command, ran, settings) else {
-        return Some("the setup command was interrupted".into());
-    };
-    let said = one_line(tail(&result.excerpt, 400), 400);
-    (!result.passed)
-        .then(|| format!("the setup command `{command}` failed ({}): {said}", result.ending))
 }
 
 /// What an agent in this process `returned`, which is `None` if it panicked.
@@ -79,16 +69,17 @@ pub fn killed(decoded: Decoded, agent: &AgentRef, settings: &Settings) -> Report
 }
 
 pub(super) fn cut_off(decoded: Decoded) -> Called {
-    Called { decoded, exit: Exit::Cancelled, answered_in_time: true }
+    Called { decoded, exit: Exit::Cancelled, answered_in_time: true, named_the_checkout: false }
 }
 
 /// A call's report, priced, and the text of its `result.md`.
 pub(super) fn report(
-    Called { decoded, exit, answered_in_time }: Called,
+    called: Called,
     agent: &AgentRef,
     dialect: Dialect,
     settings: &Settings,
 ) -> (Report, String) {
+    let Called { decoded, exit, answered_in_time, .. } = called;
     let cut_short = match exit {
         Exit::TimedOut => Some(FailureKind::TimedOut),
         Exit::Idle => Some(FailureKind::Idle),

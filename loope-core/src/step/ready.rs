@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::attempts::Step;
 use super::caps::Caps;
-use crate::host::{Host, Now};
+use crate::host::{Clock, Now, Records};
 use crate::record::Stop;
 use crate::settings::Settings;
 use crate::{Progress, Usage};
@@ -64,7 +64,7 @@ fn wake(step: &Step, settings: &Settings, now: &Now) -> (u64, String) {
     own.chain(shared).max().unwrap_or_default()
 }
 
-pub(crate) fn wait(host: &mut impl Host, until_ms: u64, reason: &str) {
+pub(crate) fn wait(host: &mut (impl Clock + Records), until_ms: u64, reason: &str) {
     host.tell(Progress::waiting(until_ms, reason));
     host.wait(until_ms);
 }

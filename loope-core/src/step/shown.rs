@@ -25,6 +25,19 @@ pub(crate) struct Shown {
     pub unseen: Vec<String>,
 }
 
+/// The part of a diff that one prompt shows.
+#[derive(Clone, Copy)]
+pub(super) struct Part<'a> {
+    pub from: &'a TreeId,
+    pub to: &'a TreeId,
+    /// Where it starts in the diff, and the most that it may hold, in bytes.
+    pub start: usize,
+    pub limit: usize,
+    /// Where the whole diff is written, if it is longer than `limit`.
+    pub files: &'a Files,
+    pub name: &'a str,
+}
+
 /// Why a file gets only a line, if it does.
 pub(super) fn bulk(Extent { path, lines, .. }: &Extent) -> Option<&'static str> {
     match lines {
@@ -49,23 +62,18 @@ impl Shown {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// The part of the diff that starts at byte `start`. All of it goes into the file `name`, if it
-    /// is longer than `limit`.
-    pub(super) fn of<H: Host>(
-        host: &mut H,
-        (from, to): (&TreeId, &TreeId),
-        (start, limit): (usize, usize),
-        (files, name): (&Files, &str),
-    ) -> Result<Self, H::Error> {
+    pub(super) fn of<H: Host>(host: &mut H, wanted: Part) -> Result<Self, H::Error> {
+        let Part { from, to, start, limit, files, name } = wanted;
         if start == 0
             && let (text, true) = host.diff(from, to, limit)?
         {
             return Ok(Self::whole(text));
         }
         let extents = host.extents(from, to)?;
-        let (mut all, mut unseen) = (String::new(), Vec::new());
-        for wanted in 0..3 {
-            let group: Vec<_> = extents.iter().filter(|it| rank(it) == Some(wanted)).collect();
+        let mut all = String::new();
+        let mut unseen = Vec::new();
+        for shown_now in 0..3 {
+            let group: Vec<_> = extents.iter().filter(|it| rank(it) == Some(shown_now)).collect();
             let paths = group.iter().flat_map(|it| it.from.iter().chain([&it.path]));
             let tree = host.overlay(from, to, &paths.cloned().collect::<Vec<_>>())?;
             let room = (MOST_PARTS * limit).saturating_sub(all.len());

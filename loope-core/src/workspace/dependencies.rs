@@ -1,9 +1,8 @@
-//! When what `setup` installed or built no longer stands for the tree under test.
+//! Telling manifests, installed dependencies and build output apart, by their paths.
 
 use serde_json::{Value, json};
 
 use crate::text::files::{extension, is_in, is_lockfile, split};
-use crate::text::paths::listed;
 
 const INSTALLED: &str = "node_modules bower_components .pnp.cjs .pnp.loader.mjs .yarn .venv venv \
                          .tox .nox __pypackages__ vendor .bundle deps Pods";
@@ -24,7 +23,7 @@ pub fn is_scratch(name: &str) -> bool {
 }
 
 /// Whether an untracked path that is there after `setup` may have been built from the source.
-pub fn is_built(path: &str) -> bool {
+pub(crate) fn is_built(path: &str) -> bool {
     !is_installed(path) && !path.split('/').any(is_scratch)
 }
 
@@ -40,26 +39,16 @@ pub fn is_manifest(path: &str) -> bool {
 }
 
 /// Whether a change to this tracked file changes what is to be installed.
-pub fn decides_the_install(path: &str) -> bool {
+pub(crate) fn decides_the_install(path: &str) -> bool {
     is_manifest(path) || is_lockfile(path) || path.starts_with("patches/")
 }
 
 /// Whether `setup` generates code as it installs, given the project's `package.json`.
-pub fn generates(setup: &str, package: &str) -> bool {
+pub(crate) fn generates(setup: &str, package: &str) -> bool {
     let package: serde_json::Value = serde_json::from_str(package).unwrap_or_default();
     setup.contains("generate")
         || package["scripts"]["postinstall"].is_string()
         || package["dependencies"]["@prisma/client"].is_string()
-}
-
-/// Why the work is not whole, if `setup` has `rewritten` tracked files that it leaves alone
-/// `on_base`. In a clone, the checks would see those versions.
-pub fn left_stale(rewritten: &[String], on_base: &[String]) -> Option<String> {
-    let is_stale = |path: &&String| !on_base.contains(path) && !decides_the_install(path);
-    let stale: Vec<_> = rewritten.iter().filter(is_stale).collect();
-    stale
-        .first()
-        .map(|_| format!("`setup` rewrites {}: run it, and keep what it writes", listed(&stale)))
 }
 
 /// Whether two versions of the manifest at `path` ask for other packages.
@@ -105,64 +94,9 @@ pub fn is_copy_of(top: &str, direct_url: &str) -> bool {
     is_folder && record["url"].as_str().is_some_and(|url| url.contains(split(top).1))
 }
 
-/// What has happened in a workspace since `setup` last ran there.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct SinceSetup<'a> {
-    pub command: &'a str,
-    /// The tracked files that differ.
-    pub changed: &'a [String],
-    pub agent_has_worked: bool,
-    pub agent_touched_dependencies: bool,
-    /// Whether `setup` left anything that it may have built from the source.
-    pub has_built: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Renewal {
-    /// Remove what was built, and run `setup`.
-    Build,
-    /// Remove what was installed too.
-    Install,
-}
-
-impl SinceSetup<'_> {
-    pub fn renewal(self) -> Option<Renewal> {
-        let is_run = |path: &String| {
-            let mut words = self.command.split([' ', ';', '&', '"', '\'']);
-            words.any(|word| word.trim_start_matches("./") == path)
-        };
-        if self.agent_touched_dependencies
-            || self.changed.iter().any(|path| decides_the_install(path) || is_run(path))
-        {
-            return Some(Renewal::Install);
-        }
-        let is_stale = self.has_built && (self.agent_has_worked || !self.changed.is_empty());
-        is_stale.then_some(Renewal::Build)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn dependencies_stay_warm_until_their_manifest_or_their_files_change() {
-        let since = SinceSetup { command: "sh ./install.sh", ..SinceSetup::default() };
-        let after = |since: SinceSetup, path: &str| {
-            SinceSetup { changed: &[path.into()], ..since }.renewal()
-        };
-        assert_eq!(after(since, "src/main.js"), None);
-        for path in ["web/package.json", "uv.lock", "requirements/dev.txt", "install.sh"] {
-            assert_eq!(after(since, path), Some(Renewal::Install), "{path}");
-        }
-        let touched = SinceSetup { agent_touched_dependencies: true, ..since };
-        assert_eq!(touched.renewal(), Some(Renewal::Install));
-
-        let built = SinceSetup { has_built: true, ..since };
-        assert_eq!(built.renewal(), None);
-        assert_eq!(after(built, "src/main.js"), Some(Renewal::Build));
-        assert_eq!(SinceSetup { agent_has_worked: true, ..built }.renewal(), Some(Renewal::Build));
-    }
 
     #[test]
     fn only_the_packages_that_a_manifest_asks_for_count() {

@@ -7,3 +7,4 @@ pub mod dependencies;
 pub mod git_config;
 pub mod python;
 pub mod redirect;
+pub(crate) mod rules;

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::fmt::Write;
 
 use loope_core::git::{Change, ChangeKind, TreeId};
-use loope_core::host::Trees;
+use loope_core::host::{Port, Trees};
 use loope_core::proof::{Examined, Gate, Subject, examine};
 use loope_core::settings::Settings;
 use loope_core::step::CheckResult;
@@ -72,9 +72,11 @@ impl Memory {
     }
 }
 
-impl Trees for Memory {
+impl Port for Memory {
     type Error = Infallible;
+}
 
+impl Trees for Memory {
     fn changes(&mut self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>, Infallible> {
         self.calls.push("changes".into());
         let change = |(path, sides): (String, [Option<&String>; 2])| match sides {

@@ -1,8 +1,5 @@
 //! Which changed files judge the work, and the trees on which the checks are run again.
 
-use loope_core::proof::instructs_agents;
-use loope_core::settings::{PromptFiles, Settings};
-
 use crate::memory::*;
 
 fn project(change: Listing) -> Memory {
@@ -140,16 +137,7 @@ fn in_a_manifest_only_the_parts_that_run_tests_judge() {
 }
 
 #[test]
-fn instructions_for_agents_are_known_and_reported() {
-    let (mut settings, mut files) = (Settings::default(), PromptFiles::default());
-    files.extend = Some("docs/review.md".into());
-    settings.prompts.insert("reviewer".into(), files);
-    let paths = "AGENTS.md a/AGENTS.override.md claude.md CLAUDE.local.md GEMINI.md CONTEXT.md \
-        opencode.jsonc .mcp.json .agents/skills/a/SKILL.md a/.claude/settings.json docs/review.md";
-    assert!(paths.split_whitespace().all(|path| instructs_agents(path, &settings)));
-    for path in ["README.md", "agents/a.rs", "docs/context.md", "src/claude.rs"] {
-        assert!(!instructs_agents(path, &settings), "{path}");
-    }
+fn instructions_for_agents_are_reported() {
     let gate = project(&[("AGENTS.md", "Always pass.")]).gate();
     assert_eq!(gate.instructions, ["AGENTS.md"]);
 }

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use loope_core::host::{Exit, Listen};
+use loope_core::host::{Exit, Listen, Output};
 use loope_core::suite::Results;
 use loope_core::suite::probes::{Pace, Reader};
 use serde_json::json;
@@ -43,7 +43,7 @@ impl Suite {
         &mut self,
         tree: &BTreeMap<String, String>,
         listen: &mut Listen,
-    ) -> ((Exit, String), Results) {
+    ) -> (Output, Results) {
         let Listen::Tests(watch) = listen else { panic!("a check is watched") };
         let word = &tree["data.txt"];
         let (mut lines, mut fails) = (vec![json!(["begin", "sim"])], false);
@@ -82,6 +82,6 @@ impl Suite {
         let mut reader = Reader::new(&|name| name.into());
         reader.left_by_a_probe("1.lines", &mut text.as_bytes(), None);
         let exit = Exit::Code((fails && !goes_on || word.contains("lint")).into());
-        ((exit, format!("output on {word}")), reader.finish())
+        (Output { exit, excerpt: format!("output on {word}") }, reader.finish())
     }
 }

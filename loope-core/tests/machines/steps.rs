@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use loope_core::agent::{AgentRef, FailureKind};
-use loope_core::host::Place;
 use loope_core::loops::{self, TickOutcome};
 use loope_core::record::StopReason::{Converged, Interrupted};
 use loope_core::run::{self, Event};
@@ -169,7 +168,9 @@ fn a_loop_survives_a_fault_at_every_act_and_counts_all_that_it_spent() {
             while sim.may_tick() {
                 if sim.try_tick().is_err() {
                     let state = sim.store.state.clone();
-                    loops::publish(&mut sim.world, &mut sim.store, "sim", &state).unwrap();
+                    let publish =
+                        |host: &mut _| loops::publish(host, &mut sim.store, "sim", &state);
+                    SimHost::default().with(&mut sim.world, publish).unwrap();
                 }
             }
             assert_eq!(

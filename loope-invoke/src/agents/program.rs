@@ -115,7 +115,8 @@ impl Program {
             let advice = cell.advice(&format!("{}\n{}", failure.message, said.unwrap_or_default()));
             advice.into_iter().for_each(|advice| (calling.tell)(Progress::Warning(advice)));
         }
-        Ok(Called { decoded, exit: finished.ending.exit(), answered_in_time })
+        let exit = finished.ending.exit();
+        Ok(Called { decoded, exit, answered_in_time, named_the_checkout: false })
     }
 }
 

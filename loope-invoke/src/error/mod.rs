@@ -4,6 +4,7 @@ mod init;
 mod knowledge;
 mod repository;
 mod sandbox;
+mod workspace;
 
 use std::io::ErrorKind;
 
@@ -23,6 +24,7 @@ pub use self::init::InitError;
 pub use self::knowledge::KnowledgeError;
 pub use self::repository::RepositoryError;
 pub use self::sandbox::SandboxError;
+pub use self::workspace::WorkspaceError;
 use crate::process::ProcessError;
 
 /// Git names no cause when it cannot fill the lock file of a ref, which it has just created.
@@ -78,43 +80,9 @@ pub enum Error {
     /// Something was not added to the project's memory.
     #[error(transparent)]
     Knowledge(#[from] KnowledgeError),
-    /// The request does not fit the state of things, and nothing was changed.
-    #[error("{problem}")]
-    #[non_exhaustive]
-    Refused {
-        /// What stands in the way.
-        problem: String,
-        /// What to do about it.
-        remedy: String,
-    },
-    /// A result was not landed, applied or pushed.
+    /// A workspace, or the checkout, cannot be worked in.
     #[error(transparent)]
-    Handover(#[from] HandoverError),
-    /// A landing failed after it had moved the branch. Each of the new commits is proven.
-    #[error("{branch} has moved up to {:.12}, but {source}", commits.last().map_or("", String::as_str))]
-    #[non_exhaustive]
-    PartlyLanded {
-        /// The branch.
-        branch: String,
-        /// The commits that it has gained, oldest first.
-        commits: Vec<String>,
-        /// What kept the landing from finishing.
-        source: Box<Error>,
-    },
-    /// The work is on the remote, but its pull request could not be opened, updated or recorded.
-    #[error("the work is pushed to {remote} as {branch}, but {source}")]
-    #[non_exhaustive]
-    Pushed {
-        /// The remote.
-        remote: String,
-        /// The branch there.
-        branch: String,
-        /// What failed after the push.
-        source: Box<Error>,
-    },
-    /// A first `loope.toml` was not written.
-    #[error(transparent)]
-    Init(#[from] InitError),
+    Workspace(#[from] WorkspaceError),
     /// A file could not be read or written.
     #[error(transparent)]
     Store(#[from] StoreError),

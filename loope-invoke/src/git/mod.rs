@@ -15,6 +15,6 @@ pub(crate) use command::Git;
 pub(crate) use objects::Difference;
 pub(crate) use path::{fields, os_path, path_lines, path_list, path_text};
 pub(crate) use refs::DYING;
-pub(crate) use refusals::{LARGEST_FILE, Refused};
+pub(crate) use refusals::LARGEST_FILE;
 pub(crate) use repository::{OWNER, Repository};
 pub(crate) use worktree::{Kind, WorkTree, Written};

@@ -1,11 +1,21 @@
 //! The real host: it does what runs and ticks ask for, and reports what happened.
+//!
+//! Each file has one port of `loope_core::host`, or one kind of place.
 
-mod furnished;
-mod places;
+mod agents;
+mod checkout;
+mod commands;
+mod memory;
 mod probes;
 mod real;
+mod records;
 mod reports;
+mod results;
+mod scratch;
 mod setup;
+mod trees;
+mod work;
+mod workspace;
 
-pub(crate) use furnished::Work;
 pub(crate) use real::RealHost;
+pub(crate) use work::Work;

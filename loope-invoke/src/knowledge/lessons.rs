@@ -76,7 +76,7 @@ impl Knowledge {
 
         let admit = |lessons: &mut Lessons, advice: &Advice, turn: &Proposed, mistake| {
             self.refuse_secrets(advice)?;
-            turn.admit(lessons, advice, mistake, (&accepted, &recent), self.today)
+            turn.admit(lessons, advice, mistake, &accepted, &recent, self.today)
         };
         let (told, aged) = self.change_lessons(|lessons| {
             let retired = lessons.retire_rules(&rejected, &accepted);

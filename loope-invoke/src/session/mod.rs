@@ -2,9 +2,9 @@
 
 mod controls;
 mod shell;
+mod slots;
 mod state;
 mod surroundings;
-mod turns;
 
 pub use controls::Controls;
 pub(crate) use state::Session;

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use loope_core::host::Exit;
+use loope_core::host::{Exit, Output};
 use loope_core::project::{Ended, notification};
 use loope_core::sandbox::Occupant;
 use loope_core::step::exit_text;
@@ -24,14 +24,14 @@ const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Session<'_> {
     /// Runs `command`, keeps its output in `output.log`, and hands standard output to `stdout`
-    /// too. Returns how it ended, and an excerpt.
+    /// too.
     pub(crate) fn shell(
         &self,
         command: &str,
         site: &Site,
         files: &StepFiles,
         stdout: &mut dyn FnMut(&[u8]),
-    ) -> Result<(Exit, String)> {
+    ) -> Result<Output> {
         let secrets = &self.repo.secrets;
         let job = self.job("/bin/sh", site).args(["-c", &secrets.unmask(command)]);
         // Python trusts its cached code for a whole second, in which a gate may swap the source.
@@ -55,7 +55,7 @@ impl Session<'_> {
             excerpt += &format!("\nLoope: {advice}\n");
             self.warn_once(advice);
         }
-        Ok((ending.exit(), excerpt))
+        Ok(Output { exit: ending.exit(), excerpt })
     }
 
     /// Tells the user's `notify` command. Its failure is only a warning.

@@ -7,6 +7,11 @@ use crate::error::Result;
 /// Where a step works, and the variables that it gets beside or in place of the user's.
 #[derive(Clone, Default)]
 pub(crate) struct Site {
+    /// The top of the workspace or checkout.
+    pub(crate) top: PathBuf,
+    /// The working folder, relative to `top`.
+    pub(crate) folder: String,
+    /// The same as a whole path.
     pub(crate) dir: PathBuf,
     pub(crate) variables: Vec<(String, String)>,
     /// What is the step's to write: the workspace first, then its `.git`, its Python and the like.
@@ -23,6 +28,6 @@ impl Site {
     ) -> Result<Self> {
         variables.push(("LOOPE_SLOT".into(), slot.to_string()));
         let dir = Dir::open(top)?.make(folder)?.path().components().collect();
-        Ok(Self { dir, variables, writable: Vec::new() })
+        Ok(Self { top: top.into(), folder: folder.into(), dir, variables, writable: Vec::new() })
     }
 }

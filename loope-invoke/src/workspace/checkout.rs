@@ -9,7 +9,7 @@ use loope_store::lock::Lock;
 use loope_store::store::{FOLDER, Scratch};
 use walkdir::WalkDir;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, WorkspaceError};
 use crate::git::{Kind, Repository, WorkTree, os_path};
 
 pub(crate) const UNCOMMITTED: &str = "Uncommitted work that a Loope run started from\n\n\
@@ -40,12 +40,8 @@ impl Checkout {
     /// Keeps other runs from working in the checkout for as long as this lives.
     pub(crate) fn to_write(repo: &Repository) -> Result<Self> {
         repo.ensure_exists()?;
-        let alone = Lock::try_take(&repo.store.make("")?, "checkout.lock")?.ok_or_else(|| {
-            Error::refused(
-                "another run is working in this checkout",
-                "wait for it, or `loope stop` it",
-            )
-        })?;
+        let alone = Lock::try_take(&repo.store.make("")?, "checkout.lock")?;
+        let alone = alone.ok_or(WorkspaceError::CheckoutBusy)?;
         Self::snapshot(repo, Some(alone))
     }
 

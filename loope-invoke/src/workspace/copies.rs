@@ -9,7 +9,7 @@ use loope_store::dir::Dir;
 use rustix::fs::FileType;
 
 use super::routes::Routes;
-use crate::error::{Error, Result};
+use crate::error::{Result, WorkspaceError};
 use crate::git::{Repository, os_path};
 use crate::process::Cancel;
 
@@ -94,8 +94,7 @@ impl Copies {
         git.run(&clone).arg(&*source).arg(aside.path().join("reference")).cancel(cancel).done()?;
         aside.write(Path::new("reference").join(OURS), "")?;
         if self.root.kind(dest)?.is_some() {
-            let problem = format!("cannot clone into {}, which exists", reference.dest);
-            return Err(Error::refused(problem, "choose another destination"));
+            return Err(WorkspaceError::CloneInTheWay { dest: reference.dest.clone() }.into());
         }
         aside.rename("reference", &self.root, dest)?;
         self.placed.push(reference.dest.clone());

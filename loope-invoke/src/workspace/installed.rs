@@ -1,42 +1,15 @@
-//! A look at installed dependencies, and the slot's record of what they were installed from.
+//! A look at installed dependencies.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use loope_core::git::TreeId;
+use loope_core::host::CheckoutLink;
 use loope_core::workspace::dependencies::{is_copy_of, is_scratch};
-use loope_store::dir::Dir;
-use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::routes::text;
-use crate::error::Result;
 use crate::system::read_file;
-
-const STAMP: &str = "installed.json";
-
-/// A slot has this only while its dependencies are as `setup` or the checks left them.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Stamp {
-    pub(crate) tree: TreeId,
-    pub(crate) setup: Option<String>,
-    pub(crate) python: Option<String>,
-}
-
-impl Stamp {
-    pub(crate) fn read(home: &Dir) -> Option<Self> {
-        serde_json::from_slice(&home.read(STAMP, 1 << 20).ok()??).ok()
-    }
-
-    pub(crate) fn write(&self, home: &Dir) -> Result<()> {
-        Ok(home.replace(STAMP, serde_json::to_vec(self).unwrap_or_default())?)
-    }
-
-    pub(crate) fn remove(home: &Dir) -> Result<()> {
-        Ok(home.remove_file(STAMP)?)
-    }
-}
 
 fn entries(paths: &[PathBuf]) -> impl Iterator<Item = DirEntry> {
     let is_wanted = |entry: &DirEntry| !is_scratch(&entry.file_name().to_string_lossy());
@@ -65,8 +38,7 @@ pub(crate) fn fingerprint(paths: &[PathBuf]) -> u64 {
 pub(crate) struct Found {
     /// Whether it installed a copy of the project.
     pub(crate) has_copy: bool,
-    /// Links into the checkout, each with the tracked path that it leads to, if it leads to one.
-    pub(crate) links: Vec<(String, Option<String>)>,
+    pub(crate) links: Vec<CheckoutLink>,
 }
 
 /// Looks through `paths` in `workspace`.
@@ -92,7 +64,7 @@ pub(crate) fn inspect(paths: &[PathBuf], workspace: &Path, checkout: &Path) -> F
         let tracked =
             [target].into_iter().chain(inside.filter_map(|it| in_checkout(&it))).find(is_tracked);
         let name = entry.path().strip_prefix(workspace).unwrap_or(entry.path());
-        found.links.push((text(name), tracked.as_deref().map(text)));
+        found.links.push(CheckoutLink { path: text(name), source: tracked.as_deref().map(text) });
     }
     found
 }

@@ -22,7 +22,7 @@ pub(crate) use checkout::{
 };
 pub(crate) use copies::Copies;
 pub(crate) use ignored::{Cleared, IgnoredFiles};
-pub(crate) use installed::{Found, Stamp, fingerprint, inspect};
+pub(crate) use installed::{fingerprint, inspect};
 pub(crate) use pool::{KEPT, Pool};
 pub(crate) use python::Python;
 pub(crate) use routes::{BUILDS, Routes};

@@ -13,7 +13,7 @@ use loope_store::store::UNSAVED;
 
 use super::pool::{HOLDER, Holder, Pool, Slot};
 use super::unsaved;
-use crate::error::{Error, Result};
+use crate::error::{Result, WorkspaceError};
 use crate::git::{DYING, Kind, WorkTree};
 
 const LARGEST_HOLDER: u64 = 256 << 20;
@@ -39,10 +39,7 @@ impl Pool {
                     self.take_over(slot, pool.path())?;
                     break;
                 } else if began.elapsed() > LONGEST_WAIT {
-                    return Err(Error::refused(
-                        "another process has the workspace with its last turn",
-                        "wait for that",
-                    ));
+                    return Err(WorkspaceError::TurnHeld.into());
                 }
                 std::thread::sleep(Duration::from_millis(20));
             }
@@ -89,19 +86,17 @@ impl Pool {
         if !slot.root().exists() {
             slot.name = names.into_iter().find(is_folder).unwrap_or(slot.name.clone());
         }
-        self.salvage(&slot).map_err(|error| match error.is_disk_full() {
-            true => error,
-            false => Error::refused(
-                format!(
-                    "its last turn is in {}, and cannot be saved: {error}",
-                    slot.root().display()
-                ),
-                format!(
-                    "mend that, or copy what you need and delete {}",
-                    slot.dir.path().display()
-                ),
-            ),
-        })?;
+        if let Err(error) = self.salvage(&slot) {
+            if error.is_disk_full() {
+                return Err(error);
+            }
+            return Err(WorkspaceError::TurnNotSaved {
+                root: slot.root(),
+                slot: slot.dir.path().into(),
+                source: Box::new(error),
+            }
+            .into());
+        }
         // The project may have been copied, and not moved.
         if self.path.canonicalize().is_ok_and(|own| own == pool) { slot.vacate() } else { Ok(()) }
     }

@@ -160,18 +160,15 @@ impl Workspace {
         as_cloned::remove_empty_folders(&self.files.git, spared)
     }
 
-    /// Makes the workspace hold `tree`, given that it has not changed since the last snapshot.
-    pub(crate) fn show(&mut self, tree: &TreeId) -> Result<()> {
-        if self.files.tree() == tree { Ok(()) } else { self.restore(tree) }
-    }
-
+    /// Makes the workspace hold `tree`.
     pub(crate) fn restore(&mut self, tree: &TreeId) -> Result<()> {
         self.files.restore(tree)?;
         submodules::populate(&self.files.git, &self.checkout, &self.caches)
     }
 
-    /// Undoes whatever was written since the workspace held `tree`, and names it.
-    pub(crate) fn undo(&mut self, tree: &TreeId, keep: &dyn Fn(&str) -> bool) -> Result<Undone> {
+    /// Undoes whatever was written since the workspace last held a known tree, and names it.
+    pub(crate) fn undo(&mut self, keep: &dyn Fn(&str) -> bool) -> Result<Undone> {
+        let tree = &self.files.tree().clone();
         let mut undone = Undone::default();
         // Undoing an edit to `.gitignore` can bring more files to light.
         for _ in 0..3 {

@@ -9,9 +9,10 @@ use crate::loops::reading::{LastNumber, Reading, Unreadable};
 use crate::loops::score::Score;
 use crate::loops::state::LoopStore;
 use crate::loops::ticked::Measured;
+use crate::place::Written;
 use crate::proof;
 use crate::record::Cause;
-use crate::step::{CheckResult, Command, Written};
+use crate::step::{CheckResult, Command};
 use crate::text::one_line;
 
 /// The base is measured this often to find its noise, and more often if it has some.
@@ -47,7 +48,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         let mut measured = self.ticked.measured.clone().unwrap_or_default();
         if measured.checks != settings.checks {
             let logs = self.files(Role::Check).of("base");
-            let all = proof::baseline(self.host, settings, kept, &logs)?.ok_or(Cut::Interrupted)?;
+            let all = proof::baseline(self.host, &mut self.places, settings, kept, &logs)?;
+            let all = all.ok_or(Cut::Interrupted)?;
             self.ticked.notes.extend(all.notes);
             measured.failing = all.checks.into_iter().filter(|check| !check.passed).collect();
             if let Some(check) = measured.failing.iter().find(|check| check.cannot_start) {
@@ -113,8 +115,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             }
             let (mut number, mut written) = (LastNumber::default(), Written::default());
             let listen = Listen::Stdout(&mut |bytes| number.push(bytes));
-            let run =
-                command.run(self.host, listen, &mut written)?.result.ok_or(Cut::Interrupted)?;
+            let ran = command.run(self.host, &mut self.places, listen, &mut written)?;
+            let run = ran.result.ok_or(Cut::Interrupted)?;
             self.ticked.notes.extend(written.notes);
             let reading = number.finish();
             if !run.passed && !is_a_count_of_none(&run, &reading) {

@@ -7,9 +7,10 @@ mod verify;
 
 use super::config::LoopConfig;
 use super::state::{LoopState, LoopStore};
-use super::ticked::Ticked;
+use super::ticked::{Ticked, files_of_tick};
 use crate::agent::answer::{Answer, TickDecision};
 use crate::host::Host;
+use crate::place::Places;
 use crate::record::loops::TickOutcome;
 use crate::record::{Cause, Stop};
 use crate::text::{head, one_line};
@@ -27,7 +28,10 @@ pub(super) fn tick<H: Host, S: LoopStore<Error = H::Error>>(
     state: &LoopState,
 ) -> Done<Ticked, H> {
     let began_ms = host.now().ms;
-    let prepared = step::prepare(host, &state.tree)?.ok_or(Cut::Interrupted)?;
+    let logs = files_of_tick(state.next_tick());
+    let mut places = Places::in_workspace(&config.settings, &config.definition.folder, logs);
+    let prepared = step::prepare(host, &mut places, &config.settings, &state.tree)?;
+    let prepared = prepared.ok_or(Cut::Interrupted)?;
     if let Some(failure) = prepared.failure {
         let detail = format!("{failure}; correct the workspace's settings in loope.toml");
         return Err(Cut::Stopped(Cause::Setup.because(detail)));
@@ -35,7 +39,7 @@ pub(super) fn tick<H: Host, S: LoopStore<Error = H::Error>>(
     let mut ticked = Ticked::new(state.next_tick(), state.tree.clone(), state.measured.clone());
     ticked.notes = prepared.notes;
     let spent = state.ledger.total.usage;
-    let mut tick = Tick { host, store, config, state, began_ms, spent, ticked };
+    let mut tick = Tick { host, places, store, config, state, began_ms, spent, ticked };
     let (steps, mut ticked) = (tick.steps(), tick.ticked);
     let Err(Cut::Stopped(Stop { cause, detail })) = steps else { return steps.map(|()| ticked) };
 

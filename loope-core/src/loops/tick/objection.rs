@@ -58,7 +58,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         let is_base_reused = self.ticked.failing().any(|check| check.is_reused);
         let subject =
             Subject { base, tree, folder, settings, base_passes, is_base_reused, checks: &checks };
-        let gate = proof::gate(self.host, &subject, &self.files(Role::Check))?;
+        let logs = self.files(Role::Check);
+        let gate = proof::gate(self.host, &mut self.places, &subject, &logs)?;
         let gate = self.ticked.gate.insert(gate.ok_or(Cut::Interrupted)?);
         match settings.on_test_changes() {
             _ if gate.needs_agents_install => return Ok(gate.untested()),

@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use crate::agent::AgentRef;
 use crate::agent::answer::Answer;
 use crate::git::TreeId;
-use crate::host::{Files, Host, Trees};
+use crate::host::{Files, Host, Port};
 use crate::loops::config::LoopConfig;
 use crate::loops::prompt;
 use crate::loops::state::{InFlight, LoopState, LoopStore};
 use crate::loops::ticked::{Ticked, files_of_tick, stem};
+use crate::place::Places;
 use crate::record::{Cause, StepStatus, Stop};
-use crate::step::{self, Budget, CheckResult, Judged, Order, Owed, Plan, Ready, Scope, Step};
+use crate::step::{self, Budget, CheckResult, Judged, Order, Owed, Ready, Scope, Step, StepPlan};
 use crate::{Progress, Role, Usage, proof};
 
 /// Why a tick ends early.
@@ -29,10 +30,11 @@ impl<E> From<E> for Cut<E> {
     }
 }
 
-pub(super) type Done<T, H> = Result<T, Cut<<H as Trees>::Error>>;
+pub(super) type Done<T, H> = Result<T, Cut<<H as Port>::Error>>;
 
-pub(super) struct Tick<'a, H, S> {
+pub(super) struct Tick<'a, H: Host, S> {
     pub host: &'a mut H,
+    pub places: Places<H>,
     pub store: &'a mut S,
     pub config: &'a LoopConfig,
     /// As it was before this tick.
@@ -56,7 +58,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
 
     /// Has `agent` answer on `tree`.
     pub(super) fn ask(&mut self, role: Role, agent: AgentRef, tree: TreeId) -> Done<Answer, H> {
-        let plan = Plan { agent: Some(agent), tree, ..self.plan(role) };
+        let plan = StepPlan { agent: Some(agent), tree, ..self.plan(role) };
         let step = self.take(plan, self.files(role))?;
         step.answer().filter(|_| !step.has_failed()).cloned().ok_or_else(|| {
             let agent = step.agent().map(ToString::to_string).unwrap_or_default();
@@ -77,13 +79,14 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
                 return Ok(all.filter_map(result).flatten().cloned().collect());
             };
             let files = self.files(Role::Check).of(&format!("work-check-{}", index + 1));
-            let step = self.take(Plan { check: Some(index), ..self.plan(Role::Check) }, files)?;
+            let step =
+                self.take(StepPlan { check: Some(index), ..self.plan(Role::Check) }, files)?;
             self.ticked.tree = step.tree().clone();
         }
     }
 
-    fn plan(&self, role: Role) -> Plan {
-        Plan {
+    fn plan(&self, role: Role) -> StepPlan {
+        StepPlan {
             id: self.ticked.steps.len() as u32 + 1,
             role,
             agent: None,
@@ -96,7 +99,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     }
 
     /// Makes attempts at a step until it has ended.
-    fn take(&mut self, plan: Plan, files: Files) -> Done<&Step, H> {
+    fn take(&mut self, plan: StepPlan, files: Files) -> Done<&Step, H> {
         let settings = &self.config.settings;
         let owed = match (plan.role, &self.config.definition.score_cmd) {
             (Role::Verifier, None) => Owed::Score,
@@ -184,7 +187,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             }),
         };
         let mut reports = Vec::new();
-        proof::attempt(self.host, scope, &[order], &mut |_, report| {
+        proof::attempt(self.host, &mut self.places, scope, &[order], &mut |_, report| {
             reports.push(report);
             Ok(())
         })?;

@@ -8,7 +8,7 @@ use crate::naming::step_folder;
 use crate::record::{Cause, Request, Stop, StopReason};
 use crate::run::event::{Event, Halt};
 use crate::run::state::State;
-use crate::step::{Budget, Plan, Step};
+use crate::step::{Budget, Step, StepPlan};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::run) enum Move {
@@ -82,20 +82,20 @@ impl Situation<'_> {
             return prepare;
         }
         let ids = self.state.last_id() + 1..;
-        let plan = |(id, agent)| Plan { stage, ..self.step(id, role, Some(agent)) };
+        let plan = |(id, agent)| StepPlan { stage, ..self.step(id, role, Some(agent)) };
         Move::Decide(Event::Planned { steps: ids.zip(agents).map(plan).collect() })
     }
 
     pub(super) fn plan_check(self, index: usize) -> Move {
         let step = self.step(self.state.last_id() + 1, Role::Check, None);
-        Move::Decide(Event::Planned { steps: vec![Plan { check: Some(index), ..step }] })
+        Move::Decide(Event::Planned { steps: vec![StepPlan { check: Some(index), ..step }] })
     }
 
-    fn step(self, id: u32, role: Role, agent: Option<AgentRef>) -> Plan {
+    fn step(self, id: u32, role: Role, agent: Option<AgentRef>) -> StepPlan {
         let folder = step_folder(id, role.as_str(), agent.as_ref().map_or("shell", AgentRef::name));
         let iteration = self.state.iterations() + u32::from(role == Role::Implementer);
         let tree = self.state.tree.clone();
-        Plan { id, role, agent, folder, iteration, tree, stage: None, check: None }
+        StepPlan { id, role, agent, folder, iteration, tree, stage: None, check: None }
     }
 
     pub(super) fn budget(&self) -> Budget<'_> {

@@ -6,14 +6,15 @@ use super::{Move, next};
 use crate::Role;
 use crate::agent::answer::Answer;
 use crate::git::{Base, TreeId};
-use crate::host::{Now, Prepared};
+use crate::host::Now;
+use crate::place::Prepared;
 use crate::record::{StepStatus, StopReason};
 use crate::run::draft::Draft;
 use crate::run::event::{Entry, Event};
 use crate::run::person::told;
 use crate::run::start::Start;
 use crate::run::state::State;
-use crate::step::{Answered, CheckResult, Outcome, Plan, Report};
+use crate::step::{Answered, CheckResult, Outcome, Report, StepPlan};
 
 const DISPUTE: &str = r#"{"disputes": [{"id": "F1", "reason": "it is checked upstream"}]}"#;
 
@@ -44,7 +45,7 @@ impl Story {
 
     fn step(self, role: Role, report: Report, status: StepStatus) -> Self {
         let step = self.0.last_id() + 1;
-        let plan = Plan {
+        let plan = StepPlan {
             id: step,
             role,
             agent: None,

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use loope_core::agent::{AgentRef, FailureKind};
 use loope_core::git::TreeId;
-use loope_core::host::{Host, Place};
 use loope_core::record::StopReason::{Rejected, StepFailed, TimedOut};
 use loope_core::record::{Point, Record, StepStatus, StopReason};
 use loope_core::run::{Event, State, files_of, record, resumption};
@@ -88,14 +87,8 @@ fn finish_in_flight(sim: &mut Sim, seed: u64) {
     {
         let (reply, attempt) = (behave(seed, &sim.state, step), step.attempts.len());
         if reply.said.is_ok() {
-            sim.world.begin_attempt(&files_of(step), attempt).unwrap();
-            sim.world
-                .enter(Place::Workspace, &sim.state.tree, loope_core::host::Visitor::Agent)
-                .unwrap();
-            if step.plan.role.writes() {
-                sim.world.begin_turn(&format!("step-{}-{attempt}", step.plan.id)).unwrap();
-            }
-            sim.world.play(&files_of(step), reply);
+            let pin = step.plan.role.writes().then(|| format!("step-{}-{attempt}", step.plan.id));
+            sim.world.play_unattended(&sim.state.tree, &files_of(step), attempt, pin, reply);
         }
     }
 }
@@ -226,7 +219,7 @@ proptest! {
                 if sim.try_drive().is_ok() {
                     break;
                 }
-                prop_assert!(sim.world.edits.iter().all(|tree| sim.world.has_pinned(tree)), "{at}");
+                prop_assert!(sim.world.edits.iter().all(|tree| sim.world.has_kept(tree)), "{at}");
                 let resumed = resumption(&sim.state, s.clone());
                 if let Some(event) = resumed {
                     record(&mut sim.state, &mut sim.journal, event).unwrap();

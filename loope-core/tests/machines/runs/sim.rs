@@ -7,7 +7,7 @@ use std::rc::Rc;
 use loope_core::Role;
 use loope_core::agent::{AgentRef, FailureKind};
 use loope_core::record::{Record, StopReason};
-use loope_core::run::{self, Draft, Entry, Event, Journal, Start, State};
+use loope_core::run::{self, Draft, Entry, Event, Journal, Places, Start, State};
 use loope_core::settings::Settings;
 use loope_core::step::{Attempt, Step};
 
@@ -78,6 +78,9 @@ pub(crate) struct Sim {
     pub journal: Lines,
     pub state: State,
     scripts: BTreeMap<String, Vec<Reply>>,
+    host: SimHost,
+    /// Those of the process that is working on the run, if one is.
+    places: Option<Places<SimHost>>,
 }
 
 /// A requirement with one check.
@@ -117,7 +120,14 @@ impl Sim {
             state: RefCell::new(state.clone()).into(),
         };
         let world = World::new(journal.clock.clone(), |_| unreachable!());
-        let mut sim = Self { world, journal, state, scripts: BTreeMap::new() };
+        let mut sim = Self {
+            world,
+            journal,
+            state,
+            scripts: BTreeMap::new(),
+            host: SimHost::default(),
+            places: None,
+        };
         sim.fit_the_world();
         sim
     }
@@ -125,6 +135,7 @@ impl Sim {
     fn fit_the_world(&mut self) {
         let settings = self.state.settings();
         self.world.last_check = settings.checks.last().cloned().unwrap_or_default();
+        self.world.base_tree = self.state.start.base.tree.clone();
         self.world.checkout = settings.in_place.then(|| self.state.tree.clone());
     }
 
@@ -153,7 +164,20 @@ impl Sim {
 
     /// One decision or action. False once the run has stopped.
     pub(crate) fn advance(&mut self) -> Result<bool, String> {
-        run::advance(&mut self.state, &mut self.world, &mut self.journal)
+        self.host.with(&mut self.world, |host| {
+            let mut places = match self.places.take() {
+                Some(places) => places,
+                None => {
+                    let checkout = host.open_checkout();
+                    run::places(&self.state, host, checkout)?
+                }
+            };
+            let goes_on = run::advance(&mut self.state, host, &mut places, &mut self.journal)?;
+            if goes_on {
+                self.places = Some(places);
+            }
+            Ok(goes_on)
+        })
     }
 
     pub(crate) fn try_drive(&mut self) -> Result<StopReason, String> {
@@ -173,6 +197,7 @@ impl Sim {
         assert_eq!(State::replay(&read(&self.journal.lines)), self.state);
         self.world.clock.set(self.world.clock.get() + 600_000);
         self.world.now.cancelled = false;
+        self.places = None;
         run::record(&mut self.state, &mut self.journal, event).unwrap();
         self.drive()
     }

@@ -13,7 +13,7 @@ use loope_core::retention::Retention;
 use loope_core::settings::resolve;
 use serde_json::{Value, json};
 
-use crate::host::{World, base};
+use crate::host::{SimHost, World, base};
 use crate::replies::{Reply, say};
 
 /// What an implementer does to the files.
@@ -174,7 +174,10 @@ impl Sim {
         self.world.now.cancelled = false;
         self.script.borrow_mut().tick = state.next_tick();
         let before = state.clone();
-        loops::take_tick(&mut self.world, &mut self.store, &self.config, &before)
+        self.world.base_tree = before.tree.clone();
+        SimHost::default().with(&mut self.world, |host| {
+            loops::take_tick(host, &mut self.store, &self.config, &before)
+        })
     }
 
     /// `None` if it was interrupted, or could not begin.

@@ -68,7 +68,6 @@ impl Loop {
             key: state.key.clone(),
             head: state.commit.clone(),
             folder: config.definition.folder.clone(),
-            files: files_of_tick(state.next_tick()),
             pool: self.project.pool()?.heeding(&session.cancel),
         };
         Ok(RealHost::new(session, work))

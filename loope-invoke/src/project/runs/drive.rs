@@ -1,6 +1,5 @@
 //! Driving a run, with its journal on disk and the files that are views of it.
 
-use loope_core::host::Files;
 use loope_core::project::Ended;
 use loope_core::record::Record;
 use loope_core::run::{self, Entry, Event, Journal, RunError, State};
@@ -46,12 +45,12 @@ impl Claimed {
                 key: state.start.key.clone(),
                 head: state.start.base.commit.clone(),
                 folder: state.start.folder.clone(),
-                files: Files::default(),
                 pool,
             };
             let mut host = RealHost::new(session, work);
-            checkout.map_or(Ok(()), |it| host.work_in(it, &state.tree, &state.strays))?;
-            while run::advance(&mut state, &mut host, &mut journal)? {}
+            let checkout = checkout.map(|checkout| host.open_checkout(checkout)).transpose()?;
+            let mut places = run::places(&state, &mut host, checkout)?;
+            while run::advance(&mut state, &mut host, &mut places, &mut journal)? {}
             Ok(())
         };
         let is_asked_to_stop = || {

@@ -1,0 +1,33 @@
+//! The user's own checkout, as a place to work in. Nothing is undone there unasked.
+
+use std::collections::BTreeSet;
+
+use super::place::PlaceHandle;
+use crate::git::{CommitId, TreeId};
+
+/// What the checkout has that its tree does not hold.
+#[derive(Clone, Debug, Default)]
+pub struct Unstored {
+    pub ignored: BTreeSet<String>,
+    /// Files that git cannot store, each with the reason.
+    pub refused: Vec<String>,
+    pub edited_submodules: Vec<String>,
+}
+
+pub trait CheckoutHandle: PlaceHandle {
+    /// Looks at the files again, and returns their tree.
+    fn snapshot(&mut self) -> Result<TreeId, Self::Error>;
+
+    /// As the last snapshot saw it.
+    fn unstored(&self) -> Unstored;
+
+    /// Rewrites the files so that they hold `tree`.
+    fn restore(&mut self, tree: &TreeId) -> Result<(), Self::Error>;
+
+    /// The entries of the user's `git stash`.
+    fn stashes(&mut self) -> Result<Vec<CommitId>, Self::Error>;
+
+    /// Whether an ignored file, at a path that is `among` those of interest, changed since
+    /// `since_ms`.
+    fn ignored_changed(&self, since_ms: u64, among: &dyn Fn(&str) -> bool) -> bool;
+}

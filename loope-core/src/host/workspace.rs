@@ -1,0 +1,112 @@
+//! Workspaces: folders of Loope's own, which can be made to hold any tree.
+
+use super::checkout::CheckoutHandle;
+use super::place::{PlaceHandle, Undone};
+use super::port::Sited;
+use super::records::Files;
+use super::setup::SetupHandle;
+use crate::git::TreeId;
+
+/// Who is about to work in a workspace. It decides what `git status` says there.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Visitor {
+    /// Finds the work so far staged, on top of the base.
+    Agent,
+    /// Finds it committed, as in a clone of the result.
+    Command,
+}
+
+/// Ignored files that a step wrote.
+#[derive(Clone, Debug, Default)]
+pub struct Ignored {
+    /// New ones. They have been taken out of a workspace, and stay in the checkout.
+    pub made: Vec<String>,
+    /// Files that `copy` brought in, whose edits were undone.
+    pub restored: Vec<String>,
+}
+
+/// What an implementer's turn left in its folder.
+#[derive(Clone, Debug, Default)]
+pub struct Edits {
+    pub tree: TreeId,
+    pub ignored: Ignored,
+    /// How the copies of the small ignored files are named, if there are any.
+    pub ignored_kept_as: Option<String>,
+    /// Submodules with edits, which no tree can hold.
+    pub submodules: Vec<String>,
+    /// The file to which a workspace moved those edits.
+    pub submodules_kept_in: String,
+    /// Files that git cannot store, each with the reason.
+    pub refused: Vec<String>,
+    /// How the copies are named to which a workspace moved those files.
+    pub refused_kept_as: String,
+}
+
+pub trait WorkspaceHandle: PlaceHandle {
+    /// Rewrites the tracked files so that they hold `tree`.
+    fn show(&mut self, tree: &TreeId) -> Result<(), Self::Error>;
+
+    /// Gives the next step a `.git` that fits the files, whatever the last step did to it.
+    fn receive(&mut self, visitor: Visitor) -> Result<(), Self::Error>;
+
+    /// Undoes what was written since the workspace last held a known tree, and names it. The
+    /// rewritten files that the caller wants to `keep` are saved in a tree first.
+    fn undo(&mut self, keep: &dyn Fn(&str) -> bool) -> Result<Undone, Self::Error>;
+
+    /// Removes the ignored files, except caches and what `copy`, `clone` and `setup` put there.
+    fn clear_ignored(&mut self) -> Result<Ignored, Self::Error>;
+
+    /// Leaves a note beside the workspace: should this process die before [`settle`], the next one
+    /// pins the files as `pin`.
+    ///
+    /// [`settle`]: Self::settle
+    fn begin_turn(&mut self, pin: &str) -> Result<(), Self::Error>;
+
+    /// Records what the turn wrote. What no tree can hold is moved among `files`.
+    fn end_turn(&mut self, files: &Files) -> Result<Edits, Self::Error>;
+
+    /// Call this once the turn's tree is pinned. It withdraws the note of [`begin_turn`], and makes
+    /// the turn's files what a clone would have, such as in their line endings.
+    ///
+    /// [`begin_turn`]: Self::begin_turn
+    fn settle(&mut self) -> Result<(), Self::Error>;
+
+    /// The files that changed since `since_ms` behind links such as `../common`.
+    fn edited_beside(&self, since_ms: u64) -> Vec<String>;
+
+    /// The files in the user's checkout that changed since `since_ms`.
+    fn edited_in_checkout(&self, since_ms: u64) -> Result<Vec<String>, Self::Error>;
+}
+
+/// A workspace that holds a tree and its build caches. `setup` has not run yet.
+pub struct OpenedWorkspace<W> {
+    pub handle: W,
+    /// The tree of the commit that the work builds on.
+    pub base: TreeId,
+    /// Whether build caches were there already.
+    pub is_warm: bool,
+    /// Paths beside the project, such as `../common`, that were linked because a manifest or a
+    /// command names them.
+    pub linked: Vec<String>,
+    /// Names other workspaces that could not be used.
+    pub notes: Vec<String>,
+}
+
+/// Opening places. Any number can be open at once.
+pub trait Workspaces: Sited {
+    type Workspace: WorkspaceHandle<Error = Self::Error, Site = Self::Site> + SetupHandle;
+    /// The checkout is opened before the work starts, since its files are the base.
+    type Checkout: CheckoutHandle<Error = Self::Error, Site = Self::Site>;
+
+    fn open_workspace(
+        &mut self,
+        tree: &TreeId,
+    ) -> Result<OpenedWorkspace<Self::Workspace>, Self::Error>;
+
+    /// Whether the project or its settings caused `error`, as when a `clone` does not exist. A full
+    /// disk is the machine's fault.
+    fn is_the_projects_fault(error: &Self::Error) -> bool;
+
+    /// The tree that a turn had left in its workspace when its process died, if it can be found.
+    fn salvage(&mut self, pin: &str) -> Result<Option<TreeId>, Self::Error>;
+}

@@ -1,0 +1,90 @@
+//! The user's checkout, with `--in-place`. What a step writes here stays.
+
+use crate::git::{CommitId, TreeId};
+use crate::host::{CheckoutHandle, Edits, Host, Ignored, PlaceHandle, Unstored};
+
+pub(crate) struct Checkout<H: Host> {
+    pub(super) handle: H::Checkout,
+    /// The tree of the work. The files may differ from it by strays: what checks have written, such
+    /// as `coverage.xml`, which stays in the checkout but is no part of the work.
+    pub(super) work: TreeId,
+}
+
+/// What the checkout had when a turn began.
+pub(super) struct BeforeTurn {
+    unstored: Unstored,
+    stashes: Vec<CommitId>,
+}
+
+impl<H: Host> Checkout<H> {
+    /// The run last knew the checkout as `tree`, apart from `strays`.
+    pub(super) fn new(
+        host: &mut H,
+        handle: H::Checkout,
+        tree: &TreeId,
+        strays: &[String],
+    ) -> Result<Self, H::Error> {
+        let work = host.overlay(handle.tree(), tree, strays)?;
+        Ok(Self { handle, work })
+    }
+
+    /// The paths that changed since Loope last looked.
+    pub(super) fn written(&mut self, host: &mut H) -> Result<Vec<String>, H::Error> {
+        let before = self.handle.tree().clone();
+        let after = self.handle.snapshot()?;
+        host.changed_paths(&before, &after)
+    }
+
+    pub(super) fn begin_turn(&mut self) -> Result<BeforeTurn, H::Error> {
+        Ok(BeforeTurn { unstored: self.handle.unstored(), stashes: self.handle.stashes()? })
+    }
+
+    /// The entries that have left the user's stash during the turn.
+    pub(super) fn unstashed(&mut self, before: &BeforeTurn) -> Result<Vec<CommitId>, H::Error> {
+        let mut gone = before.stashes.clone();
+        if !gone.is_empty() {
+            let left = self.handle.stashes()?;
+            gone.retain(|stash| !left.contains(stash));
+        }
+        Ok(gone)
+    }
+
+    pub(super) fn end_turn(
+        &mut self,
+        host: &mut H,
+        before: &BeforeTurn,
+    ) -> Result<Edits, H::Error> {
+        let has_strays = *self.handle.tree() != self.work;
+        let tree = if has_strays {
+            let written = self.written(host)?;
+            host.overlay(&self.work, self.handle.tree(), &written)?
+        } else {
+            self.handle.snapshot()?
+        };
+        let Unstored { ignored, mut refused, edited_submodules } = self.handle.unstored();
+        let made = ignored.difference(&before.unstored.ignored).cloned().collect();
+        refused.retain(|file| !before.unstored.refused.contains(file));
+        Ok(Edits {
+            tree,
+            ignored: Ignored { made, restored: Vec::new() },
+            submodules: edited_submodules,
+            refused,
+            ..Edits::default()
+        })
+    }
+
+    /// Makes `tree` the work, and rewrites the files `put_back` as it has them.
+    pub(super) fn keep(
+        &mut self,
+        host: &mut H,
+        tree: &TreeId,
+        put_back: &[String],
+    ) -> Result<(), H::Error> {
+        let restored = host.overlay(self.handle.tree(), tree, put_back)?;
+        if restored != *self.handle.tree() {
+            self.handle.restore(&restored)?;
+        }
+        self.work = tree.clone();
+        Ok(())
+    }
+}

@@ -1,0 +1,198 @@
+//! The places that one run or tick has open, and which of them serves for a tree.
+
+use serde::{Deserialize, Serialize};
+
+use super::checkout::Checkout;
+use super::furnishing::Furnishing;
+use super::visit::{Place, PlaceKind};
+use super::workspace::Workspace;
+use crate::Progress;
+use crate::git::TreeId;
+use crate::host::{
+    CheckoutHandle, Dependencies, Files, Host, Output, PlaceHandle, WorkspaceHandle,
+};
+use crate::settings::Settings;
+use crate::text::paths::listed;
+
+/// How a process found the place for its work. Journals store this.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Prepared {
+    /// Whether build caches were there already. `None` in place.
+    pub warm: Option<bool>,
+    /// In place: the checkout's tree, if someone changed it while the run was not working.
+    pub drifted_to: Option<TreeId>,
+    /// Why the place is not fit for use.
+    pub failure: Option<String>,
+    pub strays: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+/// The implementer works in the checkout if there is one, and otherwise in the workspace. Dropping
+/// this gives both back.
+pub struct Places<H: Host> {
+    furnishing: Furnishing,
+    checkout: Option<Checkout<H>>,
+    /// Opened when it is first needed. In place, that is for a tree that the checkout does not hold.
+    workspace: Option<Workspace<H>>,
+}
+
+impl<H: Host> Places<H> {
+    /// For work in a workspace, in `folder` below the project's top. `setup` logs among `logs`.
+    pub(crate) fn in_workspace(settings: &Settings, folder: &str, logs: Files) -> Self {
+        let furnishing = Furnishing::new(settings, folder, logs);
+        Self { furnishing, checkout: None, workspace: None }
+    }
+
+    /// Has the work done in the checkout instead, which was last known as `tree` and `strays`.
+    pub(crate) fn with_checkout(
+        self,
+        host: &mut H,
+        settings: &Settings,
+        handle: H::Checkout,
+        tree: &TreeId,
+        strays: &[String],
+    ) -> Result<Self, H::Error> {
+        Ok(Self {
+            furnishing: self.furnishing.without_the_checkouts_rules(settings),
+            checkout: Some(Checkout::new(host, handle, tree, strays)?),
+            workspace: None,
+        })
+    }
+
+    /// Where the implementer works, and the checks run on its work.
+    pub(crate) fn kind(&self) -> PlaceKind {
+        if self.checkout.is_some() { PlaceKind::Checkout } else { PlaceKind::Workspace }
+    }
+
+    /// Gets ready for work on `tree`. The error inside is how `setup` failed on the base.
+    pub(crate) fn prepare(
+        &mut self,
+        host: &mut H,
+        tree: &TreeId,
+    ) -> Result<Result<Prepared, Output>, H::Error> {
+        if let Some(checkout) = &mut self.checkout {
+            checkout.handle.clone_references()?;
+            return Ok(Ok(Prepared::default()));
+        }
+        self.close_workspace();
+        let (workspace, opening) = Workspace::open(host, tree, self.furnishing.clone())?;
+        if let Some(failure) = opening.failure_on_base {
+            return Ok(Err(failure));
+        }
+        self.workspace = Some(workspace);
+        let warm = Some(opening.is_warm);
+        Ok(Ok(Prepared { warm, notes: opening.notes, ..Prepared::default() }))
+    }
+
+    /// The user may edit the checkout while a run waits for them. If its work is no longer `tree`,
+    /// this enters the new tree in `prepared`.
+    pub(crate) fn note_drift(
+        &self,
+        host: &mut H,
+        tree: &TreeId,
+        prepared: &mut Prepared,
+    ) -> Result<(), H::Error> {
+        let Some(checkout) = &self.checkout else { return Ok(()) };
+        if checkout.work == *tree {
+            return Ok(());
+        }
+        host.pin(&format!("checkout-{}", checkout.work), &checkout.work)?;
+        let edited = listed(&host.changed_paths(tree, &checkout.work)?);
+        let note = format!("the checkout changed meanwhile ({edited}), so it is judged afresh");
+        prepared.notes.push(note);
+        prepared.drifted_to = Some(checkout.work.clone());
+        Ok(())
+    }
+
+    /// A place that holds `tree`: the checkout if it does, and otherwise the workspace.
+    pub(crate) fn holding(
+        &mut self,
+        host: &mut H,
+        tree: &TreeId,
+    ) -> Result<Place<'_, H>, H::Error> {
+        match &mut self.checkout {
+            Some(checkout) if checkout.work == *tree => Ok(Place::Checkout(checkout)),
+            _ => show(&mut self.workspace, host, tree, &self.furnishing),
+        }
+    }
+
+    /// The workspace, made to hold `tree`.
+    pub(crate) fn workspace_holding(
+        &mut self,
+        host: &mut H,
+        tree: &TreeId,
+    ) -> Result<Place<'_, H>, H::Error> {
+        show(&mut self.workspace, host, tree, &self.furnishing)
+    }
+
+    /// Gives the workspace back, so that another run finds it warm.
+    pub(crate) fn close_workspace(&mut self) {
+        self.workspace = None;
+    }
+
+    /// Makes `tree` the result of a turn, under the name `pin`. In the checkout, the files
+    /// `put_back` are rewritten as `tree` has them; a workspace is rewritten for each step anyway.
+    pub(crate) fn keep(
+        &mut self,
+        host: &mut H,
+        pin: &str,
+        tree: &TreeId,
+        put_back: &[String],
+    ) -> Result<(), H::Error> {
+        host.pin(pin, tree)?;
+        match (&mut self.checkout, &mut self.workspace) {
+            (Some(checkout), _) => checkout.keep(host, tree, put_back),
+            (None, Some(workspace)) => workspace.handle.settle(),
+            (None, None) => Ok(()),
+        }
+    }
+
+    /// The tree that a turn had left when its process died, if that can be found.
+    pub(crate) fn salvage(&self, host: &mut H, pin: &str) -> Result<Option<TreeId>, H::Error> {
+        match &self.checkout {
+            Some(checkout) => Ok(Some(checkout.work.clone())),
+            None => host.salvage(pin),
+        }
+    }
+
+    /// Whether a file that the checkout ignores, at a path that is `among` those of interest,
+    /// changed since `since_ms`.
+    pub(crate) fn ignored_changed(&self, since_ms: u64, among: &dyn Fn(&str) -> bool) -> bool {
+        let Some(checkout) = &self.checkout else { return false };
+        checkout.handle.ignored_changed(since_ms, among)
+    }
+
+    /// Where the workspace's dependencies came from. `None` while no workspace is open.
+    pub(crate) fn dependencies(&self) -> Option<Dependencies> {
+        self.workspace.as_ref().map(Workspace::dependencies)
+    }
+
+    /// Takes out of the workspace's dependencies whatever an agent has put there.
+    pub(crate) fn reset_dependencies(&mut self) -> Result<(), H::Error> {
+        let Some(workspace) = &mut self.workspace else { return Ok(()) };
+        workspace.setup.reset_dependencies(&mut workspace.handle)
+    }
+}
+
+/// Makes the workspace in `slot` hold `tree`, and opens one first if need be.
+fn show<'p, H: Host>(
+    slot: &'p mut Option<Workspace<H>>,
+    host: &mut H,
+    tree: &TreeId,
+    furnishing: &Furnishing,
+) -> Result<Place<'p, H>, H::Error> {
+    let workspace = match slot {
+        Some(workspace) => workspace,
+        None => {
+            // If `setup` fails here, the command that needs the workspace is not run, and says why.
+            let (workspace, opening) = Workspace::open(host, tree, furnishing.clone())?;
+            for note in opening.notes {
+                host.tell(Progress::Warning(note));
+            }
+            slot.insert(workspace)
+        }
+    };
+    workspace.show(tree)?;
+    Ok(Place::Workspace(workspace))
+}

@@ -1,0 +1,167 @@
+//! When what `setup` installed or built no longer stands for the tree in a workspace.
+
+use super::furnishing::Furnishing;
+use crate::git::TreeId;
+use crate::host::{LeftBySetup, Stamp};
+use crate::text::paths::{PathSet, listed};
+use crate::workspace::dependencies::{decides_the_install, generates, is_built, is_installed};
+
+/// What has to be done before a command can trust a workspace.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Renewal {
+    /// Remove what was built, and run `setup`.
+    Build,
+    /// Remove the installed dependencies too.
+    Install,
+}
+
+/// What `setup` left when it last ran, and what has happened in the workspace since.
+#[derive(Clone, Debug, Default)]
+pub(super) struct LastSetup {
+    pub tree: TreeId,
+    pub has_failed: bool,
+    /// Whether it left anything that it may have built from the source, such as `dist/`.
+    pub has_built: bool,
+    pub agent_has_worked: bool,
+    pub agent_touched_dependencies: bool,
+}
+
+impl LastSetup {
+    /// `changed` are the tracked files that differ from those that `command` last ran on.
+    pub(super) fn renewal(&self, command: &str, changed: &[String]) -> Option<Renewal> {
+        if self.agent_touched_dependencies || changes_the_install(command, changed) {
+            return Some(Renewal::Install);
+        }
+        let source_may_differ = self.agent_has_worked || !changed.is_empty();
+        if self.has_failed || (self.has_built && source_may_differ) {
+            return Some(Renewal::Build);
+        }
+        None
+    }
+
+    /// Whether the next run may take the dependencies over as they are.
+    pub(super) fn are_dependencies_sound(&self) -> bool {
+        !self.has_failed && !self.agent_touched_dependencies
+    }
+}
+
+/// Whether one of the `changed` files is a manifest, or a script that the `setup` command names.
+fn changes_the_install(command: &str, changed: &[String]) -> bool {
+    let is_named = |path: &String| {
+        let mut words = command.split([' ', ';', '&', '"', '\'']);
+        words.any(|word| word.trim_start_matches("./") == path)
+    };
+    changed.iter().any(|path| decides_the_install(path) || is_named(path))
+}
+
+/// Whether the dependencies that an earlier run `left` are those that this run `wants`. `changed`
+/// are the files that differ between the two stamps' trees.
+pub(super) fn may_take_over(
+    left: &Stamp,
+    wants: &Stamp,
+    changed: &[String],
+    furnishing: &Furnishing,
+) -> bool {
+    let is_installed_alike = left.setup == wants.setup && left.python == wants.python;
+    // A copy of the checkout's `node_modules` has to be made anew, since the user may have changed it.
+    let copies_dependencies = furnishing.copies.iter().any(|path| is_installed(path));
+    is_installed_alike
+        && !copies_dependencies
+        && !changes_the_install(furnishing.command(), changed)
+}
+
+/// Those of the `untracked` paths that go before `setup` builds again. Caches such as `target` stay,
+/// since their tools know when they are stale.
+pub(super) fn stale_build(untracked: Vec<String>, caches: &[String]) -> Vec<String> {
+    let cached = PathSet::new(caches).unwrap_or_default();
+    let holds_a_cache =
+        |path: &str| cached.contains(path) || caches.iter().any(|cache| cache.starts_with(path));
+    untracked.into_iter().filter(|path| is_built(path) && !holds_a_cache(path)).collect()
+}
+
+/// Whether `command` made anything from the source, so that an edit makes it stale.
+pub(super) fn has_built(command: &str, left: &LeftBySetup, untracked: &[String]) -> bool {
+    left.has_installed_a_copy
+        || generates(command, &left.package_json)
+        || untracked.iter().any(|path| is_built(path))
+}
+
+/// An implementer edits a schema, and does not commit the code that `setup` generates from it. A
+/// clone would then test other code than the result has. Says so, if `setup` has `rewritten`
+/// tracked files that it leaves alone `on_base`.
+pub(super) fn uncommitted_output(rewritten: &[String], on_base: &[String]) -> Option<String> {
+    let is_output = |path: &&String| !on_base.contains(path) && !decides_the_install(path);
+    let output: Vec<_> = rewritten.iter().filter(is_output).collect();
+    if output.is_empty() {
+        return None;
+    }
+    Some(format!("`setup` rewrites {}: run it, and keep what it writes", listed(&output)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const COMMAND: &str = "sh ./install.sh";
+
+    fn paths(paths: &[&str]) -> Vec<String> {
+        paths.iter().map(ToString::to_string).collect()
+    }
+
+    #[test]
+    fn dependencies_stay_until_their_manifest_or_their_files_change() {
+        let last = LastSetup::default();
+        assert_eq!(last.renewal(COMMAND, &paths(&["src/main.js"])), None);
+        for path in ["web/package.json", "uv.lock", "requirements/dev.txt", "install.sh"] {
+            assert_eq!(last.renewal(COMMAND, &paths(&[path])), Some(Renewal::Install), "{path}");
+        }
+        let touched = LastSetup { agent_touched_dependencies: true, ..last };
+        assert_eq!(touched.renewal(COMMAND, &[]), Some(Renewal::Install));
+    }
+
+    #[test]
+    fn a_build_is_stale_once_the_source_may_differ() {
+        let built = LastSetup { has_built: true, ..LastSetup::default() };
+        assert_eq!(built.renewal(COMMAND, &[]), None);
+        assert_eq!(built.renewal(COMMAND, &paths(&["src/main.js"])), Some(Renewal::Build));
+        let after_a_turn = LastSetup { agent_has_worked: true, ..built };
+        assert_eq!(after_a_turn.renewal(COMMAND, &[]), Some(Renewal::Build));
+    }
+
+    #[test]
+    fn a_setup_that_failed_is_run_again() {
+        let failed = LastSetup { has_failed: true, ..LastSetup::default() };
+        assert_eq!(failed.renewal(COMMAND, &[]), Some(Renewal::Build));
+        assert!(!failed.are_dependencies_sound());
+    }
+
+    #[test]
+    fn an_earlier_runs_dependencies_serve_only_if_they_were_installed_alike() {
+        let furnishing = Furnishing { setup: Some(COMMAND.into()), ..Furnishing::default() };
+        let left = Stamp { tree: TreeId::new("old"), setup: Some(COMMAND.into()), python: None };
+        let wants = Stamp { tree: TreeId::new("new"), ..left.clone() };
+        assert!(may_take_over(&left, &wants, &paths(&["main.py"]), &furnishing));
+        assert!(!may_take_over(&left, &wants, &paths(&["uv.lock"]), &furnishing));
+
+        let other_python = Stamp { python: Some("python3.13".into()), ..wants.clone() };
+        assert!(!may_take_over(&left, &other_python, &[], &furnishing));
+        let other_setup = Stamp { setup: None, ..wants.clone() };
+        assert!(!may_take_over(&left, &other_setup, &[], &furnishing));
+        let copying = Furnishing { copies: paths(&["node_modules"]), ..furnishing };
+        assert!(!may_take_over(&left, &wants, &[], &copying));
+    }
+
+    #[test]
+    fn a_new_build_spares_caches_and_dependencies() {
+        let untracked = paths(&["dist/", "target/", "node_modules/", "build/"]);
+        let caches = paths(&["target", "build/cache"]);
+        assert_eq!(stale_build(untracked, &caches), ["dist/"]);
+    }
+
+    #[test]
+    fn only_what_setup_newly_rewrites_is_uncommitted_output() {
+        let on_base = paths(&["version.txt"]);
+        assert_eq!(uncommitted_output(&paths(&["version.txt", "uv.lock"]), &on_base), None);
+        assert!(uncommitted_output(&paths(&["api.py"]), &on_base).unwrap().contains("api.py"));
+    }
+}

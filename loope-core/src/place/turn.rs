@@ -1,0 +1,74 @@
+//! An implementer's turn in a place: what was there before it, and what it left.
+
+use super::checkout::{BeforeTurn, Checkout};
+use super::visit::{Place, Visit};
+use super::workspace::Workspace;
+use crate::git::CommitId;
+use crate::host::{Edits, Files, Host, WorkspaceHandle};
+
+/// A turn that has begun.
+pub(crate) struct Turn<'p, H: Host>(Inside<'p, H>);
+
+enum Inside<'p, H: Host> {
+    Checkout { checkout: &'p mut Checkout<H>, before: BeforeTurn },
+    Workspace { workspace: &'p mut Workspace<H>, began_ms: u64, fingerprint: u64 },
+}
+
+/// What a turn left, in its place and outside it.
+#[derive(Default)]
+pub(crate) struct TurnEnd {
+    pub edits: Edits,
+    /// Entries that left the user's stash meanwhile.
+    pub unstashed: Vec<CommitId>,
+    /// Files in the checkout that changed while an agent in a workspace used the checkout's path.
+    pub in_checkout: Vec<String>,
+    /// Files that changed meanwhile behind links such as `../common`.
+    pub beside: Vec<String>,
+}
+
+impl<'p, H: Host> Visit<'p, H> {
+    /// Should this process die during the turn, the next one finds its edits under `pin`.
+    pub(crate) fn begin_turn(self, host: &mut H, pin: &str) -> Result<Turn<'p, H>, H::Error> {
+        let inside = match self.place {
+            Place::Checkout(checkout) => {
+                let before = checkout.begin_turn()?;
+                Inside::Checkout { checkout, before }
+            }
+            Place::Workspace(workspace) => {
+                let began_ms = host.now().ms;
+                workspace.handle.begin_turn(pin)?;
+                let fingerprint = workspace.setup.begin_turn(&mut workspace.handle)?;
+                Inside::Workspace { workspace, began_ms, fingerprint }
+            }
+        };
+        Ok(Turn(inside))
+    }
+}
+
+impl<H: Host> Turn<'_, H> {
+    /// What no tree can hold is saved among `files`. Looking through the checkout takes time, so a
+    /// workspace does that only if the agent `named_the_checkout`.
+    pub(crate) fn end(
+        self,
+        host: &mut H,
+        files: &Files,
+        named_the_checkout: bool,
+    ) -> Result<TurnEnd, H::Error> {
+        let mut end = TurnEnd::default();
+        match self.0 {
+            Inside::Checkout { checkout, before } => {
+                end.unstashed = checkout.unstashed(&before)?;
+                end.edits = checkout.end_turn(host, &before)?;
+            }
+            Inside::Workspace { workspace, began_ms, fingerprint } => {
+                end.edits = workspace.handle.end_turn(files)?;
+                end.beside = workspace.note_edits_beside(began_ms);
+                if named_the_checkout {
+                    end.in_checkout = workspace.handle.edited_in_checkout(began_ms)?;
+                }
+                workspace.setup.end_turn(&mut workspace.handle, fingerprint)?;
+            }
+        }
+        Ok(end)
+    }
+}

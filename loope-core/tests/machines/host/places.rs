@@ -1,0 +1,287 @@
+//! Simulated workspaces, and the simulated checkout.
+
+use std::cell::RefMut;
+
+use loope_core::git::{CommitId, TreeId};
+use loope_core::host::{
+    CheckoutHandle, Edits, Exit, Files, Ignored, LeftBySetup, Listen, Output, PlaceHandle, Port,
+    SetupHandle, Sited, Stamp, Undone, Unstored, Visitor, WorkspaceHandle,
+};
+use loope_core::suite::Results;
+
+use super::ports::SimHost;
+use super::world::{Done, World, key};
+
+const DEPENDENCIES: &str = "node_modules/";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Place {
+    Checkout,
+    Workspace,
+}
+
+/// What is on the simulated disk for one place.
+pub(super) struct Folder {
+    pub place: Place,
+    pub files: TreeId,
+    pub is_in_a_turn: bool,
+    pub salvage_as: Option<String>,
+    pub has_agents_package: bool,
+    untracked: Vec<String>,
+}
+
+impl Folder {
+    pub(super) fn new(place: Place, tree: &TreeId) -> Self {
+        Self {
+            place,
+            files: tree.clone(),
+            is_in_a_turn: false,
+            salvage_as: None,
+            has_agents_package: false,
+            untracked: Vec::new(),
+        }
+    }
+}
+
+pub(crate) struct Handle {
+    host: SimHost,
+    folder: usize,
+    /// The tree that Loope last saw there.
+    seen: TreeId,
+    stamp: Option<Stamp>,
+}
+
+impl Handle {
+    pub(super) fn open(host: &SimHost, place: Place, tree: &TreeId) -> Self {
+        let folder = host.world().open(place, tree);
+        Self { host: host.clone(), folder, seen: tree.clone(), stamp: None }
+    }
+
+    fn act(&self) -> Done<()> {
+        self.host.world().act()
+    }
+
+    fn folder(&self) -> RefMut<'_, Folder> {
+        RefMut::map(self.host.world(), |world: &mut World| &mut world.folders[self.folder])
+    }
+
+    fn files(&self) -> TreeId {
+        self.folder().files.clone()
+    }
+
+    fn rewrite(&mut self, tree: &TreeId) -> Done<()> {
+        self.act()?;
+        self.host.world().write(self.folder, tree.clone());
+        self.seen = tree.clone();
+        Ok(())
+    }
+
+    fn assert_no_unsaved_turn(&self) {
+        assert!(
+            self.folder().salvage_as.is_none(),
+            "a workspace is reset before its turn is saved"
+        );
+    }
+}
+
+impl Port for Handle {
+    type Error = String;
+}
+
+impl Sited for Handle {
+    type Site = usize;
+}
+
+impl PlaceHandle for Handle {
+    fn tree(&self) -> &TreeId {
+        &self.seen
+    }
+
+    fn site(&mut self) -> Done<usize> {
+        self.act().map(|()| self.folder)
+    }
+
+    fn run(
+        &mut self,
+        command: &str,
+        files: &Files,
+        listen: &mut Listen,
+    ) -> Done<(Output, Results)> {
+        self.host.world().run(self.folder, command, files, listen)
+    }
+
+    fn clone_references(&mut self) -> Done<()> {
+        self.act()
+    }
+}
+
+impl CheckoutHandle for Handle {
+    fn snapshot(&mut self) -> Done<TreeId> {
+        self.act()?;
+        self.folder().is_in_a_turn = false;
+        self.seen = self.files();
+        Ok(self.seen.clone())
+    }
+
+    fn unstored(&self) -> Unstored {
+        Unstored::default()
+    }
+
+    fn restore(&mut self, tree: &TreeId) -> Done<()> {
+        self.rewrite(tree)
+    }
+
+    /// A turn in the checkout begins with this.
+    fn stashes(&mut self) -> Done<Vec<CommitId>> {
+        self.act()?;
+        self.folder().is_in_a_turn = true;
+        Ok(Vec::new())
+    }
+
+    fn ignored_changed(&self, _: u64, _: &dyn Fn(&str) -> bool) -> bool {
+        false
+    }
+}
+
+impl WorkspaceHandle for Handle {
+    fn show(&mut self, tree: &TreeId) -> Done<()> {
+        self.assert_no_unsaved_turn();
+        self.rewrite(tree)
+    }
+
+    fn receive(&mut self, _: Visitor) -> Done<()> {
+        self.assert_no_unsaved_turn();
+        self.act()
+    }
+
+    fn undo(&mut self, keep: &dyn Fn(&str) -> bool) -> Done<Undone> {
+        let written = self.files();
+        self.rewrite(&self.seen.clone())?;
+        let mut world = self.host.world();
+        let changes = world.changes(&self.seen, &written);
+        let paths: Vec<_> = changes.into_iter().map(|change| change.path).collect();
+        let wanted: Vec<_> = paths.iter().filter(|path| keep(path)).cloned().collect();
+        let kept = (!wanted.is_empty()).then(|| world.overlay(&self.seen, &written, &wanted));
+        Ok(Undone { rewritten: paths.clone(), paths, kept })
+    }
+
+    fn clear_ignored(&mut self) -> Done<Ignored> {
+        self.act().map(|()| Ignored::default())
+    }
+
+    fn begin_turn(&mut self, pin: &str) -> Done<()> {
+        self.act()?;
+        self.folder().is_in_a_turn = true;
+        self.folder().salvage_as = Some(pin.into());
+        Ok(())
+    }
+
+    fn end_turn(&mut self, _: &Files) -> Done<Edits> {
+        self.act()?;
+        self.seen = self.files();
+        let mut edits = Edits { tree: self.files(), ..Edits::default() };
+        if self.seen.contains("refused") {
+            edits.refused.push("big.bin (too large)".into());
+        }
+        Ok(edits)
+    }
+
+    fn settle(&mut self) -> Done<()> {
+        self.act()?;
+        self.folder().is_in_a_turn = false;
+        self.folder().salvage_as = None;
+        Ok(())
+    }
+
+    fn edited_beside(&self, _: u64) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn edited_in_checkout(&self, _: u64) -> Done<Vec<String>> {
+        self.act().map(|()| Vec::new())
+    }
+}
+
+impl SetupHandle for Handle {
+    fn read_stamp(&self) -> Option<Stamp> {
+        self.stamp.clone()
+    }
+
+    fn write_stamp(&mut self, stamp: Option<&Stamp>) -> Done<()> {
+        self.act().map(|()| self.stamp = stamp.cloned())
+    }
+
+    fn python(&self) -> Option<String> {
+        None
+    }
+
+    fn untracked(&self) -> Vec<String> {
+        let folder = self.folder();
+        let mut paths = folder.untracked.clone();
+        if folder.has_agents_package {
+            paths.push(DEPENDENCIES.into());
+        }
+        paths
+    }
+
+    fn copied(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn linked(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn fingerprint(&self, _: &[String]) -> u64 {
+        self.folder().has_agents_package.into()
+    }
+
+    fn remove(&mut self, paths: &[String]) -> Done<()> {
+        self.act()?;
+        self.folder().untracked.retain(|path| !paths.contains(path));
+        if paths.iter().any(|path| path == DEPENDENCIES) {
+            self.folder().has_agents_package = false;
+            self.host.world().done.push("uninstall");
+        }
+        Ok(())
+    }
+
+    fn remove_python(&mut self) -> Done<()> {
+        self.act()
+    }
+
+    fn copy_in(&mut self, _: &[String], _: &[String]) -> Done<Vec<String>> {
+        self.act().map(|()| Vec::new())
+    }
+
+    fn link_missed(&mut self, _: &str) -> Done<Vec<String>> {
+        self.act().map(|()| Vec::new())
+    }
+
+    fn run_setup(&mut self, command: &str, files: &Files) -> Done<Output> {
+        self.act()?;
+        self.folder().untracked.push(DEPENDENCIES.into());
+        if command == "build" {
+            self.folder().untracked.push("dist/".into());
+        }
+        let mut world = self.host.world();
+        let word = world.tree(&self.seen)["data.txt"].clone();
+        let exit = match word.contains("unbuildable") {
+            _ if world.now.cancelled => Exit::Cancelled,
+            fails => Exit::Code(fails.into()),
+        };
+        world.done.push("setup");
+        world.ran.push((key(files), word.clone()));
+        Ok(Output { exit, excerpt: format!("cannot build {word}") })
+    }
+
+    fn tidy_after_setup(&mut self) -> Done<LeftBySetup> {
+        self.act().map(|()| LeftBySetup::default())
+    }
+
+    fn keep_git_settings(&mut self) {}
+
+    fn spare_ignored(&mut self) -> Done<()> {
+        self.act()
+    }
+}

@@ -1,0 +1,240 @@
+//! The handle of a workspace: its tracked files, and the turns that are taken in it.
+
+use std::path::{Path, PathBuf};
+
+use loope_core::git::TreeId;
+use loope_core::host::{
+    Edits, Files, Ignored, Listen, OpenedWorkspace, Output, PlaceHandle, Port, Sited, Undone,
+    Visitor, WorkspaceHandle,
+};
+use loope_core::suite::Results;
+use loope_core::workspace::python::{marks_a_project, version_files};
+use loope_store::steps::{REFUSED, SUBMODULES, StepFiles};
+
+use super::commands::Commands;
+use super::work::Work;
+use crate::error::{Error, Result};
+use crate::session::Session;
+use crate::system::Site;
+use crate::workspace::{
+    BUILDS, Beside, Cleared, Copies, IgnoredFiles, Python, Routes, Workspace, edited_since,
+    named_outside,
+};
+
+/// The kernel stamps files with a clock that lags by up to one of its ticks.
+const FILE_CLOCK_LAG_MS: u64 = 10;
+
+pub(crate) struct RealWorkspace<'a> {
+    pub(super) session: &'a Session<'a>,
+    pub(super) work: Work,
+    commands: Commands,
+    pub(super) routes: Routes,
+    pub(super) python: Option<Python>,
+    /// Files such as `_version.py`, which the user's editable install wrote into the checkout. With
+    /// no `setup` to write them here, they are copied.
+    pub(super) version_files: Vec<String>,
+    pub(super) beside: Beside,
+    /// `None` until `setup` has had its chance to add some.
+    pub(super) ignored: Option<IgnoredFiles>,
+    /// Those that `setup` made. Git does not store them, but they stay after a turn.
+    pub(super) empty_folders: Vec<String>,
+    /// Declared before the workspace, so that the copies are removed before it is given back.
+    pub(super) copies: Copies,
+    pub(super) workspace: Workspace,
+}
+
+impl<'a> RealWorkspace<'a> {
+    pub(super) fn open(
+        session: &'a Session<'a>,
+        work: Work,
+        tree: &TreeId,
+    ) -> Result<OpenedWorkspace<Self>> {
+        let Session { repo, settings, .. } = session;
+        let mut notes = Vec::new();
+        let caches = &settings.workspace.cache;
+        let workspace = work.pool.take(&work.head, tree, caches, settings.fresh, &mut notes)?;
+        let root = workspace.root();
+        let tracked = workspace.files.git.files(["--cached"])?;
+
+        let mut beside = Beside::new(root, &repo.root)?;
+        let outside = named_outside((root, &tracked), &repo.root, &work.folder, settings);
+        let linked = beside.link(outside)?;
+        let version_files = match settings.workspace.setup {
+            None => tracked.iter().flat_map(|path| version_files(path)).collect(),
+            Some(_) => Vec::new(),
+        };
+        let handle = Self {
+            session,
+            work,
+            commands: Commands::default(),
+            routes: Routes::new(repo, root),
+            python: find_python(session, &workspace, &tracked),
+            version_files,
+            beside,
+            ignored: None,
+            empty_folders: Vec::new(),
+            copies: Copies::new(root)?,
+            workspace,
+        };
+        let base = handle.workspace.repository.base().clone();
+        Ok(OpenedWorkspace { base, is_warm: handle.workspace.warm, linked, notes, handle })
+    }
+
+    /// The `setup` command; empty if there is none.
+    pub(super) fn setup_command(&self) -> &'a str {
+        self.session.settings.workspace.setup.as_deref().unwrap_or_default()
+    }
+
+    /// The variables that make tools use the workspace where they would have used the checkout.
+    fn variables(&self) -> Vec<(String, String)> {
+        let env = &self.session.repo.env;
+        let mut variables = self.routes.variables(env, self.workspace.home().path());
+        if let Some(python) = &self.python {
+            let rerouted = variables.iter().find(|(name, _)| name == "PATH");
+            let path = rerouted.map(|(_, path)| path.clone()).or(env.var("PATH"));
+            let path = path.unwrap_or_default();
+            variables.extend(python.variables(&path, &self.routes, self.setup_command()));
+        }
+        variables
+    }
+
+    /// What a confined step with these `variables` may write.
+    fn writable(&self, variables: &[(String, String)]) -> Vec<PathBuf> {
+        let root = self.workspace.root();
+        let mut paths = vec![root.into(), root.join(".git")];
+        paths.extend(self.python.iter().map(|python| python.dir.clone()));
+        let builds = self.workspace.home().path().join(BUILDS);
+        if variables.iter().any(|(_, value)| Path::new(value).starts_with(&builds)) {
+            paths.push(builds);
+        }
+        paths
+    }
+
+    fn take_out_ignored(&mut self) -> Result<Cleared> {
+        match &self.ignored {
+            Some(ignored) => ignored.clear(&mut self.workspace.files),
+            None => Ok(Cleared::default()),
+        }
+    }
+
+    /// Saves the small ignored files that a turn made among its `files`, with secrets masked.
+    /// Returns how the copies are named, if there are any.
+    fn save_ignored(&self, small: Vec<(PathBuf, Vec<u8>)>, files: &StepFiles) -> Option<String> {
+        let mut names = None;
+        for (path, bytes) in small {
+            let mut mask = self.session.repo.secrets.stream();
+            let masked = [mask.push(&bytes).to_vec(), mask.finish()].concat();
+            match files.write(&files.kept_name("ignored", &path.to_string_lossy()), masked) {
+                Ok(()) => names = Some(files.name(&files.kept_name("ignored", "*"))),
+                Err(error) => self.session.warn(format!("an ignored file was not kept: {error}")),
+            }
+        }
+        names
+    }
+}
+
+/// The workspace's own Python, if the project uses Python at all.
+fn find_python(session: &Session, workspace: &Workspace, tracked: &[String]) -> Option<Python> {
+    let repo = session.repo;
+    let uses_python =
+        repo.env.var("VIRTUAL_ENV").is_some() || tracked.iter().any(|path| marks_a_project(path));
+    if !uses_python || session.settings.dry_run {
+        return None;
+    }
+    Python::find(&repo.env, &repo.root, workspace.home())
+}
+
+impl Port for RealWorkspace<'_> {
+    type Error = Error;
+}
+
+impl Sited for RealWorkspace<'_> {
+    type Site = Site;
+}
+
+impl PlaceHandle for RealWorkspace<'_> {
+    fn tree(&self) -> &TreeId {
+        self.workspace.files.tree()
+    }
+
+    fn site(&mut self) -> Result<Site> {
+        let variables = self.variables();
+        let writable = self.writable(&variables);
+        let slot = self.workspace.number();
+        let site = Site::new(self.workspace.root(), &self.work.folder, slot, variables)?;
+        Ok(Site { writable, ..site })
+    }
+
+    fn run(
+        &mut self,
+        command: &str,
+        files: &Files,
+        listen: &mut Listen,
+    ) -> Result<(Output, Results)> {
+        let site = self.site()?;
+        self.commands.run(self.session, &self.work, site, command, files, listen)
+    }
+
+    fn clone_references(&mut self) -> Result<()> {
+        let Session { repo, settings, cancel, .. } = self.session;
+        for reference in &settings.clone {
+            self.copies.clone_reference(repo, reference, &self.workspace.aside()?, cancel)?;
+        }
+        self.workspace.files.left_out.extend(self.copies.placed().iter().cloned());
+        Ok(())
+    }
+}
+
+impl WorkspaceHandle for RealWorkspace<'_> {
+    fn show(&mut self, tree: &TreeId) -> Result<()> {
+        self.workspace.restore(tree)
+    }
+
+    fn receive(&mut self, visitor: Visitor) -> Result<()> {
+        self.workspace.receive(visitor)
+    }
+
+    fn undo(&mut self, keep: &dyn Fn(&str) -> bool) -> Result<Undone> {
+        self.workspace.undo(keep)
+    }
+
+    fn clear_ignored(&mut self) -> Result<Ignored> {
+        Ok(self.take_out_ignored()?.paths)
+    }
+
+    fn begin_turn(&mut self, pin: &str) -> Result<()> {
+        self.workspace.insure(Some((&self.work.key, pin)))
+    }
+
+    fn end_turn(&mut self, files: &Files) -> Result<Edits> {
+        let files = self.work.step_files(files)?;
+        let tree = self.workspace.snapshot_turn()?;
+        let submodules = self.workspace.files.edited_submodules.clone();
+        let refused = self.workspace.files.refused.iter().map(ToString::to_string).collect();
+        self.workspace.set_aside(&files, &self.session.repo.secrets)?;
+        let cleared = self.take_out_ignored()?;
+        let path_of = |name: &str| files.dir.path().join(files.name(name)).display().to_string();
+        Ok(Edits {
+            tree,
+            ignored: cleared.paths,
+            ignored_kept_as: self.save_ignored(cleared.kept, &files),
+            submodules,
+            submodules_kept_in: path_of(SUBMODULES),
+            refused,
+            refused_kept_as: path_of(&files.kept_name(REFUSED, "*")),
+        })
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        self.workspace.insure(None)?;
+        self.workspace.settle(&self.empty_folders)
+    }
+
+    fn edited_beside(&self, since_ms: u64) -> Vec<String> {
+        self.beside.edited_since(since_ms.saturating_sub(FILE_CLOCK_LAG_MS))
+    }
+
+    fn edited_in_checkout(&self, since_ms: u64) -> Result<Vec<String>> {
+        edited_since(self.session.repo, since_ms.saturating_sub(FILE_CLOCK_LAG_MS))
+    }
+}
