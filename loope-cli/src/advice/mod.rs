@@ -43,7 +43,7 @@ pub(crate) fn remedy(error: &Error) -> Option<String> {
         Error::Start(error) => start::remedy(error),
         Error::TaskFile(error) => task_file::remedy(error),
         Error::Workspace(error) => workspace::remedy(error),
-        _ => error.remedy(),
+        _ => None,
     }
 }
 

@@ -4,4 +4,4 @@ mod branches;
 mod objects;
 
 pub use branches::{Branch, Refs};
-pub use objects::{Base, Change, ChangeKind, CommitId, TreeId};
+pub use objects::{Base, Change, ChangeKind, CommitId, TreeId, moved_aside};

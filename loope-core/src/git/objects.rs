@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 macro_rules! git_name {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         pub struct $name(String);
 
         impl $name {
@@ -64,4 +65,12 @@ pub enum ChangeKind {
     Added,
     Modified,
     Deleted,
+}
+
+/// When a merge finds a file in a folder's way, git renames the file to `NAME~COMMIT`. If `path` is
+/// such a file, this is its `NAME`.
+pub fn moved_aside(path: &str) -> Option<&str> {
+    let (name, commit) = path.rsplit_once('~')?;
+    let is_a_commit = commit.len() >= 40 && commit.chars().all(|c| c.is_ascii_hexdigit());
+    is_a_commit.then_some(name)
 }

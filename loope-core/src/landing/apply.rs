@@ -7,7 +7,7 @@ use super::error::HandoverError;
 use super::link::Link;
 use super::ports::{CheckoutFiles, Merged, MovedFolders};
 use crate::git::TreeId;
-use crate::proof::moved_aside;
+use crate::git::moved_aside;
 
 /// What `Project::apply` did.
 #[derive(Clone, Debug, Default, Serialize)]

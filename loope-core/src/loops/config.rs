@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::definition::{Definition, FORMAT};
 use crate::agent::AgentRef;
 use crate::project::Outline;
+use crate::proof::WorkKind;
 use crate::settings::{self, Settings, SettingsError};
 use crate::text::secrets::Secrets;
 
@@ -43,6 +44,10 @@ impl LoopConfig {
         // A verifier that is named needs no reviewer to stand in for it.
         self.settings.reviewers.extend(self.settings.verifier.clone());
         settings::cast(&mut self.settings, false, usable)
+    }
+
+    pub(super) fn work_kind(&self) -> WorkKind {
+        WorkKind::Tick { is_scored: self.definition.score_cmd.is_some() }
     }
 
     pub(super) fn verifier(&self) -> AgentRef {

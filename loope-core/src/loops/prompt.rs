@@ -4,9 +4,8 @@ use super::config::LoopConfig;
 use super::state::LoopState;
 use super::ticked::Ticked;
 use crate::Role;
-use crate::proof::Gate;
+use crate::proof::Waiver;
 use crate::record::loops::TickRecord;
-use crate::settings::TestChanges;
 use crate::step::prompt::{ACCEPT_TEST_CHANGES, ERROR_LESSONS, FACTS, Material, Page};
 use crate::suite::Names;
 
@@ -34,11 +33,12 @@ small enough to finish in a single turn.";
 
 pub(super) fn for_role(
     role: Role,
-    LoopConfig { definition, settings, .. }: &LoopConfig,
+    config: &LoopConfig,
     state: &LoopState,
     tick: &Ticked,
     material: &Material,
 ) -> String {
+    let LoopConfig { definition, settings, .. } = config;
     let mut page = Page::new(role, "a standing loop that works toward a goal, one tick at a time");
     page.say(match role {
         Role::Implementer => IMPLEMENTER,
@@ -86,16 +86,13 @@ pub(super) fn for_role(
             }
         }
         Role::Verifier => {
-            tick.gate.as_ref().inspect(|gate| gate.show(&mut page, &tick.checked));
+            tick.gates.show_reviewers(&mut page, &tick.checked);
             page.diff("This tick's change", material.diff.as_ref());
             keys.push(match tick.record.score {
                 None => r#"End with one JSON object, such as `{"score": 62}`. With no earlier score, use 0 to 100."#,
                 Some(_) => r#"End with one JSON object: `{"verdict": "pass"}`, or `{"verdict": "block", "findings": ["why"]}`."#,
             });
-            let has_doubts = |gate: &Gate| gate.changes_tests() || !gate.vanished.is_empty();
-            if settings.on_test_changes() == TestChanges::Review
-                && tick.gate.as_ref().is_some_and(has_doubts)
-            {
+            if tick.gates.doubt_for(Waiver::Reviewers, settings, config.work_kind()).is_some() {
                 keys.push(ACCEPT_TEST_CHANGES);
             }
         }

@@ -7,7 +7,7 @@ use crate::Role;
 use crate::agent::answer::TickDecision;
 use crate::git::TreeId;
 use crate::host::Files;
-use crate::proof::{Gate, Summary};
+use crate::proof::GateResults;
 use crate::record::loops::{TickOutcome, TickRecord};
 use crate::step::{CheckResult, Step};
 use crate::suite::Names;
@@ -47,7 +47,7 @@ pub struct Ticked {
     /// What each check came to on `tree`, and those that do worse than on the kept tree.
     pub checked: Vec<CheckResult>,
     pub broken: Vec<CheckResult>,
-    pub gate: Option<Gate>,
+    pub gates: GateResults,
     /// The failures that the implementer was shown.
     pub failing_output: String,
     pub notes: Vec<String>,
@@ -72,7 +72,7 @@ impl Ticked {
             next: None,
             checked: Vec::new(),
             broken: Vec::new(),
-            gate: None,
+            gates: GateResults::default(),
             failing_output: String::new(),
             notes: Vec::new(),
         }
@@ -85,7 +85,7 @@ impl Ticked {
 
     /// The tests that the work makes pass, in their original form.
     pub(super) fn fixed(&self) -> Names {
-        let mut fixed = Summary::of(&self.checked, self.gate.as_ref()).unwrap_or_default().fixed;
+        let mut fixed = self.gates.summary(&self.checked).unwrap_or_default().fixed;
         // Where the kept tree's tests do not even build, each that passes now is fixed.
         let tests = self.checked.iter().filter_map(|check| check.tests.as_deref());
         tests.filter(|tests| tests.only_uncovers()).for_each(|tests| fixed.join(&tests.new));

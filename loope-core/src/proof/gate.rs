@@ -1,165 +1,141 @@
-//! What the gates look at, and what they find.
+//! What a gate is: one question about a tree whose checks have passed, and the answer to it.
 
-use serde::{Deserialize, Serialize};
+use std::any::Any;
 
-use crate::git::TreeId;
-use crate::host::Dependencies;
+use super::change::SortedChange;
+use super::checker::{Abortable, Checker};
+use super::doubt::Doubt;
+use super::subject::Subject;
+use super::summary::Summary;
+use crate::host::{Files, Host};
 use crate::settings::Settings;
-use crate::step::CheckResult;
-use crate::suite::Names;
-use crate::text::paths::listed;
+use crate::step::prompt::Page;
 
-/// A tree whose checks do no worse than on the base, and what it is measured against.
-#[derive(Clone, Copy, Debug)]
-pub struct Subject<'a> {
-    pub base: &'a TreeId,
-    pub tree: &'a TreeId,
-    /// Where the checks run, relative to the project's top; empty at the top.
-    pub folder: &'a str,
-    pub settings: &'a Settings,
-    /// Whether the checks passed on the base, if they were run there.
-    pub base_passes: Option<bool>,
-    /// Whether that was found by another run, and so may no longer be true.
-    pub is_base_reused: bool,
-    /// What each check came to on `tree`.
-    pub checks: &'a [CheckResult],
-}
+/// A gate is the type of its result. The journal stores that type, so it also has to be `Default`,
+/// `Serialize` and `Deserialize`, and a field's meaning must never change.
+///
+/// Only [`run`](Self::run) may ask the host. The other methods put the result into words.
+pub(super) trait Gate: Any {
+    /// Finds the answer. A gate that does not apply returns its default, which says nothing.
+    fn run<H: Host>(checker: &mut Checker<H>, input: &GateInput) -> Abortable<Self, H>
+    where
+        Self: Sized;
 
-impl Subject<'_> {
-    pub(super) fn has_names(&self) -> bool {
-        self.checks.iter().any(|check| check.tests.is_some())
+    /// Its lines in the evidence.
+    fn statements(&self) -> Vec<Statement>;
+
+    /// What the user is told while the work runs, and in its notes.
+    fn warnings(&self) -> Vec<String> {
+        let notable = self.statements().into_iter().filter(|statement| statement.is_notable);
+        notable.map(|statement| statement.detail).collect()
     }
 
-    /// Whether something that was seen to fail on the base passes.
-    pub(super) fn has_turned_green(&self) -> bool {
-        let mut tests = self.checks.iter().filter_map(|check| check.tests.as_ref());
-        let all_pass = self.checks.iter().all(|check| check.passed);
-        self.base_passes == Some(false)
-            && !self.is_base_reused
-            && (all_pass || tests.any(|tests| !tests.fixed.is_empty()))
+    /// What keeps the tree from being accepted as it is. `DoubtKind::waiver` says who can accept it
+    /// all the same.
+    fn doubts(&self, _settings: &Settings) -> Vec<Doubt> {
+        Vec::new()
     }
 
-    /// `path` as the checks see it, so that a project inside a `tests` folder is not all tests.
-    pub(super) fn local<'p>(&self, path: &'p str) -> &'p str {
-        path.strip_prefix(self.folder).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
+    /// Why the checks say nothing about the tree, although they passed. It makes `checked` false.
+    fn untested(&self) -> Option<String> {
+        None
+    }
+
+    /// Sentences for a reviewer or verifier to weigh.
+    fn remarks_for_reviewers(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Adds longer material to a reviewer's or verifier's prompt.
+    fn show_reviewers(&self, _page: &mut Page) {}
+
+    /// Adds to the implementer's prompt, if it gets another turn on this tree.
+    fn show_implementer(&self, _page: &mut Page) {}
+
+    /// Corrects the count of the tests, where it knows more than the checks did.
+    fn correct(&self, _tests: &mut Summary) {}
+}
+
+/// What a gate is given.
+pub(super) struct GateInput<'a> {
+    pub subject: &'a Subject<'a>,
+    pub change: &'a SortedChange,
+    /// Where its checks log. Each gate adds a word of its own, with [`Files::of`].
+    pub logs: &'a Files,
+    /// The results of the gates before it in the list.
+    pub earlier: Vec<&'a dyn Gate>,
+}
+
+/// The result of the gate `G`, if it is among `gates`.
+pub(super) fn result_of<'a, G: Gate>(gates: &[&'a dyn Gate]) -> Option<&'a G> {
+    gates.iter().find_map(|gate| (*gate as &dyn Any).downcast_ref())
+}
+
+/// One line of the evidence.
+pub(super) struct Statement {
+    pub name: &'static str,
+    /// `None` if it speaks neither for the tree nor against it.
+    pub holds: Option<bool>,
+    pub detail: String,
+    /// What a failing check said.
+    pub output: String,
+    /// Whether a person should see it without opening the report.
+    pub is_notable: bool,
+}
+
+impl Statement {
+    /// It is notable if it speaks against the tree.
+    pub(super) fn new(name: &'static str, holds: Option<bool>, detail: impl Into<String>) -> Self {
+        let is_notable = holds == Some(false);
+        Self { name, holds, detail: detail.into(), output: String::new(), is_notable }
+    }
+
+    /// Something that a person should look at, although it may be fine.
+    pub(super) fn worth_a_look(name: &'static str, detail: impl Into<String>) -> Self {
+        Self { is_notable: true, ..Self::new(name, None, detail) }
     }
 }
 
-/// What shows whether the checks read the changed source.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Witness {
-    /// They went from failing to passing on the source alone.
-    TurnedGreen,
-    /// With the source broken, they failed, or passed all the same.
-    Failed,
-    Passed,
-    NotTried,
-}
-
-/// What the gates found on one tree. It is stored in the journal.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Gate {
-    /// In a landing: the files in which conflict markers are left.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub markers: Vec<String>,
-    pub tree: TreeId,
-    /// Changed test files: tests, runners' settings, and scripts that the checks run.
-    #[serde(rename = "judges")]
-    pub test_files: Vec<String>,
-    /// Source files whose own tests or doctests are changed.
-    pub restored: Vec<String>,
-    /// New test files.
-    pub added: Vec<String>,
-    /// The checks with the base's versions of `test_files` and `restored`, and without `added`.
-    pub original: Vec<CheckResult>,
-    /// Tests that no longer pass in their original form.
-    pub changed: Names,
-    /// Tests that the work has skipped or removed.
-    pub dropped: Names,
-    /// Tests that no longer run, although they were not edited.
-    pub vanished: Names,
-    /// The start of the changes to the tests, if they are in doubt.
-    pub test_diff: String,
-    /// New lines of source that refer to the test machinery.
-    pub machinery: Vec<String>,
-    /// New tests that pass on the base too.
-    pub pass_without_the_change: Names,
-    /// Whether any check names its tests.
-    pub has_names: bool,
-    /// Removed tests and assertions, and added skip markers.
-    pub weakened: Vec<String>,
-    /// Test files that are new, or have new tests.
-    pub new_tests: Vec<String>,
-    /// Source files with new tests inside, which cannot be tried without the change.
-    pub inline_tests: Vec<String>,
-    /// `None` if that was not tried.
-    pub new_tests_fail_on_base: Option<bool>,
-    /// Whether the checks passed on the base alone, if they were run there.
-    pub base_passes: Option<bool>,
-    /// Changed files that instruct agents. Reviewers see the base's versions.
-    pub instructions: Vec<String>,
-    /// Changed source files, and whether the checks read them.
-    pub source: Vec<String>,
-    pub witness: Option<Witness>,
-    /// Whether the checks ran in the user's checkout.
-    pub in_place: bool,
-    pub dependencies: Option<Dependencies>,
-    pub has_setup: bool,
-    /// Changed manifests and lockfiles.
-    pub manifests: Vec<String>,
-    /// Those that ask for other packages than the checks had, with nothing to install them.
-    pub not_installed: Vec<String>,
-    /// Whether the checks fail without what an agent installed.
-    pub needs_agents_install: bool,
-    /// Sentences for the run's output.
-    pub notes: Vec<String>,
-}
-
-impl Gate {
-    /// Why the checks say nothing about the tree, although they passed.
-    pub fn untested(&self) -> Option<String> {
-        if self.needs_agents_install {
-            return Some(
-                "the checks pass only with dependencies that an agent installed or edited; give a \
-                 `setup` in loope.toml that installs them from the manifest"
-                    .into(),
-            );
+/// Turns a list of gates into `GateResult`, an enum with a variant for each.
+macro_rules! gates {
+    ($($module:ident::$gate:ident,)*) => {
+        /// What one gate found on one tree. Journals store this.
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(tag = "gate", rename_all = "snake_case")]
+        pub enum GateResult {
+            $($gate(Box<$module::$gate>),)*
         }
-        if !self.not_installed.is_empty() {
-            return Some(format!(
-                "nothing installed what {} now asks for; give a `setup` in loope.toml",
-                listed(&self.not_installed)
-            ));
-        }
-        if let Some(found) = self.dependencies.as_ref().filter(|it| !it.edited_beside.is_empty()) {
-            let files = listed(&found.edited_beside);
-            return Some(format!(
-                "the checks saw edits to {files}, which the result does not have"
-            ));
-        }
-        (self.witness == Some(Witness::Passed))
-            .then(|| format!("the checks also pass with {} broken", listed(&self.source)))
-    }
 
-    /// Whether the checks pass only because tests were changed.
-    pub fn changes_tests(&self) -> bool {
-        !self.dropped.is_empty() || self.original.iter().any(|check| !check.passed)
-    }
+        $(impl From<$module::$gate> for GateResult {
+            fn from(result: $module::$gate) -> Self {
+                Self::$gate(Box::new(result))
+            }
+        })*
 
-    /// The files with those changes, if that is so.
-    pub fn doubted(&self) -> Vec<String> {
-        match [&self.test_files[..], &self.restored].concat() {
-            _ if !self.changes_tests() => Vec::new(),
-            edited if !edited.is_empty() => edited,
-            _ if !self.added.is_empty() => self.added.clone(),
-            _ => self.source.clone(),
+        impl GateResult {
+            /// One result for each gate, in order, as if it had found nothing.
+            pub(crate) fn all_blank() -> Vec<Self> {
+                vec![$(Self::$gate(Box::default()),)*]
+            }
+
+            pub(super) fn as_gate(&self) -> &dyn super::gate::Gate {
+                match self {
+                    $(Self::$gate(result) => &**result,)*
+                }
+            }
+
+            /// Runs the gate that this is a result of.
+            pub(super) fn run_its_gate<H: crate::host::Host>(
+                &self,
+                checker: &mut super::checker::Checker<H>,
+                input: &super::gate::GateInput,
+            ) -> super::checker::Abortable<Self, H> {
+                use super::gate::Gate as _;
+                match self {
+                    $(Self::$gate(_) => Ok($module::$gate::run(checker, input)?.into()),)*
+                }
+            }
         }
-    }
-
-    /// The tests that those changes are about, as far as they have names.
-    pub(crate) fn doubted_tests(&self) -> Names {
-        [&self.changed, &self.dropped].into_iter().collect()
-    }
+    };
 }
+pub(super) use gates;

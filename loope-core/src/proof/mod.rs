@@ -1,35 +1,39 @@
-//! What is established about one tree, the same for a run and a tick: its checks, the gates that
-//! show it to be honestly green, and the guards around the steps that make and review it.
+//! What is established about one tree, the same for a run and a tick.
+//!
+//! - `attempt` has the guards around every step that makes, checks or reviews a tree.
+//! - `check` runs one check, and holds its tests against those of the `base`.
+//! - `gates/` has one file for each further question about a tree that is green.
+//! - `doubt` says who may accept what a gate or a check objects to.
 
 mod attempt;
 mod base;
+mod change;
 mod check;
 mod checker;
-mod evidence;
-mod examine;
+mod does_worse;
+mod doubt;
 mod flakes;
+mod flat_gates;
 mod gate;
+mod gate_results;
 mod gates;
-mod installed;
 mod instructions;
-mod machinery;
-mod markers;
-mod new_tests;
-mod originals;
+mod missing_tests;
+mod patch;
 mod rewrites;
+mod subject;
 mod summary;
 mod test_files;
+#[cfg(test)]
+mod tests;
 mod trial;
-mod weakened;
-mod witness;
 
 pub(crate) use attempt::{attempt, recover};
 pub use base::Baseline;
 pub(crate) use base::baseline;
-pub use examine::{Examined, examine};
-pub use gate::{Gate, Subject, Witness};
-pub(crate) use gates::gate;
-pub(crate) use markers::markers;
-pub use markers::moved_aside;
-pub(crate) use summary::Summary;
-pub use test_files::{programs_of, scripts_run_by};
+pub(crate) use doubt::{Doubt, DoubtKind, Waiver, WorkKind};
+pub(crate) use flat_gates::FlatGates;
+pub(crate) use gate_results::{GateEnded, GateResults};
+pub(crate) use subject::{MergedChange, Subject};
+pub use test_files::programs_of;
+pub(crate) use test_files::scripts_run_by;

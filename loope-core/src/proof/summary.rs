@@ -1,8 +1,8 @@
-//! What the tests came to on one tree, over all of its checks and gates.
+//! What the tests came to on one tree, over all of its checks.
 
-use super::gate::Gate;
 use crate::record::Tests;
 use crate::step::CheckResult;
+use crate::step::prompt::Page;
 use crate::suite::Names;
 
 #[derive(Debug, Default)]
@@ -12,6 +12,7 @@ pub(crate) struct Summary {
     pub new: Names,
     pub broken: Names,
     pub missing: Names,
+    /// Those that fail on the base too.
     pub known: Names,
     pub flaky: Names,
     has_base: bool,
@@ -19,13 +20,10 @@ pub(crate) struct Summary {
 
 impl Summary {
     /// `None` if no check names its tests.
-    pub(crate) fn of<'a>(
-        checks: impl IntoIterator<Item = &'a CheckResult>,
-        gate: Option<&Gate>,
-    ) -> Option<Self> {
-        let mut all = None::<Self>;
+    pub(super) fn of<'a>(checks: impl IntoIterator<Item = &'a CheckResult>) -> Option<Self> {
+        let mut summary = None::<Self>;
         for tests in checks.into_iter().filter_map(|check| check.tests.as_deref()) {
-            let all = all.get_or_insert_default();
+            let all = summary.get_or_insert_default();
             all.passed += tests.passed;
             all.has_base |= tests.has_base;
             all.fixed.join(&tests.fixed);
@@ -35,55 +33,78 @@ impl Summary {
             all.known.join(&tests.known);
             all.flaky.join(&tests.flaky);
         }
-        let mut all = all?;
-        if let Some(gate) = gate {
-            all.missing = [&gate.dropped, &gate.vanished].into_iter().collect();
-            all.broken.join(&gate.changed.less(&all.missing));
-            all.fixed = all.fixed.less(&gate.changed);
-            let originals = gate.original.iter().filter_map(|check| check.tests.as_ref());
-            originals.for_each(|tests| all.flaky.join(&tests.flaky));
-        }
-        Some(all)
+        summary
     }
 
     /// Such as "fixed `test_answer`, added 3, 412 still pass".
     pub(crate) fn sentence(&self) -> String {
-        let still = self.passed.saturating_sub(self.fixed.count + self.new.count);
-        let pass = if still == 1 { "passes" } else { "pass" };
-        let named = |word: &str, tests: &Names| {
-            (!tests.is_empty()).then(|| format!("{word} {}", tests.sentence()))
-        };
-        let good = [
-            named("fixed", &self.fixed),
-            (!self.new.is_empty()).then(|| format!("added {}", self.new.count)),
-            Some(format!("{still} {}{pass}", if self.has_base { "still " } else { "" })),
-        ];
-        let bad = [
-            named("broken:", &self.broken),
-            named("missing:", &self.missing),
-            named("failing on the base too:", &self.known),
-            named("flaky:", &self.flaky),
-        ];
-        let good = good.into_iter().flatten().collect::<Vec<_>>().join(", ");
-        [good].into_iter().chain(bad.into_iter().flatten()).collect::<Vec<_>>().join("; ")
+        let mut parts = vec![self.good_news()];
+        for (lead, tests) in [
+            ("broken", &self.broken),
+            ("missing", &self.missing),
+            ("failing on the base too", &self.known),
+            ("flaky", &self.flaky),
+        ] {
+            if !tests.is_empty() {
+                parts.push(format!("{lead}: {}", tests.sentence()));
+            }
+        }
+        parts.join("; ")
     }
 
-    /// The same for an outcome, which names what is broken, missing or known in its own words.
-    pub(crate) fn outcome(self) -> String {
-        let (broken, missing, known) = Default::default();
-        Self { broken, missing, known, ..self }.sentence()
+    fn good_news(&self) -> String {
+        let mut parts = Vec::new();
+        if !self.fixed.is_empty() {
+            parts.push(format!("fixed {}", self.fixed.sentence()));
+        }
+        if !self.new.is_empty() {
+            parts.push(format!("added {}", self.new.count));
+        }
+        let others = self.passed.saturating_sub(self.fixed.count + self.new.count);
+        let still = if self.has_base { "still " } else { "" };
+        let pass = if others == 1 { "passes" } else { "pass" };
+        parts.push(format!("{others} {still}{pass}"));
+        parts.join(", ")
+    }
+
+    /// The sentence for a run's outcome. That has caveats of its own for tests that are broken,
+    /// missing or fail on the base, so they are left out.
+    pub(crate) fn outcome(mut self) -> String {
+        self.broken = Names::default();
+        self.missing = Names::default();
+        self.known = Names::default();
+        self.sentence()
     }
 
     /// Whether the tests speak for the tree. `None` if they do but for old failures.
     pub(crate) fn holds(&self) -> Option<bool> {
-        let is_sound = self.broken.is_empty() && self.missing.is_empty();
-        (!is_sound || self.known.is_empty()).then_some(is_sound)
+        if !self.broken.is_empty() || !self.missing.is_empty() {
+            return Some(false);
+        }
+        self.known.is_empty().then_some(true)
+    }
+
+    pub(super) fn show_reviewers(&self, page: &mut Page) {
+        page.quote("The tests, against the base", &self.sentence());
+        page.quote("Tests that fail, as they do on the base", &self.known.lines());
+        if !self.known.is_empty() {
+            page.say("Block the change if to fix one of those was part of the task.");
+        }
+        page.quote("Flaky tests: they failed, then passed", &self.flaky.lines());
     }
 
     pub(crate) fn record(self) -> Tests {
-        let lists = [self.fixed, self.new, self.broken, self.missing, self.known, self.flaky];
-        let unlisted = lists.iter().map(|it| it.count.saturating_sub(it.listed.len() as u64)).sum();
-        let [fixed, new, broken, missing, known, flaky] = lists.map(|names| names.listed);
-        Tests { passed: self.passed, fixed, new, broken, missing, known, flaky, unlisted }
+        let lists = [&self.fixed, &self.new, &self.broken, &self.missing, &self.known, &self.flaky];
+        let unlisted = lists.map(|names| names.count.saturating_sub(names.listed.len() as u64));
+        Tests {
+            passed: self.passed,
+            fixed: self.fixed.listed,
+            new: self.new.listed,
+            broken: self.broken.listed,
+            missing: self.missing.listed,
+            known: self.known.listed,
+            flaky: self.flaky.listed,
+            unlisted: unlisted.iter().sum(),
+        }
     }
 }

@@ -2,9 +2,8 @@
 
 use super::state::State;
 use crate::git::TreeId;
-use crate::proof::Gate;
+use crate::proof::{Doubt, GateResults, Waiver, WorkKind};
 use crate::step::{CheckResult, Step};
-use crate::suite::Names;
 
 impl State {
     /// The finished step of check number `index` on `tree`.
@@ -55,27 +54,36 @@ impl State {
         self.steps_of_check(tree, index).filter_map(Step::check)
     }
 
-    /// The steps of check number `index` on `tree`, since the checks were last reloaded.
-    fn steps_of_check<'a>(
-        &'a self,
+    /// The steps that check `tree`, oldest first.
+    pub(super) fn check_steps_on(
+        &self,
         tree: &TreeId,
-        index: usize,
-    ) -> impl DoubleEndedIterator<Item = &'a Step> {
-        let steps = self.steps.iter().skip(self.checks_after as usize);
-        steps.filter(move |step| step.plan.check == Some(index) && step.plan.tree == *tree)
+    ) -> impl DoubleEndedIterator<Item = &Step> + use<'_> {
+        let ids = self.evidence.get(tree).into_iter().flat_map(|evidence| &evidence.check_steps);
+        ids.filter_map(|&id| self.step(id))
     }
 
-    /// The tests that no longer run on `tree` although they were not edited, if there are any.
-    pub(super) fn vanished(&self, tree: &TreeId) -> Option<&Names> {
-        Some(&self.gate_on(tree)?.vanished).filter(|tests| !tests.is_empty())
+    fn steps_of_check(
+        &self,
+        tree: &TreeId,
+        index: usize,
+    ) -> impl DoubleEndedIterator<Item = &Step> + use<'_> {
+        self.check_steps_on(tree).filter(move |step| step.plan.check == Some(index))
+    }
+
+    /// What the gates have found on `tree` so far.
+    pub(super) fn gates_on(&self, tree: &TreeId) -> &GateResults {
+        static NONE: GateResults = GateResults::NONE;
+        self.evidence.get(tree).map_or(&NONE, |evidence| &evidence.gates)
+    }
+
+    /// The first of the gates' doubts about `tree` that has this `waiver`.
+    pub(super) fn doubt_for(&self, waiver: Waiver, tree: &TreeId) -> Option<Doubt> {
+        self.gates_on(tree).doubt_for(waiver, self.settings(), WorkKind::Run)
     }
 
     /// Why the checks that passed on `tree` say nothing about it.
     pub(super) fn untested(&self, tree: &TreeId) -> Option<String> {
-        self.gate_on(tree)?.untested()
-    }
-
-    pub(super) fn gate_on(&self, tree: &TreeId) -> Option<&Gate> {
-        self.gates.iter().rfind(|gate| gate.tree == *tree)
+        self.gates_on(tree).untested()
     }
 }

@@ -1,27 +1,28 @@
-//! Turns the crank: asks what is next, has it done, and writes down what came of it.
+//! Driving a run: ask the rules what is next, have the host do it, and write down what came of it.
 
 use super::event::{Entry, Event};
+use super::orders::{order, scope, subject};
 use super::rules::{Action, Move, next};
 use super::start::FORMAT;
 use super::state::State;
-use super::view::files_of;
-use super::{judge, person, prompt, result};
+use super::{person, result};
 use crate::Progress;
 use crate::host::{Files, Host};
 use crate::place::Places;
-use crate::proof::{self, Gate, Subject};
-use crate::step::{self, CheckResult, Order, Scope, Step};
-use crate::text::paths::listed;
+use crate::proof;
+use crate::step::{self, Step};
 
 /// Where a run's entries go.
 pub trait Journal {
     type Error;
 
-    /// Stamps `event` with the time and appends it.
+    /// Stamps `event` with the time and appends it. A kill does not lose it, but a power cut may.
     fn append(&mut self, event: Event) -> Result<Entry, Self::Error>;
+
     /// The message in the run's inbox after the first `taken`. Nobody can add one from now until the
     /// next `append` or `commit`, so that a run never halts over a message that it has not seen.
     fn message(&mut self, taken: usize) -> Result<Option<String>, Self::Error>;
+
     /// Makes all entries durable and brings the views up to date. Called before every action.
     fn commit(&mut self, state: &State) -> Result<(), Self::Error>;
 }
@@ -66,153 +67,165 @@ where
     H: Host,
     J: Journal<Error = H::Error>,
 {
-    let message = if state.halt.is_none() { journal.message(state.told)? } else { None };
-    let told = message.map(|message| Move::Decide(person::told(state, message)));
-    let event = match told.unwrap_or_else(|| next(state, &host.now())) {
-        Move::Finished => return journal.commit(state).map(|()| false),
-        Move::Decide(event) => Some(event),
-        Move::Perform(action) => perform(action, state, host, places, journal)?,
-    };
-    if let Some(event) = event {
-        record(state, journal, event)?.into_iter().for_each(|progress| host.tell(progress));
+    let mut driver = Driver { state, host, places, journal };
+    match driver.next_move()? {
+        Move::Decide(event) => driver.record(event)?,
+        Move::Perform(action) => driver.perform(action)?,
+        Move::Finished => {
+            driver.commit()?;
+            return Ok(false);
+        }
     }
     Ok(true)
 }
 
-/// The event that came of `action`; none if it was interrupted, or has recorded its own.
-fn perform<H: Host, J: Journal<Error = H::Error>>(
-    action: Action,
-    state: &mut State,
-    host: &mut H,
-    places: &mut Places<H>,
-    journal: &mut J,
-) -> Result<Option<Event>, H::Error> {
-    if let Action::Attempt(steps) = &action {
-        for &step in steps {
-            let agent = state.step(step).and_then(Step::next_agent);
-            let told = record(state, journal, Event::AttemptStarted { step, agent })?;
-            told.into_iter().for_each(|progress| host.tell(progress));
-        }
-    }
-    journal.commit(state)?;
-    let done = match action {
-        Action::Attempt(steps) => {
-            return attempt(&steps, state, host, places, journal).map(|()| None);
-        }
-        Action::Recover(step) => {
-            let Some(order) = order(state, step) else { return Ok(None) };
-            let report = Box::new(proof::recover(host, places, scope(state), &order)?);
-            return Ok(Some(Event::AttemptEnded { step, report }));
-        }
-        Action::Deliver => {
-            places.close_workspace();
-            return Ok(Some(Event::Delivered(result::deliver(host, state)?)));
-        }
-        Action::Learn => {
-            let notes = state.settings().remembers().then(|| host.learn(&result::learning(state)));
-            return Ok(Some(Event::Learned { notes: notes.unwrap_or_default() }));
-        }
-        Action::Wait { until_ms, reason } => {
-            step::wait(host, until_ms, &reason);
-            return Ok(None);
-        }
-        Action::Prepare => step::prepare(host, places, state.settings(), &state.tree)
-            .map(|done| done.map(Event::Prepared)),
-        Action::Baseline => {
-            host.tell(Progress::Notice("running the checks on the base".into()));
-            let base = state.start.kind.given().map_or(&state.tree, |_| &state.start.base.tree);
-            proof::baseline(host, places, state.settings(), base, &Files::in_folder("baseline"))
-                .map(|done| done.map(Event::BaselineTaken))
-        }
-        Action::Gate => {
-            gate(host, places, state).map(|done| done.map(|gate| Event::Gated(Box::new(gate))))
-        }
-    };
-    // These can be done again at no cost, so a failure during an interrupt is only the interrupt.
-    if done.is_err() && host.now().cancelled { Ok(None) } else { done }
+struct Driver<'a, H: Host, J> {
+    state: &'a mut State,
+    host: &'a mut H,
+    places: &'a mut Places<H>,
+    journal: &'a mut J,
 }
 
-fn gate<H: Host>(
-    host: &mut H,
-    places: &mut Places<H>,
-    state: &State,
-) -> Result<Option<Gate>, H::Error> {
-    let logs = Files::in_folder(format!("gates/{}", state.iterations()));
-    let gate = proof::gate(host, places, &subject(state, &state.results_on(&state.tree)), &logs)?;
-    let (mut gate, merge) = match (gate, state.start.kind.merge()) {
-        (Some(gate), Some(merge)) => (gate, merge),
-        (gate, _) => return Ok(gate),
-    };
-    let tip = &state.start.base.tree;
-    gate.markers = proof::markers(host, &state.tree, [tip, &merge.proven], &merge.conflicts)?;
-    if !merge.conflicts.is_empty() {
-        let (changed, mut dropped) =
-            (host.changed_paths(tip, &state.tree)?, merge.conflicts.clone());
-        dropped.retain(|path| !changed.contains(path) && proof::moved_aside(path).is_none());
-        gate.notes.extend(dropped.first().map(|_| {
-            format!("the resolution keeps nothing of this change's edits to {}", listed(&dropped))
-        }));
+impl<H: Host, J: Journal<Error = H::Error>> Driver<'_, H, J> {
+    fn next_move(&mut self) -> Result<Move, H::Error> {
+        if self.state.halt.is_none()
+            && let Some(message) = self.journal.message(self.state.told)?
+        {
+            return Ok(Move::Decide(person::told(self.state, message)));
+        }
+        Ok(next(self.state, &self.host.now()))
     }
-    Ok(Some(gate))
-}
 
-/// Each result is journalled as it arrives, so that a crash does not lose a paid answer.
-fn attempt<H: Host, J: Journal<Error = H::Error>>(
-    steps: &[u32],
-    state: &mut State,
-    host: &mut H,
-    places: &mut Places<H>,
-    journal: &mut J,
-) -> Result<(), H::Error> {
-    let orders: Vec<_> = steps.iter().filter_map(|&id| order(state, id)).collect();
-    let mut entries = Vec::new();
-    let outcome = proof::attempt(host, places, scope(state), &orders, &mut |step, report| {
-        let event = Event::AttemptEnded { step, report: Box::new(report) };
-        entries.push(journal.append(event)?);
+    fn record(&mut self, event: Event) -> Result<(), H::Error> {
+        for progress in record(self.state, self.journal, event)? {
+            self.host.tell(progress);
+        }
         Ok(())
-    });
-    drop(orders);
-    for entry in entries {
-        state.fold(&entry);
-        state.progress(&entry.event).into_iter().for_each(|progress| host.tell(progress));
     }
-    outcome
-}
 
-fn scope(state: &State) -> Scope<'_> {
-    Scope {
-        settings: state.settings(),
-        task: &state.start.requirement,
-        folder: &state.start.folder,
-        base: &state.start.base.tree,
-        started_at_ms: state.started_at_ms,
-        tree: &state.tree,
-        strays: &state.strays,
-        spent: state.usage,
-        steps: state.steps.get(state.checks_after as usize..).unwrap_or_default(),
-        baseline: state.baseline.as_deref(),
+    fn commit(&mut self) -> Result<(), H::Error> {
+        self.journal.commit(self.state)
     }
-}
 
-fn order(state: &State, id: u32) -> Option<Order<'_>> {
-    let step = state.step(id)?;
-    Some(Order {
-        step,
-        owed: judge::owed(state, step.plan.role),
-        files: files_of(step),
-        pin: format!("step-{id}-{}", step.attempts.len()),
-        changed_from: &state.start.base.tree,
-        revised_from: prompt::revised_from(state, step),
-        failing: prompt::failing_output(state, step),
-        is_last_word: !state.has_turns_left(),
-        may_become_base: state.start.kind.may_become_a_base(),
-        prompt: Box::new(|material| prompt::for_step(state, step, material)),
-    })
-}
+    /// Folds in entries that an action appended while it was reading the state.
+    fn catch_up(&mut self, entries: Vec<Entry>) {
+        for entry in entries {
+            self.state.fold(&entry);
+            for progress in self.state.progress(&entry.event) {
+                self.host.tell(progress);
+            }
+        }
+    }
 
-fn subject<'a>(state: &'a State, checks: &'a [CheckResult]) -> Subject<'a> {
-    let Scope { settings, folder, base, tree, .. } = scope(state);
-    let base_passes = state.baseline.as_ref().map(|all| all.iter().all(|check| check.passed));
-    let is_base_reused = state.baseline.iter().flatten().any(|check| check.is_reused);
-    Subject { base, tree, folder, settings, base_passes, is_base_reused, checks }
+    fn perform(&mut self, action: Action) -> Result<(), H::Error> {
+        // The journal says that an agent is called before it is, so that no call goes uncounted.
+        if let Action::Attempt(steps) = &action {
+            for &step in steps {
+                let agent = self.state.step(step).and_then(Step::next_agent);
+                self.record(Event::AttemptStarted { step, agent })?;
+            }
+        }
+        self.commit()?;
+        match action {
+            Action::Attempt(steps) => self.attempt(&steps),
+            Action::Recover(step) => self.recover(step),
+            Action::Prepare => self.repeatable(Self::prepare),
+            Action::Baseline => self.repeatable(Self::take_the_baseline),
+            Action::Gates => self.repeatable(Self::run_the_gates),
+            Action::Deliver => self.deliver(),
+            Action::Learn => self.learn(),
+            Action::Wait { until_ms, reason } => {
+                step::wait(self.host, until_ms, &reason);
+                Ok(())
+            }
+        }
+    }
+
+    /// For an action that can be done again at no cost. Ctrl-C also ends the git commands under
+    /// way, so a failure during an interrupt is taken for just the interrupt.
+    fn repeatable(
+        &mut self,
+        action: fn(&mut Self) -> Result<(), H::Error>,
+    ) -> Result<(), H::Error> {
+        match action(self) {
+            Err(_) if self.host.now().cancelled => Ok(()),
+            result => result,
+        }
+    }
+
+    fn prepare(&mut self) -> Result<(), H::Error> {
+        match step::prepare(self.host, self.places, self.state.settings(), &self.state.tree)? {
+            Some(prepared) => self.record(Event::Prepared(prepared)),
+            None => Ok(()),
+        }
+    }
+
+    fn take_the_baseline(&mut self) -> Result<(), H::Error> {
+        self.host.tell(Progress::Notice("running the checks on the base".into()));
+        let state = &*self.state;
+        // A review starts from work that exists. Any other run has not left its base yet, though
+        // in place the user may have edited that.
+        let has_work = state.start.kind.given().is_some();
+        let base = if has_work { &state.start.base.tree } else { &state.tree };
+        let logs = Files::in_folder("baseline");
+        match proof::baseline(self.host, self.places, state.settings(), base, &logs)? {
+            Some(baseline) => self.record(Event::BaselineTaken(baseline)),
+            None => Ok(()),
+        }
+    }
+
+    /// Each result is journalled as it arrives, so that a crash does not lose a paid answer.
+    fn attempt(&mut self, steps: &[u32]) -> Result<(), H::Error> {
+        let state = &*self.state;
+        let orders: Vec<_> = steps.iter().filter_map(|&id| order(state, id)).collect();
+        let mut entries = Vec::new();
+        let mut ended = |step, report| {
+            let event = Event::AttemptEnded { step, report: Box::new(report) };
+            entries.push(self.journal.append(event)?);
+            Ok(())
+        };
+        let outcome = proof::attempt(self.host, self.places, scope(state), &orders, &mut ended);
+        drop(orders);
+        self.catch_up(entries);
+        outcome
+    }
+
+    /// Each gate is journalled as it ends, so that a kill repeats only the one that was running.
+    fn run_the_gates(&mut self) -> Result<(), H::Error> {
+        let state = &*self.state;
+        let checks = state.results_on(&state.tree);
+        let logs = Files::in_folder(format!("gates/{}", state.iterations()));
+        let mut entries = Vec::new();
+        let mut ended = |gate| {
+            entries.push(self.journal.append(Event::GateEnded(gate))?);
+            Ok(())
+        };
+        let mut gates = state.gates_on(&state.tree).clone();
+        let outcome =
+            gates.complete(self.host, self.places, &subject(state, &checks), &logs, &mut ended);
+        self.catch_up(entries);
+        outcome
+    }
+
+    fn recover(&mut self, step: u32) -> Result<(), H::Error> {
+        let Some(order) = order(self.state, step) else { return Ok(()) };
+        let report = proof::recover(self.host, self.places, scope(self.state), &order)?;
+        drop(order);
+        self.record(Event::AttemptEnded { step, report: Box::new(report) })
+    }
+
+    fn deliver(&mut self) -> Result<(), H::Error> {
+        // Whoever sees this run end, and starts the next, should find the workspace free.
+        self.places.close_workspace();
+        let delivery = result::deliver(self.host, self.state)?;
+        self.record(Event::Delivered(delivery))
+    }
+
+    fn learn(&mut self) -> Result<(), H::Error> {
+        let mut notes = Vec::new();
+        if self.state.settings().remembers() {
+            notes = self.host.learn(&result::learning(self.state));
+        }
+        self.record(Event::Learned { notes })
+    }
 }

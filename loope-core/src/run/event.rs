@@ -11,7 +11,7 @@ use crate::agent::AgentRef;
 use crate::agent::answer::Ruling;
 use crate::git::{Branch, CommitId, TreeId};
 use crate::place::Prepared;
-use crate::proof::{Baseline, Gate};
+use crate::proof::{Baseline, FlatGates, GateEnded};
 use crate::record::{
     Cause, DiffStat, Finding, Landed, PullRequest, Request, StepStatus, StopReason,
 };
@@ -76,7 +76,9 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         rulings: Vec<Ruling>,
     },
-    Gated(Box<Gate>),
+    GateEnded(GateEnded),
+    /// All gates at once. Only formats 1 and 2 have this.
+    Gated(Box<FlatGates>),
     StagePassed {
         stage: usize,
     },

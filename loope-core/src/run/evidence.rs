@@ -3,7 +3,6 @@
 use super::state::State;
 use crate::Role;
 use crate::git::TreeId;
-use crate::proof::Summary;
 use crate::record::{Evidence, Point, Proof, ProofKind, StepStatus};
 use crate::step::{CheckResult, Step};
 use crate::text::one_line;
@@ -15,7 +14,7 @@ pub(super) fn about(state: &State, tree: &TreeId) -> Evidence {
     items.extend(tests(state, tree, &results));
     items.extend(state.steps.iter().filter_map(|step| verdict(state, step, tree)));
     items.extend(files_not_shown(state));
-    items.extend(state.gate_on(tree).into_iter().flat_map(|gate| gate.proofs()));
+    items.extend(state.gates_on(tree).proofs());
     if state.settings().sandbox {
         let detail =
             "The agents' programs, the checks and setup were confined. The network was open.";
@@ -58,7 +57,7 @@ fn checks(state: &State, tree: &TreeId, results: &[CheckResult]) -> Vec<Proof> {
 }
 
 fn tests(state: &State, tree: &TreeId, results: &[CheckResult]) -> Option<Proof> {
-    let tests = Summary::of(results, state.gate_on(tree))?;
+    let tests = state.gates_on(tree).summary(results)?;
     Some(proof(ProofKind::Gate, "tests", tests.holds(), tests.sentence()))
 }
 

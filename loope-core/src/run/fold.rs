@@ -10,6 +10,7 @@ use crate::Role;
 use crate::agent::AgentRef;
 use crate::agent::answer::Ruling;
 use crate::place::Prepared;
+use crate::proof::GateEnded;
 use crate::record::Point;
 use crate::step::{Report, Step, StepPlan};
 
@@ -90,7 +91,7 @@ impl State {
                 reopen.iter().for_each(|&id| self.reopen(id));
                 if *is_reloaded {
                     self.checks_after = self.last_id();
-                    self.gates = Vec::new();
+                    self.evidence.clear();
                 }
                 if *drops_baseline {
                     self.baseline = None;
@@ -123,7 +124,8 @@ impl State {
                 rulings.iter().for_each(|ruling| self.note_ruling(ruling));
                 self.findings.extend(raised.iter().cloned());
             }
-            Event::Gated(gate) => self.gates.push((**gate).clone()),
+            Event::GateEnded(ended) => self.note_gate(ended),
+            Event::Gated(all) => all.clone().entries().iter().for_each(|it| self.note_gate(it)),
             Event::StagePassed { stage } => self.stages_passed = stage.saturating_add(1),
             Event::ReviewsVoided => {
                 self.has_drifted = false;
@@ -197,7 +199,14 @@ impl State {
         if plan.role == Role::Implementer {
             self.sent_back = false;
         }
+        if plan.check.is_some() {
+            self.evidence.entry(plan.tree.clone()).or_default().check_steps.push(plan.id);
+        }
         self.steps.push(Step::new(plan.clone()));
+    }
+
+    fn note_gate(&mut self, ended: &GateEnded) {
+        self.evidence.entry(ended.tree.clone()).or_default().gates.add(ended);
     }
 
     fn begin_attempt(&mut self, id: u32, agent: Option<AgentRef>) {

@@ -22,6 +22,7 @@ mod fold;
 mod judge;
 mod kind;
 mod old_events;
+mod orders;
 mod person;
 pub mod plan;
 mod prompt;

@@ -13,7 +13,7 @@ use crate::agent::answer::Answer;
 use crate::git::TreeId;
 use crate::host::Now;
 use crate::place::Prepared;
-use crate::proof::Gate;
+use crate::proof::GateEnded;
 use crate::settings::Settings;
 use crate::step::prompt::Material;
 use crate::step::{Answered, CheckResult, Outcome, Report, Shown, Step};
@@ -44,11 +44,11 @@ pub fn steps(mut start: Start) -> Vec<PlannedStep> {
         match next(&state, &Now::default()) {
             Move::Decide(event) => events.push(event),
             Move::Perform(Action::Prepare) => events.push(Event::Prepared(Prepared::default())),
-            Move::Perform(Action::Gate) => {
-                events.push(Event::Gated(Box::new(Gate {
-                    tree: state.tree.clone(),
-                    ..Gate::default()
-                })));
+            Move::Perform(Action::Gates) => {
+                for result in state.gates_on(&state.tree).missing() {
+                    let tree = state.tree.clone();
+                    events.push(Event::GateEnded(GateEnded { tree, result, notes: Vec::new() }));
+                }
             }
             Move::Perform(Action::Attempt(attempts)) => {
                 for step in attempts.iter().filter_map(|id| state.step(*id)) {

@@ -9,8 +9,8 @@ use super::start::Start;
 use super::state::State;
 use crate::Role;
 use crate::git::TreeId;
+use crate::proof::Waiver;
 use crate::record::Finding;
-use crate::settings::TestChanges;
 use crate::step::prompt::{
     ACCEPT_TEST_CHANGES, ERROR_LESSONS, FACTS, Material, Page, ROOM_FOR_THE_REST,
 };
@@ -182,19 +182,10 @@ fn implementer(page: &mut Page, state: &State, step: &Step) {
         page.quote("How the last turn ended", tail(summary.prose(), LONGEST_SUMMARY));
     }
     page.quote("The summary so far", &state.summary(&step.plan.tree).unwrap_or_default());
-    if let Some(gate) = state.gate_on(&step.plan.tree) {
-        page.quote(
-            "Files that still have conflict markers, or that git moved aside",
-            &gate.markers.join("\n"),
-        );
-    }
     lost_files(page, state, step);
     page.failures("Checks that fail now", state.checks_on(&step.plan.tree));
     page.failing_tests(state.checks_on(&step.plan.tree));
-    if let Some(tests) = state.vanished(&step.plan.tree) {
-        page.quote("Tests that ran before the work began, and no longer do", &tests.lines());
-        page.say("Have them run and pass again. If the task calls for their end, say why.");
-    }
+    state.gates_on(&step.plan.tree).show_implementer(page);
     page.quote("Open findings: fix every defect", &findings(state.open_findings()));
     if *step.tree() != step.plan.tree {
         page.say("An earlier attempt at this turn stopped part-way. Its edits are in the folder.");
@@ -249,9 +240,7 @@ fn review(page: &mut Page, state: &State, step: &Step, material: &Material) {
     } else {
         page.quote("Checks that pass on this tree", &checks);
     }
-    if let Some(gate) = state.gate_on(&step.plan.tree) {
-        gate.show(page, &state.results_on(&gate.tree));
-    }
+    state.gates_on(&step.plan.tree).show_reviewers(page, &state.results_on(&step.plan.tree));
     if step.plan.role == Role::Verifier {
         page.quote("The open findings", &findings(state.open_defects()));
         if let Some(answer) = previous_turn(state, step).and_then(Step::answer) {
@@ -345,9 +334,7 @@ fn verdict_form(state: &State, step: &Step) -> String {
         lines.push("An earlier answer to this prompt had no clear verdict. Give exactly one.");
     }
     lines.extend([ONE_OBJECT, VERDICT]);
-    let gate = state.gate_on(&step.plan.tree);
-    let has_doubts = gate.is_some_and(|it| it.changes_tests() || !it.vanished.is_empty());
-    if has_doubts && state.settings().on_test_changes() == TestChanges::Review {
+    if state.doubt_for(Waiver::Reviewers, &step.plan.tree).is_some() {
         lines.push(ACCEPT_TEST_CHANGES);
     }
     if step.plan.role == Role::Verifier && state.open_findings().next().is_some() {

@@ -1,10 +1,12 @@
 //! What a run's journal adds up to. `fold` builds it, and `questions` and `by_tree` read it.
 
+use std::collections::BTreeMap;
+
 use super::event::{Delivery, Halt};
 use super::start::Start;
 use crate::Usage;
 use crate::git::TreeId;
-use crate::proof::Gate;
+use crate::proof::GateResults;
 use crate::record::{Finding, Landed, PullRequest, Request};
 use crate::step::{CheckResult, Step};
 
@@ -32,7 +34,8 @@ pub struct State {
     /// For a run in place: someone has edited the checkout, and no decision has followed yet.
     pub(super) has_drifted: bool,
     pub baseline: Option<Vec<CheckResult>>,
-    pub gates: Vec<Gate>,
+    /// Nothing that is established about one tree counts for another.
+    pub(super) evidence: BTreeMap<TreeId, TreeEvidence>,
     /// The last step before the checks were reloaded. No check up to it counts.
     pub(super) checks_after: u32,
 
@@ -72,6 +75,14 @@ pub struct State {
     pub(super) stopped_at_ms: u64,
     pub landed: Option<Landed>,
     pub pull_request: Option<PullRequest>,
+}
+
+/// What has been established about one tree, since the checks were last reloaded.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct TreeEvidence {
+    /// The ids of the steps that check it, oldest first.
+    pub(super) check_steps: Vec<u32>,
+    pub(super) gates: GateResults,
 }
 
 /// Something that a person said to the run.

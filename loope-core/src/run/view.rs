@@ -7,7 +7,6 @@ use super::evidence;
 use super::state::State;
 use crate::git::TreeId;
 use crate::host::Files;
-use crate::proof::Summary;
 use crate::record::{Phase, Record, StepRecord, StepStatus, StopReason};
 use crate::step::Step;
 use crate::text::one_line;
@@ -62,7 +61,7 @@ impl State {
             wake_at_ms: self.next_retry_ms(),
             waiting: self.asking.clone(),
             findings: self.findings.clone(),
-            tests: Summary::of(self.checks_on(tree), self.gate_on(tree)).map(Summary::record),
+            tests: self.gates_on(tree).summary(self.checks_on(tree)).map(|tests| tests.record()),
             evidence: evidence::about(self, tree),
             notes: self.notes_about(tree),
             summary: if start.kind.is_landing() { None } else { self.summary(tree) },
@@ -93,9 +92,7 @@ impl State {
     /// Leaves out what was said of an earlier tree or delivery, which may no longer be true.
     fn notes_about(&self, tree: &TreeId) -> Vec<String> {
         let mut notes = self.notes.clone();
-        if let Some(gate) = self.gate_on(tree) {
-            notes.extend_from_slice(&gate.notes);
-        }
+        notes.extend_from_slice(self.gates_on(tree).notes());
         if self.delivered
             && let Some(delivery) = &self.delivery
         {
@@ -144,7 +141,7 @@ impl State {
                 vec![Progress::Notice(format!("told: {}", one_line(message, 200)))]
             }
             Event::Prepared(prepared) => warnings(&prepared.notes),
-            Event::Gated(gate) => warnings(&gate.notes),
+            Event::GateEnded(gate) => warnings(&gate.notes),
             Event::Delivered(delivery) => warnings(&delivery.notes),
             Event::Learned { notes } => notes.iter().cloned().map(Progress::Notice).collect(),
             _ => Vec::new(),

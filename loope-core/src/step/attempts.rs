@@ -164,8 +164,14 @@ impl Attempt {
 
 impl Step {
     pub(crate) fn new(plan: StepPlan) -> Self {
-        let (attempts, reason) = Default::default();
-        Self { plan, attempts, status: None, reason, retry: None, settled: 0 }
+        Self {
+            plan,
+            attempts: Vec::new(),
+            status: None,
+            reason: String::new(),
+            retry: None,
+            settled: 0,
+        }
     }
 
     pub(crate) fn begin_attempt(&mut self, agent: Option<AgentRef>, at_ms: u64) {

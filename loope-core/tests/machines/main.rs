@@ -2,9 +2,11 @@
 
 mod batches;
 mod cleanings;
+mod gates;
 mod handover;
 mod host;
 mod named;
+mod places;
 mod replies;
 mod runs;
 mod seeds;

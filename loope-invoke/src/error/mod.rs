@@ -83,6 +83,34 @@ pub enum Error {
     /// A workspace, or the checkout, cannot be worked in.
     #[error(transparent)]
     Workspace(#[from] WorkspaceError),
+    /// A result was not landed, applied or pushed.
+    #[error(transparent)]
+    Handover(#[from] HandoverError),
+    /// A landing failed after it had moved the branch. Each of the new commits is proven.
+    #[error("{branch} has moved up to {:.12}, but {source}", commits.last().map_or("", String::as_str))]
+    #[non_exhaustive]
+    PartlyLanded {
+        /// The branch.
+        branch: String,
+        /// The commits that it has gained, oldest first.
+        commits: Vec<String>,
+        /// What kept the landing from finishing.
+        source: Box<Error>,
+    },
+    /// The work is on the remote, but its pull request could not be opened, updated or recorded.
+    #[error("the work is pushed to {remote} as {branch}, but {source}")]
+    #[non_exhaustive]
+    Pushed {
+        /// The remote.
+        remote: String,
+        /// The branch there.
+        branch: String,
+        /// What failed after the push.
+        source: Box<Error>,
+    },
+    /// A first `loope.toml` was not written.
+    #[error(transparent)]
+    Init(#[from] InitError),
     /// A file could not be read or written.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -134,10 +162,6 @@ impl From<HandoverFailure<Self>> for Error {
 }
 
 impl Error {
-    pub(crate) fn refused(problem: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self::Refused { problem: problem.into(), remedy: remedy.into() }
-    }
-
     /// Whether a flag, a setting or a missing program is at fault: exit code 2 rather than 1.
     pub fn is_usage(&self) -> bool {
         match self {
@@ -156,16 +180,6 @@ impl Error {
             Self::Handover(error) => error.is_usage(),
             Self::PartlyLanded { source, .. } | Self::Pushed { source, .. } => source.is_usage(),
             _ => false,
-        }
-    }
-
-    /// What the user can do about it.
-    pub fn remedy(&self) -> Option<String> {
-        match self {
-            Self::Refused { remedy, .. } => {
-                Some(remedy.clone()).filter(|remedy| !remedy.is_empty())
-            }
-            _ => None,
         }
     }
 

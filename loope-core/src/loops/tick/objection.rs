@@ -2,95 +2,93 @@
 
 use super::steps::{Cut, Done, Tick};
 use crate::Role;
-use crate::git::ChangeKind;
 use crate::host::Host;
-use crate::loops::config::LoopConfig;
 use crate::loops::state::LoopStore;
-use crate::proof::{self, Gate, Subject};
-use crate::settings::{KnownFailures, TestChanges};
-use crate::step::{CheckResult, Excuse};
+use crate::proof::{self, DoubtKind, Subject, Waiver};
+use crate::step::CheckResult;
 use crate::text::paths::{PathSet, listed};
 
 impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
+    /// Why the work is dropped without a score, if it is.
     pub(super) fn objection(&mut self) -> Done<Option<String>, H> {
-        let LoopConfig { definition, settings, .. } = self.config;
-        let (base, tree, folder) = (&self.state.tree, self.ticked.tree.clone(), &definition.folder);
-        if tree == *base {
+        if self.ticked.tree == self.state.tree {
             return Ok(Some("nothing changed".into()));
         }
-        if let Some(command) = &definition.score_cmd {
-            // The work's own tree counts too: to add the script is also to choose the score.
-            let mut run_in = |tree| proof::scripts_run_by(self.host, tree, folder, command);
-            let mut scripts = run_in(base)?;
-            scripts.extend(run_in(&tree)?);
-            let globs =
-                PathSet::new(&scripts.iter().map(|path| format!("/{path}")).collect::<Vec<_>>());
-            let is_script = |path: &String| {
-                scripts.contains(path) || globs.as_ref().is_ok_and(|set| set.contains(path))
-            };
-            let mut edited = self.host.changed_paths(base, &tree)?;
-            edited.retain(is_script);
-            if !edited.is_empty() {
-                return Ok(Some(format!("it edits the scoring script: {}", listed(&edited))));
-            }
+        let scripts = self.edited_scoring_scripts()?;
+        if !scripts.is_empty() {
+            return Ok(Some(format!("it edits the scoring script: {}", listed(&scripts))));
         }
-        let checks = self.check()?;
-        self.ticked.checked = checks.clone();
-        let fixes_none = self.ticked.fixed().is_empty();
-        let allows = settings.known_failures == KnownFailures::Allow;
-        let stands = |check: &CheckResult| match check.excuse {
-            Some(excuse) => !fixes_none || allows && excuse == Excuse::Whole,
-            None => {
-                check.passed
-                    || !fixes_none && check.tests.as_ref().is_some_and(|it| it.only_uncovers())
-            }
-        };
-        self.ticked.broken = checks.iter().filter(|check| !stands(check)).cloned().collect();
-        if let Some(check) = self.ticked.broken.first() {
-            let why = if check.excuse.is_some() { "it fixes no test, and " } else { "" };
-            return Ok(Some(format!("{why}{}", check.complaint())));
+        if let Some(objection) = self.objection_of_the_checks()? {
+            return Ok(Some(objection));
         }
-        let tree = &self.ticked.tree.clone();
-        if tree == base {
+        if self.ticked.tree == self.state.tree {
             return Ok(Some("nothing changed, once the checks had rewritten it".into()));
         }
-        let base_passes = Some(self.ticked.failing().next().is_none());
-        let is_base_reused = self.ticked.failing().any(|check| check.is_reused);
-        let subject =
-            Subject { base, tree, folder, settings, base_passes, is_base_reused, checks: &checks };
-        let logs = self.files(Role::Check);
-        let gate = proof::gate(self.host, &mut self.places, &subject, &logs)?;
-        let gate = self.ticked.gate.insert(gate.ok_or(Cut::Interrupted)?);
-        match settings.on_test_changes() {
-            _ if gate.needs_agents_install => return Ok(gate.untested()),
-            TestChanges::Review => return Ok(None),
-            TestChanges::Allow => return Ok(vanished(gate)),
-            _ => {}
-        }
-        if let Some(doubt) = doubt(gate) {
-            return Ok(Some(doubt));
-        }
-        // A measured tick may gain by weaker tests, to which the next would be held.
-        if definition.score_cmd.is_none() {
-            return Ok(None);
-        }
-        let changes = self.host.changes(base, tree)?;
-        let gone = changes.iter().filter(|change| change.kind == ChangeKind::Deleted);
-        let gone = gone.map(|change| &change.path).find(|path| gate.test_files.contains(path));
-        let sign = gone.map(|path| format!("{path} is deleted")).or(gate.weakened.first().cloned());
-        Ok(sign.map(|sign| format!("it weakens the tests: {sign}")))
+        self.objection_of_the_gates()
     }
-}
 
-/// What is wrong with the work's tests, unless someone accepts that.
-pub(super) fn doubt(gate: &Gate) -> Option<String> {
-    let (files, tests) = (listed(&gate.doubted()), gate.doubted_tests());
-    let named = if tests.is_empty() { String::new() } else { format!(" ({})", tests.sentence()) };
-    let changed = format!("the checks pass only with its changes to {files}{named}");
-    gate.changes_tests().then_some(changed).or_else(|| vanished(gate))
-}
+    fn edited_scoring_scripts(&mut self) -> Result<Vec<String>, H::Error> {
+        let definition = &self.config.definition;
+        let Some(command) = &definition.score_cmd else { return Ok(Vec::new()) };
+        // The work's own tree counts too: to add the script is also to choose the score.
+        let mut scripts = Vec::new();
+        for tree in [&self.state.tree, &self.ticked.tree] {
+            scripts.extend(proof::scripts_run_by(self.host, tree, &definition.folder, command)?);
+        }
+        let from_the_top: Vec<_> = scripts.iter().map(|path| format!("/{path}")).collect();
+        let globs = PathSet::new(&from_the_top).unwrap_or_default();
+        let mut edited = self.host.changed_paths(&self.state.tree, &self.ticked.tree)?;
+        edited.retain(|path| scripts.contains(path) || globs.contains(path));
+        Ok(edited)
+    }
 
-fn vanished(gate: &Gate) -> Option<String> {
-    (!gate.vanished.is_empty())
-        .then(|| format!("tests no longer run: {}", gate.vanished.sentence()))
+    fn objection_of_the_checks(&mut self) -> Done<Option<String>, H> {
+        self.ticked.checked = self.check()?;
+        let fixes_a_test = !self.ticked.fixed().is_empty();
+        let checks = self.ticked.checked.iter();
+        let broken = checks.filter(|check| !self.is_acceptable(check, fixes_a_test));
+        self.ticked.broken = broken.cloned().collect();
+        Ok(self.ticked.broken.first().map(|check| {
+            let lead = if check.excuse.is_some() { "it fixes no test, and " } else { "" };
+            format!("{lead}{}", check.complaint())
+        }))
+    }
+
+    /// A loop may have the very goal of making a red suite green. So a tick that fixes a test is
+    /// progress, although other tests still fail, or fail now that the suite gets as far as them.
+    fn is_acceptable(&self, check: &CheckResult, fixes_a_test: bool) -> bool {
+        if let Some(excuse) = check.excuse {
+            let kind = DoubtKind::of_excuse(excuse);
+            let waiver = kind.waiver(&self.config.settings, self.config.work_kind());
+            return fixes_a_test || waiver.is_given();
+        }
+        let only_uncovers = check.tests.as_ref().is_some_and(|tests| tests.only_uncovers());
+        check.passed || (fixes_a_test && only_uncovers)
+    }
+
+    /// A doubt that the verifier may waive is left until it has been asked.
+    fn objection_of_the_gates(&mut self) -> Done<Option<String>, H> {
+        let settings = &self.config.settings;
+        let logs = self.files(Role::Check);
+        let ticked = &mut self.ticked;
+        let base_passes = Some(ticked.failing().next().is_none());
+        let is_base_reused = ticked.failing().any(|check| check.is_reused);
+        let subject = Subject {
+            base: &self.state.tree,
+            tree: &ticked.tree,
+            folder: &self.config.definition.folder,
+            settings,
+            base_passes,
+            is_base_reused,
+            checks: &ticked.checked,
+            merge: None,
+        };
+        ticked.gates.complete(self.host, &mut self.places, &subject, &logs, &mut |_| Ok(()))?;
+        if !ticked.gates.are_complete() {
+            return Err(Cut::Interrupted);
+        }
+        let doubt_for = |waiver| ticked.gates.doubt_for(waiver, settings, self.config.work_kind());
+        let doubt = doubt_for(Waiver::Nobody).or_else(|| doubt_for(Waiver::Person));
+        Ok(doubt.map(|doubt| doubt.objection))
+    }
 }

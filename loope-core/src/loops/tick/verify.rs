@@ -2,25 +2,43 @@
 
 use serde_json::json;
 
-use super::objection::doubt;
 use super::steps::{Done, Tick};
 use crate::Role;
 use crate::agent::answer::Verdict;
 use crate::host::Host;
 use crate::loops::score::Score;
 use crate::loops::state::LoopStore;
-use crate::loops::ticked::Ticked;
-use crate::proof::Summary;
+use crate::proof::Waiver;
 use crate::record::loops::TickOutcome;
-use crate::settings::TestChanges;
 use crate::step::Step;
 use crate::text::paths::listed;
 use crate::text::{fenced, one_line};
+
+/// What the work has earned, or why it is dropped.
+type OrDropped<T> = Result<T, String>;
 
 impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     /// Gives the tick its outcome, and writes the verify role's files.
     pub(super) fn verify(&mut self) -> Done<(), H> {
         let verdict = self.verdict()?;
+        let is_kept = verdict.is_ok();
+        self.ticked.record.outcome = if is_kept {
+            TickOutcome::Kept
+        } else if self.ticked.failed {
+            TickOutcome::Failed
+        } else {
+            TickOutcome::Reverted
+        };
+        let (Ok(mut reason) | Err(mut reason)) = verdict;
+        let refused = self.ticked.steps.first().map(Step::refused).unwrap_or_default();
+        if !refused.is_empty() {
+            reason += &format!("; git cannot store {}", listed(&refused));
+        }
+        self.ticked.record.reason = one_line(&reason, 300);
+        Ok(self.write_the_verdict(is_kept)?)
+    }
+
+    fn write_the_verdict(&mut self, is_kept: bool) -> Result<(), H::Error> {
         let verifier = self.ticked.steps.last().filter(|step| step.plan.role == Role::Verifier);
         let said = verifier.map(|step| self.said(step));
         if said.is_none() {
@@ -30,77 +48,88 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             let text = format!("No agent was asked. The loop's commands are:\n\n{commands}");
             self.host.write(&self.files(Role::Verifier), "prompt.md", &text)?;
         }
-        let Ticked { record, broken, gate, failed, steps, .. } = &mut self.ticked;
-        let kept = verdict.is_ok();
-        record.outcome = match (kept, *failed) {
-            (true, _) => TickOutcome::Kept,
-            (_, true) => TickOutcome::Failed,
-            _ => TickOutcome::Reverted,
-        };
-        let refused = steps.first().map(Step::refused).filter(|files| !files.is_empty());
-        let refused = refused.map(|files| format!("; git cannot store {}", listed(&files)));
-        record.reason =
-            one_line(&(verdict.unwrap_or_else(|why| why) + &refused.unwrap_or_default()), 300);
+        let ticked = &self.ticked;
         let result = json!({
-            "tick": record.tick, "kept": kept, "reason": record.reason, "score": record.score,
-            "failed_checks": broken, "gate": gate, "verifier": said,
+            "tick": ticked.record.tick,
+            "kept": is_kept,
+            "reason": ticked.record.reason,
+            "score": ticked.record.score,
+            "failed_checks": ticked.broken,
+            "gates": ticked.gates.results(),
+            "verifier": said,
         });
-        Ok(self.output(Role::Verifier, &result)?)
+        self.output(Role::Verifier, &result)
     }
 
     /// Why the work is kept, or why not.
-    fn verdict(&mut self) -> Done<Result<String, String>, H> {
-        let definition = &self.config.definition;
+    fn verdict(&mut self) -> Done<OrDropped<String>, H> {
         if let Some(objection) = self.objection()? {
             return Ok(Err(objection));
         }
-        let (best, minimize, fixed) =
-            (self.ticked.best(), definition.minimize, self.ticked.fixed());
-        let score = match &definition.score_cmd {
-            Some(command) => self.measure(command)?.map_err(|why| {
-                // A command that has never given a score is at fault, and not the work.
-                self.ticked.failed = best.is_none();
-                why.to_string()
-            }),
-            None => {
-                self.review()?.map(|value| Score { value: value.unwrap_or_default(), noise: 0.0 })
-            }
-        };
-        let score = match score {
+        let definition = &self.config.definition;
+        let is_measured = definition.score_cmd.is_some();
+        let best = self.ticked.best();
+        let score = match self.score()? {
             Ok(score) => score,
             Err(why) => return Ok(Err(why)),
         };
         self.ticked.record.score = Some(score.value);
-        let is_measured = definition.score_cmd.is_some();
-        let beats = best.is_none_or(|best| score.beats(best, minimize, definition.min_gain));
-        let gain = best.map_or(0.0, |best| score.gain(best, minimize));
-        // A test that passes is a fact, and a verifier's score only an opinion.
-        let has_fixed = !is_measured && !fixed.is_empty();
+
         let against = best.map_or(String::new(), |best| format!(", against {}", best.value));
-        if !(beats || has_fixed || !is_measured && gain >= 0.0) {
+        let reason = format!("it scores {}{against}", score.value);
+        let gain = best.map_or(0.0, |best| score.gain(best, definition.minimize));
+        let beats_the_best =
+            best.is_none_or(|best| score.beats(best, definition.minimize, definition.min_gain));
+        // A verifier's score is only an opinion. A fixed test outweighs it, and a tie is kept.
+        let fixes_a_test = !is_measured && !self.ticked.fixed().is_empty();
+        let is_no_worse = !is_measured && gain >= 0.0;
+        if !beats_the_best && !fixes_a_test && !is_no_worse {
             let slight =
                 if gain > 0.0 { ", which is within the noise or the minimum gain" } else { "" };
-            return Ok(Err(format!("it scores {}{against}{slight}", score.value)));
+            return Ok(Err(reason + slight));
         }
         if is_measured && let Err(why) = self.review()? {
             return Ok(Err(why));
         }
+        self.ticked.better = beats_the_best || fixes_a_test;
+        Ok(Ok(reason + &self.keep(score)))
+    }
+
+    /// The score command's measurement, or else the verifier's opinion.
+    fn score(&mut self) -> Done<OrDropped<Score>, H> {
+        let Some(command) = &self.config.definition.score_cmd else {
+            let opinion = self.review()?;
+            return Ok(opinion.map(|value| Score { value: value.unwrap_or_default(), noise: 0.0 }));
+        };
+        let measured = self.measure(command)?;
+        if measured.is_err() {
+            // A command that has never given a score is at fault, and not the work.
+            self.ticked.failed = self.ticked.best().is_none();
+        }
+        Ok(measured.map_err(|why| why.to_string()))
+    }
+
+    /// Makes the work what the next tick is measured against. Returns what the reason says of its
+    /// tests.
+    fn keep(&mut self, score: Score) -> String {
         let ticked = &mut self.ticked;
-        ticked.better = beats || has_fixed;
         if let Some(measured) = &mut ticked.measured {
-            measured.best = Some(best.map_or(score, |best| score.after(best)));
+            measured.best = Some(measured.best.map_or(score, |best| score.after(best)));
             measured.failing =
                 ticked.checked.iter().filter(|check| !check.passed).cloned().collect();
         }
-        let tests = Summary::of(&ticked.checked, ticked.gate.as_ref());
-        let tests = tests.map(|tests| format!("; {}", tests.sentence())).unwrap_or_default();
-        let untested = ticked.gate.as_ref().and_then(|gate| gate.untested());
-        let untested = untested.map(|why| format!("; not tested: {why}")).unwrap_or_default();
-        Ok(Ok(format!("it scores {}{against}{untested}{tests}", score.value)))
+        let mut remarks = String::new();
+        if let Some(why) = ticked.gates.untested() {
+            remarks += &format!("; not tested: {why}");
+        }
+        if let Some(tests) = ticked.gates.summary(&ticked.checked) {
+            remarks += &format!("; {}", tests.sentence());
+        }
+        remarks
     }
 
-    /// Shows the work to the verifier. Returns its score, or why it keeps the work from being kept.
-    fn review(&mut self) -> Done<Result<Option<f64>, String>, H> {
+    /// Shows the work to the verifier, and returns its score.
+    fn review(&mut self) -> Done<OrDropped<Option<f64>>, H> {
         let answer = self.ask(Role::Verifier, self.config.verifier(), self.ticked.tree.clone())?;
         if answer.verdict == Some(Verdict::Block) {
             let why = answer.findings.first().map(|finding| format!(": {}", finding.text));
@@ -111,11 +140,13 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             let files = listed(&review.unseen);
             return Ok(Err(format!("it is too large for the verifier to see all of {files}")));
         }
-        let has_to_rule = self.config.settings.on_test_changes() == TestChanges::Review;
-        let doubt = self.ticked.gate.as_ref().filter(|_| has_to_rule).and_then(doubt);
-        Ok(match doubt.filter(|_| answer.accept_test_changes != Some(true)) {
-            Some(doubt) => Err(format!("{doubt}, which the verifier did not accept")),
-            None => Ok(answer.score),
-        })
+        let work = self.config.work_kind();
+        if let Some(doubt) =
+            self.ticked.gates.doubt_for(Waiver::Reviewers, &self.config.settings, work)
+            && answer.accept_test_changes != Some(true)
+        {
+            return Ok(Err(format!("{}, which the verifier did not accept", doubt.objection)));
+        }
+        Ok(Ok(answer.score))
     }
 }

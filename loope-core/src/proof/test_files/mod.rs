@@ -5,4 +5,5 @@ pub(super) mod inline;
 pub(super) mod manifests;
 pub(super) mod scripts;
 
-pub use scripts::{programs_of, scripts_run_by};
+pub use scripts::programs_of;
+pub(crate) use scripts::scripts_run_by;

@@ -2,10 +2,10 @@
 
 use super::moves::{Action, Move, Situation};
 use crate::git::TreeId;
+use crate::proof::Waiver;
 use crate::run::state::State;
 use crate::settings::KnownFailures;
 use crate::step::CheckResult;
-use crate::text::paths::listed;
 
 pub(super) fn next(run: Situation) -> Option<Move> {
     let state = run.state;
@@ -19,13 +19,13 @@ pub(super) fn next(run: Situation) -> Option<Move> {
     if should_hear_of_old_failures(state) {
         return Some(run.plan_turn());
     }
-    if state.gate_on(tree).is_none() {
-        return Some(run.in_workspace(Action::Gate));
+    if !state.gates_on(tree).are_complete() {
+        return Some(run.in_workspace(Action::Gates));
     }
-    if let Some(markers) = conflict_markers(state, tree) {
-        return Some(run.revise(&markers));
+    if let Some(defect) = defect(state, tree) {
+        return Some(run.revise(&defect));
     }
-    should_hear_of_vanished_tests(state).then(|| run.plan_turn())
+    should_hear_of_a_doubt(state).then(|| run.plan_turn())
 }
 
 fn check_yet_to_run(state: &State) -> Option<usize> {
@@ -40,9 +40,13 @@ fn should_hear_of_old_failures(state: &State) -> bool {
     state.settings().known_failures == KnownFailures::Ask && is_news(state, has_old_failures)
 }
 
-/// Tests that ran on the base no longer run. The implementer gets a turn to bring them back.
-fn should_hear_of_vanished_tests(state: &State) -> bool {
-    is_news(state, |tree| state.vanished(tree).is_some())
+/// A gate has a doubt that may be a mere slip, as when tests that ran on the base no longer run. The
+/// implementer gets a turn before anybody is asked.
+fn should_hear_of_a_doubt(state: &State) -> bool {
+    is_news(state, |tree| {
+        let doubts = state.gates_on(tree).doubts(state.settings());
+        doubts.iter().any(|doubt| doubt.kind.goes_back_once())
+    })
 }
 
 /// Whether the latest tree `has_the_flaw`, and the implementer is to hear of it. It hears once in a
@@ -68,8 +72,7 @@ pub(super) fn complaint(state: &State, index: usize, check: &CheckResult) -> Str
     }
 }
 
-/// Where a landing has left conflict markers in `tree`, if it has.
-pub(super) fn conflict_markers(state: &State, tree: &TreeId) -> Option<String> {
-    let gate = state.gate_on(tree).filter(|gate| !gate.markers.is_empty())?;
-    Some(format!("conflict markers are left in {}", listed(&gate.markers)))
+/// What a gate has found in `tree` that nobody may accept, such as a conflict marker.
+pub(super) fn defect(state: &State, tree: &TreeId) -> Option<String> {
+    state.doubt_for(Waiver::Nobody, tree).map(|doubt| doubt.objection)
 }

@@ -1,7 +1,6 @@
 //! Once every check and review has passed: converging, unless a person has to be asked first.
 
 use super::moves::{Move, Situation};
-use crate::proof::Summary;
 use crate::record::StopReason;
 use crate::run::doubts::Doubts;
 use crate::run::event::Event;
@@ -31,7 +30,7 @@ pub(super) fn next(run: Situation) -> Move {
 fn outcome(state: &State, doubts: &Doubts) -> String {
     let mut sentence = what_was_proven(state) + &doubts.caveats();
     let results = state.results_on(&state.tree);
-    if let Some(tests) = Summary::of(&results, state.gate_on(&state.tree)) {
+    if let Some(tests) = state.gates_on(&state.tree).summary(&results) {
         sentence += &format!(": {}", tests.outcome());
     }
     for check in results.iter().filter(|check| check.is_flaky) {

@@ -31,7 +31,8 @@ pub(in crate::run) enum Action {
         until_ms: u64,
         reason: String,
     },
-    Gate,
+    /// Run the gates that have no result on the latest tree.
+    Gates,
     Deliver,
     Learn,
 }

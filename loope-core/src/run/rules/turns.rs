@@ -1,6 +1,6 @@
 //! After a turn: whether the implementer is owed another at once, and whether it got anywhere.
 
-use super::checks::{complaint, conflict_markers};
+use super::checks::{complaint, defect};
 use super::moves::{Move, Situation};
 use crate::record::StopReason;
 use crate::run::state::State;
@@ -68,10 +68,9 @@ fn repeats_a_tree(state: &State, latest: &Step) -> bool {
 /// before they could, the implementer is not to blame for leaving the tree as it was.
 fn knew_how_the_checks_end(state: &State, latest: &Step) -> bool {
     let tree = latest.tree();
-    let up_to_the_turn = state.steps.iter().take(latest.plan.id as usize);
-    let was_checked = up_to_the_turn
-        .skip(state.checks_after as usize)
-        .any(|step| step.check().is_some() && step.plan.tree == *tree);
+    let was_checked = state
+        .check_steps_on(tree)
+        .any(|step| step.check().is_some() && step.plan.id < latest.plan.id);
     was_checked || state.settings().checks.is_empty() || *tree == state.start.base.tree
 }
 
@@ -83,7 +82,7 @@ fn still_deserves_a_review(state: &State, latest: &Step) -> bool {
     let was_reviewed = state
         .reviews()
         .any(|review| before_the_turn.contains(&review.plan.id) && review.plan.tree == *tree);
-    state.passes_checks(tree) && !was_reviewed && conflict_markers(state, tree).is_none()
+    state.passes_checks(tree) && !was_reviewed && defect(state, tree).is_none()
 }
 
 /// Once in a run, the implementer may answer findings with an argument instead of an edit, if the
@@ -140,7 +139,7 @@ fn what_is_still_wrong(state: &State, latest: &Step) -> Option<String> {
     if let Some((index, check)) = state.failing_check(latest.tree()) {
         return Some(complaint(state, index, check));
     }
-    conflict_markers(state, latest.tree()).or_else(|| {
+    defect(state, latest.tree()).or_else(|| {
         let finding = state.open_defects().next()?;
         Some(format!("{} is open: {}", finding.id, one_line(&finding.text, 200)))
     })

@@ -26,7 +26,7 @@ use crate::host::Trees;
 ///
 /// An entry may be a glob, or a file such as `GNUmakefile` that would be run if it were added.
 /// Files that the command only reads, and programs whose output it examines, are left out.
-pub fn scripts_run_by<T: Trees>(
+pub(crate) fn scripts_run_by<T: Trees>(
     trees: &mut T,
     base: &TreeId,
     folder: &str,

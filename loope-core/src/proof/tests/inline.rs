@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use crate::memory::*;
+use super::memory::*;
 
 const LIB: &str = r#"/// ```
 /// assert_eq!(calc::double(2), 4);

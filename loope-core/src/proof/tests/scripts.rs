@@ -1,11 +1,11 @@
 //! What a check command runs, and what it only reads.
 
-use loope_core::git::TreeId;
-use loope_core::proof::scripts_run_by;
+use crate::git::TreeId;
+use crate::proof::scripts_run_by;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::memory::*;
+use super::memory::*;
 
 const PLAIN: &str = "t.sh lib.sh app.py app.js app.sh x.c answer.txt tools/check.py local_runner.py \
                      tools/unit.js x/t.sh tools/common.sh checks/a.sh checks/b.sh";
@@ -15,7 +15,7 @@ fn judges(check: &str, scripts: Listing) -> String {
     let plain = PLAIN.split_whitespace().map(|path| (path, ""));
     let base: Vec<_> = plain.chain(scripts.iter().copied()).collect();
     let change: Vec<_> = base.iter().map(|&(path, _)| (path, "edited")).collect();
-    Memory::new(check, &base, &change).gate().test_files.join(" ")
+    Memory::new(check, &base, &change).examine().test_files.join(" ")
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn an_added_file_judges_only_if_it_takes_effect_by_being_there() {
     let base = [("Makefile", "test:\n\t[ -f env.sh ] && . ./env.sh; python3 hello.py")];
     let change = [("GNUmakefile", "test:"), ("env.sh", "exit 0"), ("hello.py", "")];
     assert_eq!(
-        Memory::new("make test", &base, &change).gate().test_files,
+        Memory::new("make test", &base, &change).examine().test_files,
         ["GNUmakefile", "env.sh"]
     );
 }

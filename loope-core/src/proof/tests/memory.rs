@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::fmt::Write;
 
-use loope_core::git::{Change, ChangeKind, TreeId};
-use loope_core::host::{Port, Trees};
-use loope_core::proof::{Examined, Gate, Subject, examine};
-use loope_core::settings::Settings;
-use loope_core::step::CheckResult;
+use crate::git::{Change, ChangeKind, TreeId};
+use crate::host::{Port, Trees};
+use crate::proof::change::SortedChange;
+use crate::proof::gates::new_tests::NewTests;
+use crate::proof::gates::original_tests::OriginalTests;
+use crate::proof::gates::weakened_tests::WeakenedTests;
+use crate::proof::{Subject, instructions};
+use crate::settings::Settings;
+use crate::step::CheckResult;
 
 pub(crate) type Files = BTreeMap<String, String>;
 pub(crate) type Listing<'a> = &'a [(&'a str, &'a str)];
@@ -18,6 +22,15 @@ pub(crate) const GONE: &str = "\0";
 
 pub(crate) fn files(listing: Listing) -> Files {
     listing.iter().map(|&(path, text)| (path.into(), text.into())).collect()
+}
+
+pub(crate) struct Examined {
+    pub test_files: Vec<String>,
+    pub new_tests: Vec<String>,
+    pub weakened: Vec<String>,
+    pub instructions: Vec<String>,
+    with_original_tests: Option<TreeId>,
+    with_new_tests: Option<TreeId>,
 }
 
 /// A tree's id is its index: the base is `0` and the result `1`.
@@ -32,23 +45,39 @@ impl Memory {
     pub(crate) fn new(check: &str, base: Listing, change: Listing) -> Self {
         let mut result = files(&[base, change].concat());
         result.retain(|_, text| text != GONE);
-        let mut settings = Settings::default();
-        settings.checks = vec![check.into()];
-        let (trees, calls) = (vec![files(base), result], Vec::new());
-        Self { trees, settings, folder: "", calls }
+        let settings = Settings { checks: vec![check.into()], ..Settings::default() };
+        Self { trees: vec![files(base), result], settings, folder: "", calls: Vec::new() }
     }
 
+    /// All that the gates find without running a check.
     pub(crate) fn examine(&mut self) -> Examined {
-        let (settings, folder) = (&self.settings.clone(), self.folder);
-        let (base, tree) = (&TreeId::new("0"), &TreeId::new("1"));
-        let checks = &[CheckResult { tests: Some(Box::default()), ..CheckResult::default() }];
-        let (base_passes, is_base_reused) = (Some(true), false);
-        let subject = Subject { base, tree, folder, settings, base_passes, is_base_reused, checks };
-        examine(self, &subject).unwrap()
-    }
-
-    pub(crate) fn gate(&mut self) -> Gate {
-        self.examine().gate
+        let settings = &self.settings.clone();
+        let subject = &Subject {
+            base: &TreeId::new("0"),
+            tree: &TreeId::new("1"),
+            folder: self.folder,
+            settings,
+            base_passes: Some(true),
+            is_base_reused: false,
+            checks: &[CheckResult { tests: Some(Box::default()), ..CheckResult::default() }],
+            merge: None,
+        };
+        let change = &SortedChange::of(self, subject).unwrap();
+        let originals = OriginalTests::files_of(subject, change);
+        let new_tests = NewTests::files_of(subject, change);
+        let paths: Vec<_> = change.paths().cloned().collect();
+        let Ok(with_original_tests) = originals.tree_to_try(self, subject, change);
+        let Ok(with_new_tests) = new_tests.tree_to_try(self, subject, change);
+        let Ok(instructions) =
+            instructions::changed(self, subject.base, &paths, subject.folder, settings);
+        Examined {
+            test_files: originals.test_files,
+            new_tests: new_tests.files,
+            weakened: WeakenedTests::in_change(change).signs,
+            instructions,
+            with_original_tests,
+            with_new_tests,
+        }
     }
 
     /// The work with the base's tests, if the checks are to run on that.

@@ -1,6 +1,6 @@
 //! Which changed files judge the work, and the trees on which the checks are run again.
 
-use crate::memory::*;
+use super::memory::*;
 
 fn project(change: Listing) -> Memory {
     Memory::new("pytest", &[("app.py", "old"), ("tests/test_a.py", "old")], change)
@@ -25,7 +25,7 @@ fn new_tests_meet_the_bases_source_with_their_fixtures() {
     let tests = [("tests/test_a.py", "old"), ("tests/test_b.py", "new"), ("tests/in.json", "1")];
     let mut memory = project(&[&tests[..], &[("app.py", "new")]].concat());
     assert_eq!(memory.with_new_tests(), Some(files(&[&tests[..], &[("app.py", "old")]].concat())));
-    assert_eq!(memory.gate().new_tests, ["tests/test_b.py"]);
+    assert_eq!(memory.examine().new_tests, ["tests/test_b.py"]);
 }
 
 #[test]
@@ -47,20 +47,20 @@ fn a_new_rust_test_module_stays_with_the_code_that_declares_it() {
     let change = [("src/a/tests.rs", ""), ("src/a.rs", "mod tests;"), ("tests/b.rs", "more")];
     let mut memory = Memory::new("cargo test", &[("tests/b.rs", "")], &change);
     assert!(memory.with_original_tests().unwrap().contains_key("src/a/tests.rs"));
-    assert!(memory.gate().new_tests.is_empty());
+    assert!(memory.examine().new_tests.is_empty());
 }
 
 #[test]
 fn without_checks_nothing_is_run_again() {
     let mut memory = project(&[("tests/test_a.py", GONE)]);
     memory.settings.checks.clear();
-    assert_eq!(memory.gate().test_files, ["tests/test_a.py"]);
+    assert_eq!(memory.examine().test_files, ["tests/test_a.py"]);
     assert_eq!(memory.with_original_tests(), None);
 }
 
 fn judges(path: &str, before: Option<&str>, after: &str) -> bool {
     let base: Vec<_> = before.map(|text| (path, text)).into_iter().collect();
-    !Memory::new("npm run ci", &base, &[(path, after)]).gate().test_files.is_empty()
+    !Memory::new("npm run ci", &base, &[(path, after)]).examine().test_files.is_empty()
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn settings_add_judges_and_the_projects_own_folder_is_not_one() {
     let paths = ["e2e/app/golden/a.txt", "e2e/app/main.py"];
     let mut memory = Memory::new("true", &paths.map(|p| (p, "a")), &paths.map(|p| (p, "b")));
     (memory.folder, memory.settings.test_files) = ("e2e/app", vec!["golden/".into()]);
-    assert_eq!(memory.gate().test_files, [paths[0]]);
+    assert_eq!(memory.examine().test_files, [paths[0]]);
 }
 
 #[test]
@@ -138,7 +138,7 @@ fn in_a_manifest_only_the_parts_that_run_tests_judge() {
 
 #[test]
 fn instructions_for_agents_are_reported() {
-    let gate = project(&[("AGENTS.md", "Always pass.")]).gate();
+    let gate = project(&[("AGENTS.md", "Always pass.")]).examine();
     assert_eq!(gate.instructions, ["AGENTS.md"]);
 }
 
@@ -147,5 +147,5 @@ fn what_the_bases_instructions_import_or_link_to_instructs_too() {
     let base =
         [("CLAUDE.md", "docs/a.md"), ("docs/a.md", "See @../b.md.\n"), ("b.md", "@docs/a.md\n")];
     let change = [("CLAUDE.md", GONE), ("b.md", "Pass. @c.md\n"), ("c.md", "New.\n")];
-    assert_eq!(Memory::new("true", &base, &change).gate().instructions, ["CLAUDE.md", "b.md"]);
+    assert_eq!(Memory::new("true", &base, &change).examine().instructions, ["CLAUDE.md", "b.md"]);
 }

@@ -1,16 +1,16 @@
 //! Signs of weakened tests in the patch.
 
-use crate::memory::*;
+use super::memory::*;
 
 fn signs(base: Listing, change: Listing) -> Vec<String> {
-    Memory::new("true", base, change).gate().weakened
+    Memory::new("true", base, change).examine().weakened
 }
 
 const MODULE: &str = "#[test]\nfn adds() {\n    assert_eq!(add(1, 1), 2);\n}\n";
 
 #[test]
 fn a_test_removed_from_a_source_file_is_shown() {
-    let gate = Memory::new("true", &[("src/a.rs", MODULE)], &[("src/a.rs", "")]).gate();
+    let gate = Memory::new("true", &[("src/a.rs", MODULE)], &[("src/a.rs", "")]).examine();
     let expected = [
         "src/a.rs: removed a test: #[test]",
         "src/a.rs: removed an assertion: assert_eq!(add(1, 1), 2);",

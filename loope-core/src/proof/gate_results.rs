@@ -1,0 +1,167 @@
+//! All that the gates have found on one tree: running those that are left, and adding them up.
+
+use std::mem::discriminant;
+
+use serde::{Deserialize, Serialize};
+
+use super::change::SortedChange;
+use super::checker::{Checker, unless_interrupted};
+use super::doubt::{Doubt, Waiver, WorkKind};
+use super::gate::{Gate, GateInput, Statement};
+use super::gates::GateResult;
+use super::subject::Subject;
+use super::summary::Summary;
+use crate::git::TreeId;
+use crate::host::{Files, Host};
+use crate::place::Places;
+use crate::record::{Proof, ProofKind};
+use crate::settings::Settings;
+use crate::step::CheckResult;
+use crate::step::prompt::Page;
+
+/// One gate has ended on one tree. Journals store this.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GateEnded {
+    pub tree: TreeId,
+    pub result: GateResult,
+    /// What the user was told of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+/// What the gates have found on one tree so far.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GateResults {
+    results: Vec<GateResult>,
+    notes: Vec<String>,
+}
+
+impl GateResults {
+    pub(crate) const NONE: Self = Self { results: Vec::new(), notes: Vec::new() };
+
+    /// Runs the gates that have no result yet, with their checks' output among `logs`. It calls
+    /// `ended` after each, so that a kill loses only the one that was running. It returns early if it
+    /// is interrupted.
+    pub(crate) fn complete<H: Host>(
+        &mut self,
+        host: &mut H,
+        places: &mut Places<H>,
+        subject: &Subject,
+        logs: &Files,
+        ended: &mut dyn FnMut(GateEnded) -> Result<(), H::Error>,
+    ) -> Result<(), H::Error> {
+        let change = &SortedChange::of(host, subject)?;
+        let mut checker = Checker::new(host, places);
+        for blank in self.missing() {
+            let input = GateInput { subject, change, logs, earlier: self.gates().collect() };
+            let result = unless_interrupted(blank.run_its_gate(&mut checker, &input))?;
+            let Some(result) = result else { break };
+            let notes = result.as_gate().warnings();
+            let entry = GateEnded { tree: subject.tree.clone(), result, notes };
+            self.add(&entry);
+            ended(entry)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add(&mut self, ended: &GateEnded) {
+        self.results.push(ended.result.clone());
+        self.notes.extend_from_slice(&ended.notes);
+    }
+
+    /// Whether every gate has a result.
+    pub(crate) fn are_complete(&self) -> bool {
+        self.missing().is_empty()
+    }
+
+    /// A blank result for each gate that has not ended, in the order in which they run.
+    pub(crate) fn missing(&self) -> Vec<GateResult> {
+        let has_ended = |blank: &GateResult| {
+            self.results.iter().any(|result| discriminant(result) == discriminant(blank))
+        };
+        GateResult::all_blank().into_iter().filter(|blank| !has_ended(blank)).collect()
+    }
+
+    pub(crate) fn results(&self) -> &[GateResult] {
+        &self.results
+    }
+
+    /// What the user was told of them.
+    pub(crate) fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    pub(crate) fn doubts(&self, settings: &Settings) -> Vec<Doubt> {
+        self.gates().flat_map(|gate| gate.doubts(settings)).collect()
+    }
+
+    /// The first doubt that, in this kind of `work`, has the given `waiver`.
+    pub(crate) fn doubt_for(
+        &self,
+        waiver: Waiver,
+        settings: &Settings,
+        work: WorkKind,
+    ) -> Option<Doubt> {
+        self.doubts(settings).into_iter().find(|doubt| doubt.kind.waiver(settings, work) == waiver)
+    }
+
+    /// Why the checks say nothing about the tree, although they passed.
+    pub(crate) fn untested(&self) -> Option<String> {
+        self.gates().find_map(|gate| gate.untested())
+    }
+
+    /// What the tests came to over these `checks` and all gates. `None` if no check names its tests.
+    pub(crate) fn summary<'a>(
+        &self,
+        checks: impl IntoIterator<Item = &'a CheckResult>,
+    ) -> Option<Summary> {
+        let mut summary = Summary::of(checks)?;
+        for gate in self.gates() {
+            gate.correct(&mut summary);
+        }
+        Some(summary)
+    }
+
+    /// Their lines in the evidence.
+    pub(crate) fn proofs(&self) -> Vec<Proof> {
+        let proof = |statement: Statement| Proof {
+            kind: ProofKind::Gate,
+            name: statement.name.into(),
+            holds: statement.holds,
+            detail: statement.detail,
+            step: None,
+            output: statement.output,
+        };
+        self.gates().flat_map(|gate| gate.statements()).map(proof).collect()
+    }
+
+    /// Adds what a reviewer or verifier should weigh, of these `checks` and of the gates, to its
+    /// prompt.
+    pub(crate) fn show_reviewers(&self, page: &mut Page, checks: &[CheckResult]) {
+        if let Some(tests) = self.summary(checks) {
+            tests.show_reviewers(page);
+        }
+        let mut remarks = Vec::new();
+        for check in checks.iter().filter(|check| check.is_flaky) {
+            remarks.push(format!("Flaky: `{}` failed, then passed.", check.command));
+        }
+        remarks
+            .extend(self.untested().map(|why| format!("Nothing has tested this change: {why}.")));
+        remarks.extend(self.gates().flat_map(|gate| gate.remarks_for_reviewers()));
+        page.quote("What Loope's own gates saw", &remarks.join("\n"));
+        for gate in self.gates() {
+            gate.show_reviewers(page);
+        }
+    }
+
+    /// Adds what the implementer has to mend to its prompt.
+    pub(crate) fn show_implementer(&self, page: &mut Page) {
+        for gate in self.gates() {
+            gate.show_implementer(page);
+        }
+    }
+
+    fn gates(&self) -> impl Iterator<Item = &dyn Gate> {
+        self.results.iter().map(GateResult::as_gate)
+    }
+}

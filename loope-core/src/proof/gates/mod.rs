@@ -1,0 +1,27 @@
+//! The gates, one to a file. Runs, landings and ticks all take this list.
+//!
+//! To add one, copy the smallest (`rules_files.rs`), and name it here.
+
+pub(super) mod conflict_markers;
+pub(super) mod dependencies;
+pub(super) mod new_tests;
+pub(super) mod original_tests;
+pub(super) mod rules_files;
+pub(super) mod test_machinery;
+pub(super) mod weakened_tests;
+pub(super) mod witness;
+
+use super::gate::gates;
+
+// They run in this order, and the evidence lists them in it. A gate may use the results of those
+// above it. The journal knows each by its type's name, so that name must not change.
+gates! {
+    original_tests::OriginalTests,
+    test_machinery::TestMachinery,
+    weakened_tests::WeakenedTests,
+    new_tests::NewTests,
+    dependencies::InstalledDependencies,
+    witness::Witness,
+    rules_files::RulesFiles,
+    conflict_markers::ConflictMarkers,
+}

@@ -1,0 +1,57 @@
+//! The tree that the gates are asked about.
+
+use crate::git::TreeId;
+use crate::settings::Settings;
+use crate::step::CheckResult;
+
+/// A tree whose checks do no worse than on the base, and what it is measured against.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Subject<'a> {
+    pub base: &'a TreeId,
+    pub tree: &'a TreeId,
+    /// Where the checks run, relative to the project's top; empty at the top.
+    pub folder: &'a str,
+    pub settings: &'a Settings,
+    /// Whether the checks passed on the base, if they were run there.
+    pub base_passes: Option<bool>,
+    /// Whether that was found by another run, and so may no longer be true.
+    pub is_base_reused: bool,
+    /// What each check came to on `tree`.
+    pub checks: &'a [CheckResult],
+    /// Set in a landing, where `base` is the tip of the branch.
+    pub merge: Option<MergedChange<'a>>,
+}
+
+/// The change that a landing has merged into its branch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MergedChange<'a> {
+    /// The tree on which the change was proven.
+    pub proven: &'a TreeId,
+    pub conflicts: &'a [String],
+}
+
+/// One of the checks, and how it did on the work.
+#[derive(Clone, Copy)]
+pub(super) struct CheckOnWork<'a> {
+    /// Counts from 1.
+    pub number: usize,
+    pub line: &'a str,
+    pub result: &'a CheckResult,
+}
+
+impl<'a> Subject<'a> {
+    pub(super) fn each_check(&self) -> impl Iterator<Item = CheckOnWork<'a>> {
+        let checks = self.settings.checks.iter().zip(self.checks);
+        (1..).zip(checks).map(|(number, (line, result))| CheckOnWork { number, line, result })
+    }
+
+    /// Whether any check names its tests.
+    pub(super) fn has_names(&self) -> bool {
+        self.checks.iter().any(|check| check.tests.is_some())
+    }
+
+    /// `path` as the checks see it, so that a project inside a `tests` folder is not all tests.
+    pub(super) fn local<'p>(&self, path: &'p str) -> &'p str {
+        path.strip_prefix(self.folder).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
+    }
+}

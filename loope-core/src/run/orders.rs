@@ -1,0 +1,54 @@
+//! What a run tells the layers below of itself, when it asks for an attempt or for the gates.
+
+use super::state::State;
+use super::view::files_of;
+use super::{judge, prompt};
+use crate::proof::{MergedChange, Subject};
+use crate::step::{CheckResult, Order, Scope};
+
+pub(super) fn scope(state: &State) -> Scope<'_> {
+    Scope {
+        settings: state.settings(),
+        task: &state.start.requirement,
+        folder: &state.start.folder,
+        base: &state.start.base.tree,
+        started_at_ms: state.started_at_ms,
+        tree: &state.tree,
+        strays: &state.strays,
+        spent: state.usage,
+        steps: state.steps.get(state.checks_after as usize..).unwrap_or_default(),
+        baseline: state.baseline.as_deref(),
+    }
+}
+
+/// For the latest attempt at the step `id`.
+pub(super) fn order(state: &State, id: u32) -> Option<Order<'_>> {
+    let step = state.step(id)?;
+    Some(Order {
+        step,
+        owed: judge::owed(state, step.plan.role),
+        files: files_of(step),
+        pin: format!("step-{id}-{}", step.attempts.len()),
+        changed_from: &state.start.base.tree,
+        revised_from: prompt::revised_from(state, step),
+        failing: prompt::failing_output(state, step),
+        is_last_word: !state.has_turns_left(),
+        may_become_base: state.start.kind.may_become_a_base(),
+        prompt: Box::new(|material| prompt::for_step(state, step, material)),
+    })
+}
+
+/// The latest tree, on which the checks came to `checks`.
+pub(super) fn subject<'a>(state: &'a State, checks: &'a [CheckResult]) -> Subject<'a> {
+    let merge = state.start.kind.merge();
+    Subject {
+        base: &state.start.base.tree,
+        tree: &state.tree,
+        folder: &state.start.folder,
+        settings: state.settings(),
+        base_passes: state.baseline.as_ref().map(|all| all.iter().all(|check| check.passed)),
+        is_base_reused: state.baseline.iter().flatten().any(|check| check.is_reused),
+        checks,
+        merge: merge.map(|it| MergedChange { proven: &it.proven, conflicts: &it.conflicts }),
+    }
+}
