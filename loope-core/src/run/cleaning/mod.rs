@@ -2,10 +2,11 @@
 
 mod cleaned;
 mod machine;
+mod orphans;
 mod ports;
 mod rules;
 
 pub use cleaned::{Cleaned, Removed};
 pub use machine::{CleanOptions, clean};
+pub use orphans::{OrphanRefs, Unclaimed, rescue};
 pub use ports::{Branches, IdleWorkspaces, LockedRun, RefStore, Storage, UnbegunRun};
-pub use rules::last_turn;

@@ -67,16 +67,6 @@ pub(super) fn deletable_tip<'a>(
     branches.merged.get(branch).or(landed_tip)
 }
 
-/// Of the names under which a run keeps trees, such as `step-10-2`, that of its latest attempt.
-pub fn last_turn<'a>(pins: impl IntoIterator<Item = &'a String>) -> Option<&'a String> {
-    let step_and_attempt = |pin: &str| {
-        let (step, attempt) = pin.strip_prefix("step-")?.split_once('-')?;
-        step.parse::<u32>().ok().zip(attempt.parse::<u32>().ok())
-    };
-    let turns = pins.into_iter().filter(|pin| step_and_attempt(pin).is_some());
-    turns.max_by_key(|pin| step_and_attempt(pin))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -100,11 +90,5 @@ mod tests {
         assert_eq!(deletable_tip("b", &branches, None).unwrap(), "result");
         branches.checked_out.push("b".into());
         assert_eq!(deletable_tip("b", &branches, Some("result")), None);
-    }
-
-    #[test]
-    fn the_last_turn_is_the_highest_attempt_of_the_highest_step() {
-        let pins = ["base", "step-9-3", "step-10-1", "step-10-2", "stash-1"].map(String::from);
-        assert_eq!(last_turn(&pins).unwrap(), "step-10-2");
     }
 }
