@@ -70,6 +70,25 @@ fn a_stored_run_reads_the_same_from_its_journal_and_from_its_record() {
     }
 }
 
+/// Formats 1 and 2 kept all gates in one entry. Only the words and the order may differ now.
+#[test]
+fn the_gates_of_a_stored_run_find_what_they_found() {
+    let findings = |record: Record| {
+        let items = record.evidence.items.into_iter();
+        BTreeSet::from_iter(items.map(|proof| (proof.name, proof.holds)))
+    };
+    for folder in folders() {
+        let id = folder.file_name().unwrap().to_str().unwrap();
+        let then = findings(serde_json::from_str(&stored(id, "run.json")).unwrap());
+        let now = findings(replayed(id).record());
+        assert!(
+            now.is_superset(&then),
+            "{id} has lost {:?}",
+            Vec::from_iter(then.difference(&now))
+        );
+    }
+}
+
 #[test]
 fn a_start_of_format_2_reads_as_its_kind() {
     let kind = |id| replayed(id).start.kind;
@@ -115,7 +134,7 @@ fn a_start_that_lacks_what_its_kind_needs_is_damaged() {
 fn the_journals_have_every_event() {
     let refusal = serde_json::from_value::<Event>(json!({"event": ""})).unwrap_err().to_string();
     let of_the_type: BTreeSet<_> = refusal.split('`').skip(3).step_by(2).map(Into::into).collect();
-    let mut stored = BTreeSet::from(["reviews_voided".to_owned()]);
+    let mut stored = BTreeSet::new();
     for folder in folders() {
         for line in fs::read_to_string(folder.join(journal::NAME)).unwrap().lines() {
             stored.insert(line.parse::<Value>().unwrap()["event"].as_str().unwrap().to_owned());
@@ -138,6 +157,12 @@ fn what_a_later_release_adds_is_refused_by_name() {
             "setting `mood`",
         ),
         (with(json!({"at_ms": 1, "event": "hummed"})), "`hummed`, which this Loope does not know"),
+        (
+            with(
+                json!({"at_ms": 1, "event": "gate_ended", "tree": "", "result": {"gate": "smell"}}),
+            ),
+            "`smell`, which this Loope does not know",
+        ),
         (
             with(json!({"at_ms": 1, "event": "upgraded", "format": FORMAT + 1})),
             "from a newer Loope",
