@@ -275,19 +275,6 @@ fn nothing_that_a_step_does_reaches_the_repository() {
 }
 
 #[test]
-fn clean_removes_a_workspace_that_was_a_git_worktree() {
-    let lab = Lab::new();
-    lab.agent("claude", &[&format!("pwd >$state/place; {FIX}")]);
-    lab.run(&[]).exits(0);
-    let place = lab.read(lab.state.join("place")).trim().to_owned();
-    fs::remove_dir_all(&place).unwrap();
-    lab.git(&["worktree", "add", "-q", "--detach", &place]);
-    fs::copy(format!("{place}/.git"), format!("{place}/../../link")).unwrap();
-    lab.loope(&["clean"]).exits(0);
-    assert_eq!((lab.git(&["worktree", "list"]).lines().count(), lab.workspaces()), (1, 0));
-}
-
-#[test]
 fn a_formatters_edits_join_the_work_but_not_those_that_it_makes_on_the_base() {
     for baseline in [&[][..], &["--no-baseline"]] {
         let lab = Lab::new();

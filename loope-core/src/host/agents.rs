@@ -23,6 +23,8 @@ pub struct Call {
     pub agent: AgentRef,
     pub read_only: bool,
     pub wants_verdict: bool,
+    /// Whether the answer has to divide the requirement into tasks.
+    pub wants_tasks: bool,
     pub prompt: String,
     pub files: Files,
     pub cost_cap: Option<f64>,

@@ -1,9 +1,15 @@
 //! What every open place can do, be it a workspace or the user's checkout.
 
+use std::time::Duration;
+
 use super::port::Sited;
 use super::records::Files;
 use crate::git::TreeId;
 use crate::suite::{Results, Watch};
+use crate::text::bytes_text;
+
+/// The most bytes that a step may print.
+const OUTPUT_LIMIT: u64 = 1 << 30;
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,6 +22,19 @@ pub enum Exit {
     /// Loope ended it, since its output had said all that matters.
     Stopped,
     Cancelled,
+}
+
+/// How a process with these limits ended, for a person.
+pub fn exit_text(exit: Exit, timeout: Option<Duration>, idle: Option<Duration>) -> String {
+    let seconds = |limit: Option<Duration>| limit.unwrap_or_default().as_secs_f64();
+    match exit {
+        Exit::Code(code) => format!("exit {code}"),
+        Exit::Signal(signal) => format!("killed by signal {signal}"),
+        Exit::TimedOut => format!("timed out after {}s", seconds(timeout)),
+        Exit::Idle => format!("timed out after {}s without any output", seconds(idle)),
+        Exit::OutputLimit => format!("printed more than {}", bytes_text(OUTPUT_LIMIT)),
+        Exit::Stopped | Exit::Cancelled => "interrupted".into(),
+    }
 }
 
 /// What came of a shell command.

@@ -69,7 +69,7 @@ pub trait Diffs: Port {
 }
 
 /// Keeping trees: as pins, commits and branches.
-pub trait Refs: Port {
+pub trait RefWriter: Port {
     /// Keeps the tree or commit `object` safe from `git gc`, under `name`.
     fn pin(&mut self, name: &str, object: &str) -> Result<(), Self::Error>;
 

@@ -103,6 +103,9 @@ pub trait Workspaces: Sited {
         tree: &TreeId,
     ) -> Result<OpenedWorkspace<Self::Workspace>, Self::Error>;
 
+    /// The error for a workspace that is of no use, because `setup` fails even on the base.
+    fn setup_failed(detail: String) -> Self::Error;
+
     /// Whether the project or its settings caused `error`, as when a `clone` does not exist. A full
     /// disk is the machine's fault.
     fn is_the_projects_fault(error: &Self::Error) -> bool;

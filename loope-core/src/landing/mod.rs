@@ -19,4 +19,6 @@ pub use destination::{destination, refuse_unfinished_plan};
 pub use error::{HandoverError, HandoverFailure};
 pub use link::{Commit, LANDED, Link};
 pub use machine::{Landing, land};
-pub use ports::{CheckoutFiles, History, Merged, MovedFolders, Port, Runs, Target, Written};
+pub use ports::{
+    AppliedPaths, CheckoutFiles, HandoverPort, History, Merged, MovedFolders, Runs, Target,
+};

@@ -9,7 +9,7 @@ use crate::run::{Event, Feedback, RunError, Start, State};
 use crate::settings::{Layer, Settings};
 
 /// What all of these ports share.
-pub trait Port {
+pub trait HandoverPort {
     type Error: From<HandoverError> + From<RunError>;
 }
 
@@ -39,7 +39,7 @@ pub enum MovedFolders {
 }
 
 /// Commits and branches. Nothing here moves a branch.
-pub trait History: Port {
+pub trait History: HandoverPort {
     /// Makes a run's commits readable, if the folder has got git since that run began.
     fn adopt(&self, run: &Start) -> Result<(), Self::Error>;
     fn current_branch(&self) -> Result<Option<String>, Self::Error>;
@@ -67,7 +67,7 @@ pub trait History: Port {
 }
 
 /// The project's runs, and the person who watches.
-pub trait Runs: Port {
+pub trait Runs: HandoverPort {
     /// A run that no other process can write to, for as long as this is kept.
     type Claim: AsRef<State>;
 
@@ -130,7 +130,7 @@ pub trait Target: History + Runs {
 
 /// The paths in which the checkout differed from the tree that it was given.
 #[derive(Default)]
-pub struct Written {
+pub struct AppliedPaths {
     pub files: Vec<String>,
     /// These were left as they are.
     pub submodules: Vec<String>,
@@ -150,7 +150,7 @@ pub trait CheckoutFiles: History + Runs {
         snapshot: Self::Snapshot,
         tree: &TreeId,
         run: &str,
-    ) -> Result<Written, Self::Error>;
+    ) -> Result<AppliedPaths, Self::Error>;
     /// Notes, for cleaning, that the run's result is in the checkout.
     fn mark_applied(&self, run: &Self::Claim) -> Result<(), Self::Error>;
 }

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! Places ──holding(tree)──▶ Place ──receive(visitor)──▶ Visit ──▶ run a command, then undo
-//!                             │                           └──begin_turn──▶ Turn ──end──▶ edits
+//!                             │                           └──begin_turn──▶ OpenTurn ──end──▶ edits
 //!                             └─install: runs `setup` again if it is stale
 //! ```
 //!
@@ -11,11 +11,11 @@
 //! holds a tree, and need not know which kind they get.
 
 mod checkout;
-mod furnishing;
 mod links;
 mod open;
 mod setup;
 mod staleness;
+mod supplies;
 mod turn;
 mod visit;
 mod workspace;
@@ -23,4 +23,4 @@ mod workspace;
 pub use open::Places;
 pub(crate) use open::Prepared;
 pub(crate) use turn::TurnEnd;
-pub(crate) use visit::{PlaceKind, Visit, Written};
+pub(crate) use visit::{PlaceKind, StrayWrites, Visit};

@@ -3,14 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::checkout::Checkout;
-use super::furnishing::Furnishing;
+use super::supplies::Supplies;
 use super::visit::{Place, PlaceKind};
 use super::workspace::Workspace;
 use crate::Progress;
 use crate::git::TreeId;
-use crate::host::{
-    CheckoutHandle, Dependencies, Files, Host, Output, PlaceHandle, WorkspaceHandle,
-};
+use crate::host::{CheckoutHandle, Files, Host, PlaceHandle, WorkspaceHandle};
 use crate::settings::Settings;
 use crate::text::paths::listed;
 
@@ -31,7 +29,7 @@ pub struct Prepared {
 /// The implementer works in the checkout if there is one, and otherwise in the workspace. Dropping
 /// this gives both back.
 pub struct Places<H: Host> {
-    furnishing: Furnishing,
+    supplies: Supplies,
     checkout: Option<Checkout<H>>,
     /// Opened when it is first needed. In place, that is for a tree that the checkout does not hold.
     workspace: Option<Workspace<H>>,
@@ -40,8 +38,8 @@ pub struct Places<H: Host> {
 impl<H: Host> Places<H> {
     /// For work in a workspace, in `folder` below the project's top. `setup` logs among `logs`.
     pub(crate) fn in_workspace(settings: &Settings, folder: &str, logs: Files) -> Self {
-        let furnishing = Furnishing::new(settings, folder, logs);
-        Self { furnishing, checkout: None, workspace: None }
+        let supplies = Supplies::new(settings, folder, logs);
+        Self { supplies, checkout: None, workspace: None }
     }
 
     /// Has the work done in the checkout instead, which was last known as `tree` and `strays`.
@@ -54,7 +52,7 @@ impl<H: Host> Places<H> {
         strays: &[String],
     ) -> Result<Self, H::Error> {
         Ok(Self {
-            furnishing: self.furnishing.without_the_checkouts_rules(settings),
+            supplies: self.supplies.without_the_checkouts_rules(settings),
             checkout: Some(Checkout::new(host, handle, tree, strays)?),
             workspace: None,
         })
@@ -65,24 +63,17 @@ impl<H: Host> Places<H> {
         if self.checkout.is_some() { PlaceKind::Checkout } else { PlaceKind::Workspace }
     }
 
-    /// Gets ready for work on `tree`. The error inside is how `setup` failed on the base.
-    pub(crate) fn prepare(
-        &mut self,
-        host: &mut H,
-        tree: &TreeId,
-    ) -> Result<Result<Prepared, Output>, H::Error> {
+    /// Gets ready for work on `tree`.
+    pub(crate) fn prepare(&mut self, host: &mut H, tree: &TreeId) -> Result<Prepared, H::Error> {
         if let Some(checkout) = &mut self.checkout {
             checkout.handle.clone_references()?;
-            return Ok(Ok(Prepared::default()));
+            return Ok(Prepared::default());
         }
         self.close_workspace();
-        let (workspace, opening) = Workspace::open(host, tree, self.furnishing.clone())?;
-        if let Some(failure) = opening.failure_on_base {
-            return Ok(Err(failure));
-        }
+        let (workspace, first_use) = Workspace::open(host, tree, self.supplies.clone())?;
         self.workspace = Some(workspace);
-        let warm = Some(opening.is_warm);
-        Ok(Ok(Prepared { warm, notes: opening.notes, ..Prepared::default() }))
+        let warm = Some(first_use.is_warm);
+        Ok(Prepared { warm, notes: first_use.notes, ..Prepared::default() })
     }
 
     /// The user may edit the checkout while a run waits for them. If its work is no longer `tree`,
@@ -113,7 +104,7 @@ impl<H: Host> Places<H> {
     ) -> Result<Place<'_, H>, H::Error> {
         match &mut self.checkout {
             Some(checkout) if checkout.work == *tree => Ok(Place::Checkout(checkout)),
-            _ => show(&mut self.workspace, host, tree, &self.furnishing),
+            _ => show(&mut self.workspace, host, tree, &self.supplies),
         }
     }
 
@@ -123,7 +114,7 @@ impl<H: Host> Places<H> {
         host: &mut H,
         tree: &TreeId,
     ) -> Result<Place<'_, H>, H::Error> {
-        show(&mut self.workspace, host, tree, &self.furnishing)
+        show(&mut self.workspace, host, tree, &self.supplies)
     }
 
     /// Gives the workspace back, so that another run finds it warm.
@@ -163,15 +154,9 @@ impl<H: Host> Places<H> {
         checkout.handle.ignored_changed(since_ms, among)
     }
 
-    /// Where the workspace's dependencies came from. `None` while no workspace is open.
-    pub(crate) fn dependencies(&self) -> Option<Dependencies> {
-        self.workspace.as_ref().map(Workspace::dependencies)
-    }
-
-    /// Takes out of the workspace's dependencies whatever an agent has put there.
-    pub(crate) fn reset_dependencies(&mut self) -> Result<(), H::Error> {
-        let Some(workspace) = &mut self.workspace else { return Ok(()) };
-        workspace.setup.reset_dependencies(&mut workspace.handle)
+    /// The workspace as it is, if one is open.
+    pub(crate) fn workspace(&mut self) -> Option<&mut Workspace<H>> {
+        self.workspace.as_mut()
     }
 }
 
@@ -180,14 +165,13 @@ fn show<'p, H: Host>(
     slot: &'p mut Option<Workspace<H>>,
     host: &mut H,
     tree: &TreeId,
-    furnishing: &Furnishing,
+    supplies: &Supplies,
 ) -> Result<Place<'p, H>, H::Error> {
     let workspace = match slot {
         Some(workspace) => workspace,
         None => {
-            // If `setup` fails here, the command that needs the workspace is not run, and says why.
-            let (workspace, opening) = Workspace::open(host, tree, furnishing.clone())?;
-            for note in opening.notes {
+            let (workspace, first_use) = Workspace::open(host, tree, supplies.clone())?;
+            for note in first_use.notes {
                 host.tell(Progress::Warning(note));
             }
             slot.insert(workspace)

@@ -1,15 +1,19 @@
 //! Running `setup` in a workspace, at first and whenever what it left is stale.
 
-use super::furnishing::Furnishing;
 use super::links;
 use super::staleness::{self, LastSetup, Renewal};
+use super::supplies::Supplies;
 use crate::git::TreeId;
 use crate::host::{
     Dependencies, Exit, Files, Output, SetupHandle, Stamp, Trees, Visitor, WorkspaceHandle,
+    exit_text,
 };
 use crate::text::paths::listed;
+use crate::text::{one_line, tail};
 use crate::workspace::dependencies::is_installed;
 use crate::workspace::python::installs_everything;
+
+const LONGEST_QUOTE: usize = 400;
 
 /// What came of bringing a workspace's dependencies and build up to its tree.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +32,7 @@ impl Installed {
 
 /// What is known of the untracked files in one workspace.
 pub(super) struct Setup {
-    furnishing: Furnishing,
+    supplies: Supplies,
     /// The tree of the commit that the work builds on.
     base: TreeId,
     last: LastSetup,
@@ -37,12 +41,12 @@ pub(super) struct Setup {
 }
 
 impl Setup {
-    pub(super) fn new(furnishing: Furnishing, base: TreeId) -> Self {
-        Self { furnishing, base, last: LastSetup::default(), rewritten_on_base: None }
+    pub(super) fn new(supplies: Supplies, base: TreeId) -> Self {
+        Self { supplies, base, last: LastSetup::default(), rewritten_on_base: None }
     }
 
     /// Fills a workspace that has just been opened, and runs `setup` there.
-    pub(super) fn furnish<W: WorkspaceHandle + SetupHandle>(
+    pub(super) fn fill<W: WorkspaceHandle + SetupHandle>(
         &mut self,
         trees: &mut impl Trees,
         workspace: &mut W,
@@ -53,7 +57,7 @@ impl Setup {
         }
         let mut notes = self.copy_in(workspace)?;
         workspace.clone_references()?;
-        let installed = self.run(workspace, &self.furnishing.logs.clone())?;
+        let installed = self.run(workspace, &self.supplies.logs.clone())?;
         notes.extend(installed.notes);
         Ok(Installed { failure: installed.failure, notes })
     }
@@ -65,7 +69,7 @@ impl Setup {
         workspace: &mut W,
         files: &Files,
     ) -> Result<Installed, W::Error> {
-        let command = self.furnishing.command();
+        let command = self.supplies.command();
         if command.is_empty() {
             return Ok(Installed::default());
         }
@@ -75,7 +79,7 @@ impl Setup {
             Some(Renewal::Install) => self.reset_dependencies(workspace)?,
             Some(Renewal::Build) => {}
         }
-        let stale = staleness::stale_build(workspace.untracked(), &self.furnishing.caches);
+        let stale = staleness::stale_build(workspace.untracked(), &self.supplies.caches);
         workspace.remove(&stale)?;
         self.run(workspace, files)
     }
@@ -117,7 +121,7 @@ impl Setup {
     /// Where the dependencies in `workspace` came from.
     pub(super) fn dependencies(&self, workspace: &impl SetupHandle) -> Dependencies {
         let cached = only_installed(workspace.untracked());
-        let has_own_python = installs_everything(self.furnishing.command())
+        let has_own_python = installs_everything(self.supplies.command())
             || cached.iter().any(|path| path.contains("venv"));
         Dependencies {
             copied: only_installed(workspace.copied()),
@@ -129,14 +133,22 @@ impl Setup {
         }
     }
 
-    pub(super) fn base(&self) -> &TreeId {
-        &self.base
+    /// Says how `setup` failed, if it did on the base. On any other tree the work may be at fault,
+    /// and the checks will say so.
+    pub(super) fn failure_on_base(&self, installed: &Installed) -> Option<String> {
+        if self.last.tree != self.base {
+            return None;
+        }
+        let output = installed.failure.as_ref()?;
+        let ending = exit_text(output.exit, self.supplies.timeout, self.supplies.idle_timeout);
+        let said = one_line(tail(&output.excerpt, LONGEST_QUOTE), LONGEST_QUOTE);
+        Some(format!("the setup command `{}` failed ({ending}): {said}", self.supplies.command()))
     }
 
     fn stamp(&self, workspace: &impl SetupHandle) -> Stamp {
         Stamp {
             tree: self.last.tree.clone(),
-            setup: self.furnishing.setup.clone(),
+            setup: self.supplies.setup.clone(),
             python: workspace.python(),
         }
     }
@@ -146,12 +158,12 @@ impl Setup {
         let wants = self.stamp(workspace);
         // `git gc` may have removed the earlier run's tree.
         let Ok(changed) = trees.changed_paths(&left.tree, &wants.tree) else { return false };
-        staleness::may_take_over(&left, &wants, &changed, &self.furnishing)
+        staleness::may_take_over(&left, &wants, &changed, &self.supplies)
     }
 
     /// Returns a note on each path in `copy` that does not exist.
     fn copy_in<W: SetupHandle>(&self, workspace: &mut W) -> Result<Vec<String>, W::Error> {
-        let missing = workspace.copy_in(&self.furnishing.copies, &self.furnishing.ignored_rules)?;
+        let missing = workspace.copy_in(&self.supplies.copies, &self.supplies.ignored_rules)?;
         let note = |path| format!("workspace.copy names {path}, which the checkout does not have");
         Ok(missing.iter().map(note).collect())
     }
@@ -163,10 +175,10 @@ impl Setup {
     ) -> Result<Installed, W::Error> {
         self.last = LastSetup { tree: workspace.tree().clone(), ..LastSetup::default() };
         let mut installed = Installed::default();
-        if !self.furnishing.command().is_empty() {
+        if !self.supplies.command().is_empty() {
             workspace.write_stamp(None)?;
             workspace.receive(Visitor::Command)?;
-            installed = run_with_links(workspace, self.furnishing.command(), files)?;
+            installed = run_with_links(workspace, self.supplies.command(), files)?;
             self.judge_what_it_left(workspace, &mut installed)?;
         }
         self.last.has_failed = installed.failure.is_some();
@@ -199,7 +211,7 @@ impl Setup {
             None => installed.notes.extend(links::note_on_links_into_the_checkout(&left.links)),
         }
         self.last.has_built =
-            staleness::has_built(self.furnishing.command(), &left, &workspace.untracked());
+            staleness::has_built(self.supplies.command(), &left, &workspace.untracked());
         if installed.failure.is_none() {
             workspace.keep_git_settings();
         }

@@ -1,6 +1,6 @@
 //! When what `setup` installed or built no longer stands for the tree in a workspace.
 
-use super::furnishing::Furnishing;
+use super::supplies::Supplies;
 use crate::git::TreeId;
 use crate::host::{LeftBySetup, Stamp};
 use crate::text::paths::{PathSet, listed};
@@ -60,14 +60,12 @@ pub(super) fn may_take_over(
     left: &Stamp,
     wants: &Stamp,
     changed: &[String],
-    furnishing: &Furnishing,
+    supplies: &Supplies,
 ) -> bool {
     let is_installed_alike = left.setup == wants.setup && left.python == wants.python;
     // A copy of the checkout's `node_modules` has to be made anew, since the user may have changed it.
-    let copies_dependencies = furnishing.copies.iter().any(|path| is_installed(path));
-    is_installed_alike
-        && !copies_dependencies
-        && !changes_the_install(furnishing.command(), changed)
+    let copies_dependencies = supplies.copies.iter().any(|path| is_installed(path));
+    is_installed_alike && !copies_dependencies && !changes_the_install(supplies.command(), changed)
 }
 
 /// Those of the `untracked` paths that go before `setup` builds again. Caches such as `target` stay,
@@ -137,17 +135,17 @@ mod tests {
 
     #[test]
     fn an_earlier_runs_dependencies_serve_only_if_they_were_installed_alike() {
-        let furnishing = Furnishing { setup: Some(COMMAND.into()), ..Furnishing::default() };
+        let supplies = Supplies { setup: Some(COMMAND.into()), ..Supplies::default() };
         let left = Stamp { tree: TreeId::new("old"), setup: Some(COMMAND.into()), python: None };
         let wants = Stamp { tree: TreeId::new("new"), ..left.clone() };
-        assert!(may_take_over(&left, &wants, &paths(&["main.py"]), &furnishing));
-        assert!(!may_take_over(&left, &wants, &paths(&["uv.lock"]), &furnishing));
+        assert!(may_take_over(&left, &wants, &paths(&["main.py"]), &supplies));
+        assert!(!may_take_over(&left, &wants, &paths(&["uv.lock"]), &supplies));
 
         let other_python = Stamp { python: Some("python3.13".into()), ..wants.clone() };
-        assert!(!may_take_over(&left, &other_python, &[], &furnishing));
+        assert!(!may_take_over(&left, &other_python, &[], &supplies));
         let other_setup = Stamp { setup: None, ..wants.clone() };
-        assert!(!may_take_over(&left, &other_setup, &[], &furnishing));
-        let copying = Furnishing { copies: paths(&["node_modules"]), ..furnishing };
+        assert!(!may_take_over(&left, &other_setup, &[], &supplies));
+        let copying = Supplies { copies: paths(&["node_modules"]), ..supplies };
         assert!(!may_take_over(&left, &wants, &[], &copying));
     }
 

@@ -7,7 +7,7 @@ use crate::git::CommitId;
 use crate::host::{Edits, Files, Host, WorkspaceHandle};
 
 /// A turn that has begun.
-pub(crate) struct Turn<'p, H: Host>(Inside<'p, H>);
+pub(crate) struct OpenTurn<'p, H: Host>(Inside<'p, H>);
 
 enum Inside<'p, H: Host> {
     Checkout { checkout: &'p mut Checkout<H>, before: BeforeTurn },
@@ -28,7 +28,7 @@ pub(crate) struct TurnEnd {
 
 impl<'p, H: Host> Visit<'p, H> {
     /// Should this process die during the turn, the next one finds its edits under `pin`.
-    pub(crate) fn begin_turn(self, host: &mut H, pin: &str) -> Result<Turn<'p, H>, H::Error> {
+    pub(crate) fn begin_turn(self, host: &mut H, pin: &str) -> Result<OpenTurn<'p, H>, H::Error> {
         let inside = match self.place {
             Place::Checkout(checkout) => {
                 let before = checkout.begin_turn()?;
@@ -41,11 +41,11 @@ impl<'p, H: Host> Visit<'p, H> {
                 Inside::Workspace { workspace, began_ms, fingerprint }
             }
         };
-        Ok(Turn(inside))
+        Ok(OpenTurn(inside))
     }
 }
 
-impl<H: Host> Turn<'_, H> {
+impl<H: Host> OpenTurn<'_, H> {
     /// What no tree can hold is saved among `files`. Looking through the checkout takes time, so a
     /// workspace does that only if the agent `named_the_checkout`.
     pub(crate) fn end(

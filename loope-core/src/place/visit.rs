@@ -118,13 +118,13 @@ impl<H: Host> Visit<'_, H> {
 
 /// What steps wrote although they should only have read.
 #[derive(Default)]
-pub(crate) struct Written {
+pub(crate) struct StrayWrites {
     pub notes: Vec<String>,
     /// The files that are still there, since they are in the user's checkout.
     pub strays: Vec<String>,
 }
 
-impl Written {
+impl StrayWrites {
     /// What to say of `paths`, which `who` wrote in a place of this `kind`.
     pub(crate) fn by(who: &str, kind: PlaceKind, paths: Vec<String>) -> Self {
         if paths.is_empty() {

@@ -1,14 +1,15 @@
 //! An open workspace. Whatever a step writes here by mistake can be undone.
 
-use super::furnishing::Furnishing;
 use super::links::note_on_links_beside;
 use super::setup::{Installed, Setup};
+use super::supplies::Supplies;
 use crate::git::TreeId;
-use crate::host::{Dependencies, Files, Host, Output, PlaceHandle, WorkspaceHandle};
+use crate::host::{Dependencies, Files, Host, PlaceHandle, WorkspaceHandle};
 
 /// The most files beside the project that the evidence names for one turn.
 const MOST_NAMED: usize = 20;
 
+/// It has all that is known of its own folder, so any number of these can be open at once.
 pub(crate) struct Workspace<H: Host> {
     pub(super) handle: H::Workspace,
     pub(super) setup: Setup,
@@ -17,13 +18,9 @@ pub(crate) struct Workspace<H: Host> {
 }
 
 /// What there is to say of a workspace that has just been opened.
-#[derive(Default)]
-pub(super) struct Opening {
+pub(super) struct FirstUse {
     pub is_warm: bool,
     pub notes: Vec<String>,
-    /// Set if `setup` failed on the base. On any other tree the work may be at fault, and the
-    /// checks will say so.
-    pub failure_on_base: Option<Output>,
 }
 
 impl<H: Host> Workspace<H> {
@@ -31,21 +28,22 @@ impl<H: Host> Workspace<H> {
     pub(super) fn open(
         host: &mut H,
         tree: &TreeId,
-        furnishing: Furnishing,
-    ) -> Result<(Self, Opening), H::Error> {
+        supplies: Supplies,
+    ) -> Result<(Self, FirstUse), H::Error> {
         let opened = host.open_workspace(tree)?;
         let mut handle = opened.handle;
-        let mut setup = Setup::new(furnishing, opened.base);
-        let installed = setup.furnish(host, &mut handle)?;
+        let mut setup = Setup::new(supplies, opened.base);
+        let installed = setup.fill(host, &mut handle)?;
 
-        let mut opening = Opening { is_warm: opened.is_warm, ..Opening::default() };
-        opening.notes = opened.notes;
-        opening.notes.extend(note_on_links_beside(&opened.linked));
-        opening.notes.extend(installed.notes);
-        if tree == setup.base() {
-            opening.failure_on_base = installed.failure;
+        if let Some(detail) = setup.failure_on_base(&installed) {
+            return Err(H::setup_failed(host.mask(&detail)));
         }
-        Ok((Self { handle, setup, edited_beside: Vec::new() }, opening))
+
+        let mut notes = opened.notes;
+        notes.extend(note_on_links_beside(&opened.linked));
+        notes.extend(installed.notes);
+        let first_use = FirstUse { is_warm: opened.is_warm, notes };
+        Ok((Self { handle, setup, edited_beside: Vec::new() }, first_use))
     }
 
     /// Makes it hold `tree`. One check may use what another built, but only from the same tree, so
@@ -69,7 +67,13 @@ impl<H: Host> Workspace<H> {
         edited
     }
 
-    pub(super) fn dependencies(&self) -> Dependencies {
+    /// Takes out of its dependencies whatever an agent has put there.
+    pub(crate) fn reset_dependencies(&mut self) -> Result<(), H::Error> {
+        self.setup.reset_dependencies(&mut self.handle)
+    }
+
+    /// Where its dependencies came from.
+    pub(crate) fn dependencies(&self) -> Dependencies {
         let edited_beside = self.edited_beside.clone();
         Dependencies { edited_beside, ..self.setup.dependencies(&self.handle) }
     }

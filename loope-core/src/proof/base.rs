@@ -92,7 +92,7 @@ impl<H: Host> Checker<'_, H> {
 
     /// Keeps what `command` came to, for work that starts from its tree.
     pub(super) fn store(&mut self, command: Command, trial: &Trial) -> Result<(), H::Error> {
-        let dependencies = self.places.dependencies();
+        let dependencies = self.dependencies();
         let stays_inside = dependencies.is_none_or(|found| found.beside.is_empty());
         let header = json!(Header {
             at_ms: self.host.now().ms,

@@ -7,7 +7,7 @@ use super::rewrites::Rewrites;
 use super::trial::{Trial, judge, watch_all};
 use crate::git::TreeId;
 use crate::host::{Host, Listen};
-use crate::place::{Places, Written};
+use crate::place::{Places, StrayWrites};
 use crate::step::{self, CheckResult, Command, Excuse, Order, Outcome, Report, Scope};
 use crate::suite::{Names, Pace, Status, Watch, compare};
 
@@ -50,6 +50,8 @@ impl Check<'_> {
             Some(tree) => checker.host.pin(&self.order.pin, tree)?,
             None => trial = self.make_sure(checker, trial, base.as_mut())?,
         }
+        // After a kill the workspace is cleaned, and only the journal can still say this.
+        trial.result.had_agents_install = checker.dependencies().is_some_and(|found| found.touched);
         checker.host.write(&self.order.files, "result.md", &trial.result.transcript())?;
         Ok(Report { tree: rewritten, ..Report::new(Outcome::Checked(trial.result)) })
     }
@@ -74,7 +76,7 @@ impl Check<'_> {
             Ok((trial, rewritten))
         });
         // This comes before an interrupt is passed on, or its files would count as the user's edits.
-        checker.written.add(Written::by(&self.on_work.who(), place, undone.paths));
+        checker.written.add(StrayWrites::by(&self.on_work.who(), place, undone.paths));
         tried
     }
 

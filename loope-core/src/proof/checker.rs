@@ -1,8 +1,8 @@
 //! Running checks for a proof, which an interrupt may cut short at any point.
 
 use super::trial::{Trial, judge};
-use crate::host::{Host, Listen, Port};
-use crate::place::{Places, Written};
+use crate::host::{Dependencies, Host, Listen, Port};
+use crate::place::{Places, StrayWrites};
 use crate::step::Command;
 use crate::suite::Watch;
 
@@ -34,12 +34,17 @@ pub(super) fn unless_interrupted<T, E>(result: Result<T, Abort<E>>) -> Result<Op
 pub(super) struct Checker<'a, H: Host> {
     pub host: &'a mut H,
     pub places: &'a mut Places<H>,
-    pub written: Written,
+    pub written: StrayWrites,
 }
 
 impl<'a, H: Host> Checker<'a, H> {
     pub(super) fn new(host: &'a mut H, places: &'a mut Places<H>) -> Self {
-        Self { host, places, written: Written::default() }
+        Self { host, places, written: StrayWrites::default() }
+    }
+
+    /// Where the workspace's dependencies came from. `None` while no workspace is open.
+    pub(super) fn dependencies(&mut self) -> Option<Dependencies> {
+        self.places.workspace().map(|workspace| workspace.dependencies())
     }
 
     /// Runs the tests that `watch` picks, and holds their results against those of `base`.

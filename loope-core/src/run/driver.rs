@@ -154,7 +154,7 @@ impl<H: Host, J: Journal<Error = H::Error>> Driver<'_, H, J> {
     }
 
     fn prepare(&mut self) -> Result<(), H::Error> {
-        match step::prepare(self.host, self.places, self.state.settings(), &self.state.tree)? {
+        match step::prepare(self.host, self.places, &self.state.tree)? {
             Some(prepared) => self.record(Event::Prepared(prepared)),
             None => Ok(()),
         }

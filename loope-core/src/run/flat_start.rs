@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::kind::{
-    BatchTask, Earlier, Feedback, FollowUp, Kind, Landing, Merge, PlanReview, Review,
+    BatchTask, Earlier, Feedback, FollowUp, Kind, LandingStart, Merge, PlanReview, Review,
 };
 use super::start::Start;
 use crate::git::{Base, CommitId};
@@ -82,7 +82,7 @@ impl Flat {
                 branch: self.reviewed,
                 mends: !self.only_judges,
             }),
-            RunKind::Landing => Kind::Landing(Landing {
+            RunKind::Landing => Kind::Landing(LandingStart {
                 merged: self.given?,
                 merge: self.merge?,
                 context: self.context,

@@ -25,7 +25,7 @@ pub enum Kind {
     /// Checks and reviews a plan's branch, once all of its tasks have landed.
     PlanReview(PlanReview),
     /// Proves another run's change again, merged into a branch that has moved.
-    Landing(Landing),
+    Landing(LandingStart),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,7 +94,7 @@ pub struct PlanReview {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Landing {
+pub struct LandingStart {
     /// The merged tree, on the commit at the branch's tip.
     pub merged: Base,
     pub merge: Merge,

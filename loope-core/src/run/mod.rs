@@ -44,7 +44,9 @@ pub use draft::{Custom, Draft, DraftSources, review_requirement};
 pub use driver::{Journal, advance, places, record};
 pub use error::RunError;
 pub use event::{Delivery, Entry, Event, Halt};
-pub use kind::{BatchTask, Earlier, Feedback, FollowUp, Kind, Landing, Merge, PlanReview, Review};
+pub use kind::{
+    BatchTask, Earlier, Feedback, FollowUp, Kind, LandingStart, Merge, PlanReview, Review,
+};
 pub use person::{approval, may_be_told, message_to_send, rejection};
 pub use result::TASK;
 pub(crate) use result::result_to_apply;

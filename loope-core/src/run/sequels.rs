@@ -4,7 +4,7 @@ use super::confinement::{Confinement, Later};
 use super::doubts::Doubts;
 use super::draft::{Draft, DraftSources};
 use super::error::RunError;
-use super::kind::{Earlier, Feedback, FollowUp, Kind, Landing, Merge};
+use super::kind::{Earlier, Feedback, FollowUp, Kind, LandingStart, Merge};
 use super::start::Start;
 use super::state::State;
 use crate::Usage;
@@ -166,7 +166,7 @@ impl Start {
             signer: None,
         };
         let context = run.start.kind.context().to_owned();
-        let landing = Landing { merged, merge, context, accepted: run.accepted() };
+        let landing = LandingStart { merged, merge, context, accepted: run.accepted() };
         Self::new(draft, tip.clone(), Kind::Landing(landing))
     }
 }

@@ -143,6 +143,17 @@ impl Start {
         self.settings.checks.is_empty() && !self.kind.only_designs() && !self.kind.is_landing()
     }
 
+    /// Whether its agents have to be installed before it starts. Most landings call none, so one that
+    /// is missing must not stop them.
+    pub fn is_sure_to_call_an_agent(&self) -> bool {
+        !self.kind.is_landing()
+    }
+
+    /// Whether its number has to differ from that of every branch. A landing gets no branch.
+    pub fn may_get_a_branch(&self) -> bool {
+        !self.kind.is_landing()
+    }
+
     /// What the run will call and run.
     pub fn outline(&self) -> Outline<'_> {
         self.outline_with(&self.settings)

@@ -126,7 +126,9 @@ impl State {
             Event::AttemptEnded { report, .. } => {
                 [warnings(&report.notes), vec![Progress::Spent(self.usage)]].concat()
             }
-            Event::Retrying { retry, .. } => Vec::from_iter(retry.warning(self.updated_at_ms)),
+            Event::Retrying { step, .. } => Vec::from_iter(
+                self.step(*step).and_then(|step| step.retry_warning(self.updated_at_ms)),
+            ),
             Event::StepEnded { step, raised, .. } => {
                 let finished = record(step).map(Progress::StepFinished);
                 finished.into_iter().chain(raised.iter().cloned().map(Progress::Found)).collect()

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::report::{Answered, CheckResult, Outcome, Report};
 use super::retry::{self, Failed, Retry};
-use crate::Role;
 use crate::agent::answer::{Answer, Verdict};
 use crate::agent::{AgentRef, Failure, FailureKind};
 use crate::git::{CommitId, TreeId};
@@ -15,6 +14,7 @@ use crate::ledger::Charge;
 use crate::record::{Cause, StepRecord, StepStatus};
 use crate::settings::Settings;
 use crate::tasks::plan_text;
+use crate::{Progress, Role};
 
 /// A step, before it starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -306,6 +306,18 @@ impl Step {
     }
 
     /// The agent of the next attempt. `None` for a check.
+    /// Tells the user why the step is about to be tried again. There is no warning after an
+    /// interrupt, nor before a wait, which is announced with the same reason.
+    pub(crate) fn retry_warning(&self, now_ms: u64) -> Option<Progress> {
+        let retry = self.retry.as_ref()?;
+        let failure = self.attempts.last().and_then(Attempt::failure);
+        let was_interrupted = failure.is_some_and(|it| it.kind == FailureKind::Interrupted);
+        if was_interrupted || retry.wake_at_ms > now_ms {
+            return None;
+        }
+        Some(Progress::Warning(retry.reason.clone()))
+    }
+
     pub(crate) fn next_agent(&self) -> Option<AgentRef> {
         self.retry.as_ref().map(|retry| &retry.agent).or(self.plan.agent.as_ref()).cloned()
     }

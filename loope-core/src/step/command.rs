@@ -4,7 +4,7 @@ use super::ending::check_result;
 use super::report::CheckResult;
 use crate::git::TreeId;
 use crate::host::{Files, Host, Listen, Output, Undone, Visitor};
-use crate::place::{PlaceKind, Places, Written};
+use crate::place::{PlaceKind, Places, StrayWrites};
 use crate::settings::Settings;
 use crate::suite::{Results, Status};
 use crate::text::one_line;
@@ -48,12 +48,12 @@ impl Command<'_> {
         host: &mut H,
         places: &mut Places<H>,
         listen: Listen,
-        written: &mut Written,
+        written: &mut StrayWrites,
     ) -> Result<Ran, H::Error> {
         let mut ran = self.run_and_keep(host, places, listen, &|_| false)?;
         written.notes.append(&mut ran.notes);
         let paths = std::mem::take(&mut ran.undone.paths);
-        written.add(Written::by(&self.who(), ran.place, paths));
+        written.add(StrayWrites::by(&self.who(), ran.place, paths));
         Ok(ran)
     }
 

@@ -1,32 +1,15 @@
 //! What the end of a process means.
 
-use std::time::Duration;
-
 use super::report::{Answered, CheckResult, Outcome, Report};
 use crate::agent::answer::Answer;
 use crate::agent::launch::SANDBOX_REMEDY;
 use crate::agent::{AgentRef, Decoded, Dialect, Failure, FailureKind, Reply};
-use crate::host::{Called, Exit, Output};
+use crate::host::{Called, Exit, Output, exit_text};
 use crate::ledger::{price_for, priced};
 use crate::settings::Settings;
-use crate::text::{bytes_text, tail};
+use crate::text::tail;
 
-/// The most bytes that a step may print.
-const OUTPUT_LIMIT: u64 = 1 << 30;
 const LONGEST_ANSWER: usize = 1 << 20;
-
-/// How a process with these limits ended, for a person.
-pub fn exit_text(exit: Exit, timeout: Option<Duration>, idle: Option<Duration>) -> String {
-    let seconds = |limit: Option<Duration>| limit.unwrap_or_default().as_secs_f64();
-    match exit {
-        Exit::Code(code) => format!("exit {code}"),
-        Exit::Signal(signal) => format!("killed by signal {signal}"),
-        Exit::TimedOut => format!("timed out after {}s", seconds(timeout)),
-        Exit::Idle => format!("timed out after {}s without any output", seconds(idle)),
-        Exit::OutputLimit => format!("printed more than {}", bytes_text(OUTPUT_LIMIT)),
-        Exit::Stopped | Exit::Cancelled => "interrupted".into(),
-    }
-}
 
 /// What a shell command came to. `None` if it was interrupted.
 pub fn check_result(command: &str, output: Output, settings: &Settings) -> Option<CheckResult> {

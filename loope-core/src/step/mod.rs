@@ -24,7 +24,7 @@ pub(crate) use attempts::{Judged, Owed, learning};
 pub(crate) use caps::Caps;
 pub(crate) use command::{Command, Ran};
 pub(crate) use ending::interrupted;
-pub use ending::{check_result, exit_text, in_process_reply, killed};
+pub use ending::{check_result, in_process_reply, killed};
 pub(crate) use order::{Order, Scope};
 pub(crate) use prepare::prepare;
 pub(crate) use read::{View, read};

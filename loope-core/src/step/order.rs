@@ -102,6 +102,7 @@ impl Order<'_> {
             agent: self.agent(scope.settings),
             read_only: !role.writes(),
             wants_verdict: self.owed == Owed::Verdict,
+            wants_tasks: self.owed == Owed::Tasks,
             prompt: (self.prompt)(&material),
             files: self.files.clone(),
             cost_cap: left.map(|left| left / side_by_side as f64),

@@ -7,7 +7,7 @@ use crate::Role;
 use crate::agent::{Dialect, Failure, FailureKind};
 use crate::git::TreeId;
 use crate::host::{Host, Visitor};
-use crate::place::{PlaceKind, Places, Visit, Written};
+use crate::place::{PlaceKind, Places, StrayWrites, Visit};
 use crate::text::head;
 use crate::text::paths::listed;
 
@@ -121,10 +121,10 @@ impl<H: Host> Readers<'_, H> {
         Ok(())
     }
 
-    fn undo(&mut self, host: &mut H, role: Role) -> Result<Written, H::Error> {
+    fn undo(&mut self, host: &mut H, role: Role) -> Result<StrayWrites, H::Error> {
         let who = if self.all == 1 { format!("the {role}") } else { "a reviewer".into() };
         let undone = self.visit.undo(host, &|_| false)?;
-        let mut written = Written::by(&who, self.visit.kind(), undone.paths);
+        let mut written = StrayWrites::by(&who, self.visit.kind(), undone.paths);
         let ignored = self.visit.clear_ignored()?;
         let paths = [ignored.made, ignored.restored].concat();
         if !paths.is_empty() {

@@ -40,7 +40,7 @@ impl Budget<'_> {
 /// For `steps` that are due an attempt, side by side.
 pub(crate) fn ready(steps: &[&Step], budget: Budget, now: &Now) -> Ready {
     let calls_an_agent = steps.iter().any(|step| step.plan.agent.is_some());
-    if let Some(stop) = budget.reached(now).filter(|_| calls_an_agent) {
+    if calls_an_agent && let Some(stop) = budget.reached(now) {
         return Ready::Capped { stop, needs: budget.elapsed };
     }
     // Retries start together, or whichever failed first would have its findings numbered first.
@@ -58,7 +58,7 @@ pub(crate) fn ready(steps: &[&Step], budget: Budget, now: &Now) -> Ready {
 fn wake(step: &Step, settings: &Settings, now: &Now) -> (u64, String) {
     let own = step.retry.iter().map(|retry| (retry.wake_at_ms, retry.reason.clone()));
     // With a fallback there is something better to do than to wait.
-    let agent = step.next_agent().filter(|_| settings.fallback.is_none());
+    let agent = if settings.fallback.is_none() { step.next_agent() } else { None };
     let shared = now.limited.iter().filter(|(who, _)| Some(who) == agent.as_ref());
     let shared = shared.map(|(who, until)| (*until, format!("{who} is at its usage limit")));
     own.chain(shared).max().unwrap_or_default()

@@ -127,6 +127,9 @@ pub struct CheckResult {
     /// It was not run: this is the result that another run got for the same tree.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_reused: bool,
+    /// It ran with dependencies that an agent had installed or edited.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub had_agents_install: bool,
 }
 
 /// A check fails, but only in tests that fail on the base too. This says how sure it is that nothing

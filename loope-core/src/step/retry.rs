@@ -4,12 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Progress;
 use crate::agent::{AgentRef, Failure, FailureKind};
 use crate::settings::Settings;
 use crate::text::duration_text;
-
-const INTERRUPTED: &str = "the attempt was interrupted";
 
 /// The wait after a service is first overloaded. It doubles with each further failure.
 const FIRST_BACKOFF_MS: u64 = 1_000;
@@ -56,15 +53,6 @@ impl Retry {
     fn at_once(last: Failed, reason: String) -> Self {
         Self { agent: last.agent.clone(), wake_at_ms: last.at_ms, reason, at_limit: false }
     }
-
-    /// A warning that tells the user why the step is tried again. There is none before a wait,
-    /// which is announced with the same reason, or after an interrupt.
-    pub(crate) fn warning(&self, now_ms: u64) -> Option<Progress> {
-        if self.wake_at_ms > now_ms || self.reason == INTERRUPTED {
-            return None;
-        }
-        Some(Progress::Warning(self.reason.clone()))
-    }
 }
 
 /// The next attempt after `last`, or why there is none. `earlier` are the step's other failures.
@@ -80,7 +68,7 @@ pub(super) fn after(
 
     let message = &last.failure.message;
     match last.failure.kind {
-        FailureKind::Interrupted => Ok(Retry::at_once(last, INTERRUPTED.into())),
+        FailureKind::Interrupted => Ok(Retry::at_once(last, "the attempt was interrupted".into())),
         FailureKind::NoVerdict if is_first_of_its_kind => Ok(Retry::at_once(last, message.clone())),
         FailureKind::NoVerdict => Err(format!("{message}, also when asked again")),
         FailureKind::Overloaded => after_overload(last, &of_this_kind, settings),

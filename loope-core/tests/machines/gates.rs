@@ -59,6 +59,21 @@ fn a_fault_repeats_only_the_gate_that_was_running() {
 }
 
 #[test]
+fn no_fault_makes_work_that_needs_an_agents_own_install_checked() {
+    let new = || Sim::new(|s| s.max_iters = 1).agent("claude", [edit("installs read")]);
+    let mut whole = new();
+    assert_eq!((whole.drive(), whole.record().checked), (Converged, false));
+    for fault in (1..=whole.world.acts).flat_map(|at| [(at, Fault::Error), (at, Fault::Cancel)]) {
+        let mut sim = new();
+        sim.world.fault = Some(fault);
+        if matches!(sim.try_drive(), Err(_) | Ok(Interrupted)) {
+            sim.resume(|_| ());
+        }
+        assert!(!(sim.record().converged && sim.record().checked), "{fault:?}");
+    }
+}
+
+#[test]
 fn work_that_needs_an_agents_own_install_is_untested_in_a_run_and_dropped_in_a_loop() {
     let mut run = Sim::new(|_| ()).agent("claude", [edit("installs")]);
     assert_eq!((run.drive(), run.record().checked), (Converged, false));

@@ -65,6 +65,22 @@ fn a_setup_that_fails_on_the_base_costs_no_agent_call() {
 }
 
 #[test]
+fn in_place_a_base_on_which_setup_fails_is_not_taken_for_one_without_tests() {
+    let mut sim = Sim::starting(|start| {
+        start.base = base("unbuildable");
+        start.settings.in_place = true;
+        start.settings.workspace.setup = Some("build".into());
+    });
+    while sim.steps() != "ic" {
+        sim.advance().unwrap();
+    }
+    // The checkout has moved on, so the base now has to be run in a workspace.
+    sim.world.stored.clear();
+    assert!(sim.try_drive().unwrap_err().contains("the setup command `build` failed"));
+    assert!(sim.world.stored.is_empty());
+}
+
+#[test]
 fn a_run_with_setup_survives_a_fault_at_every_act() {
     let new = || with_setup("build", &["unbuildable", "manifest read"]);
     let mut whole = new();

@@ -82,6 +82,10 @@ impl Turn<'_> {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
+    pub(super) fn wants_tasks(&self) -> bool {
+        self.calling.call.wants_tasks
+    }
+
     pub(super) fn step(&self) -> u32 {
         self.calling.call.step
     }

@@ -15,7 +15,7 @@ impl Agent for Stub {
         let path = turn.dir().join(FILE);
         let written = std::fs::read_to_string(&path).unwrap_or_default();
         Ok(match turn.role() {
-            Role::Designer if turn.prompt().contains("`tasks`, required") => {
+            Role::Designer if turn.wants_tasks() => {
                 r#"{"tasks": [{"id": "stub", "requirement": "A dry run makes up one task"}]}"#
                     .into()
             }

@@ -14,6 +14,13 @@ pub enum WorkspaceError {
         /// The path, relative to the project's top.
         dest: String,
     },
+    /// The `setup` command fails even on the base.
+    #[error("{detail}")]
+    #[non_exhaustive]
+    SetupFailed {
+        /// The command, how it ended, and the end of its output.
+        detail: String,
+    },
     /// Another process holds the workspace in which a killed turn left its edits.
     #[error("another process has the workspace with its last turn")]
     TurnHeld,

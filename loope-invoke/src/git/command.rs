@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use loope_core::step::exit_text;
+use loope_core::host::exit_text;
 
 use crate::error::{Error, RepositoryError, Result};
 use crate::process::{Cancel, Captured, Ending, Flow, Job, ProcessError, Watcher};

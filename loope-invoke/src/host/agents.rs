@@ -25,7 +25,7 @@ impl Agents for RealHost<'_> {
         let session = self.session;
         let mut pending = Vec::new();
         for (index, call) in calls.iter().enumerate() {
-            let files = self.work.step_files(&call.files)?;
+            let files = self.owner.step_files(&call.files)?;
             let handouts = self.handouts(&files)?;
             pending.push(PendingCall { session, site, call, index, files, handouts });
         }
@@ -48,7 +48,7 @@ impl Agents for RealHost<'_> {
     }
 
     fn transcript(&mut self, agent: &AgentRef, files: &Files) -> Result<Decoded> {
-        agents::replay(Agents::profile(self, agent).dialect, &self.work.step_files(files)?)
+        agents::replay(Agents::profile(self, agent).dialect, &self.owner.step_files(files)?)
     }
 }
 

@@ -4,8 +4,8 @@ use loope_core::git::{CommitId, TreeId};
 use loope_core::host::{CheckoutHandle, Files, Listen, Output, PlaceHandle, Port, Sited, Unstored};
 use loope_core::suite::Results;
 
-use super::commands::Commands;
-use super::work::Work;
+use super::commands::CommandRunner;
+use super::owner::Owner;
 use crate::error::{Error, Result};
 use crate::session::Session;
 use crate::system::Site;
@@ -16,17 +16,17 @@ const SLOT: usize = 0;
 
 pub(crate) struct RealCheckout<'a> {
     session: &'a Session<'a>,
-    work: Work,
-    commands: Commands,
+    owner: Owner,
+    commands: CommandRunner,
     /// Declared before the checkout, so that the clones are removed while its lock is still held.
     clones: Copies,
     checkout: Checkout,
 }
 
 impl<'a> RealCheckout<'a> {
-    pub(super) fn new(session: &'a Session, work: Work, checkout: Checkout) -> Result<Self> {
+    pub(super) fn new(session: &'a Session, owner: Owner, checkout: Checkout) -> Result<Self> {
         let clones = Copies::new(&session.repo.root)?;
-        Ok(Self { session, work, commands: Commands::default(), clones, checkout })
+        Ok(Self { session, owner, commands: CommandRunner::default(), clones, checkout })
     }
 }
 
@@ -44,7 +44,7 @@ impl PlaceHandle for RealCheckout<'_> {
     }
 
     fn site(&mut self) -> Result<Site> {
-        Site::new(&self.session.repo.root, &self.work.folder, SLOT, Vec::new())
+        Site::new(&self.session.repo.root, &self.owner.folder, SLOT, Vec::new())
     }
 
     fn run(
@@ -54,7 +54,7 @@ impl PlaceHandle for RealCheckout<'_> {
         listen: &mut Listen,
     ) -> Result<(Output, Results)> {
         let site = self.site()?;
-        self.commands.run(self.session, &self.work, site, command, files, listen)
+        self.commands.run(self.session, &self.owner, site, command, files, listen)
     }
 
     fn clone_references(&mut self) -> Result<()> {

@@ -5,10 +5,10 @@ use loope_core::suite::Results;
 use loope_core::suite::probes::{Reader, Watch};
 use loope_store::steps::StepFiles;
 
+use super::owner::Owner;
 use super::probes::Probes;
 use super::reports::Reports;
 use super::scratch::LazyScratch;
-use super::work::Work;
 use crate::error::Result;
 use crate::session::Session;
 use crate::system::Site;
@@ -18,23 +18,23 @@ const RESULTS: &str = "tests";
 
 /// Each place has its own, so that two places can run checks at the same time.
 #[derive(Default)]
-pub(super) struct Commands {
+pub(super) struct CommandRunner {
     probes: Option<Probes>,
     scratch: LazyScratch,
 }
 
-impl Commands {
+impl CommandRunner {
     pub(super) fn run(
         &mut self,
         session: &Session,
-        work: &Work,
+        owner: &Owner,
         site: Site,
         command: &str,
         files: &Files,
         listen: &mut Listen,
     ) -> Result<(Output, Results)> {
         let _slot = session.wait_for_a_slot()?;
-        let files = work.step_files(files)?;
+        let files = owner.step_files(files)?;
         match listen {
             Listen::Tests(watch) => self.check(session, site, command, &files, watch),
             Listen::Stdout(stdout) => {

@@ -33,7 +33,7 @@ impl Memory for RealHost<'_> {
     }
 
     fn learn(&mut self, learning: &Learning) -> Vec<String> {
-        let facts = self.with_memory(|memory| memory.learn_facts(learning, &self.work.folder));
+        let facts = self.with_memory(|memory| memory.learn_facts(learning, &self.owner.folder));
         let lessons = self.with_memory(|memory| memory.learn_lessons(learning));
         [facts, lessons].concat()
     }

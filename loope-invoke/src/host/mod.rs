@@ -6,6 +6,7 @@ mod agents;
 mod checkout;
 mod commands;
 mod memory;
+mod owner;
 mod probes;
 mod real;
 mod records;
@@ -14,8 +15,7 @@ mod results;
 mod scratch;
 mod setup;
 mod trees;
-mod work;
 mod workspace;
 
+pub(crate) use owner::Owner;
 pub(crate) use real::RealHost;
-pub(crate) use work::Work;

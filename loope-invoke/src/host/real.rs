@@ -6,8 +6,8 @@ use loope_store::StoreError;
 use loope_store::lock::Lock;
 
 use super::checkout::RealCheckout;
+use super::owner::Owner;
 use super::scratch::LazyScratch;
-use super::work::Work;
 use super::workspace::RealWorkspace;
 use crate::error::{Error, RepositoryError, Result, WorkspaceError};
 use crate::git::Git;
@@ -25,7 +25,7 @@ pub(super) struct Comparison {
 
 pub(crate) struct RealHost<'a> {
     pub(super) session: &'a Session<'a>,
-    pub(super) work: Work,
+    pub(super) owner: Owner,
     pub(super) git: Git,
     pub(super) scratch: LazyScratch,
     /// The gates and then the reviewers' prompts ask for the same changes, so git is asked once.
@@ -35,10 +35,10 @@ pub(crate) struct RealHost<'a> {
 }
 
 impl<'a> RealHost<'a> {
-    pub(crate) fn new(session: &'a Session, work: Work) -> Self {
+    pub(crate) fn new(session: &'a Session, owner: Owner) -> Self {
         Self {
             session,
-            work,
+            owner,
             git: session.repo.git(),
             scratch: LazyScratch::default(),
             last_comparison: Comparison::default(),
@@ -48,7 +48,7 @@ impl<'a> RealHost<'a> {
 
     /// A handle for work in `checkout`.
     pub(crate) fn open_checkout(&self, checkout: Checkout) -> Result<RealCheckout<'a>> {
-        RealCheckout::new(self.session, self.work.clone(), checkout)
+        RealCheckout::new(self.session, self.owner.clone(), checkout)
     }
 }
 
@@ -75,26 +75,30 @@ impl<'a> Workspaces for RealHost<'a> {
     type Checkout = RealCheckout<'a>;
 
     fn open_workspace(&mut self, tree: &TreeId) -> Result<OpenedWorkspace<RealWorkspace<'a>>> {
-        RealWorkspace::open(self.session, self.work.clone(), tree)
+        RealWorkspace::open(self.session, self.owner.clone(), tree)
+    }
+
+    fn setup_failed(detail: String) -> Error {
+        WorkspaceError::SetupFailed { detail }.into()
     }
 
     fn is_the_projects_fault(error: &Error) -> bool {
         let is_about_the_project = matches!(
             error,
-            Error::Workspace(WorkspaceError::CloneInTheWay { .. })
-                | Error::Repository(
-                    RepositoryError::Pipe { .. } | RepositoryError::Unremovable { .. }
-                )
-                | Error::Git { .. }
+            Error::Workspace(
+                WorkspaceError::CloneInTheWay { .. } | WorkspaceError::SetupFailed { .. }
+            ) | Error::Repository(
+                RepositoryError::Pipe { .. } | RepositoryError::Unremovable { .. }
+            ) | Error::Git { .. }
                 | Error::Store(StoreError::Link(_))
         );
         is_about_the_project && !error.is_disk_full()
     }
 
     fn salvage(&mut self, pin: &str) -> Result<Option<TreeId>> {
-        for note in self.work.pool.salvage_all(&self.work.key)? {
+        for note in self.owner.pool.salvage_all(&self.owner.key)? {
             self.session.warn(note);
         }
-        Ok(self.git.pinned(&self.work.key, pin)?.map(TreeId::new))
+        Ok(self.git.pinned(&self.owner.key, pin)?.map(TreeId::new))
     }
 }

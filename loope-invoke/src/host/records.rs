@@ -32,15 +32,15 @@ impl Records for RealHost<'_> {
     }
 
     fn begin_attempt(&mut self, files: &Files, attempt: usize) -> Result<()> {
-        Ok(self.work.step_files(files)?.begin_attempt(attempt)?)
+        Ok(self.owner.step_files(files)?.begin_attempt(attempt)?)
     }
 
     fn write(&mut self, files: &Files, name: &str, text: &str) -> Result<()> {
-        Ok(self.work.step_files(files)?.write(name, text)?)
+        Ok(self.owner.step_files(files)?.write(name, text)?)
     }
 
     fn write_patch(&mut self, from: &TreeId, to: &TreeId, files: &Files) -> Result<Vec<String>> {
-        let file = self.work.step_files(files)?.create("changes.diff")?;
+        let file = self.owner.step_files(files)?.create("changes.diff")?;
         self.git.write_patch((from, to), file, &self.session.repo.secrets)
     }
 
@@ -51,7 +51,7 @@ impl Records for RealHost<'_> {
         files: &Files,
         name: &str,
     ) -> Result<String> {
-        let dir = self.handouts(&self.work.step_files(files)?)?;
+        let dir = self.handouts(&self.owner.step_files(files)?)?;
         let mut file = dir.create(name)?;
         let diff = self.git.readable_diff(from, to, 3);
         diff.stream(&mut |bytes| file.write_all(bytes).map(|()| true))?;

@@ -12,7 +12,7 @@ use crate::error::Result;
 impl RealHost<'_> {
     /// The same command gives other results in another folder of the project.
     fn key_in_this_folder(&self, key: u64) -> u64 {
-        key ^ stable_hash(self.work.folder.as_bytes())
+        key ^ stable_hash(self.owner.folder.as_bytes())
     }
 
     /// A check that passes unconfined may fail in the sandbox, or with fewer paths granted.

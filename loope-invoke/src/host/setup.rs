@@ -136,7 +136,7 @@ impl SetupHandle for RealWorkspace<'_> {
 
     fn run_setup(&mut self, command: &str, files: &Files) -> Result<Output> {
         let site = self.site()?;
-        self.session.shell(command, &site, &self.work.step_files(files)?, &mut |_| {})
+        self.session.shell(command, &site, &self.owner.step_files(files)?, &mut |_| {})
     }
 
     fn tidy_after_setup(&mut self) -> Result<LeftBySetup> {
@@ -153,7 +153,7 @@ impl SetupHandle for RealWorkspace<'_> {
 
         let root = self.workspace.root();
         let found = inspect(&self.on_disk(self.all_untracked()), root, &self.session.repo.root);
-        let package_json = read_file(&root.join(&self.work.folder).join("package.json"));
+        let package_json = read_file(&root.join(&self.owner.folder).join("package.json"));
         Ok(LeftBySetup {
             rewritten,
             has_installed_a_copy: found.has_copy,

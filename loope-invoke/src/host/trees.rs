@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use loope_core::git::{Branch, Change, CommitId, TreeId};
-use loope_core::host::{Diffs, Extent, Refs, Trees};
+use loope_core::host::{Diffs, Extent, RefWriter, Trees};
 use loope_core::record::DiffStat;
 use loope_core::text::decode_lossy;
 
@@ -79,9 +79,9 @@ impl Diffs for RealHost<'_> {
     }
 }
 
-impl Refs for RealHost<'_> {
+impl RefWriter for RealHost<'_> {
     fn pin(&mut self, name: &str, object: &str) -> Result<()> {
-        self.git.pin(&self.work.key, name, object)
+        self.git.pin(&self.owner.key, name, object)
     }
 
     fn commit(&mut self, tree: &TreeId, parent: &CommitId, message: &str) -> Result<CommitId> {
@@ -93,6 +93,6 @@ impl Refs for RealHost<'_> {
             self.pin("result", commit)?;
             return Ok(None);
         }
-        self.git.publish(&self.work.key, wanted, commit).map(Some)
+        self.git.publish(&self.owner.key, wanted, commit).map(Some)
     }
 }

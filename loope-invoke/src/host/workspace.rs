@@ -11,8 +11,8 @@ use loope_core::suite::Results;
 use loope_core::workspace::python::{marks_a_project, version_files};
 use loope_store::steps::{REFUSED, SUBMODULES, StepFiles};
 
-use super::commands::Commands;
-use super::work::Work;
+use super::commands::CommandRunner;
+use super::owner::Owner;
 use crate::error::{Error, Result};
 use crate::session::Session;
 use crate::system::Site;
@@ -26,8 +26,8 @@ const FILE_CLOCK_LAG_MS: u64 = 10;
 
 pub(crate) struct RealWorkspace<'a> {
     pub(super) session: &'a Session<'a>,
-    pub(super) work: Work,
-    commands: Commands,
+    pub(super) owner: Owner,
+    commands: CommandRunner,
     pub(super) routes: Routes,
     pub(super) python: Option<Python>,
     /// Files such as `_version.py`, which the user's editable install wrote into the checkout. With
@@ -46,18 +46,18 @@ pub(crate) struct RealWorkspace<'a> {
 impl<'a> RealWorkspace<'a> {
     pub(super) fn open(
         session: &'a Session<'a>,
-        work: Work,
+        owner: Owner,
         tree: &TreeId,
     ) -> Result<OpenedWorkspace<Self>> {
         let Session { repo, settings, .. } = session;
         let mut notes = Vec::new();
         let caches = &settings.workspace.cache;
-        let workspace = work.pool.take(&work.head, tree, caches, settings.fresh, &mut notes)?;
+        let workspace = owner.pool.take(&owner.head, tree, caches, settings.fresh, &mut notes)?;
         let root = workspace.root();
         let tracked = workspace.files.git.files(["--cached"])?;
 
         let mut beside = Beside::new(root, &repo.root)?;
-        let outside = named_outside((root, &tracked), &repo.root, &work.folder, settings);
+        let outside = named_outside((root, &tracked), &repo.root, &owner.folder, settings);
         let linked = beside.link(outside)?;
         let version_files = match settings.workspace.setup {
             None => tracked.iter().flat_map(|path| version_files(path)).collect(),
@@ -65,8 +65,8 @@ impl<'a> RealWorkspace<'a> {
         };
         let handle = Self {
             session,
-            work,
-            commands: Commands::default(),
+            owner,
+            commands: CommandRunner::default(),
             routes: Routes::new(repo, root),
             python: find_python(session, &workspace, &tracked),
             version_files,
@@ -161,7 +161,7 @@ impl PlaceHandle for RealWorkspace<'_> {
         let variables = self.variables();
         let writable = self.writable(&variables);
         let slot = self.workspace.number();
-        let site = Site::new(self.workspace.root(), &self.work.folder, slot, variables)?;
+        let site = Site::new(self.workspace.root(), &self.owner.folder, slot, variables)?;
         Ok(Site { writable, ..site })
     }
 
@@ -172,7 +172,7 @@ impl PlaceHandle for RealWorkspace<'_> {
         listen: &mut Listen,
     ) -> Result<(Output, Results)> {
         let site = self.site()?;
-        self.commands.run(self.session, &self.work, site, command, files, listen)
+        self.commands.run(self.session, &self.owner, site, command, files, listen)
     }
 
     fn clone_references(&mut self) -> Result<()> {
@@ -203,11 +203,11 @@ impl WorkspaceHandle for RealWorkspace<'_> {
     }
 
     fn begin_turn(&mut self, pin: &str) -> Result<()> {
-        self.workspace.insure(Some((&self.work.key, pin)))
+        self.workspace.insure(Some((&self.owner.key, pin)))
     }
 
     fn end_turn(&mut self, files: &Files) -> Result<Edits> {
-        let files = self.work.step_files(files)?;
+        let files = self.owner.step_files(files)?;
         let tree = self.workspace.snapshot_turn()?;
         let submodules = self.workspace.files.edited_submodules.clone();
         let refused = self.workspace.files.refused.iter().map(ToString::to_string).collect();

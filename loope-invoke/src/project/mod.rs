@@ -9,6 +9,8 @@ mod loops;
 mod open;
 mod runs;
 mod start;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 pub use doctor::Diagnosis;

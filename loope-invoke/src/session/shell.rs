@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::time::Duration;
 
+use loope_core::host::exit_text;
 use loope_core::host::{Exit, Output};
 use loope_core::project::{Ended, notification};
 use loope_core::sandbox::Occupant;
-use loope_core::step::exit_text;
 use loope_core::text::excerpt::Excerpter;
 use loope_core::text::one_line;
 use loope_core::text::secrets::MaskStream;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::buffers::remember;
 use super::json::Json;
 use super::trouble::{after_waiting, classify, instant};
-use super::turn::{BRIEF, Call, ENTRIES, Emit, REPLY, TEXT, Turn, other, say, with_cache};
+use super::turn::{BRIEF, Call, ENTRIES, Emit, REPLY, TEXT, TurnState, other, say, with_cache};
 use crate::Usage;
 use crate::agent::{AgentEvent, Failure, FailureKind};
 
@@ -22,7 +22,7 @@ pub(super) struct Claude {
 }
 
 impl Claude {
-    pub(super) fn event(&mut self, event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+    pub(super) fn event(&mut self, event: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
         let [kind, message, outcome, error] =
             event.pick(["type", "message", "tool_use_result", "error"]);
         turn.started |= kind.exists();
@@ -39,7 +39,13 @@ impl Claude {
         }
     }
 
-    fn assistant(&mut self, message: Json<'_>, error: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+    fn assistant(
+        &mut self,
+        message: Json<'_>,
+        error: Json<'_>,
+        turn: &mut TurnState,
+        emit: Emit<'_>,
+    ) {
         self.error_class = error.text(BRIEF);
         if !self.error_class.is_empty() {
             // The CLI wrote this message itself, and `result` repeats it.
@@ -64,7 +70,7 @@ impl Claude {
         }
     }
 
-    fn system(&mut self, event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+    fn system(&mut self, event: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
         match event.get("subtype").word() {
             b"init" => turn.goes_on(),
             b"permission_denied" => {
@@ -95,7 +101,7 @@ impl Claude {
     }
 
     /// Replaces the tokens streamed since the last result by this one's figures.
-    fn settle(&mut self, result: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+    fn settle(&mut self, result: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
         let [recent, all, usage, cost] =
             result.pick(["model_usage_since_last_result", "modelUsage", "usage", "total_cost_usd"]);
         let reported = match (model_usage(recent), model_usage(all)) {
@@ -112,7 +118,7 @@ impl Claude {
         self.settled = turn.usage;
     }
 
-    fn result(&mut self, result: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+    fn result(&mut self, result: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
         let [is_error, subtype, text, structured, denials] = result.pick([
             "is_error",
             "subtype",
@@ -167,7 +173,7 @@ impl Claude {
     }
 }
 
-fn tool_results(message: Json<'_>, outcome: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+fn tool_results(message: Json<'_>, outcome: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
     for block in message.get("content").items() {
         let [kind, id, content, is_error] =
             block.pick(["type", "tool_use_id", "content", "is_error"]);

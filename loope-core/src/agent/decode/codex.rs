@@ -3,7 +3,7 @@
 use super::buffers::shorten;
 use super::json::Json;
 use super::trouble::classify;
-use super::turn::{BRIEF, Call, DETAIL, Emit, TEXT, Turn, including_cache, other, say};
+use super::turn::{BRIEF, Call, DETAIL, Emit, TEXT, TurnState, including_cache, other, say};
 use crate::agent::AgentEvent;
 use crate::text::one_line;
 
@@ -15,7 +15,7 @@ pub(crate) fn sandbox_problem(said: &str) -> String {
     format!("codex can run no command here, since its sandbox cannot start ({said})")
 }
 
-pub(super) fn event(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+pub(super) fn event(event: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
     let [kind, item, usage, error, message] =
         event.pick(["type", "item", "usage", "error", "message"]);
     turn.started |= kind.exists();
@@ -65,7 +65,7 @@ pub(super) fn event(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
     }
 }
 
-fn completed(item: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+fn completed(item: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
     let [kind, id, text, message, status, exit, output] =
         item.pick(["type", "id", "text", "message", "status", "exit_code", "aggregated_output"]);
     if kind.is("error") {

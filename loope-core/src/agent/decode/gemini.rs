@@ -5,7 +5,7 @@ use std::mem::take;
 use super::buffers::shorten;
 use super::json::Json;
 use super::trouble::{classify, status_in};
-use super::turn::{BRIEF, Call, Emit, TEXT, Turn, including_cache, other, say};
+use super::turn::{BRIEF, Call, Emit, TEXT, TurnState, including_cache, other, say};
 use crate::agent::{AgentEvent, Failure, FailureKind};
 
 #[derive(Debug, Default)]
@@ -19,7 +19,7 @@ pub(super) struct Gemini {
 }
 
 impl Gemini {
-    pub(super) fn event(&mut self, event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+    pub(super) fn event(&mut self, event: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
         let [kind, role, content] = event.pick(["type", "role", "content"]);
         turn.started |= kind.exists();
         match kind.word() {
@@ -61,7 +61,7 @@ impl Gemini {
         }
     }
 
-    fn result(&mut self, event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+    fn result(&mut self, event: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
         let [status, error, stats, time] = event.pick(["status", "error", "stats", "timestamp"]);
         turn.note_time(time);
         let mut usage = including_cache(stats.pick(["input_tokens", "cached", "output_tokens"]));
@@ -81,7 +81,7 @@ impl Gemini {
         turn.fail(failure, emit);
     }
 
-    pub(super) fn stderr_line(&mut self, line: &[u8], turn: &mut Turn, emit: Emit<'_>) {
+    pub(super) fn stderr_line(&mut self, line: &[u8], turn: &mut TurnState, emit: Emit<'_>) {
         let text = || shorten(String::from_utf8_lossy(line).trim_end().to_owned(), TEXT);
         if line.starts_with(b"Error when talking to Gemini API") {
             self.status = status_in(&text());
@@ -113,7 +113,7 @@ impl Gemini {
     }
 }
 
-fn tool_result(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+fn tool_result(event: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
     let [id, status, output, error] = event.pick(["tool_id", "status", "output", "error"]);
     let [class, message] = error.pick(["type", "message"]);
     let refusals = ["tool_not_registered", "policy_violation", "path_not_in_workspace"];

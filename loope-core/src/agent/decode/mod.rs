@@ -15,7 +15,7 @@ pub(crate) use codex::{SANDBOX_SAYS, sandbox_problem};
 use gemini::Gemini;
 use json::Json;
 use trouble::{LONG_WAIT_SECS, classify};
-use turn::{Emit, TEXT, Turn, other, say};
+use turn::{Emit, TEXT, TurnState, other, say};
 
 use super::{AgentEvent, Dialect, Failure, FailureKind};
 use crate::Usage;
@@ -100,7 +100,7 @@ pub struct Decoder {
 #[derive(Debug)]
 struct Reader {
     format: Format,
-    turn: Turn,
+    turn: TurnState,
     skipped_an_event: bool,
 }
 
@@ -120,7 +120,7 @@ impl Decoder {
             stderr: Lines::new(4 * TEXT),
             stderr_start: Vec::new(),
             stderr_end: Tail::new(QUOTED_STDERR),
-            reader: Reader { format, turn: Turn::new(now_unix_secs), skipped_an_event: false },
+            reader: Reader { format, turn: TurnState::new(now_unix_secs), skipped_an_event: false },
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::json::Json;
 use super::trouble::{after_waiting, classify, instant};
-use super::turn::{BRIEF, Call, Emit, TEXT, Turn, other, say, with_cache};
+use super::turn::{BRIEF, Call, Emit, TEXT, TurnState, other, say, with_cache};
 use crate::Usage;
 use crate::agent::{AgentEvent, Failure, FailureKind};
 
@@ -13,7 +13,7 @@ const REFUSALS: [&str; 3] = [
     "Model tried to call unavailable tool",
 ];
 
-pub(super) fn event(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+pub(super) fn event(event: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
     let [kind, part, error, time] = event.pick(["type", "part", "error", "timestamp"]);
     turn.started |= kind.exists();
     match kind.word() {
@@ -46,7 +46,7 @@ pub(super) fn event(event: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
     }
 }
 
-fn tool_use(part: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+fn tool_use(part: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
     let [tool, state] = part.pick(["tool", "state"]);
     let [status, input, output, error, metadata] =
         state.pick(["status", "input", "output", "error", "metadata"]);
@@ -65,7 +65,7 @@ fn tool_use(part: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
     emit(AgentEvent::ToolResult { ok, preview });
 }
 
-fn step_finish(part: Json<'_>, turn: &mut Turn, emit: Emit<'_>) {
+fn step_finish(part: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
     let [reason, tokens, cost] = part.pick(["reason", "tokens", "cost"]);
     let [input, output, reasoning, cache] = tokens.pick(["input", "output", "reasoning", "cache"]);
     let [read, written] = cache.pick(["read", "write"]);

@@ -53,7 +53,7 @@ impl Call {
 }
 
 #[derive(Debug)]
-pub(super) struct Turn {
+pub(super) struct TurnState {
     /// The latest time known, in Unix seconds.
     pub(super) now: u64,
     /// Whether stdout has held any event.
@@ -79,7 +79,7 @@ pub(super) struct Turn {
     open_calls: VecDeque<(String, Call)>,
 }
 
-impl Turn {
+impl TurnState {
     pub(super) fn new(now: u64) -> Self {
         Self {
             now,

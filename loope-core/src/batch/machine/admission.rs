@@ -9,7 +9,7 @@ use super::earlier::{find_runs, has_same_settings};
 use super::job::{Job, draft_all, find_landed};
 use super::names::{Identity, PossibleName, Register};
 use super::plan::PlanBranch;
-use super::ports::{Branches, Records, Remote, Snapshot, UserFiles};
+use super::ports::{BatchRecords, Branches, Remote, Snapshot, UserFiles};
 use super::request::BatchRequest;
 use super::review::LastReview;
 use crate::batch::error::BatchError;
@@ -44,7 +44,7 @@ pub(super) struct Admission<'a, P> {
     settings: Settings,
 }
 
-impl<'a, P: UserFiles + Branches + Remote + Records> Admission<'a, P> {
+impl<'a, P: UserFiles + Branches + Remote + BatchRecords> Admission<'a, P> {
     pub(super) fn new(port: &'a P, request: &'a BatchRequest) -> Result<Self, P::Error> {
         Ok(Self { port, request, settings: request.settings()? })
     }

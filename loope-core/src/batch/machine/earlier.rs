@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::course::Course;
 use super::job::Job;
 use super::names::Identity;
-use super::ports::{Records, StoredRuns};
+use super::ports::{BatchRecords, StoredRuns};
 use crate::Usage;
 use crate::git::Base;
 use crate::naming::{run_id, run_number};
@@ -68,7 +68,7 @@ fn may_be_latest(job: &Job, id: &str) -> bool {
 
 /// Whether the job's latest run would, once resumed with the job's limits, have the settings of a
 /// new run. If its journal cannot be read the answer is yes: resuming says so, and costs nothing.
-pub(super) fn has_same_settings(records: &impl Records, job: &Job) -> bool {
+pub(super) fn has_same_settings(records: &impl BatchRecords, job: &Job) -> bool {
     let Some(stored) = job.latest.as_ref().and_then(|run| records.settings_of(&run.id)) else {
         return true;
     };

@@ -35,7 +35,7 @@ pub use names::{Register, TaskPath};
 pub use news::{News, status_from};
 pub use plan::PlanBranch;
 pub use ports::{
-    BatchPort, Branches, Drafted, Records, Remote, Snapshot, StoredRuns, TaskRuns, UserFiles,
+    BatchPort, BatchRecords, Branches, Drafted, Remote, Snapshot, StoredRuns, TaskRuns, UserFiles,
 };
 pub use push::Push;
 pub use request::BatchRequest;

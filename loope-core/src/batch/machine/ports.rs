@@ -118,7 +118,7 @@ pub struct StoredRuns {
 }
 
 /// What Loope stores in the project.
-pub trait Records: BatchPort {
+pub trait BatchRecords: BatchPort {
     fn runs(&self) -> Result<StoredRuns, Self::Error>;
     /// `None` if the run's journal cannot be read.
     fn settings_of(&self, run: &str) -> Option<Settings>;

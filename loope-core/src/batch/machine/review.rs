@@ -10,7 +10,7 @@ use super::history::PlanHistory;
 use super::job::{Job, find_landed};
 use super::names::Identity;
 use super::plan::{PlanBranch, REVIEW};
-use super::ports::{Branches, Records, StoredRuns, UserFiles};
+use super::ports::{BatchRecords, Branches, StoredRuns, UserFiles};
 use super::request::BatchRequest;
 use crate::record::batch::{LeftOut, TaskRecord};
 use crate::record::report::title;
@@ -56,7 +56,7 @@ impl LastReview {
     }
 
     /// The job of reviewing the branch as it is now. `None` if the tasks changed nothing.
-    pub(super) fn into_job<P: Branches + Records>(
+    pub(super) fn into_job<P: Branches + BatchRecords>(
         self,
         port: &P,
         identity: &Identity,
@@ -88,7 +88,7 @@ impl LastReview {
     }
 
     /// What a person or a reviewer accepted in a task or its landing is not asked about again.
-    fn accepted(&self, records: &impl Records, stored: &StoredRuns) -> Vec<String> {
+    fn accepted(&self, records: &impl BatchRecords, stored: &StoredRuns) -> Vec<String> {
         let is_part_of_the_plan = |run: &&Record| {
             let is_a_task = run.plan.as_ref().is_some_and(|it| self.marks.contains(&it.mark));
             let lands_here = run.lands.as_ref().is_some_and(|it| it.branch == self.plan.branch);

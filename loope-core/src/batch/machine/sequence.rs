@@ -5,7 +5,7 @@ use super::assignment::{Assignment, Work};
 use super::branch::present_tip;
 use super::course::Course;
 use super::job::Job;
-use super::ports::{BatchPort, Branches, Records, Remote, UserFiles};
+use super::ports::{BatchPort, BatchRecords, Branches, Remote, UserFiles};
 use super::push::push_plan;
 use super::request::BatchRequest;
 use super::review::LastReview;
@@ -29,7 +29,7 @@ pub trait Workers {
 }
 
 /// Runs the batch. An error means that no task has started.
-pub fn run<P: UserFiles + Branches + Remote + Records>(
+pub fn run<P: UserFiles + Branches + Remote + BatchRecords>(
     port: &P,
     workers: &mut impl Workers,
     mut request: BatchRequest,
@@ -55,7 +55,7 @@ pub fn run<P: UserFiles + Branches + Remote + Records>(
 
 /// If another process takes the batch's name between the two, admission begins again. It then
 /// finds that batch running, or chooses another name.
-fn admit_and_claim<P: UserFiles + Branches + Remote + Records>(
+fn admit_and_claim<P: UserFiles + Branches + Remote + BatchRecords>(
     port: &P,
     admission: &Admission<P>,
 ) -> Result<(Survey, Option<AdmittedPlan>), P::Error> {
@@ -73,7 +73,7 @@ fn admit_and_claim<P: UserFiles + Branches + Remote + Records>(
 }
 
 /// How the file is read, and which of its tasks earlier batches have done.
-fn preview<P: UserFiles + Branches + Remote + Records>(
+fn preview<P: UserFiles + Branches + Remote + BatchRecords>(
     port: &P,
     admission: &Admission<P>,
     request: &BatchRequest,
@@ -115,7 +115,7 @@ struct Working<'a, P, W> {
     survey: &'a Survey,
 }
 
-impl<P: Branches + Remote + Records, W: Workers> Working<'_, P, W> {
+impl<P: Branches + Remote + BatchRecords, W: Workers> Working<'_, P, W> {
     fn work_and_report(&mut self, review: Option<LastReview>) -> BatchRecord {
         let Self { port, survey, .. } = *self;
         let mut record = outline(port, self.request, survey);

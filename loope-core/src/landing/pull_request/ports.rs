@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::text::Description;
 use super::urls::RequestUrl;
 use crate::git::{CommitId, Refs};
-use crate::landing::ports::{History, Port, Runs};
+use crate::landing::ports::{HandoverPort, History, Runs};
 
 /// The repository's remotes, through git.
 pub trait Remotes: History + Runs {
@@ -85,7 +85,7 @@ pub struct CiCheck {
     pub job: Option<u64>,
 }
 
-pub trait GitHub: Port {
+pub trait GitHub: HandoverPort {
     /// The open pull requests from branches of this name, in the repository or in any fork.
     fn open_requests(&self, branch: &str) -> Result<Vec<OpenRequest>, Self::Error>;
     /// Returns its address.

@@ -8,8 +8,7 @@ use crate::loops::config::LoopConfig;
 use crate::loops::reading::{LastNumber, Reading, Unreadable};
 use crate::loops::score::Score;
 use crate::loops::state::LoopStore;
-use crate::loops::ticked::Measured;
-use crate::place::Written;
+use crate::place::StrayWrites;
 use crate::proof;
 use crate::record::Cause;
 use crate::step::{CheckResult, Command};
@@ -42,7 +41,8 @@ fn more_of_the_base(score: Score, runs: usize) -> bool {
 impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     /// Checks and scores the kept tree, unless that is known for today's commands.
     pub(super) fn measure_the_kept_tree(&mut self) -> Done<(), H> {
-        let (LoopConfig { definition, settings, .. }, kept) = (self.config, &self.state.tree);
+        let LoopConfig { definition, settings, .. } = self.config;
+        let kept = &self.state.tree;
         let cannot_start =
             |it: &CheckResult| Cut::Stopped(Cause::CheckCannotStart.because(it.complaint()));
         let mut measured = self.ticked.measured.clone().unwrap_or_default();
@@ -58,11 +58,15 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         }
         // Without a score to beat any work would be kept, so a missing one is tried for again.
         if measured.score_cmd != definition.score_cmd || measured.best.is_none() {
-            (measured.best, measured.unit) = (None, None);
+            measured.best = None;
+            measured.unit = None;
             if let Some(command) = &definition.score_cmd {
                 let mut samples = Samples::default();
-                match self.sample(command, (kept, "base-score"), &mut samples, &more_of_the_base)? {
-                    Ok(score) => (measured.best, measured.unit) = (Some(score), samples.unit),
+                match self.sample(command, kept, "base-score", &mut samples, &more_of_the_base)? {
+                    Ok(score) => {
+                        measured.best = Some(score);
+                        measured.unit = samples.unit;
+                    }
                     Err(NoScore::Failed(run)) if run.cannot_start => {
                         return Err(cannot_start(&run));
                     }
@@ -71,14 +75,16 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
                 self.ticked.base_score = measured.best.map(|best| best.value);
             }
         }
-        let (checks, score_cmd) = (settings.checks.clone(), definition.score_cmd.clone());
-        self.ticked.measured = Some(Measured { checks, score_cmd, ..measured });
+        measured.checks.clone_from(&settings.checks);
+        measured.score_cmd.clone_from(&definition.score_cmd);
+        self.ticked.measured = Some(measured);
         Ok(())
     }
 
     /// The score of the work.
     pub(super) fn measure(&mut self, command: &str) -> Done<Result<Score, NoScore>, H> {
-        let (definition, best) = (&self.config.definition, self.ticked.best());
+        let definition = &self.config.definition;
+        let best = self.ticked.best();
         let more = |score: Score, runs: usize| match best {
             None => more_of_the_base(score, runs),
             Some(best) => {
@@ -87,9 +93,12 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             }
         };
         let unit = self.ticked.measured.as_ref().and_then(|measured| measured.unit.clone());
-        let (mut samples, tree) = (Samples { unit, values: Vec::new() }, self.ticked.tree.clone());
-        let score = self.sample(command, (&tree, "score"), &mut samples, &more)?;
-        if let Some(measured) = self.ticked.measured.as_mut().filter(|_| best.is_none()) {
+        let mut samples = Samples { unit, values: Vec::new() };
+        let tree = self.ticked.tree.clone();
+        let score = self.sample(command, &tree, "score", &mut samples, &more)?;
+        if best.is_none()
+            && let Some(measured) = &mut self.ticked.measured
+        {
             measured.unit = samples.unit;
         }
         Ok(score)
@@ -99,7 +108,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     fn sample(
         &mut self,
         line: &str,
-        (tree, name): (&TreeId, &str),
+        tree: &TreeId,
+        name: &str,
         samples: &mut Samples,
         more: &dyn Fn(Score, usize) -> bool,
     ) -> Done<Result<Score, NoScore>, H> {
@@ -113,7 +123,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             {
                 return Ok(Ok(score));
             }
-            let (mut number, mut written) = (LastNumber::default(), Written::default());
+            let mut number = LastNumber::default();
+            let mut written = StrayWrites::default();
             let listen = Listen::Stdout(&mut |bytes| number.push(bytes));
             let ran = command.run(self.host, &mut self.places, listen, &mut written)?;
             let run = ran.result.ok_or(Cut::Interrupted)?;

@@ -30,7 +30,7 @@ pub(super) fn tick<H: Host, S: LoopStore<Error = H::Error>>(
     let began_ms = host.now().ms;
     let logs = files_of_tick(state.next_tick());
     let mut places = Places::in_workspace(&config.settings, &config.definition.folder, logs);
-    let prepared = step::prepare(host, &mut places, &config.settings, &state.tree)?;
+    let prepared = step::prepare(host, &mut places, &state.tree)?;
     let prepared = prepared.ok_or(Cut::Interrupted)?;
     if let Some(failure) = prepared.failure {
         let detail = format!("{failure}; correct the workspace's settings in loope.toml");
@@ -40,7 +40,8 @@ pub(super) fn tick<H: Host, S: LoopStore<Error = H::Error>>(
     ticked.notes = prepared.notes;
     let spent = state.ledger.total.usage;
     let mut tick = Tick { host, places, store, config, state, began_ms, spent, ticked };
-    let (steps, mut ticked) = (tick.steps(), tick.ticked);
+    let steps = tick.steps();
+    let mut ticked = tick.ticked;
     let Err(Cut::Stopped(Stop { cause, detail })) = steps else { return steps.map(|()| ticked) };
 
     let is_capped = ticked.steps.last().is_none_or(|step| !step.has_failed())
@@ -55,7 +56,8 @@ pub(super) fn tick<H: Host, S: LoopStore<Error = H::Error>>(
 
 impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     fn steps(&mut self) -> Done<(), H> {
-        let (config, kept) = (self.config, &self.state.tree);
+        let config = self.config;
+        let kept = &self.state.tree;
         self.measure_the_kept_tree()?;
         let failing = self.ticked.failing().chain(&self.state.broken);
         let failing: Vec<_> = failing.map(|check| check.excerpt.as_str()).collect();

@@ -51,8 +51,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
 
     /// Writes what a role came to.
     pub(super) fn output(&mut self, role: Role, result: &Value) -> Result<(), H::Error> {
-        let (files, name) =
-            (files_of_tick(self.ticked.record.tick), format!("{}.json", stem(role)));
+        let files = files_of_tick(self.ticked.record.tick);
+        let name = format!("{}.json", stem(role));
         self.host.write(&files, &name, &format!("{result:#}\n"))
     }
 
@@ -60,10 +60,13 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     pub(super) fn ask(&mut self, role: Role, agent: AgentRef, tree: TreeId) -> Done<Answer, H> {
         let plan = StepPlan { agent: Some(agent), tree, ..self.plan(role) };
         let step = self.take(plan, self.files(role))?;
-        step.answer().filter(|_| !step.has_failed()).cloned().ok_or_else(|| {
-            let agent = step.agent().map(ToString::to_string).unwrap_or_default();
-            Cut::Stopped(step.cause().because(format!("the {role} {agent}: {}", step.reason)))
-        })
+        if !step.has_failed()
+            && let Some(answer) = step.answer()
+        {
+            return Ok(answer.clone());
+        }
+        let agent = step.agent().map(ToString::to_string).unwrap_or_default();
+        Err(Cut::Stopped(step.cause().because(format!("the {role} {agent}: {}", step.reason))))
     }
 
     /// Runs the checks on the work, again if their edits join it, and returns their results.
@@ -120,9 +123,9 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
                 }
             }
             self.charge(&step)?;
-            let now_ms = self.host.now().ms;
-            let warning = step.retry.as_ref().and_then(|retry| retry.warning(now_ms));
-            warning.into_iter().for_each(|warning| self.host.tell(warning));
+            if let Some(warning) = step.retry_warning(self.host.now().ms) {
+                self.host.tell(warning);
+            }
         }
         self.host.tell(Progress::StepFinished(step.record(settings, String::new())));
         self.ticked.steps.push(step);
@@ -154,7 +157,9 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     }
 
     fn attempt(&mut self, step: &mut Step, owed: Owed, files: &Files) -> Result<(), H::Error> {
-        let (config, state, role) = (self.config, self.state, step.plan.role);
+        let config = self.config;
+        let state = self.state;
+        let role = step.plan.role;
         if let Some(agent) = step.agent().cloned() {
             let call =
                 InFlight { role, agent, at_ms: self.host.now().ms, attempt: step.attempts.len() };
@@ -202,7 +207,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     fn charge(&mut self, step: &Step) -> Result<(), H::Error> {
         let Some(mut charge) = step.charges().last() else { return Ok(()) };
         charge.retried = step.retry.is_some();
-        let (name, day) = (&self.config.name, self.store.day_of(charge.at_ms));
+        let name = &self.config.name;
+        let day = self.store.day_of(charge.at_ms);
         self.spent =
             self.store.update(|state| state.charge(name, &day, &charge))?.ledger.total.usage;
         self.host.tell(Progress::Spent(self.spent));

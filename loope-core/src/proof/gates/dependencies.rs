@@ -47,7 +47,7 @@ impl Gate for InstalledDependencies {
             ..Self::default()
         };
         if !gate.in_place {
-            gate.found = checker.places.dependencies();
+            gate.found = checker.dependencies();
         }
         // `setup` has run again before the checks if a manifest changed or an agent installed.
         if gate.has_setup {
@@ -56,8 +56,10 @@ impl Gate for InstalledDependencies {
         let Some(found) = &gate.found else { return Ok(gate) };
 
         gate.not_installed = not_installed(checker.host, subject, &gate.manifests, found)?;
-        if found.touched {
-            checker.places.reset_dependencies()?;
+        if subject.checks.iter().any(|check| check.had_agents_install) {
+            if let Some(workspace) = checker.places.workspace() {
+                workspace.reset_dependencies()?;
+            }
             let logs = input.logs.of("own-dependencies");
             gate.needs_agents_install =
                 checker.does_worse(subject, subject.each_check(), subject.tree, &logs)?;

@@ -151,7 +151,7 @@ impl NewTests {
             (Some(true), _) => {
                 (None, "leave the checks failing on the base, which was not tried alone")
             }
-            (None, _) if self.have_names => (None, "add none to those that the checks name"),
+            (None, _) if self.have_names => (None, "did not run"),
             (None, Some(false)) => {
                 (None, "were not tried on the base, where the checks fail anyway")
             }

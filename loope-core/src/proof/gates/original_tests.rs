@@ -386,7 +386,7 @@ impl OriginalTests {
 
     fn question_about_changes(&self, files: &str, settings: &Settings) -> String {
         let mut question = if self.have_failed() {
-            format!("The checks pass only because files that judge the work were changed: {files}.")
+            format!("The work changed how it is tested, in {files}, and the old tests now fail.")
         } else {
             format!("The work leaves out tests, by its changes to {files}.")
         };

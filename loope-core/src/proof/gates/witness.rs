@@ -66,10 +66,9 @@ impl Gate for Witness {
         let files = listed(&self.source);
         let say = |holds, detail: String| vec![Statement::new("witness", holds, detail)];
         match testimony {
-            Testimony::TurnedGreen => {
-                say(Some(true), format!("The checks fail without the change to {files}."))
+            Testimony::TurnedGreen | Testimony::Failed => {
+                say(Some(true), format!("Your checks exercise the change to {files}."))
             }
-            Testimony::Failed => say(Some(true), format!("The checks fail with {files} broken.")),
             Testimony::Passed => say(
                 Some(false),
                 format!(

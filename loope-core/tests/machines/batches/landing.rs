@@ -4,7 +4,7 @@
 use loope_core::Progress;
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{
-    Commit, History, LANDED, Link, Merged, MovedFolders, Port, Runs, Target,
+    Commit, HandoverPort, History, LANDED, Link, Merged, MovedFolders, Runs, Target,
 };
 use loope_core::record::Record;
 use loope_core::run::{Event, Feedback, RunError, Start, State};
@@ -14,7 +14,7 @@ use super::sim::{Done, Failed, Project, tree, words};
 
 pub(super) struct Landings<'a>(pub &'a Project);
 
-impl Port for Landings<'_> {
+impl HandoverPort for Landings<'_> {
     type Error = Failed;
 }
 

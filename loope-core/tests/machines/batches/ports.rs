@@ -3,7 +3,7 @@
 use loope_core::Progress;
 use loope_core::batch::BatchRecord;
 use loope_core::batch::machine::{
-    BatchPort, Branches, Drafted, PlanHistory, Records, Register, Remote, Shared, Snapshot,
+    BatchPort, BatchRecords, Branches, Drafted, PlanHistory, Register, Remote, Shared, Snapshot,
     StoredRuns, TaskRuns, UserFiles,
 };
 use loope_core::git::{Base, CommitId};
@@ -172,7 +172,7 @@ impl Remote for Project {
     }
 }
 
-impl Records for Project {
+impl BatchRecords for Project {
     fn runs(&self) -> Done<StoredRuns> {
         self.act(|_| ()).map(|()| StoredRuns { records: self.records(), unreadable: Vec::new() })
     }

@@ -10,8 +10,8 @@ use std::sync::LazyLock;
 use loope_core::Progress;
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{
-    self, CheckoutFiles, Commit, HandoverError, HandoverFailure, History, LANDED, Landing, Link,
-    Merged, MovedFolders, Port, Runs, Target, Written,
+    self, AppliedPaths, CheckoutFiles, Commit, HandoverError, HandoverFailure, HandoverPort,
+    History, LANDED, Landing, Link, Merged, MovedFolders, Runs, Target,
 };
 use loope_core::record::Record;
 use loope_core::run::{self, Event, Feedback, Foundation, RunError, Start, State};
@@ -328,7 +328,7 @@ fn advance_to_the_end(sim: &mut Sim) -> Done<()> {
     Ok(())
 }
 
-impl Port for Repository {
+impl HandoverPort for Repository {
     type Error = Error;
 }
 
@@ -557,10 +557,10 @@ impl CheckoutFiles for Repository {
         self.act(|| ())
     }
 
-    fn write(&self, snapshot: Snapshot, tree: &TreeId, _: &str) -> Done<Written> {
+    fn write(&self, snapshot: Snapshot, tree: &TreeId, _: &str) -> Done<AppliedPaths> {
         let files = (&words(tree) ^ &words(&snapshot.0)).into_iter().map(String::from).collect();
         self.act(|| self.files.replace(tree.clone()))?;
-        Ok(Written { files, submodules: Vec::new() })
+        Ok(AppliedPaths { files, submodules: Vec::new() })
     }
 
     fn mark_applied(&self, run: &Claim) -> Done<()> {

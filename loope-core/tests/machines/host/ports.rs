@@ -9,7 +9,8 @@ use loope_core::agent::{AgentRef, Decoded, Dialect, Failure, FailureKind};
 use loope_core::git::{Branch, Change, CommitId, TreeId};
 use loope_core::host::{
     Agents, Call, Called, Clock, Diffs, Exit, Extent, Files, Finished, Learning, Memory, Now,
-    OpenedWorkspace, Port, Profile, Recall, Records, Refs, ResultCache, Sited, Trees, Workspaces,
+    OpenedWorkspace, Port, Profile, Recall, Records, RefWriter, ResultCache, Sited, Trees,
+    Workspaces,
 };
 use loope_core::record::DiffStat;
 
@@ -138,7 +139,7 @@ impl Diffs for SimHost {
     }
 }
 
-impl Refs for SimHost {
+impl RefWriter for SimHost {
     fn pin(&mut self, name: &str, object: &str) -> Done<()> {
         self.act()?.pins.insert(name.into(), TreeId::new(object));
         Ok(())
@@ -235,6 +236,10 @@ impl Workspaces for SimHost {
         let base = self.world().base_tree.clone();
         let handle = Handle::open(self, Place::Workspace, tree);
         Ok(OpenedWorkspace { handle, base, is_warm: false, linked: Vec::new(), notes: Vec::new() })
+    }
+
+    fn setup_failed(detail: String) -> String {
+        detail
     }
 
     fn is_the_projects_fault(error: &String) -> bool {

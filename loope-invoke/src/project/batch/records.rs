@@ -1,13 +1,13 @@
 //! The batch machine's port onto `.loope/`.
 
 use loope_core::batch::BatchRecord;
-use loope_core::batch::machine::{News, Records, Register, StoredRuns};
+use loope_core::batch::machine::{BatchRecords, News, Register, StoredRuns};
 use loope_core::settings::Settings;
 
 use super::real::{RealBatch, locked};
 use crate::error::Result;
 
-impl Records for RealBatch {
+impl BatchRecords for RealBatch {
     fn runs(&self) -> Result<StoredRuns> {
         let mut records = Vec::new();
         let store = &self.project.repo.store;

@@ -1,7 +1,7 @@
 //! Bringing a run's result into the real checkout.
 
 use loope_core::git::TreeId;
-use loope_core::landing::{self, Applied, CheckoutFiles, Written};
+use loope_core::landing::{self, Applied, AppliedPaths, CheckoutFiles};
 use loope_core::run::Start;
 
 use super::real::Handover;
@@ -44,13 +44,13 @@ impl CheckoutFiles for Handover<'_> {
         self.git.pin(&run.key, "before-apply", &commit)
     }
 
-    fn write(&self, mut checkout: Checkout, tree: &TreeId, run: &str) -> Result<Written> {
+    fn write(&self, mut checkout: Checkout, tree: &TreeId, run: &str) -> Result<AppliedPaths> {
         let differences = self.git.differences(checkout.files.tree(), tree)?;
         let (submodules, files): (Vec<_>, Vec<_>) =
             differences.into_iter().partition(|change| change.is_submodule);
         write_files(&self.project.repo, &mut checkout, run, tree, &files, || Ok(()))?;
         let paths = |changes: Vec<Difference>| changes.into_iter().map(|it| it.path).collect();
-        Ok(Written { files: paths(files), submodules: paths(submodules) })
+        Ok(AppliedPaths { files: paths(files), submodules: paths(submodules) })
     }
 
     fn mark_applied(&self, run: &Claimed) -> Result<()> {

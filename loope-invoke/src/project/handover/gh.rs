@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use loope_core::host::exit_text;
 use loope_core::landing::HandoverError;
-use loope_core::step::exit_text;
 use loope_core::text::tail;
 use serde::de::DeserializeOwned;
 

@@ -1,6 +1,6 @@
 //! GitHub's pull requests, as calls of `gh`.
 
-use loope_core::landing::Port;
+use loope_core::landing::HandoverPort;
 use loope_core::landing::pull_request::{
     CiCheck, Description, GitHub, NewRequest, OpenRequest, RequestUrl, Thread,
 };
@@ -66,7 +66,7 @@ fn api_path(url: RequestUrl, rest: &str) -> String {
     format!("repos/{}/{}/{rest}", url.owner, url.repository)
 }
 
-impl Port for Gh<'_> {
+impl HandoverPort for Gh<'_> {
     type Error = Error;
 }
 

@@ -42,7 +42,7 @@ impl Project {
     /// reviewed branch. Where the branch has moved, each change is proven again on the merged tree.
     pub fn land(&self, id: &str, into: Option<&str>, controls: &Controls) -> Result<Landing> {
         self.repo.refuse_inside_a_step()?;
-        self.repo.needs_git("`land`")?;
+        self.repo.needs_git("a landing")?;
         let project = self.heeding(controls);
         Ok(landing::land(&Handover::new(&project, controls), id, into)?)
     }

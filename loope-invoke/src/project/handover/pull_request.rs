@@ -17,7 +17,7 @@ impl Project {
     /// The record's `pull_request` says where it went.
     pub fn pull_request(&self, id: &str, controls: &Controls) -> Result<Record> {
         self.repo.refuse_inside_a_step()?;
-        self.repo.needs_git("`pr`")?;
+        self.repo.needs_git("a pull request")?;
         let project = self.heeding(controls);
         Ok(pull_request::open(&Handover::with_gh(&project, controls), id)?)
     }

@@ -2,7 +2,9 @@
 
 use loope_core::Progress;
 use loope_core::git::{Base, CommitId, TreeId};
-use loope_core::landing::{self, Commit, History, LANDED, Link, Merged, MovedFolders, Port, Runs};
+use loope_core::landing::{
+    self, Commit, HandoverPort, History, LANDED, Link, Merged, MovedFolders, Runs,
+};
 use loope_core::record::Record;
 use loope_core::run::{Event, Feedback, Start, State};
 use loope_core::settings::{Layer, Settings};
@@ -38,7 +40,7 @@ impl Project {
     }
 }
 
-impl Port for Handover<'_> {
+impl HandoverPort for Handover<'_> {
     type Error = Error;
 }
 

@@ -12,7 +12,7 @@ use loope_store::steps::StepFiles;
 
 use super::handle::Loop;
 use crate::error::{Error, Result};
-use crate::host::{RealHost, Work};
+use crate::host::{Owner, RealHost};
 use crate::session::{Controls, Session};
 use crate::system::wait_until;
 
@@ -63,14 +63,14 @@ impl Loop {
         config: &LoopConfig,
         state: &LoopState,
     ) -> Result<RealHost<'a>> {
-        let work = Work {
+        let owner = Owner {
             home: self.folder.dir.clone(),
             key: state.key.clone(),
             head: state.commit.clone(),
             folder: config.definition.folder.clone(),
             pool: self.project.pool()?.heeding(&session.cancel),
         };
-        Ok(RealHost::new(session, work))
+        Ok(RealHost::new(session, owner))
     }
 }
 

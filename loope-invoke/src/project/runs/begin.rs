@@ -131,8 +131,7 @@ impl Project {
         notes: Vec<String>,
         controls: &Controls,
     ) -> Result<Record> {
-        // Most landings call no agent, so one that is missing must not stop them.
-        if !start.kind.is_landing() {
+        if start.is_sure_to_call_an_agent() {
             self.preflight(&start.outline(), controls)?;
         } else if start.settings.sandbox {
             sandbox::try_it(&self.repo.env)?;
@@ -149,8 +148,7 @@ impl Project {
         controls: &Controls,
     ) -> Result<Record> {
         let pool = self.pool()?;
-        // A landing gets no branch, so its number cannot clash with one.
-        let floor = if start.kind.is_landing() { 0 } else { self.highest_number_of_a_branch()? };
+        let floor = if start.may_get_a_branch() { self.highest_number_of_a_branch()? } else { 0 };
         let (folder, lock) = self.repo.store.create_run(&start.name(), floor)?;
         let number = format!("{:04}", run_number(&folder.id).unwrap_or(0));
         let key = self.pin_base(&number, &folder.dir, &start.base)?;

@@ -10,7 +10,7 @@ use loope_store::runs::RunFolder;
 
 use super::orphans::rescue;
 use crate::error::{Error, Result};
-use crate::host::{RealHost, Work};
+use crate::host::{Owner, RealHost};
 use crate::session::Session;
 use crate::system::now_ms;
 use crate::workspace::{Checkout, Pool};
@@ -40,14 +40,14 @@ impl Claimed {
         let drive = || {
             let mut journal = RunJournal::open(session, &folder, &state, length)?;
             run::record(&mut state, &mut journal, first)?;
-            let work = Work {
+            let owner = Owner {
                 home: folder.dir.clone(),
                 key: state.start.key.clone(),
                 head: state.start.base.commit.clone(),
                 folder: state.start.folder.clone(),
                 pool,
             };
-            let mut host = RealHost::new(session, work);
+            let mut host = RealHost::new(session, owner);
             let checkout = checkout.map(|checkout| host.open_checkout(checkout)).transpose()?;
             let mut places = run::places(&state, &mut host, checkout)?;
             while run::advance(&mut state, &mut host, &mut places, &mut journal)? {}

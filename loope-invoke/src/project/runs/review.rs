@@ -27,7 +27,7 @@ impl Project {
     /// Checks and reviews someone's work against its merge base with the `base` of `settings`, or
     /// with the default branch.
     pub fn review(&self, what: &Review, settings: Settings, controls: &Controls) -> Result<Record> {
-        self.repo.needs_git("`review`")?;
+        self.repo.needs_git("a review")?;
         let project = self.heeding(controls);
         let git = project.repo.git();
         let mut notes = Vec::new();

@@ -1,11 +1,13 @@
 //! What a workspace is given beside its tree.
 
+use std::time::Duration;
+
 use crate::host::Files;
 use crate::settings::Settings;
 use crate::workspace::rules::{instructs_agents, local_rules};
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Furnishing {
+pub(super) struct Supplies {
     /// The `setup` command.
     pub setup: Option<String>,
     /// The paths that `copy` names.
@@ -16,9 +18,12 @@ pub(super) struct Furnishing {
     pub caches: Vec<String>,
     /// Where the first run of `setup` logs. Later ones log with the step that needs them.
     pub logs: Files,
+    /// How long `setup` may run, and how long it may be silent.
+    pub timeout: Option<Duration>,
+    pub idle_timeout: Option<Duration>,
 }
 
-impl Furnishing {
+impl Supplies {
     /// For steps that work in `folder`, below the project's top.
     pub(super) fn new(settings: &Settings, folder: &str, logs: Files) -> Self {
         Self {
@@ -27,6 +32,8 @@ impl Furnishing {
             ignored_rules: local_rules(folder),
             caches: settings.workspace.cache.clone(),
             logs,
+            timeout: settings.command_timeout(),
+            idle_timeout: settings.silence_timeout(),
         }
     }
 

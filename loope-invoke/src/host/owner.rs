@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::workspace::Pool;
 
 #[derive(Clone)]
-pub(crate) struct Work {
+pub(crate) struct Owner {
     /// Its own folder in `.loope/`.
     pub(crate) home: Dir,
     /// Names the refs that keep its trees alive.
@@ -21,7 +21,7 @@ pub(crate) struct Work {
     pub(crate) pool: Pool,
 }
 
-impl Work {
+impl Owner {
     /// Creates the folder for a step's `files`.
     pub(super) fn step_files(&self, files: &Files) -> Result<StepFiles> {
         Ok(StepFiles::make(&self.home, files)?)
