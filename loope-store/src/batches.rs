@@ -123,7 +123,8 @@ fn format_1_of_the_register_is_read_and_a_newer_one_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let batches = Store::new(folder.path()).make_batches().unwrap();
     let stored = r#"{"format": 1, "files": [{"name": "tasks-login", "path": "login/tasks.md",
-        "content": "00000000000000ff", "plan": {"branch": "loope/tasks", "key": "0123abcd"}}]}"#;
+        "content": "00000000000000ff",
+        "plan": {"branch": "loope/tasks", "name": "tasks", "key": "0123abcd"}}]}"#;
     batches.dir.write(REGISTER, stored).unwrap();
     let path = TaskPath { resolved: "login/tasks.md".into(), ..TaskPath::default() };
     assert_eq!(batches.register().unwrap().name_of(&path), Some("tasks-login"));

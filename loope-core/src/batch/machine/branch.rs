@@ -55,20 +55,22 @@ impl<B: Branches> Choice<'_, B> {
     /// A plan stays where it has begun. A new one takes the shortest name that no other plan has.
     /// If the user named the branch, the name only makes the key that keeps plans apart on it.
     pub(super) fn among(&self, candidates: &[PossibleName]) -> Result<PlanBranch, B::Error> {
-        let mut options = Vec::new();
-        for candidate in candidates {
-            let branch = self.branch_for(&candidate.name)?;
-            let plan = PlanBranch::new(branch, &candidate.name, &self.request.file);
-            if self.is_at(&plan, self.identity.entry.plan.as_ref()) {
+        if let Some(registered) = &self.identity.entry.plan {
+            let plan = self.plan_called(&registered.name)?;
+            if self.is_at(&plan, Some(registered)) {
                 return Ok(plan);
             }
+        }
+        let mut options = Vec::new();
+        for candidate in candidates {
+            let plan = self.plan_called(&candidate.name)?;
             if !self.identity.namesakes.iter().any(|it| self.is_at(&plan, it.plan.as_ref())) {
                 options.push((candidate, plan));
             }
         }
         // The longest name first: under a shorter one, a namesake may have an identical task.
-        for (_, plan) in options.iter().rev() {
-            if self.has_begun(plan)? {
+        for (candidate, plan) in options.iter().rev() {
+            if self.has_begun(plan, candidate.is_contested)? {
                 return Ok(plan.clone());
             }
         }
@@ -78,8 +80,11 @@ impl<B: Branches> Choice<'_, B> {
             }
         }
         // Opening the branch of the longest name then says what stands in the way.
-        let longest = candidates.last().map_or("", |candidate| &candidate.name);
-        Ok(PlanBranch::new(self.branch_for(longest)?, longest, &self.request.file))
+        self.plan_called(candidates.last().map_or("", |candidate| &candidate.name))
+    }
+
+    fn plan_called(&self, name: &str) -> Result<PlanBranch, B::Error> {
+        Ok(PlanBranch::new(self.branch_for(name)?, name, &self.request.file))
     }
 
     fn branch_for(&self, name: &str) -> Result<String, B::Error> {
@@ -115,16 +120,31 @@ impl<B: Branches> Choice<'_, B> {
     }
 
     /// Whether one of the file's tasks has a run or a commit there.
-    fn has_begun(&self, plan: &PlanBranch) -> Result<bool, B::Error> {
+    ///
+    /// That is not enough if the name `is_contested`. Two of Spec Kit's plans may both be titled
+    /// "Tasks" and both open with "Create the structure". Then the latest task that was begun there
+    /// has to be this file's too, unless all of this file's tasks are there.
+    fn has_begun(&self, plan: &PlanBranch, is_contested: bool) -> Result<bool, B::Error> {
         let file = &self.request.file;
         let tasks = file.tasks.iter().chain(&file.done);
-        let marks: HashSet<_> = tasks.map(|task| plan.place_of(task).mark).collect();
-        if self.runs_for(plan).any(|(_, mark)| marks.contains(mark)) {
-            return Ok(true);
+        let own: HashSet<_> = tasks.map(|task| plan.place_of(task).mark).collect();
+        let begun = self.tasks_begun_at(plan)?;
+        if !is_contested {
+            return Ok(begun.iter().any(|mark| own.contains(mark)));
         }
-        let Some(tip) = self.any_tip(plan)? else { return Ok(false) };
-        let history = self.git.history(&tip, None)?;
-        Ok(history.by_mark().keys().any(|mark| marks.contains(*mark)))
+        let has_the_latest = begun.first().is_some_and(|mark| own.contains(mark));
+        Ok(has_the_latest || own.iter().all(|mark| begun.contains(mark)))
+    }
+
+    /// The marks with the key of `plan`: those of its runs and then of its commits, newest first.
+    fn tasks_begun_at(&self, plan: &PlanBranch) -> Result<Vec<String>, B::Error> {
+        let mut marks: Vec<_> = self.runs_for(plan).map(|(_, mark)| mark.to_owned()).collect();
+        if let Some(tip) = self.any_tip(plan)? {
+            let history = self.git.history(&tip, None)?;
+            marks.extend(history.commits.into_iter().map(|commit| commit.mark));
+        }
+        marks.retain(|mark| plan.owns_as_a_task(mark));
+        Ok(marks)
     }
 
     /// Whether another plan has unmerged commits there, or a run that has yet to land there.

@@ -20,6 +20,8 @@ pub(super) const REVIEW: &str = "whole-plan";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlanBranch {
     pub(super) branch: String,
+    /// The name that the key was made from. The plan keeps it when its file is moved.
+    pub(super) name: String,
     key: String,
 }
 
@@ -33,7 +35,7 @@ impl PlanBranch {
     /// For the plan in `file`, which goes by `name`.
     pub fn new(branch: String, name: &str, file: &TaskFile) -> Self {
         let key = stable_hash(format!("{name}\n{}", file.title).as_bytes());
-        Self { branch, key: format!("{:08x}", key as u32) }
+        Self { branch, name: name.into(), key: format!("{:08x}", key as u32) }
     }
 
     fn place(&self, ending: &str) -> InPlan {
@@ -60,6 +62,11 @@ impl PlanBranch {
     /// Whether `mark` is that of one of this plan's tasks, as it reads now or as it once read.
     pub(super) fn owns(&self, mark: &str) -> bool {
         mark.starts_with(&self.key)
+    }
+
+    /// Whether `mark` is that of one of its tasks, and not of a review of the whole plan.
+    pub(super) fn owns_as_a_task(&self, mark: &str) -> bool {
+        self.owns(mark) && !mark.starts_with(&self.place(REVIEW).mark)
     }
 
     /// The commits in `history` that its tasks made.

@@ -158,6 +158,37 @@ fn a_file_that_was_moved_keeps_its_name_and_one_that_is_only_out_of_sight_does_n
 }
 
 #[test]
+fn a_plan_that_has_its_folders_name_keeps_its_branch_when_that_folder_is_renamed() {
+    let mut project = both(&plan("Login", "a"), &plan("Export", "b"));
+    project.tracks_files = true;
+    project.batch(EXPORT).unwrap();
+    let calls = project.calls.get();
+    project.files.borrow_mut().remove(EXPORT);
+    project.write("specs/csv/tasks.md", &plan("Export", "b"));
+    for _ in 0..2 {
+        assert_eq!(names(project.batch("specs/csv/tasks.md")), "tasks-export loope/tasks-export");
+    }
+    assert_eq!(project.calls.get(), calls);
+}
+
+#[test]
+fn one_title_and_one_task_in_common_do_not_give_a_plan_its_namesakes_branch() {
+    for has_the_runs in [true, false] {
+        let mut project = both(&plan("Tasks", "a b:a"), &plan("Tasks", "a c:a"));
+        project.batch(LOGIN).unwrap();
+        if !has_the_runs {
+            project.clean();
+        }
+        as_released(&project);
+        project.tracks_files = true;
+        let export = project.batch(EXPORT).unwrap();
+        assert_eq!(export.branch.unwrap(), "loope/tasks-export");
+        assert!(!export.tasks[0].skipped);
+        assert_eq!(project.batch(LOGIN).unwrap().branch.unwrap(), "loope/tasks");
+    }
+}
+
+#[test]
 fn of_two_that_start_at_once_the_slower_takes_another_name() {
     let project = both(&plan("Login", "a"), &plan("Export", "b"));
     project.before_the_claim.set(Some(|project| drop(project.batch(LOGIN))));
