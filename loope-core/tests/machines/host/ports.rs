@@ -84,6 +84,10 @@ impl Clock for SimHost {
 
 impl Trees for SimHost {
     fn changes(&mut self, from: &TreeId, to: &TreeId) -> Done<Vec<Change>> {
+        // As in the real host, what needs no git is no act, and so cannot fail.
+        if from == to {
+            return Ok(Vec::new());
+        }
         Ok(self.act()?.changes(from, to))
     }
 
@@ -96,6 +100,9 @@ impl Trees for SimHost {
     }
 
     fn overlay(&mut self, onto: &TreeId, from: &TreeId, paths: &[String]) -> Done<TreeId> {
+        if paths.is_empty() {
+            return Ok(onto.clone());
+        }
         Ok(self.act()?.overlay(onto, from, paths))
     }
 
