@@ -49,7 +49,8 @@ pub(super) trait Gate: Any {
     /// Adds longer material to a reviewer's or verifier's prompt.
     fn show_reviewers(&self, _page: &mut Page) {}
 
-    /// Adds to the implementer's prompt, if it gets another turn on this tree.
+    /// Adds to the implementer's prompt, if it gets another turn on this tree. A gate that raises a
+    /// `Defect` has to say here what is wrong.
     fn show_implementer(&self, _page: &mut Page) {}
 
     /// Corrects the count of the tests, where it knows more than the checks did.
