@@ -19,6 +19,8 @@ mod plans;
 mod pool;
 mod pull_requests;
 mod real_agents;
+mod real_listening;
+mod real_names;
 mod real_projects;
 mod real_quirks;
 mod real_runners;

@@ -219,9 +219,9 @@ func TestGamma(t *testing.T) {
 #[test]
 #[ignore = "needs pytest, mocha and go"]
 fn an_old_failure_that_may_hide_others_is_asked_about() {
-    let subtest = "import unittest\nclass A(unittest.TestCase):\n def test_a(self):\n  with self.subTest(): 1 / 0";
+    let subtest = "import unittest\nclass A(unittest.TestCase):\n def test_a(self):\n  with self.subTest(): 1 / 0\n def test_b(self): pass";
     let hook = "afterEach(() => { throw new Error(); }); it('a', () => {}); it('b', () => {});";
-    let panic = "package a\nimport \"testing\"\nfunc TestA(*testing.T) { panic(1) }";
+    let panic = "package a\nimport \"testing\"\nfunc TestB(*testing.T) {}\nfunc TestA(*testing.T) { panic(1) }";
     for (check, file) in [
         ("pytest", ("test_a.py", subtest)),
         ("python3 -m unittest", ("test_a.py", subtest)),

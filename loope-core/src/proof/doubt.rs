@@ -15,6 +15,10 @@ pub(crate) enum DoubtKind {
     ChangedTests,
     /// Tests no longer run although they were not edited, so the source may be hiding from them.
     MissingTests,
+    /// The work adds tests that no check runs, although the checks run those beside them.
+    AbsentNewTests,
+    /// The same, where the checks skip them. That is often meant, as for another platform.
+    SkippedNewTests,
     /// Tests fail that fail on the base too, and they hide nothing else.
     OldFailures,
     /// The tests pass, and look weaker than they were.
@@ -81,6 +85,9 @@ impl DoubtKind {
                 Waiver::Setting("known_failures")
             }
             Self::OldFailures => Waiver::Person,
+            // A tick has no second turn, so its implementer only hears of them if it is dropped.
+            Self::AbsentNewTests if work != WorkKind::Run => Waiver::Nobody,
+            Self::AbsentNewTests | Self::SkippedNewTests => Waiver::NotNeeded,
             // Deleting a slow test improves a score, and the next tick is held to the tests left.
             Self::WeakerTests => {
                 let is_scored = work == WorkKind::Tick { is_scored: true };
@@ -95,7 +102,7 @@ impl DoubtKind {
 
     /// Whether the implementer hears of it once, before anybody is asked. It may be a slip.
     pub(crate) fn goes_back_once(self) -> bool {
-        self == Self::MissingTests
+        matches!(self, Self::MissingTests | Self::AbsentNewTests | Self::SkippedNewTests)
     }
 
     /// For a check that fails only by tests that fail on the base too.

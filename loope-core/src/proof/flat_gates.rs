@@ -10,6 +10,7 @@ use super::gates::new_tests::NewTests;
 use super::gates::original_tests::OriginalTests;
 use super::gates::rules_files::RulesFiles;
 use super::gates::test_machinery::TestMachinery;
+use super::gates::unrun_tests::UnrunTests;
 use super::gates::weakened_tests::WeakenedTests;
 use super::gates::witness::{Testimony, Witness};
 use crate::git::TreeId;
@@ -54,7 +55,7 @@ pub struct FlatGates {
 impl FlatGates {
     /// The entries that today's format would have for the same results.
     pub(crate) fn entries(self) -> Vec<GateEnded> {
-        let results: [GateResult; 8] = [
+        let results: [GateResult; 9] = [
             OriginalTests {
                 test_files: self.judges,
                 restored: self.restored,
@@ -69,6 +70,7 @@ impl FlatGates {
             .into(),
             TestMachinery { signs: self.machinery }.into(),
             WeakenedTests { signs: self.weakened, deleted: Vec::new() }.into(),
+            UnrunTests::default().into(),
             NewTests {
                 files: self.new_tests,
                 inline: self.inline_tests,
@@ -76,6 +78,7 @@ impl FlatGates {
                 pass_on_base: self.pass_without_the_change,
                 have_names: self.has_names,
                 base_passes: self.base_passes,
+                ..NewTests::default()
             }
             .into(),
             InstalledDependencies {

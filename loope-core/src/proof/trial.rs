@@ -2,6 +2,8 @@
 
 use crate::step::{CheckResult, Excuse, Ran};
 use crate::suite::{Difference, Pace, Results, Status, Watch, compare};
+use crate::text::excerpt::first_error;
+use crate::text::one_line;
 
 /// A check's result, with that of each test.
 #[derive(Default)]
@@ -47,9 +49,15 @@ pub(super) fn judge(ran: Ran, base: Option<&Trial>) -> Option<Trial> {
     };
 
     result.passed = signs.exits_with_zero && signs.are_sound() && tests.failing().is_empty();
-    result.excuse = excuse(&result, &tests, signs, base);
+    let is_broken = !result.passed && is_broken(&tests, base);
+    if !is_broken {
+        result.excuse = excuse(&result, &tests, signs, base);
+    }
     if !result.passed {
         result.ending = ending(&result, &tests, signs);
+        if is_broken {
+            result.ending += &says_it_is_broken(&tests, &excerpt);
+        }
         result.excerpt = excerpt;
     }
     let base_has_names = base.is_some_and(|base| !base.results.is_empty());
@@ -87,6 +95,27 @@ impl Signs {
     fn are_sound(self) -> bool {
         !self.is_unfinished && !self.failed_otherwise
     }
+}
+
+/// Whether the suite is of no use as it is, as when it lacks a plugin or its database. Its failures
+/// are then no old ones to accept. Work that has one of them pass shows that the suite can pass.
+fn is_broken(tests: &Difference, base: Option<&Trial>) -> bool {
+    let Some(base) = base else { return false };
+    let passes_none_on_the_base = !base.result.passed && base.results.count(Status::Passed) == 0;
+    if tests.known.is_empty() {
+        // Neither got as far as a test, as with an import that fails in `conftest.py`.
+        let has_a_runner = !tests.endings.runners.is_empty();
+        let has_no_results = tests.passed == 0 && tests.broken.is_empty();
+        return passes_none_on_the_base && has_a_runner && has_no_results;
+    }
+    tests.passed == 0 || (passes_none_on_the_base && tests.fixed.is_empty())
+}
+
+/// The end of a broken check's `ending`.
+fn says_it_is_broken(tests: &Difference, excerpt: &str) -> String {
+    let which = if tests.passed == 0 { "no test" } else { "no test of the base" };
+    let error = first_error(excerpt).map(|line| format!(": {}", one_line(line, 200)));
+    format!("; the check is broken, since {which} passes{}", error.unwrap_or_default())
 }
 
 /// How far old failures account for the check, if all of its failing tests fail on the base too.

@@ -160,7 +160,9 @@ impl CheckResult {
     pub(crate) fn may_be_a_one_off(&self) -> bool {
         let ran_to_its_end = self.exit_code.is_some() && !self.cannot_start;
         let has_broken_tests = self.tests.as_ref().is_some_and(|tests| !tests.broken.is_empty());
-        !self.is_no_worse() && ran_to_its_end && !has_broken_tests
+        let only_fails =
+            self.has_old_failures() && self.tests.as_ref().is_some_and(|it| it.passed == 0);
+        !self.is_no_worse() && ran_to_its_end && !has_broken_tests && !only_fails
     }
 
     /// Words to append to [`Self::ending`], such as `; judged by its tests (pytest)`.

@@ -1,13 +1,15 @@
 //! The work's results against the base's.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use super::names::{self, Names, is_doctest, leaf, stem};
+use super::names::{Names, has_an_accidental_number, is_doctest, own_part, stem};
 use super::results::Status::{Failed, Passed, Skipped};
 use super::results::{Endings, Results, Status};
+use crate::text::paths::is_within;
 
 /// What a change did to the tests: the results of the work, against those of its base.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +43,12 @@ pub struct Difference {
     /// Tests that failed, and then passed on the same tree. A check that runs them again fills it.
     #[serde(skip_serializing_if = "Names::is_empty")]
     pub(crate) flaky: Names,
+    /// Tests that have another id on the base, and are in no list above.
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    pub(crate) moved: Names,
+    /// Tests that are skipped, and have no result on the base.
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    pub(crate) new_and_skipped: Names,
     /// Whether there were results of the base to compare with.
     pub has_base: bool,
 }
@@ -62,18 +70,19 @@ impl Difference {
     }
 }
 
-/// The base's status and the work's, in the order in which results with one id are paired.
-const PAIRS: [(Status, Status); 9] = [
+/// The base's status and the work's, in the order in which results with alike ids are paired. None
+/// goes from failed to passed, since another case that passes does not fix one that failed.
+const PAIRS: [(Status, Status); 8] = [
     (Passed, Passed),
     (Failed, Failed),
     (Skipped, Skipped),
-    (Failed, Passed),
     (Passed, Failed),
     (Passed, Skipped),
     (Failed, Skipped),
     (Skipped, Passed),
     (Skipped, Failed),
 ];
+const BOTH_PASS: [(Status, Status); 1] = [(Passed, Passed)];
 
 struct Pairing<'a> {
     /// The base, then the work, and the results of each that have no partner yet.
@@ -84,9 +93,9 @@ struct Pairing<'a> {
 
 /// Compares the results of some `work` with those of its `base`.
 ///
-/// A test is still the same test if a number or a parameter in its name has changed, or if it passes
-/// on both sides and has moved to another group. Without a `base`, no test counts as new, and every
-/// failing one counts as broken.
+/// A test is still the same test if a time or an address in its name has changed. One that passes on
+/// both sides may also have another number in its name, or have moved to another group. Without a
+/// `base`, no test counts as new, and every failing one counts as broken.
 pub fn compare(base: Option<&Results>, work: &Results) -> Difference {
     let nothing = Results::default();
     let sides = [base.unwrap_or(&nothing), work];
@@ -96,25 +105,18 @@ pub fn compare(base: Option<&Results>, work: &Results) -> Difference {
         has_base: base.is_some(),
         ..Difference::default()
     };
-    let left = sides.map(|side| (0..side.len() as u32).collect());
-    let mut pairing = Pairing { sides, left, found };
-    pairing.pair(&PAIRS, |group, name| (group, name));
-    // An id with a line number, a time or a random value in it is still the same test.
+    let mut pairing = Pairing { sides, left: Default::default(), found };
+    pairing.pair_equal_ids();
     let alike =
         |group: &str, name: &str| hash((group, name.is_empty(), Vec::from_iter(stem(name))));
-    pairing.sort_and_pair(
-        &Vec::from_iter(PAIRS.into_iter().filter(|it| *it != (Failed, Passed))),
-        alike,
-    );
-    // But another case that passes does not fix one that failed.
-    pairing.sort_and_pair(&[(Failed, Passed)], |group, name| {
-        if is_doctest(name) { alike(group, name) } else { hash((group, name)) }
-    });
+    pairing.pair(&PAIRS, |group, name| has_an_accidental_number(name).then(|| alike(group, name)));
+    pairing.pair(&[(Failed, Passed)], |group, name| is_doctest(name).then(|| alike(group, name)));
+    pairing.pair(&BOTH_PASS, |group, name| Some(alike(group, name)));
     // A passing test may also have moved to another file, or be the doctest of a renamed item.
-    pairing.sort_and_pair(&PAIRS[..1], |group, name| match name {
-        "" => hash(group),
-        _ if is_doctest(name) => 0,
-        _ => hash(leaf(name)),
+    pairing.pair(&BOTH_PASS, |group, name| match name {
+        "" => Some(hash(group)),
+        _ if is_doctest(name) => Some(0),
+        _ => Some(hash(own_part(name))),
     });
     pairing.finish()
 }
@@ -125,41 +127,48 @@ fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-impl<'a> Pairing<'a> {
-    fn sort_and_pair(&mut self, pairs: &[(Status, Status)], key: impl Fn(&str, &str) -> u64) {
+impl Pairing<'_> {
+    /// Of several results with one group and name, the first is paired with the first, and so on.
+    fn pair_equal_ids(&mut self) {
+        let [base, work] = self.sides;
+        let mut in_base = 0;
+        let mut in_work = 0;
+        while in_base < base.len() && in_work < work.len() {
+            let order = base.parts(in_base).cmp(&work.parts(in_work));
+            match order {
+                Ordering::Less => self.left[0].push(in_base as u32),
+                Ordering::Equal => self.enter(Some(base.status(in_base)), in_work as u32),
+                Ordering::Greater => self.left[1].push(in_work as u32),
+            }
+            in_base += usize::from(order.is_le());
+            in_work += usize::from(order.is_ge());
+        }
+        self.left[0].extend(in_base as u32..base.len() as u32);
+        self.left[1].extend(in_work as u32..work.len() as u32);
+    }
+
+    /// Pairs off results that have the same `key`, if their statuses are among `pairs`.
+    fn pair(&mut self, pairs: &[(Status, Status)], key: impl Fn(&str, &str) -> Option<u64>) {
         if self.left.iter().any(Vec::is_empty) {
             return;
         }
-        for (left, side) in self.left.iter_mut().zip(self.sides) {
-            left.sort_by_cached_key(|&at| {
-                let (group, name) = side.parts(at as usize);
-                key(group, name)
+        let mut keyed = Vec::new();
+        for side in [0, 1] {
+            let results = self.sides[side];
+            self.left[side].retain(|&at| {
+                let (group, name) = results.parts(at as usize);
+                let key = key(group, name);
+                keyed.extend(key.map(|key| (key, side as u8, at)));
+                key.is_none()
             });
         }
-        self.pair(pairs, key);
-    }
-
-    /// Pairs off results with the same `key`, by which those that are left must be sorted.
-    fn pair<K: Ord>(&mut self, pairs: &[(Status, Status)], key: impl Fn(&'a str, &'a str) -> K) {
-        let sides = self.sides;
-        let left = std::mem::take(&mut self.left);
-        let key_of = |side: usize, at: u32| {
-            let (group, name) = sides[side].parts(at as usize);
-            key(group, name)
-        };
-        let mut rest =
-            [0, 1].map(|side| left[side].iter().map(move |&at| (key_of(side, at), at)).peekable());
-        // By side and status.
-        let mut same: [[Vec<u32>; 3]; 2] = Default::default();
-        loop {
-            let [base, work] = rest.each_mut().map(|side| side.peek().map(|(key, _)| key));
-            let side = usize::from(base.is_none() || work.is_some() && work < base);
-            let Some((least, at)) = rest[side].next() else { break };
-            same[side][sides[side].status(at as usize) as usize].push(at);
-            for side in [0, 1] {
-                while let Some((_, at)) = rest[side].next_if(|(key, _)| *key == least) {
-                    same[side][sides[side].status(at as usize) as usize].push(at);
-                }
+        keyed.sort_unstable();
+        for alike in keyed.chunk_by(|a, b| a.0 == b.0) {
+            // By side and status.
+            let mut same: [[Vec<u32>; 3]; 2] = Default::default();
+            for &(_, side, at) in alike {
+                let side = usize::from(side);
+                same[side][self.sides[side].status(at as usize) as usize].push(at);
             }
             for &(before, now) in pairs {
                 let [base, work] = &mut same;
@@ -167,10 +176,15 @@ impl<'a> Pairing<'a> {
                 let work = &mut work[now as usize];
                 let count = base.len().min(work.len());
                 base.drain(..count);
-                work.drain(..count).for_each(|at| self.enter(Some(before), at));
+                for at in work.drain(..count) {
+                    self.enter(Some(before), at);
+                    if (before, now) == (Passed, Passed) {
+                        self.found.moved.add(|| self.sides[1].id(at as usize));
+                    }
+                }
             }
-            for (left, same) in self.left.iter_mut().zip(&mut same) {
-                same.iter_mut().for_each(|unpaired| left.append(unpaired));
+            for (left, same) in self.left.iter_mut().zip(same) {
+                left.extend(same.into_iter().flatten());
             }
         }
     }
@@ -185,10 +199,10 @@ impl<'a> Pairing<'a> {
             (_, Failed) => &mut found.broken,
             (Some(Passed | Failed), Skipped) => &mut found.skipped,
             (None | Some(Skipped), Passed) if found.has_base => &mut found.new,
+            (None, Skipped) if found.has_base => &mut found.new_and_skipped,
             _ => return,
         };
-        let (group, name) = work.parts(at as usize);
-        list.add(|| names::id(group, name));
+        list.add(|| work.id(at as usize));
     }
 
     fn finish(mut self) -> Difference {
@@ -199,21 +213,19 @@ impl<'a> Pairing<'a> {
         let has_run = |&at: &usize| work.status(at) != Skipped;
         let groups: BTreeSet<_> =
             (0..work.len()).filter(has_run).map(|at| work.parts(at).0).collect();
-        // A group that could not be loaded, and now runs, has its tests fixed.
+        // A file or folder that could not be loaded, and now runs, has its tests fixed.
         let mut mended = BTreeSet::new();
         // The groups that have lost a test.
         let mut thinned = BTreeSet::new();
         for at in lost.into_iter().map(|at| at as usize).filter(|&at| base.status(at) != Skipped) {
-            match base.parts(at) {
-                (group, "") if groups.contains(group) || group.is_empty() && !groups.is_empty() => {
-                    if base.status(at) == Failed {
-                        mended.insert(group);
-                    }
-                }
-                (group, name) => {
-                    thinned.insert(group);
-                    self.found.gone.add(|| names::id(group, name));
-                }
+            let (group, name) = base.parts(at);
+            let from_there = groups.range(group..).take_while(|inner| inner.starts_with(group));
+            let inside = from_there.filter(|inner| group.is_empty() || is_within(inner, group));
+            if !name.is_empty() || inside.clone().next().is_none() {
+                thinned.insert(group);
+                self.found.gone.add(|| base.id(at));
+            } else if base.status(at) == Failed {
+                mended.extend(inside.copied());
             }
         }
         for at in added {
@@ -227,6 +239,12 @@ impl<'a> Pairing<'a> {
             }
             self.found.uncovered += u64::from(status == Failed && !name.is_empty());
             self.enter((mended.contains(group) && status == Passed).then_some(Failed), at);
+        }
+        // A package that did not build on the base has no tests there that could go missing. So it
+        // must not get by with an `os.Exit(0)` ahead of them.
+        if base.endings.failed_otherwise {
+            let mut newly_silent = work.endings.silent.difference(&base.endings.silent);
+            self.found.endings.unfinished += u32::from(newly_silent.any(|it| !base.has_group(it)));
         }
         self.found
     }

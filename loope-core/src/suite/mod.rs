@@ -23,7 +23,8 @@
 //! ```
 //!
 //! A test's id is its group, such as a file, class or package, then `::` and its name. A group that
-//! could not be loaded has one result, whose id is the group alone.
+//! could not be loaded has one result, whose id is the group alone. Of two tests with the same group
+//! and name, the second has ` (#2)` after its id.
 
 mod compare;
 mod names;
@@ -36,7 +37,7 @@ mod tests;
 
 pub use compare::{Difference, compare};
 pub use names::Names;
-pub(crate) use names::{is_doctest, leaf};
+pub(crate) use names::{is_doctest, leaf, name};
 pub(crate) use probes::{Pace, Watch};
 pub use read::{Format, ReadError, read, read_all};
 pub use results::{Endings, Results, Status};

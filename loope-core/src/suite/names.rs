@@ -1,4 +1,6 @@
 //! A test's id is its group, such as a file or package, then `::` and its name.
+//!
+//! Where two tests of one check have the same group and name, the second has ` (#2)` after it.
 
 use serde::{Deserialize, Serialize};
 
@@ -64,7 +66,8 @@ impl Names {
     /// For a sentence: a few names without their groups, and how many more there are.
     pub(crate) fn sentence(&self) -> String {
         let shown = self.listed.iter().take(MOST_IN_A_SENTENCE);
-        let shown = shown.map(|id| format!("`{}`", one_line(name(id), 120).replace('`', "'")));
+        let shown =
+            shown.map(|id| format!("`{}`", one_line(without_group(id), 120).replace('`', "'")));
         self.and_more(shown.collect(), ", ", " ")
     }
 
@@ -95,16 +98,36 @@ pub(super) fn id(group: &str, name: &str) -> String {
     if name.is_empty() { group.into() } else { format!("{group}::{name}") }
 }
 
-pub(super) fn name(id: &str) -> &str {
+/// The id of the test that is number `place`, from 0, among those that share `id`.
+pub(super) fn numbered(id: String, place: usize) -> String {
+    if place == 0 { id } else { format!("{id} (#{})", place + 1) }
+}
+
+/// The opposite of [`numbered`].
+pub(super) fn unnumbered(id: &str) -> (&str, usize) {
+    let parts = id.strip_suffix(')').and_then(|id| id.rsplit_once(" (#"));
+    match parts.map(|(plain, number)| (plain, number.parse::<usize>())) {
+        Some((plain, Ok(number @ 2..))) => (plain, number - 1),
+        _ => (id, 0),
+    }
+}
+
+fn without_group(id: &str) -> &str {
     id.split_once("::").map_or(id, |(_, name)| name)
 }
 
+/// What the runner calls the test.
+pub(crate) fn name(id: &str) -> &str {
+    without_group(unnumbered(id).0)
+}
+
 pub(crate) fn is_doctest(id: &str) -> bool {
-    id.ends_with(DOCTEST)
+    unnumbered(id).0.ends_with(DOCTEST)
 }
 
 /// The last part of an id or name, less its parameters: what the test is called in its file.
 pub(crate) fn leaf(id: &str) -> &str {
+    let id = unnumbered(id).0;
     if let Some((_, title)) = id.rsplit_once(" > ") {
         return title;
     }
@@ -117,11 +140,35 @@ pub(crate) fn leaf(id: &str) -> &str {
     last.split('/').next().and_then(|test| test.rsplit('.').next()).unwrap_or(last)
 }
 
-/// A name less what may differ from run to run: its parameters, and words with digits in them.
+/// A name less its class, suite or module, which is what a test keeps when it moves.
+pub(super) fn own_part(name: &str) -> &str {
+    let leaf = leaf(name);
+    let is_whole = |at: &usize| !name[..*at].ends_with(|c: char| c.is_alphanumeric() || c == '_');
+    let before_parameters = name.find('[').filter(|_| !name.contains(" > ")).unwrap_or(name.len());
+    let mut starts = name[..before_parameters].rmatch_indices(leaf).map(|(at, _)| at);
+    &name[starts.find(is_whole).unwrap_or(0)..]
+}
+
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c: char| !c.is_alphanumeric() && c != '_')
+}
+
+/// Such as `1700`, `0x7f1` or a part of a UUID, but not `md5` or `test_1700`.
+fn is_a_number(word: &str) -> bool {
+    let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let has_digits = word.bytes().any(|byte| byte.is_ascii_digit());
+    word.starts_with(|c: char| c.is_ascii_digit())
+        || (is_hex && has_digits && (word.len() == 4 || word.len() >= 8))
+}
+
+/// A name less its numbers.
 pub(super) fn stem(name: &str) -> impl Iterator<Item = &str> {
-    let plain = name.split_once('[').map_or(name, |(plain, _)| plain);
-    let words = plain.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
-    words.filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
+    words(name).filter(|word| !is_a_number(word))
+}
+
+/// Whether a name has what no author would choose: a time, an address or a doctest's line.
+pub(super) fn has_an_accidental_number(name: &str) -> bool {
+    is_doctest(name) || words(name).any(|word| word.len() >= 6 && is_a_number(word))
 }
 
 #[test]

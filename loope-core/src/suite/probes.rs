@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::names::{DOCTEST, Names, is_doctest, name};
-pub use super::read::Reader;
+pub use super::read::{Folders, Reader};
 use crate::naming::stable_hash;
 use crate::text::files::is_in;
 
@@ -20,7 +20,12 @@ pub const PROBES: [(&str, &str); 3] = [
 ];
 /// It goes to `shims/NAME/NAME` there, for each of `SHIMMED`.
 pub const SHIM: &str = include_str!("probes/shim.sh");
-pub const SHIMMED: [&str; 6] = ["cargo", "go", "node", "pytest", "python", "python3"];
+pub const SHIMMED: [&str; 8] =
+    ["cargo", "go", "node", "poetry", "pytest", "python", "python3", "uv"];
+/// Names the folder that the probes report to. Turborepo hands a task only the variables that it
+/// knows, and those that start as this one does.
+const RESULTS: &str = "TURBO_LOOPE_TESTS";
+const NO_UPLOADS: &str = "TURBO_REMOTE_CACHE_READ_ONLY";
 
 /// A longer list may not fit on a command line.
 const MOST_BYTES_OF_NAMES: usize = 48 << 10;
@@ -57,7 +62,7 @@ impl Watch {
             .then(|| Self { pace: Pace::GoOn, only: tests.listed.clone() })
     }
 
-    /// The files that tell the probes, for the folder that `LOOPE_TESTS` names.
+    /// The files that tell the probes, for the folder that they report to.
     pub fn files(&self) -> Vec<(&'static str, String)> {
         let pace = match self.pace {
             Pace::AsIs => "as_is",
@@ -83,20 +88,31 @@ impl Watch {
     }
 }
 
-/// Whether `script` gives `variable` a value only where it has none, as `PYTHONPATH ?= src` does.
-pub fn sets_defaults(script: &str, variable: &str) -> bool {
+/// Whether `script` would work otherwise if it found `variable` set.
+///
+/// `PYTHONPATH ?= src` gives it a value only where it has none, and `node --permission` refuses to
+/// load what `NODE_OPTIONS` names. The shim sets those two later. Turborepo refuses `--cache` beside
+/// its older settings.
+pub fn needs_unset(script: &str, variable: &str) -> bool {
     let mut after = script.split(variable).skip(1).map(str::trim_start);
-    after.any(|rest| ["?=", ":-", ":=", "-"].iter().any(|sign| rest.starts_with(sign)))
+    let has_default =
+        after.any(|rest| ["?=", ":-", ":=", "-"].iter().any(|sign| rest.starts_with(sign)));
+    let flags: &[&str] = match variable {
+        "NODE_OPTIONS" => &["--permission", "--experimental-permission"],
+        NO_UPLOADS => &["--cache=local", "--cache=remote", "--cache local", "--cache remote"],
+        _ => &[],
+    };
+    has_default || flags.iter().any(|flag| script.contains(flag))
 }
 
 /// The variables of a check whose probes are in the folder `probes`, and report to `results`.
 /// `now` gives the value that a variable would have otherwise, `is_installed` whether a program is
-/// on that `PATH`, and `has_default` whether the project [`sets_defaults`] for a variable.
+/// on that `PATH`, and `stays_unset` whether one of the project's scripts [`needs_unset`] a variable.
 pub fn probe_variables(
     (probes, results): (&str, &str),
     now: impl Fn(&str) -> Option<String>,
     is_installed: impl Fn(&str) -> bool,
-    has_default: impl Fn(&str) -> bool,
+    stays_unset: impl Fn(&str) -> bool,
 ) -> Vec<(String, String)> {
     // No list of paths could hold it.
     if probes.contains([':', '"', '\\']) {
@@ -105,15 +121,22 @@ pub fn probe_variables(
     let shims = SHIMMED.iter().filter(|name| is_installed(name));
     let path: Vec<_> =
         shims.map(|name| format!("{probes}/shims/{name}")).chain(now("PATH")).collect();
-    let mut variables =
-        vec![("LOOPE_TESTS".into(), results.into()), ("PATH".into(), path.join(":"))];
+    let mut variables = vec![(RESULTS.into(), results.into()), ("PATH".into(), path.join(":"))];
+    // A task that Turborepo or Nx takes from its cache names no test. And one that was made to go on
+    // past a failure must not enter that cache as a success.
+    variables.push(("TURBO_FORCE".into(), "true".into()));
+    variables.push(("TURBO_CACHE_DIR".into(), format!("{results}/turbo")));
+    variables.push(("NX_SKIP_NX_CACHE".into(), "true".into()));
+    if !stays_unset(NO_UPLOADS) {
+        variables.push((NO_UPLOADS.into(), "true".into()));
+    }
     for (name, own, between) in [
         ("PYTHONPATH", format!("{probes}/python"), ":"),
         ("NODE_OPTIONS", format!("--require \"{probes}/node_modules/probe.cjs\""), " "),
     ] {
         match now(name) {
+            None if stays_unset(name) => {}
             Some(rest) => variables.push((name.into(), format!("{own}{between}{rest}"))),
-            None if has_default(name) => {}
             None => variables.push((name.into(), own)),
         }
     }

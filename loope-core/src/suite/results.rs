@@ -42,6 +42,9 @@ pub struct Endings {
     pub failed_otherwise: bool,
     /// A runner ended with failing tests, so in `pytest && mypy` the rest may not have run.
     pub(crate) held_back: bool,
+    /// Go packages that passed without running a test, as when their `TestMain` returns early.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) silent: BTreeSet<String>,
     /// There were too many results to keep, so none was kept.
     pub(crate) too_many: bool,
 }
@@ -61,7 +64,9 @@ struct Entry {
     status: Status,
 }
 
-/// The results of one run of a test suite, sorted by id. An id may come more than once.
+/// The results of one run of a test suite, sorted by id.
+///
+/// Tests with the same group and name stay in the order in which they ran, and their ids are numbered.
 ///
 /// Get them from [`read`](fn@super::read), or build them with [`Results::of`].
 #[derive(Clone, Debug, Default)]
@@ -128,7 +133,7 @@ impl Results {
             return Self { endings: self.endings, ..Self::default() };
         }
         let mut entries = std::mem::take(&mut self.entries);
-        entries.sort_unstable_by(|a, b| self.id_of(a).cmp(&self.id_of(b)));
+        entries.sort_unstable_by_key(|entry| (self.id_of(entry), entry.start));
         Self { entries, numbers: HashMap::new(), ..self }
     }
 
@@ -161,20 +166,40 @@ impl Results {
         self.entries[at].status
     }
 
+    /// Where the results with this group and name start.
+    fn first(&self, wanted: (&str, &str)) -> usize {
+        self.entries.partition_point(|entry| self.id_of(entry) < wanted)
+    }
+
+    /// The id of result number `at`.
+    pub(super) fn id(&self, at: usize) -> String {
+        let (group, name) = self.parts(at);
+        let is_a_namesake = at > 0 && !name.is_empty() && self.parts(at - 1) == (group, name);
+        let place = if is_a_namesake { at - self.first((group, name)) } else { 0 };
+        names::numbered(names::id(group, name), place)
+    }
+
     /// Each result's status and id.
     pub fn iter(&self) -> impl Iterator<Item = (Status, String)> {
-        self.entries.iter().map(|entry| {
-            let (group, name) = self.id_of(entry);
-            (entry.status, names::id(group, name))
-        })
+        (0..self.len()).map(|at| (self.status(at), self.id(at)))
     }
 
     /// Whether the test `id` has a result with `status`.
     pub(crate) fn has(&self, id: &str, status: Status) -> bool {
-        let wanted = id.split_once("::").unwrap_or((id, ""));
-        let first = self.entries.partition_point(|entry| self.id_of(entry) < wanted);
-        let mut same = self.entries[first..].iter().take_while(|it| self.id_of(it) == wanted);
-        same.any(|entry| entry.status == status)
+        let is_at = |(id, place): (&str, usize)| {
+            let wanted = id.split_once("::").unwrap_or((id, ""));
+            let from_there = self.entries.iter().skip(self.first(wanted).saturating_add(place));
+            let same = from_there.take_while(|entry| self.id_of(entry) == wanted);
+            // A group that fails twice has no numbers.
+            let most = if wanted.1.is_empty() { usize::MAX } else { 1 };
+            same.take(most).any(|entry| entry.status == status)
+        };
+        is_at((id, 0)) || is_at(names::unnumbered(id))
+    }
+
+    /// Whether `group` has any result.
+    pub(super) fn has_group(&self, group: &str) -> bool {
+        self.entries.get(self.first((group, ""))).is_some_and(|it| self.id_of(it).0 == group)
     }
 
     /// Whether a whole group failed to load or to be set up.

@@ -64,10 +64,8 @@ impl CommandRunner {
 
         let output = session.shell(command, &site, files, &mut |_| {})?;
 
-        // A test's id may have its folder in it, and must be the same in every workspace.
-        let here = site.dir.to_string_lossy();
-        let clean = |name: &str| repo.secrets.mask(&name.replace(&*here, ".")).into_owned();
-        let mut reader = Reader::new(&clean);
+        let mask = |name: &str| repo.secrets.mask(name).into_owned();
+        let mut reader = Reader::new(&mask).within(Probes::folders(&site));
         Probes::collect(&results, &mut reader);
         reports.collect(&mut reader);
         scratch.remove_all(RESULTS)?;

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use loope_core::suite::probes::{
-    PROBES, Reader, SHIM, SHIMMED, Watch, probe_variables, sets_defaults,
+    Folders, PROBES, Reader, SHIM, SHIMMED, Watch, needs_unset, probe_variables,
 };
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
@@ -62,20 +62,30 @@ impl Probes {
         let is_installed =
             |name: &str| path.split(':').any(|dir| Path::new(dir).join(name).is_file());
         let scripts = scripts_of(command, &site.dir)?;
-        let has_default = |name: &str| scripts.iter().any(|script| sets_defaults(script, name));
+        let stays_unset = |name: &str| scripts.iter().any(|script| needs_unset(script, name));
         let probes_path = self.0.path().to_string_lossy();
         let results_path = results.path().to_string_lossy();
         let variables =
-            probe_variables((&probes_path, &results_path), value_of, is_installed, has_default);
+            probe_variables((&probes_path, &results_path), value_of, is_installed, stays_unset);
         site.variables.extend(variables);
         site.writable.push(results.path().into());
         Ok(())
     }
 
+    /// A runner may know the project by its path as given, or with its links followed.
+    pub(super) fn folders(site: &Site) -> Folders {
+        let tops = [site.top.canonicalize().ok(), Some(site.top.components().collect())];
+        let tops = tops.iter().flatten().map(|top| top.to_string_lossy().into_owned());
+        Folders::new(tops.collect(), &site.folder)
+    }
+
     pub(super) fn collect(results: &Dir, reader: &mut Reader) {
         // A check may have removed the folder, and then has no results.
-        for name in results.names().unwrap_or_default() {
-            let end = results.read_text(format!("{name}.end"), 64).ok().flatten();
+        let mut names = results.names().unwrap_or_default();
+        // By their numbers, so that two runs of the same tests keep their order.
+        names.sort_by_key(|name| (name.len(), name.clone()));
+        for name in names {
+            let end = results.read_text(format!("{name}.end"), LARGEST_SCRIPT).ok().flatten();
             if let Ok(Some(file)) = results.open_file(&name) {
                 reader.left_by_a_probe(&name, &mut BufReader::new(file), end.as_deref());
             }

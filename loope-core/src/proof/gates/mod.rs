@@ -8,6 +8,7 @@ pub(super) mod new_tests;
 pub(super) mod original_tests;
 pub(super) mod rules_files;
 pub(super) mod test_machinery;
+pub(super) mod unrun_tests;
 pub(super) mod weakened_tests;
 pub(super) mod witness;
 
@@ -19,6 +20,7 @@ gates! {
     original_tests::OriginalTests,
     test_machinery::TestMachinery,
     weakened_tests::WeakenedTests,
+    unrun_tests::UnrunTests,
     new_tests::NewTests,
     dependencies::InstalledDependencies,
     witness::Witness,

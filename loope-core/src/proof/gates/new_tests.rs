@@ -1,6 +1,7 @@
 //! Do the new tests need the change? They are run on the base, where they should fail.
 
 use std::collections::BTreeMap;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +11,7 @@ use crate::proof::change::{SortedChange, with_texts};
 use crate::proof::checker::{Abortable, Checker};
 use crate::proof::gate::{Gate, GateInput, Statement};
 use crate::proof::patch::changed_lines;
+use crate::proof::roll_call::{added_tests, is_from, may_be_from, mentions};
 use crate::proof::subject::{CheckOnWork, Subject};
 use crate::step::Command;
 use crate::suite::{Names, Pace, Status, Watch};
@@ -19,7 +21,8 @@ use crate::text::paths::listed;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NewTests {
-    /// Files that are new tests, or have new tests.
+    /// Files that are new tests, or have new tests. Where the checks name their tests, only those
+    /// with a new test that ran.
     pub files: Vec<String>,
     /// Source files with new tests inside, which cannot be tried without the change.
     pub inline: Vec<String>,
@@ -31,6 +34,9 @@ pub struct NewTests {
     pub have_names: bool,
     /// Whether the checks passed on the base alone, if they were run there.
     pub base_passes: Option<bool>,
+    /// They were tried with other test files, by a check that does not say which of those it reads.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub are_not_told_apart: bool,
 }
 
 impl Gate for NewTests {
@@ -40,19 +46,30 @@ impl Gate for NewTests {
         let Some(tree) = &gate.tree_to_try(checker.host, subject, input.change)? else {
             return Ok(gate);
         };
+        // Whether a check that names its tests, and one that does not, fails with them.
+        let mut by_name = None;
+        let mut by_exit_code = None;
         for check in subject.each_check() {
             let files = &input.logs.of(&format!("new-tests-check-{}", check.number));
             let command = Command { settings: subject.settings, line: check.line, tree, files };
-            if let Some(fails) = gate.fails(checker, command, check)? {
-                *gate.fail_on_base.get_or_insert_default() |= fails;
-            }
+            let fails = gate.fails(checker, command, check)?;
+            let has_names = check.result.tests.as_ref().is_some_and(|tests| tests.has_base);
+            let outcome = if has_names { &mut by_name } else { &mut by_exit_code };
+            *outcome = fails.max(*outcome);
+        }
+        gate.fail_on_base = by_name.max(by_exit_code);
+        if gate.have_names && by_name >= by_exit_code {
+            gate.keep_files_that_ran(checker.host, input)?;
+        } else {
+            let tried = input.change.added_tests.len() + input.change.edited_tests.len();
+            gate.are_not_told_apart = tried + gate.grafted(input.change).len() > 1;
         }
         Ok(gate)
     }
 
     fn statements(&self) -> Vec<Statement> {
         let mut statements = Vec::new();
-        if !self.files.is_empty() {
+        if !self.files.is_empty() || self.fail_on_base.is_some() {
             statements.push(self.on_the_files());
         }
         if !self.inline.is_empty() {
@@ -69,8 +86,7 @@ impl Gate for NewTests {
         if self.fail_on_base != Some(false) {
             return Vec::new();
         }
-        let files = listed(&self.files);
-        vec![format!("With these new tests but without the change, the checks pass too: {files}.")]
+        vec![format!("With the {} but without the change, the checks pass too.", self.subject())]
     }
 }
 
@@ -140,7 +156,40 @@ impl NewTests {
         Ok(Some(passing.count < tests.new.count && !trial.result.passed))
     }
 
+    /// A helper, or a file that no runner finds, has no part in what the new tests show.
+    fn keep_files_that_ran<T: Trees>(
+        &mut self,
+        trees: &mut T,
+        input: &GateInput,
+    ) -> Result<(), T::Error> {
+        let results = input.subject.checks.iter().filter_map(|check| check.tests.as_ref());
+        let new: Names = results.map(|tests| &tests.new).collect();
+        let added = added_tests(trees, input.subject, input.change)?;
+        self.files.retain(|path| {
+            let defines = |id: &str| {
+                let mut own = added.iter().filter(|test| test.path == *path);
+                may_be_from(id, path) && own.any(|test| mentions(id, &test.name))
+            };
+            new.listed.iter().any(|id| is_from(id, path) || defines(id))
+        });
+        Ok(())
+    }
+
+    /// Such as "new tests (tests/test_a.py)".
+    fn subject(&self) -> String {
+        if self.files.is_empty() {
+            return "new tests".into();
+        }
+        format!("new tests ({})", listed(&self.files))
+    }
+
     fn on_the_files(&self) -> Statement {
+        if self.are_not_told_apart && self.fail_on_base == Some(true) {
+            let holds = (self.base_passes == Some(true)).then_some(true);
+            let detail = "With the work's test files, the checks fail on the base. They name no \
+                          tests, so it is not known which of those files they read.";
+            return Statement::new("new tests", holds, detail);
+        }
         let (holds, outcome) = match (self.fail_on_base, self.base_passes) {
             (Some(false), _) => (
                 Some(false),
@@ -157,7 +206,7 @@ impl NewTests {
             }
             (None, _) => (None, "were not run, since there is no check"),
         };
-        let mut detail = format!("The new tests ({}) {outcome}.", listed(&self.files));
+        let mut detail = format!("The {} {outcome}.", self.subject());
         if holds == Some(true) && !self.pass_on_base.is_empty() {
             detail += &format!(" These pass there: {}.", self.pass_on_base.sentence());
         }

@@ -43,10 +43,11 @@ fn should_hear_of_old_failures(state: &State) -> bool {
 /// A gate has a doubt that may be a mere slip, as when tests that ran on the base no longer run. The
 /// implementer gets a turn before anybody is asked.
 fn should_hear_of_a_doubt(state: &State) -> bool {
-    is_news(state, |tree| {
-        let doubts = state.gates_on(tree).doubts(state.settings());
-        doubts.iter().any(|doubt| doubt.kind.goes_back_once())
-    })
+    let kinds = |tree: &TreeId| {
+        state.gates_on(tree).doubts(state.settings()).into_iter().map(|doubt| doubt.kind)
+    };
+    let mut slips = kinds(&state.tree).filter(|kind| kind.goes_back_once());
+    slips.any(|slip| is_news(state, |tree| kinds(tree).any(|kind| kind == slip)))
 }
 
 /// Whether the latest tree `has_the_flaw`, and the implementer is to hear of it. It hears once in a

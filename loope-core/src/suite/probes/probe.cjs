@@ -9,21 +9,49 @@ const { writeSync } = fs;
 const { stringify } = JSON;
 const start = process.cwd();
 
+/** Whether a runner that starts now is to report. */
+function canReport() {
+  try {
+    fs.accessSync(process.env.TURBO_LOOPE_TESTS ?? "", fs.constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * The files are numbered in the order in which their runners start.
+ * @param {string} folder
+ */
+function nextFile(folder) {
+  for (let number = fs.readdirSync(folder).length; ; number += 1) {
+    try {
+      return fs.openSync(`${folder}/${number}.lines`, "wx");
+    } catch (error) {
+      if (/** @type {any} */ (error).code !== "EEXIST") throw error;
+    }
+  }
+}
+
 /** One run of one runner. */
 class Report {
   /** @param {string} runner */
   constructor(runner) {
-    this.folder = String(process.env.LOOPE_TESTS);
+    this.folder = String(process.env.TURBO_LOOPE_TESTS);
     // Without the variable, a runner that a test starts reports nothing.
-    delete process.env.LOOPE_TESTS;
+    delete process.env.TURBO_LOOPE_TESTS;
+    // Nor does it load this file, which `node --permission` would refuse to.
+    this.options = process.env.NODE_OPTIONS ?? "";
+    process.env.NODE_OPTIONS = this.options.replace(/--require "[^"]*\/probe\.cjs" ?/, "");
     const watch = JSON.parse(fs.readFileSync(`${this.folder}/watch.json`, "utf8"));
     /** @type {"as_is" | "go_on" | "stop_early"} */
     this.pace = watch.pace;
     /** @type {string[][]} */
     this.only = watch.names.map((/** @type {string} */ name) => name.split(" > "));
     this.hasFailures = false;
-    this.file = fs.openSync(`${this.folder}/${process.pid}-${process.hrtime.bigint()}.lines`, "a");
+    this.file = nextFile(this.folder);
     this.say("begin", runner);
+    this.say("in", start);
   }
 
   /** @param {string[]} words */
@@ -55,7 +83,8 @@ class Report {
     const goesOn = fails && this.pace === "go_on" && !(mayFailOtherwise && this.hasFailures);
     const how = this.hasFailures && !failsOtherwise ? "went_on" : "went_on_despite";
     this.say("end", goesOn ? how : "as_is");
-    process.env.LOOPE_TESTS = this.folder;
+    process.env.TURBO_LOOPE_TESTS = this.folder;
+    process.env.NODE_OPTIONS = this.options;
     return goesOn;
   }
 }
@@ -63,6 +92,15 @@ class Report {
 /** @param {string} text */
 function literal(text) {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+}
+
+/**
+ * Two projects may run the same file. Its tests are then told apart by their order.
+ * @param {any[]} files
+ * @param {(file: any) => string | undefined} project
+ */
+function byProject(files, project) {
+  return [...files].sort((a, b) => (project(a) ?? "").localeCompare(project(b) ?? ""));
 }
 
 /**
@@ -83,6 +121,11 @@ function watchNodeTest() {
   let report;
   /** @type {string[]} */
   const titles = [];
+  /**
+   * By level: whether one of the tests that have ended there, under the running test, was not skipped.
+   * @type {(boolean | undefined)[]}
+   */
+  const hasRun = [];
   let hasSummary = false;
 
   const begin = () => {
@@ -108,16 +151,20 @@ function watchNodeTest() {
 
   overhear(require("stream").Readable.prototype, (stream, event, data) => {
     if (typeof event !== "string" || !event.startsWith("test:")) return;
-    if (stream.constructor.name !== "TestsStream" || !(report || process.env.LOOPE_TESTS)) return;
+    if (stream.constructor.name !== "TestsStream" || !(report || canReport())) return;
     report = report ?? begin();
     if (event === "test:start") titles.splice(data.nesting, Infinity, data.name);
     if (event === "test:plan" && data.nesting === 0) hasSummary = true;
     if (event !== "test:pass" && event !== "test:fail") return;
     const isFile = data.nesting === 0 && path.resolve(start, data.name) === data.file;
     const status = event === "test:fail" ? "failed" : "passed";
+    const skipsAllSubtests = status === "passed" && hasRun[data.nesting + 1] === false;
+    const isSkipped = data.skip || data.todo || skipsAllSubtests;
+    hasRun.length = data.nesting + 1;
+    hasRun[data.nesting] ||= !isSkipped;
     if (data.details?.type !== "suite") {
       const name = isFile ? [] : [...titles.slice(0, data.nesting), data.name];
-      report.test(data.skip || data.todo ? "skipped" : status, data.file, name);
+      report.test(isSkipped ? "skipped" : status, data.file, name);
     } else if (status === "failed" && data.details.error?.failureType !== "subtestsFailed") {
       report.test(status, data.file, []);
     }
@@ -138,7 +185,7 @@ function overhearExit(last) {
 
 function watchMocha() {
   overhear(require("events").prototype, (runner, event) => {
-    if (event !== "start" || !runner.runSuite || !process.env.LOOPE_TESTS) return;
+    if (event !== "start" || !runner.runSuite || !canReport()) return;
     const report = new Report("mocha");
     let mayFailOtherwise = runner.isParallelMode?.() && runner.suite.bail();
     const setBail = (/** @type {any} */ suite) => {
@@ -162,13 +209,13 @@ function watchJest() {
   /** @type {(runCLI: Function) => (argv: any, projects: any) => Promise<any>} */
   const watched = (runCLI) => async (argv, projects) => {
     const runsNoTests = argv.listTests || argv.showConfig || argv.clearCache;
-    if (runsNoTests || !process.env.LOOPE_TESTS) return runCLI(argv, projects);
+    if (runsNoTests || !canReport()) return runCLI(argv, projects);
     const report = new Report("jest");
     // When Jest bails out, it exits before it hands over any result.
     argv.bail = report.pace === "stop_early" ? 1 : 0;
     if (report.only.length > 0) argv.testNamePattern = report.pattern();
     const ran = await runCLI(argv, projects);
-    for (const file of ran.results.testResults) {
+    for (const file of byProject(ran.results.testResults, (file) => file.displayName?.name)) {
       if (file.testExecError) report.test("failed", file.testFilePath, []);
       for (const test of file.testResults) {
         const hasRun = ["passed", "failed"].includes(test.status) && !test.failing;
@@ -202,7 +249,7 @@ async function watchVitest(program) {
   let hasSummary = false;
   prototype.report = function (/** @type {any[]} */ ...args) {
     if (args[0] === "onFinished" || args[0] === "onTestRunEnd") hasSummary = true;
-    if (args[0] === "onInit" && process.env.LOOPE_TESTS) begin(this);
+    if (args[0] === "onInit" && canReport()) begin(this);
     return tell.apply(this, args);
   };
 
@@ -225,7 +272,8 @@ async function watchVitest(program) {
     };
     overhearExit(() => {
       if (!hasSummary) return;
-      for (const file of vitest.state.getFiles()) walk(file, file.filepath, []);
+      const files = byProject(vitest.state.getFiles(), (file) => file.projectName);
+      for (const file of files) walk(file, file.filepath, []);
       const { enabled, thresholds } = vitest.config.coverage;
       const failsOtherwise = vitest.state.getUnhandledErrors().length > 0;
       const how = { fails: Boolean(process.exitCode), failsOtherwise };
@@ -234,7 +282,7 @@ async function watchVitest(program) {
   }
 }
 
-if (process.env.LOOPE_TESTS && require("worker_threads").isMainThread) {
+if (process.env.TURBO_LOOPE_TESTS && require("worker_threads").isMainThread) {
   const program = process.argv[1] ?? "";
   if (/\/vitest(\.mjs)?$/.test(program)) {
     // With a Vitest that is laid out otherwise, the check is judged by its exit code.

@@ -25,18 +25,29 @@ for folder in $rest; do
 done
 unset IFS
 [ -n "$program" ] || { echo "$name: not found" >&2 && exit 127; }
-[ -n "${LOOPE_TESTS-}" ] || exec "$program" "$@"
 
-# The command may have set these variables anew.
+# Node's permission model would refuse to load the probe, so such a Node goes unheard.
+require="--require \"$probes/node_modules/probe.cjs\""
+case "$name ${NODE_OPTIONS-} $* " in
+node*" --permission "* | node*" --experimental-permission "*)
+    case ${NODE_OPTIONS-} in
+    *"$require"*) NODE_OPTIONS=${NODE_OPTIONS%%"$require"*}${NODE_OPTIONS#*"$require"} ;;
+    esac
+    exec "$program" "$@"
+    ;;
+esac
+[ -n "${TURBO_LOOPE_TESTS-}" ] || exec "$program" "$@"
+
+# The command may have set these variables anew, or dropped them.
 case $name in
 node)
     case ${NODE_OPTIONS-} in
     *"$probes/"*) ;;
-    *) export NODE_OPTIONS="--require \"$probes/node_modules/probe.cjs\" ${NODE_OPTIONS-}" ;;
+    *) export NODE_OPTIONS="$require ${NODE_OPTIONS-}" ;;
     esac
     exec "$program" "$@"
     ;;
-py*)
+py* | poetry | uv)
     case ${PYTHONPATH-} in
     "$probes/"*) ;;
     *) export PYTHONPATH="$probes/python${PYTHONPATH:+:$PYTHONPATH}" ;;
@@ -61,64 +72,94 @@ case "$runner $* " in
 "go-test "*) runner=go ;;
 *) exec "$program" "$@" ;;
 esac
-folder=$LOOPE_TESTS
+folder=$TURBO_LOOPE_TESTS subcommand=$word
 # Without the variable, a runner that a test starts reports nothing.
-unset LOOPE_TESTS
+unset TURBO_LOOPE_TESTS
+[ -r "$folder/pace" ] && [ -w "$folder" ] || exec "$program" "$@"
 read -r pace <"$folder/pace"
 case " $* " in
-*" -json"* | *" --message-format"* | *" --format"[\ =]j*) is_data=yes ;;
+*" -json"* | *" --json"* | *" --message-format"* | *" --format"[\ =]j*) is_data=yes ;;
 *) is_data='' ;;
 esac
 
-# Takes out the flags that hide names or stop at a failure, and puts in their opposites.
-subcommand=$word has_dashes='' is_value='' is_first=yes
-for word; do
-    [ -z "$is_first" ] || set --
-    is_first=''
-    case $is_value:$runner:$word in
-    yes:*) is_value='' ;;
-    :cargo:-q | :cargo:--quiet | :cargo:--no-fail-fast | :cargo:--format=terse) ;;
-    :cargo:terse) if [ "$last" = --format ]; then set -- "$@" pretty; else set -- "$@" terse; fi ;;
-    :nextest:--status-level | :nextest:--max-fail) is_value=yes ;;
-    :nextest:--status-level=* | :nextest:--max-fail=* | :nextest:--*fail-fast | :go:-failfast) ;;
-    :cargo:"$subcommand") set -- "$@" "$word" --no-fail-fast && subcommand=/ ;;
-    :go:"$subcommand")
-        set -- "$@" "$word" -v && subcommand=/
-        [ ! -s "$folder/go-run" ] || set -- "$@" -run "$(cat "$folder/go-run")"
-        ;;
-    :nextest:run | :nextest:r)
-        set -- "$@" "$word"
-        [ "$subcommand" = / ] || set -- "$@" --no-fail-fast --status-level pass
-        subcommand=/
-        ;;
-    *) set -- "$@" "$word" ;;
-    esac
-    [ "$word" != -- ] || has_dashes=yes
-    last=$word
-done
-if [ "$runner" != go ] && [ -s "$folder/cargo-filters" ]; then
-    [ -n "$has_dashes" ] || set -- "$@" --
-    while read -r word; do set -- "$@" "$word"; done <"$folder/cargo-filters"
-fi
-export CARGO_TERM_QUIET=false
+# Runs the program without the flags that hide names or stop at a failure, and with their opposites.
+run_with_names() {
+    has_dashes='' is_value='' is_first=yes are_flags_due='' last=''
+    for word; do
+        [ -z "$is_first" ] || set --
+        is_first=''
+        # go wants `-C FOLDER` ahead of every other flag.
+        case $are_flags_due:$last:$word in
+        yes:*:-C | yes:*:--C | yes:*:-C=* | yes:*:--C=* | yes:-C:* | yes:--C:*) ;;
+        yes:*) set -- "$@" -v ${go_run:+-run "$go_run"} && are_flags_due='' ;;
+        esac
+        case $is_value:$runner:$word in
+        yes:*) is_value='' ;;
+        :cargo:-q | :cargo:--quiet | :cargo:--no-fail-fast | :cargo:--format=terse) ;;
+        :cargo:terse) if [ "$last" = --format ]; then set -- "$@" pretty; else set -- "$@" terse; fi ;;
+        :nextest:--*status-level | :nextest:--max-fail) is_value=yes ;;
+        :nextest:--*status-level=* | :nextest:--max-fail=*) ;;
+        :nextest:--*fail-fast | :nextest:--ff | :nextest:--nff) ;;
+        :go:-failfast | :go:--failfast | :go:-failfast=* | :go:-v=false) ;;
+        :cargo:"$subcommand") set -- "$@" "$word" --no-fail-fast && subcommand=/ ;;
+        :go:"$subcommand") set -- "$@" "$word" && subcommand=/ are_flags_due=yes ;;
+        :nextest:run | :nextest:r)
+            set -- "$@" "$word"
+            [ "$subcommand" = / ] ||
+                set -- "$@" --no-fail-fast --status-level pass --final-status-level fail
+            subcommand=/
+            ;;
+        *) set -- "$@" "$word" ;;
+        esac
+        [ "$word" != -- ] || has_dashes=yes
+        last=$word
+    done
+    [ -z "$are_flags_due" ] || set -- "$@" -v ${go_run:+-run "$go_run"}
+    if [ "$runner" != go ] && [ -s "$folder/cargo-filters" ]; then
+        [ -n "$has_dashes" ] || set -- "$@" --
+        while read -r word; do set -- "$@" "$word"; done <"$folder/cargo-filters"
+    fi
+    CARGO_TERM_QUIET=false "$program" "$@"
+}
+go_run=''
+[ ! -s "$folder/go-run" ] || go_run=$(cat "$folder/go-run")
 
-log=$(mktemp "$folder/$runner.XXXXXX")
-mkfifo "$log.pipe"
+# The logs are numbered in the order in which their runners start.
+number=1
+until mkfifo "$folder/$runner.$number.pipe" 2>/dev/null; do
+    [ -p "$folder/$runner.$number.pipe" ] || exec "$program" "$@"
+    number=$((number + 1))
+done
+log=$folder/$runner.$number
+echo "in $(pwd -P)" >"$log.end"
 tee "$log" <"$log.pipe" &
 if [ -n "$is_data" ] || [ "$runner" = go ]; then
-    "$program" "$@" >"$log.pipe"
+    run_with_names "$@" >"$log.pipe"
 else
     # One stream keeps each binary's name ahead of its tests.
-    "$program" "$@" >"$log.pipe" 2>&1
+    run_with_names "$@" >"$log.pipe" 2>&1
 fi
 code=$?
 # A process that a test left behind may hold the pipe open for ever.
 tries=0
 while kill -0 $! 2>/dev/null && [ $((tries += 1)) -lt 500 ]; do sleep 0.01; done
 
+# This release of the runner does not take those flags, or not beside the user's.
+if [ $code != 0 ] && head -n 1 "$log" | grep -aqE "error.*: .*(the|unexpected) argument '"; then
+    rm -f "$log"
+    exec "$program" "$@"
+fi
+
+# A binary with `harness = false` may announce tests, and owes no summary. It has no libtest inside.
+if [ "$runner" = cargo ] && [ "$(grep -acE '^running [0-9]+ test' "$log")" != "$(grep -ac '^test result: ' "$log")" ]; then
+    sed -nE 's/^.*Running.*[(` ]([^ (`]*\/deps\/[^ )`]*).*/\1/p' "$log" | while read -r binary; do
+        [ ! -f "$binary" ] || grep -qaF RUST_TEST_NOCAPTURE "$binary" || echo "own_harness ${binary##*/}"
+    done >>"$log.end"
+fi
+
 how=as_is
 if [ $code != 0 ] && [ "$pace" = go_on ] &&
     grep -aqE 'test result: .*FAILED|"event": "failed"|Summary.* [0-9]+.* (failed|timed out)|--- FAIL' "$log"; then
     how=went_on
 fi
-echo "$code $how" >"$log.end" && [ $how = went_on ] || exit $code
+echo "$code $how" >>"$log.end" && [ $how = went_on ] || exit $code

@@ -17,6 +17,8 @@ struct Output {
     /// The binary that runs.
     group: String,
     harness: Option<Harness>,
+    /// That binary has `harness = false`. It may print what libtest does, or only some of that.
+    is_own_harness: bool,
     /// Whether that binary has said that tests failed.
     has_failed: bool,
 }
@@ -47,13 +49,16 @@ struct Event {
 pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadError> {
     let mut output = Output { group: "cargo".into(), ..Output::default() };
     each_line(input, |line| output.line(line, run))?;
-    run.is_finished = output.harness.is_none();
+    run.is_finished = output.harness.is_none() || output.is_own_harness;
     output.close(None, run);
     Ok(())
 }
 
 impl Output {
     fn line(&mut self, line: &str, run: &mut Run) {
+        if self.is_own_harness && (group_of(line).is_some() || says_a_binary_failed(line)) {
+            self.close(None, run);
+        }
         let Some(harness) = &mut self.harness else { return self.between_harnesses(line, run) };
         if announced(line).is_some() {
             harness.nested += 1;
@@ -76,14 +81,12 @@ impl Output {
         if let Some(group) = group_of(line) {
             self.group = group;
             self.has_failed = false;
+            self.is_own_harness = run.own_harnesses.iter().any(|binary| line.contains(binary));
         } else if let Some(announced) = announced(line) {
             self.harness = Some(Harness { announced, ..Harness::default() });
         } else if line.starts_with("{ \"type\"") {
             self.event(line, run);
-        } else if ["error: test failed", "error: doctest failed"]
-            .iter()
-            .any(|it| line.starts_with(it))
-        {
+        } else if says_a_binary_failed(line) {
             run.failed_otherwise |= !self.has_failed;
         } else if line.starts_with("error: could not compile") {
             run.failed_otherwise = true;
@@ -164,6 +167,10 @@ fn result_of(line: &str) -> Option<(Status, &str)> {
         _ => Status::Passed,
     };
     (is_name && !name.is_empty()).then_some((status, name))
+}
+
+fn says_a_binary_failed(line: &str) -> bool {
+    line.starts_with("error: test failed") || line.starts_with("error: doctest failed")
 }
 
 fn marked(name: &str) -> String {

@@ -6,7 +6,7 @@ use std::io::BufRead;
 use serde::Deserialize;
 
 use super::error::ReadError;
-use super::run::{Run, Waiting, each_line};
+use super::run::{MOST_SILENT, Run, Waiting, each_line};
 use crate::naming::stable_hash;
 use crate::suite::results::Status;
 
@@ -78,16 +78,43 @@ impl Package {
         }
     }
 
+    /// go says that such a test has passed.
+    fn with_only_skipped_subtests(&self) -> HashSet<&str> {
+        let skipped = self.tests.iter().filter(|(status, _)| *status == Status::Skipped);
+        let above_a_skip: HashSet<_> = skipped.flat_map(|(_, test)| parents(test)).collect();
+        let mut hollow = above_a_skip.clone();
+        for (status, test) in self.tests.iter() {
+            if status != Status::Skipped && !above_a_skip.contains(test) {
+                parents(test).for_each(|parent| _ = hollow.remove(parent));
+            }
+        }
+        hollow
+    }
+
     fn close(self, name: &str, has_passed: bool, run: &mut Run) {
-        self.tests.iter().for_each(|(status, test)| run.test(status, name, test));
-        if has_passed {
-            run.is_finished &= self.has_summary;
+        let hollow = self.with_only_skipped_subtests();
+        for (status, test) in self.tests.iter() {
+            let is_hollow = status == Status::Passed && hollow.contains(test);
+            run.test(if is_hollow { Status::Skipped } else { status }, name, test);
+        }
+        if has_passed && self.tests.count == 0 && self.running.is_empty() {
+            if !self.has_summary && run.silent.len() < MOST_SILENT {
+                run.silent.push(name.into());
+            }
+        } else if has_passed {
+            // What `TestMain` prints can run into the summary's line.
+            run.is_finished &= self.has_summary || self.running.is_empty();
         } else {
             // It did not build, or a panic kept the rest of its tests from running.
             run.failed_otherwise |= !self.has_failures || !self.has_summary;
         }
         run.failed_otherwise |= !self.tests.is_whole();
     }
+}
+
+/// `TestA` and `TestA/small`, for `TestA/small/odd`.
+fn parents(test: &str) -> impl Iterator<Item = &str> {
+    test.match_indices('/').map(|(at, _)| &test[..at])
 }
 
 fn status_of(word: &str) -> Option<Status> {

@@ -8,6 +8,7 @@ use super::error::ReadError;
 use super::run::Run;
 use crate::suite::results::Status;
 use crate::text::decode_lossy;
+use crate::text::files::is_in;
 
 const LARGEST_REPORT: u64 = 256 << 20;
 const DEEPEST: usize = 64;
@@ -24,6 +25,8 @@ pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadErr
     let mut depth = 0_usize;
     let mut suite = String::new();
     let mut case = None::<(Status, String, String)>;
+    // node:test writes a failure for a test that is marked as still to do, and exits with 0.
+    let mut is_to_do = false;
     while depth < DEEPEST {
         match xml.read_event() {
             Ok(Event::Start(tag)) => {
@@ -31,9 +34,17 @@ pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadErr
                 run.is_finished = false;
                 match (&*tag.local_name().as_ref().to_ascii_lowercase(), &mut case) {
                     ("testsuite", _) => suite = attribute(&tag, "name").unwrap_or_default(),
-                    ("testcase", _) => case = Some(case_of(&tag, &suite)),
+                    ("testcase", _) => {
+                        case = Some(case_of(&tag, &suite));
+                        is_to_do = false;
+                    }
+                    ("failure" | "error", Some(_)) if is_to_do || is_only_risky(&tag) => {}
                     ("failure" | "error", Some((status, ..))) => *status = Status::Failed,
                     ("failure" | "error", None) => run.test(Status::Failed, &suite, ""),
+                    ("skipped", Some((status, ..))) if has_type(&tag, "todo") => {
+                        *status = Status::Skipped;
+                        is_to_do = true;
+                    }
                     ("skipped", Some((status @ Status::Passed, ..))) => *status = Status::Skipped,
                     _ => {}
                 }
@@ -52,6 +63,19 @@ pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadErr
         }
     }
     Err(ReadError::Malformed { problem: format!("it has more than {DEEPEST} levels") })
+}
+
+/// PHPUnit up to version 9 writes an error for a test that it finds risky, and lets that test pass.
+fn is_only_risky(tag: &BytesStart) -> bool {
+    const KINDS: &str = "RiskyTestError OutputError UnintentionallyCoveredCodeError \
+                         CoveredCodeNotExecutedException MissingCoversAnnotationException";
+    let kind = attribute(tag, "type").unwrap_or_default();
+    kind.starts_with("PHPUnit")
+        && kind.rsplit(['\\', '_']).next().is_some_and(|it| is_in(it, KINDS))
+}
+
+fn has_type(tag: &BytesStart, wanted: &str) -> bool {
+    attribute(tag, "type").is_some_and(|kind| kind == wanted)
 }
 
 fn case_of(tag: &BytesStart, suite: &str) -> (Status, String, String) {

@@ -2,9 +2,12 @@
 //!
 //! ```text
 //! ["begin", RUNNER]
+//! ["in", FOLDER]
 //! ["passed" | "failed" | "skipped", GROUP, NAME]
 //! ["end", "as_is" | "went_on" | "went_on_despite"]
 //! ```
+//!
+//! The groups after `in` are relative to that folder.
 //!
 //! With `went_on`, the runner exits with 0 although tests failed. With `went_on_despite`, it does
 //! so although something else is wrong, such as too little coverage.
@@ -23,6 +26,7 @@ pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadErr
         let words = parse(line).or_else(|_| parse(&line.replace("\\ud", "ud"))).unwrap_or_default();
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["begin", runner] => run.runner = one_line(runner, 20),
+            ["in", folder] => run.folder = folder.into(),
             ["passed", group, name] => run.test(Status::Passed, group, name),
             ["failed", group, name] => run.test(Status::Failed, group, name),
             ["skipped", group, name] => run.test(Status::Skipped, group, name),

@@ -2,14 +2,17 @@
 
 mod cargo;
 mod error;
+mod folders;
 mod format;
 mod go;
 mod junit;
 mod lines;
 mod nextest;
 mod reader;
+mod repeats;
 mod run;
 
 pub use error::ReadError;
+pub use folders::Folders;
 pub use format::Format;
 pub use reader::{Reader, read, read_all};

@@ -7,10 +7,20 @@ use crate::suite::results::Status;
 use crate::text::strip_colours;
 
 const LONGEST_LINE: u64 = 64 << 10;
+pub(super) const MOST_SILENT: usize = 1_000;
+
+/// Takes a result's status, folder, group and name. It returns false for one that it has already.
+pub(super) type Add<'a> = dyn FnMut(Status, &str, &str, &str) -> bool + 'a;
 
 pub(super) struct Run<'a> {
-    pub add: &'a mut dyn FnMut(Status, &str, &str),
+    add: &'a mut Add<'a>,
     pub runner: String,
+    /// The whole path of the folder that its groups are in. Empty if they are in none.
+    pub folder: String,
+    /// The file names of the test binaries that have `harness = false`.
+    pub own_harnesses: Vec<String>,
+    /// Groups that passed without running a test.
+    pub silent: Vec<String>,
     pub has_failures: bool,
     pub is_finished: bool,
     /// It failed for more than its failing tests.
@@ -20,10 +30,13 @@ pub(super) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(runner: &str, add: &'a mut dyn FnMut(Status, &str, &str)) -> Self {
+    pub(super) fn new(runner: &str, add: &'a mut Add<'a>) -> Self {
         Self {
             add,
             runner: runner.into(),
+            folder: String::new(),
+            own_harnesses: Vec::new(),
+            silent: Vec::new(),
             has_failures: false,
             is_finished: false,
             failed_otherwise: false,
@@ -32,8 +45,8 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn test(&mut self, status: Status, group: &str, name: &str) {
-        self.has_failures |= status == Status::Failed;
-        (self.add)(status, group, name);
+        let is_news = (self.add)(status, &self.folder, group, name);
+        self.has_failures |= is_news && status == Status::Failed;
     }
 }
 

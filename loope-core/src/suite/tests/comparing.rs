@@ -22,8 +22,19 @@ fn each_difference_has_its_list() {
         ("!f::a, f::b", "f::a, f::b, f::c", "fixed f::a; new f::c"),
         ("f::a, !f::b", "!f::a, !f::b, !f::c", "broken f::a f::c; known f::b"),
         ("f::a, !f::b, ~f::c, ~f::d, f::e", "~f::a, ~f::b, ~f::c", "skipped f::a f::b; gone f::e"),
-        ("f::same, f::same", "f::same", "gone f::same"),
-        ("f::same, !f::same", "!f::same, f::same", "known f::same"),
+        ("f::same, f::same", "f::same", "gone f::same (#2)"),
+        ("f::same, !f::same", "f::same, !f::same", "known f::same (#2)"),
+        ("f::same, !f::same", "!f::same, f::same", "fixed f::same (#2); broken f::same"),
+        ("f::test_md5", "f::test_sha256", "new f::test_sha256; gone f::test_md5"),
+        ("!f::test_md5", "!f::test_sha256", "broken f::test_sha256; gone f::test_md5"),
+        ("f::test_bug_12", "f::test_bug_34", "new f::test_bug_34; gone f::test_bug_12"),
+        ("f::t[md5]", "f::t[sha256]", "new f::t[sha256]; gone f::t[md5]"),
+        ("f::TestT/md5", "f::TestT/sha1", "new f::TestT/sha1; gone f::TestT/md5"),
+        ("f::a > uses md5", "f::a > uses sha1", "new f::a > uses sha1; gone f::a > uses md5"),
+        ("!f::gives 404", "!f::gives 500", "broken f::gives 500; gone f::gives 404"),
+        ("!f::t[0x7f31a0]", "!f::t[0x7e9b10]", "known f::t[0x7e9b10]"),
+        ("f::A::t[x]", "g::t[x]", ""),
+        ("!tests", "tests/f::a", "fixed tests/f::a"),
         ("f::t[0x7f1], f::at 1700 ms", "f::t[0x7e9], f::at 1834 ms", ""),
         ("f::t[1], f::t[2]", "f::t[1]", "gone f::t[2]"),
         ("c::a.rs - f (line 3) (doctest)", "c::a.rs - f (line 9) (doctest)", ""),
@@ -42,6 +53,14 @@ fn each_difference_has_its_list() {
             lists.map(|(word, list)| format!("{word} {}", list.listed.join(" "))).collect();
         assert_eq!(found.join("; "), expected, "{base} against {work}");
     }
+}
+
+#[test]
+fn each_of_two_tests_with_one_title_has_its_own_result() {
+    let both = results("f::same, !f::same, f::z (#2)");
+    assert!(both.has("f::same", Passed) && !both.has("f::same", Failed));
+    assert!(both.has("f::same (#2)", Failed) && !both.has("f::same (#3)", Passed));
+    assert!(both.has("f::z (#2)", Passed));
 }
 
 #[test]

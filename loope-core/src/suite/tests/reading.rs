@@ -142,14 +142,65 @@ fn a_report_reads_the_same_with_a_bom_or_in_utf_16() {
 }
 
 #[test]
-fn a_report_of_tests_that_a_probe_has_told_of_is_passed_over() {
-    let mut reader = Reader::new(&|name| name.into());
-    reader.left_by_a_probe("1.lines", &mut LINES.as_bytes(), None);
-    reader.report(
-        &mut r#"<testsuite><testcase classname="t" name="test_a"/></testsuite>"#.as_bytes(),
-    );
-    reader.report(&mut JUNIT.as_bytes());
-    assert_eq!(reader.finish().len(), 2 + 4);
+fn a_report_adds_each_test_that_no_probe_has_told_of() {
+    for (cases, added) in [
+        (r#"<testcase classname="t" name="test_a"/>"#, ""),
+        (r#"<testcase classname="e2e" name="test_a"/>"#, "e2e::test_a, "),
+        (r#"<testcase classname="t" name="test_a"/><testcase classname="t" name="b"/>"#, "t::b, "),
+        (r#"<testcase classname="t" name="test_a"><failure/></testcase>"#, "!t::test_a, "),
+    ] {
+        let mut reader = Reader::new(&|name| name.into());
+        reader.left_by_a_probe("1.lines", &mut LINES.as_bytes(), None);
+        reader.report(&mut format!("<testsuite>{cases}</testsuite>").as_bytes());
+        let results = reader.finish();
+        assert_eq!(shown(&results), format!("{added}t.py::test_a, !t.py::test_ud800"));
+        assert_eq!(results.endings.can_pick(), added.is_empty());
+    }
+}
+
+#[test]
+fn a_report_fails_no_test_that_its_runner_lets_pass() {
+    let report = r#"<testsuite name="s">
+        <testcase name="a"><error type="PHPUnit\Framework\RiskyTestError"/></testcase>
+        <testcase name="b"><skipped type="todo"/><failure/></testcase>
+        <testcase name="c"><error type="PHPUnit\Framework\Error\Warning"/></testcase>
+    </testsuite>"#;
+    assert_eq!(shown(&read("", report)), "s::a, ~s::b, !s::c");
+}
+
+#[test]
+fn a_go_test_whose_subtests_are_all_skipped_is_skipped() {
+    let tests = ["PASS: A", "PASS: A/x", "SKIP: A/x/1", "PASS: B", "SKIP: B/x", "PASS: B/y"];
+    let lines = tests.map(|test| format!("=== RUN   {}\n--- {test} (0.00s)\n", &test[6..]));
+    let output = lines.concat() + "PASS\nok  \tp\t0.1s\n";
+    assert_eq!(shown(&read("go.x", output)), "~p::A, ~p::A/x, ~p::A/x/1, p::B, ~p::B/x, p::B/y");
+}
+
+#[test]
+fn a_go_package_may_run_no_test_unless_it_did_not_build_before() {
+    let go = |text: &str| suite::read(Format::GoTest, text.as_bytes()).unwrap();
+    let silent = go("ok  \tdb\t0.1s\n");
+    for (base, unfinished) in [
+        ("", 0),
+        ("FAIL\tcalc [build failed]\nok  \tdb\t0.1s\n", 0),
+        ("FAIL\tdb [build failed]\n", 1),
+    ] {
+        assert_eq!(suite::compare(Some(&go(base)), &silent).endings.unfinished, unfinished);
+    }
+}
+
+#[test]
+fn only_a_harness_of_ones_own_owes_no_summary() {
+    let own = "     Running tests/own.rs (target/debug/deps/own-1f)\n\nrunning 1 test\nfine\n";
+    for (end, unfinished) in [("own_harness own-1f\n0 as_is", 0), ("0 as_is", 1)] {
+        for output in [format!("{own}{CARGO}"), format!("{CARGO}{own}")] {
+            let mut reader = Reader::new(&|name| name.into());
+            reader.left_by_a_probe("cargo.1", &mut output.as_bytes(), Some(end));
+            let results = reader.finish();
+            assert_eq!(results.endings.unfinished, unfinished);
+            assert!(unfinished > 0 || results.len() == 4);
+        }
+    }
 }
 
 #[test]

@@ -6,6 +6,18 @@ mod classify;
 use loope_knowledge::ColourFilter;
 
 use self::choose::Chooser;
+use self::classify::{Classifier, Kind};
+
+/// The line of an excerpt that best says what is wrong, such as `KeyError: 'DATABASE_URL'`.
+pub(crate) fn first_error(excerpt: &str) -> Option<&str> {
+    let classifier = Classifier::new();
+    let failures = || excerpt.lines().filter(|it| classifier.kind(it.as_bytes()) == Kind::Failure);
+    // Runners put the name of the failing test, or a traceback, ahead of the error.
+    let has_a_message = |line: &&str| line.starts_with("E   ") || line.contains("Error: ");
+    let line = excerpt.lines().find(has_a_message);
+    let line = line.or_else(|| failures().find(|line| !line.contains("FAIL")));
+    line.or_else(|| failures().next()).map(|line| line.trim_start_matches("E   ").trim())
+}
 
 /// Reads output of any size as it arrives, in memory proportional to the budget.
 pub struct Excerpter {
