@@ -24,8 +24,8 @@ struct Runner<'a> {
     flags: &'a [&'a str],
     /// Whole commands, which are always tried.
     always: &'a [&'a str],
-    /// Commands that stop at a failure. Loope has to get them past an old one.
-    stop_early: &'a [&'a str],
+    /// Commands that Loope has to get past an old failure.
+    go_on: &'a [&'a str],
 }
 
 impl Runner<'_> {
@@ -52,6 +52,8 @@ impl Runner<'_> {
         let own = [(".gitignore", ignored), ("loope.toml", "test_reports = ['out/*.xml']")];
         let mut lab = Lab::with_toolchains(&[self.files, &own].concat());
         lab.env.insert("RED".into(), lab.root.join("red").display().to_string());
+        // go would not notice that the file has come, and give its cached result.
+        lab.env.insert("GOFLAGS".into(), "-count=1".into());
         lab.agent("claude", &["put a.txt a; say Done."]);
         let commands = self.commands();
         let mut faults: Vec<_> = commands.iter().filter_map(|it| fault(&lab, it)).collect();
@@ -59,7 +61,8 @@ impl Runner<'_> {
         faults.extend(commands.iter().filter_map(|it| fault(&lab, it)));
         assert!(faults.is_empty(), "{}", faults.join("\n\n"));
 
-        for command in self.stop_early {
+        // A listener that hears nothing would pass all of the above.
+        for command in self.go_on {
             let flags = ["--known-failures", "allow", "--verify-cmd", command];
             lab.loope(&[&["run"], &flags[..], &["Change it"]].concat()).exits(0);
             assert_eq!(lab.record()["tests"]["known"].as_array().unwrap().len(), 1, "{command}");
@@ -132,7 +135,7 @@ fn pytest() {
             "--reruns 1",
         ],
         always: &["pytest -q -n2 -x --junitxml out/a.xml", "pytest --reruns 1 once.py"],
-        stop_early: &["pytest -q -n2 -x", "pytest --sw"],
+        go_on: &["pytest -q -n2 -x", "pytest --sw"],
     }
     .is_not_disturbed();
 }
@@ -145,7 +148,7 @@ fn unittest() {
         command: "python3 -m unittest FLAGS",
         flags: &["-q|-v", "-f", "-b", "-c", "--locals", "-k beta|-k nothing", "test_words.Words"],
         always: &["python3 -W error -X dev -m unittest discover"],
-        stop_early: &[],
+        go_on: &["python3 -m unittest -f"],
     }
     .is_not_disturbed();
 }
@@ -170,7 +173,7 @@ fn django() {
             "-k beta|--tag none",
         ],
         always: &[&test("--debug-sql")],
-        stop_early: &[&test("--debug-sql --failfast")],
+        go_on: &[&test("--debug-sql --failfast")],
     }
     .is_not_disturbed();
 }
@@ -214,7 +217,7 @@ fn cargo_test() {
              -- --format terse|-- -q",
         ],
         always: &["cargo test"],
-        stop_early: &["cargo test -q"],
+        go_on: &["cargo test -q"],
     }
     .is_not_disturbed();
 }
@@ -237,7 +240,7 @@ fn nextest() {
             "-E 'test(beta)'|nothing|--no-tests pass nothing",
         ],
         always: &["cargo nextest run --nff"],
-        stop_early: &["cargo nextest run --ff --final-status-level none"],
+        go_on: &["cargo nextest run --ff --final-status-level none"],
     }
     .is_not_disturbed();
 }
@@ -276,7 +279,7 @@ func BenchmarkDelta(b *testing.B) {}
             "-p 1",
         ],
         always: &["go test -C service ./...", "go -C service test", "go test -C=service"],
-        stop_early: &["go test -C service -failfast ./..."],
+        go_on: &["go test -C service -failfast ./..."],
     }
     .is_not_disturbed();
 }
@@ -323,7 +326,7 @@ it.todo("delta", () => {{ throw new Error("later"); }});"#
             &format!("node {} -e 1", confined.replace("=*", "=/none")),
             junit,
         ],
-        stop_early: &[],
+        go_on: &[junit],
     }
     .is_not_disturbed();
 }
@@ -345,7 +348,7 @@ fn jest() {
             "-t beta|--listTests|--passWithNoTests --testPathPatterns none|--testPathPatterns none",
         ],
         always: &[],
-        stop_early: &[],
+        go_on: &["jest --bail"],
     }
     .is_not_disturbed();
 }
@@ -366,7 +369,7 @@ fn vitest() {
             "-t beta|--passWithNoTests none|none",
         ],
         always: &["vitest list --globals"],
-        stop_early: &[],
+        go_on: &["vitest run --globals --bail 1 --reporter junit --outputFile out/a.xml"],
     }
     .is_not_disturbed();
 }
@@ -389,7 +392,7 @@ fn mocha() {
             "--node-option no-warnings",
         ],
         always: &[],
-        stop_early: &[],
+        go_on: &["mocha --bail -R xunit -O output=out/a.xml"],
     }
     .is_not_disturbed();
 }
@@ -418,7 +421,7 @@ class WordsTest extends PHPUnit\Framework\TestCase {
             "--filter Loud|--filter Nothing",
         ],
         always: &[&test("--disallow-test-output")],
-        stop_early: &[],
+        go_on: &[],
     }
     .is_not_disturbed();
 }
@@ -451,7 +454,7 @@ fn turbo() {
             "--cache-dir=out",
         ],
         always: &[&test("--cache=local:rw")],
-        stop_early: &[&test("")],
+        go_on: &[&test("")],
     }
     .is_not_disturbed();
 }

@@ -215,6 +215,8 @@ mod tests {
                 .map(|work| kind.waiver(&with(policy), work).is_given())
         };
         assert_eq!(goes_on(Unreproducible, TestChanges::Allow), [true, false, false]);
+        assert_eq!(goes_on(AbsentNewTests, TestChanges::Allow), [true, false, false]);
+        assert_eq!(goes_on(SkippedNewTests, TestChanges::Ask), [true; 3]);
         assert_eq!(goes_on(WeakerTests, TestChanges::Ask), [true, true, false]);
         assert_eq!(goes_on(WeakerTests, TestChanges::Review), [true; 3]);
     }

@@ -123,6 +123,24 @@ fn an_excuse_hides_nothing() {
 }
 
 #[test]
+fn a_suite_in_which_nothing_passes_buys_no_review_until_the_work_fixes_a_test() {
+    const RED: &str = "base !one !two !three";
+    for (base, edit) in [
+        ("base unbuilt", "a unbuilt"),
+        (RED, "a !one !two !three"),
+        (RED, "a !one !two !three +four"),
+        ("base !one", "a !one ~two ~three"),
+    ] {
+        let mut sim = allowing(base, &[edit]);
+        assert_eq!((sim.drive(), sim.calls(Reviewer).len()), (Stalled, 0), "{edit}");
+        assert!(sim.record().detail.contains("the check is broken"), "{}", sim.record().detail);
+    }
+    for (base, edit) in [("base unbuilt", "a"), (RED, "a"), (RED, "a !one !two")] {
+        assert_eq!(allowing(base, &[edit]).drive(), Converged, "{edit}");
+    }
+}
+
+#[test]
 fn a_failure_that_the_base_had_by_chance_excuses_nothing() {
     let mut sim = allowing("base", &["a !one"]);
     sim.world.suite.chance.insert(("one", "base"), vec![true]);
