@@ -108,7 +108,11 @@ fn is_broken(tests: &Difference, base: Option<&Trial>) -> bool {
         let has_no_results = tests.passed == 0 && tests.broken.is_empty();
         return passes_none_on_the_base && has_a_runner && has_no_results;
     }
-    tests.passed == 0 || (passes_none_on_the_base && tests.fixed.is_empty())
+    if passes_none_on_the_base {
+        return tests.fixed.is_empty();
+    }
+    // If tests that passed now fail, it is the work that is broken.
+    tests.passed == 0 && tests.broken.is_empty()
 }
 
 /// The end of a broken check's `ending`.
