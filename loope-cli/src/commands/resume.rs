@@ -13,7 +13,7 @@ pub(crate) struct Resume {
     /// Words for every later prompt; they grant the implementer a turn
     #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
-    /// Take checks and setup as loope.toml has them now
+    /// Take checks, setup and copy as loope.toml has them now
     #[arg(long)]
     reload: bool,
     #[command(flatten)]

@@ -10,7 +10,7 @@ use crate::app::{App, short_path};
 use crate::failure::{Failure, Result};
 use crate::flags::WhichRun;
 use crate::terminal::{self, Line, Page, Stream, Syntax};
-use crate::view::{count, findings, next, number, outcome, step};
+use crate::view::{command, count, findings, next, number, outcome, step};
 
 const ACTIVITY_LINES: usize = 20;
 
@@ -81,14 +81,26 @@ fn overview(app: &App, project: &Project, record: &Record) {
         page.heading("Worth knowing");
     }
     record.notes.iter().for_each(|note| page.item(Line::new().dim("  · "), note));
-    if !record.steps.is_empty() {
-        page.heading("Steps");
-    }
-    for step in &record.steps {
-        page.line(Line::new().plain("  ").then(step::summary(step)));
-    }
+    steps(&mut page, record);
     next::print(&mut page, next::after(app, record));
     page.print();
+}
+
+/// The steps, and between them the commands that ran beside them.
+fn steps(page: &mut Page, record: &Record) {
+    if !record.steps.is_empty() || !record.commands.is_empty() {
+        page.heading("Steps");
+    }
+    let mut commands = record.commands.iter().peekable();
+    for step in &record.steps {
+        while let Some(earlier) = commands.next_if(|command| command.after_step < step.id) {
+            page.line(Line::new().plain("  ").then(command::summary(earlier)));
+        }
+        page.line(Line::new().plain("  ").then(step::summary(step)));
+    }
+    for later in commands {
+        page.line(Line::new().plain("  ").then(command::summary(later)));
+    }
 }
 
 fn diffs(project: &Project, record: &Record, steps: &[StepRecord]) -> Result<()> {

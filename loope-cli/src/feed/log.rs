@@ -1,4 +1,4 @@
-//! The lines that stay: one for each step, finding, warning, tick and task.
+//! The lines that stay: one for each step, command, finding, warning, tick and task.
 
 use std::collections::{HashSet, VecDeque};
 use std::hash::BuildHasher;
@@ -10,7 +10,7 @@ use loope_invoke::{Progress, Project, Role};
 
 use super::status::{Status, Tasks};
 use crate::terminal::{ATTENTION, Line, Page, Stream};
-use crate::view::{count, findings, loops, mark, outcome, step, time};
+use crate::view::{command, count, findings, loops, mark, outcome, step, time};
 
 /// Enough to see why a check failed without losing the thread of the run.
 const FAILURE_LINES: usize = 3;
@@ -69,6 +69,10 @@ impl Log {
                     }
                 }
             }
+            Progress::CommandStarted(started) if self.style == Style::Lines => {
+                page.line(Line::new().dim("→    ").then(command::name(started)));
+            }
+            Progress::CommandFinished(finished) => page.line(command::summary(finished)),
             Progress::Found(finding) => findings::one(&mut page, 5, finding),
             Progress::Ticked(tick) => {
                 page.item(loops::tick(tick), &self.project.mask(&tick.reason))
@@ -94,6 +98,9 @@ impl Log {
             }
             Progress::StepFinished(finished) if self.style == Style::Lines => {
                 return page.line(name.then(step::summary(finished)));
+            }
+            Progress::CommandFinished(finished) if self.style == Style::Lines => {
+                return page.line(name.then(command::summary(finished)));
             }
             Progress::Warning(text) | Progress::Notice(text) => hasher.hash_one(text),
             Progress::Waiting { until_ms, .. } => hasher.hash_one(time::clock(*until_ms)),

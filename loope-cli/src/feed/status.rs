@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use loope_invoke::agent::AgentEvent;
 use loope_invoke::process::Cancel;
-use loope_invoke::record::StepRecord;
+use loope_invoke::record::{CommandRecord, StepRecord};
 use loope_invoke::text::{duration_text, one_line};
 use loope_invoke::{Progress, Project, Usage};
 
 use crate::terminal::{ATTENTION, BAD, COMMAND, Line};
-use crate::view::{step, time};
+use crate::view::{command, step, time};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const ACTIONS: usize = 5;
@@ -29,6 +29,8 @@ pub(super) struct Status {
 #[derive(Default)]
 struct Activity {
     steps: BTreeMap<u32, (StepRecord, Instant)>,
+    /// What runs beside the steps, such as `setup`.
+    command: Option<(CommandRecord, Instant)>,
     has_stepped: bool,
     wake_at_ms: Option<u64>,
     /// The latest actions, each with its step.
@@ -140,6 +142,10 @@ impl Activity {
                 self.steps.remove(&step.id);
                 self.actions.retain(|(whose, _)| *whose != step.id);
             }
+            Progress::CommandStarted(command) => {
+                self.command = Some((command.clone(), Instant::now()));
+            }
+            Progress::CommandFinished(_) => self.command = None,
             Progress::Agent { step, event, .. } => match event {
                 AgentEvent::Usage { usage, .. } => drop(self.streamed.insert(*step, *usage)),
                 AgentEvent::ToolResult { ok: true, .. } => {}
@@ -159,8 +165,10 @@ impl Activity {
             let (clock, left) = (time::clock(at_ms), time::until(at_ms));
             return Line::new().styled(ATTENTION, format!("waiting until {clock}, {left} left"));
         }
-        let steps = self.steps.values();
-        let steps = steps.map(|(step, since)| step::name(step).plain(" ").plain(seconds(*since)));
+        let steps = self.steps.values().map(|(step, since)| (step::name(step), since));
+        let command = self.command.iter().map(|(command, since)| (command::name(command), since));
+        let steps =
+            steps.chain(command).map(|(name, since)| name.plain(" ").plain(seconds(*since)));
         let idle = || Line::new().plain(if self.has_stepped { "working" } else { "preparing" });
         steps.reduce(|all, step| all.plain(", ").then(step)).unwrap_or_else(idle)
     }

@@ -10,9 +10,6 @@ use loope_invoke::{loops, settings};
 /// Values that may start with a dash, so that `-5` is explained by its setting.
 const FREE_VALUES: [&str; 6] = ["N", "NUMBER", "USD", "TIME", "TOKENS", "TEXT"];
 
-const SANDBOX: &str = "sandbox";
-const NO_SANDBOX: &str = "no-sandbox";
-
 /// The settings that a command takes.
 pub(crate) trait Keys {
     /// Whether the flags beat the project's file. A loop's go into a file of the project's.
@@ -66,18 +63,20 @@ fn arg(key: Key) -> Arg {
     }
 }
 
+/// The flag that turns a switch off, such as `no-sandbox`, if it has one in this command.
+fn off_flag<K: Keys>(key: Key) -> Option<String> {
+    (K::OVERRULES && key.help_when_off.is_some()).then(|| format!("no-{}", key.flag()))
+}
+
+fn off_arg<K: Keys>(key: Key) -> Option<Arg> {
+    let flag = off_flag::<K>(key)?;
+    let arg = Arg::new(flag.clone()).long(flag).action(ArgAction::SetTrue).conflicts_with(key.name);
+    Some(arg.help_heading(key.heading).help(key.help_when_off?))
+}
+
 impl<K: Keys> Args for Flags<K> {
     fn augment_args(command: Command) -> Command {
-        let off = Arg::new(NO_SANDBOX)
-            .long(NO_SANDBOX)
-            .action(ArgAction::SetTrue)
-            .conflicts_with(SANDBOX);
-        let off = off.help("Confine no step, whatever a file says");
-        K::all().fold(command, |command, key| {
-            let off = (key.name == SANDBOX && K::OVERRULES)
-                .then(|| off.clone().help_heading(key.heading));
-            command.arg(arg(key)).args(off)
-        })
+        K::all().fold(command, |command, key| command.arg(arg(key)).args(off_arg::<K>(key)))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -89,8 +88,8 @@ impl<K: Keys> FromArgMatches for Flags<K> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let layer = K::all().fold(Layer::default(), |layer, key| match key.value {
             None if matches.get_flag(key.name) => layer.with(key.name, true),
-            None if key.name == SANDBOX && K::OVERRULES && matches.get_flag(NO_SANDBOX) => {
-                layer.with(SANDBOX, false)
+            None if off_flag::<K>(key).is_some_and(|flag| matches.get_flag(&flag)) => {
+                layer.with(key.name, false)
             }
             None => layer,
             Some(_) => match matches.get_many::<String>(key.name) {
@@ -125,7 +124,8 @@ mod tests {
     fn a_flag_changes_the_settings_just_when_it_is_given() {
         assert_eq!(layer(&[]), Layer::default());
         for key in OfRun::all() {
-            let flag = format!("--{}", key.flag());
+            let is_on_by_default = key.name == "fresh_clone";
+            let flag = format!("--{}{}", if is_on_by_default { "no-" } else { "" }, key.flag());
             let value = key.value.map(|value| match key.name {
                 "preset" => "thorough",
                 "clone" => "a=b",

@@ -1,5 +1,6 @@
 //! How runs look on a terminal.
 
+pub(crate) mod command;
 pub(crate) mod findings;
 pub(crate) mod handover;
 pub(crate) mod knowledge;

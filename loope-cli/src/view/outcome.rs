@@ -2,7 +2,7 @@
 
 use clap::builder::styling::Style;
 use loope_invoke::batch::TaskRecord;
-use loope_invoke::record::{Record, StepRecord, StepStatus, StopReason};
+use loope_invoke::record::{ProofKind, Record, StepRecord, StepStatus, StopReason};
 use loope_invoke::text::headline;
 use loope_invoke::{Project, Role};
 
@@ -113,6 +113,19 @@ pub(crate) fn failing_checks(page: &mut Page, project: &Project, record: &Record
         let ending = ending.map(|reason| format!(" ({reason})")).unwrap_or_default();
         page.item(Line::new().dim("  $ "), &format!("{command}{ending}"));
         for line in step::output_end(project, &record.id, check, FAILURE_LINES) {
+            page.clipped(Line::new().dim("  │ ").plain(line));
+        }
+    }
+    failing_in_a_clone(page, record);
+}
+
+/// Such a check is no step, so the evidence has its output.
+fn failing_in_a_clone(page: &mut Page, record: &Record) {
+    let checks = record.evidence.items.iter().filter(|proof| proof.kind == ProofKind::Check);
+    for check in checks.filter(|check| check.holds == Some(false) && check.step.is_none()) {
+        page.heading("Failing in a fresh clone");
+        page.item(Line::new().dim("  $ "), &check.name);
+        for line in step::last_lines(&check.output, FAILURE_LINES) {
             page.clipped(Line::new().dim("  │ ").plain(line));
         }
     }

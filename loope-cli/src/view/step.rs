@@ -54,7 +54,11 @@ pub(crate) fn output_end(
         file.take(OUTPUT_END).read_to_end(&mut bytes).ok()?;
         Some(project.mask(&strip_colours(&String::from_utf8_lossy(&bytes))))
     };
-    let text = read().unwrap_or_default();
+    last_lines(&read().unwrap_or_default(), lines)
+}
+
+/// The last `lines` of `text` that are not blank.
+pub(super) fn last_lines(text: &str, lines: usize) -> Vec<String> {
     let all: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
     all[all.len().saturating_sub(lines)..].iter().map(|&line| line.into()).collect()
 }

@@ -8,10 +8,10 @@ mod agents;
 mod all;
 mod checkout;
 mod clock;
+mod clone;
 mod memory;
 mod place;
 mod port;
-
 mod records;
 mod results;
 mod setup;
@@ -19,9 +19,10 @@ mod trees;
 mod workspace;
 
 pub use agents::{Agents, Call, Called, Finished, Profile};
-pub use all::Host;
+pub use all::{Host, SecondThread, SideWork, Threads};
 pub use checkout::{CheckoutHandle, Unstored};
 pub use clock::{Clock, Now};
+pub use clone::CloneHandle;
 pub use memory::{Learning, Memory, Proposed, Recall, fixes_block, rules_block, summary};
 pub use place::{Exit, Listen, Output, PlaceHandle, Undone, exit_text};
 pub use port::{Port, Sited};
@@ -29,4 +30,6 @@ pub use records::{Files, Records};
 pub use results::ResultCache;
 pub use setup::{CheckoutLink, Dependencies, LeftBySetup, SetupHandle, Stamp};
 pub use trees::{Diffs, Extent, RefWriter, Trees};
-pub use workspace::{Edits, Ignored, OpenedWorkspace, Visitor, WorkspaceHandle, Workspaces};
+pub use workspace::{
+    Edits, Ignored, OpenedWorkspace, OwnPaths, Visitor, WorkspaceHandle, Workspaces,
+};

@@ -74,6 +74,9 @@ pub trait PlaceHandle: Sited {
     /// The tree that the folder held when Loope last looked.
     fn tree(&self) -> &TreeId;
 
+    /// Its `LOOPE_SLOT`, by which steps choose a port or a database.
+    fn slot(&self) -> usize;
+
     /// Where an agent's process starts.
     fn site(&mut self) -> Result<Self::Site, Self::Error>;
 

@@ -22,6 +22,12 @@ impl Files {
     pub fn of(&self, word: &str) -> Self {
         Self { folder: self.folder.clone(), prefix: format!("{}{word}-", self.prefix) }
     }
+
+    /// The file `name` among them, relative to the run's or loop's folder.
+    pub(crate) fn path_of(&self, name: &str) -> String {
+        let slash = if self.folder.is_empty() { "" } else { "/" };
+        format!("{}{slash}{}{name}", self.folder, self.prefix)
+    }
 }
 
 pub trait Records: Port {

@@ -8,7 +8,7 @@ use super::records::Files;
 use crate::git::TreeId;
 
 /// What a workspace's dependencies were installed from. It is kept beside the workspace for the
-/// next run, but only while no agent may have touched them.
+/// next run, but not while an agent works there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
     pub tree: TreeId,
@@ -51,8 +51,6 @@ pub struct Dependencies {
     pub beside: Vec<String>,
     /// The files there that changed during a turn.
     pub edited_beside: Vec<String>,
-    /// Whether an agent has added to the dependencies or edited them.
-    pub touched: bool,
 }
 
 /// The part of a workspace's handle that deals with files that git does not track.
@@ -74,8 +72,14 @@ pub trait SetupHandle: Port {
     /// The links to paths beside the project.
     fn linked(&self) -> Vec<String>;
 
-    /// A hash that changes when a file at or below `paths`, or in the workspace's Python, does.
-    fn fingerprint(&self, paths: &[String]) -> u64;
+    /// The files at or below `paths`. `None` if they are too many or too large to copy quickly.
+    fn files_in(&self, paths: &[String]) -> Option<Vec<String>>;
+
+    /// Keeps a copy of `paths` beside the workspace, in place of any earlier one with this `name`.
+    fn save_build(&mut self, name: &str, paths: &[String]) -> Result<(), Self::Error>;
+
+    /// Copies what was saved as `name` back into the workspace.
+    fn put_back_build(&mut self, name: &str) -> Result<(), Self::Error>;
 
     /// Removes untracked files and folders.
     fn remove(&mut self, paths: &[String]) -> Result<(), Self::Error>;

@@ -1,6 +1,9 @@
 //! Workspaces: folders of Loope's own, which can be made to hold any tree.
 
+use std::ops::Range;
+
 use super::checkout::CheckoutHandle;
+use super::clone::CloneHandle;
 use super::place::{PlaceHandle, Undone};
 use super::port::Sited;
 use super::records::Files;
@@ -65,14 +68,14 @@ pub trait WorkspaceHandle: PlaceHandle {
     /// Records what the turn wrote. What no tree can hold is moved among `files`.
     fn end_turn(&mut self, files: &Files) -> Result<Edits, Self::Error>;
 
-    /// Call this once the turn's tree is pinned. It withdraws the note of [`begin_turn`], and makes
-    /// the turn's files what a clone would have, such as in their line endings.
+    /// Call this once the turn's tree is pinned. It withdraws the note of [`begin_turn`].
     ///
     /// [`begin_turn`]: Self::begin_turn
     fn settle(&mut self) -> Result<(), Self::Error>;
 
-    /// The files that changed since `since_ms` behind links such as `../common`.
-    fn edited_beside(&self, since_ms: u64) -> Vec<String>;
+    /// Removes all that is not in its tree, caches and dependencies too. Nothing else may be asked of
+    /// the handle after that.
+    fn wipe(&mut self) -> Result<(), Self::Error>;
 
     /// The files in the user's checkout that changed since `since_ms`.
     fn edited_in_checkout(&self, since_ms: u64) -> Result<Vec<String>, Self::Error>;
@@ -92,16 +95,40 @@ pub struct OpenedWorkspace<W> {
     pub notes: Vec<String>,
 }
 
+/// The absolute paths of the folders in which work is done.
+#[derive(Clone, Debug)]
+pub struct OwnPaths {
+    /// The folder that has all of the project's workspaces and clones.
+    pub workspaces: String,
+    pub checkout: String,
+}
+
 /// Opening places. Any number can be open at once.
 pub trait Workspaces: Sited {
     type Workspace: WorkspaceHandle<Error = Self::Error, Site = Self::Site> + SetupHandle;
     /// The checkout is opened before the work starts, since its files are the base.
     type Checkout: CheckoutHandle<Error = Self::Error, Site = Self::Site>;
+    type Clone: CloneHandle<Error = Self::Error>;
 
     fn open_workspace(
         &mut self,
         tree: &TreeId,
     ) -> Result<OpenedWorkspace<Self::Workspace>, Self::Error>;
+
+    /// A folder that holds `tree` as a commit, and nothing else. Its commands get `slot` as their
+    /// `LOOPE_SLOT`, and find the `linked` paths beside the project.
+    fn open_clone(
+        &mut self,
+        tree: &TreeId,
+        slot: usize,
+        linked: &[String],
+    ) -> Result<Self::Clone, Self::Error>;
+
+    fn own_paths(&self) -> OwnPaths;
+
+    /// The files below the `linked` paths, such as `../common`, that last changed within one of
+    /// these spans of milliseconds.
+    fn edited_beside(&self, linked: &[String], during: &[Range<u64>]) -> Vec<String>;
 
     /// The error for a workspace that is of no use, because `setup` fails even on the base.
     fn setup_failed(detail: String) -> Self::Error;

@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::checkout::Checkout;
+use super::setup::{Installed, Need};
 use super::supplies::Supplies;
 use super::visit::{Place, PlaceKind};
 use super::workspace::Workspace;
 use crate::Progress;
 use crate::git::TreeId;
-use crate::host::{CheckoutHandle, Files, Host, PlaceHandle, WorkspaceHandle};
+use crate::host::{CheckoutHandle, Dependencies, Files, Host, PlaceHandle, WorkspaceHandle};
+use crate::record::CommandRecord;
 use crate::settings::Settings;
 use crate::text::paths::listed;
 
@@ -33,13 +35,15 @@ pub struct Places<H: Host> {
     checkout: Option<Checkout<H>>,
     /// Opened when it is first needed. In place, that is for a tree that the checkout does not hold.
     workspace: Option<Workspace<H>>,
+    /// What has run here that is no step, and that the journal does not have yet.
+    pub(crate) commands: Vec<CommandRecord>,
 }
 
 impl<H: Host> Places<H> {
     /// For work in a workspace, in `folder` below the project's top. `setup` logs among `logs`.
     pub(crate) fn in_workspace(settings: &Settings, folder: &str, logs: Files) -> Self {
         let supplies = Supplies::new(settings, folder, logs);
-        Self { supplies, checkout: None, workspace: None }
+        Self { supplies, checkout: None, workspace: None, commands: Vec::new() }
     }
 
     /// Has the work done in the checkout instead, which was last known as `tree` and `strays`.
@@ -55,12 +59,22 @@ impl<H: Host> Places<H> {
             supplies: self.supplies.without_the_checkouts_rules(settings),
             checkout: Some(Checkout::new(host, handle, tree, strays)?),
             workspace: None,
+            commands: self.commands,
         })
     }
 
     /// Where the implementer works, and the checks run on its work.
     pub(crate) fn kind(&self) -> PlaceKind {
         if self.checkout.is_some() { PlaceKind::Checkout } else { PlaceKind::Workspace }
+    }
+
+    /// The `LOOPE_SLOT` of that place.
+    pub(crate) fn slot(&self) -> usize {
+        match (&self.checkout, &self.workspace) {
+            (Some(checkout), _) => checkout.handle.slot(),
+            (None, Some(workspace)) => workspace.handle.slot(),
+            (None, None) => 0,
+        }
     }
 
     /// Gets ready for work on `tree`.
@@ -70,7 +84,8 @@ impl<H: Host> Places<H> {
             return Ok(Prepared::default());
         }
         self.close_workspace();
-        let (workspace, first_use) = Workspace::open(host, tree, self.supplies.clone())?;
+        let (workspace, first_use) =
+            Workspace::open(host, tree, self.supplies.clone(), &mut self.commands)?;
         self.workspace = Some(workspace);
         let warm = Some(first_use.is_warm);
         Ok(Prepared { warm, notes: first_use.notes, ..Prepared::default() })
@@ -104,8 +119,27 @@ impl<H: Host> Places<H> {
     ) -> Result<Place<'_, H>, H::Error> {
         match &mut self.checkout {
             Some(checkout) if checkout.work == *tree => Ok(Place::Checkout(checkout)),
-            _ => show(&mut self.workspace, host, tree, &self.supplies),
+            _ => show(&mut self.workspace, host, tree, &self.supplies, &mut self.commands)
+                .map(Place::Workspace),
         }
+    }
+
+    /// The same, once `setup` has run again if what it left is stale. That logs among `files`. In
+    /// the checkout it is up to the user.
+    pub(crate) fn set_up_for(
+        &mut self,
+        host: &mut H,
+        tree: &TreeId,
+        need: Need,
+        files: &Files,
+    ) -> Result<(Place<'_, H>, Installed), H::Error> {
+        if let Some(checkout) = self.checkout.as_mut().filter(|checkout| checkout.work == *tree) {
+            return Ok((Place::Checkout(checkout), Installed::default()));
+        }
+        let workspace = show(&mut self.workspace, host, tree, &self.supplies, &mut self.commands)?;
+        let mut installed = workspace.install(host, need, files)?;
+        self.commands.append(&mut installed.commands);
+        Ok((Place::Workspace(workspace), installed))
     }
 
     /// The workspace, made to hold `tree`.
@@ -114,7 +148,17 @@ impl<H: Host> Places<H> {
         host: &mut H,
         tree: &TreeId,
     ) -> Result<Place<'_, H>, H::Error> {
-        show(&mut self.workspace, host, tree, &self.supplies)
+        show(&mut self.workspace, host, tree, &self.supplies, &mut self.commands)
+            .map(Place::Workspace)
+    }
+
+    /// For a workspace in which the checks pass, although they fail in a fresh clone. It loses its
+    /// caches and dependencies, so that the implementer's own test runs show the failure.
+    pub(crate) fn start_afresh(&mut self) -> Result<(), H::Error> {
+        match self.workspace.take() {
+            Some(mut workspace) => workspace.handle.wipe(),
+            None => Ok(()),
+        }
     }
 
     /// Gives the workspace back, so that another run finds it warm.
@@ -154,9 +198,9 @@ impl<H: Host> Places<H> {
         checkout.handle.ignored_changed(since_ms, among)
     }
 
-    /// The workspace as it is, if one is open.
-    pub(crate) fn workspace(&mut self) -> Option<&mut Workspace<H>> {
-        self.workspace.as_mut()
+    /// Where the workspace's dependencies came from. `None` while no workspace is open.
+    pub(crate) fn dependencies(&self) -> Option<Dependencies> {
+        self.workspace.as_ref().map(Workspace::dependencies)
     }
 }
 
@@ -166,11 +210,12 @@ fn show<'p, H: Host>(
     host: &mut H,
     tree: &TreeId,
     supplies: &Supplies,
-) -> Result<Place<'p, H>, H::Error> {
+    commands: &mut Vec<CommandRecord>,
+) -> Result<&'p mut Workspace<H>, H::Error> {
     let workspace = match slot {
         Some(workspace) => workspace,
         None => {
-            let (workspace, first_use) = Workspace::open(host, tree, supplies.clone())?;
+            let (workspace, first_use) = Workspace::open(host, tree, supplies.clone(), commands)?;
             for note in first_use.notes {
                 host.tell(Progress::Warning(note));
             }
@@ -178,5 +223,5 @@ fn show<'p, H: Host>(
         }
     };
     workspace.show(tree)?;
-    Ok(Place::Workspace(workspace))
+    Ok(workspace)
 }

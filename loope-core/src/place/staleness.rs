@@ -1,52 +1,12 @@
 //! When what `setup` installed or built no longer stands for the tree in a workspace.
 
 use super::supplies::Supplies;
-use crate::git::TreeId;
-use crate::host::{LeftBySetup, Stamp};
+use crate::host::Stamp;
 use crate::text::paths::{PathSet, listed};
-use crate::workspace::dependencies::{decides_the_install, generates, is_built, is_installed};
-
-/// What has to be done before a command can trust a workspace.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Renewal {
-    /// Remove what was built, and run `setup`.
-    Build,
-    /// Remove the installed dependencies too.
-    Install,
-}
-
-/// What `setup` left when it last ran, and what has happened in the workspace since.
-#[derive(Clone, Debug, Default)]
-pub(super) struct LastSetup {
-    pub tree: TreeId,
-    pub has_failed: bool,
-    /// Whether it left anything that it may have built from the source, such as `dist/`.
-    pub has_built: bool,
-    pub agent_has_worked: bool,
-    pub agent_touched_dependencies: bool,
-}
-
-impl LastSetup {
-    /// `changed` are the tracked files that differ from those that `command` last ran on.
-    pub(super) fn renewal(&self, command: &str, changed: &[String]) -> Option<Renewal> {
-        if self.agent_touched_dependencies || changes_the_install(command, changed) {
-            return Some(Renewal::Install);
-        }
-        let source_may_differ = self.agent_has_worked || !changed.is_empty();
-        if self.has_failed || (self.has_built && source_may_differ) {
-            return Some(Renewal::Build);
-        }
-        None
-    }
-
-    /// Whether the next run may take the dependencies over as they are.
-    pub(super) fn are_dependencies_sound(&self) -> bool {
-        !self.has_failed && !self.agent_touched_dependencies
-    }
-}
+use crate::workspace::dependencies::{decides_the_install, is_built, is_installed};
 
 /// Whether one of the `changed` files is a manifest, or a script that the `setup` command names.
-fn changes_the_install(command: &str, changed: &[String]) -> bool {
+pub(super) fn changes_the_install(command: &str, changed: &[String]) -> bool {
     let is_named = |path: &String| {
         let mut words = command.split([' ', ';', '&', '"', '\'']);
         words.any(|word| word.trim_start_matches("./") == path)
@@ -77,13 +37,6 @@ pub(super) fn stale_build(untracked: Vec<String>, caches: &[String]) -> Vec<Stri
     untracked.into_iter().filter(|path| is_built(path) && !holds_a_cache(path)).collect()
 }
 
-/// Whether `command` made anything from the source, so that an edit makes it stale.
-pub(super) fn has_built(command: &str, left: &LeftBySetup, untracked: &[String]) -> bool {
-    left.has_installed_a_copy
-        || generates(command, &left.package_json)
-        || untracked.iter().any(|path| is_built(path))
-}
-
 /// An implementer edits a schema, and does not commit the code that `setup` generates from it. A
 /// clone would then test other code than the result has. Says so, if `setup` has `rewritten`
 /// tracked files that it leaves alone `on_base`.
@@ -99,6 +52,7 @@ pub(super) fn uncommitted_output(rewritten: &[String], on_base: &[String]) -> Op
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::git::TreeId;
 
     const COMMAND: &str = "sh ./install.sh";
 
@@ -107,30 +61,11 @@ mod tests {
     }
 
     #[test]
-    fn dependencies_stay_until_their_manifest_or_their_files_change() {
-        let last = LastSetup::default();
-        assert_eq!(last.renewal(COMMAND, &paths(&["src/main.js"])), None);
+    fn dependencies_stay_until_their_manifest_changes() {
+        assert!(!changes_the_install(COMMAND, &paths(&["src/main.js"])));
         for path in ["web/package.json", "uv.lock", "requirements/dev.txt", "install.sh"] {
-            assert_eq!(last.renewal(COMMAND, &paths(&[path])), Some(Renewal::Install), "{path}");
+            assert!(changes_the_install(COMMAND, &paths(&[path])), "{path}");
         }
-        let touched = LastSetup { agent_touched_dependencies: true, ..last };
-        assert_eq!(touched.renewal(COMMAND, &[]), Some(Renewal::Install));
-    }
-
-    #[test]
-    fn a_build_is_stale_once_the_source_may_differ() {
-        let built = LastSetup { has_built: true, ..LastSetup::default() };
-        assert_eq!(built.renewal(COMMAND, &[]), None);
-        assert_eq!(built.renewal(COMMAND, &paths(&["src/main.js"])), Some(Renewal::Build));
-        let after_a_turn = LastSetup { agent_has_worked: true, ..built };
-        assert_eq!(after_a_turn.renewal(COMMAND, &[]), Some(Renewal::Build));
-    }
-
-    #[test]
-    fn a_setup_that_failed_is_run_again() {
-        let failed = LastSetup { has_failed: true, ..LastSetup::default() };
-        assert_eq!(failed.renewal(COMMAND, &[]), Some(Renewal::Build));
-        assert!(!failed.are_dependencies_sound());
     }
 
     #[test]

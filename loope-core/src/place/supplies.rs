@@ -1,7 +1,6 @@
 //! What a workspace is given beside its tree.
 
-use std::time::Duration;
-
+use super::timing::Limits;
 use crate::host::Files;
 use crate::settings::Settings;
 use crate::workspace::rules::{instructs_agents, local_rules};
@@ -18,9 +17,9 @@ pub(super) struct Supplies {
     pub caches: Vec<String>,
     /// Where the first run of `setup` logs. Later ones log with the step that needs them.
     pub logs: Files,
-    /// How long `setup` may run, and how long it may be silent.
-    pub timeout: Option<Duration>,
-    pub idle_timeout: Option<Duration>,
+    pub limits: Limits,
+    /// Where steps work, relative to the project's top.
+    pub folder: String,
 }
 
 impl Supplies {
@@ -32,8 +31,8 @@ impl Supplies {
             ignored_rules: local_rules(folder),
             caches: settings.workspace.cache.clone(),
             logs,
-            timeout: settings.command_timeout(),
-            idle_timeout: settings.silence_timeout(),
+            limits: Limits::of(settings),
+            folder: folder.into(),
         }
     }
 

@@ -4,14 +4,14 @@ use super::checkout::{BeforeTurn, Checkout};
 use super::visit::{Place, Visit};
 use super::workspace::Workspace;
 use crate::git::CommitId;
-use crate::host::{Edits, Files, Host, WorkspaceHandle};
+use crate::host::{Edits, Files, Host, SetupHandle, WorkspaceHandle};
 
 /// A turn that has begun.
 pub(crate) struct OpenTurn<'p, H: Host>(Inside<'p, H>);
 
 enum Inside<'p, H: Host> {
     Checkout { checkout: &'p mut Checkout<H>, before: BeforeTurn },
-    Workspace { workspace: &'p mut Workspace<H>, began_ms: u64, fingerprint: u64 },
+    Workspace { workspace: &'p mut Workspace<H>, began_ms: u64 },
 }
 
 /// What a turn left, in its place and outside it.
@@ -37,8 +37,8 @@ impl<'p, H: Host> Visit<'p, H> {
             Place::Workspace(workspace) => {
                 let began_ms = host.now().ms;
                 workspace.handle.begin_turn(pin)?;
-                let fingerprint = workspace.setup.begin_turn(&mut workspace.handle)?;
-                Inside::Workspace { workspace, began_ms, fingerprint }
+                workspace.setup.begin_turn(&mut workspace.handle)?;
+                Inside::Workspace { workspace, began_ms }
             }
         };
         Ok(OpenTurn(inside))
@@ -60,13 +60,14 @@ impl<H: Host> OpenTurn<'_, H> {
                 end.unstashed = checkout.unstashed(&before)?;
                 end.edits = checkout.end_turn(host, &before)?;
             }
-            Inside::Workspace { workspace, began_ms, fingerprint } => {
+            Inside::Workspace { workspace, began_ms } => {
                 end.edits = workspace.handle.end_turn(files)?;
-                end.beside = workspace.note_edits_beside(began_ms);
+                let since_then = began_ms..u64::MAX;
+                end.beside = host.edited_beside(&workspace.handle.linked(), &[since_then]);
                 if named_the_checkout {
                     end.in_checkout = workspace.handle.edited_in_checkout(began_ms)?;
                 }
-                workspace.setup.end_turn(&mut workspace.handle, fingerprint)?;
+                workspace.setup.end_turn(&mut workspace.handle)?;
             }
         }
         Ok(end)

@@ -2,10 +2,10 @@
 
 use super::checkout::Checkout;
 use super::links;
-use super::setup::Installed;
 use super::workspace::Workspace;
 use crate::host::{
-    Files, Host, Ignored, Listen, Output, PlaceHandle, Undone, Visitor, WorkspaceHandle,
+    Files, Host, Ignored, Listen, Output, PlaceHandle, SetupHandle, Undone, Visitor,
+    WorkspaceHandle,
 };
 use crate::suite::Results;
 use crate::text::paths::listed;
@@ -28,14 +28,6 @@ impl<'p, H: Host> Place<'p, H> {
         match self {
             Self::Checkout(_) => PlaceKind::Checkout,
             Self::Workspace(_) => PlaceKind::Workspace,
-        }
-    }
-
-    /// Runs `setup` again, if what it left is stale. In the checkout, that is up to the user.
-    pub(crate) fn install(&mut self, host: &mut H, files: &Files) -> Result<Installed, H::Error> {
-        match self {
-            Self::Checkout(_) => Ok(Installed::default()),
-            Self::Workspace(workspace) => workspace.install(host, files),
         }
     }
 
@@ -104,6 +96,14 @@ impl<H: Host> Visit<'_, H> {
     /// Removes the ignored files that the step wrote, and names them.
     pub(crate) fn clear_ignored(&mut self) -> Result<Ignored, H::Error> {
         self.place.clear_ignored()
+    }
+
+    /// The paths beside the project that it has links to. The checkout needs none.
+    pub(crate) fn linked(&self) -> Vec<String> {
+        match &self.place {
+            Place::Checkout(_) => Vec::new(),
+            Place::Workspace(workspace) => workspace.handle.linked(),
+        }
     }
 
     /// Links the paths beside the project that a failed command's `output` misses. Returns what to

@@ -1,8 +1,9 @@
 //! A check of the work. What its tests did is held against the base, and a result that may be an
 //! accident is tried again.
 
+use super::base::ON_THE_BASE;
 use super::checker::{Abort, Abortable, Checker, unless_interrupted};
-use super::flakes::edited_tests;
+use super::flakes::{AGAIN, Stakes, edited_tests};
 use super::rewrites::Rewrites;
 use super::trial::{Trial, judge, watch_all};
 use crate::git::TreeId;
@@ -20,8 +21,10 @@ pub(super) fn check<H: Host>(
     index: usize,
 ) -> Result<Report, H::Error> {
     let line = scope.settings.checks.get(index).map_or("false", String::as_str);
-    let on_work = Command { settings: scope.settings, line, tree: scope.tree, files: &order.files };
-    let on_base = Command { tree: order.changed_from, files: &order.files.of("base"), ..on_work };
+    let Scope { settings, tree, .. } = scope;
+    let on_work = Command { settings, line, tree, files: &order.files, purpose: None };
+    let files = &order.files.of("base");
+    let on_base = Command { tree: order.changed_from, files, purpose: ON_THE_BASE, ..on_work };
     let mut checker = Checker::new(host, places);
     let checked = Check { scope, order, index, on_work, on_base }.run(&mut checker);
     let mut report = match unless_interrupted(checked)? {
@@ -50,8 +53,6 @@ impl Check<'_> {
             Some(tree) => checker.host.pin(&self.order.pin, tree)?,
             None => trial = self.make_sure(checker, trial, base.as_mut())?,
         }
-        // After a kill the workspace is cleaned, and only the journal can still say this.
-        trial.result.had_agents_install = checker.dependencies().is_some_and(|found| found.touched);
         checker.host.write(&self.order.files, "result.md", &trial.result.transcript())?;
         Ok(Report { tree: rewritten, ..Report::new(Outcome::Checked(trial.result)) })
     }
@@ -111,7 +112,8 @@ impl Check<'_> {
             if is_base_confirmed {
                 // A large suite's results take much memory, so only one set is held at a time.
                 drop(trial);
-                let command = Command { files: &self.on_work.files.of("anew"), ..self.on_work };
+                let files = &self.on_work.files.of("anew");
+                let command = Command { files, purpose: AGAIN, ..self.on_work };
                 trial = checker.run(command, &watch_all(Some(base), Pace::AsIs), Some(base))?;
             }
         }
@@ -120,7 +122,8 @@ impl Check<'_> {
         {
             let edited =
                 edited_tests(checker.host, self.on_base.tree, self.on_work.tree, &tests.broken)?;
-            trial = checker.retry_tests(self.on_work, trial, base, &edited)?;
+            let stakes = if self.order.is_last_word { Stakes::Outcome } else { Stakes::Turn };
+            trial = checker.retry_tests(self.on_work, trial, base, &edited, stakes)?;
         }
         if !is_base_confirmed && trial.result.excuse.is_some() {
             trial.result.excuse = Some(Excuse::Unsure);
@@ -146,6 +149,7 @@ impl Check<'_> {
         let mut blamed = Names::default();
         if is_second_hand {
             blamed = tests.broken.filter(|id| base.results.has(id, Status::Passed));
+            blamed = blamed.less(&self.confirmed_blame());
         }
         let in_doubt: Names = [&excused, &blamed].into_iter().collect();
         if in_doubt.is_empty() {
@@ -170,9 +174,17 @@ impl Check<'_> {
 
     /// The old failures that an earlier step of this check has already seen fail on the base.
     fn confirmed_old_failures(&self) -> Names {
-        let steps = self.scope.steps.iter().filter(|step| step.plan.check == Some(self.index));
-        let is_excused = |result: &&CheckResult| result.excuse == Some(Excuse::Whole);
-        let excused = steps.filter_map(|step| step.check()).filter(is_excused);
+        let excused = self.earlier_results().filter(|result| result.excuse == Some(Excuse::Whole));
         excused.filter_map(|result| Some(&result.tests.as_ref()?.known)).collect()
+    }
+
+    /// The broken tests that an earlier step of this check has already seen pass on the base.
+    fn confirmed_blame(&self) -> Names {
+        self.earlier_results().filter_map(|result| Some(&result.tests.as_ref()?.broken)).collect()
+    }
+
+    fn earlier_results(&self) -> impl Iterator<Item = &CheckResult> {
+        let steps = self.scope.steps.iter().filter(|step| step.plan.check == Some(self.index));
+        steps.filter_map(|step| step.check())
     }
 }

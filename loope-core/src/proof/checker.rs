@@ -1,7 +1,7 @@
 //! Running checks for a proof, which an interrupt may cut short at any point.
 
 use super::trial::{Trial, judge};
-use crate::host::{Dependencies, Host, Listen, Port};
+use crate::host::{Host, Listen, Port};
 use crate::place::{Places, StrayWrites};
 use crate::step::Command;
 use crate::suite::Watch;
@@ -40,11 +40,6 @@ pub(super) struct Checker<'a, H: Host> {
 impl<'a, H: Host> Checker<'a, H> {
     pub(super) fn new(host: &'a mut H, places: &'a mut Places<H>) -> Self {
         Self { host, places, written: StrayWrites::default() }
-    }
-
-    /// Where the workspace's dependencies came from. `None` while no workspace is open.
-    pub(super) fn dependencies(&mut self) -> Option<Dependencies> {
-        self.places.workspace().map(|workspace| workspace.dependencies())
     }
 
     /// Runs the tests that `watch` picks, and holds their results against those of `base`.

@@ -10,16 +10,20 @@ use crate::suite::Pace;
 
 impl<H: Host> Checker<'_, H> {
     /// Whether one of `checks` does worse on `tree` than it did on the work. It stops at the first.
+    /// The feed and the logs name the `purpose`.
     pub(super) fn does_worse<'a>(
         &mut self,
         subject: &Subject,
         checks: impl Iterator<Item = CheckOnWork<'a>>,
         tree: &TreeId,
         logs: &Files,
+        purpose: &str,
     ) -> Abortable<bool, H> {
         for check in checks {
-            let files = &logs.of(&format!("check-{}", check.number));
-            let command = Command { settings: subject.settings, line: check.line, tree, files };
+            let files = &logs.of(purpose).of(&format!("check-{}", check.number));
+            let settings = subject.settings;
+            let command =
+                Command { settings, line: check.line, tree, files, purpose: Some(purpose) };
             // Only a check with old failures needs the base, to tell those from new ones.
             let mut base = None;
             if !check.result.passed {

@@ -23,8 +23,6 @@ pub(crate) enum DoubtKind {
     OldFailures,
     /// The tests pass, and look weaker than they were.
     WeakerTests,
-    /// The checks pass here, and would not in a clone.
-    Unreproducible,
 }
 
 #[derive(Clone, Debug)]
@@ -94,9 +92,6 @@ impl DoubtKind {
                 let is_watched = test_changes == TestChanges::Ask;
                 if is_scored && is_watched { Waiver::Person } else { Waiver::NotNeeded }
             }
-            // A run says "not tested". Later ticks would build on work that passes nowhere else.
-            Self::Unreproducible if work == WorkKind::Run => Waiver::NotNeeded,
-            Self::Unreproducible => Waiver::Nobody,
         }
     }
 
@@ -214,7 +209,6 @@ mod tests {
             [WorkKind::Run, UNSCORED, SCORED]
                 .map(|work| kind.waiver(&with(policy), work).is_given())
         };
-        assert_eq!(goes_on(Unreproducible, TestChanges::Allow), [true, false, false]);
         assert_eq!(goes_on(AbsentNewTests, TestChanges::Allow), [true, false, false]);
         assert_eq!(goes_on(SkippedNewTests, TestChanges::Ask), [true; 3]);
         assert_eq!(goes_on(WeakerTests, TestChanges::Ask), [true, true, false]);

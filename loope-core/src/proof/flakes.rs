@@ -11,51 +11,90 @@ use crate::text::files::is_code;
 const MOST_RETRIES: u32 = 2;
 const MOST_FILES_READ: usize = 200;
 
+/// The purpose of a command that runs once more.
+pub(super) const AGAIN: Option<&str> = Some("retry");
+
+/// What a failure costs if it stands. That decides how much time a retry is worth.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stakes {
+    /// The implementer gets a turn. It should hear at once, and if it finds nothing to mend, the
+    /// check runs again.
+    Turn,
+    /// The run ends or asks a person, or the tick is dropped.
+    Outcome,
+}
+
+/// How the broken tests did when only they were run.
+#[derive(Clone, Copy, PartialEq)]
+enum Alone {
+    Pass,
+    Fail,
+    /// The runner cannot pick tests, or gave no result for them.
+    Unknown,
+}
+
 impl<H: Host> Checker<'_, H> {
-    /// Tries `command` again for as long as every broken test may be flaky: it passed on the `base`,
-    /// and is not one that the work has `edited`.
+    /// Tries `command` again if every broken test may be flaky: it passed on the `base`, and is not
+    /// one that the work has `edited`.
     ///
-    /// A test may pass alone and fail after another, so only a run of the whole command counts.
+    /// The broken tests run alone first, which is quick. A test may pass alone and fail after another,
+    /// so only a run of the whole command can make the check pass.
     pub(super) fn retry_tests(
         &mut self,
         command: Command,
         mut trial: Trial,
         base: &Trial,
         edited: &Names,
+        stakes: Stakes,
     ) -> Abortable<Trial, H> {
-        let may_be_flaky = |id: &String| base.results.has(id, Status::Passed) && !edited.has(id);
+        let may_be_flaky = |tests: &Difference| {
+            let is_innocent = |id: &String| base.results.has(id, Status::Passed) && !edited.has(id);
+            !tests.broken.is_empty() && tests.broken.listed.iter().all(is_innocent)
+        };
+        let most_retries = if stakes == Stakes::Outcome { MOST_RETRIES } else { 1 };
         let mut failed_once = Names::default();
-        for retry in 1..=MOST_RETRIES {
-            let Some(tests) = trial.result.tests.as_deref() else { break };
-            if tests.broken.is_empty() || !tests.broken.listed.iter().all(may_be_flaky) {
+        for retry in 1..=most_retries {
+            let Some(tests) = trial.result.tests.as_deref().filter(|it| may_be_flaky(it)) else {
                 break;
-            }
-            failed_once.join(&tests.broken);
-            let again = Command { files: &command.files.of(&format!("again-{retry}")), ..command };
-            if self.fails_alone(again, tests)? {
-                continue;
+            };
+            let broken = tests.broken.clone();
+            failed_once.join(&broken);
+            let files = &command.files.of(&format!("again-{retry}"));
+            let again = Command { files, purpose: AGAIN, ..command };
+            match self.try_alone(again, tests)? {
+                Alone::Fail => continue,
+                Alone::Unknown if stakes == Stakes::Turn => break,
+                Alone::Pass | Alone::Unknown => {}
             }
             // A large suite's results take much memory, so only one set is held at a time.
             drop(trial);
             trial = self.run(again, &watch_all(Some(base), Pace::AsIs), Some(base))?;
+            if trial.result.tests.as_ref().is_some_and(|tests| tests.broken == broken) {
+                break;
+            }
         }
         if let Some(tests) = &mut trial.result.tests {
             let pass_now = failed_once.filter(|id| trial.results.has(id, Status::Passed));
             tests.flaky = pass_now.less(&tests.broken);
+            trial.result.may_be_flaky = stakes == Stakes::Turn && may_be_flaky(tests);
         }
         Ok(trial)
     }
 
-    /// Whether a broken test fails again when only the broken ones are run, which saves running the
-    /// whole command. False if the runner cannot pick tests.
-    fn fails_alone(&mut self, command: Command, tests: &Difference) -> Abortable<bool, H> {
-        if !tests.endings.can_pick() {
-            return Ok(false);
-        }
-        let Some(watch) = Watch::only(&tests.broken) else { return Ok(false) };
-        let alone = Command { files: &command.files.of("alone"), ..command };
+    fn try_alone(&mut self, command: Command, tests: &Difference) -> Abortable<Alone, H> {
+        let watch = if tests.endings.can_pick() { Watch::only(&tests.broken) } else { None };
+        let Some(watch) = watch else { return Ok(Alone::Unknown) };
+        let files = &command.files.of("alone");
+        let alone = Command { files, purpose: Some("retry of the failing tests"), ..command };
         let results = self.run(alone, &watch, None)?.results;
-        Ok(tests.broken.listed.iter().any(|id| results.has(id, Status::Failed)))
+        let broken = &tests.broken.listed;
+        Ok(if broken.iter().any(|id| results.has(id, Status::Failed)) {
+            Alone::Fail
+        } else if broken.iter().all(|id| results.has(id, Status::Passed)) {
+            Alone::Pass
+        } else {
+            Alone::Unknown
+        })
     }
 
     /// Tries `command` once more, if it failed with no test to name.
@@ -69,7 +108,7 @@ impl<H: Host> Checker<'_, H> {
             return Ok(trial);
         }
         drop(trial);
-        let command = Command { files: &command.files.of("again"), ..command };
+        let command = Command { files: &command.files.of("again"), purpose: AGAIN, ..command };
         let mut again = self.run(command, &watch_all(base, Pace::AsIs), base)?;
         again.result.is_flaky = again.result.is_no_worse();
         Ok(again)

@@ -87,6 +87,7 @@ impl FlatGates {
                 has_setup: self.has_setup,
                 manifests: self.manifests,
                 not_installed: self.not_installed,
+                fresh_clone: None,
                 needs_agents_install: self.needs_agents_install,
             }
             .into(),

@@ -3,6 +3,7 @@
 //! - `attempt` has the guards around every step that makes, checks or reviews a tree.
 //! - `check` runs one check, and holds its tests against those of the `base`.
 //! - `gates/` has one file for each further question about a tree that is green.
+//! - `clone/` runs the checks once more, in a fresh clone. That is the proof.
 //! - `doubt` says who may accept what a gate or a check objects to.
 
 mod attempt;
@@ -11,6 +12,7 @@ mod change;
 mod check;
 mod checker;
 mod definitions;
+mod clone;
 mod does_worse;
 mod doubt;
 mod flakes;
@@ -20,9 +22,11 @@ mod gate_results;
 mod gates;
 mod instructions;
 mod missing_tests;
+mod outside;
 mod patch;
 mod rewrites;
 mod roll_call;
+mod stored;
 mod subject;
 mod summary;
 mod test_files;
@@ -33,6 +37,8 @@ mod trial;
 pub(crate) use attempt::{attempt, recover};
 pub use base::Baseline;
 pub(crate) use base::baseline;
+pub use clone::CloneProof;
+pub(crate) use clone::{CloneOrder, CloneVerdict};
 pub(crate) use doubt::{Doubt, DoubtKind, Waiver, WorkKind};
 pub(crate) use flat_gates::FlatGates;
 pub(crate) use gate_results::{GateEnded, GateResults};

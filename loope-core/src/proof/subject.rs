@@ -1,5 +1,7 @@
 //! The tree that the gates are asked about.
 
+use std::ops::Range;
+
 use crate::git::TreeId;
 use crate::settings::Settings;
 use crate::step::CheckResult;
@@ -18,6 +20,8 @@ pub(crate) struct Subject<'a> {
     pub is_base_reused: bool,
     /// What each check came to on `tree`.
     pub checks: &'a [CheckResult],
+    /// When the implementer was at work, in milliseconds since 1970.
+    pub turns: &'a [Range<u64>],
     /// Set in a landing, where `base` is the tip of the branch.
     pub merge: Option<MergedChange<'a>>,
 }

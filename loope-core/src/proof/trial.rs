@@ -13,6 +13,14 @@ pub(super) struct Trial {
 }
 
 impl Trial {
+    /// A stored trial, to be judged against another base.
+    pub(super) fn into_ran(self) -> Ran {
+        let passed = self.result.exit_code == Some(0);
+        let excerpt = self.result.excerpt.clone();
+        let result = CheckResult { passed, tests: None, ..self.result };
+        Ran { result: Some(result), excerpt, results: self.results, ..Ran::default() }
+    }
+
     /// Whether it failed before all of its tests could report, as when they do not compile.
     fn stopped_early(&self) -> bool {
         let results = &self.results;

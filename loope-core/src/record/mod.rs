@@ -2,6 +2,7 @@
 
 pub(crate) mod batch;
 pub(crate) mod caveat;
+mod command;
 mod handover;
 pub mod loops;
 mod named;
@@ -15,6 +16,7 @@ mod run;
 mod stop;
 
 pub use caveat::Caveat;
+pub use command::CommandRecord;
 pub use handover::{InPlan, Landed, Lands, PullRequest};
 pub use named_tests::Tests;
 pub use next::{NextStep, Raise};

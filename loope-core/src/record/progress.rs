@@ -2,7 +2,7 @@
 
 use super::batch::TaskRecord;
 use super::loops::TickRecord;
-use super::{Finding, StepRecord};
+use super::{CommandRecord, Finding, StepRecord};
 use crate::agent::AgentEvent;
 
 /// Something that has just happened. Its text may come from an agent or a file: escape it for
@@ -40,6 +40,10 @@ pub enum Progress {
     },
     /// A step has its result.
     StepFinished(StepRecord),
+    /// `setup` begins, or a check for a base, a gate, a retry or a fresh clone.
+    CommandStarted(CommandRecord),
+    /// Such a command has ended.
+    CommandFinished(CommandRecord),
     /// A review found something.
     Found(Finding),
     /// A standing loop has finished a tick.

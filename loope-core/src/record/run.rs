@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::command::CommandRecord;
 use super::handover::{InPlan, Landed, Lands, PullRequest};
 use super::named::named;
 use super::named_tests::Tests;
@@ -203,6 +204,9 @@ pub struct Record {
     pub activity: Option<String>,
     /// The spend of all attempts.
     pub usage: Usage,
+    /// What ran beside its steps: `setup`, and the checks for the base, gates, retries and clones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<CommandRecord>,
     /// Its steps in order. A listing leaves them out.
     // This stays the last field: listings cut the JSON off here.
     pub steps: Vec<StepRecord>,

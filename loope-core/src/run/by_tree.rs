@@ -2,7 +2,7 @@
 
 use super::state::State;
 use crate::git::TreeId;
-use crate::proof::{Doubt, GateResults, Waiver, WorkKind};
+use crate::proof::{CloneProof, CloneVerdict, Doubt, GateResults, Waiver, WorkKind};
 use crate::step::{CheckResult, Step};
 
 impl State {
@@ -11,13 +11,36 @@ impl State {
         self.steps_of_check(tree, index).rfind(|step| step.check().is_some())
     }
 
+    /// What counts for check number `index` on `tree`: its result in a fresh clone, and until there
+    /// is one, its latest where the work is done.
+    fn result_on(&self, tree: &TreeId, index: usize) -> Option<&CheckResult> {
+        let in_a_clone = self.clone_of(tree).and_then(|proof| proof.result(index));
+        in_a_clone.or_else(|| self.check_on(tree, index)?.check())
+    }
+
+    /// What a fresh clone has shown about `tree`.
+    pub(super) fn clone_of(&self, tree: &TreeId) -> Option<&CloneProof> {
+        self.evidence.get(tree)?.clone.as_ref()
+    }
+
+    pub(super) fn has_passed_in_a_clone(&self, tree: &TreeId) -> bool {
+        self.clone_of(tree).is_some_and(|proof| proof.verdict == CloneVerdict::Passed)
+    }
+
+    /// Whether the latest tree has passed its checks, and has yet to be tried in a fresh clone.
+    pub(super) fn awaits_a_clone(&self) -> bool {
+        self.settings().proves_in_a_clone()
+            && self.clone_of(&self.tree).is_none()
+            && self.passes_checks(&self.tree)
+    }
+
     /// The latest result of each check that has run on `tree`.
     pub(super) fn checks_on<'a>(
         &'a self,
         tree: &'a TreeId,
     ) -> impl Iterator<Item = &'a CheckResult> {
         let indexes = 0..self.settings().checks.len();
-        indexes.filter_map(move |index| self.check_on(tree, index)?.check())
+        indexes.filter_map(move |index| self.result_on(tree, index))
     }
 
     /// Whether every check passes on `tree`, but for tests that fail on the base too.
@@ -29,7 +52,7 @@ impl State {
     /// The first check that is worse on `tree` than on the base, with its number.
     pub(super) fn failing_check(&self, tree: &TreeId) -> Option<(usize, &CheckResult)> {
         (0..self.settings().checks.len()).find_map(|index| {
-            let check = self.check_on(tree, index)?.check()?;
+            let check = self.result_on(tree, index)?;
             (!check.is_no_worse()).then_some((index, check))
         })
     }
@@ -37,7 +60,7 @@ impl State {
     /// What each check came to on `tree`. One that failed there before it passed is flaky.
     pub(super) fn results_on(&self, tree: &TreeId) -> Vec<CheckResult> {
         let result = |index| {
-            let result = self.check_on(tree, index)?.check()?;
+            let result = self.result_on(tree, index)?;
             let has_failed = self.tries_on(tree, index).any(|earlier| !earlier.is_no_worse());
             let is_flaky = result.is_flaky || (result.is_no_worse() && has_failed);
             Some(CheckResult { is_flaky, ..result.clone() })
@@ -84,6 +107,6 @@ impl State {
 
     /// Why the checks that passed on `tree` say nothing about it.
     pub(super) fn untested(&self, tree: &TreeId) -> Option<String> {
-        self.gates_on(tree).untested()
+        self.gates_on(tree).untested().or_else(|| self.clone_of(tree)?.untested())
     }
 }

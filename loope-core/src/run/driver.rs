@@ -6,11 +6,11 @@ use super::rules::{Action, Move, next};
 use super::start::FORMAT;
 use super::state::State;
 use super::{person, result};
-use crate::Progress;
-use crate::host::{Files, Host};
+use crate::host::{Files, Host, SecondThread};
 use crate::place::Places;
-use crate::proof;
+use crate::proof::{self, CloneOrder, CloneVerdict};
 use crate::step::{self, Step};
+use crate::{Progress, Role};
 
 /// Where a run's entries go.
 pub trait Journal {
@@ -70,7 +70,10 @@ where
     let mut driver = Driver { state, host, places, journal };
     match driver.next_move()? {
         Move::Decide(event) => driver.record(event)?,
-        Move::Perform(action) => driver.perform(action)?,
+        Move::Perform(action) => {
+            driver.perform(action)?;
+            driver.record_commands()?;
+        }
         Move::Finished => {
             driver.commit()?;
             return Ok(false);
@@ -103,6 +106,19 @@ impl<H: Host, J: Journal<Error = H::Error>> Driver<'_, H, J> {
         Ok(())
     }
 
+    /// Writes down what has run beside the steps. The user was told of each as it ran.
+    fn record_commands(&mut self) -> Result<(), H::Error> {
+        let mut commands = std::mem::take(&mut self.places.commands);
+        if commands.is_empty() {
+            return Ok(());
+        }
+        let last_ended = self.state.steps.iter().rfind(|step| step.status.is_some());
+        for command in &mut commands {
+            command.after_step = last_ended.map_or(0, |step| step.plan.id);
+        }
+        record(self.state, self.journal, Event::Ran { commands }).map(drop)
+    }
+
     fn commit(&mut self) -> Result<(), H::Error> {
         self.journal.commit(self.state)
     }
@@ -119,7 +135,7 @@ impl<H: Host, J: Journal<Error = H::Error>> Driver<'_, H, J> {
 
     fn perform(&mut self, action: Action) -> Result<(), H::Error> {
         // The journal says that an agent is called before it is, so that no call goes uncounted.
-        if let Action::Attempt(steps) = &action {
+        if let Action::Attempt(steps) | Action::Prove(steps) = &action {
             for &step in steps {
                 let agent = self.state.step(step).and_then(Step::next_agent);
                 self.record(Event::AttemptStarted { step, agent })?;
@@ -128,6 +144,7 @@ impl<H: Host, J: Journal<Error = H::Error>> Driver<'_, H, J> {
         self.commit()?;
         match action {
             Action::Attempt(steps) => self.attempt(&steps),
+            Action::Prove(reviews) => self.prove(&reviews),
             Action::Recover(step) => self.recover(step),
             Action::Prepare => self.repeatable(Self::prepare),
             Action::Baseline => self.repeatable(Self::take_the_baseline),
@@ -161,7 +178,6 @@ impl<H: Host, J: Journal<Error = H::Error>> Driver<'_, H, J> {
     }
 
     fn take_the_baseline(&mut self) -> Result<(), H::Error> {
-        self.host.tell(Progress::Notice("running the checks on the base".into()));
         let state = &*self.state;
         // A review starts from work that exists. Any other run has not left its base yet, though
         // in place the user may have edited that.
@@ -201,10 +217,54 @@ impl<H: Host, J: Journal<Error = H::Error>> Driver<'_, H, J> {
             Ok(())
         };
         let mut gates = state.gates_on(&state.tree).clone();
-        let outcome =
-            gates.complete(self.host, self.places, &subject(state, &checks), &logs, &mut ended);
+        let turns = step::times_of_turns(&state.steps);
+        let subject = subject(state, &checks, &turns);
+        let outcome = gates.complete(self.host, self.places, &subject, &logs, &mut ended);
         self.catch_up(entries);
         outcome
+    }
+
+    /// Proves the latest tree in a fresh clone while `reviews` get their attempts.
+    fn prove(&mut self, reviews: &[u32]) -> Result<(), H::Error> {
+        let state = &*self.state;
+        let checks = state.results_on(&state.tree);
+        let turns = step::times_of_turns(&state.steps);
+        let logs = Files::in_folder(format!("clone/{}", state.iterations()));
+        let order = CloneOrder::new(&subject(state, &checks, &turns), self.places, logs);
+
+        let mut reviewed = Ok(true);
+        let cloned = self.host.second_thread().beside(order, &mut || {
+            reviewed = self.review_meanwhile(reviews);
+            matches!(reviewed, Ok(true))
+        });
+        reviewed?;
+        let cloned = cloned?;
+        self.places.commands.extend(cloned.commands);
+        let Some(proof) = cloned.proof else { return Ok(()) };
+        if proof.verdict != CloneVerdict::Passed {
+            self.places.start_afresh()?;
+        }
+        self.record(Event::Cloned(proof))
+    }
+
+    /// Makes the attempts at `reviews`, and judges them. Returns whether the proof is still worth
+    /// waiting for: it is not if the tree is about to be revised, or the run to end.
+    fn review_meanwhile(&mut self, reviews: &[u32]) -> Result<bool, H::Error> {
+        self.attempt(reviews)?;
+        let next = loop {
+            match self.next_move()? {
+                Move::Decide(ended @ Event::StepEnded { .. }) => self.record(ended)?,
+                next => break next,
+            }
+        };
+        self.commit()?;
+        Ok(match next {
+            Move::Decide(Event::Planned { steps }) => {
+                steps.iter().all(|step| step.role != Role::Implementer)
+            }
+            Move::Decide(Event::Halting(_) | Event::Told { .. }) => false,
+            _ => true,
+        })
     }
 
     fn recover(&mut self, step: u32) -> Result<(), H::Error> {

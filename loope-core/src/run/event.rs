@@ -11,9 +11,9 @@ use crate::agent::AgentRef;
 use crate::agent::answer::Ruling;
 use crate::git::{Branch, CommitId, TreeId};
 use crate::place::Prepared;
-use crate::proof::{Baseline, FlatGates, GateEnded};
+use crate::proof::{Baseline, CloneProof, FlatGates, GateEnded};
 use crate::record::{
-    Cause, DiffStat, Finding, Landed, PullRequest, Request, StepStatus, StopReason,
+    Cause, CommandRecord, DiffStat, Finding, Landed, PullRequest, Request, StepStatus, StopReason,
 };
 use crate::settings::Settings;
 use crate::step::{Report, Retry, StepPlan};
@@ -39,7 +39,7 @@ pub enum Event {
         /// When the last process was last seen to work, if it did not stop the run itself.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         died_at_ms: Option<u64>,
-        /// Whether the checks or `setup` are other ones, so that their results no longer count.
+        /// Whether the checks, or what they run with, are other ones, so that their results no longer count.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         is_reloaded: bool,
         /// Whether the checks' results on the base no longer count.
@@ -79,6 +79,11 @@ pub enum Event {
     GateEnded(GateEnded),
     /// All gates at once. Only formats 1 and 2 have this.
     Gated(Box<FlatGates>),
+    Cloned(CloneProof),
+    /// What the last action ran beside its steps, such as `setup`.
+    Ran {
+        commands: Vec<CommandRecord>,
+    },
     StagePassed {
         stage: usize,
     },

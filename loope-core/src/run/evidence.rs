@@ -3,6 +3,7 @@
 use super::state::State;
 use crate::Role;
 use crate::git::TreeId;
+use crate::proof::CloneProof;
 use crate::record::{Evidence, Point, Proof, ProofKind, StepStatus};
 use crate::step::{CheckResult, Step};
 use crate::text::one_line;
@@ -11,6 +12,7 @@ use crate::text::paths::listed;
 pub(super) fn about(state: &State, tree: &TreeId) -> Evidence {
     let results = state.results_on(tree);
     let mut items = checks(state, tree, &results);
+    items.extend(state.clone_of(tree).map(CloneProof::proof));
     items.extend(tests(state, tree, &results));
     items.extend(state.steps.iter().filter_map(|step| verdict(state, step, tree)));
     items.extend(files_not_shown(state));
@@ -48,7 +50,8 @@ fn checks(state: &State, tree: &TreeId, results: &[CheckResult]) -> Vec<Proof> {
         // A check whose only failures are old ones speaks neither for the work nor against it.
         let holds = if result.excuse.is_some() { None } else { Some(result.passed) };
         proofs.push(Proof {
-            step: Some(step.plan.id),
+            // The step has the output of the run that passed.
+            step: (!result.fails_only_in_a_clone).then_some(step.plan.id),
             output: result.excerpt.clone(),
             ..proof(ProofKind::Check, command, holds, detail)
         });

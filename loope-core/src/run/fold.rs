@@ -10,7 +10,7 @@ use crate::Role;
 use crate::agent::AgentRef;
 use crate::agent::answer::Ruling;
 use crate::place::Prepared;
-use crate::proof::GateEnded;
+use crate::proof::{CloneVerdict, GateEnded};
 use crate::record::Point;
 use crate::step::{Report, Step, StepPlan};
 
@@ -71,6 +71,13 @@ impl State {
         self.stopped = false;
     }
 
+    /// Like a failed `setup`, that was about the machine as the last process found it.
+    fn forget_clones_that_were_not_set_up(&mut self) {
+        for evidence in self.evidence.values_mut() {
+            evidence.clone.take_if(|proof| proof.verdict == CloneVerdict::NotSetUp);
+        }
+    }
+
     fn note(&mut self, event: &Event) {
         match event {
             Event::Started(start) => {
@@ -89,6 +96,7 @@ impl State {
             } => {
                 self.start.settings = (**settings).clone();
                 reopen.iter().for_each(|&id| self.reopen(id));
+                self.forget_clones_that_were_not_set_up();
                 if *is_reloaded {
                     self.checks_after = self.last_id();
                     self.evidence.clear();
@@ -126,6 +134,10 @@ impl State {
             }
             Event::GateEnded(ended) => self.note_gate(ended),
             Event::Gated(all) => all.clone().entries().iter().for_each(|it| self.note_gate(it)),
+            Event::Cloned(proof) => {
+                self.evidence.entry(proof.tree.clone()).or_default().clone = Some(proof.clone());
+            }
+            Event::Ran { commands } => self.commands.extend_from_slice(commands),
             Event::StagePassed { stage } => self.stages_passed = stage.saturating_add(1),
             Event::ReviewsVoided => {
                 self.has_drifted = false;

@@ -1,5 +1,7 @@
 //! What a run tells the layers below of itself, when it asks for an attempt or for the gates.
 
+use std::ops::Range;
+
 use super::state::State;
 use super::view::files_of;
 use super::{judge, prompt};
@@ -38,8 +40,12 @@ pub(super) fn order(state: &State, id: u32) -> Option<Order<'_>> {
     })
 }
 
-/// The latest tree, on which the checks came to `checks`.
-pub(super) fn subject<'a>(state: &'a State, checks: &'a [CheckResult]) -> Subject<'a> {
+/// The latest tree, on which the checks came to `checks`. `turns` are the times of the turns.
+pub(super) fn subject<'a>(
+    state: &'a State,
+    checks: &'a [CheckResult],
+    turns: &'a [Range<u64>],
+) -> Subject<'a> {
     let merge = state.start.kind.merge();
     Subject {
         base: &state.start.base.tree,
@@ -49,6 +55,7 @@ pub(super) fn subject<'a>(state: &'a State, checks: &'a [CheckResult]) -> Subjec
         base_passes: state.baseline.as_ref().map(|all| all.iter().all(|check| check.passed)),
         is_base_reused: state.baseline.iter().flatten().any(|check| check.is_reused),
         checks,
+        turns,
         merge: merge.map(|it| MergedChange { proven: &it.proven, conflicts: &it.conflicts }),
     }
 }

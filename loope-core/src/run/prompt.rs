@@ -205,8 +205,8 @@ fn lost_files(page: &mut Page, state: &State, step: &Step) {
         page.quote("Ignored files whose making or editing was undone", &dropped.join("\n"));
         page.say(
             "The result cannot hold them, so the checks run without them. What the work needs must \
-             be in files that git does not ignore. If a folder of dependencies or build output has \
-             to stay, say so: a person can add it to `workspace.cache` in loope.toml.",
+             be in files that git does not ignore. If a folder of dependencies or build output is \
+             needed, say so: a person can have `workspace.setup` in loope.toml make it.",
         );
     }
 }
@@ -243,6 +243,11 @@ fn review(page: &mut Page, state: &State, step: &Step, material: &Material) {
     state.gates_on(&step.plan.tree).show_reviewers(page, &state.results_on(&step.plan.tree));
     if step.plan.role == Role::Verifier {
         page.quote("The open findings", &findings(state.open_defects()));
+        if let Some(turn) = previous_turn(state, step) {
+            let hidden = state.checks_on(&turn.plan.tree).filter(|it| it.fails_only_in_a_clone);
+            let complaints: Vec<_> = hidden.map(CheckResult::complaint).collect();
+            page.quote("What the revision also had to mend", &complaints.join("\n"));
+        }
         if let Some(answer) = previous_turn(state, step).and_then(Step::answer) {
             let mut reply = tail(answer.prose(), LONGEST_SUMMARY).to_owned();
             for dispute in &answer.disputes {

@@ -65,16 +65,20 @@ fn may_settle_the_question(state: &State, new: &Settings) -> bool {
 }
 
 fn has_the_same_commands(one: &Settings, other: &Settings) -> bool {
-    one.checks == other.checks && one.workspace.setup == other.workspace.setup
+    one.checks == other.checks
+        && one.workspace.setup == other.workspace.setup
+        && one.workspace.copy == other.workspace.copy
+        && one.fresh_clone == other.fresh_clone
 }
 
-/// `settings` with the checks and `setup` that are `configured` now, if those are other ones.
+/// `settings` with the checks, `setup` and `copy` that are `configured` now, if those are other ones.
 pub fn reloaded(settings: &Settings, configured: &Settings) -> Option<Settings> {
     if settings.dry_run {
         return None;
     }
     let mut new = settings.clone();
     new.workspace.setup.clone_from(&configured.workspace.setup);
+    new.workspace.copy.clone_from(&configured.workspace.copy);
     // If the files name no check, the run got its checks from a flag, and keeps them.
     if !configured.checks.is_empty() {
         new.checks.clone_from(&configured.checks);

@@ -6,8 +6,8 @@ use super::event::{Delivery, Halt};
 use super::start::Start;
 use crate::Usage;
 use crate::git::TreeId;
-use crate::proof::GateResults;
-use crate::record::{Finding, Landed, PullRequest, Request};
+use crate::proof::{CloneProof, GateResults};
+use crate::record::{CommandRecord, Finding, Landed, PullRequest, Request};
 use crate::step::{CheckResult, Step};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,6 +21,8 @@ pub struct State {
     /// The latest tree.
     pub tree: TreeId,
     pub steps: Vec<Step>,
+    /// What ran beside the steps, such as `setup`.
+    pub(super) commands: Vec<CommandRecord>,
     pub findings: Vec<Finding>,
     pub usage: Usage,
     pub notes: Vec<String>,
@@ -83,6 +85,7 @@ pub(super) struct TreeEvidence {
     /// The ids of the steps that check it, oldest first.
     pub(super) check_steps: Vec<u32>,
     pub(super) gates: GateResults,
+    pub(super) clone: Option<CloneProof>,
 }
 
 /// Something that a person said to the run.

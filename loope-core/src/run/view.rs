@@ -7,6 +7,7 @@ use super::evidence;
 use super::state::State;
 use crate::git::TreeId;
 use crate::host::Files;
+use crate::proof::CloneProof;
 use crate::record::{Phase, Record, StepRecord, StepStatus, StopReason};
 use crate::step::Step;
 use crate::text::one_line;
@@ -71,6 +72,7 @@ impl State {
             pull_request: self.pull_request.clone(),
             activity: None,
             usage: self.usage,
+            commands: self.commands.clone(),
             steps: self.steps.iter().map(|step| self.step_record(step)).collect(),
         }
         .migrated()
@@ -93,6 +95,7 @@ impl State {
     fn notes_about(&self, tree: &TreeId) -> Vec<String> {
         let mut notes = self.notes.clone();
         notes.extend_from_slice(self.gates_on(tree).notes());
+        notes.extend(self.clone_of(tree).and_then(CloneProof::warning));
         if self.delivered
             && let Some(delivery) = &self.delivery
         {
@@ -144,6 +147,10 @@ impl State {
             }
             Event::Prepared(prepared) => warnings(&prepared.notes),
             Event::GateEnded(gate) => warnings(&gate.notes),
+            Event::Cloned(proof) => warnings(&Vec::from_iter(proof.warning())),
+            Event::Ran { commands } => {
+                commands.iter().cloned().map(Progress::CommandFinished).collect()
+            }
             Event::Delivered(delivery) => warnings(&delivery.notes),
             Event::Learned { notes } => notes.iter().cloned().map(Progress::Notice).collect(),
             _ => Vec::new(),

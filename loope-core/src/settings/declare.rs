@@ -25,6 +25,8 @@ pub struct Key {
     pub alias: Option<&'static str>,
     /// Whether a run that is resumed may change it.
     pub is_limit: bool,
+    /// For a switch that also has a flag `--no-NAME`: what that means.
+    pub help_when_off: Option<&'static str>,
     /// Tables can be set only in a file.
     pub(crate) is_table: bool,
     pub(crate) is_for_loops: bool,
@@ -47,6 +49,7 @@ impl Key {
             repeats: false,
             alias: None,
             is_limit: false,
+            help_when_off: None,
             is_table: false,
             is_for_loops: false,
             loop_help: None,
@@ -75,6 +78,10 @@ impl Key {
 
     pub(crate) const fn loops_as(self, help: &'static str) -> Self {
         Self { loop_help: Some(help), ..self.loops() }
+    }
+
+    pub(crate) const fn off_as(self, help: &'static str) -> Self {
+        Self { help_when_off: Some(help), ..self }
     }
 
     pub(crate) const fn named(self, name: &'static str, help: &'static str) -> Self {

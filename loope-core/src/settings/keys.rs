@@ -45,6 +45,9 @@ declare! {
             Key::many("GLOB", CHECKS).loops();
         /// Do not run the checks on the base first
         no_baseline: bool = false, plain(boolean), Key::switch(CHECKS).limit();
+        /// Prove the work by running setup and the checks in a fresh clone (the default)
+        fresh_clone: bool = true, plain(boolean), Key::switch(CHECKS).limit()
+            .off_as("Trust the checks in the warm workspace, for a project whose cold build is too slow");
         /// How many of the project's checks may run at once, in all runs and loops (default: 1)
         check_jobs: u32 = 1, plain(|v| whole(v, 1)), Key::one("N", CHECKS).limit().loops();
         /// If the only failing tests fail on the base too: ask or allow (default: ask)
@@ -114,7 +117,8 @@ declare! {
         /// Add your Signed-off-by to the result's commit
         signoff: bool = false, plain(boolean), Key::switch(WORKSPACE);
         /// Let agents, checks and setup write little but their workspace, and read none of your keys
-        sandbox: bool = false, plain(boolean), Key::switch(WORKSPACE).loops();
+        sandbox: bool = false, plain(boolean),
+            Key::switch(WORKSPACE).loops().off_as("Confine no step, whatever a file says");
         /// Let confined steps write here too
         sandbox_write: Vec<String> = Vec::new(), list(whole_path), SANDBOX_PATHS;
         /// Let confined steps read this, although it is hidden from them

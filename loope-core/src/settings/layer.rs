@@ -129,6 +129,10 @@ impl Layer {
             "verify_cmd" => Err("in a file this key is called `checks`".into()),
             // A project may turn the sandbox on, and never off.
             "sandbox" if is_a_projects && !boolean(value)? => Ok(()),
+            "fresh_clone" if is_a_projects && !boolean(value)? => {
+                Err("a project may not turn this off; move it to ~/.config/loope/config.toml"
+                    .into())
+            }
             _ if is_users_own(name) && is_a_projects => {
                 Err("a project may not set this; move it to ~/.config/loope/config.toml".into())
             }
@@ -279,6 +283,15 @@ mod tests {
         let own =
             Layer::from_user_file("config.toml", "[agents.x]\ncommand = \"y 'a b'\"").unwrap();
         assert_eq!(resolve(&[&own]).unwrap().user.agents["x"].command, ["y", "a b"]);
+    }
+
+    #[test]
+    fn only_the_user_can_do_without_the_fresh_clone() {
+        assert!(error(project("fresh_clone = false")).contains("may not turn this off"));
+        let own = Layer::from_user_file("config.toml", "fresh_clone = false").unwrap();
+        let has_a_clone = |layers: &[&Layer]| resolve(layers).unwrap().settings.fresh_clone;
+        assert!(has_a_clone(&[]) && !has_a_clone(&[&own]));
+        assert!(has_a_clone(&[&own, &project("fresh_clone = true")]));
     }
 
     #[test]

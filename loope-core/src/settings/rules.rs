@@ -34,6 +34,11 @@ impl Settings {
         if self.allow_test_changes { TestChanges::Allow } else { self.test_changes }
     }
 
+    /// Whether work has to pass in a fresh clone. With no check there is nothing to run there.
+    pub(crate) fn proves_in_a_clone(&self) -> bool {
+        self.fresh_clone && !self.checks.is_empty()
+    }
+
     /// Whether project memory goes into prompts, and is added to.
     pub(crate) fn remembers(&self) -> bool {
         self.knowledge_budget.is_some() && !self.dry_run

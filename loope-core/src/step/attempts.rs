@@ -1,6 +1,7 @@
 //! A step and its attempts: what has happened so far, and whether the step is done or goes on.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -305,7 +306,6 @@ impl Step {
         self.attempts.last().map_or(&self.plan.agent, |attempt| &attempt.agent).as_ref()
     }
 
-    /// The agent of the next attempt. `None` for a check.
     /// Tells the user why the step is about to be tried again. There is no warning after an
     /// interrupt, nor before a wait, which is announced with the same reason.
     pub(crate) fn retry_warning(&self, now_ms: u64) -> Option<Progress> {
@@ -318,6 +318,7 @@ impl Step {
         Some(Progress::Warning(retry.reason.clone()))
     }
 
+    /// The agent of the next attempt. `None` for a check.
     pub(crate) fn next_agent(&self) -> Option<AgentRef> {
         self.retry.as_ref().map(|retry| &retry.agent).or(self.plan.agent.as_ref()).cloned()
     }
@@ -381,6 +382,23 @@ impl Step {
             attempts: self.charges().collect(),
         }
     }
+}
+
+/// When the implementer was at work in `steps`, in milliseconds since 1970. An attempt whose process
+/// was killed has no exact end, so each counts until the next one of any step began.
+pub(crate) fn times_of_turns(steps: &[Step]) -> Vec<Range<u64>> {
+    let mut times = Vec::new();
+    let mut since_ms = None;
+    for step in steps {
+        for attempt in &step.attempts {
+            times.extend(since_ms.take().map(|since_ms| since_ms..attempt.started_at_ms));
+            if step.plan.role.writes() {
+                since_ms = Some(attempt.started_at_ms);
+            }
+        }
+    }
+    times.extend(since_ms.map(|since_ms| since_ms..u64::MAX));
+    times
 }
 
 /// The facts that `steps` proposed for the project's memory while they took `base` to `tree`. The

@@ -4,13 +4,13 @@ use super::ending::check_result;
 use super::report::CheckResult;
 use crate::git::TreeId;
 use crate::host::{Files, Host, Listen, Output, Undone, Visitor};
-use crate::place::{PlaceKind, Places, StrayWrites};
+use crate::place::{FreshClone, Limits, Need, PlaceKind, Places, StrayWrites, Timing};
 use crate::settings::Settings;
-use crate::suite::{Results, Status};
+use crate::suite::{Results, Status, Watch};
 use crate::text::one_line;
 
 /// How often a command is run again with one more link to what lies beside the project.
-const MOST_LINKS: usize = 4;
+pub(crate) const MOST_LINKS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Command<'a> {
@@ -18,6 +18,8 @@ pub(crate) struct Command<'a> {
     pub line: &'a str,
     pub tree: &'a TreeId,
     pub files: &'a Files,
+    /// Why it runs, such as `witness`, for its line in the feed. `None` for a step's own check.
+    pub purpose: Option<&'a str>,
 }
 
 /// What came of a [`Command`].
@@ -73,35 +75,68 @@ impl Command<'_> {
         mut listen: Listen,
         keep: &dyn Fn(&str) -> bool,
     ) -> Result<Ran, H::Error> {
+        let need = if self.purpose.is_some() { Need::Variant } else { Need::Work };
         let mut notes = Vec::new();
         let mut links = 0;
         loop {
-            let mut place = places.holding(host, self.tree)?;
-            let installed = place.install(host, self.files)?;
+            let (place, installed) = places.set_up_for(host, self.tree, need, self.files)?;
             notes.extend(installed.notes);
             if let Some(output) = installed.failure {
                 return Ok(Ran { notes, ..self.after_a_failed_setup(output) });
             }
 
             let mut visit = place.receive(Visitor::Command)?;
+            let timing = self.announce(host);
             let (output, results) = visit.run(self.line, self.files, &mut listen)?;
+            let record = timing.map(|timing| timing.end(host, &output, Limits::of(self.settings)));
             let undone = visit.undo(host, keep)?;
-            let excerpt = output.excerpt.clone();
-            let result = check_result(self.line, output, self.settings)
-                .map(|result| CheckResult { rewrote: undone.rewritten.clone(), ..result });
-            let ran =
-                Ran { result, excerpt, results, place: visit.kind(), undone, notes: Vec::new() };
-
-            if ran.has_failed()
-                && links < MOST_LINKS
-                && let Some(note) = visit.link_missed(&ran.excerpt)?
-            {
-                notes.push(note);
-                links += 1;
-                continue;
+            let mut ran = self.ended(output, results, visit.linked());
+            if let Some(result) = &mut ran.result {
+                result.rewrote.clone_from(&undone.rewritten);
             }
-            return Ok(Ran { notes, ..ran });
+            let ran = Ran { place: visit.kind(), undone, ..ran };
+            let mut new_link = None;
+            if ran.has_failed() && links < MOST_LINKS {
+                new_link = visit.link_missed(&ran.excerpt)?;
+            }
+            places.commands.extend(record);
+
+            let Some(note) = new_link else { return Ok(Ran { notes, ..ran }) };
+            notes.push(note);
+            links += 1;
         }
+    }
+
+    /// Runs it in a `clone` of its tree, and listens for the tests that `watch` picks.
+    pub(crate) fn run_in<H: Host>(
+        self,
+        host: &mut H,
+        clone: &mut FreshClone<H>,
+        watch: &Watch,
+    ) -> Result<Ran, H::Error> {
+        if let Some(output) = &clone.setup_failure {
+            return Ok(self.after_a_failed_setup(output.clone()));
+        }
+        if host.now().cancelled {
+            return Ok(Ran::default());
+        }
+        let timing = self.announce(host);
+        let (output, results) = clone.run(self.line, self.files, &mut Listen::Tests(watch))?;
+        let record = timing.map(|timing| timing.end(host, &output, Limits::of(self.settings)));
+        clone.commands.extend(record);
+        Ok(self.ended(output, results, clone.linked()))
+    }
+
+    /// A step has a line of its own in the feed.
+    fn announce<H: Host>(self, host: &mut H) -> Option<Timing> {
+        self.purpose.map(|purpose| Timing::begin(host, purpose, self.line, self.files))
+    }
+
+    fn ended(self, output: Output, results: Results, beside: Vec<String>) -> Ran {
+        let excerpt = output.excerpt.clone();
+        let result = check_result(self.line, output, self.settings)
+            .map(|result| CheckResult { beside, ..result });
+        Ran { result, excerpt, results, ..Ran::default() }
     }
 
     /// The command fails with the `output` of `setup`, which the implementer then gets to see.

@@ -20,9 +20,9 @@ mod turn;
 mod turn_notes;
 
 pub use attempts::{Attempt, Step, StepPlan};
-pub(crate) use attempts::{Judged, Owed, learning};
+pub(crate) use attempts::{Judged, Owed, learning, times_of_turns};
 pub(crate) use caps::Caps;
-pub(crate) use command::{Command, Ran};
+pub(crate) use command::{Command, MOST_LINKS, Ran};
 pub(crate) use ending::interrupted;
 pub use ending::{check_result, in_process_reply, killed};
 pub(crate) use order::{Order, Scope};

@@ -118,9 +118,18 @@ impl Page {
         heading: &str,
         checks: impl Iterator<Item = &'a CheckResult>,
     ) {
-        let failures: Vec<_> =
-            checks.filter(|check| !check.passed).map(CheckResult::transcript).collect();
-        self.quote(heading, &failures.join("\n"));
+        let failed: Vec<_> = checks.filter(|check| !check.passed).collect();
+        let transcripts: Vec<_> = failed.iter().map(|check| check.transcript()).collect();
+        self.quote(heading, &transcripts.join("\n"));
+        if failed.iter().any(|check| check.fails_only_in_a_clone) {
+            self.say(
+                "That failure is from a fresh clone of the work, after `setup`, with `CI=true` and no \
+                 cached results. The workspace hid it: the same check passed there. Look for what a \
+                 commit does not hold: an ignored file, an old build, an empty folder, a package that \
+                 no manifest names, or a snapshot that was never written. If the project needs a \
+                 `setup` command in loope.toml to install its dependencies, say so.",
+            );
+        }
     }
 
     /// Names the tests that fail in `checks`, and says what that means for an implementer.

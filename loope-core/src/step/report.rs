@@ -127,9 +127,15 @@ pub struct CheckResult {
     /// It was not run: this is the result that another run got for the same tree.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_reused: bool,
-    /// It ran with dependencies that an agent had installed or edited.
+    /// Only tests fail that passed on the base, and the work has not edited them.
     #[serde(skip_serializing_if = "Not::not")]
-    pub had_agents_install: bool,
+    pub may_be_flaky: bool,
+    /// It passed where the work was done, and this is how it failed in a fresh clone.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub fails_only_in_a_clone: bool,
+    /// The paths beside the project, such as `../common`, that it could read through links.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub beside: Vec<String>,
 }
 
 /// A check fails, but only in tests that fail on the base too. This says how sure it is that nothing
@@ -167,6 +173,9 @@ impl CheckResult {
 
     /// Words to append to [`Self::ending`], such as `; judged by its tests (pytest)`.
     pub(crate) fn remarks(&self) -> String {
+        if self.fails_only_in_a_clone {
+            return "; only in a fresh clone".into();
+        }
         let flaky = if self.is_flaky { "; flaky: it failed on this tree before" } else { "" };
         let Some(tests) = &self.tests else {
             return format!("; judged by its exit code{flaky}");
@@ -188,7 +197,9 @@ impl CheckResult {
     pub(crate) fn complaint(&self) -> String {
         let command = one_line(&self.command, 200);
         let ending = &self.ending;
-        if self.cannot_start {
+        if self.fails_only_in_a_clone {
+            format!("`{command}` fails in a fresh clone ({ending})")
+        } else if self.cannot_start {
             format!("`{command}` cannot start ({ending}): {}", one_line(&self.excerpt, 300))
         } else {
             format!("`{command}` fails ({ending})")

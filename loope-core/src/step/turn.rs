@@ -7,7 +7,7 @@ use super::report::{Outcome, Report};
 use super::turn_notes;
 use crate::git::TreeId;
 use crate::host::{Files, Host, Records, Visitor};
-use crate::place::{PlaceKind, Places};
+use crate::place::{Need, PlaceKind, Places};
 use crate::text::paths::listed;
 
 /// The most ignored or refused files that a report names.
@@ -20,10 +20,9 @@ pub(crate) fn write<H: Host>(
     scope: Scope,
     order: &Order,
 ) -> Result<Report, H::Error> {
-    let mut place = places.holding(host, scope.tree)?;
-    place.clear_ignored()?;
+    places.holding(host, scope.tree)?.clear_ignored()?;
     // If `setup` fails on the work, this turn is the chance to mend that.
-    let installed = place.install(host, &order.files)?;
+    let (place, installed) = places.set_up_for(host, scope.tree, Need::Work, &order.files)?;
     let mut visit = place.receive(Visitor::Agent)?;
     let kind = visit.kind();
     let site = visit.site()?;

@@ -86,8 +86,8 @@ impl Notes {
         self.about(&edits.ignored.made, |paths| {
             format!(
                 "the implementer made ignored files, which the result will not have: {paths}. \
-                 They were moved out before the checks{kept}. To let a folder such as vendor/ \
-                 stay, add it to workspace.cache in loope.toml"
+                 They were moved out before the checks{kept}. If the checks need a folder \
+                 such as vendor/, have workspace.setup in loope.toml make it"
             )
         });
         self.about(&edits.ignored.restored, |paths| {

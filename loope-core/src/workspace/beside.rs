@@ -12,6 +12,11 @@ pub struct Outside {
 }
 
 impl Outside {
+    /// From a [`path`](Self::path) such as `../common`.
+    pub fn beside(path: &str) -> Option<Self> {
+        Some(Self { up: 1, name: path.strip_prefix("../")?.into() })
+    }
+
     /// As seen from the top.
     pub fn path(&self) -> String {
         "../".repeat(self.up) + &self.name

@@ -8,7 +8,7 @@ const INSTALLED: &str = "node_modules bower_components .pnp.cjs .pnp.loader.mjs 
                          .tox .nox __pypackages__ vendor .bundle deps Pods";
 /// Tools write these as they run, also inside installed packages, and notice when they are stale.
 const SCRATCH: &str = "__pycache__ .cache .vite .vite-temp .vitest .tmp .mypy_cache \
-                       .pytest_cache .ruff_cache .husky";
+                       .pytest_cache .ruff_cache .husky .turbo .nx .gradle";
 const MANIFESTS: &str = "package.json pnpm-workspace.yaml .npmrc .yarnrc .yarnrc.yml deno.json \
     pyproject.toml setup.py setup.cfg pipfile uv.toml environment.yml cargo.toml go.mod go.work \
     gemfile composer.json mix.exs pubspec.yaml podfile pom.xml build.gradle build.gradle.kts";

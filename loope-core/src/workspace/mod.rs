@@ -1,10 +1,12 @@
-//! What makes a workspace stand for a fresh clone: paths that lead to it and not to the checkout,
-//! dependencies that come from the manifest, and a repository of its own.
+//! What makes a project work in another folder, be it a workspace or a fresh clone: paths that lead
+//! there and not to the checkout, dependencies that come from the manifest, and a repository.
 
 pub mod beside;
 pub mod caches;
 pub mod dependencies;
 pub mod git_config;
+pub mod like_ci;
 pub mod python;
 pub mod redirect;
 pub(crate) mod rules;
+pub mod third_party;

@@ -43,6 +43,10 @@ impl PlaceHandle for RealCheckout<'_> {
         self.checkout.files.tree()
     }
 
+    fn slot(&self) -> usize {
+        SLOT
+    }
+
     fn site(&mut self) -> Result<Site> {
         Site::new(&self.session.repo.root, &self.owner.folder, SLOT, Vec::new())
     }

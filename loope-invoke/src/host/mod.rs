@@ -4,6 +4,7 @@
 
 mod agents;
 mod checkout;
+mod clone;
 mod commands;
 mod memory;
 mod owner;

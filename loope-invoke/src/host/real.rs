@@ -1,19 +1,25 @@
-//! The host itself, with its clock and the opening of places.
+//! The host itself, with its clock, its second thread and the opening of places.
+
+use std::cell::OnceCell;
+use std::ops::Range;
 
 use loope_core::git::{Change, TreeId};
-use loope_core::host::{Clock, Now, OpenedWorkspace, Port, Sited, Workspaces};
+use loope_core::host::{
+    Clock, Now, OpenedWorkspace, OwnPaths, Port, SecondThread, SideWork, Sited, Threads, Workspaces,
+};
 use loope_store::StoreError;
 use loope_store::lock::Lock;
 
 use super::checkout::RealCheckout;
+use super::clone::RealClone;
 use super::owner::Owner;
 use super::scratch::LazyScratch;
-use super::workspace::RealWorkspace;
+use super::workspace::{FILE_CLOCK_LAG_MS, RealWorkspace};
 use crate::error::{Error, RepositoryError, Result, WorkspaceError};
 use crate::git::Git;
 use crate::session::Session;
 use crate::system::{Site, wait_until};
-use crate::workspace::Checkout;
+use crate::workspace::{Checkout, edited_beside};
 
 /// The changes from one tree to another.
 #[derive(Default)]
@@ -32,6 +38,8 @@ pub(crate) struct RealHost<'a> {
     pub(super) last_comparison: Comparison,
     /// Held while this run finds results that others are waiting for.
     pub(super) reserved: Option<Lock>,
+    /// Of the files that `copy` names, which may be a whole `node_modules`.
+    pub(super) copies_hash: OnceCell<u64>,
 }
 
 impl<'a> RealHost<'a> {
@@ -43,6 +51,7 @@ impl<'a> RealHost<'a> {
             scratch: LazyScratch::default(),
             last_comparison: Comparison::default(),
             reserved: None,
+            copies_hash: OnceCell::new(),
         }
     }
 
@@ -70,12 +79,71 @@ impl Clock for RealHost<'_> {
     }
 }
 
+impl<'a> Threads for RealHost<'a> {
+    type Second = RealThread<'a>;
+
+    fn second_thread(&self) -> RealThread<'a> {
+        RealThread { session: self.session.that_can_end_alone(), owner: self.owner.clone() }
+    }
+}
+
+pub(crate) struct RealThread<'a> {
+    session: Session<'a>,
+    owner: Owner,
+}
+
+impl Port for RealThread<'_> {
+    type Error = Error;
+}
+
+impl SecondThread for RealThread<'_> {
+    fn beside<W: SideWork>(
+        self,
+        work: W,
+        meanwhile: &mut dyn FnMut() -> bool,
+    ) -> Result<W::Output> {
+        let Self { session, owner } = self;
+        std::thread::scope(|scope| {
+            let thread = scope.spawn(|| work.run(&mut RealHost::new(&session, owner)));
+            if !meanwhile() {
+                session.cancel.cancel();
+            }
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+}
+
 impl<'a> Workspaces for RealHost<'a> {
     type Workspace = RealWorkspace<'a>;
     type Checkout = RealCheckout<'a>;
+    type Clone = RealClone<'a>;
 
     fn open_workspace(&mut self, tree: &TreeId) -> Result<OpenedWorkspace<RealWorkspace<'a>>> {
         RealWorkspace::open(self.session, self.owner.clone(), tree)
+    }
+
+    fn open_clone(
+        &mut self,
+        tree: &TreeId,
+        slot: usize,
+        linked: &[String],
+    ) -> Result<RealClone<'a>> {
+        RealClone::open(self.session, self.owner.clone(), tree, slot, linked)
+    }
+
+    fn own_paths(&self) -> OwnPaths {
+        OwnPaths {
+            workspaces: self.owner.pool.real_path().to_string_lossy().into(),
+            checkout: self.session.repo.root.to_string_lossy().into(),
+        }
+    }
+
+    fn edited_beside(&self, linked: &[String], during: &[Range<u64>]) -> Vec<String> {
+        let by_the_file_clock = |time: &Range<u64>| {
+            time.start.saturating_sub(FILE_CLOCK_LAG_MS)..time.end.saturating_sub(FILE_CLOCK_LAG_MS)
+        };
+        let during: Vec<_> = during.iter().map(by_the_file_clock).collect();
+        edited_beside(&self.session.repo.root, linked, &during)
     }
 
     fn setup_failed(detail: String) -> Error {

@@ -1,4 +1,4 @@
-//! The results of checks on a base, in `.loope/results/`.
+//! The results of checks on bases and in clones, in `.loope/results/`.
 
 use std::io::{self, BufRead, BufReader, Write};
 
@@ -8,6 +8,8 @@ use loope_core::suite::probes::stands_for;
 
 use super::real::RealHost;
 use crate::error::Result;
+use crate::session::Session;
+use crate::workspace::fingerprint;
 
 impl RealHost<'_> {
     /// The same command gives other results in another folder of the project.
@@ -29,7 +31,13 @@ impl RealHost<'_> {
 
 impl ResultCache for RealHost<'_> {
     fn surroundings(&self) -> u64 {
-        stands_for(self.session.repo.env.vars()) ^ self.sandbox_hash()
+        let Session { repo, settings, .. } = self.session;
+        let copies = self.copies_hash.get_or_init(|| {
+            fingerprint(&Vec::from_iter(
+                settings.workspace.copy.iter().map(|it| repo.root.join(it)),
+            ))
+        });
+        stands_for(repo.env.vars()) ^ self.sandbox_hash() ^ copies
     }
 
     fn stored_results(&mut self, key: u64) -> Result<Option<Box<dyn BufRead>>> {

@@ -11,7 +11,7 @@ use super::workspace::RealWorkspace;
 use crate::error::Result;
 use crate::git::os_path;
 use crate::system::read_file;
-use crate::workspace::{IgnoredFiles, Python, empty_folders, fingerprint, inspect};
+use crate::workspace::{IgnoredFiles, Python, inspect, saved_builds};
 
 /// In the workspace's slot.
 const STAMP: &str = "installed.json";
@@ -25,7 +25,7 @@ impl RealWorkspace<'_> {
     }
 
     /// `paths` in the workspace, and its Python.
-    fn on_disk<'p>(&self, paths: impl IntoIterator<Item = &'p String>) -> Vec<PathBuf> {
+    pub(super) fn on_disk<'p>(&self, paths: impl IntoIterator<Item = &'p String>) -> Vec<PathBuf> {
         let paths = paths.into_iter().map(|path| self.workspace.root().join(os_path(path)));
         paths.chain(self.python.iter().map(|python| python.dir.clone())).collect()
     }
@@ -94,8 +94,26 @@ impl SetupHandle for RealWorkspace<'_> {
         self.beside.linked.clone()
     }
 
-    fn fingerprint(&self, paths: &[String]) -> u64 {
-        fingerprint(&self.on_disk(paths))
+    fn files_in(&self, paths: &[String]) -> Option<Vec<String>> {
+        saved_builds::files_in(self.workspace.root(), paths)
+    }
+
+    fn save_build(&mut self, name: &str, paths: &[String]) -> Result<()> {
+        let root = Dir::open(self.workspace.root())?;
+        let aside = self.workspace.aside()?;
+        aside.remove_all(name)?;
+        let saved = aside.make(name)?;
+        paths.iter().try_for_each(|path| saved_builds::copy(path, &root, &saved, &aside))?;
+        self.saved_builds.insert(name.into(), paths.to_vec());
+        Ok(())
+    }
+
+    fn put_back_build(&mut self, name: &str) -> Result<()> {
+        let root = Dir::open(self.workspace.root())?;
+        let aside = self.workspace.aside()?;
+        let saved = aside.make(name)?;
+        let mut paths = self.saved_builds.get(name).into_iter().flatten();
+        paths.try_for_each(|path| saved_builds::copy(path, &saved, &root, &aside))
     }
 
     fn remove(&mut self, paths: &[String]) -> Result<()> {
@@ -149,7 +167,6 @@ impl SetupHandle for RealWorkspace<'_> {
             self.workspace.restore(&tree)?;
         }
         self.leave_out_installed_folders(&written.added)?;
-        self.empty_folders = empty_folders(&self.workspace.files.git)?;
 
         let root = self.workspace.root();
         let found = inspect(&self.on_disk(self.all_untracked()), root, &self.session.repo.root);

@@ -1,5 +1,6 @@
 //! The handle of a workspace: its tracked files, and the turns that are taken in it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use loope_core::git::TreeId;
@@ -22,12 +23,16 @@ use crate::workspace::{
 };
 
 /// The kernel stamps files with a clock that lags by up to one of its ticks.
-const FILE_CLOCK_LAG_MS: u64 = 10;
+pub(super) const FILE_CLOCK_LAG_MS: u64 = 10;
 
 pub(crate) struct RealWorkspace<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) owner: Owner,
     commands: CommandRunner,
+    /// Its `LOOPE_SLOT`.
+    pub(super) slot: usize,
+    /// What its commands get on top of the variables that lead them here.
+    pub(super) more_variables: Vec<(String, String)>,
     pub(super) routes: Routes,
     pub(super) python: Option<Python>,
     /// Files such as `_version.py`, which the user's editable install wrote into the checkout. With
@@ -36,8 +41,8 @@ pub(crate) struct RealWorkspace<'a> {
     pub(super) beside: Beside,
     /// `None` until `setup` has had its chance to add some.
     pub(super) ignored: Option<IgnoredFiles>,
-    /// Those that `setup` made. Git does not store them, but they stay after a turn.
-    pub(super) empty_folders: Vec<String>,
+    /// The paths in each copy of a build, by the copy's name.
+    pub(super) saved_builds: BTreeMap<String, Vec<String>>,
     /// Declared before the workspace, so that the copies are removed before it is given back.
     pub(super) copies: Copies,
     pub(super) workspace: Workspace,
@@ -67,12 +72,14 @@ impl<'a> RealWorkspace<'a> {
             session,
             owner,
             commands: CommandRunner::default(),
+            slot: workspace.number(),
+            more_variables: Vec::new(),
             routes: Routes::new(repo, root),
             python: find_python(session, &workspace, &tracked),
             version_files,
             beside,
             ignored: None,
-            empty_folders: Vec::new(),
+            saved_builds: BTreeMap::new(),
             copies: Copies::new(root)?,
             workspace,
         };
@@ -95,6 +102,7 @@ impl<'a> RealWorkspace<'a> {
             let path = path.unwrap_or_default();
             variables.extend(python.variables(&path, &self.routes, self.setup_command()));
         }
+        variables.extend_from_slice(&self.more_variables);
         variables
     }
 
@@ -157,11 +165,14 @@ impl PlaceHandle for RealWorkspace<'_> {
         self.workspace.files.tree()
     }
 
+    fn slot(&self) -> usize {
+        self.slot
+    }
+
     fn site(&mut self) -> Result<Site> {
         let variables = self.variables();
         let writable = self.writable(&variables);
-        let slot = self.workspace.number();
-        let site = Site::new(self.workspace.root(), &self.owner.folder, slot, variables)?;
+        let site = Site::new(self.workspace.root(), &self.owner.folder, self.slot, variables)?;
         Ok(Site { writable, ..site })
     }
 
@@ -208,7 +219,7 @@ impl WorkspaceHandle for RealWorkspace<'_> {
 
     fn end_turn(&mut self, files: &Files) -> Result<Edits> {
         let files = self.owner.step_files(files)?;
-        let tree = self.workspace.snapshot_turn()?;
+        let tree = self.workspace.files.snapshot()?;
         let submodules = self.workspace.files.edited_submodules.clone();
         let refused = self.workspace.files.refused.iter().map(ToString::to_string).collect();
         self.workspace.set_aside(&files, &self.session.repo.secrets)?;
@@ -226,12 +237,11 @@ impl WorkspaceHandle for RealWorkspace<'_> {
     }
 
     fn settle(&mut self) -> Result<()> {
-        self.workspace.insure(None)?;
-        self.workspace.settle(&self.empty_folders)
+        self.workspace.insure(None)
     }
 
-    fn edited_beside(&self, since_ms: u64) -> Vec<String> {
-        self.beside.edited_since(since_ms.saturating_sub(FILE_CLOCK_LAG_MS))
+    fn wipe(&mut self) -> Result<()> {
+        self.workspace.wipe()
     }
 
     fn edited_in_checkout(&self, since_ms: u64) -> Result<Vec<String>> {

@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use loope_core::Progress;
@@ -25,7 +25,7 @@ pub(crate) struct Session<'a> {
     pub(crate) settings: Settings,
     /// Follows the caller's, and can also be used alone.
     pub(crate) cancel: Cancel,
-    warned: Mutex<HashSet<String>>,
+    warned: Arc<Mutex<HashSet<String>>>,
 }
 
 impl<'a> Session<'a> {
@@ -36,7 +36,17 @@ impl<'a> Session<'a> {
         settings: Settings,
     ) -> Self {
         let cancel = repo.env.interrupt.clone().unwrap_or_else(|| controls.cancel.child());
-        Self { repo, config, controls, settings, cancel, warned: Mutex::default() }
+        Self { repo, config, controls, settings, cancel, warned: Arc::default() }
+    }
+
+    /// The same session, for work that can be cancelled while the rest goes on.
+    pub(crate) fn that_can_end_alone(&self) -> Self {
+        Self {
+            settings: self.settings.clone(),
+            cancel: self.cancel.child(),
+            warned: Arc::clone(&self.warned),
+            ..*self
+        }
     }
 
     pub(crate) fn agents(&self) -> Agents<'a> {

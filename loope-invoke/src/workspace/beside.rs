@@ -1,6 +1,7 @@
 //! Links to what lies beside the project, so that `../common` is found from a workspace too.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use loope_core::settings::Settings;
@@ -9,7 +10,7 @@ use loope_core::workspace::dependencies::{is_installed, is_manifest, is_scratch}
 use loope_store::dir::Dir;
 use walkdir::{DirEntry, WalkDir};
 
-use super::checkout::has_changed;
+use super::checkout::changed_at_ms;
 use super::routes::text;
 use crate::error::Result;
 use crate::git::os_path;
@@ -71,28 +72,34 @@ impl Beside {
         Ok(self.linked[known..].to_vec())
     }
 
-    /// The linked files that changed since `since_ms`, less what builds and installers write.
-    pub(crate) fn edited_since(&self, since_ms: u64) -> Vec<String> {
-        let is_own = |entry: &DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            entry.depth() == 0
-                || !(matches!(&*name, ".git" | ".loope" | "target")
-                    || is_scratch(&name)
-                    || is_installed(&name))
-        };
-        let walk = |link: &String| {
-            let top = self.source.join(link.trim_start_matches("../"));
-            WalkDir::new(top).into_iter().filter_entry(is_own).flatten().take(MOST_ENTRIES)
-        };
-        let edited = |entry: DirEntry| {
-            let file = entry.metadata().ok().filter(|file| !file.is_dir())?;
-            let path = entry.path().strip_prefix(&self.source).ok()?;
-            has_changed(&file, since_ms).then(|| format!("../{}", text(path)))
-        };
-        self.linked.iter().flat_map(walk).filter_map(edited).collect()
-    }
-
     pub(crate) fn link_missed(&mut self, output: &str) -> Result<Vec<String>> {
         self.link(missed_in(output, &text(self.parent.path())))
     }
+}
+
+/// The files below the `linked` paths beside `checkout` that last changed `during` one of these
+/// times, less what builds and installers write.
+pub(crate) fn edited_beside(
+    checkout: &Path,
+    linked: &[String],
+    during: &[Range<u64>],
+) -> Vec<String> {
+    let parent = checkout.parent().unwrap_or(checkout);
+    let is_own = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0
+            || !(matches!(&*name, ".git" | ".loope" | "target")
+                || is_scratch(&name)
+                || is_installed(&name))
+    };
+    let walk = |link: &String| {
+        let top = parent.join(link.trim_start_matches("../"));
+        WalkDir::new(top).into_iter().filter_entry(is_own).flatten().take(MOST_ENTRIES)
+    };
+    let edited = |entry: DirEntry| {
+        let at_ms = changed_at_ms(&entry.metadata().ok().filter(|file| !file.is_dir())?);
+        let path = entry.path().strip_prefix(parent).ok()?;
+        during.iter().any(|time| time.contains(&at_ms)).then(|| format!("../{}", text(path)))
+    };
+    linked.iter().flat_map(walk).filter_map(edited).collect()
 }

@@ -130,7 +130,11 @@ pub(crate) fn edited_since(repo: &Repository, since_ms: u64) -> Result<Vec<Strin
     Ok(paths)
 }
 
-pub(super) fn has_changed(file: &Metadata, since_ms: u64) -> bool {
+fn has_changed(file: &Metadata, since_ms: u64) -> bool {
+    changed_at_ms(file) >= since_ms
+}
+
+pub(super) fn changed_at_ms(file: &Metadata) -> u64 {
     let changed_ms = file.ctime().saturating_mul(1000) + file.ctime_nsec() / 1_000_000;
-    u64::try_from(changed_ms).is_ok_and(|changed_ms| changed_ms >= since_ms)
+    u64::try_from(changed_ms).unwrap_or_default()
 }

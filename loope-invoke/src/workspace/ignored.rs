@@ -1,5 +1,5 @@
-//! What a workspace holds beside its tree. The result will have none of it, so only what the
-//! project's settings provide may stay for the checks and the reviewers to see.
+//! What a workspace holds beside its tree. The result will have none of it. So only what the
+//! project's settings provide stays, and the implementer hears of the rest before a review is bought.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Permissions;

@@ -24,10 +24,8 @@ fn entries(paths: &[PathBuf]) -> impl Iterator<Item = DirEntry> {
 pub(crate) fn fingerprint(paths: &[PathBuf]) -> u64 {
     let of_file = |entry: DirEntry| {
         let file = entry.metadata().ok().filter(|file| !file.is_dir())?;
-        // Another link to a file in a package store changes that file's time of change too.
-        let changed = (file.nlink() == 1).then(|| (file.ctime(), file.ctime_nsec()));
         let mut hasher = DefaultHasher::new();
-        (entry.path(), file.len(), file.mtime(), file.mtime_nsec(), changed).hash(&mut hasher);
+        (entry.path(), file.len(), file.mtime(), file.mtime_nsec()).hash(&mut hasher);
         Some(hasher.finish())
     };
     entries(paths).filter_map(of_file).fold(0, u64::wrapping_add)

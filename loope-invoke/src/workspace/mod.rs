@@ -1,6 +1,5 @@
-//! The folders that steps work in: workspaces that are kept warm, and the user's checkout.
+//! The folders that steps work in: workspaces that are kept warm, fresh clones, and the user's checkout.
 
-mod as_cloned;
 mod beside;
 mod checkout;
 mod copies;
@@ -11,12 +10,14 @@ mod pool;
 mod python;
 mod routes;
 mod salvage;
+pub(crate) mod saved_builds;
 mod submodules;
+mod third_party;
 mod unsaved;
+mod wipe;
 mod worktree;
 
-pub(crate) use as_cloned::empty_folders;
-pub(crate) use beside::{Beside, named_outside};
+pub(crate) use beside::{Beside, edited_beside, named_outside};
 pub(crate) use checkout::{
     Checkout, UNCOMMITTED, edited_since, rests_on_uncommitted_work, unfinished_operation,
 };

@@ -1,4 +1,5 @@
-//! A project's workspaces: numbered slots at stable paths, each held by a lock.
+//! A project's workspaces: numbered slots at stable paths, each held by a lock. Its fresh clones
+//! have a second such pool, inside the first.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -28,6 +29,7 @@ pub(crate) struct Pool {
     /// The project folder's name, which some build tools go by.
     pub(super) name: OsString,
     pub(super) kept: usize,
+    pub(super) is_of_clones: bool,
 }
 
 /// Present while a slot is held, so that its next holder can tell that the last one died.
@@ -56,7 +58,17 @@ impl Pool {
             name.to_string_lossy().chars().filter(char::is_ascii_alphanumeric).take(24).collect();
         let hash = stable_hash(git.dir().as_os_str().as_bytes());
         let path = workspaces.join(format!("{label}-{hash:016x}"));
-        Self { git, repo: repo.clone(), path, name, kept }
+        Self { git, repo: repo.clone(), path, name, kept, is_of_clones: false }
+    }
+
+    /// The pool in which no agent works, and whose slots keep no caches.
+    pub(crate) fn of_clones(&self) -> Self {
+        Self { path: self.path.join("clones"), is_of_clones: true, ..self.clone() }
+    }
+
+    /// Its folder, as the steps in it see that.
+    pub(crate) fn real_path(&self) -> PathBuf {
+        self.path.canonicalize().unwrap_or_else(|_| self.path.clone())
     }
 
     fn dir(&self) -> Result<Dir> {
@@ -98,12 +110,12 @@ impl Pool {
         Ok(Some(Slot { dir, number, keep, name, pool: pool.clone(), _lock: lock }))
     }
 
-    /// Calls `each` with every slot from number `first` on that exists and that nobody holds.
-    /// Returns a sentence for each on which that fails.
+    /// Calls `each` with every slot from number `first` on that exists and that nobody holds, those
+    /// of clones too. Returns a sentence for each on which that fails.
     fn each_idle(
         &self,
         first: usize,
-        mut each: impl FnMut(&Slot) -> Result<()>,
+        each: &mut dyn FnMut(&Slot) -> Result<()>,
     ) -> Result<Vec<String>> {
         if !self.path.exists() {
             return Ok(Vec::new());
@@ -114,13 +126,16 @@ impl Pool {
             let Some(slot) = self.slot(&pool, number)? else { continue };
             left.extend(each(&slot).err().map(|error| slot.left_because(&error)));
         }
+        if !self.is_of_clones {
+            left.extend(self.of_clones().each_idle(first, each)?);
+        }
         Ok(left)
     }
 
     /// Removes the idle slots beyond those that are kept: a batch's, or a killed run's. Returns a
     /// sentence for each that has to stay.
     pub(crate) fn trim(&self) -> Result<Vec<String>> {
-        self.each_idle(self.kept, |slot| self.salvage(slot).and_then(|()| slot.remove()))
+        self.each_idle(self.kept, &mut |slot| self.salvage(slot).and_then(|()| slot.remove()))
     }
 
     /// Removes the idle workspaces, and tells `removed` each one's path and size. Returns a sentence
@@ -130,7 +145,7 @@ impl Pool {
         dry_run: bool,
         mut removed: impl FnMut(PathBuf, u64),
     ) -> Result<Vec<String>> {
-        self.each_idle(0, |slot| {
+        self.each_idle(0, &mut |slot| {
             let size = slot.root().exists().then(|| slot.dir.size(""));
             if !dry_run {
                 self.salvage(slot)?;

@@ -13,12 +13,10 @@ use loope_store::steps::StepFiles;
 
 use super::disposable::Disposable;
 use super::pool::{Holder, Pool, Slot};
-use super::{as_cloned, submodules, unsaved};
+use super::wipe::{self, SHAPE};
+use super::{submodules, unsaved};
 use crate::error::Result;
-use crate::git::{Git, WorkTree, Written, os_path};
-
-/// Holds the [`Pool::shape`] that a slot was built with.
-const SHAPE: &str = "shape";
+use crate::git::{WorkTree, Written};
 
 /// A workspace that this process holds. Dropping it gives it back.
 pub(crate) struct Workspace {
@@ -26,8 +24,6 @@ pub(crate) struct Workspace {
     /// Whether build caches were there when it was taken.
     pub(crate) warm: bool,
     pub(crate) repository: Disposable,
-    /// The files that the last turn touched, until they are written anew.
-    unsettled: Vec<String>,
     checkout: PathBuf,
     caches: Vec<String>,
     slot: Slot,
@@ -36,7 +32,7 @@ pub(crate) struct Workspace {
 
 impl Pool {
     /// A workspace that holds `tree` and nothing else but build caches, for work on top of `commit`.
-    /// Those that had to be passed over are named in `notes`.
+    /// In a pool of clones, no cache stays. Those that had to be passed over are named in `notes`.
     pub(crate) fn take(
         &self,
         commit: &CommitId,
@@ -45,6 +41,7 @@ impl Pool {
         fresh: bool,
         notes: &mut Vec<String>,
     ) -> Result<Workspace> {
+        let caches = if self.is_of_clones { &[] } else { caches };
         notes.extend(self.trim()?);
         let mut first = if fresh { self.kept } else { 0 };
         let (slot, files) = loop {
@@ -52,8 +49,11 @@ impl Pool {
             slot.sign(&Holder::default())?;
             let fits =
                 slot.keep && slot.dir.read(SHAPE, 16 << 20).ok().flatten() == Some(self.shape());
-            if let Some(Ok(files)) = fits.then(|| self.reuse(&slot, tree, caches)) {
-                break (slot, files);
+            match fits.then(|| self.reuse(&slot, tree, caches)) {
+                Some(Ok(files)) => break (slot, files),
+                // The slot is sound, and its next holder finishes what was begun.
+                Some(Err(error)) if self.is_interrupted() => return Err(error),
+                Some(Err(_)) | None => {}
             }
             match slot.empty() {
                 Ok(()) => break self.build(&slot, tree).map(|files| (slot, files))?,
@@ -66,17 +66,11 @@ impl Pool {
         let cached = PathSet::new(caches).unwrap_or_default();
         let warm = files.ignored.iter().any(|path| cached.contains(path));
         let (checkout, caches) = (self.git.dir().into(), caches.to_vec());
-        let unsettled = Vec::new();
-        Ok(Workspace {
-            files,
-            warm,
-            repository,
-            unsettled,
-            checkout,
-            caches,
-            slot,
-            salvage_as: None,
-        })
+        Ok(Workspace { files, warm, repository, checkout, caches, slot, salvage_as: None })
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.repo.env.interrupt.as_ref().is_some_and(|interrupt| interrupt.is_cancelled())
     }
 
     /// What decides which files a workspace has, beside its tree.
@@ -99,23 +93,19 @@ impl Pool {
     fn reuse(&self, slot: &Slot, tree: &TreeId, caches: &[String]) -> Result<WorkTree> {
         slot.make_root()?.remove_all(".git")?;
         let mut files = slot.work_tree(&self.git);
+        if self.is_of_clones {
+            wipe::to_a_clone_of(slot, &mut files, tree)?;
+            return Ok(files);
+        }
         files.restore(tree)?;
         files.git.clean(caches)?;
-        remove_inner_repositories(&files.git, tree)?;
+        wipe::remove_inner_repositories(&files.git, tree)?;
         // A cache that this tree does not ignore would become part of the result.
         if !files.written(&|_| false)?.paths.is_empty() {
             files.restore(tree)?;
         }
         Ok(files)
     }
-}
-
-/// `git clean` does not see a `.git` in a folder that has tracked files.
-fn remove_inner_repositories(git: &Git, tree: &TreeId) -> Result<()> {
-    let root = Dir::open(git.dir())?;
-    let inner = git.folders(tree)?.into_iter().map(|folder| os_path(&folder).join(".git"));
-    let mut found = inner.filter(|path| git.dir().join(path).exists());
-    Ok(found.try_for_each(|path| root.remove_all(path))?)
 }
 
 impl Workspace {
@@ -143,21 +133,9 @@ impl Workspace {
         self.repository.reset(self.files.tree(), visitor)
     }
 
-    /// Records what a turn left.
-    pub(crate) fn snapshot_turn(&mut self) -> Result<TreeId> {
-        let (before, mut touched) =
-            (self.files.tree().clone(), as_cloned::touched(&mut self.files)?);
-        let tree = self.files.snapshot()?;
-        touched.extend(self.files.git.changed_paths(&before, &tree)?);
-        self.unsettled = touched;
-        Ok(tree)
-    }
-
-    /// Makes the turn's files what a clone would have, once their tree is pinned. The empty folders
-    /// in `spared` stay.
-    pub(crate) fn settle(&mut self, spared: &[String]) -> Result<()> {
-        as_cloned::rewrite(&self.files.git, &std::mem::take(&mut self.unsettled))?;
-        as_cloned::remove_empty_folders(&self.files.git, spared)
+    /// Removes all that its tree does not have, the caches too.
+    pub(crate) fn wipe(&mut self) -> Result<()> {
+        wipe::all_but_the_tree(&self.slot, &self.files.git)
     }
 
     /// Makes the workspace hold `tree`.

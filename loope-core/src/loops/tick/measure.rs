@@ -114,7 +114,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         more: &dyn Fn(Score, usize) -> bool,
     ) -> Done<Result<Score, NoScore>, H> {
         let files = &self.files(Role::Check).of(name);
-        let command = Command { settings: &self.config.settings, line, tree, files };
+        let command =
+            Command { settings: &self.config.settings, line, tree, files, purpose: Some("score") };
         loop {
             let runs = samples.values.len();
             if let Some(score) = Score::median(samples.values.clone())

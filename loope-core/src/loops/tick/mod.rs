@@ -1,5 +1,6 @@
 //! The tick machine: implement, verify, orchestrate.
 
+mod clone;
 mod measure;
 mod objection;
 mod steps;
@@ -47,7 +48,8 @@ pub(super) fn tick<H: Host, S: LoopStore<Error = H::Error>>(
     let is_capped = ticked.steps.last().is_none_or(|step| !step.has_failed())
         && matches!(cause, Cause::MaxCost | Cause::MaxTokens | Cause::MaxTime);
     ticked.failed = !is_capped;
-    ticked.hopeless = matches!(cause, Cause::Login | Cause::MaxWait | Cause::CheckCannotStart);
+    ticked.hopeless =
+        matches!(cause, Cause::Login | Cause::MaxWait | Cause::CheckCannotStart | Cause::Setup);
     let reasons = [ticked.record.reason.as_str(), &detail];
     let reasons: Vec<_> = reasons.into_iter().filter(|reason| !reason.is_empty()).collect();
     ticked.record.reason = one_line(&reasons.join("; then "), 600);

@@ -1,11 +1,15 @@
 //! What speaks against a tick's work before it is scored.
 
+use std::ops::Range;
+
 use super::steps::{Cut, Done, Tick};
 use crate::Role;
 use crate::host::Host;
-use crate::loops::state::LoopStore;
+use crate::loops::config::LoopConfig;
+use crate::loops::state::{LoopState, LoopStore};
+use crate::loops::ticked::Ticked;
 use crate::proof::{self, DoubtKind, Subject, Waiver};
-use crate::step::CheckResult;
+use crate::step::{CheckResult, times_of_turns};
 use crate::text::paths::{PathSet, listed};
 
 impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
@@ -18,7 +22,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         if !scripts.is_empty() {
             return Ok(Some(format!("it edits the scoring script: {}", listed(&scripts))));
         }
-        if let Some(objection) = self.objection_of_the_checks()? {
+        let results = self.check()?;
+        if let Some(objection) = self.objection_to(results) {
             return Ok(Some(objection));
         }
         if self.ticked.tree == self.state.tree {
@@ -42,21 +47,25 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         Ok(edited)
     }
 
-    fn objection_of_the_checks(&mut self) -> Done<Option<String>, H> {
-        self.ticked.checked = self.check()?;
+    /// Why the work is dropped, if the checks came to `results`.
+    pub(super) fn objection_to(&mut self, results: Vec<CheckResult>) -> Option<String> {
+        self.ticked.checked = results;
         let fixes_a_test = !self.ticked.fixed().is_empty();
         let checks = self.ticked.checked.iter();
         let broken = checks.filter(|check| !self.is_acceptable(check, fixes_a_test));
         self.ticked.broken = broken.cloned().collect();
-        Ok(self.ticked.broken.first().map(|check| {
+        self.ticked.broken.first().map(|check| {
             let lead = if check.excuse.is_some() { "it fixes no test, and " } else { "" };
             format!("{lead}{}", check.complaint())
-        }))
+        })
     }
 
     /// A loop may have the very goal of making a red suite green. So a tick that fixes a test is
     /// progress, although other tests still fail, or fail now that the suite gets as far as them.
     fn is_acceptable(&self, check: &CheckResult, fixes_a_test: bool) -> bool {
+        if check.fails_only_in_a_clone {
+            return false;
+        }
         if let Some(excuse) = check.excuse {
             let kind = DoubtKind::of_excuse(excuse);
             let waiver = kind.waiver(&self.config.settings, self.config.work_kind());
@@ -70,25 +79,37 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     fn objection_of_the_gates(&mut self) -> Done<Option<String>, H> {
         let settings = &self.config.settings;
         let logs = self.files(Role::Check);
+        let turns = times_of_turns(&self.ticked.steps);
+        let subject = subject(self.config, self.state, &self.ticked, &turns);
+        let mut gates = self.ticked.gates.clone();
+        gates.complete(self.host, &mut self.places, &subject, &logs, &mut |_| Ok(()))?;
         let ticked = &mut self.ticked;
-        let base_passes = Some(ticked.failing().next().is_none());
-        let is_base_reused = ticked.failing().any(|check| check.is_reused);
-        let subject = Subject {
-            base: &self.state.tree,
-            tree: &ticked.tree,
-            folder: &self.config.definition.folder,
-            settings,
-            base_passes,
-            is_base_reused,
-            checks: &ticked.checked,
-            merge: None,
-        };
-        ticked.gates.complete(self.host, &mut self.places, &subject, &logs, &mut |_| Ok(()))?;
+        ticked.gates = gates;
         if !ticked.gates.are_complete() {
             return Err(Cut::Interrupted);
         }
         let doubt_for = |waiver| ticked.gates.doubt_for(waiver, settings, self.config.work_kind());
         let doubt = doubt_for(Waiver::Nobody).or_else(|| doubt_for(Waiver::Person));
         Ok(doubt.map(|doubt| doubt.objection))
+    }
+}
+
+/// The tick's work, against the kept tree. `turns` are the times of the implementer's attempts.
+pub(super) fn subject<'a>(
+    config: &'a LoopConfig,
+    state: &'a LoopState,
+    ticked: &'a Ticked,
+    turns: &'a [Range<u64>],
+) -> Subject<'a> {
+    Subject {
+        base: &state.tree,
+        tree: &ticked.tree,
+        folder: &config.definition.folder,
+        settings: &config.settings,
+        base_passes: Some(ticked.failing().next().is_none()),
+        is_base_reused: ticked.failing().any(|check| check.is_reused),
+        checks: &ticked.checked,
+        turns,
+        merge: None,
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::clone::OrDropped;
 use super::steps::{Done, Tick};
 use crate::Role;
 use crate::agent::answer::Verdict;
@@ -13,9 +14,6 @@ use crate::record::loops::TickOutcome;
 use crate::step::Step;
 use crate::text::paths::listed;
 use crate::text::{fenced, one_line};
-
-/// What the work has earned, or why it is dropped.
-type OrDropped<T> = Result<T, String>;
 
 impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     /// Gives the tick its outcome, and writes the verify role's files.
@@ -88,7 +86,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
                 if gain > 0.0 { ", which is within the noise or the minimum gain" } else { "" };
             return Ok(Err(reason + slight));
         }
-        if is_measured && let Err(why) = self.review()? {
+        if is_measured && let Err(why) = self.beside_a_clone(Self::review)? {
             return Ok(Err(why));
         }
         self.ticked.better = beats_the_best || fixes_a_test;
@@ -98,7 +96,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     /// The score command's measurement, or else the verifier's opinion.
     fn score(&mut self) -> Done<OrDropped<Score>, H> {
         let Some(command) = &self.config.definition.score_cmd else {
-            let opinion = self.review()?;
+            let opinion = self.beside_a_clone(Self::review)?;
             return Ok(opinion.map(|value| Score { value: value.unwrap_or_default(), noise: 0.0 }));
         };
         let measured = self.measure(command)?;
@@ -121,6 +119,9 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         let mut remarks = String::new();
         if let Some(why) = ticked.gates.untested() {
             remarks += &format!("; not tested: {why}");
+        }
+        if !self.config.settings.fresh_clone && !ticked.checked.is_empty() {
+            remarks += "; not in a fresh clone";
         }
         if let Some(tests) = ticked.gates.summary(&ticked.checked) {
             remarks += &format!("; {}", tests.sentence());

@@ -1,14 +1,13 @@
-//! Did the checks pass with the dependencies that a clone of the result would have?
+//! Where do the dependencies come from that the result does not hold, and do they fit it?
 
 use serde::{Deserialize, Serialize};
 
 use crate::host::{Dependencies, Host, Trees};
 use crate::place::PlaceKind;
 use crate::proof::checker::{Abortable, Checker};
-use crate::proof::doubt::{Doubt, DoubtKind};
 use crate::proof::gate::{Gate, GateInput, Statement};
+use crate::proof::outside::{edited_beside, edits_beside, linked_by};
 use crate::proof::subject::Subject;
-use crate::settings::Settings;
 use crate::text::paths::listed;
 use crate::workspace::dependencies::{
     asks_for_others, decides_the_install, installs_its_own, is_pythons,
@@ -29,7 +28,10 @@ pub struct InstalledDependencies {
     pub manifests: Vec<String>,
     /// Those that ask for other packages than the checks had, with nothing to install them.
     pub not_installed: Vec<String>,
-    /// Whether the checks fail without what an agent installed.
+    /// The setting of that name. `None` in runs of formats 1 and 2, which made no clone.
+    pub fresh_clone: Option<bool>,
+    /// Only in such runs: whether the checks fail without what an agent installed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub needs_agents_install: bool,
 }
 
@@ -44,45 +46,28 @@ impl Gate for InstalledDependencies {
             in_place: checker.places.kind() == PlaceKind::Checkout,
             has_setup: subject.settings.workspace.setup.is_some(),
             manifests: manifests.cloned().collect(),
+            fresh_clone: Some(subject.settings.fresh_clone),
             ..Self::default()
         };
-        if !gate.in_place {
-            gate.found = checker.dependencies();
+        let found = if gate.in_place { None } else { checker.places.dependencies() };
+        let Some(mut found) = found else { return Ok(gate) };
+        found.beside = linked_by(subject.checks);
+        found.edited_beside = edited_beside(checker.host, subject.checks, subject.turns);
+        if subject.settings.fresh_clone {
+            found.cached.clear();
         }
-        // `setup` has run again before the checks if a manifest changed or an agent installed.
-        if gate.has_setup {
-            return Ok(gate);
+        if !gate.has_setup {
+            gate.not_installed = not_installed(checker.host, subject, &gate.manifests, &found)?;
         }
-        let Some(found) = &gate.found else { return Ok(gate) };
-
-        gate.not_installed = not_installed(checker.host, subject, &gate.manifests, found)?;
-        if subject.checks.iter().any(|check| check.had_agents_install) {
-            if let Some(workspace) = checker.places.workspace() {
-                workspace.reset_dependencies()?;
-            }
-            let logs = input.logs.of("own-dependencies");
-            gate.needs_agents_install =
-                checker.does_worse(subject, subject.each_check(), subject.tree, &logs)?;
-        }
-        Ok(gate)
+        Ok(Self { found: Some(found), ..gate })
     }
 
     fn statements(&self) -> Vec<Statement> {
-        let mut statements = Vec::new();
-        if let Some(found) = &self.found {
-            statements.push(self.on_their_origin(found));
-        }
-        if self.in_place {
-            statements.push(self.on_the_checkout());
-        }
-        statements
-    }
-
-    fn doubts(&self, _: &Settings) -> Vec<Doubt> {
-        if !self.needs_agents_install {
-            return Vec::new();
-        }
-        vec![Doubt::new(DoubtKind::Unreproducible, NEEDS_AGENTS_INSTALL)]
+        let on_their_origin = self.found.as_ref().map(|found| self.on_their_origin(found));
+        [on_their_origin, self.on_manifests_in_place(), self.on_having_no_clone()]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn untested(&self) -> Option<String> {
@@ -95,9 +80,7 @@ impl Gate for InstalledDependencies {
                 listed(&self.not_installed)
             ));
         }
-        let found = self.found.as_ref().filter(|found| !found.edited_beside.is_empty())?;
-        let files = listed(&found.edited_beside);
-        Some(format!("the checks saw edits to {files}, which the result does not have"))
+        edits_beside(&self.found.as_ref()?.edited_beside)
     }
 }
 
@@ -163,13 +146,28 @@ impl InstalledDependencies {
         origins
     }
 
-    fn on_the_checkout(&self) -> Statement {
-        let detail = "The checks ran in your checkout, with its ignored files, installed \
-                      dependencies and HEAD. That they pass in a fresh clone was not established.";
-        if self.manifests.is_empty() {
-            return Statement::new("fresh clone", None, detail);
+    /// In place, a clone without `setup` still has the user's packages, and any that an agent added.
+    fn on_manifests_in_place(&self) -> Option<Statement> {
+        let is_installed = self.has_setup && self.fresh_clone == Some(true);
+        if !self.in_place || is_installed || self.manifests.is_empty() {
+            return None;
         }
-        let detail = format!("{detail} Loope installed nothing for {}.", listed(&self.manifests));
-        Statement::worth_a_look("fresh clone", detail)
+        let detail = format!("Loope installed nothing for {}.", listed(&self.manifests));
+        Some(Statement::worth_a_look("dependencies", detail))
+    }
+
+    fn on_having_no_clone(&self) -> Option<Statement> {
+        let place = match self.fresh_clone {
+            Some(true) => return None,
+            _ if self.in_place => {
+                "your checkout, with its ignored files, installed dependencies and HEAD"
+            }
+            Some(false) => "the workspace, with its caches, since `fresh_clone` is off",
+            None => return None,
+        };
+        let detail = format!(
+            "The checks ran in {place}. That they pass in a fresh clone was not established."
+        );
+        Some(Statement::new("fresh clone", None, detail))
     }
 }

@@ -4,6 +4,7 @@
 
 pub(super) mod conflict_markers;
 pub(super) mod dependencies;
+pub(super) mod local_paths;
 pub(super) mod new_tests;
 pub(super) mod original_tests;
 pub(super) mod rules_files;
@@ -26,4 +27,5 @@ gates! {
     witness::Witness,
     rules_files::RulesFiles,
     conflict_markers::ConflictMarkers,
+    local_paths::LocalPaths,
 }

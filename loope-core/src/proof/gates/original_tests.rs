@@ -11,6 +11,7 @@ use crate::place::PlaceKind;
 use crate::proof::change::{SortedChange, with_texts};
 use crate::proof::checker::{Abortable, Checker};
 use crate::proof::doubt::{Doubt, DoubtKind};
+use crate::proof::flakes::Stakes;
 use crate::proof::gate::{Gate, GateInput, Statement};
 use crate::proof::missing_tests::MissingTests;
 use crate::proof::patch::changed_lines;
@@ -170,7 +171,9 @@ impl OriginalTests {
         }
         let Subject { settings, base, .. } = *input.subject;
         let files = &input.logs.of(&format!("original-tests-check-{}", check.number));
-        let on_base = Command { settings, line: check.line, tree: base, files: &files.of("base") };
+        let purpose = Some(ORIGINAL_TESTS);
+        let on_base =
+            Command { settings, line: check.line, tree: base, files: &files.of("base"), purpose };
         let mut base = checker.base(on_base)?;
         let mut result = None;
         if let Some(tree) = tree {
@@ -234,7 +237,8 @@ impl OriginalTests {
     ) -> Abortable<Option<CheckResult>, H> {
         let mut trial = checker.run(command, &Watch::all(Pace::GoOn), base)?;
         if let Some(base) = base {
-            trial = checker.retry_tests(command, trial, base, &Names::default())?;
+            trial =
+                checker.retry_tests(command, trial, base, &Names::default(), Stakes::Outcome)?;
         }
         if !self.is_no_worse(&trial.result, work) {
             trial = checker.retry_plain(command, trial, base)?;

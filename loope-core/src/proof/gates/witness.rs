@@ -138,7 +138,7 @@ fn break_the_source<H: Host>(
     // if there are no tests.
     let has_tests = subject.each_check().any(|check| !only_inspects(check.line));
     let checks = subject.each_check().filter(|check| !has_tests || !only_inspects(check.line));
-    if checker.does_worse(subject, checks, &broken, &input.logs.of("witness"))? {
+    if checker.does_worse(subject, checks, &broken, input.logs, "witness")? {
         Ok(Testimony::Failed)
     } else {
         Ok(Testimony::Passed)

@@ -48,9 +48,11 @@ fn what_was_proven(state: &State) -> String {
         let done = if state.is_a_plain_merge() { "merged" } else { "reviewed" };
         return format!("{done}, not tested");
     }
+    let limit =
+        if state.has_passed_in_a_clone(&state.tree) { "" } else { " (not in a fresh clone)" };
     match state.untested(&state.tree) {
         Some(why) => format!("reviewed, not tested: {why}"),
-        None if state.is_a_plain_merge() => "the merged tree passed every check".into(),
-        None => "the final tree passed every check and its review".into(),
+        None if state.is_a_plain_merge() => format!("the merged tree passed every check{limit}"),
+        None => format!("the final tree passed every check{limit} and its review"),
     }
 }

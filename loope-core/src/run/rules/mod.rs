@@ -5,6 +5,7 @@
 //! keeps a reviewed tree from converging is in [`super::doubts`].
 
 mod checks;
+mod clone;
 mod finish;
 mod moves;
 mod open_steps;

@@ -33,6 +33,8 @@ pub(in crate::run) enum Action {
     },
     /// Run the gates that have no result on the latest tree.
     Gates,
+    /// Prove the latest tree in a fresh clone, and meanwhile make an attempt at these reviews.
+    Prove(Vec<u32>),
     Deliver,
     Learn,
 }

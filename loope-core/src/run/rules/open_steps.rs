@@ -38,6 +38,14 @@ fn attempt(run: Situation) -> Option<Move> {
     Some(match step::ready(&due, run.budget(), run.now) {
         Ready::Capped { stop, .. } => run.stop(stop),
         Ready::After { until_ms, reason } => Move::Perform(Action::Wait { until_ms, reason }),
-        Ready::Now => run.in_workspace(Action::Attempt(due.iter().map(|it| it.plan.id).collect())),
+        Ready::Now => {
+            let ids = due.iter().map(|step| step.plan.id).collect();
+            let are_reviews = due.iter().all(|step| step.plan.role.judges());
+            if are_reviews && run.state.awaits_a_clone() {
+                run.in_workspace(Action::Prove(ids))
+            } else {
+                run.in_workspace(Action::Attempt(ids))
+            }
+        }
     })
 }

@@ -1,7 +1,7 @@
 //! The order in which the rules are tried.
 
 use super::moves::{Action, Move, Situation};
-use super::{checks, finish, open_steps, opening, reviews, turns};
+use super::{checks, clone, finish, open_steps, opening, reviews, turns};
 use crate::host::Now;
 use crate::record::{Cause, StopReason};
 use crate::run::event::{Event, Halt};
@@ -21,7 +21,9 @@ pub(in crate::run) fn next(state: &State, now: &Now) -> Move {
         .or_else(|| opening::next(run))
         .or_else(|| turns::next(run))
         .or_else(|| checks::next(run))
+        .or_else(|| clone::not_set_up(run))
         .or_else(|| reviews::next(run))
+        .or_else(|| clone::next(run))
         .unwrap_or_else(|| finish::next(run));
     if now.cancelled && begins_work(&next) { interrupted(run) } else { next }
 }

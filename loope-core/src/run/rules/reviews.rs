@@ -1,6 +1,7 @@
 //! The review stages. In each, the reviewers judge the whole change once. After a revision, a
 //! verifier rules only on what they found.
 
+use super::clone;
 use super::moves::{Move, Situation};
 use crate::Role;
 use crate::agent::AgentRef;
@@ -20,7 +21,8 @@ pub(super) fn next(run: Situation) -> Option<Move> {
     }
     let stage = state.stages_passed;
     if stage >= state.settings().stage_count() {
-        return None;
+        return has_had_a_turn_since_the_last_verdict(state)
+            .then_some(Move::Decide(Event::ReviewsVoided));
     }
     Some(if !has_been_reviewed(state, stage) {
         run.plan_agents(Role::Reviewer, state.settings().stage_reviewers(stage), Some(stage))
@@ -30,8 +32,13 @@ pub(super) fn next(run: Situation) -> Option<Move> {
     } else if needs_verifying(state, stage) {
         run.plan_agents(Role::Verifier, Vec::from_iter(verifier(state, stage)), Some(stage))
     } else {
-        Move::Decide(Event::StagePassed { stage })
+        clone::next(run).unwrap_or(Move::Decide(Event::StagePassed { stage }))
     })
+}
+
+/// That happens if the checks are reloaded after every stage has passed, and then fail.
+fn has_had_a_turn_since_the_last_verdict(state: &State) -> bool {
+    state.reviews().all(|review| review.plan.id < state.verdicts_after())
 }
 
 fn approval_of_the_passed_stage(run: Situation) -> Option<Move> {

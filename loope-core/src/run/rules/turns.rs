@@ -103,7 +103,9 @@ fn check_worth_a_second_try(state: &State, latest: &Step) -> Option<usize> {
     let tree = latest.tree();
     let (index, check) = state.failing_check(tree)?;
     let has_run_once = state.tries_on(tree, index).count() == 1;
-    (check.may_be_a_one_off() && has_run_once && *tree == state.tree).then_some(index)
+    // A clone has had its own second try.
+    let may_pass = (check.may_be_a_one_off() || check.may_be_flaky) && !check.fails_only_in_a_clone;
+    (may_pass && has_run_once && *tree == state.tree).then_some(index)
 }
 
 fn changed_nothing(turn: &Step) -> bool {

@@ -3,6 +3,7 @@
 use loope_core::host::{Exit, Files, Listen, Output};
 use loope_core::suite::Results;
 
+use super::places::Place;
 use super::world::{Done, STEP_MS, Tree, World, key};
 use crate::named;
 
@@ -28,6 +29,12 @@ impl World {
             self.write(folder, rewritten);
         }
         let lacks_a_package = word.contains("installs") && !self.folders[folder].has_agents_package;
+        let is_a_clone = self.folders[folder].place == Place::Clone;
+        let fails_here =
+            lacks_a_package || (is_a_clone && (self.fails_in_clone)(self.clones.len()));
+        if let Some(built_from) = &self.folders[folder].built_from {
+            assert_eq!(built_from, word, "a check runs on the build of another source");
+        }
         let exit = match command {
             _ if self.now.cancelled => Exit::Cancelled,
             "missing" => Exit::Code(127),
@@ -38,7 +45,7 @@ impl World {
                 }
                 Exit::Code(0)
             }
-            _ if command == self.last_check && (fails(&tree) || lacks_a_package) => Exit::Code(1),
+            _ if command == self.last_check && (fails(&tree) || fails_here) => Exit::Code(1),
             _ => Exit::Code(0),
         };
         Ok((Output { exit, excerpt: format!("failure on {word}") }, Results::default()))

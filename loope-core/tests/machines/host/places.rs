@@ -1,11 +1,13 @@
 //! Simulated workspaces, and the simulated checkout.
 
 use std::cell::RefMut;
+use std::collections::BTreeMap;
 
 use loope_core::git::{CommitId, TreeId};
 use loope_core::host::{
-    CheckoutHandle, Edits, Exit, Files, Ignored, LeftBySetup, Listen, Output, PlaceHandle, Port,
-    SetupHandle, Sited, Stamp, Undone, Unstored, Visitor, WorkspaceHandle,
+    CheckoutHandle, CheckoutLink, CloneHandle, Edits, Exit, Files, Ignored, LeftBySetup, Listen,
+    Output, PlaceHandle, Port, SetupHandle, Sited, Stamp, Undone, Unstored, Visitor,
+    WorkspaceHandle,
 };
 use loope_core::suite::Results;
 
@@ -18,6 +20,7 @@ const DEPENDENCIES: &str = "node_modules/";
 pub(crate) enum Place {
     Checkout,
     Workspace,
+    Clone,
 }
 
 /// What is on the simulated disk for one place.
@@ -27,6 +30,8 @@ pub(super) struct Folder {
     pub is_in_a_turn: bool,
     pub salvage_as: Option<String>,
     pub has_agents_package: bool,
+    /// The edit that `dist/` was built from.
+    pub built_from: Option<String>,
     untracked: Vec<String>,
 }
 
@@ -38,6 +43,7 @@ impl Folder {
             is_in_a_turn: false,
             salvage_as: None,
             has_agents_package: false,
+            built_from: None,
             untracked: Vec::new(),
         }
     }
@@ -49,12 +55,19 @@ pub(crate) struct Handle {
     /// The tree that Loope last saw there.
     seen: TreeId,
     stamp: Option<Stamp>,
+    saved_builds: BTreeMap<String, Option<String>>,
 }
 
 impl Handle {
     pub(super) fn open(host: &SimHost, place: Place, tree: &TreeId) -> Self {
         let folder = host.world().open(place, tree);
-        Self { host: host.clone(), folder, seen: tree.clone(), stamp: None }
+        Self {
+            host: host.clone(),
+            folder,
+            seen: tree.clone(),
+            stamp: None,
+            saved_builds: BTreeMap::new(),
+        }
     }
 
     fn act(&self) -> Done<()> {
@@ -95,6 +108,10 @@ impl Sited for Handle {
 impl PlaceHandle for Handle {
     fn tree(&self) -> &TreeId {
         &self.seen
+    }
+
+    fn slot(&self) -> usize {
+        self.folder
     }
 
     fn site(&mut self) -> Done<usize> {
@@ -193,8 +210,8 @@ impl WorkspaceHandle for Handle {
         Ok(())
     }
 
-    fn edited_beside(&self, _: u64) -> Vec<String> {
-        Vec::new()
+    fn wipe(&mut self) -> Done<()> {
+        self.act().map(|()| self.host.world().done.push("wipe"))
     }
 
     fn edited_in_checkout(&self, _: u64) -> Done<Vec<String>> {
@@ -232,8 +249,22 @@ impl SetupHandle for Handle {
         Vec::new()
     }
 
-    fn fingerprint(&self, _: &[String]) -> u64 {
-        self.folder().has_agents_package.into()
+    fn files_in(&self, paths: &[String]) -> Option<Vec<String>> {
+        Some(paths.iter().map(|folder| format!("{folder}main.js")).collect())
+    }
+
+    fn save_build(&mut self, name: &str, _: &[String]) -> Done<()> {
+        self.act()?;
+        let built_from = self.folder().built_from.clone();
+        self.saved_builds.insert(name.into(), built_from);
+        Ok(())
+    }
+
+    fn put_back_build(&mut self, name: &str) -> Done<()> {
+        self.act()?;
+        self.folder().untracked.push("dist/".into());
+        self.folder().built_from = self.saved_builds[name].clone();
+        Ok(())
     }
 
     fn remove(&mut self, paths: &[String]) -> Done<()> {
@@ -261,11 +292,12 @@ impl SetupHandle for Handle {
     fn run_setup(&mut self, command: &str, files: &Files) -> Done<Output> {
         self.act()?;
         self.folder().untracked.push(DEPENDENCIES.into());
+        let word = self.host.world().tree(&self.seen)["data.txt"].clone();
         if command == "build" {
             self.folder().untracked.push("dist/".into());
+            self.folder().built_from = Some(word.clone());
         }
         let mut world = self.host.world();
-        let word = world.tree(&self.seen)["data.txt"].clone();
         let exit = match word.contains("unbuildable") {
             _ if world.now.cancelled => Exit::Cancelled,
             fails => Exit::Code(fails.into()),
@@ -283,5 +315,42 @@ impl SetupHandle for Handle {
 
     fn spare_ignored(&mut self) -> Done<()> {
         self.act()
+    }
+}
+
+pub(crate) struct CloneOf(pub(super) Handle);
+
+impl Port for CloneOf {
+    type Error = String;
+}
+
+impl CloneHandle for CloneOf {
+    fn copy_in(&mut self, _: &[String]) -> Done<()> {
+        self.0.act()
+    }
+
+    fn run_setup(&mut self, command: &str, files: &Files) -> Done<Output> {
+        self.0.run_setup(command, files)
+    }
+
+    fn links_into_the_checkout(&self) -> Done<Vec<CheckoutLink>> {
+        self.0.act().map(|()| Vec::new())
+    }
+
+    fn run(
+        &mut self,
+        command: &str,
+        files: &Files,
+        listen: &mut Listen,
+    ) -> Done<(Output, Results)> {
+        self.0.run(command, files, listen)
+    }
+
+    fn link_missed(&mut self, _: &str) -> Done<Vec<String>> {
+        self.0.act().map(|()| Vec::new())
+    }
+
+    fn linked(&self) -> Vec<String> {
+        Vec::new()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::{RefCell, RefMut};
 use std::io::{self, BufRead, Cursor, Write};
+use std::ops::Range;
 use std::rc::Rc;
 
 use loope_core::Progress;
@@ -9,12 +10,12 @@ use loope_core::agent::{AgentRef, Decoded, Dialect, Failure, FailureKind};
 use loope_core::git::{Branch, Change, CommitId, TreeId};
 use loope_core::host::{
     Agents, Call, Called, Clock, Diffs, Exit, Extent, Files, Finished, Learning, Memory, Now,
-    OpenedWorkspace, Port, Profile, Recall, Records, RefWriter, ResultCache, Sited, Trees,
-    Workspaces,
+    OpenedWorkspace, OwnPaths, Port, Profile, Recall, Records, RefWriter, ResultCache,
+    SecondThread, SideWork, Sited, Threads, Trees, Workspaces,
 };
 use loope_core::record::DiffStat;
 
-use super::places::{Handle, Place};
+use super::places::{CloneOf, Handle, Place};
 use super::world::{Done, FAULT, STEP_MS, Seen, World, base, key};
 use crate::seeds::mix;
 
@@ -231,9 +232,40 @@ impl Memory for SimHost {
     }
 }
 
+impl Threads for SimHost {
+    type Second = Self;
+
+    fn second_thread(&self) -> Self {
+        self.clone()
+    }
+}
+
+impl SecondThread for SimHost {
+    /// There is only one thread here, so one of the two ends before the other begins.
+    fn beside<W: SideWork>(
+        mut self,
+        work: W,
+        meanwhile: &mut dyn FnMut() -> bool,
+    ) -> Done<W::Output> {
+        if self.world().is_the_clone_quicker {
+            let outcome = work.run(&mut self);
+            meanwhile();
+            return outcome;
+        }
+        if meanwhile() {
+            return work.run(&mut self);
+        }
+        let was_cancelled = std::mem::replace(&mut self.world().now.cancelled, true);
+        let outcome = work.run(&mut self);
+        self.world().now.cancelled = was_cancelled;
+        outcome
+    }
+}
+
 impl Workspaces for SimHost {
     type Workspace = Handle;
     type Checkout = Handle;
+    type Clone = CloneOf;
 
     fn open_workspace(&mut self, tree: &TreeId) -> Done<OpenedWorkspace<Handle>> {
         self.act()?.done.push("prepare");
@@ -243,6 +275,20 @@ impl Workspaces for SimHost {
         let base = self.world().base_tree.clone();
         let handle = Handle::open(self, Place::Workspace, tree);
         Ok(OpenedWorkspace { handle, base, is_warm: false, linked: Vec::new(), notes: Vec::new() })
+    }
+
+    fn open_clone(&mut self, tree: &TreeId, _: usize, _: &[String]) -> Done<CloneOf> {
+        let word = self.act()?.tree(tree)["data.txt"].clone();
+        self.world().clones.push(word);
+        Ok(CloneOf(Handle::open(self, Place::Clone, tree)))
+    }
+
+    fn own_paths(&self) -> OwnPaths {
+        OwnPaths { workspaces: "/workspaces".into(), checkout: "/checkout".into() }
+    }
+
+    fn edited_beside(&self, _: &[String], _: &[Range<u64>]) -> Vec<String> {
+        Vec::new()
     }
 
     fn setup_failed(detail: String) -> String {

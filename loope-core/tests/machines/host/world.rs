@@ -52,6 +52,12 @@ pub(crate) struct World {
     pub last_check: String,
     /// Shuffles the order in which parallel calls finish.
     pub order: u64,
+    /// Whether the proof in a clone ends before the review beside it.
+    pub is_the_clone_quicker: bool,
+    /// Whether the last check fails in the clone with this number, from 1, for no fault of the work.
+    pub fails_in_clone: fn(usize) -> bool,
+    /// The edit that each clone was made of.
+    pub clones: Vec<String>,
     /// Strikes at the act with this number.
     pub fault: Option<(usize, Fault)>,
     pub acts: usize,
@@ -127,6 +133,9 @@ impl World {
             score: Box::new(|_| None),
             last_check: String::new(),
             order: 0,
+            is_the_clone_quicker: false,
+            fails_in_clone: |_| false,
+            clones: Vec::new(),
             fault: None,
             acts: 0,
             setup_failure: None,

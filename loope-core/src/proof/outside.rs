@@ -1,0 +1,37 @@
+//! Edits to what lies beside the project, such as `../common`. The checks see them, and no commit
+//! has them.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use crate::host::Workspaces;
+use crate::step::CheckResult;
+use crate::text::paths::listed;
+
+const MOST_NAMED: usize = 20;
+
+/// The paths beside the project that any of `checks` could read.
+pub(super) fn linked_by(checks: &[CheckResult]) -> Vec<String> {
+    let all: BTreeSet<_> = checks.iter().flat_map(|check| &check.beside).collect();
+    all.into_iter().cloned().collect()
+}
+
+/// The files there that changed during one of the `turns`. Both the paths and the times come from
+/// the journal, so this is the same after a kill.
+pub(super) fn edited_beside(
+    host: &impl Workspaces,
+    checks: &[CheckResult],
+    turns: &[Range<u64>],
+) -> Vec<String> {
+    let mut edited = host.edited_beside(&linked_by(checks), turns);
+    edited.truncate(MOST_NAMED);
+    edited
+}
+
+/// Why the checks say nothing about the work, if any such file was `edited`.
+pub(super) fn edits_beside(edited: &[String]) -> Option<String> {
+    if edited.is_empty() {
+        return None;
+    }
+    Some(format!("the checks saw edits to {}, which the result does not have", listed(edited)))
+}
