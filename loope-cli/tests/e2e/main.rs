@@ -5,6 +5,7 @@ mod approvals;
 mod batches;
 #[cfg(feature = "board")]
 mod board;
+mod clones;
 mod delivered;
 mod faults;
 mod formats;

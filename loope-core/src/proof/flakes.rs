@@ -51,9 +51,8 @@ impl<H: Host> Checker<'_, H> {
             let is_innocent = |id: &String| base.results.has(id, Status::Passed) && !edited.has(id);
             !tests.broken.is_empty() && tests.broken.listed.iter().all(is_innocent)
         };
-        let most_retries = if stakes == Stakes::Outcome { MOST_RETRIES } else { 1 };
         let mut failed_once = Names::default();
-        for retry in 1..=most_retries {
+        for retry in 1..=MOST_RETRIES {
             let Some(tests) = trial.result.tests.as_deref().filter(|it| may_be_flaky(it)) else {
                 break;
             };

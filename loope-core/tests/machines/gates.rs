@@ -1,12 +1,10 @@
-//! The gates as units: each has its own entry in the journal, and runs and ticks take them alike.
+//! The gates as units: each has its own entry in the journal.
 
-use loope_core::loops::TickOutcome;
 use loope_core::record::StopReason::{Converged, Interrupted};
 use loope_core::run::Event;
 use serde_json::json;
 
 use crate::runs::sim::*;
-use crate::ticks::sim::{self as ticks, Edit, Play, scoring};
 
 /// Two gates run a check on this work: one for the edited test, and one for the new source.
 fn run_with_two_busy_gates() -> Sim {
@@ -56,31 +54,4 @@ fn a_fault_repeats_only_the_gate_that_was_running() {
         assert_eq!(sim.record().evidence, whole.record().evidence, "{fault:?}");
     }
     assert!(resumed_between_gates > 0);
-}
-
-#[test]
-fn no_fault_makes_work_that_needs_an_agents_own_install_checked() {
-    let new = || Sim::new(|s| s.max_iters = 1).agent("claude", [edit("installs read")]);
-    let mut whole = new();
-    assert_eq!((whole.drive(), whole.record().checked), (Converged, false));
-    for fault in (1..=whole.world.acts).flat_map(|at| [(at, Fault::Error), (at, Fault::Cancel)]) {
-        let mut sim = new();
-        sim.world.fault = Some(fault);
-        if matches!(sim.try_drive(), Err(_) | Ok(Interrupted)) {
-            sim.resume(|_| ());
-        }
-        assert!(!(sim.record().converged && sim.record().checked), "{fault:?}");
-    }
-}
-
-#[test]
-fn work_that_needs_an_agents_own_install_is_untested_in_a_run_and_dropped_in_a_loop() {
-    let mut run = Sim::new(|_| ()).agent("claude", [edit("installs")]);
-    assert_eq!((run.drive(), run.record().checked), (Converged, false));
-    assert!(run.record().detail.contains("dependencies that an agent installed"));
-
-    let play = Play { edit: Edit::Named("installs"), ..scoring(99.0) };
-    let tick = ticks::Sim::new(json!({}), vec![play]).tick().unwrap().record;
-    assert_eq!(tick.outcome, TickOutcome::Reverted);
-    assert!(tick.reason.contains("dependencies that an agent installed"), "{}", tick.reason);
 }

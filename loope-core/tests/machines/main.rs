@@ -2,6 +2,7 @@
 
 mod batches;
 mod cleanings;
+mod clones;
 mod gates;
 mod handover;
 mod host;

@@ -3,7 +3,8 @@
 //! Its tests are `one`, `two` and `three`. In an edit's word, `!one` makes the source fail that test
 //! and `~one` skip it. `=one` bends the test so that it passes, `-one` deletes it, and `+four` adds
 //! one that needs this edit. With `exits` the runner never gets to its summary, and with `lint` the
-//! command fails after the tests. With `unbuilt` their file cannot be loaded.
+//! command fails after the tests. With `unbuilt` their file cannot be loaded. Only in a clone, `^one`
+//! fails that test and `%one` skips it.
 
 use std::collections::BTreeMap;
 
@@ -42,6 +43,7 @@ impl Suite {
     pub(crate) fn run(
         &mut self,
         tree: &BTreeMap<String, String>,
+        is_a_clone: bool,
         listen: &mut Listen,
     ) -> (Output, Results) {
         let Listen::Tests(watch) = listen else { panic!("a check is watched") };
@@ -62,7 +64,9 @@ impl Suite {
             let is_early = name == "four" && !marked(word, '+').contains(&name);
             let is_broken =
                 (marked(word, '!').contains(&name) || is_early) && !test.contains("bent");
-            let status = match by_chance.unwrap_or(is_broken) {
+            let is_hidden = |mark| is_a_clone && marked(word, mark).contains(&name);
+            let status = match by_chance.unwrap_or(is_broken || is_hidden('^')) {
+                _ if is_hidden('%') => "skipped",
                 _ if marked(word, '~').contains(&name) => "skipped",
                 true => "failed",
                 false => "passed",

@@ -11,9 +11,13 @@ fn with_setup(command: &str, edits: &[&str]) -> Sim {
     sim.agent("claude", edits.iter().map(|word| edit(word)).collect::<Vec<_>>())
 }
 
-/// The edits on which `setup` ran, in order.
+/// The edits on which `setup` ran in a workspace, in order.
 fn setups(sim: &Sim) -> Vec<&str> {
-    let runs = sim.world.ran.iter().filter(|(log, _)| log.ends_with("setup-"));
+    let runs = sim
+        .world
+        .ran
+        .iter()
+        .filter(|(log, _)| log.ends_with("setup-") && !log.starts_with("clone/"));
     runs.map(|(_, word)| word.as_str()).collect()
 }
 
@@ -39,10 +43,16 @@ fn a_setup_that_builds_runs_again_for_each_tree_and_keeps_the_dependencies() {
 }
 
 #[test]
-fn what_an_agent_installed_by_hand_is_gone_before_the_checks() {
-    let mut sim = with_setup("install", &["installs", "a"]);
-    assert_eq!((sim.drive(), &*sim.steps()), (Converged, "icicr"));
-    assert_eq!(setups(&sim), [BASE, "installs"]);
+fn the_gates_use_the_builds_of_the_base_and_the_work() {
+    let sim = Sim::starting(|start| {
+        start.base = base("base");
+        start.settings.checks = vec![crate::named::CHECK.into()];
+        start.settings.workspace.setup = Some("build".into());
+    });
+    let sim = sim.agent("claude", [edit("a +four"), edit("b +four")]);
+    let mut sim = sim.agent("codex", [block("Say why."), pass()]);
+    assert_eq!((sim.drive(), setups(&sim)), (Converged, vec!["base", "a +four", "b +four"]));
+    assert_eq!(sim.world.ran.iter().filter(|(log, _)| log.contains("new-tests")).count(), 2);
 }
 
 #[test]

@@ -60,6 +60,7 @@ impl Memory {
             base_passes: Some(true),
             is_base_reused: false,
             checks: &[CheckResult { tests: Some(Box::default()), ..CheckResult::default() }],
+            turns: &[],
             merge: None,
         };
         let change = &SortedChange::of(self, subject).unwrap();

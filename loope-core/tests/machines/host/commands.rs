@@ -38,7 +38,7 @@ impl World {
         let exit = match command {
             _ if self.now.cancelled => Exit::Cancelled,
             "missing" => Exit::Code(127),
-            named::CHECK => return Ok(self.suite.run(&tree, listen)),
+            named::CHECK => return Ok(self.suite.run(&tree, is_a_clone, listen)),
             "sh score.sh" => {
                 if let (Some(score), Listen::Stdout(stdout)) = ((self.score)(word), listen) {
                     stdout(score.to_string().as_bytes());

@@ -12,7 +12,7 @@
 //! | `read`, `unread` | Adds source that the checks read, or do not. |
 //! | `untidy` | The check `format` rewrites it. The check `stamp` rewrites a file on any work. |
 //! | `manifest` | Edits `package.json`. |
-//! | `installs` | The agent installs a package by hand, and the last check needs it. |
+//! | `installs` | The agent installs a package by hand, and the last check needs it. No clone has it. |
 //! | `unbuildable` | `setup` fails. The `setup` command `build` leaves `dist/`. |
 
 mod commands;

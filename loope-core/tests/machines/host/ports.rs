@@ -134,8 +134,15 @@ impl Diffs for SimHost {
     }
 
     fn extents(&mut self, from: &TreeId, to: &TreeId) -> Done<Vec<Extent>> {
-        let extent = |path| Extent { path, from: None, lines: Some((1, 1)) };
-        Ok(self.changed_paths(from, to)?.into_iter().map(extent).collect())
+        let paths = self.changed_paths(from, to)?;
+        let from = self.world().tree(from);
+        let to = self.world().tree(to);
+        let extent = |path: String| {
+            let [old, new] = [&from, &to].map(|tree| tree.get(&path).map_or("", String::as_str));
+            let lines = (u64::from(!old.starts_with(new)), u64::from(!new.starts_with(old)));
+            Extent { path, from: None, lines: Some(lines) }
+        };
+        Ok(paths.into_iter().map(extent).collect())
     }
 
     fn stat(&mut self, _: &TreeId, _: &TreeId) -> Done<DiffStat> {

@@ -97,7 +97,7 @@ fn an_old_failure_is_reviewed_and_asked_about_or_allowed() {
     let mut allows = allowing("base !one", &["a !one"]);
     assert_eq!((allows.drive(), &*allows.steps()), (Converged, "icr"));
     assert!(allows.prompt(Reviewer, 0).contains("test_one"));
-    assert_eq!(allows.runs_of("one", "base !one"), 2, "it is confirmed before it is excused");
+    assert_eq!(allows.runs_of("one", "base !one"), 3, "it is confirmed, here and in a clone");
 }
 
 #[test]
