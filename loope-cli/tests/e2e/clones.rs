@@ -205,15 +205,15 @@ fn a_landing_on_a_moved_branch_is_proven_in_a_clone() {
 #[test]
 fn setup_runs_once_for_a_turn_and_each_gate_sees_the_right_build() {
     let lab = Lab::new();
-    let setup =
-        format!("mkdir -p dist && cp main.sh dist && echo $CI >>{}", lab.in_state("setups"));
+    let setup = format!("mkdir -p dist && cp src/* dist && echo $CI >>{}", lab.in_state("setups"));
     lab.commit(&[
         (".gitignore", "dist/\n"),
         ("answer.txt", "42\n"),
         ("loope.toml", &format!("[workspace]\nsetup = '{setup}'\n")),
-        ("main.sh", "echo old\n"),
+        ("src/main.sh", "echo old\n"),
     ]);
-    let turn = "put main.sh \"echo new # $call\"; put tests/new.sh 'sh dist/main.sh | grep -q new'";
+    let turn =
+        "put src/main.sh \"echo new # $call\"; put tests/new.sh 'sh dist/main.sh | grep -q new'";
     lab.agent("claude", &[&format!("{turn}; say Done.")]);
     lab.agent("codex", &[BLOCK, PASS]);
     lab.run(&[]).exits(0);

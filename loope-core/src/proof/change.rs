@@ -25,7 +25,7 @@ pub(super) struct SortedChange {
     pub spliced: Spliced,
     /// New and edited code that the checks should exercise.
     pub source: Vec<String>,
-    /// The diff without context; empty if no code changed.
+    /// The diff without context.
     pub patch: String,
 }
 
@@ -37,9 +37,7 @@ impl SortedChange {
         let not_tests: Vec<_> = change.all.iter().filter(|it| !change.judges(&it.path)).collect();
         change.spliced = inline::splice(trees, subject.base, subject.tree, &not_tests)?;
         change.source = change.find_the_source(subject);
-        if change.paths().any(|path| is_code(path)) {
-            change.patch = trees.patch(subject.base, subject.tree)?;
-        }
+        change.patch = trees.patch(subject.base, subject.tree)?;
         Ok(change)
     }
 

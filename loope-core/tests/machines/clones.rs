@@ -129,10 +129,9 @@ fn a_project_that_fails_in_any_clone_stops_for_its_user_and_loses_nothing() {
 
 #[test]
 fn without_the_clone_the_outcome_promises_less() {
-    let mut sim = sim("base", &["installs"], |_| ());
+    let mut sim = named("base", &["a ^one"]);
     assert_eq!(sim.drive(), Stalled);
     let clones = sim.world.clones.len();
-    sim = sim.agent("claude", [edit("installs")]);
     assert_eq!(sim.resume(|settings| settings.fresh_clone = false), Converged);
     assert_eq!((sim.world.clones.len(), in_the_evidence(&sim).0), (clones, None));
     assert!(sim.record().detail.contains("not in a fresh clone"));

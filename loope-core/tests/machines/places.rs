@@ -43,7 +43,7 @@ fn a_setup_that_builds_runs_again_for_each_tree_and_keeps_the_dependencies() {
 }
 
 #[test]
-fn the_gates_use_the_builds_of_the_base_and_the_work() {
+fn a_gate_that_only_leaves_new_tests_out_uses_the_build_of_the_work() {
     let sim = Sim::starting(|start| {
         start.base = base("base");
         start.settings.checks = vec![crate::named::CHECK.into()];
@@ -52,7 +52,7 @@ fn the_gates_use_the_builds_of_the_base_and_the_work() {
     let sim = sim.agent("claude", [edit("a +four"), edit("b +four")]);
     let mut sim = sim.agent("codex", [block("Say why."), pass()]);
     assert_eq!((sim.drive(), setups(&sim)), (Converged, vec!["base", "a +four", "b +four"]));
-    assert_eq!(sim.world.ran.iter().filter(|(log, _)| log.contains("new-tests")).count(), 2);
+    assert_eq!(sim.world.ran.iter().filter(|(log, _)| log.contains("original-tests")).count(), 2);
 }
 
 #[test]

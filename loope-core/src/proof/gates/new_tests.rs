@@ -52,7 +52,8 @@ impl Gate for NewTests {
         for check in subject.each_check() {
             let files = &input.logs.of(&format!("new-tests-check-{}", check.number));
             let purpose = Some("new tests on the base");
-            let command = Command { settings: subject.settings, line: check.line, tree, files, purpose };
+            let command =
+                Command { settings: subject.settings, line: check.line, tree, files, purpose };
             let fails = gate.fails(checker, command, check)?;
             let has_names = check.result.tests.as_ref().is_some_and(|tests| tests.has_base);
             let outcome = if has_names { &mut by_name } else { &mut by_exit_code };

@@ -175,7 +175,8 @@ fn results_on_the_base<H: Host>(
     let mut all = Vec::new();
     for check in input.subject.each_check().filter(|check| check.result.tests.is_some()) {
         let files = &input.logs.of(&format!("unrun-tests-check-{}-base", check.number));
-        let trial = checker.base(Command { settings, line: check.line, tree: base, files })?;
+        let command = Command { settings, line: check.line, tree: base, files, purpose: None };
+        let trial = checker.base(command)?;
         all.extend(trial.map(|trial| trial.results));
     }
     Ok(all)
