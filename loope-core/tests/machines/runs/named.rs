@@ -159,6 +159,20 @@ fn a_flake_is_tried_twice_more_and_named() {
 }
 
 #[test]
+fn a_red_turn_runs_the_suite_once() {
+    let mut sim = plain("base", &["a !two", "b"]);
+    assert_eq!((sim.drive(), sim.runs_of("one", "a !two")), (Converged, 1));
+}
+
+#[test]
+fn a_flake_that_outlasts_its_retries_gets_more_if_the_implementer_changes_nothing() {
+    let mut sim = plain("base", &["a"]);
+    sim.world.suite.chance.insert(("two", "a"), vec![true; 3]);
+    assert_eq!((sim.drive(), &*sim.steps()), (Converged, "icicr"));
+    assert!(sim.record().detail.contains("is flaky"));
+}
+
+#[test]
 fn a_test_that_the_work_edited_is_not_tried_again() {
     let mut sim = plain("base", &["a =two", "b"]);
     sim.world.suite.chance.insert(("two", "a =two"), vec![true]);
@@ -189,15 +203,15 @@ fn a_changed_expectation_waits_for_whoever_may_accept_it() {
 }
 
 #[test]
-fn an_iteration_runs_the_suite_once_or_twice_and_runs_share_the_base() {
+fn an_iteration_runs_the_suite_once_or_twice_and_once_in_a_clone_and_runs_share_the_base() {
     let mut first = plain("base", &["a"]);
     first.drive();
-    assert_eq!(first.world.suite.ran.len(), 3 + 3);
+    assert_eq!(first.world.suite.ran.len(), 3 + 3 + 3);
 
     let mut second = plain("base", &["a +four"]);
     second.world.stored = first.world.stored.clone();
     assert_eq!(second.drive(), Converged);
-    assert_eq!((second.runs_of("one", "base"), second.runs_of("one", "a +four")), (0, 2));
+    assert_eq!((second.runs_of("one", "base"), second.runs_of("one", "a +four")), (0, 3));
 
     let mut next_day = plain("base", &["a"]);
     next_day.world.stored = first.world.stored;
