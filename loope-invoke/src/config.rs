@@ -16,7 +16,7 @@ pub(crate) struct UserConfig {
     pub(crate) settings: UserSettings,
     /// What the config and the variables say of runs, whatever the project.
     pub(crate) for_any_run: Settings,
-    variables: Layer,
+    pub(crate) variables: Layer,
     /// The config file. If it has a fault, no work starts, but records can still be read.
     file: std::result::Result<Layer, SettingsError>,
 }
@@ -85,15 +85,18 @@ impl Config {
         self.settings(&[]).map_or(self.user.for_any_run.sandbox, |settings| settings.sandbox)
     }
 
+    /// The nearest folder of the checkout that has a `loope.toml`.
+    pub(crate) fn folder_of_the_file(&self) -> Option<&Path> {
+        let mut folders = self.start.ancestors().take_while(|dir| dir.starts_with(&self.root));
+        folders.find(|dir| dir.join(SETTINGS_FILE).exists())
+    }
+
     /// The nearest `loope.toml`, and its folder.
     pub(crate) fn project_file(&self) -> Result<Option<(&Path, Layer)>> {
         if let ProjectFile::Frozen(file) = &self.project {
             return Ok(file.as_ref().map(|(dir, layer)| (dir.as_path(), layer.clone())));
         }
-        let mut folders = self.start.ancestors().take_while(|dir| dir.starts_with(&self.root));
-        let Some(dir) = folders.find(|dir| dir.join(SETTINGS_FILE).exists()) else {
-            return Ok(None);
-        };
+        let Some(dir) = self.folder_of_the_file() else { return Ok(None) };
         let path = dir.join(SETTINGS_FILE);
         let name = path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy();
         Ok(Some((dir, Layer::from_project_file(&name, &read_file(&path)?)?)))

@@ -26,7 +26,7 @@ pub(crate) struct Review {
 
 impl Review {
     pub(super) fn execute(self, app: &App) -> Result {
-        let settings = app.project()?.settings(&self.settings.layer)?;
+        let settings = app.project()?.review_settings(&self.settings.layer)?;
         let mut what = loope_invoke::Review::default();
         what.branch = self.work;
         what.message = self.message;

@@ -2,6 +2,7 @@
 
 mod apply;
 mod approvals;
+mod base_rules;
 mod batches;
 #[cfg(feature = "board")]
 mod board;

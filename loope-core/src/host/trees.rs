@@ -28,11 +28,9 @@ pub trait Trees: Port {
     /// A copy of `tree` with new content in some of its files, given as path and text.
     fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Result<TreeId, Self::Error>;
 
-    /// Drops from `paths` those that `tree` lacks, which saves reading them one by one. A host for
-    /// which reading is cheap may keep them all.
-    fn present(&mut self, _tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>, Self::Error> {
-        Ok(paths)
-    }
+    /// The files of `tree` that are among `paths`, or in a folder that is. A link counts as a file.
+    /// The empty path is the project's top.
+    fn files_under(&mut self, tree: &TreeId, paths: &[String]) -> Result<Vec<String>, Self::Error>;
 
     fn changed_paths(&mut self, from: &TreeId, to: &TreeId) -> Result<Vec<String>, Self::Error> {
         let changes = self.changes(from, to)?;

@@ -154,7 +154,7 @@ impl<H: Target> Lander<'_, H> {
     fn take_a_round(&mut self, link: &Link, tip: &Base) -> Result<Option<Reached>, H::Error> {
         let replay = Replay::new(self.host, self.order, link, tip)?;
         let change = &replay.change;
-        let merged = if replay.is_proven() {
+        let merged = if replay.is_proven {
             Merged { tree: change.tree.clone(), ..Merged::default() }
         } else {
             self.host.merge(&tip.tree, &change.parent.commit, &change.id, MovedFolders::Follow)?
@@ -162,7 +162,7 @@ impl<H: Target> Lander<'_, H> {
         if merged.adds_nothing_to(&tip.tree) {
             return Ok(Some(Reached::Branch(tip.commit.clone())));
         }
-        if replay.is_proven() {
+        if replay.is_proven {
             return Ok(self.commit(link, tip, merged.tree)?.map(Reached::Branch));
         }
         // Local edits would stop the landing anyway, so they are looked for before a proof is paid.

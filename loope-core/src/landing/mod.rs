@@ -4,6 +4,7 @@
 //! after a kill the same call starts from the top and does the rest.
 
 mod apply;
+mod branch_settings;
 mod chain;
 mod destination;
 mod error;
@@ -14,6 +15,7 @@ mod proving;
 pub mod pull_request;
 
 pub use apply::{Applied, apply};
+pub use branch_settings::BranchSettings;
 pub use chain::landed_form;
 pub use destination::{destination, refuse_unfinished_plan};
 pub use error::{HandoverError, HandoverFailure};

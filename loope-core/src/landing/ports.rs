@@ -1,5 +1,6 @@
 //! What a handover asks of the repository and of the runs.
 
+use super::branch_settings::BranchSettings;
 use super::error::HandoverError;
 use super::link::{Commit, Link};
 use crate::Progress;
@@ -104,6 +105,12 @@ pub trait Target: History + Runs {
     fn wait_for_other_landings(&self) -> Result<Self::Lock, Self::Error>;
     /// The settings that a new run in the checkout would have. `None` if they cannot be read.
     fn current_settings(&self) -> Option<Settings>;
+    /// The `loope.toml` in `commit` that holds for work in `folder`, if there is one.
+    fn settings_in(
+        &self,
+        commit: &Base,
+        folder: &str,
+    ) -> Result<Option<BranchSettings>, Self::Error>;
     /// Whether a new run in the checkout would be confined.
     fn asks_for_the_sandbox(&self) -> bool;
     /// Fails if edits in the checkout of `branch` would keep it from moving from `tip` to `tree`.

@@ -1,6 +1,8 @@
 //! Proving a change again, merged into a branch that has moved. Each such proof is a run of the
 //! kind `landing`.
 
+use std::borrow::Cow;
+
 use super::chain::run_of;
 use super::destination::LandingOrder;
 use super::error::HandoverError;
@@ -9,7 +11,8 @@ use super::ports::{Merged, Target};
 use crate::Progress;
 use crate::git::Base;
 use crate::record::{Lands, Record};
-use crate::run::{Confinement, Later, Merge, Start, State, reloaded};
+use crate::run::{Confinement, Later, Merge, Start, State};
+use crate::text::paths::listed;
 
 /// All landings of `link` on `branch`, newest first.
 pub(super) fn landings_of<H: Target>(
@@ -33,6 +36,11 @@ pub(super) struct Replay<'a> {
     /// The latest proven form of the change. If an earlier landing resolved a conflict, this has the
     /// resolution, so that it is not paid for again.
     pub change: Commit,
+    /// The landing that proved that form, if one did.
+    proven_by: Option<String>,
+    /// Whether `change` was proven on top of the very tree that the branch has now, and by every
+    /// check that the branch asks for.
+    pub is_proven: bool,
 }
 
 impl<'a> Replay<'a> {
@@ -49,20 +57,45 @@ impl<'a> Replay<'a> {
             }
         }
         let mut change = link.commit.clone();
-        if let Some(id) = earlier.iter().filter(|it| it.converged).find_map(|it| it.commit.clone())
-        {
+        let mut proven_by = None;
+        if let Some(landing) = earlier.iter().find(|it| it.converged && it.commit.is_some()) {
+            let id = landing.commit.clone().unwrap_or_default();
             let proven = host.commit(&id)?.ok_or(HandoverError::CommitGone { commit: id })?;
             let gave_all_up = proven.tree == proven.parent.tree;
             if !gave_all_up {
                 change = proven;
+                proven_by = Some(landing.id.clone());
             }
         }
-        Ok(Self { order, link, tip, earlier, change })
+        let mut replay = Self { order, link, tip, earlier, change, proven_by, is_proven: false };
+        replay.is_proven = !replay.has_moved() && !replay.lacks_a_check(host)?;
+        Ok(replay)
     }
 
-    /// Whether the change was proven on top of the very tree that the branch has now.
-    pub(super) fn is_proven(&self) -> bool {
-        self.change.parent.tree == self.tip.tree
+    fn has_moved(&self) -> bool {
+        self.change.parent.tree != self.tip.tree
+    }
+
+    /// A run may have had other checks than the branch's, as with `--verify-cmd`. What has been
+    /// through a landing on this tree has passed the branch's there.
+    fn lacks_a_check<H: Target>(&self, host: &H) -> Result<bool, H::Error> {
+        if self.proven_by.is_some() || self.link.is_on_a_plan {
+            return Ok(false);
+        }
+        let run = self.run(host)?;
+        let folder = &run.start.folder;
+        let branch = host.settings_in(self.tip, folder)?;
+        Ok(branch.is_some_and(|branch| !branch.checks_beyond(run.settings(), folder).is_empty()))
+    }
+
+    /// The link's own run. If that has been cleaned away, the run that builds on it stands in.
+    fn run<H: Target>(&self, host: &H) -> Result<Cow<'a, State>, H::Error> {
+        if self.link.run != self.order.id
+            && let Some(own) = run_of(host, self.link)
+        {
+            return Ok(Cow::Owned(host.state(&own.id)?));
+        }
+        Ok(Cow::Borrowed(&self.order.run))
     }
 
     /// Goes on with the landing that was begun on this tip, or else starts one on `merged`.
@@ -74,25 +107,50 @@ impl<'a> Replay<'a> {
     }
 
     fn start_a_landing<H: Target>(&self, host: &H, merged: Merged) -> Result<Record, H::Error> {
-        let own_run = run_of(host, self.link).map(|run| host.state(&run.id)).transpose()?;
-        // If the link's own run has been cleaned away, the run that builds on it gives the checks.
-        let run = own_run.as_ref().unwrap_or(&self.order.run);
+        let run = &*self.run(host)?;
         let merged_tree = Base { tree: merged.tree.clone(), ..self.tip.clone() };
         let merge = self.describe(host, merged)?;
         let spent = self.earlier.iter().map(|landing| landing.usage).sum();
         let confinement = self.confinement(host, run);
-        let start = Start::landing(run, self.tip, merged_tree, merge, spent, confinement);
+        let mut start = Start::landing(run, self.tip, merged_tree, merge, spent, confinement);
+        if let Some(earlier) = &self.proven_by {
+            start = start.after_the_landing(&host.state(earlier)?);
+        }
         if confinement == Confinement::Added {
             let notice = "your settings ask for the sandbox, so the landing is confined; \
                           LOOPE_SANDBOX=false lands without";
             host.tell(Progress::Notice(notice.into()));
         }
-        host.tell(Progress::Notice(format!(
-            "{} differs from what run {} started from, so the merged tree is proven",
-            self.order.branch, self.link.run
-        )));
+        if self.has_moved() {
+            host.tell(Progress::Notice(format!(
+                "{} differs from what run {} started from, so the merged tree is proven",
+                self.order.branch, self.link.run
+            )));
+        }
+        self.add_the_branchs_checks(host, &mut start)?;
         let notes = self.other_checks(host, &start).into_iter().collect();
         host.prove(start, notes)
+    }
+
+    fn add_the_branchs_checks<H: Target>(
+        &self,
+        host: &H,
+        start: &mut Start,
+    ) -> Result<(), H::Error> {
+        let Some(branch) = host.settings_in(self.tip, &start.folder)? else { return Ok(()) };
+        let checks = branch.checks_beyond(&start.settings, &start.folder);
+        if !checks.is_empty() {
+            host.tell(Progress::Notice(format!(
+                "{} has checks that run {} did not have, so the landing runs them too: {}",
+                self.order.branch,
+                self.link.run,
+                listed(&checks)
+            )));
+        }
+        // A fault in that older file is no reason to refuse the landing.
+        let before = host.settings_in(&self.link.commit.parent, &start.folder).ok().flatten();
+        branch.add_to(&mut start.settings, &start.folder, before.as_ref());
+        Ok(())
     }
 
     /// What the landing's agents are told of the merge.
@@ -121,16 +179,22 @@ impl<'a> Replay<'a> {
         Confinement::of(Later::Landing, run.settings(), host.asks_for_the_sandbox())
     }
 
-    /// A warning, if the user's settings now have other checks or another `setup` than `start`.
+    /// A warning, if the checkout's settings have a check that neither the run nor the branch has.
     fn other_checks(&self, host: &impl Target, start: &Start) -> Option<String> {
-        if self.order.is_of_a_plan() {
+        if self.order.is_of_a_plan() || start.settings.dry_run {
             return None;
         }
-        reloaded(&start.settings, &host.current_settings()?)?;
+        let mut checks = host.current_settings()?.checks;
+        checks.retain(|check| !start.settings.checks.iter().any(|own| own.ends_with(check)));
+        if checks.is_empty() {
+            return None;
+        }
         Some(format!(
-            "the checks or setup in your settings differ from those of run {}, which its landing \
-             keeps",
-            self.link.run
+            "your settings have checks that neither run {} nor {} has, and the landing does not run \
+             them: {}",
+            self.link.run,
+            self.order.branch,
+            listed(&checks)
         ))
     }
 }

@@ -36,7 +36,8 @@ pub(crate) fn attempt<H: Host>(
     let changed = host.changed_paths(scope.base, scope.tree)?;
     let edited = instructions::changed(host, scope.base, &changed, scope.folder, scope.settings)?;
     let with_original_rules = host.overlay(scope.tree, scope.base, &edited)?;
-    let rules = instructions::for_a_prompt(host, scope.base, scope.folder, &changed)?;
+    let rules =
+        instructions::for_a_prompt(host, scope.base, scope.local_rules, scope.folder, &changed)?;
     let view = View {
         tree: &with_original_rules,
         needs_a_workspace: checkout_may_instruct_readers(places, scope),

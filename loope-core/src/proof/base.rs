@@ -63,7 +63,13 @@ impl<H: Host> Checker<'_, H> {
         if command.settings.no_baseline {
             return Ok(None);
         }
-        if let Some(trial) = self.key(command).latest(self.host)? {
+        let key = self.key(command);
+        let stored = match self.places.kind() {
+            PlaceKind::Workspace => key.latest_in_these_surroundings(self.host)?,
+            // The checkout has moved on, so nothing could stand in for what it gave.
+            _ => key.latest(self.host)?,
+        };
+        if let Some(trial) = stored {
             return Ok(Some(trial));
         }
         let trial = self.measure(command)?;

@@ -2,6 +2,7 @@
 
 use super::subject::Subject;
 use super::test_files::inline::{self, Spliced};
+use super::test_files::linters::{configures_a_linter, newly_ignores_code};
 use super::test_files::manifests::Manifest;
 use super::test_files::scripts::{self, Scripts};
 use crate::git::{Change, ChangeKind, TreeId};
@@ -14,9 +15,13 @@ use crate::workspace::dependencies::is_manifest;
 #[derive(Default)]
 pub(super) struct SortedChange {
     pub all: Vec<Change>,
-    /// Changed files that judge the work: existing tests, runners' settings, and scripts that the
-    /// checks run.
+    /// Changed files that judge the work: existing tests, the settings of runners and linters, and
+    /// scripts that the checks run.
     pub test_files: Vec<String>,
+    /// Manifests among those, each with the work's text but the base's test settings.
+    pub original_manifests: Vec<(String, String)>,
+    /// The settings for linters in packages that the work adds. Those cannot be checked without them.
+    pub new_packages_linters: Vec<String>,
     /// New tests, with their fixtures and helpers.
     pub added_tests: Vec<String>,
     /// The same for those that were there before.
@@ -77,9 +82,18 @@ impl SortedChange {
             let judges_the_work = if is_a_runners_setting || (is_a_test && !is_new) {
                 true
             } else if let Some(manifest) = Manifest::of(path) {
-                manifest_changes_the_tests(trees, subject, change, manifest, &scripts)?
+                let edit = ManifestEdit::of(trees, subject, change, manifest, &scripts)?;
+                self.original_manifests.extend(edit.original.map(|text| (path.clone(), text)));
+                edit.changes_the_tests
+            } else if configures_a_linter(subject.local(path)) {
+                let is_its_own = is_new && is_in_a_new_package(trees, subject, &self.all, path)?;
+                if is_its_own {
+                    self.new_packages_linters.push(path.clone());
+                }
+                !is_its_own
             } else {
-                !is_new && is_run_by_a_check(path)
+                (!is_new && is_run_by_a_check(path))
+                    || newly_ignores_code(trees, base, subject.tree, path)?
             };
             if judges_the_work {
                 self.test_files.push(path.clone());
@@ -97,8 +111,8 @@ impl SortedChange {
         let caches = PathSet::new(&subject.settings.workspace.cache).unwrap_or_default();
         let is_source = |path: &String| {
             let local = subject.local(path);
-            let is_about_tests =
-                is_test(local) || configures_runner(local) || self.test_files.contains(path);
+            let is_a_setting = configures_runner(local) || configures_a_linter(local);
+            let is_about_tests = is_test(local) || is_a_setting || self.test_files.contains(path);
             is_code(path) && !is_about_tests && !is_manifest(path) && !caches.contains(path)
         };
         let present = self.all.iter().filter(|change| change.kind != ChangeKind::Deleted);
@@ -106,31 +120,79 @@ impl SortedChange {
     }
 }
 
-/// A `package.json` judges the work only if the change is to its test scripts, and so on.
-fn manifest_changes_the_tests<T: Trees>(
+/// What a change does to the test settings in a manifest.
+#[derive(Default)]
+struct ManifestEdit {
+    /// A `package.json` judges the work only if the change is to its test scripts, and so on.
+    changes_the_tests: bool,
+    /// The work's manifest with the base's test settings, if the two can be told apart.
+    original: Option<String>,
+}
+
+impl ManifestEdit {
+    fn of<T: Trees>(
+        trees: &mut T,
+        subject: &Subject,
+        change: &Change,
+        manifest: Manifest,
+        scripts: &Scripts,
+    ) -> Result<Self, T::Error> {
+        let Change { path, kind } = change;
+        if *kind == ChangeKind::Added && !has_a_say(trees, subject, path, manifest)? {
+            return Ok(Self::default());
+        }
+        let mut text_in = |tree: &TreeId, is_absent: bool| {
+            if is_absent { Ok(Some(String::new())) } else { trees.read(tree, path) }
+        };
+        let old = text_in(subject.base, *kind == ChangeKind::Added)?;
+        let new = text_in(subject.tree, *kind == ChangeKind::Deleted)?;
+        // What cannot be read may have changed in any way.
+        let Some((old, new)) = old.zip(new) else {
+            return Ok(Self { changes_the_tests: true, original: None });
+        };
+        let changes_the_tests = manifest.tests_differ(&old, &new, &scripts.package_scripts);
+        let mut original = None;
+        if changes_the_tests && *kind == ChangeKind::Modified {
+            original = manifest.with_original_tests(&old, &new);
+        }
+        Ok(Self { changes_the_tests, original })
+    }
+}
+
+/// Whether a new manifest at `path` steers the checks of what was there before. A new package
+/// elsewhere does not. But Ruff goes by the `pyproject.toml` that is nearest to each file.
+fn has_a_say<T: Trees>(
     trees: &mut T,
     subject: &Subject,
-    change: &Change,
+    path: &str,
     manifest: Manifest,
-    scripts: &Scripts,
 ) -> Result<bool, T::Error> {
-    let Change { path, kind } = change;
-    // A new package elsewhere has no say over the tests that were there before.
     let folder = split(path).0;
-    let has_a_say = folder.is_empty() || is_within(subject.folder, folder) || is_test(path);
-    if *kind == ChangeKind::Added && !has_a_say {
-        return Ok(false);
+    if folder.is_empty() || is_within(subject.folder, folder) || is_test(path) {
+        return Ok(true);
     }
-    let mut text_in = |tree: &TreeId, is_absent: bool| {
-        if is_absent { Ok(Some(String::new())) } else { trees.read(tree, path) }
-    };
-    let old = text_in(subject.base, *kind == ChangeKind::Added)?;
-    let new = text_in(subject.tree, *kind == ChangeKind::Deleted)?;
-    match (old, new) {
-        (Some(old), Some(new)) => Ok(manifest.tests_differ(&old, &new, &scripts.package_scripts)),
-        // What cannot be read may have changed in any way.
-        _ => Ok(true),
-    }
+    Ok(manifest == Manifest::Pyproject && !is_new_folder(trees, subject, folder)?)
+}
+
+/// Whether `path` is in a new folder that has a manifest of its own.
+fn is_in_a_new_package<T: Trees>(
+    trees: &mut T,
+    subject: &Subject,
+    changes: &[Change],
+    path: &str,
+) -> Result<bool, T::Error> {
+    let added = changes.iter().filter(|it| it.kind == ChangeKind::Added && is_manifest(&it.path));
+    let folders = added.map(|manifest| split(&manifest.path).0);
+    let nearest = folders.filter(|folder| is_within(path, folder)).max_by_key(|it| it.len());
+    nearest.map_or(Ok(false), |folder| is_new_folder(trees, subject, folder))
+}
+
+fn is_new_folder<T: Trees>(
+    trees: &mut T,
+    subject: &Subject,
+    folder: &str,
+) -> Result<bool, T::Error> {
+    Ok(trees.files_under(subject.base, &[folder.into()])?.is_empty())
 }
 
 /// `tree`, with new content in some of its files, given as path and text.

@@ -1,11 +1,14 @@
 //! What keeps a tree from being accepted as it is, and who may accept it all the same.
 
+use serde::{Deserialize, Serialize};
+
 use crate::settings::{KnownFailures, Settings, TestChanges};
 use crate::step::{CheckResult, Excuse};
 use crate::suite::Names;
 
-/// A doubt's kind decides who may waive it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A doubt's kind decides who may waive it. Journals store this.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum DoubtKind {
     /// Nobody can accept it, such as a conflict marker. The implementer has to mend it.
     Defect,
@@ -34,8 +37,10 @@ pub(crate) struct Doubt {
     pub question: String,
     /// What the outcome says once the doubt is waived, before "which a person accepted".
     pub caveat: String,
-    /// What it is about. If a later run has a doubt about the same, nobody is asked again.
+    /// What it is about.
     pub tests: Names,
+    /// Those of `tests` that no longer run.
+    pub missing: Names,
     pub files: Vec<String>,
     /// The changes to those files, for the person who is asked.
     pub diff: String,
@@ -126,6 +131,7 @@ impl Doubt {
             caveat: objection.clone(),
             objection,
             tests: Names::default(),
+            missing: Names::default(),
             files: Vec::new(),
             diff: String::new(),
         }
@@ -155,11 +161,6 @@ impl Doubt {
             tests,
             ..Self::new(DoubtKind::of_excuse(excuse), caveat)
         })
-    }
-
-    /// The tests and files that it is about.
-    pub(crate) fn subjects(&self) -> impl Iterator<Item = &String> {
-        self.tests.listed.iter().chain(&self.files)
     }
 }
 

@@ -4,11 +4,13 @@ use std::mem::discriminant;
 
 use serde::{Deserialize, Serialize};
 
+use super::accepted::Accepted;
 use super::change::SortedChange;
 use super::checker::{Checker, unless_interrupted};
-use super::doubt::{Doubt, Waiver, WorkKind};
-use super::gate::{Gate, GateInput, Statement};
+use super::doubt::{Doubt, DoubtKind, Waiver, WorkKind};
+use super::gate::{Gate, GateInput, Statement, result_of};
 use super::gates::GateResult;
+use super::gates::accepted_tests::AcceptedTests;
 use super::subject::Subject;
 use super::summary::Summary;
 use crate::git::TreeId;
@@ -92,7 +94,36 @@ impl GateResults {
     }
 
     pub(crate) fn doubts(&self, settings: &Settings) -> Vec<Doubt> {
-        self.gates().flat_map(|gate| gate.doubts(settings)).collect()
+        let mut doubts: Vec<_> = self.gates().flat_map(|gate| gate.doubts(settings)).collect();
+        // Whoever is asked about the same test again should hear why.
+        if let Some(why) = self.accepted_tests().and_then(AcceptedTests::sentence) {
+            for doubt in doubts.iter_mut().filter(|it| it.kind == DoubtKind::ChangedTests) {
+                doubt.question = format!("{why} {}", doubt.question);
+            }
+        }
+        doubts
+    }
+
+    /// Whether `doubt` is about nothing but what earlier runs had `accepted`. `is_edited` says that
+    /// an agent has changed the work since.
+    pub(crate) fn was_accepted(
+        &self,
+        doubt: &Doubt,
+        accepted: &[Accepted],
+        is_edited: bool,
+    ) -> bool {
+        let is_the_same_content = match doubt.kind {
+            DoubtKind::ChangedTests => self.accepted_tests().is_some_and(|gate| gate.suffice),
+            // These tests are not edited, or there would be a doubt about that.
+            DoubtKind::MissingTests | DoubtKind::OldFailures => true,
+            // Old failures that may hide other faults would hide those of the new edits too.
+            _ => !is_edited,
+        };
+        is_the_same_content && Accepted::name_the_tests_of(accepted, doubt)
+    }
+
+    fn accepted_tests(&self) -> Option<&AcceptedTests> {
+        result_of(&Vec::from_iter(self.gates()))
     }
 
     /// The first doubt that, in this kind of `work`, has the given `waiver`.

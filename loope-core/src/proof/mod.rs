@@ -6,6 +6,7 @@
 //! - `clone/` runs the checks once more, in a fresh clone. That is the proof.
 //! - `doubt` says who may accept what a gate or a check objects to.
 
+mod accepted;
 mod attempt;
 mod base;
 mod change;
@@ -34,6 +35,7 @@ mod test_files;
 mod tests;
 mod trial;
 
+pub use accepted::Accepted;
 pub(crate) use attempt::{attempt, recover};
 pub use base::Baseline;
 pub(crate) use base::baseline;

@@ -1,5 +1,6 @@
 //! The lines of code that a patch adds and removes.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use loope_knowledge::{DiffLine, DiffReader};
@@ -45,6 +46,27 @@ pub(super) fn changed_lines(patch: &str) -> impl Iterator<Item = Line<'_>> {
         }),
         _ => None,
     })
+}
+
+/// The lines that a patch adds to each file and removes from it, with their signs.
+pub(super) type Edits = BTreeMap<String, Vec<String>>;
+
+/// For files of any kind. A patch that is so long that it may have been cut off gives none.
+pub(super) fn edits_by_file(patch: &str) -> Edits {
+    const LONGEST: usize = 1 << 20;
+    let mut edits = Edits::new();
+    if patch.len() > LONGEST {
+        return edits;
+    }
+    let mut reader = DiffReader::default();
+    for line in patch.lines() {
+        if matches!(reader.read(line), DiffLine::Added | DiffLine::Removed)
+            && let Some(path) = reader.path()
+        {
+            edits.entry(path.into()).or_default().push(line.into());
+        }
+    }
+    edits
 }
 
 /// `text` without white space, so that a line that was only reformatted compares as the same.

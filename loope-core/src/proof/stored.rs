@@ -69,6 +69,17 @@ impl Key {
         Ok(self.read(host)?.map(Stored::trial))
     }
 
+    /// The same, unless it was found in another environment. While a run waits, another may replace
+    /// its results with ones in which, say, the database's tests are skipped.
+    pub(super) fn latest_in_these_surroundings<H: Host>(
+        self,
+        host: &mut H,
+    ) -> Result<Option<Trial>, H::Error> {
+        let Some(stored) = self.read(host)? else { return Ok(None) };
+        let is_alike = stored.header.surroundings.is_none_or(|it| it == host.surroundings());
+        Ok(is_alike.then(|| stored.trial()))
+    }
+
     /// The same, but only if the check would still end that way, as far as Loope can tell.
     pub(super) fn current<H: Host>(self, host: &mut H) -> Result<Option<Trial>, H::Error> {
         let Some(stored) = self.read(host)? else { return Ok(None) };

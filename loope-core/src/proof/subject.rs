@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::accepted::Accepted;
 use crate::git::TreeId;
 use crate::settings::Settings;
 use crate::step::CheckResult;
@@ -18,10 +19,14 @@ pub(crate) struct Subject<'a> {
     pub base_passes: Option<bool>,
     /// Whether that was found by another run, and so may no longer be true.
     pub is_base_reused: bool,
+    /// Whether a check has failed on the base, or on an earlier tree of this work.
+    pub was_red: bool,
     /// What each check came to on `tree`.
     pub checks: &'a [CheckResult],
     /// When the implementer was at work, in milliseconds since 1970.
     pub turns: &'a [Range<u64>],
+    /// What was waived in the runs whose changes this work proves again, oldest first.
+    pub accepted: &'a [Accepted],
     /// Set in a landing, where `base` is the tip of the branch.
     pub merge: Option<MergedChange<'a>>,
 }

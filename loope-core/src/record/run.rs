@@ -382,7 +382,11 @@ impl Request {
 
     /// Whether approving this also answers `other`.
     pub(crate) fn covers(&self, other: &Self) -> bool {
-        self.point == other.point && self.stage == other.stage && self.tree == other.tree
+        let is_the_same_point = self.point == other.point && self.stage == other.stage;
+        // Other checks can raise other doubts about the same tree.
+        let has_shown_it_all = other.files.iter().all(|file| self.files.contains(file))
+            && other.tests.iter().all(|test| self.tests.contains(test));
+        is_the_same_point && self.tree == other.tree && has_shown_it_all
     }
 }
 

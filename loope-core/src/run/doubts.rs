@@ -1,7 +1,7 @@
 //! The doubts about a run's latest tree, and how far each has been waived.
 
 use super::state::State;
-use crate::proof::{Doubt, Waiver, WorkKind};
+use crate::proof::{Accepted, Doubt, Waiver, WorkKind};
 use crate::record::{Point, Request, StepStatus};
 use crate::suite::Names;
 use crate::text::paths::listed;
@@ -44,9 +44,10 @@ impl Doubts {
         self.0.iter().filter(|standing| standing.waived.is_none()).map(|standing| &standing.doubt)
     }
 
-    /// The tests and files that they are about.
-    pub(super) fn subjects(&self) -> Vec<String> {
-        self.0.iter().flat_map(|standing| standing.doubt.subjects()).cloned().collect()
+    /// What they are about, for a later run that proves the same change again.
+    pub(super) fn accepted(&self, state: &State) -> Vec<Accepted> {
+        let base = &state.start.base.tree;
+        self.0.iter().map(|it| Accepted::new(&it.doubt, base, &state.tree)).collect()
     }
 
     /// What a person has to be asked, if anything.
@@ -102,7 +103,6 @@ fn reviewers_accept(state: &State) -> bool {
 
 /// A landing proves a run's change again, and must not ask again about what was accepted in that run.
 fn was_accepted_before(state: &State, doubt: &Doubt) -> bool {
-    let accepted = state.start.kind.accepted();
-    let names_all_its_subjects = doubt.tests.is_whole() && doubt.subjects().next().is_some();
-    names_all_its_subjects && doubt.subjects().all(|subject| accepted.contains(subject))
+    let is_edited = state.tree != state.start.parent().tree;
+    state.gates_on(&state.tree).was_accepted(doubt, state.start.kind.accepted(), is_edited)
 }

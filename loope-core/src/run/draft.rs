@@ -11,6 +11,7 @@ use crate::record::RunKind;
 use crate::settings::{self, Settings, SettingsError};
 use crate::text::paths;
 use crate::text::secrets::Secrets;
+use crate::workspace::rules::loaded_rules;
 
 const UNDESCRIBED: &str = "The uncommitted work in the checkout\n\n\
     Its author has not described it. Take its purpose from the change itself.";
@@ -24,6 +25,8 @@ pub struct Draft {
     pub folder: String,
     /// The project's changes to the role prompts.
     pub prompts: BTreeMap<Role, Custom>,
+    /// The user's rules for agents that git ignores, such as `CLAUDE.local.md`, by path.
+    pub local_rules: BTreeMap<String, String>,
     /// With `signoff`, the user's name and address.
     pub signer: Option<String>,
 }
@@ -49,6 +52,8 @@ pub trait DraftSources {
     fn secrets(&self) -> &Secrets;
     /// The text of a file in the project, if it is there. An error says why it cannot be read.
     fn prompt_file(&self, path: &str) -> Result<Option<String>, String>;
+    /// The checkout's files that git ignores, among `paths` and in those folders, with their texts.
+    fn ignored_texts(&self, paths: &[String]) -> Result<BTreeMap<String, String>, Self::Error>;
     /// The user's name and address, as git has them.
     fn identity(&self) -> Result<String, Self::Error>;
 }
@@ -80,9 +85,13 @@ impl Draft {
         }
         settings.mask(sources.secrets());
         let prompts = read_prompts(&mut settings, sources)?;
+        let mut local_rules = sources.ignored_texts(&loaded_rules(&folder))?;
+        for text in local_rules.values_mut() {
+            *text = sources.secrets().mask(text).into_owned();
+        }
         let signer = if settings.signoff { Some(sources.identity()?) } else { None };
         let requirement = sources.secrets().mask(requirement).into_owned();
-        Ok((Self { requirement, settings, folder, prompts, signer }, notes))
+        Ok((Self { requirement, settings, folder, prompts, local_rules, signer }, notes))
     }
 
     /// What a run of this `kind` would call and run.

@@ -1,6 +1,7 @@
 //! Reading the start of a run of format 1 or 2.
 //!
-//! In those formats `kind` is only a word, and what each kind has is in keys beside it.
+//! In those formats `kind` is only a word, and what each kind has is in keys beside it. Their
+//! `accepted` has names and no content, so a run that goes on from there asks again.
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -46,7 +47,6 @@ struct Flat {
     context: String,
     plan: Option<InPlan>,
     plan_base: Option<CommitId>,
-    accepted: Vec<String>,
 }
 
 impl Flat {
@@ -75,18 +75,19 @@ impl Flat {
                 plan: self.plan?,
                 tip: self.given?,
                 plan_base: self.plan_base?,
-                accepted: self.accepted,
+                accepted: Vec::new(),
             }),
             RunKind::Review => Kind::Review(Review {
                 work: self.given?,
                 branch: self.reviewed,
+                against: None,
                 mends: !self.only_judges,
             }),
             RunKind::Landing => Kind::Landing(LandingStart {
                 merged: self.given?,
                 merge: self.merge?,
                 context: self.context,
-                accepted: self.accepted,
+                accepted: Vec::new(),
             }),
         })
     }

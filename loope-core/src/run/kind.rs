@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::git::{Base, CommitId, TreeId};
+use crate::proof::Accepted;
 use crate::record::{InPlan, Lands, PullRequest, RunKind};
 
 /// What a run is for.
@@ -76,6 +77,9 @@ pub struct Review {
     pub work: Base,
     /// The local branch that has the work, if one was named.
     pub branch: Option<String>,
+    /// What it is compared with, if that is not the default branch. Its settings come from there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub against: Option<String>,
     /// Whether the implementer mends what is found. If not, it works only when a person asks.
     pub mends: bool,
 }
@@ -89,8 +93,8 @@ pub struct PlanReview {
     pub tip: Base,
     /// The commit where the plan starts.
     pub plan_base: CommitId,
-    /// The tests and files about which doubts were waived in the plan's tasks.
-    pub accepted: Vec<String>,
+    /// What was waived in the plan's tasks and their landings, oldest first.
+    pub accepted: Vec<Accepted>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,8 +104,8 @@ pub struct LandingStart {
     pub merge: Merge,
     /// If the run that it lands is a batch's task: that task's context.
     pub context: String,
-    /// The tests and files about which doubts were waived in the run that it lands.
-    pub accepted: Vec<String>,
+    /// What was waived in the run that it lands, and then in that run's earlier landings.
+    pub accepted: Vec<Accepted>,
 }
 
 /// A change that was proven elsewhere, merged into the base.
@@ -257,8 +261,8 @@ impl Kind {
         }
     }
 
-    /// The tests and files about which doubts were waived in the runs that it proves again.
-    pub fn accepted(&self) -> &[String] {
+    /// What was waived in the runs that it proves again, oldest first.
+    pub fn accepted(&self) -> &[Accepted] {
         match self {
             Self::PlanReview(review) => &review.accepted,
             Self::Landing(landing) => &landing.accepted,

@@ -38,6 +38,7 @@ mod summary;
 mod view;
 
 pub use crate::place::Places;
+pub use crate::proof::Accepted;
 pub use confinement::{Confinement, Later};
 pub use contract::{LARGEST_CONTRACT, contract_to_store};
 pub use draft::{Custom, Draft, DraftSources, review_requirement};

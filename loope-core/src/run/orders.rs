@@ -6,7 +6,7 @@ use super::state::State;
 use super::view::files_of;
 use super::{judge, prompt};
 use crate::proof::{MergedChange, Subject};
-use crate::step::{CheckResult, Order, Scope};
+use crate::step::{CheckResult, Order, Scope, Step};
 
 pub(super) fn scope(state: &State) -> Scope<'_> {
     Scope {
@@ -14,6 +14,7 @@ pub(super) fn scope(state: &State) -> Scope<'_> {
         task: &state.start.requirement,
         folder: &state.start.folder,
         base: &state.start.base.tree,
+        local_rules: &state.start.local_rules,
         started_at_ms: state.started_at_ms,
         tree: &state.tree,
         strays: &state.strays,
@@ -47,6 +48,8 @@ pub(super) fn subject<'a>(
     turns: &'a [Range<u64>],
 ) -> Subject<'a> {
     let merge = state.start.kind.merge();
+    let on_the_work = state.steps.iter().filter_map(Step::check);
+    let mut all_checks = state.baseline.iter().flatten().chain(on_the_work);
     Subject {
         base: &state.start.base.tree,
         tree: &state.tree,
@@ -54,8 +57,10 @@ pub(super) fn subject<'a>(
         settings: state.settings(),
         base_passes: state.baseline.as_ref().map(|all| all.iter().all(|check| check.passed)),
         is_base_reused: state.baseline.iter().flatten().any(|check| check.is_reused),
+        was_red: all_checks.any(|check| !check.passed),
         checks,
         turns,
+        accepted: state.start.kind.accepted(),
         merge: merge.map(|it| MergedChange { proven: &it.proven, conflicts: &it.conflicts }),
     }
 }

@@ -89,6 +89,12 @@ pub fn reloaded(settings: &Settings, configured: &Settings) -> Option<Settings> 
 /// Whether the `configured` checks or `setup` differ from those in `settings`, and the run could go
 /// on with them.
 pub fn would_gain_by_reloading(state: &State, settings: &Settings, configured: &Settings) -> bool {
+    // A landing has its run's checks as well as the branch's, so it is meant to have more.
+    let has_them_all = configured.checks.iter().all(|check| settings.checks.contains(check))
+        && configured.workspace.setup == settings.workspace.setup;
+    if state.start.kind.is_landing() && has_them_all {
+        return false;
+    }
     reloaded(settings, configured).is_some_and(|new| resumption(state, new).is_some())
 }
 

@@ -10,6 +10,7 @@ use super::state::State;
 use crate::Usage;
 use crate::git::Base;
 use crate::project::StartError;
+use crate::proof::Accepted;
 use crate::record::RunKind;
 use crate::settings::{Layer, Settings};
 use crate::text::{head, one_line};
@@ -30,9 +31,9 @@ pub enum Foundation {
 }
 
 impl State {
-    /// The tests and files about which it had doubts, which were waived if it converged.
-    pub fn accepted(&self) -> Vec<String> {
-        Doubts::of(self).subjects()
+    /// What it had doubts about. They were waived if it converged.
+    pub fn accepted(&self) -> Vec<Accepted> {
+        Doubts::of(self).accepted(self)
     }
 
     /// Drafts a follow-up, with this run's settings where `flags` say nothing, and in its folder.
@@ -162,11 +163,21 @@ impl Start {
             settings,
             folder: run.start.folder.clone(),
             prompts: run.start.prompts.clone(),
+            local_rules: run.start.local_rules.clone(),
             // The commit that lands takes its message, and so its signature, from the run's.
             signer: None,
         };
         let context = run.start.kind.context().to_owned();
         let landing = LandingStart { merged, merge, context, accepted: run.accepted() };
         Self::new(draft, tip.clone(), Kind::Landing(landing))
+    }
+
+    /// The same landing, if it goes on from the result of an `earlier` one, and so from what was
+    /// accepted there.
+    pub fn after_the_landing(mut self, earlier: &State) -> Self {
+        if let Kind::Landing(landing) = &mut self.kind {
+            landing.accepted = [earlier.start.kind.accepted(), &earlier.accepted()].concat();
+        }
+        self
     }
 }

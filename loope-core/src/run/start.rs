@@ -35,6 +35,9 @@ pub struct Start {
     pub folder: String,
     /// The project's changes to the role prompts, as they read at the start.
     pub prompts: BTreeMap<Role, Custom>,
+    /// The user's rules for agents that git ignores, by path, as they read at the start.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub local_rules: BTreeMap<String, String>,
     /// With `signoff`, the user's name and address.
     pub signer: Option<String>,
 }
@@ -56,6 +59,7 @@ impl Start {
             base,
             folder: draft.folder,
             prompts: draft.prompts,
+            local_rules: draft.local_rules,
             signer: draft.signer,
             kind,
         }
@@ -80,7 +84,7 @@ impl Start {
 
     /// `merge_base` is where the work left the branch that it is compared with.
     pub fn review(mut draft: Draft, merge_base: Base, review: Review) -> Self {
-        // The setting named what to compare the work with, and `merge_base` now stands for that.
+        // The setting named what to compare the work with, and `review` now has that.
         draft.settings.base = None;
         Self::new(draft, merge_base, Kind::Review(review))
     }

@@ -1,5 +1,7 @@
 //! What a run or tick wants of an attempt, and how that becomes an agent's call and its report.
 
+use std::collections::BTreeMap;
+
 use super::attempts::{Owed, Step};
 use super::caps::Caps;
 use super::ending;
@@ -22,6 +24,8 @@ pub(crate) struct Scope<'a> {
     pub folder: &'a str,
     /// The tree that the whole run or loop started from.
     pub base: &'a TreeId,
+    /// The user's rules for agents that git ignores, by path, as they read when the work began.
+    pub local_rules: &'a BTreeMap<String, String>,
     pub started_at_ms: u64,
     /// The tree that the steps are to find.
     pub tree: &'a TreeId,

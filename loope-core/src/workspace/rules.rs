@@ -18,6 +18,18 @@ const RULES: &str = "AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMI
     .claude/hooks .codex/config.toml .codex/rules .gemini/settings.json .gemini/policies \
     .opencode/opencode.json .opencode/agent .opencode/agents";
 
+/// Those among them that a CLI sends to its model whole, as seen from a folder that it works in.
+pub(crate) const LOADED: [&str; 8] = [
+    "AGENTS.override.md",
+    "AGENTS.md",
+    "CLAUDE.md",
+    ".claude/CLAUDE.md",
+    "CLAUDE.local.md",
+    "GEMINI.md",
+    "CONTEXT.md",
+    ".claude/rules",
+];
+
 /// Whether `path` tells agents what to do.
 pub(crate) fn instructs_agents(path: &str, settings: &Settings) -> bool {
     // In lower case, OpenCode's `CONTEXT.md` is too common a name for ordinary documentation.
@@ -30,12 +42,21 @@ pub(crate) fn instructs_agents(path: &str, settings: &Settings) -> bool {
 
 /// Where an agent that works in `folder` looks for rules: there, and in each folder above it.
 pub(crate) fn local_rules(folder: &str) -> Vec<String> {
+    at_and_above(folder, &Vec::from_iter(RULES.split_whitespace()))
+}
+
+/// The same, for only the rules that it sends to its model.
+pub(crate) fn loaded_rules(folder: &str) -> Vec<String> {
+    at_and_above(folder, &LOADED)
+}
+
+fn at_and_above(folder: &str, names: &[&str]) -> Vec<String> {
     let above = folder.match_indices('/').map(|(end, _)| &folder[..end]);
     let folders: BTreeSet<_> = above.chain(["", folder]).collect();
     let mut paths = Vec::new();
     for folder in folders {
         let slash = if folder.is_empty() { "" } else { "/" };
-        paths.extend(RULES.split_whitespace().map(|name| format!("{folder}{slash}{name}")));
+        paths.extend(names.iter().map(|name| format!("{folder}{slash}{name}")));
     }
     paths
 }

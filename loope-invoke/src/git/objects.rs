@@ -16,6 +16,7 @@ use super::path::{fields, os_path, path_bytes};
 use crate::error::{Error, Result};
 
 const GITLINK: &str = "160000";
+const MOST_ARGUMENTS: usize = 1_000;
 const DIFF: &[&str] =
     &["diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
 
@@ -68,13 +69,15 @@ impl Git {
         Ok(self.differences(from, to)?.into_iter().map(|difference| difference.path).collect())
     }
 
-    /// Those of `paths` that `tree` has.
-    pub(crate) fn present(&self, tree: &TreeId, mut paths: Vec<String>) -> Result<Vec<String>> {
-        let list = self.run(&["--literal-pathspecs", "ls-tree", "-z", "--name-only", tree, "--"]);
-        let found = list.args(paths.iter().map(|path| os_path(path))).bytes()?;
-        let found: HashSet<_> = fields(&found).collect();
-        paths.retain(|path| found.contains(path));
-        Ok(paths)
+    /// The files of `tree` that are among `paths`, or in a folder that is.
+    pub(crate) fn files_under(&self, tree: &TreeId, paths: &[String]) -> Result<Vec<String>> {
+        let mut files = Vec::new();
+        for some in paths.chunks(MOST_ARGUMENTS) {
+            let list = ["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", tree, "--"];
+            let names = some.iter().map(|path| os_path(if path.is_empty() { "." } else { path }));
+            files.extend(fields(&self.run(&list).args(names).bytes()?));
+        }
+        Ok(files)
     }
 
     /// Every folder in `tree`, submodules aside.
@@ -226,6 +229,20 @@ impl Git {
             Err(Error::Git { .. }) => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    /// The same, but a link is followed if it leads to a file of `tree`. A larger file is cut off.
+    pub(crate) fn read_through_links(
+        &self,
+        tree: &TreeId,
+        path: &str,
+        limit: usize,
+    ) -> Result<Option<Vec<u8>>> {
+        let name = [path_bytes(&format!("{tree}:{path}")), vec![b'\n']].concat();
+        let batch = self.run(&["cat-file", "--batch=%(objecttype)", "--follow-symlinks"]);
+        let (output, _) = batch.input(name).head(limit)?;
+        let content = output.strip_prefix(b"blob\n");
+        Ok(content.map(|bytes| bytes.strip_suffix(b"\n").unwrap_or(bytes).to_vec()))
     }
 
     /// Commits as the user, or as Loope where git knows no user.

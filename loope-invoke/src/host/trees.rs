@@ -37,8 +37,8 @@ impl Trees for RealHost<'_> {
         Ok(bytes.map(|bytes| decode_lossy(&bytes).into_owned()))
     }
 
-    fn present(&mut self, tree: &TreeId, paths: Vec<String>) -> Result<Vec<String>> {
-        self.git.present(tree, paths)
+    fn files_under(&mut self, tree: &TreeId, paths: &[String]) -> Result<Vec<String>> {
+        self.git.files_under(tree, paths)
     }
 
     fn patch(&mut self, from: &TreeId, to: &TreeId) -> Result<String> {

@@ -2,6 +2,7 @@
 
 pub mod batch;
 mod clean;
+mod committed;
 mod doctor;
 mod handover;
 mod init;

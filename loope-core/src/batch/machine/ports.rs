@@ -13,7 +13,7 @@ use crate::landing::Landing;
 use crate::project::StartError;
 use crate::record::batch::BatchRecord;
 use crate::record::{Record, RunKind};
-use crate::run::{Draft, Start};
+use crate::run::{Accepted, Draft, Start};
 use crate::settings::{Layer, Settings, SettingsError};
 
 /// What every part of a batch may use.
@@ -122,8 +122,8 @@ pub trait BatchRecords: BatchPort {
     fn runs(&self) -> Result<StoredRuns, Self::Error>;
     /// `None` if the run's journal cannot be read.
     fn settings_of(&self, run: &str) -> Option<Settings>;
-    /// The tests and files about which doubts were waived in the run.
-    fn accepted_in(&self, run: &str) -> Vec<String>;
+    /// What was waived in the run.
+    fn accepted_in(&self, run: &str) -> Vec<Accepted>;
     fn register(&self) -> Result<Register, Self::Error>;
     /// Takes the batch's lock if that exists, and creates nothing. False if another process has it.
     fn try_lock(&self, name: &str) -> Result<bool, Self::Error>;

@@ -15,7 +15,7 @@ use super::request::BatchRequest;
 use crate::record::batch::{LeftOut, TaskRecord};
 use crate::record::report::title;
 use crate::record::{Record, RunKind};
-use crate::run::PlanReview;
+use crate::run::{Accepted, PlanReview};
 use crate::tasks::{Task, TaskFile};
 use crate::text::head;
 
@@ -88,14 +88,14 @@ impl LastReview {
     }
 
     /// What a person or a reviewer accepted in a task or its landing is not asked about again.
-    fn accepted(&self, records: &impl BatchRecords, stored: &StoredRuns) -> Vec<String> {
+    fn accepted(&self, records: &impl BatchRecords, stored: &StoredRuns) -> Vec<Accepted> {
         let is_part_of_the_plan = |run: &&Record| {
-            let is_a_task = run.plan.as_ref().is_some_and(|it| self.marks.contains(&it.mark));
+            let is_a_task = run.plan.as_ref().is_some_and(|it| self.plan.owns(&it.mark));
             let lands_here = run.lands.as_ref().is_some_and(|it| it.branch == self.plan.branch);
-            run.converged && (is_a_task || lands_here)
+            run.converged && run.landed.is_some() && (is_a_task || lands_here)
         };
-        let runs = stored.records.iter().filter(is_part_of_the_plan);
-        runs.flat_map(|run| records.accepted_in(&run.id)).collect()
+        let oldest_first = stored.records.iter().rev().filter(is_part_of_the_plan);
+        oldest_first.flat_map(|run| records.accepted_in(&run.id)).collect()
     }
 }
 

@@ -108,8 +108,10 @@ pub(super) fn subject<'a>(
         settings: &config.settings,
         base_passes: Some(ticked.failing().next().is_none()),
         is_base_reused: ticked.failing().any(|check| check.is_reused),
+        was_red: ticked.failing().next().is_some(),
         checks: &ticked.checked,
         turns,
+        accepted: &[],
         merge: None,
     }
 }

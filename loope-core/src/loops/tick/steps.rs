@@ -170,6 +170,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             task: &config.definition.goal,
             folder: &config.definition.folder,
             base: state.base.as_ref().map_or(&state.tree, |base| &base.tree),
+            local_rules: &Default::default(),
             started_at_ms: self.began_ms,
             tree: step.tree(),
             strays: &[],

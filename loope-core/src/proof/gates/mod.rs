@@ -2,12 +2,15 @@
 //!
 //! To add one, copy the smallest (`rules_files.rs`), and name it here.
 
+pub(super) mod accepted_tests;
+pub(super) mod ci_settings;
 pub(super) mod conflict_markers;
 pub(super) mod dependencies;
 pub(super) mod local_paths;
 pub(super) mod new_tests;
 pub(super) mod original_tests;
 pub(super) mod rules_files;
+pub(super) mod suppressions;
 pub(super) mod test_machinery;
 pub(super) mod unrun_tests;
 pub(super) mod weakened_tests;
@@ -28,4 +31,7 @@ gates! {
     rules_files::RulesFiles,
     conflict_markers::ConflictMarkers,
     local_paths::LocalPaths,
+    suppressions::Suppressions,
+    ci_settings::CiSettings,
+    accepted_tests::AcceptedTests,
 }

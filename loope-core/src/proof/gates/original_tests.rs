@@ -32,7 +32,8 @@ const LONGEST_DIFF: usize = 8 * 1024;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct OriginalTests {
-    /// Changed files that judge the work: tests, runners' settings, and scripts that the checks run.
+    /// Changed files that judge the work: tests, the settings of runners and linters, and scripts
+    /// that the checks run.
     pub test_files: Vec<String>,
     /// Source files whose own tests or doctests are changed.
     pub restored: Vec<String>,
@@ -62,11 +63,7 @@ impl Gate for OriginalTests {
         }
         if gate.needs_the_changes() {
             let from = tree.as_ref().unwrap_or(subject.base);
-            let (diff, is_whole) = checker.host.diff(from, subject.tree, LONGEST_DIFF)?;
-            gate.diff = checker.host.mask(head(&diff, LONGEST_DIFF));
-            if !is_whole {
-                gate.diff += "\n[…]";
-            }
+            gate.diff = start_of_the_diff(checker.host, from, subject.tree)?;
         }
         Ok(gate)
     }
@@ -154,7 +151,8 @@ impl OriginalTests {
             return Ok(None);
         }
         let tree = trees.overlay(subject.tree, subject.base, &put_back)?;
-        with_texts(trees, tree, &change.spliced.original).map(Some)
+        let spliced = [&change.spliced.original[..], &change.original_manifests].concat();
+        with_texts(trees, tree, &spliced).map(Some)
     }
 
     fn try_check<H: Host>(
@@ -228,7 +226,7 @@ impl OriginalTests {
 
     /// How `command` does with the original tests. It has passed if that is no worse than on the
     /// `work`. `None` if that cannot be told.
-    fn run_originals<H: Host>(
+    pub(super) fn run_originals<H: Host>(
         &mut self,
         checker: &mut Checker<H>,
         command: Command,
@@ -270,6 +268,17 @@ impl OriginalTests {
         let has_the_same_excuse = original.excuse.is_some() && original.excuse == work.excuse;
         no_longer_passing(tests, work).is_empty() && (may_only_lack_coverage || has_the_same_excuse)
     }
+}
+
+/// As much of the changes to the tests as a question can hold.
+pub(super) fn start_of_the_diff<H: Host>(
+    host: &mut H,
+    from: &TreeId,
+    to: &TreeId,
+) -> Result<String, H::Error> {
+    let (diff, is_whole) = host.diff(from, to, LONGEST_DIFF)?;
+    let diff = host.mask(head(&diff, LONGEST_DIFF));
+    Ok(if is_whole { diff } else { diff + "\n[…]" })
 }
 
 /// Whether a check came to its end, so that a test without a result did not run for its own reasons.
@@ -315,7 +324,7 @@ impl OriginalTests {
     }
 
     /// The files that are likeliest to have those changes.
-    fn files_in_doubt(&self) -> Vec<String> {
+    pub(super) fn files_in_doubt(&self) -> Vec<String> {
         let candidates = [self.edited_files(), self.added.clone(), self.source.clone()];
         candidates.into_iter().find(|files| !files.is_empty()).unwrap_or_default()
     }
@@ -384,12 +393,20 @@ impl OriginalTests {
             caveat: format!("only with changes to {subject}"),
             diff: self.diff.clone(),
             tests,
+            missing: self.dropped.clone(),
             files,
         })
     }
 
     fn question_about_changes(&self, files: &str, settings: &Settings) -> String {
-        let mut question = if self.have_failed() {
+        let edits_a_test =
+            !self.restored.is_empty() || self.test_files.iter().any(|it| is_test(it));
+        let is_about_settings = !self.test_files.is_empty() && !edits_a_test;
+        let mut question = if self.have_failed() && is_about_settings {
+            format!(
+                "The work changed how it is checked, in {files}, and fails without that change."
+            )
+        } else if self.have_failed() {
             format!("The work changed how it is tested, in {files}, and the old tests now fail.")
         } else {
             format!("The work leaves out tests, by its changes to {files}.")
@@ -418,6 +435,7 @@ impl OriginalTests {
             question: format!("Tests that ran on the base no longer do: {names}. Accept that?"),
             caveat: format!("without running {names}"),
             tests: self.vanished.clone(),
+            missing: self.vanished.clone(),
             ..Doubt::new(DoubtKind::MissingTests, format!("tests no longer run: {names}"))
         })
     }

@@ -1,7 +1,8 @@
 //! Finds the test code that a file's name does not give away: tests inside source files, the test
-//! settings in a manifest, and the scripts that a check runs.
+//! settings in a manifest, the settings of linters, and the scripts that a check runs.
 
 pub(super) mod inline;
+pub(super) mod linters;
 pub(super) mod manifests;
 pub(super) mod scripts;
 

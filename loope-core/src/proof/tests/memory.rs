@@ -10,9 +10,10 @@ use crate::proof::change::SortedChange;
 use crate::proof::gates::new_tests::NewTests;
 use crate::proof::gates::original_tests::OriginalTests;
 use crate::proof::gates::weakened_tests::WeakenedTests;
-use crate::proof::{Subject, instructions};
+use crate::proof::{Accepted, Subject, instructions};
 use crate::settings::Settings;
 use crate::step::CheckResult;
+use crate::text::paths::is_within;
 
 pub(crate) type Files = BTreeMap<String, String>;
 pub(crate) type Listing<'a> = &'a [(&'a str, &'a str)];
@@ -49,8 +50,12 @@ impl Memory {
         Self { trees: vec![files(base), result], settings, folder: "", calls: Vec::new() }
     }
 
-    /// All that the gates find without running a check.
-    pub(crate) fn examine(&mut self) -> Examined {
+    /// Has `work` look at the result.
+    pub(crate) fn with_subject<R>(
+        &mut self,
+        accepted: &[Accepted],
+        work: impl FnOnce(&mut Self, &Subject) -> R,
+    ) -> R {
         let settings = &self.settings.clone();
         let subject = &Subject {
             base: &TreeId::new("0"),
@@ -59,10 +64,21 @@ impl Memory {
             settings,
             base_passes: Some(true),
             is_base_reused: false,
+            was_red: false,
             checks: &[CheckResult { tests: Some(Box::default()), ..CheckResult::default() }],
             turns: &[],
+            accepted,
             merge: None,
         };
+        work(self, subject)
+    }
+
+    /// All that the gates find without running a check.
+    pub(crate) fn examine(&mut self) -> Examined {
+        self.with_subject(&[], Self::examine_subject)
+    }
+
+    fn examine_subject(&mut self, subject: &Subject) -> Examined {
         let change = &SortedChange::of(self, subject).unwrap();
         let originals = OriginalTests::files_of(subject, change);
         let new_tests = NewTests::files_of(subject, change);
@@ -70,7 +86,7 @@ impl Memory {
         let Ok(with_original_tests) = originals.tree_to_try(self, subject, change);
         let Ok(with_new_tests) = new_tests.tree_to_try(self, subject, change);
         let Ok(instructions) =
-            instructions::changed(self, subject.base, &paths, subject.folder, settings);
+            instructions::changed(self, subject.base, &paths, subject.folder, subject.settings);
         Examined {
             test_files: originals.test_files,
             new_tests: new_tests.files,
@@ -90,7 +106,7 @@ impl Memory {
         self.examine().with_new_tests.map(|tree| self.tree(&tree).clone())
     }
 
-    fn tree(&self, id: &str) -> &Files {
+    pub(crate) fn tree(&self, id: &str) -> &Files {
         &self.trees[id.parse::<usize>().unwrap()]
     }
 
@@ -122,7 +138,15 @@ impl Trees for Memory {
         Ok(self.tree(tree).get(path).cloned())
     }
 
-    /// Removes every old line and adds every new one, so that unchanged lines count as moved.
+    fn files_under(&mut self, tree: &TreeId, paths: &[String]) -> Result<Vec<String>, Infallible> {
+        self.calls.push("files".into());
+        let is_wanted =
+            |file: &&String| paths.iter().any(|it| it.is_empty() || is_within(file, it));
+        Ok(self.tree(tree).keys().filter(is_wanted).cloned().collect())
+    }
+
+    /// Removes every old line and adds every new one, but for those with which both texts start and
+    /// end. So other unchanged lines count as moved.
     fn patch(&mut self, from: &TreeId, to: &TreeId) -> Result<String, Infallible> {
         self.calls.push("patch".into());
         let mut patch = String::new();
@@ -130,9 +154,15 @@ impl Trees for Memory {
             let a = old.map_or("/dev/null".into(), |_| format!("a/{path}"));
             let b = new.map_or("/dev/null".into(), |_| format!("b/{path}"));
             writeln!(patch, "diff --git a/{path} b/{path}\n--- {a}\n+++ {b}\n@@ -1 +1 @@").unwrap();
-            for (sign, text) in [('-', old), ('+', new)] {
-                let lines = text.into_iter().flat_map(|text| text.lines());
-                lines.for_each(|line| writeln!(patch, "{sign}{line}").unwrap());
+            let [old, new] =
+                [old, new].map(|text| Vec::from_iter(text.map_or("", |it| it).lines()));
+            let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+            let ends = old[start..].iter().rev().zip(new[start..].iter().rev());
+            let end = ends.take_while(|(a, b)| a == b).count();
+            for (sign, lines) in [('-', old), ('+', new)] {
+                for line in &lines[start..lines.len() - end] {
+                    writeln!(patch, "{sign}{line}").unwrap();
+                }
             }
         }
         Ok(patch)

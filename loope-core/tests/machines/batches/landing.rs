@@ -4,7 +4,7 @@
 use loope_core::Progress;
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{
-    Commit, HandoverPort, History, LANDED, Link, Merged, MovedFolders, Runs, Target,
+    BranchSettings, Commit, HandoverPort, History, LANDED, Link, Merged, MovedFolders, Runs, Target,
 };
 use loope_core::record::Record;
 use loope_core::run::{Event, Feedback, RunError, Start, State};
@@ -142,6 +142,10 @@ impl Target for Landings<'_> {
 
     fn current_settings(&self) -> Option<Settings> {
         None
+    }
+
+    fn settings_in(&self, _: &Base, _: &str) -> Done<Option<BranchSettings>> {
+        self.0.act(|_| None)
     }
 
     fn asks_for_the_sandbox(&self) -> bool {

@@ -181,7 +181,7 @@ impl BatchRecords for Project {
         Some(self.run(run).borrow().state.settings().clone())
     }
 
-    fn accepted_in(&self, run: &str) -> Vec<String> {
+    fn accepted_in(&self, run: &str) -> Vec<loope_core::run::Accepted> {
         self.run(run).borrow().state.accepted()
     }
 

@@ -229,7 +229,8 @@ fn a_persons_commits_stay_behind_with_a_warning_and_a_reviews_fix_is_then_refuse
     let repository = Repository::new();
     repository.create_branch("work");
     let work = repository.commit_word("work", "w");
-    let review = Review { work: work.clone(), branch: Some("work".into()), mends: true };
+    let review =
+        Review { work: work.clone(), branch: Some("work".into()), against: None, mends: true };
     let start = Start::review(draft(), repository.top(MAIN), review);
     let fix = edit(&with_word(&work.tree, "fix"));
     let review = repository.start(start, fix, vec![block("Explain it"), pass()]).unwrap();
@@ -252,7 +253,25 @@ fn a_landing_keeps_its_runs_checks_and_is_confined_if_the_settings_now_ask_for_t
     let settings = repository.runs.borrow()["0004"].state.settings().clone();
     assert_eq!(settings.checks, draft().settings.checks);
     assert!(settings.sandbox);
-    assert!(repository.warnings.borrow()[0].contains("differ from those of run 0001"));
+    assert!(repository.warnings.borrow()[0].contains("neither run 0001 nor main has"));
+}
+
+#[test]
+fn a_landing_adds_the_branchs_checks_whether_or_not_that_has_moved() {
+    for is_strict_first in [false, true] {
+        let repository = Repository::new();
+        if is_strict_first {
+            repository.commit_word(MAIN, STRICT);
+        }
+        let run = repository.run("a");
+        if !is_strict_first {
+            repository.commit_word(MAIN, STRICT);
+        }
+        assert_eq!(repository.land(&run.id).unwrap().commits.len(), 1);
+        assert_eq!(repository.proofs(), ["cc"]);
+        let checks = repository.runs.borrow()["0002"].state.settings().checks.clone();
+        assert_eq!(checks, [&draft().settings.checks[..], &[STRICT.into()]].concat());
+    }
 }
 
 fn place_in(branch: &str) -> InPlan {

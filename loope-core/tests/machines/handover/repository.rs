@@ -10,8 +10,8 @@ use std::sync::LazyLock;
 use loope_core::Progress;
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{
-    self, AppliedPaths, CheckoutFiles, Commit, HandoverError, HandoverFailure, HandoverPort,
-    History, LANDED, Landing, Link, Merged, MovedFolders, Runs, Target,
+    self, AppliedPaths, BranchSettings, CheckoutFiles, Commit, HandoverError, HandoverFailure,
+    HandoverPort, History, LANDED, Landing, Link, Merged, MovedFolders, Runs, Target,
 };
 use loope_core::record::Record;
 use loope_core::run::{self, Event, Feedback, Foundation, RunError, Start, State};
@@ -21,6 +21,7 @@ use super::github::Remote;
 use crate::runs::sim::{self, Reply, Sim, block, draft, edit, pass, say};
 
 pub(super) const MAIN: &str = "main";
+pub(super) const STRICT: &str = "strict";
 const ROOT: &str = "root";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -492,6 +493,13 @@ impl Target for Repository {
     fn current_settings(&self) -> Option<Settings> {
         self.settings_read.set(self.settings_read.get() + 1);
         Some(self.settings.clone())
+    }
+
+    /// A tree with the word `strict` has a `loope.toml`, which asks for one more check.
+    fn settings_in(&self, commit: &Base, _: &str) -> Done<Option<BranchSettings>> {
+        let mut branch = BranchSettings::default();
+        branch.settings.checks = vec![STRICT.into()];
+        self.act(|| words(&commit.tree).contains(STRICT).then_some(branch))
     }
 
     fn asks_for_the_sandbox(&self) -> bool {

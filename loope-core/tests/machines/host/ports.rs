@@ -96,6 +96,12 @@ impl Trees for SimHost {
         Ok(self.act()?.tree(tree).remove(path))
     }
 
+    fn files_under(&mut self, tree: &TreeId, paths: &[String]) -> Done<Vec<String>> {
+        let is_wanted =
+            |file: &String| paths.iter().any(|it| std::path::Path::new(file).starts_with(it));
+        Ok(self.act()?.tree(tree).into_keys().filter(is_wanted).collect())
+    }
+
     fn patch(&mut self, _: &TreeId, _: &TreeId) -> Done<String> {
         self.act().map(|_| String::new())
     }

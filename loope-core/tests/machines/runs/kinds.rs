@@ -1,5 +1,7 @@
 //! How each kind of run is drafted and started, and what is refused before it starts.
 
+use std::collections::BTreeMap;
+
 use loope_core::Role::{Implementer, Reviewer};
 use loope_core::Usage;
 use loope_core::git::{Base, CommitId};
@@ -61,6 +63,10 @@ impl DraftSources for Project {
 
     fn prompt_file(&self, path: &str) -> Result<Option<String>, String> {
         Ok((path == "kind.md").then(|| format!("Be kind. {SECRET}")))
+    }
+
+    fn ignored_texts(&self, _: &[String]) -> Result<BTreeMap<String, String>, Refused> {
+        Ok(BTreeMap::new())
     }
 
     fn identity(&self) -> Result<String, Refused> {
@@ -134,7 +140,7 @@ fn a_review_is_held_to_the_message_or_else_to_the_commits() {
 #[test]
 fn a_review_that_only_judges_needs_no_implementer_installed() {
     let agents_of = |mends| {
-        let review = Review { work: base("a"), branch: None, mends };
+        let review = Review { work: base("a"), branch: None, against: None, mends };
         Start::review(draft(), base(BASE), review).outline().agents
     };
     assert_eq!(agents_of(false), agents(&["codex"]));

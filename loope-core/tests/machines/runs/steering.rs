@@ -85,7 +85,7 @@ fn a_review_calls_no_implementer_until_it_is_asked_to() {
         ("cheat", pass(), Blocked, "cr"),
     ] {
         let set = |it: &mut Start| {
-            let review = Review { work: base(work), branch: None, mends: false };
+            let review = Review { work: base(work), branch: None, against: None, mends: false };
             *it = Start::review(draft(), base(BASE), review);
         };
         let mut sim = Sim::starting(set).agent("claude", [edit("b")]).agent("codex", [verdict]);

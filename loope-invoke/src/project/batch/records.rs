@@ -2,6 +2,7 @@
 
 use loope_core::batch::BatchRecord;
 use loope_core::batch::machine::{BatchRecords, News, Register, StoredRuns};
+use loope_core::run::Accepted;
 use loope_core::settings::Settings;
 
 use super::real::{RealBatch, locked};
@@ -22,7 +23,7 @@ impl BatchRecords for RealBatch {
         Some(self.project.state(run).ok()?.settings().clone())
     }
 
-    fn accepted_in(&self, run: &str) -> Vec<String> {
+    fn accepted_in(&self, run: &str) -> Vec<Accepted> {
         self.project.state(run).map(|state| state.accepted()).unwrap_or_default()
     }
 

@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use loope_core::git::{Base, CommitId, TreeId};
-use loope_core::landing::{self, HandoverError, Landing, Target};
+use loope_core::landing::{self, BranchSettings, HandoverError, Landing, Target};
 use loope_core::record::{Purpose, Record};
 use loope_core::run::Start;
-use loope_core::settings::{Layer, Settings};
+use loope_core::settings::Settings;
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
 
@@ -76,7 +76,11 @@ impl Target for Handover<'_> {
     }
 
     fn current_settings(&self) -> Option<Settings> {
-        self.project.settings(&Layer::default()).ok()
+        self.project.configured().ok()
+    }
+
+    fn settings_in(&self, commit: &Base, folder: &str) -> Result<Option<BranchSettings>> {
+        self.project.branch_settings(commit, folder)
     }
 
     fn asks_for_the_sandbox(&self) -> bool {

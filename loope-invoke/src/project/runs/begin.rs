@@ -159,6 +159,10 @@ impl Project {
                 git.pin(&key, "parent", &given.commit)?;
             }
         }
+        // The runs in which those were accepted may be cleaned away before this one ends.
+        for tree in start.kind.accepted().iter().flat_map(|it| [&it.base, &it.tree]) {
+            self.repo.git().pin(&key, &format!("accepted-{tree}"), tree)?;
+        }
         let start = start.stored_as(folder.id.clone(), key);
 
         let session = self.session(controls, start.settings.clone());

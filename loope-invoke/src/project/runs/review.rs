@@ -1,11 +1,14 @@
 //! Putting work that exists through the gates and the review.
 
+use std::path::PathBuf;
+
 use loope_core::git::Base;
 use loope_core::project::StartError;
 use loope_core::record::{Record, RunKind};
-use loope_core::run::{self, Start};
-use loope_core::settings::Settings;
+use loope_core::run::{self, Draft, Start};
+use loope_core::settings::{Layer, Settings, resolve};
 
+use crate::config::{Config, ProjectFile, SETTINGS_FILE};
 use crate::error::Result;
 use crate::project::Project;
 use crate::session::Controls;
@@ -24,8 +27,29 @@ pub struct Review {
 }
 
 impl Project {
+    /// Like [`settings`](Self::settings), for a [`review`](Self::review). The work must not choose
+    /// its own judge, so `loope.toml` is that of the branch which the work is compared with.
+    pub fn review_settings(&self, flags: &Layer) -> Result<Settings> {
+        self.repo.needs_git("a review")?;
+        let user = &self.config.user;
+        let mut against = resolve(&[&user.variables, flags])?.settings.base;
+        if against.is_none() {
+            // The default branch may name another one, and so may the user's config.
+            against = match self.repo.git().refs()?.default_tip() {
+                Some(tip) => {
+                    self.under_the_rules_of(&self.commit_named(tip)?)?.settings(flags)?.base
+                }
+                None => user.for_any_run.base.clone(),
+            };
+        }
+        let base = self.compared_with(against.as_deref())?;
+        let mut settings = self.under_the_rules_of(&base)?.settings(flags)?;
+        settings.base = against;
+        Ok(settings)
+    }
+
     /// Checks and reviews someone's work against its merge base with the `base` of `settings`, or
-    /// with the default branch.
+    /// with the default branch. Get the `settings` from [`review_settings`](Self::review_settings).
     pub fn review(&self, what: &Review, settings: Settings, controls: &Controls) -> Result<Record> {
         self.repo.needs_git("a review")?;
         let project = self.heeding(controls);
@@ -39,17 +63,25 @@ impl Project {
                 checkout.base()?
             }
         };
-        let base = project.merge_base(&work, settings.base.as_deref())?;
+        let against = settings.base.clone();
+        let other = project.compared_with(against.as_deref())?;
+        let base = project.merge_base(&work, &other)?;
         // The commit that Loope makes of uncommitted work says nothing about that work.
         let below = if work.uncommitted { "^" } else { "" };
         let range = format!("{}..{}{below}", base.commit, work.commit);
         let commits = git.messages(&["--reverse", "--no-merges", &range])?;
         let requirement = run::review_requirement(&work, &base, what.message.as_deref(), &commits)?;
-        let (draft, stand_ins) = self.draft(RunKind::Review, requirement, settings, controls)?;
+        let ruled = project.under_the_rules_of(&other)?;
+        if ruled.settings(&Layer::default()).ok() != self.settings(&Layer::default()).ok() {
+            let name = against.as_deref().unwrap_or("the default branch");
+            notes.push(format!("the review goes by the settings of {name}, and not by this checkout's {SETTINGS_FILE}"));
+        }
+        let sources = ruled.sources(controls)?.for_a_review(&other, &work);
+        let (draft, stand_ins) = Draft::new(RunKind::Review, requirement, settings, &sources)?;
         notes.extend(stand_ins);
         let local = git.refs()?.local;
         let branch = what.branch.clone().filter(|name| local.iter().any(|(it, _)| **it == **name));
-        let review = run::Review { work, branch, mends: what.fix };
+        let review = run::Review { work, branch, against, mends: what.fix };
         project.begin(Start::review(draft, base, review), notes, controls)
     }
 
@@ -58,14 +90,48 @@ impl Project {
         Ok(found.ok_or_else(|| StartError::NoSuchCommit { name: name.into() })?)
     }
 
-    /// Where `work` left the history of `against`, or else that of the default branch.
-    fn merge_base(&self, work: &Base, against: Option<&str>) -> Result<Base> {
+    /// The commit that `against` names, or else the tip of the default branch.
+    pub(super) fn compared_with(&self, against: Option<&str>) -> Result<Base> {
+        match against {
+            Some(name) => self.commit_named(name),
+            None => {
+                let refs = self.repo.git().refs()?;
+                self.commit_named(refs.default_tip().ok_or(StartError::NoDefaultBranch)?)
+            }
+        }
+    }
+
+    /// Where `work` left the history of `other`.
+    fn merge_base(&self, work: &Base, other: &Base) -> Result<Base> {
         let git = self.repo.git();
-        let against = match against {
-            Some(name) => self.commit_named(name)?.commit,
-            None => git.refs()?.default_tip().cloned().ok_or(StartError::NoDefaultBranch)?,
-        };
-        let shared = git.run(&["merge-base", &against, &work.commit]).optional()?;
+        let shared = git.run(&["merge-base", &other.commit, &work.commit]).optional()?;
         self.commit_named(&shared.ok_or(StartError::NoSharedHistory)?)
+    }
+
+    /// The same project, with the `loope.toml` of `base` in place of the checkout's.
+    pub(super) fn under_the_rules_of(&self, base: &Base) -> Result<Self> {
+        let committed = self.committed_file(base, &self.repo.relative(&self.config.start))?;
+        let mut file = match committed {
+            Some((folder, layer)) => Some((self.root().join(folder), layer)),
+            None => self.untracked_file()?,
+        };
+        // Any file may turn the sandbox on, and the user may have done that in the checkout.
+        if self.config.asks_for_the_sandbox() {
+            let (folder, layer) = file.unwrap_or_else(|| (self.root().into(), Layer::default()));
+            file = Some((folder, layer.with("sandbox", true)));
+        }
+        let config = Config { project: ProjectFile::Frozen(file), ..self.config.clone() };
+        Ok(Self { config, ..self.clone() })
+    }
+
+    /// The checkout's `loope.toml`, if it is the user's own and no branch's, as after `loope init`.
+    fn untracked_file(&self) -> Result<Option<(PathBuf, Layer)>> {
+        let Some(folder) = self.config.folder_of_the_file() else { return Ok(None) };
+        let path = self.repo.relative(&folder.join(SETTINGS_FILE));
+        let tracked = self.repo.git().files(["--cached", "--", &format!(":(literal){path}")])?;
+        if !tracked.is_empty() {
+            return Ok(None);
+        }
+        Ok(self.config.project_file()?.map(|(folder, layer)| (folder.into(), layer)))
     }
 }

@@ -2,7 +2,7 @@
 
 use loope_core::Progress;
 use loope_core::record::Record;
-use loope_core::run::{self, RunError, State};
+use loope_core::run::{self, Kind, RunError, State};
 use loope_core::settings::{Layer, Settings};
 use loope_store::inbox::LARGEST_MESSAGE;
 
@@ -68,10 +68,10 @@ impl Project {
     ) -> Result<Settings> {
         let settings = steering.limits.change_limits(state.settings())?;
         if steering.reload {
-            return Ok(run::reloaded(&settings, &self.configured()?).unwrap_or(settings));
+            return Ok(run::reloaded(&settings, &self.configured_for(state)?).unwrap_or(settings));
         }
         // A fault in the settings' files must not stop a run that does not need them.
-        if let Ok(configured) = self.configured()
+        if let Ok(configured) = self.configured_for(state)
             && run::would_gain_by_reloading(state, &settings, &configured)
         {
             controls.tell(&Progress::Warning(format!(
@@ -83,8 +83,14 @@ impl Project {
         Ok(settings)
     }
 
+    /// A review must not reload the settings of the work that it judges.
+    fn configured_for(&self, state: &State) -> Result<Settings> {
+        let Kind::Review(review) = &state.start.kind else { return self.configured() };
+        self.under_the_rules_of(&self.compared_with(review.against.as_deref())?)?.configured()
+    }
+
     /// The settings that a new run would store.
-    fn configured(&self) -> Result<Settings> {
+    pub(in crate::project) fn configured(&self) -> Result<Settings> {
         let mut settings = self.settings(&Layer::default())?;
         settings.mask(&self.repo.secrets);
         Ok(settings)

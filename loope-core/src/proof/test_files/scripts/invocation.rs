@@ -30,9 +30,11 @@ pub(super) enum Invocation<'a> {
 }
 
 const TEST_RUNNERS: &str = "pytest py.test jest vitest mocha ava tap bats rspec phpunit prove";
+const LINTERS: &str = "ruff flake flake8 pylint mypy black isort bandit eslint oxlint prettier \
+    stylelint biome golangci-lint rubocop phpstan psalm pre-commit yamllint shellcheck swiftlint";
 /// Modules that `python -m` takes from Python or its packages, and not from the project.
-const INSTALLED_MODULES: &str = "unittest doctest py_compile compileall json.tool mypy ruff \
-                                 flake8 pylint pyflakes black isort pip venv build tox nox";
+const INSTALLED_MODULES: &str =
+    "unittest doctest py_compile compileall json.tool pyflakes pip venv build tox nox";
 
 /// What the command made of `words` runs.
 pub(super) fn invocations(words: &[String]) -> Vec<Invocation<'_>> {
@@ -81,6 +83,7 @@ fn of_known_program<'a>(program: &str, args: &'a [String]) -> Vec<Invocation<'a>
         "task" => vec![other_script("Taskfile.yml"), other_script("Taskfile.yaml")],
         "cargo" if subcommand == "xtask" => vec![other_script("xtask/**")],
         _ if is_in(program, TEST_RUNNERS) => files_given_to_runner(args),
+        _ if is_in(program, LINTERS) => settings_given_to_linter(args),
         // In `$PYTHON check.py`, the unknown program is most likely an interpreter.
         _ if program.starts_with(UNKNOWN) => {
             let script = operand.filter(|file| has_script_extension(file));
@@ -144,6 +147,9 @@ fn last_short_flag(options: &[String]) -> Option<char> {
 }
 
 fn python_module<'a>(module: &str, args: &'a [String]) -> Vec<Invocation<'a>> {
+    if is_in(module, LINTERS) {
+        return settings_given_to_linter(args);
+    }
     if is_in(module, INSTALLED_MODULES) {
         return Vec::new();
     }
@@ -205,6 +211,17 @@ fn files_given_to_runner(args: &[String]) -> Vec<Invocation<'_>> {
         .map(|operand| operand.split_once("::").map_or(operand, |(file, _test)| file))
         .filter(|file| has_script_extension(file) || file.ends_with(".go"))
         .chain(value_of(args, "-c --config"))
+        .map(other_script)
+        .collect()
+}
+
+/// `ruff check --config ci/lint.toml src` takes orders from `ci/lint.toml`, and only reads `src`.
+fn settings_given_to_linter(args: &[String]) -> Vec<Invocation<'_>> {
+    const OPTIONS: &str = "-c --config --config-file --config-path --configuration --rcfile \
+                           --settings-path --ignore-path --baseline";
+    OPTIONS
+        .split_whitespace()
+        .filter_map(|option| value_of(args, option))
         .map(other_script)
         .collect()
 }
