@@ -216,7 +216,7 @@ fn cargo_test() {
             "-- --nocapture|-- --nocapture --test-threads 1|-- --show-output|-- --ignored|-- --list|\
              -- --format terse|-- -q",
         ],
-        always: &["cargo test"],
+        always: &["cargo test", "cargo test --message-format json", "cargo test -v"],
         go_on: &["cargo test -q"],
     }
     .is_not_disturbed();

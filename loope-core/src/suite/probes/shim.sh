@@ -78,7 +78,7 @@ unset TURBO_LOOPE_TESTS
 [ -r "$folder/pace" ] && [ -w "$folder" ] || exec "$program" "$@"
 read -r pace <"$folder/pace"
 case " $* " in
-*" -json"* | *" --json"* | *" --message-format"* | *" --format"[\ =]j*) is_data=yes ;;
+*" -json"* | *" --json"* | *" --message-format"[\ =]*json* | *" --format"[\ =]j*) is_data=yes ;;
 *) is_data='' ;;
 esac
 
@@ -150,11 +150,15 @@ if [ $code != 0 ] && head -n 1 "$log" | grep -aqE "error.*: .*(the|unexpected) a
     exec "$program" "$@"
 fi
 
+# shellcheck disable=SC2016 # the backticks are cargo's
 # A binary with `harness = false` may announce tests, and owes no summary. It has no libtest inside.
 if [ "$runner" = cargo ] && [ "$(grep -acE '^running [0-9]+ test' "$log")" != "$(grep -ac '^test result: ' "$log")" ]; then
-    sed -nE 's/^.*Running.*[(` ]([^ (`]*\/deps\/[^ )`]*).*/\1/p' "$log" | while read -r binary; do
-        [ ! -f "$binary" ] || grep -qaF RUST_TEST_NOCAPTURE "$binary" || echo "own_harness ${binary##*/}"
-    done >>"$log.end"
+    sed -nE -e 's|^.*"executable":"([^"]*/deps/[^"]*)".*|\1|p' \
+        -e '/ --crate-name /!s|^.*Running.*[(` ]([^ (`]*/deps/[^ )`]*).*|\1|p' "$log" |
+        while read -r binary; do
+            [ ! -f "$binary" ] || grep -qaF RUST_TEST_NOCAPTURE "$binary" ||
+                echo "own_harness ${binary##*/}"
+        done >>"$log.end"
 fi
 
 how=as_is

@@ -47,7 +47,9 @@ struct Event {
 }
 
 pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadError> {
-    let mut output = Output { group: "cargo".into(), ..Output::default() };
+    // With `--message-format json`, no line says which binary runs. Any may then be such a one.
+    let is_own_harness = !run.own_harnesses.is_empty();
+    let mut output = Output { group: "cargo".into(), is_own_harness, ..Output::default() };
     each_line(input, |line| output.line(line, run))?;
     run.is_finished = output.harness.is_none() || output.is_own_harness;
     output.close(None, run);
@@ -56,7 +58,7 @@ pub(super) fn read(input: &mut dyn BufRead, run: &mut Run) -> Result<(), ReadErr
 
 impl Output {
     fn line(&mut self, line: &str, run: &mut Run) {
-        if self.is_own_harness && (group_of(line).is_some() || says_a_binary_failed(line)) {
+        if self.is_own_harness && comes_after_a_binary(line) {
             self.close(None, run);
         }
         let Some(harness) = &mut self.harness else { return self.between_harnesses(line, run) };
@@ -167,6 +169,10 @@ fn result_of(line: &str) -> Option<(Status, &str)> {
         _ => Status::Passed,
     };
     (is_name && !name.is_empty()).then_some((status, name))
+}
+
+fn comes_after_a_binary(line: &str) -> bool {
+    group_of(line).is_some() || announced(line).is_some() || says_a_binary_failed(line)
 }
 
 fn says_a_binary_failed(line: &str) -> bool {
