@@ -140,7 +140,9 @@ class PytestListener:
             if self.report and is_subtest:
                 self.report.has_failed_subtests = True
         elif is_subtest:
-            self.subtests_pass[report.nodeid] = passes or self.subtests_pass.get(report.nodeid)
+            self.subtests_pass[report.nodeid] = passes or self.subtests_pass.get(
+                report.nodeid, False
+            )
         elif report.when == "call" and status != "failed":
             subtests_pass = self.subtests_pass.pop(report.nodeid, True)
             status = "passed" if passes and subtests_pass else "skipped"
@@ -150,7 +152,11 @@ class PytestListener:
         elif report.when == "setup":
             self.retried.discard(report.nodeid)
         self.running[report.nodeid] = status
-        if report.when not in ("setup", "call") and self.report and report.nodeid not in self.retried:
+        if (
+            report.when not in ("setup", "call")
+            and self.report
+            and report.nodeid not in self.retried
+        ):
             is_doctest = str(report.location[2]).startswith("[doctest]")
             file, name = split(report.nodeid)
             self.report.say(status, file, name + " (doctest)" * is_doctest)

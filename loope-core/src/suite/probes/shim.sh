@@ -75,7 +75,7 @@ esac
 folder=$TURBO_LOOPE_TESTS subcommand=$word
 # Without the variable, a runner that a test starts reports nothing.
 unset TURBO_LOOPE_TESTS
-[ -r "$folder/pace" ] && [ -w "$folder" ] || exec "$program" "$@"
+[ -w "$folder/pace" ] || exec "$program" "$@"
 read -r pace <"$folder/pace"
 case " $* " in
 *" -json"* | *" --json"* | *" --message-format"[\ =]*json* | *" --format"[\ =]j*) is_data=yes ;;
