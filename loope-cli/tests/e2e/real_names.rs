@@ -158,7 +158,8 @@ fn tests_that_cargo_or_mocha_never_finds_go_back_too() {
     let lab = Lab::with_toolchains(&[
         IGNORED,
         ("Cargo.toml", "[package]\nname = \"a\"\nedition = \"2021\"\n"),
-        ("src/lib.rs", "#[test]\nfn one() {}\n"),
+        // The crate has no test yet, so cargo names none.
+        ("src/lib.rs", ""),
         ("test/a.js", "it('one', () => {});\n"),
     ]);
     for (check, turn, id) in [

@@ -44,8 +44,7 @@ pub(super) fn defined_in(path: &str, text: &str) -> Vec<String> {
     }
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
     match Language::of(path) {
-        // The source may have a `test_connection` of its own.
-        Some(Language::Python) if is_test(path) => python(text),
+        Some(Language::Python) => python(text, is_test(path)),
         Some(Language::JavaScript) => javascript(stem, text),
         Some(Language::Go) => go(text),
         Some(Language::Rust) => rust(text),
@@ -85,7 +84,7 @@ fn called(text: &str) -> Option<&str> {
     name.chars().all(|c| c.is_alphanumeric() || c == '_').then_some(name)
 }
 
-fn python(text: &str) -> Vec<String> {
+fn python(text: &str, is_among_tests: bool) -> Vec<String> {
     let lines = code_lines(text, &[("\"\"\"", "\"\"\""), ("'''", "'''")]);
     let is_code = |line: &&str| !line.trim().is_empty() && !line.trim().starts_with(['#', ')']);
     let mut lines = lines.filter(is_code).peekable();
@@ -97,12 +96,15 @@ fn python(text: &str) -> Vec<String> {
         let Some(signature) = words.strip_prefix("def ") else { continue };
         // A helper hands something back, and a function inside another is no test.
         let mut hands_back = false;
+        let mut asserts = false;
         while let Some(inner) = lines.next_if(|inner| indent(inner) > indent(line)) {
             let is_its_own = indent(inner) <= indent(line) + 4;
             hands_back |= is_its_own && inner.trim_start().starts_with("return ");
+            asserts |= inner.trim_start().trim_start_matches("self.").starts_with("assert");
         }
         let name = called(signature).filter(|name| name.starts_with("test"));
-        if !is_a_fixture && !hands_back {
+        // The source may have a `test_connection` of its own.
+        if !is_a_fixture && !hands_back && (is_among_tests || asserts) {
             names.extend(name.map(String::from));
         }
         is_a_fixture = false;
@@ -230,7 +232,8 @@ def test_two(): pass
         let titles = "it('adds  up', () => {});\n  test.skip(\"b\", f);\nit(`${x}`, f);\n\
                       test.describe('c', f);\n/*\nit('d', f);\n*/";
         for (path, text, expected) in [
-            ("a_tests.go", go, &["TestA"][..]),
+            ("check.py", "def test_a():\n    assert a()\ndef test_b():\n    b()", &["test_a"][..]),
+            ("a_tests.go", go, &["TestA"]),
             ("src/lib.rs", rust, &["a"]),
             ("a.check.ts", titles, &["adds up", "b"]),
             ("a.test.js", "it.each([1])('%d', f);", &["a.test"]),

@@ -1,6 +1,6 @@
 //! Why a test that ran on the base has no result on the work.
 
-use crate::suite::{Difference, Names, is_doctest, leaf};
+use crate::suite::{Difference, Names, is_doctest, leaf, name};
 
 /// What is known of one check's missing tests.
 pub(super) struct MissingTests<'a> {
@@ -53,7 +53,7 @@ impl MissingTests<'_> {
     /// without touching a test file.
     fn may_have_been_removed(&self, id: &str) -> bool {
         let lives_in_the_source =
-            is_doctest(id) || id.ends_with(']') || self.removed_lines.contains(leaf(id));
+            is_doctest(id) || name(id).ends_with(']') || self.removed_lines.contains(leaf(id));
         !self.originals_ran_to_the_end || (self.on_work.gone.has(id) && lives_in_the_source)
     }
 }

@@ -87,8 +87,9 @@ impl Roll {
             ran: ran.collect(),
             skipped: all.iter().map(|tests| &tests.new_and_skipped).collect(),
         };
-        let has_a_base = !all.is_empty() && all.iter().all(|tests| tests.has_base);
-        (has_a_base && roll.ran.is_whole() && roll.skipped.is_whole()).then_some(roll)
+        let is_heard = !all.is_empty() || subject.checks.iter().any(|check| check.finds_no_tests);
+        let has_a_base = all.iter().all(|tests| tests.has_base);
+        (is_heard && has_a_base && roll.ran.is_whole() && roll.skipped.is_whole()).then_some(roll)
     }
 
     /// What became of `test`, which is one of all the `added` ones.

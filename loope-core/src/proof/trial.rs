@@ -69,7 +69,10 @@ pub(super) fn judge(ran: Ran, base: Option<&Trial>) -> Option<Trial> {
         result.excerpt = excerpt;
     }
     let base_has_names = base.is_some_and(|base| !base.results.is_empty());
-    if !results.is_empty() || base_has_names {
+    let has_names = !results.is_empty() || base_has_names;
+    let endings = &tests.endings;
+    result.finds_no_tests = !has_names && !endings.runners.is_empty() && !endings.too_many;
+    if has_names {
         result.tests = Some(Box::new(tests));
     }
     Some(Trial { result, results })

@@ -118,6 +118,9 @@ pub struct CheckResult {
     /// Its tests by name, compared with the base's. `None` if it is judged by its exit code alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tests: Option<Box<Difference>>,
+    /// A runner was heard, and has no test here or on the base. So `tests` is `None`.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub finds_no_tests: bool,
     /// Set if it fails, and all of its failing tests fail on the base too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub excuse: Option<Excuse>,

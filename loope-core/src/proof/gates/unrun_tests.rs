@@ -11,8 +11,8 @@ use crate::proof::gate::{Gate, GateInput, Statement};
 use crate::proof::roll_call::{self, Answer, Defined, Roll};
 use crate::proof::subject::Subject;
 use crate::settings::Settings;
-use crate::step::Command;
 use crate::step::prompt::Page;
+use crate::step::{CheckResult, Command};
 use crate::suite::{Names, Results};
 use crate::text::files::only_inspects;
 use crate::text::paths::listed;
@@ -158,7 +158,8 @@ fn are_all_skipped(subject: &Subject) -> bool {
 
 /// As `python tests/smoke.py` does, which names the file and reports no test.
 fn may_run_unheard(subject: &Subject, path: &str) -> bool {
-    let mut unheard = subject.each_check().filter(|check| check.result.tests.is_none());
+    let is_unheard = |result: &CheckResult| result.tests.is_none() && !result.finds_no_tests;
+    let mut unheard = subject.each_check().filter(|check| is_unheard(check.result));
     unheard.any(|check| check.line.contains(subject.local(path)) && !only_inspects(check.line))
 }
 
