@@ -141,6 +141,12 @@ fn a_landing_may_not_change_an_accepted_test_further() {
 }
 
 #[test]
+fn a_follow_up_is_held_to_the_accepted_test() {
+    let lab = Lab::with_an_accepted_test("put answer.txt 0; put tests/test_answer.sh true");
+    lab.loope(&["run", "--after", "1", "Tidy up"]).exits(3).says("tests/test_answer.sh");
+}
+
+#[test]
 fn an_accepted_test_lands_unasked_beside_the_branchs_edits_and_new_tests() {
     let lab = Lab::with_an_accepted_test("false");
     lab.commit(&[(

@@ -451,3 +451,16 @@ pub struct Proof {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
 }
+
+#[test]
+fn an_approval_answers_no_question_about_other_tests_or_another_tree() {
+    let about = |tree: &str, tests: &[&str]| Request {
+        tree: Some(tree.into()),
+        tests: tests.iter().map(|test| test.to_string()).collect(),
+        ..Request::new(Point::Result, "Accept?")
+    };
+    let granted = about("one", &["test_a"]);
+    assert!(granted.covers(&about("one", &["test_a"])));
+    assert!(!granted.covers(&about("one", &["test_a", "test_b"])));
+    assert!(!granted.covers(&about("two", &["test_a"])));
+}
