@@ -42,8 +42,8 @@ pub(crate) fn repository(size: &Size) -> Result {
     let figure = |column: usize| median(rounds.iter().map(|round| round[column]));
     size.report(&format!("git worktree add of {files} files"), 1e3 * figure(0), "ms", None);
     size.report("git status", 1e3 * figure(1), "ms", None);
-    size.report("first run / git worktree add", figure(2), "×", Some(2.5));
-    size.report("later run / git worktree add", figure(3), "×", Some(0.8));
+    size.report("first run / git worktree add", figure(2), "×", Some(3.0));
+    size.report("later run / git worktree add", figure(3), "×", Some(1.2));
     size.report("in place / git status", figure(4), "×", Some(20.0));
     if let Some(other) = other {
         size.report(&format!("{} in place / git status", other.name()), median(others), "×", None);

@@ -1,4 +1,4 @@
-//! What proof by named tests costs: in runs of the suite, and in memory.
+//! What proof by named tests costs: in runs of the suite and of `setup`, and in memory.
 
 use std::fs;
 
@@ -8,36 +8,67 @@ use crate::loope::{self, converge};
 
 /// Leaves a mark in `$RAN` whenever it runs.
 fn test(name: &str) -> String {
-    format!("    def test_{name}(self): mark()\n")
+    format!("    def test_{name}(self): mark(); assert '{name}' not in app.BROKEN\n")
 }
 
-const HEAD: &str = "import os, unittest\nimport app\n\
-                    def mark(): open(os.environ['RAN'], 'a').write('.')\n\
+/// The mark is `c` in a fresh clone and `w` in the workspace, where `setup` leaves an `s`.
+const HEAD: &str = "import os, unittest\nfrom dist import app\n\
+                    def mark(): open(os.environ['RAN'], 'a').write('c' if 'CI' in os.environ else 'w')\n\
                     class All(unittest.TestCase):\n";
+const SETTINGS: &str = r#"checks = ["python3 -B -m unittest"]
+[workspace]
+setup = 'mkdir -p dist; cp src/* dist; [ -n "$CI" ] || printf s >>"$RAN"'
+"#;
 
-/// Counts the tests that Python's unittest really runs.
+/// What one run has cost.
+struct Cost {
+    suites: f64,
+    suites_in_a_clone: f64,
+    setups: f64,
+}
+
+/// Counts the tests that Python's unittest really runs, in a project whose `setup` builds.
 pub(crate) fn per_iteration(size: &Size) -> Result {
     let tests = size.of(100);
-    let (mut lab, check) = (loope::lab(1)?, ["--verify-cmd", "python3 -B -m unittest"]);
+    let mut lab = loope::lab(1)?;
     let old: String = (0..tests).map(|n| test(&n.to_string())).collect();
     lab.write("test_all.py", [HEAD, &old].concat())?;
-    lab.write("app.py", "")?;
+    lab.write("src/app.py", "BROKEN = ['new']\n")?;
+    lab.write("loope.toml", SETTINGS)?;
+    lab.write(".gitignore", "dist/\n")?;
     lab.commit()?;
     let ran = lab.root.join("ran");
+    // The same environment for each run, so that they share the base.
     lab.env.insert("RAN", ran.clone().into());
-    let mut suites = |edit: &str| -> Result<f64> {
-        // The same environment for each run, so that they share the base.
-        lab.env.insert("EDIT", ". ~/edit.sh".into());
-        fs::write(lab.root.join("home/edit.sh"), format!("echo 'one = 1' >app.py\n{edit}"))?;
+    lab.env.insert("EDIT", ". ~/edit.sh".into());
+    let cost = |edit: &str| -> Result<Cost> {
+        fs::write(lab.root.join("home/edit.sh"), edit)?;
         fs::write(&ran, "")?;
-        converge(&lab, &check, 1)?;
-        Ok(fs::metadata(&ran)?.len() as f64 / tests as f64)
+        lab.run(loope::binary()?, &["run", loope::TASK])?;
+        let marks = fs::read_to_string(&ran)?;
+        let count = |mark| marks.matches(mark).count() as f64;
+        let suites = |mark| count(mark) / tests as f64;
+        // The first is for the workspace, and not for a turn.
+        Ok(Cost { suites: suites('w'), suites_in_a_clone: suites('c'), setups: count('s') - 1.0 })
     };
-    let (first, plain) = (suites("")?, suites("")?);
-    let with_a_test = suites(&format!("printf '{}' >>test_all.py", test("new")))?;
-    size.report(&format!("suites of {tests} tests: the base, once"), first - plain, "×", Some(1.0));
-    size.report("an iteration that changes no test", plain, "×", Some(1.1));
-    size.report("an iteration that adds one", with_a_test, "×", Some(2.1));
+
+    let green = "echo 'BROKEN = []' >src/app.py";
+    let first = cost(green)?;
+    let plain = cost(green)?;
+    let with_a_test = cost(&format!("{green}; printf \"{}\" >>test_all.py", test("new")))?;
+    let red = r#"echo 'BROKEN = ["0"]' >src/app.py"#;
+    let red_then_green =
+        cost(&format!("if [ $(wc -l <turns.txt) = 1 ]; then {red}; else {green}; fi"))?;
+
+    let report = |name: &str, figure, target| size.report(name, figure, "×", Some(target));
+    report(&format!("suites of {tests} tests: the base, once"), first.suites - plain.suites, 1.0);
+    report("a red turn", red_then_green.suites - plain.suites, 1.1);
+    report("a green turn that changes no test", plain.suites, 1.1);
+    report("one that adds a test, before the review", with_a_test.suites, 2.1);
+    report("beside the review", with_a_test.suites_in_a_clone, 1.0);
+    report("runs of setup: a red turn", red_then_green.setups - plain.setups, 1.0);
+    report("a green turn that adds a test", with_a_test.setups, 1.0);
+    size.report("a green turn that needs a witness", plain.setups, "×", None);
     Ok(())
 }
 

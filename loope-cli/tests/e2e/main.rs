@@ -21,6 +21,7 @@ mod plans;
 mod pool;
 mod pull_requests;
 mod real_agents;
+mod real_clones;
 mod real_listening;
 mod real_names;
 mod real_projects;

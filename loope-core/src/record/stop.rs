@@ -74,7 +74,7 @@ named! {
         Login = "login",
         /// An agent failed in another way.
         Agent = "agent",
-        /// The workspace could not be prepared, or `setup` failed.
+        /// The workspace could not be prepared, `setup` failed, or even the base fails in a fresh clone.
         Setup = "setup",
         /// A check cannot start.
         CheckCannotStart = "check_cannot_start",
