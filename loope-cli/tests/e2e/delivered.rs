@@ -77,14 +77,18 @@ fn the_witness_costs_nothing_where_the_source_alone_turned_a_check_green() {
     lab.commit(&[("a.sh", "exit 1\n")]);
     let check = format!("echo >>{}/checks; grep -q true a.sh", lab.state.display());
     lab.once("put a.sh true; put README.md Words", &check).exits(0);
-    assert_eq!((lab.is_proven(), lab.read(lab.state.join("checks")).len()), (true, 2));
+    assert_eq!(
+        (lab.is_proven(), lab.read(lab.state.join("checks")).len()),
+        (true, 3),
+        "base, work and clone"
+    );
 }
 
 #[test]
-fn dependencies_are_installed_again_only_when_they_or_their_manifest_change() {
+fn dependencies_come_from_the_manifest() {
     let lab = with_a_dependency(INSTALL);
     lab.once("put notes.txt x", "true").exits(0);
-    assert_eq!(lab.setups(), 1);
+    assert_eq!(lab.setups(), 2, "for the workspace and for the clone");
     lab.once("put requirements.txt v2", USES_DEP).exits(0);
     lab.once("put notes.txt x", USES_DEP).exits(1);
     lab.once("put notes.txt x; put node_modules/dep 42", USES_DEP).exits(1);
@@ -104,11 +108,11 @@ fn a_setup_that_the_work_breaks_goes_to_the_implementer_also_after_a_resume() {
 fn without_a_setup_what_an_agent_installed_proves_nothing_and_does_not_last() {
     let lab = with_a_dependency("");
     let turn = "put notes.txt x; put node_modules/dep 42";
-    lab.once(turn, USES_DEP).exits(0).says("not tested");
-    lab.once("put notes.txt x", USES_DEP).exits(1);
+    lab.once(turn, USES_DEP).exits(1).says("fails in a fresh clone");
     lab.once(turn, "true").exits(0);
     assert!(lab.is_proven());
-    has(&report(&lab), &["dependencies came from node_modules/"]);
+    lab.once("put notes.txt x", USES_DEP).exits(1);
+    assert_eq!(lab.record()["steps"][1]["status"], "failed");
 }
 
 #[test]
@@ -247,12 +251,12 @@ fn git_in_a_check_works_for_sparse_partial_and_shallow_clones() {
 }
 
 #[test]
-fn the_files_are_as_a_clone_has_them() {
+fn the_clone_has_the_files_as_git_stores_them() {
     let lab = Lab::new();
     lab.commit(&[(".gitattributes", "* text=auto\n")]);
     let turn = r"mkdir -p out/logs; printf 'a\r\n' >new.csv; put key x; chmod 400 key";
     let check = "test ! -e out && test $(wc -c <new.csv) = 2 && ls -l key | grep -q ^-rw";
-    lab.once(turn, check).exits(0);
+    lab.once(turn, &format!("[ -z \"$CI\" ] || {{ {check}; }}")).exits(0);
 }
 
 #[test]

@@ -186,7 +186,7 @@ fn a_fix_that_the_result_would_not_have_does_not_pass_the_checks() {
         lab.agent("codex", &[&looking("cat local/env logs/.keep && echo whole")]);
         lab.loope(&["run", "--verify-cmd", check, TASK]).exits(0).says(named);
         assert_eq!(lab.record()["steps"][1]["status"], "failed", "{cheat}");
-        has(&lab.prompts("claude")[1], &[&format!("\n{named}\n"), "workspace.cache"]);
+        has(&lab.prompts("claude")[1], &[&format!("\n{named}\n"), "workspace.setup"]);
         assert_eq!(seen(&lab), "mine\nwhole\n", "{cheat}");
     }
 }
@@ -200,7 +200,7 @@ fn ignored_files_are_kept_with_the_step_and_caches_and_setup_stay() {
                 head -c 2000000 /dev/zero >big.tmp";
     lab.agent("claude", &[&then_fix(made), "put only.tmp 1; say Done."]);
     let check = "test -f build/a -a -f gen/kept/b -a -f ready.tmp -a ! -e gen/c -a ! -e x";
-    lab.run(&["--verify-cmd", check]).exits(0).says("workspace.cache");
+    lab.run(&["--no-fresh-clone", "--verify-cmd", check]).exits(0).says("workspace.setup");
     has(&report(&lab), &["will not have: big.tmp, gen/c, x/note.tmp."]);
     let kept = lab.runs()[0].join("agents/01-implementer-claude/ignored");
     assert_eq!(lab.read(kept.join("x/note.tmp.kept")), "4\n");

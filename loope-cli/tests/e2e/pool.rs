@@ -51,7 +51,8 @@ fn the_caches_can_be_chosen() {
     let lab = lab_with("[workspace]\ncache = ['out']\n", "put target/built x; put out/built x");
     lab.run(&[]).exits(0);
     lab.agent("claude", &[FIX]);
-    lab.run(&["--verify-cmd", "test -e out/built && test ! -e target"]).exits(0);
+    lab.run(&["--no-fresh-clone", "--verify-cmd", "test -e out/built && test ! -e target"])
+        .exits(0);
 }
 
 #[test]

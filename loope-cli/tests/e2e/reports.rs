@@ -43,7 +43,7 @@ fn a_report_that_the_check_did_not_write_is_not_read() {
 }
 
 #[test]
-fn runs_share_the_base_unless_told_to_start_afresh() {
+fn runs_share_the_base_and_the_proof_unless_told_to_start_afresh() {
     let lab = lab(&[("loope.toml", "test_reports = ['out/*.xml']")]);
     let runs = |flags: &[&str]| {
         lab.write("../home/runs", "");
@@ -51,7 +51,7 @@ fn runs_share_the_base_unless_told_to_start_afresh() {
             .exits(0);
         lab.read("../home/runs").lines().count()
     };
-    assert_eq!([runs(&[]), runs(&[]), runs(&["--fresh"])], [2, 1, 2]);
+    assert_eq!([runs(&[]), runs(&[]), runs(&["--fresh"])], [3, 1, 3]);
 }
 
 #[test]

@@ -298,7 +298,8 @@ fn a_warm_workspace_keeps_caches_and_nothing_else_even_inside_the_project() {
     lab.commit(&[(".gitignore", "target/\n*.log\n")]);
     lab.agent("claude", &[&format!("put target/built x; put old.log x; {FIX}"), FIX]);
     fixes_only_the_answer(&lab, &[]);
-    fixes_only_the_answer(&lab, &["--verify-cmd", "test -e target/built && test ! -e old.log"]);
+    let is_warm = "test -e target/built && test ! -e old.log";
+    fixes_only_the_answer(&lab, &["--no-fresh-clone", "--verify-cmd", is_warm]);
     fixes_only_the_answer(&lab, &["--fresh", "--verify-cmd", "test ! -e target"]);
 }
 

@@ -8,7 +8,7 @@ use super::records::Files;
 use crate::git::TreeId;
 
 /// What a workspace's dependencies were installed from. It is kept beside the workspace for the
-/// next run, but not while an agent works there.
+/// next run, but only while no agent may have touched them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {
     pub tree: TreeId,
@@ -71,6 +71,9 @@ pub trait SetupHandle: Port {
 
     /// The links to paths beside the project.
     fn linked(&self) -> Vec<String>;
+
+    /// A hash that changes when a file at or below `paths`, or in the workspace's Python, does.
+    fn fingerprint(&self, paths: &[String]) -> u64;
 
     /// The files at or below `paths`. `None` if they are too many or too large to copy quickly.
     fn files_in(&self, paths: &[String]) -> Option<Vec<String>>;

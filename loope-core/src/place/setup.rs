@@ -56,6 +56,8 @@ pub(super) struct Setup {
     build: Option<Build>,
     /// An agent may have built again from a source that it then changed.
     has_agent_worked: bool,
+    /// What an agent has installed or patched stays for its own run. It would mislead the next one.
+    has_agent_touched_dependencies: bool,
     /// The builds of which the workspace has a copy, each with the copy's name.
     saved: Vec<(&'static str, Build)>,
     /// The tracked files that `setup` rewrites on the base too, once it has run there.
@@ -71,6 +73,7 @@ impl Setup {
             has_failed: false,
             build: None,
             has_agent_worked: false,
+            has_agent_touched_dependencies: false,
             saved: Vec::new(),
             rewritten_on_base: None,
         }
@@ -108,6 +111,7 @@ impl Setup {
         if changes_the_install(self.supplies.command(), &host.changed_paths(&self.tree, tree)?) {
             remove_dependencies(workspace)?;
             self.copy_in(workspace)?;
+            self.has_agent_touched_dependencies = false;
             self.saved.clear();
         } else if self.is_up_to_date(host, tree, need)? {
             return Ok(Installed::default());
@@ -164,13 +168,22 @@ impl Setup {
         workspace.spare_ignored()
     }
 
-    /// The stamp goes, since a turn that is killed may be half way through an install.
-    pub(super) fn begin_turn<W: SetupHandle>(&self, workspace: &mut W) -> Result<(), W::Error> {
-        workspace.write_stamp(None)
+    /// Returns the dependencies' fingerprint, for [`end_turn`](Self::end_turn). The stamp goes, since
+    /// a turn that is killed may have touched them.
+    pub(super) fn begin_turn<W: SetupHandle>(&self, workspace: &mut W) -> Result<u64, W::Error> {
+        workspace.write_stamp(None)?;
+        Ok(workspace.fingerprint(&installed_in(workspace)))
     }
 
-    pub(super) fn end_turn<W: SetupHandle>(&mut self, workspace: &mut W) -> Result<(), W::Error> {
+    pub(super) fn end_turn<W: SetupHandle>(
+        &mut self,
+        workspace: &mut W,
+        fingerprint_before: u64,
+    ) -> Result<(), W::Error> {
         self.has_agent_worked = true;
+        if workspace.fingerprint(&installed_in(workspace)) != fingerprint_before {
+            self.has_agent_touched_dependencies = true;
+        }
         self.write_stamp(workspace)
     }
 
@@ -207,9 +220,9 @@ impl Setup {
         }
     }
 
-    /// Lets the next run take the dependencies over, unless `setup` failed to install them.
+    /// Lets the next run take the dependencies over, if they are as `setup` installed them.
     fn write_stamp<W: SetupHandle>(&self, workspace: &mut W) -> Result<(), W::Error> {
-        if self.has_failed {
+        if self.has_failed || self.has_agent_touched_dependencies {
             return Ok(());
         }
         workspace.write_stamp(Some(&self.stamp(workspace)))
@@ -341,7 +354,12 @@ impl Setup {
 fn remove_dependencies<W: SetupHandle>(workspace: &mut W) -> Result<(), W::Error> {
     workspace.write_stamp(None)?;
     workspace.remove_python()?;
-    workspace.remove(&only_installed([workspace.untracked(), workspace.copied()].concat()))
+    workspace.remove(&installed_in(workspace))
+}
+
+/// The folders of dependencies, wherever they came from.
+fn installed_in(workspace: &impl SetupHandle) -> Vec<String> {
+    only_installed([workspace.untracked(), workspace.copied()].concat())
 }
 
 fn built_in(workspace: &impl SetupHandle) -> Vec<String> {

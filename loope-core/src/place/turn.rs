@@ -11,7 +11,7 @@ pub(crate) struct OpenTurn<'p, H: Host>(Inside<'p, H>);
 
 enum Inside<'p, H: Host> {
     Checkout { checkout: &'p mut Checkout<H>, before: BeforeTurn },
-    Workspace { workspace: &'p mut Workspace<H>, began_ms: u64 },
+    Workspace { workspace: &'p mut Workspace<H>, began_ms: u64, fingerprint: u64 },
 }
 
 /// What a turn left, in its place and outside it.
@@ -37,8 +37,8 @@ impl<'p, H: Host> Visit<'p, H> {
             Place::Workspace(workspace) => {
                 let began_ms = host.now().ms;
                 workspace.handle.begin_turn(pin)?;
-                workspace.setup.begin_turn(&mut workspace.handle)?;
-                Inside::Workspace { workspace, began_ms }
+                let fingerprint = workspace.setup.begin_turn(&mut workspace.handle)?;
+                Inside::Workspace { workspace, began_ms, fingerprint }
             }
         };
         Ok(OpenTurn(inside))
@@ -60,14 +60,14 @@ impl<H: Host> OpenTurn<'_, H> {
                 end.unstashed = checkout.unstashed(&before)?;
                 end.edits = checkout.end_turn(host, &before)?;
             }
-            Inside::Workspace { workspace, began_ms } => {
+            Inside::Workspace { workspace, began_ms, fingerprint } => {
                 end.edits = workspace.handle.end_turn(files)?;
                 let since_then = began_ms..u64::MAX;
                 end.beside = host.edited_beside(&workspace.handle.linked(), &[since_then]);
                 if named_the_checkout {
                     end.in_checkout = workspace.handle.edited_in_checkout(began_ms)?;
                 }
-                workspace.setup.end_turn(&mut workspace.handle)?;
+                workspace.setup.end_turn(&mut workspace.handle, fingerprint)?;
             }
         }
         Ok(end)

@@ -67,6 +67,7 @@ pub fn steps(mut start: Start) -> Vec<PlannedStep> {
 /// Takes out all that could end the run, or make it wait, before its last step.
 fn remove_stops(settings: &mut Settings) {
     settings.no_baseline = true;
+    settings.fresh_clone = false;
     settings.approve.clear();
     settings.max_cost = None;
     settings.max_tokens = None;

@@ -11,7 +11,7 @@ use super::workspace::RealWorkspace;
 use crate::error::Result;
 use crate::git::os_path;
 use crate::system::read_file;
-use crate::workspace::{IgnoredFiles, Python, inspect, saved_builds};
+use crate::workspace::{IgnoredFiles, Python, fingerprint, inspect, saved_builds};
 
 /// In the workspace's slot.
 const STAMP: &str = "installed.json";
@@ -92,6 +92,10 @@ impl SetupHandle for RealWorkspace<'_> {
 
     fn linked(&self) -> Vec<String> {
         self.beside.linked.clone()
+    }
+
+    fn fingerprint(&self, paths: &[String]) -> u64 {
+        fingerprint(&self.on_disk(paths))
     }
 
     fn files_in(&self, paths: &[String]) -> Option<Vec<String>> {

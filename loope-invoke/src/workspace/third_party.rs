@@ -80,8 +80,11 @@ fn compiled_in(slot: &Dir, target: &Path, third_party: &ThirdParty) -> Vec<PathB
 }
 
 fn is_recent(slot: &Dir, unit: &Path) -> bool {
-    let Ok(Some(compiled)) = slot.stat(unit.join("invoked.timestamp")) else { return false };
-    (now_ms() / 1000).saturating_sub(compiled.st_mtime.unsigned_abs()) < OLDEST_SECONDS
+    let files = inside(slot, unit).into_iter().filter_map(|file| slot.stat(file).ok()?);
+    let Some(compiled_at) = files.map(|file| file.st_mtime.unsigned_abs()).max() else {
+        return false;
+    };
+    (now_ms() / 1000).saturating_sub(compiled_at) < OLDEST_SECONDS
 }
 
 /// The entries of `folder`; none if it is missing, a file or a link.

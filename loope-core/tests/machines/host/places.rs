@@ -249,6 +249,10 @@ impl SetupHandle for Handle {
         Vec::new()
     }
 
+    fn fingerprint(&self, _: &[String]) -> u64 {
+        self.folder().has_agents_package.into()
+    }
+
     fn files_in(&self, paths: &[String]) -> Option<Vec<String>> {
         Some(paths.iter().map(|folder| format!("{folder}main.js")).collect())
     }
