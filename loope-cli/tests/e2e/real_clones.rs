@@ -98,3 +98,29 @@ fn a_clone_keeps_third_party_crates_and_compiles_the_projects_own_anew() {
     let uses_the_cache = "put target/a.txt 1; echo 'const _: &str = include_str!(\"../target/a.txt\");' >>src/lib.rs";
     lab.is_caught_by_the_clone(uses_the_cache, "cargo test");
 }
+
+/// In a large suite, to load the other files would take as long as to run them.
+#[test]
+#[ignore = "needs jest and vitest"]
+fn a_red_turn_loads_the_other_test_files_once() {
+    for runner in ["jest", "vitest run --globals"] {
+        let marks =
+            "require('fs').appendFileSync(process.env.LOADS, 'x'); test('other', () => {});";
+        let mut lab = Lab::with_toolchains(&[
+            (".gitignore", "node_modules/\n"),
+            ("a/package.json", "{}"),
+            ("a/other.test.js", marks),
+            ("b/package.json", "{}"),
+            ("b/other.test.js", marks),
+            ("b/answer.js", "module.exports = 42;"),
+            ("b/answer.test.js", "test('answer', () => expect(require('./answer')).toBe(42));"),
+        ]);
+        let loads = lab.state.join("loads");
+        lab.env.insert("LOADS".into(), loads.display().to_string());
+        let check = format!("(cd a && {runner}) && (cd b && {runner})");
+        lab.once("put b/answer.js 'module.exports = 41;'", &check).exits(1);
+        assert_eq!(lab.read(&loads), "xxxx", "{runner}: each for the base and the work");
+        let retry = lab.read(lab.runs()[0].join("agents/02-check-shell/again-1-alone-output.log"));
+        assert!(retry.contains("41"), "{retry}");
+    }
+}

@@ -230,7 +230,10 @@ impl Record {
             steps.push((self.resumption(), "wait until the provider's limit is reset"));
             steps.extend(self.inspection("see when that is"));
         } else {
-            steps.extend(self.inspection("see what went wrong"));
+            // `setup` is no step, and the outcome has its words already.
+            if self.cause != Some(Cause::Setup) {
+                steps.extend(self.inspection("see what went wrong"));
+            }
             steps.push((self.resumption(), "try again once that is put right"));
         }
         steps

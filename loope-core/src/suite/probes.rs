@@ -10,7 +10,7 @@ use serde_json::json;
 use super::names::{DOCTEST, Names, is_doctest, name};
 pub use super::read::{Folders, Reader};
 use crate::naming::stable_hash;
-use crate::text::files::is_in;
+use crate::text::files::{is_in, split};
 
 /// The files of the probes' folder. Runners and coverage tools pass over `node_modules`.
 pub const PROBES: [(&str, &str); 3] = [
@@ -71,7 +71,12 @@ impl Watch {
         };
         let names = || self.only.iter().map(|id| name(id));
         let plain = names().filter_map(|name| name.strip_suffix(DOCTEST));
-        let watch = json!({ "pace": pace, "names": names().chain(plain).collect::<Vec<_>>() });
+        let all_names: Vec<_> = names().chain(plain).collect();
+        // To load a file takes Jest and Vitest longer than to run its tests. An id may have another
+        // start than the runner's path, so only the file's name is given.
+        let groups = self.only.iter().filter_map(|id| Some(split(id.split_once("::")?.0).1));
+        let watch =
+            json!({ "pace": pace, "names": all_names, "files": BTreeSet::from_iter(groups) });
         let mut files = vec![("pace", format!("{pace}\n")), ("watch.json", watch.to_string())];
         if !self.only.is_empty() {
             // rustdoc splits its filters at spaces, and a doctest's name starts with its file.

@@ -90,7 +90,7 @@ impl<H: Host> Prover<'_, H> {
     fn prove(&mut self) -> Abortable<CloneProof, H> {
         let order = self.order;
         // A workspace may be why a test failed on the base, so it excuses nothing in a clone.
-        if order.checks.iter().any(|check| !check.passed) {
+        if order.checks.iter().any(|check| !check.passed) || !self.has_a_usual_base()? {
             self.clone_the_base()?;
         }
         if let Some(checks) = self.earlier_proof()? {
@@ -225,7 +225,17 @@ impl<H: Host> Prover<'_, H> {
         }
         let line = &settings.checks[index];
         let command = Command { settings, line, tree: base, files: logs, purpose: None };
-        Ok(Key::of(command, *kind).latest(self.host)?)
+        Ok(Key::of(command, *kind).latest_in_these_surroundings(self.host)?)
+    }
+
+    /// False if those results have left the cache, or another environment's have replaced them.
+    fn has_a_usual_base(&mut self) -> Abortable<bool, H> {
+        for (index, check) in self.order.checks.iter().enumerate() {
+            if check.tests.is_some() && self.usual_base(index)?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// After the `failure` of check number `index`: the result that shows a clone to lack something

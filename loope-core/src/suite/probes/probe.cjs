@@ -48,6 +48,8 @@ class Report {
     this.pace = watch.pace;
     /** @type {string[][]} */
     this.only = watch.names.map((/** @type {string} */ name) => name.split(" > "));
+    /** @type {string[]} The names of the files that have those tests. */
+    this.files = watch.files;
     this.hasFailures = false;
     this.file = nextFile(this.folder);
     this.say("begin", runner);
@@ -213,7 +215,12 @@ function watchJest() {
     const report = new Report("jest");
     // When Jest bails out, it exits before it hands over any result.
     argv.bail = report.pace === "stop_early" ? 1 : 0;
-    if (report.only.length > 0) argv.testNamePattern = report.pattern();
+    if (report.only.length > 0) {
+      argv.testNamePattern = report.pattern();
+      // Jest 30 has renamed this. Another package of a monorepo may have none of the files.
+      const paths = report.files.map((file) => `${literal(file)}$`);
+      Object.assign(argv, { testPathPattern: paths, testPathPatterns: paths, passWithNoTests: true });
+    }
     const ran = await runCLI(argv, projects);
     for (const file of byProject(ran.results.testResults, (file) => file.displayName?.name)) {
       if (file.testExecError) report.test("failed", file.testFilePath, []);
@@ -259,6 +266,15 @@ async function watchVitest(program) {
     for (const { config } of [vitest, ...vitest.projects]) {
       if (report.pace !== "as_is") config.bail = report.pace === "stop_early" ? 1 : 0;
       if (report.only.length > 0) config.testNamePattern = new RegExp(report.pattern());
+    }
+    if (report.only.length > 0) {
+      // Another package of a monorepo may have none of the files.
+      vitest.config.passWithNoTests = true;
+      const { runFiles } = vitest;
+      const isWanted = (/** @type {any} */ spec) =>
+        report.files.includes(path.basename(spec.moduleId ?? spec[1]));
+      vitest.runFiles = (/** @type {any[]} */ specs, /** @type {any[]} */ ...rest) =>
+        runFiles.call(vitest, specs.filter(isWanted), ...rest);
     }
     /** @type {(task: any, file: string, titles: string[]) => void} */
     const walk = (task, file, titles) => {
