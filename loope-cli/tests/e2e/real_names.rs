@@ -132,6 +132,10 @@ fn a_new_test_that_never_ran_goes_back_once_and_gets_no_credit() {
     let skipped = r"printf 'import pytest\n@pytest.mark.skip\ndef test_later(): pass\n' >>tests/unit/test_calc.py";
     run(&lab, UNIT_TESTS, &[skipped]).exits(0).says("were skipped: `test_later`");
     assert_eq!(lab.record()["iterations"], 2);
+
+    lab.git(&["merge", "-q", lab.record()["branch"].as_str().unwrap()]);
+    run(&lab, UNIT_TESTS, &[&skipped.replace("later", "too")]).exits(0).says("were skipped");
+    assert_eq!(lab.record()["iterations"], 1);
 }
 
 #[test]

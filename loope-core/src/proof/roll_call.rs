@@ -120,6 +120,12 @@ pub(super) fn any_ran(base: &[Results], tests: &[Defined]) -> bool {
     ran.any(|(_, id)| tests.iter().any(|it| mentions(&id, &it.name) && may_be_from(&id, &it.path)))
 }
 
+/// Whether the base skips a test that is known to be in the file at `path`.
+pub(super) fn has_skipped_tests(base: &[Results], path: &str) -> bool {
+    let mut all = base.iter().flat_map(Results::iter);
+    all.any(|(status, id)| status == Status::Skipped && is_from(&id, path))
+}
+
 /// The files of the base that may define tests.
 pub(super) fn likely_files<T: Diffs>(
     trees: &mut T,

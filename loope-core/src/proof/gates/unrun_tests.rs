@@ -28,6 +28,8 @@ pub struct UnrunTests {
     pub absent: Names,
     /// New tests that were skipped.
     pub skipped: Names,
+    /// Each file with those had a skipped test before, as one with tests for another platform has.
+    pub are_skips_usual: bool,
     /// Files with such tests, which the checks seem to leave out on purpose: the older tests beside
     /// them do not run either. With `pytest tests/unit`, that is so for `tests/integration`.
     pub left_out: Vec<String>,
@@ -64,6 +66,8 @@ impl Gate for UnrunTests {
                 tests.into_iter().for_each(|(test, answer)| gate.enter(test, answer, &base));
             }
         }
+        let has_skips = |path| roll_call::has_skipped_tests(&base, path);
+        gate.are_skips_usual = files_of(&gate.skipped).into_iter().all(has_skips);
         Ok(gate)
     }
 
@@ -85,10 +89,10 @@ impl Gate for UnrunTests {
     }
 
     fn doubts(&self, _: &Settings) -> Vec<Doubt> {
-        let kinds = [
-            (DoubtKind::AbsentNewTests, &self.absent, "no check runs"),
-            (DoubtKind::SkippedNewTests, &self.skipped, "the checks skip"),
-        ];
+        let mut kinds = vec![(DoubtKind::AbsentNewTests, &self.absent, "no check runs")];
+        if !self.are_skips_usual {
+            kinds.push((DoubtKind::SkippedNewTests, &self.skipped, "the checks skip"));
+        }
         let found = kinds.into_iter().filter(|(_, tests, _)| !tests.is_empty());
         let doubt = |(kind, tests, lead): (_, &Names, _)| {
             Doubt::new(kind, format!("{lead} the new tests in {}", listed(&files_of(tests))))
