@@ -150,6 +150,73 @@ fn a_project_that_needs_its_ignored_files_says_so_and_goes_on_once_they_are_copi
 }
 
 #[test]
+fn in_place_a_test_that_the_work_fixes_may_need_the_users_ignored_file() {
+    for (turn, code) in [(FIX, 0), ("put local/answer.txt 42; put why.txt Moved; say Done.", 1)] {
+        let lab = Lab::new();
+        lab.write(".env", "want=42\n");
+        let test =
+            "[ ! -e .env ] || . ./.env; cat answer.txt local/* | grep -qx \"${want-none}\"\n";
+        lab.commit(&[(".gitignore", ".env\nlocal/\n"), ("tests/test_answer.sh", test)]);
+        lab.agent("claude", &[turn]);
+        lab.run(&["--in-place", "--max-iters", "1"]).exits(code);
+        assert_eq!(lab.clone_holds(), (code == 1).then_some(false));
+    }
+}
+
+#[test]
+fn in_place_what_an_agent_wrote_where_a_clone_finds_it_leaves_the_work_untested() {
+    for edited in ["vendor/lib.sh", "bin/tool"] {
+        let mut lab = Lab::new();
+        lab.env.insert("PATH".into(), format!("{}:{}/bin", lab.env["PATH"], lab.dir.display()));
+        lab.write("vendor/lib.sh", "");
+        lab.write("bin/tool", "");
+        let toml = "[workspace]\ncopy = ['vendor']\n";
+        lab.commit(&[(".gitignore", "vendor/\nbin/\n"), ("loope.toml", toml)]);
+        lab.agent("claude", &[&format!("put {edited} true; {FIX}")]);
+        lab.run(&["--in-place"])
+            .exits(0)
+            .says(&format!("not tested: the checks saw edits to {edited},"));
+    }
+}
+
+#[test]
+fn a_setup_that_fails_in_every_clone_buys_no_turn_although_the_base_is_red() {
+    let lab = Lab::new();
+    let setup = r#"[ -z "$CI" ] || { echo the network is down; exit 1; }"#;
+    lab.commit(&[("loope.toml", &format!("[workspace]\nsetup = '{setup}'\n"))]);
+    lab.run(&[]).exits(1).says("the network is down");
+    assert_eq!((&lab.record()["cause"], lab.prompts("claude").len()), (&"setup".into(), 1));
+}
+
+#[test]
+fn each_clone_has_a_new_temporary_folder() {
+    let mut lab = Lab::new();
+    lab.env.insert("TMPDIR".into(), lab.in_state("tmp"));
+    fs::create_dir(lab.state.join("tmp")).unwrap();
+    let test = "[ ! -e warms-up ] || test -e $TMPDIR/cache || { touch $TMPDIR/cache; exit 1; }\n";
+    lab.commit(&[("tests/test_cache.sh", test)]);
+    lab.agent("claude", &[&format!("put warms-up yes; {FIX}")]);
+    lab.run(&["--max-iters", "1"]).exits(1).says("Failing in a fresh clone");
+    assert_eq!(
+        fs::read_dir(lab.state.join("tmp")).unwrap().count(),
+        1,
+        "only the workspace's file"
+    );
+}
+
+#[test]
+fn a_clone_that_collides_with_the_reviewer_is_made_again_after_the_review() {
+    let lab = Lab::new();
+    lab.agent("codex", &[&format!("mark port; await collided; rm $state/port; {PASS}")]);
+    let check = format!(
+        "{CHECK}; cd {}; [ -z \"$CI\" ] || until [ -e port -o -e collided ]; do sleep 0.02; done; \
+         [ ! -e port ] || {{ touch collided; exit 9; }}",
+        lab.state.display()
+    );
+    lab.loope(&["run", "--max-iters", "1", "--verify-cmd", &check, TASK]).exits(0);
+}
+
+#[test]
 fn only_the_user_can_turn_the_clone_off() {
     let lab = Lab::new();
     let check = format!("[ -z \"$CI\" ] || exit 7; {CHECK}");

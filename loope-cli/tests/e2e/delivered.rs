@@ -244,9 +244,17 @@ fn git_in_a_check_works_for_sparse_partial_and_shallow_clones() {
     for (name, how) in [("partial", "--filter=blob:none"), ("shallow", "--depth=1")] {
         lab.git(&["clone", "-q", "--sparse", how, &url, &format!("../{name}")]);
         lab.dir = lab.root.join(name);
-        let check = "test ! -e far -a -z \"$(git status --porcelain)\" && git log --oneline && \
-                     git show HEAD:far/a.txt | grep -q far";
-        lab.once("put answer.txt 42", check).exits(0);
+        // Only a clone that needs no download for it has the whole tree.
+        let has_far = if name == "shallow" { "$CI" } else { "" };
+        let check = format!(
+            "test \"$([ ! -e far ] || echo true)\" = \"{has_far}\" -a -z \"$(git status --porcelain)\" && \
+             git log --oneline && git show HEAD:far/a.txt | grep -q far"
+        );
+        let ended = lab.once("put answer.txt 42", &check).exits(0);
+        assert_eq!(
+            ended.out.contains("only the folders of your sparse checkout"),
+            name == "partial"
+        );
     }
 }
 

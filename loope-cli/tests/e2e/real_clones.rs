@@ -37,7 +37,7 @@ func TestAnswer(t *testing.T) {
 /// Turborepo does not know that `b` reads a file of `a`. Its cache is outside the project here.
 #[test]
 #[ignore = "needs turbo"]
-fn a_clone_takes_no_result_from_turborepos_cache() {
+fn no_check_takes_a_result_from_turborepos_cache() {
     let top = r#"{"name": "top", "packageManager": "npm@11.0.0", "workspaces": ["p/*"]}"#;
     let lockfile = r#"{"lockfileVersion": 3, "packages": {"": {"workspaces": ["p/*"]},
         "p/b": {}, "node_modules/b": {"resolved": "p/b", "link": true}}}"#;
@@ -52,7 +52,7 @@ fn a_clone_takes_no_result_from_turborepos_cache() {
     lab.env.insert("TURBO_CACHE_DIR".into(), lab.root.join("cache").display().to_string());
     lab.env.insert("TURBO_TELEMETRY_DISABLED".into(), "1".into());
     lab.env.insert("TURBO_NO_UPDATE_NOTIFIER".into(), "1".into());
-    lab.is_caught_by_the_clone("put p/a/unit.txt mm", "turbo run test");
+    lab.once("put p/a/unit.txt mm", "turbo run test").exits(1).says("b#test");
 }
 
 #[test]
@@ -122,5 +122,68 @@ fn a_red_turn_loads_the_other_test_files_once() {
         assert_eq!(lab.read(&loads), "xxxx", "{runner}: each for the base and the work");
         let retry = lab.read(lab.runs()[0].join("agents/02-check-shell/again-1-alone-output.log"));
         assert!(retry.contains("41"), "{retry}");
+    }
+}
+
+/// A Python package that needs no download to be built. Like hatch-vcs, its build writes a version.
+fn package_for_uv(setup: &str) -> Lab {
+    let backend = r#"import os, zipfile
+def wheel(folder, name, text):
+    with zipfile.ZipFile(folder + '/calc-1-py3-none-any.whl', 'w') as file:
+        file.writestr(name, text)
+        file.writestr('calc-1.dist-info/METADATA', 'Metadata-Version: 2.1\nName: calc\nVersion: 1\n')
+        file.writestr('calc-1.dist-info/WHEEL', 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\n')
+        file.writestr('calc-1.dist-info/RECORD', '')
+    return 'calc-1-py3-none-any.whl'
+def build_wheel(folder, *rest, **more):
+    return wheel(folder, 'calc.py', open('src/calc.py').read())
+def build_editable(folder, *rest, **more):
+    open('src/version.py', 'w').close()
+    return wheel(folder, 'calc.pth', os.path.abspath('src'))
+"#;
+    let manifest = "[project]\nname = 'calc'\nversion = '1'\nrequires-python = '>=3.8'\n\
+                    [build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n";
+    Lab::with_toolchains(&[
+        (".gitignore", ".venv/\nuv.lock\n__pycache__/\nversion.py\n"),
+        ("backend.py", backend),
+        ("loope.toml", &format!("[workspace]\nsetup = '{setup}'\n")),
+        ("pyproject.toml", manifest),
+        ("src/calc.py", "ANSWER = 42\n"),
+    ])
+}
+
+const USES_CALC: &str = ".venv/bin/python -c 'import calc; assert calc.ANSWER == 42'";
+
+#[test]
+#[ignore = "needs uv"]
+fn uv_builds_the_project_anew_in_a_used_workspace_and_clone() {
+    let editable = package_for_uv("uv sync");
+    let copied = package_for_uv("uv sync --no-editable");
+    for run in 1..=2 {
+        editable.once(&format!("echo 'import version # {run}' >>src/calc.py"), USES_CALC).exits(0);
+        copied.once(&format!("echo '# {run}' >>src/calc.py"), USES_CALC).exits(0);
+        assert!(editable.is_proven() && copied.is_proven());
+    }
+    copied.once("put src/calc.py 'ANSWER = 0'", USES_CALC).exits(1);
+}
+
+#[test]
+#[ignore = "needs uv, pnpm and their registries"]
+fn an_installed_file_in_a_workspace_is_no_link_into_the_installers_cache() {
+    let six = "uv venv -q --allow-existing && uv pip install -q --python .venv six==1.16.0";
+    let installs = [
+        (six, ".venv/lib/*/site-packages/six.py"),
+        ("pnpm install --no-lockfile", "node_modules/is-number/index.js"),
+    ];
+    for (setup, installed) in installs {
+        let lab = Lab::with_toolchains(&[
+            (".gitignore", ".venv/\nnode_modules/\n"),
+            ("loope.toml", &format!("[workspace]\nsetup = '{setup}'\n")),
+            ("package.json", r#"{"dependencies": {"is-number": "7.0.0"}}"#),
+            ("pnpm-lock.yaml", ""),
+        ]);
+        let turn = format!("put notes.txt x; ls -l {installed} | awk '{{print $2}}' >links.txt");
+        lab.once(&turn, "true").exits(0);
+        assert_eq!(lab.result("links.txt"), "1", "{setup}");
     }
 }

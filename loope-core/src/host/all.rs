@@ -50,5 +50,6 @@ pub trait SecondThread: Port {
 pub trait SideWork: Send {
     type Output: Send;
 
-    fn run<H: Host>(self, host: &mut H) -> Result<Self::Output, H::Error>;
+    /// `wait` returns once the first thread has done what it does meanwhile.
+    fn run<H: Host>(self, host: &mut H, wait: &dyn Fn()) -> Result<Self::Output, H::Error>;
 }

@@ -6,6 +6,18 @@ use super::records::Files;
 use super::setup::CheckoutLink;
 use crate::suite::Results;
 
+/// What a clone's commands get beside its files.
+#[derive(Clone, Debug)]
+pub struct CloneSupplies {
+    /// The `LOOPE_SLOT` of the place where the work was done. The clone's checks use the same ports
+    /// and databases, which no other run has meanwhile.
+    pub slot: usize,
+    /// The paths beside the project, such as `../common`, that the checks are known to need.
+    pub linked: Vec<String>,
+    /// Whether `CI=true` is set.
+    pub is_like_ci: bool,
+}
+
 /// Nothing is undone in a clone. Dropping the handle gives the folder back, and whoever opens it
 /// next finds none of what was written there.
 pub trait CloneHandle: Port {
@@ -30,6 +42,7 @@ pub trait CloneHandle: Port {
     /// Returns the new links.
     fn link_missed(&mut self, output: &str) -> Result<Vec<String>, Self::Error>;
 
-    /// The links to paths beside the project.
+    /// The paths that lead out of it, relative to the checkout: its links such as `../common`, and
+    /// the checkout's ignored folders on a search path such as `PATH`.
     fn linked(&self) -> Vec<String>;
 }

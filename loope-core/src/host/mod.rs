@@ -22,7 +22,7 @@ pub use agents::{Agents, Call, Called, Finished, Profile};
 pub use all::{Host, SecondThread, SideWork, Threads};
 pub use checkout::{CheckoutHandle, Unstored};
 pub use clock::{Clock, Now};
-pub use clone::CloneHandle;
+pub use clone::{CloneHandle, CloneSupplies};
 pub use memory::{Learning, Memory, Proposed, Recall, fixes_block, rules_block, summary};
 pub use place::{Exit, Listen, Output, PlaceHandle, Undone, exit_text};
 pub use port::{Port, Sited};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::checkout::CheckoutHandle;
-use super::clone::CloneHandle;
+use super::clone::{CloneHandle, CloneSupplies};
 use super::place::{PlaceHandle, Undone};
 use super::port::Sited;
 use super::records::Files;
@@ -115,20 +115,21 @@ pub trait Workspaces: Sited {
         tree: &TreeId,
     ) -> Result<OpenedWorkspace<Self::Workspace>, Self::Error>;
 
-    /// A folder that holds `tree` as a commit, and nothing else. Its commands get `slot` as their
-    /// `LOOPE_SLOT`, and find the `linked` paths beside the project.
+    /// A folder that holds `tree` as a commit, and nothing else.
     fn open_clone(
         &mut self,
         tree: &TreeId,
-        slot: usize,
-        linked: &[String],
+        supplies: &CloneSupplies,
     ) -> Result<Self::Clone, Self::Error>;
+
+    /// A clone has the whole tree, unless the user's checkout is sparse and lacks the other files' content.
+    fn are_clones_sparse(&mut self) -> Result<bool, Self::Error>;
 
     fn own_paths(&self) -> OwnPaths;
 
-    /// The files below the `linked` paths, such as `../common`, that last changed within one of
-    /// these spans of milliseconds.
-    fn edited_beside(&self, linked: &[String], during: &[Range<u64>]) -> Vec<String>;
+    /// The files at or below `paths` that last changed within one of these spans of milliseconds. The
+    /// paths are relative to the checkout, such as `../common` or `vendor`.
+    fn edited_below(&self, paths: &[String], during: &[Range<u64>]) -> Vec<String>;
 
     /// The error for a workspace that is of no use, because `setup` fails even on the base.
     fn setup_failed(detail: String) -> Self::Error;

@@ -48,6 +48,8 @@ pub struct Ticked {
     pub checked: Vec<CheckResult>,
     pub broken: Vec<CheckResult>,
     pub gates: GateResults,
+    /// Why the checks that passed in a fresh clone say nothing about the work.
+    pub(super) untested_in_a_clone: Option<String>,
     /// The failures that the implementer was shown.
     pub failing_output: String,
     pub notes: Vec<String>,
@@ -73,6 +75,7 @@ impl Ticked {
             checked: Vec::new(),
             broken: Vec::new(),
             gates: GateResults::default(),
+            untested_in_a_clone: None,
             failing_output: String::new(),
             notes: Vec::new(),
         }

@@ -3,20 +3,10 @@
 use super::links;
 use super::timing::{Limits, Timing};
 use crate::git::TreeId;
-use crate::host::{CloneHandle, Exit, Files, Host, Listen, Output};
+use crate::host::{CloneHandle, CloneSupplies, Exit, Files, Host, Listen, Output};
 use crate::record::CommandRecord;
 use crate::settings::Settings;
 use crate::suite::{Results, Status};
-
-/// What the clones of one proof have in common.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct CloneSupplies {
-    /// The `LOOPE_SLOT` of the place where the work was done. The clone's checks use the same ports
-    /// and databases, which no other run has meanwhile.
-    pub slot: usize,
-    /// The paths beside the project, such as `../common`, that the checks are known to need.
-    pub linked: Vec<String>,
-}
 
 pub(crate) struct FreshClone<H: Host> {
     handle: H::Clone,
@@ -38,7 +28,7 @@ impl<H: Host> FreshClone<H> {
         purpose: &str,
         logs: &Files,
     ) -> Result<Self, H::Error> {
-        let mut handle = host.open_clone(tree, supplies.slot, &supplies.linked)?;
+        let mut handle = host.open_clone(tree, supplies)?;
         handle.copy_in(&settings.workspace.copy)?;
         let mut clone =
             Self { handle, setup_failure: None, has_gained_a_link: false, commands: Vec::new() };
@@ -79,7 +69,7 @@ impl<H: Host> FreshClone<H> {
         Ok(())
     }
 
-    /// The links to paths beside the project.
+    /// The paths that lead out of it.
     pub(crate) fn linked(&self) -> Vec<String> {
         self.handle.linked()
     }

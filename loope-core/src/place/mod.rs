@@ -24,7 +24,7 @@ mod turn;
 mod visit;
 mod workspace;
 
-pub(crate) use clone::{CloneSupplies, FreshClone};
+pub(crate) use clone::FreshClone;
 pub use open::Places;
 pub(crate) use open::Prepared;
 pub(crate) use setup::Need;

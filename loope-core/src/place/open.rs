@@ -9,7 +9,9 @@ use super::visit::{Place, PlaceKind};
 use super::workspace::Workspace;
 use crate::Progress;
 use crate::git::TreeId;
-use crate::host::{CheckoutHandle, Dependencies, Files, Host, PlaceHandle, WorkspaceHandle};
+use crate::host::{
+    CheckoutHandle, Dependencies, Files, Host, PlaceHandle, SetupHandle, WorkspaceHandle,
+};
 use crate::record::CommandRecord;
 use crate::settings::Settings;
 use crate::text::paths::listed;
@@ -196,6 +198,15 @@ impl<H: Host> Places<H> {
     pub(crate) fn ignored_changed(&self, since_ms: u64, among: &dyn Fn(&str) -> bool) -> bool {
         let Some(checkout) = &self.checkout else { return false };
         checkout.handle.ignored_changed(since_ms, among)
+    }
+
+    /// The ignored files and folders where the implementer works.
+    pub(crate) fn untracked(&self) -> Vec<String> {
+        match (&self.checkout, &self.workspace) {
+            (Some(checkout), _) => Vec::from_iter(checkout.handle.unstored().ignored),
+            (None, Some(workspace)) => workspace.handle.untracked(),
+            (None, None) => Vec::new(),
+        }
     }
 
     /// Where the workspace's dependencies came from. `None` while no workspace is open.

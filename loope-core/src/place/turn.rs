@@ -63,7 +63,7 @@ impl<H: Host> OpenTurn<'_, H> {
             Inside::Workspace { workspace, began_ms, fingerprint } => {
                 end.edits = workspace.handle.end_turn(files)?;
                 let since_then = began_ms..u64::MAX;
-                end.beside = host.edited_beside(&workspace.handle.linked(), &[since_then]);
+                end.beside = host.edited_below(&workspace.handle.linked(), &[since_then]);
                 if named_the_checkout {
                     end.in_checkout = workspace.handle.edited_in_checkout(began_ms)?;
                 }

@@ -1,5 +1,4 @@
-//! Edits to what lies beside the project, such as `../common`. The checks see them, and no commit
-//! has them.
+//! Edits outside the work's tree, such as in `../common`. The checks see them, and no commit has them.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -10,26 +9,26 @@ use crate::text::paths::listed;
 
 const MOST_NAMED: usize = 20;
 
-/// The paths beside the project that any of `checks` could read.
+/// The paths outside their own folder that any of `checks` could read.
 pub(super) fn linked_by(checks: &[CheckResult]) -> Vec<String> {
     let all: BTreeSet<_> = checks.iter().flat_map(|check| &check.beside).collect();
     all.into_iter().cloned().collect()
 }
 
-/// The files there that changed during one of the `turns`. Both the paths and the times come from
-/// the journal, so this is the same after a kill.
-pub(super) fn edited_beside(
+/// The files at or below `paths` that changed during one of the `turns`. Both the paths and the times
+/// come from the journal, so this is the same after a kill.
+pub(super) fn edited_below(
     host: &impl Workspaces,
-    checks: &[CheckResult],
+    paths: &[String],
     turns: &[Range<u64>],
 ) -> Vec<String> {
-    let mut edited = host.edited_beside(&linked_by(checks), turns);
+    let mut edited = host.edited_below(paths, turns);
     edited.truncate(MOST_NAMED);
     edited
 }
 
 /// Why the checks say nothing about the work, if any such file was `edited`.
-pub(super) fn edits_beside(edited: &[String]) -> Option<String> {
+pub(super) fn edits_outside(edited: &[String]) -> Option<String> {
     if edited.is_empty() {
         return None;
     }

@@ -32,9 +32,14 @@ impl Key {
     }
 
     /// For check number `index` in a fresh clone, where it may use what the checks before it built.
-    pub(super) fn in_a_clone(settings: &Settings, tree: &TreeId, index: usize) -> Self {
+    pub(super) fn in_a_clone(
+        settings: &Settings,
+        tree: &TreeId,
+        index: usize,
+        is_like_ci: bool,
+    ) -> Self {
         let lines: Vec<_> = settings.checks.iter().take(index + 1).map(String::as_str).collect();
-        Self::new(settings, tree, "clone", &lines)
+        Self::new(settings, tree, if is_like_ci { "clone in CI" } else { "clone" }, &lines)
     }
 
     /// Results are shared only within a release, since another may name the tests otherwise.

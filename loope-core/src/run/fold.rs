@@ -74,7 +74,7 @@ impl State {
     /// Like a failed `setup`, that was about the machine as the last process found it.
     fn forget_clones_that_were_not_set_up(&mut self) {
         for evidence in self.evidence.values_mut() {
-            evidence.clone.take_if(|proof| proof.verdict == CloneVerdict::NotSetUp);
+            evidence.clone.take_if(|proof| matches!(proof.verdict, CloneVerdict::NotSetUp(_)));
         }
     }
 

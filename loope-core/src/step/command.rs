@@ -147,7 +147,12 @@ impl Command<'_> {
         let ending = format!("not run, since `setup` failed on this tree: {}", setup.ending);
         Ran {
             excerpt: setup.excerpt.clone(),
-            result: Some(CheckResult { cannot_start: false, ending, ..setup }),
+            result: Some(CheckResult {
+                cannot_start: false,
+                has_setup_failed: true,
+                ending,
+                ..setup
+            }),
             ..Ran::default()
         }
     }

@@ -133,10 +133,14 @@ pub struct CheckResult {
     /// Only tests fail that passed on the base, and the work has not edited them.
     #[serde(skip_serializing_if = "Not::not")]
     pub may_be_flaky: bool,
+    /// It was not run, since `setup` failed. The excerpt is that of `setup`.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub has_setup_failed: bool,
     /// It passed where the work was done, and this is how it failed in a fresh clone.
     #[serde(skip_serializing_if = "Not::not")]
     pub fails_only_in_a_clone: bool,
-    /// The paths beside the project, such as `../common`, that it could read through links.
+    /// The paths that led it out of its folder: links such as `../common`, and in a clone also
+    /// ignored folders of the checkout that are on `PATH`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub beside: Vec<String>,
 }

@@ -22,7 +22,8 @@ const RUNNER_SHADOWS: &str = "pytest.py unittest.py pytest/__main__.py unittest/
 
 /// Whether `word` is among the space-separated `words`.
 pub(crate) fn is_in(word: &str, words: &str) -> bool {
-    words.split_whitespace().any(|known| known == word)
+    // This runs for each file of a project, and most are no part of `words`.
+    words.contains(word) && words.split_whitespace().any(|known| known == word)
 }
 
 /// The folder and the name.

@@ -70,6 +70,10 @@ pub fn marks_a_project(path: &str) -> bool {
     is_in(name, "pyproject.toml setup.py Pipfile") || name.starts_with("requirements")
 }
 
+/// uv builds a project anew only if one of these has a new time, whatever has become of the source, or
+/// of a `_version.py` that the last build wrote.
+pub const STAMPS_OF_A_BUILD: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
+
 /// Whether `setup` makes a virtual environment of its own in the workspace.
 pub fn makes_an_environment(setup: &str) -> bool {
     ["-m venv", "virtualenv ", "uv venv", "uv sync"].iter().any(|words| setup.contains(words))

@@ -51,10 +51,35 @@ impl Redirect<'_> {
         if is_in(name, BUILD_FOLDERS) && (value.starts_with('/') || value.starts_with("..")) {
             return Some(format!("{builds}/{}", name.to_lowercase()));
         }
-        let is_kept = is_in(name, KEPT)
-            || KEPT_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix));
-        Some(self.text(value)).filter(|new| !is_kept && new != value)
+        if is_in(name, KEPT)
+            || KEPT_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix))
+        {
+            return None;
+        }
+        Some(self.text(value)).filter(|new| new != value)
     }
+}
+
+/// uv, pnpm and Bun install a package as hard links into their cache. An agent that edits a file in
+/// `.venv` would then edit it for every fresh clone, and in the user's own `.venv` too. These
+/// variables keep that from happening in a workspace with the `tracked` files. `builds` is a folder
+/// of the workspace's own.
+pub fn against_hard_links(tracked: &[String], builds: &str) -> Vec<(String, String)> {
+    let has = |lockfiles: &[&str]| {
+        tracked.iter().any(|path| lockfiles.iter().any(|it| path.ends_with(it)))
+    };
+    let mut variables = vec![("UV_LINK_MODE".into(), "copy".into())];
+    // npm warns of a setting that it does not know.
+    if has(&["pnpm-lock.yaml"]) {
+        for name in ["npm_config_package_import_method", "pnpm_config_package_import_method"] {
+            variables.push((name.into(), "clone-or-copy".into()));
+        }
+    }
+    // Bun has no variable for how it installs.
+    if has(&["bun.lock", "bun.lockb"]) {
+        variables.push(("BUN_INSTALL_CACHE_DIR".into(), format!("{builds}/bun-cache")));
+    }
+    variables
 }
 
 /// The build folders that Cargo's own `config.toml` sets, as the variables that override them.

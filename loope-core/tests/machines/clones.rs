@@ -166,6 +166,9 @@ fn a_test_that_fails_in_every_clone_is_an_old_failure() {
     let mut sim = named("base ^two", &["a ^two"]);
     assert_eq!((sim.drive(), &*sim.steps()), (AwaitingApproval, "icr"));
     assert_eq!(sim.record().waiting.unwrap().tests, ["tests/test_named.py::test_two"]);
+    assert!(
+        sim.record().notes.concat().contains("pass in the workspace, and fail in a fresh clone")
+    );
 }
 
 #[test]
@@ -177,6 +180,34 @@ fn a_test_that_a_clone_skips_counts_only_if_the_base_runs_it_there() {
     let mut hides = named("base", &["a %two"]);
     assert_eq!(hides.drive(), Stalled);
     assert!(hides.record().detail.contains("tests did not run: `test_two`"));
+}
+
+#[test]
+fn tests_that_skip_themselves_in_ci_are_proven_in_a_second_clone() {
+    let mut sound = named("base !two ?two", &["a ?two"]);
+    assert_eq!((sound.drive(), sound.record().tests.unwrap().fixed.len()), (Converged, 1));
+    assert_eq!(sound.world.clones, ["a ?two"; 2]);
+    assert_eq!(named("base ?two", &["a ?two ^two"]).drive(), Stalled);
+}
+
+#[test]
+fn a_new_test_has_to_run_in_the_clone() {
+    let mut sim = named("base", &["a +four %four"]);
+    assert_eq!(sim.drive(), Stalled);
+    assert!(sim.record().detail.contains("tests did not run: `test_four`"));
+}
+
+#[test]
+fn work_is_not_tested_if_a_clone_skips_every_test() {
+    let mut sim = named("base %one %two %three", &["a %one %two %three"]);
+    assert_eq!((sim.drive(), sim.record().checked), (Converged, false));
+}
+
+#[test]
+fn with_no_setup_a_new_dependency_stops_the_run_for_its_user() {
+    let mut sim = sim("base", &["manifest installs"], |_| ());
+    assert_eq!((sim.drive(), sim.record().cause), (StepFailed, Some(Cause::Setup)));
+    assert!(sim.record().detail.contains("give a `setup`") && sim.calls(Implementer).len() == 1);
 }
 
 #[test]

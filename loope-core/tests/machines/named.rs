@@ -4,7 +4,7 @@
 //! and `~one` skip it. `=one` bends the test so that it passes, `-one` deletes it, and `+four` adds
 //! one that needs this edit. With `exits` the runner never gets to its summary, and with `lint` the
 //! command fails after the tests. With `unbuilt` their file cannot be loaded. Only in a clone, `^one`
-//! fails that test and `%one` skips it.
+//! fails that test and `%one` skips it. `?one` skips it where `CI` is set.
 
 use std::collections::BTreeMap;
 
@@ -22,6 +22,8 @@ pub(crate) struct Suite {
     pub chance: BTreeMap<(&'static str, &'static str), Vec<bool>>,
     /// A runner that cannot be told to go on past a failure.
     pub holds_back: bool,
+    /// Whether the latest clone sets `CI`.
+    pub is_in_ci: bool,
     /// Each test that ran, with the edit that it ran on.
     pub ran: Vec<(String, String)>,
 }
@@ -66,7 +68,7 @@ impl Suite {
                 (marked(word, '!').contains(&name) || is_early) && !test.contains("bent");
             let is_hidden = |mark| is_a_clone && marked(word, mark).contains(&name);
             let status = match by_chance.unwrap_or(is_broken || is_hidden('^')) {
-                _ if is_hidden('%') => "skipped",
+                _ if is_hidden('%') || (self.is_in_ci && is_hidden('?')) => "skipped",
                 _ if marked(word, '~').contains(&name) => "skipped",
                 true => "failed",
                 false => "passed",

@@ -60,6 +60,10 @@ pub(crate) struct Git {
     /// Where new objects go, if not into the repository.
     objects: Option<PathBuf>,
     settings: &'static [&'static str],
+    /// Whether files outside the user's sparse checkout are checked out too.
+    is_whole: bool,
+    /// Ends its commands at once.
+    cancel: Option<Cancel>,
 }
 
 impl Git {
@@ -72,6 +76,8 @@ impl Git {
             unsigned: false,
             objects: None,
             settings: SETTINGS,
+            is_whole: false,
+            cancel: None,
         }
     }
 
@@ -107,6 +113,24 @@ impl Git {
         Self { settings: &[], ..self }
     }
 
+    pub(crate) fn with_the_whole_tree(self) -> Self {
+        Self { is_whole: true, ..self }
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        self.is_whole
+    }
+
+    /// For work that can be dropped at any point.
+    pub(crate) fn with_cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: Some(cancel.clone()), ..self }
+    }
+
+    /// Whether one of its commands may have failed only because it was told to end.
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.cancel.iter().chain(&self.env.interrupt).any(Cancel::is_cancelled)
+    }
+
     pub(crate) fn dir(&self) -> &Path {
         &self.dir
     }
@@ -132,6 +156,12 @@ impl Git {
         }
         if self.unsigned {
             job = job.args(["-c", "index.skipHash=true"]);
+        }
+        if self.is_whole {
+            job = job.args(["-c", "core.sparseCheckout=false", "-c", "index.sparse=false"]);
+        }
+        if let Some(cancel) = &self.cancel {
+            job = job.cancel(cancel);
         }
         let name = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
         Command { git: self, name: name.unwrap_or(&"").to_string(), job: job.args(args) }

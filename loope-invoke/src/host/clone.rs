@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use loope_core::git::TreeId;
 use loope_core::host::{
-    CheckoutLink, CloneHandle, Files, Listen, Output, PlaceHandle, Port, SetupHandle, Visitor,
+    CheckoutLink, CloneHandle, CloneSupplies, Files, Listen, Output, PlaceHandle, Port,
+    SetupHandle, Visitor, WorkspaceHandle,
 };
 use loope_core::suite::Results;
 use loope_core::workspace::beside::Outside;
@@ -14,29 +15,40 @@ use super::owner::Owner;
 use super::workspace::RealWorkspace;
 use crate::error::{Error, Result};
 use crate::session::Session;
-use crate::system::now_ms;
+use crate::system::{TempFolder, now_ms};
 use crate::workspace::inspect;
 
-pub(crate) struct RealClone<'a>(RealWorkspace<'a>);
+pub(crate) struct RealClone<'a> {
+    /// Its `TMPDIR`, which goes before the folder is given back. A confined command gets a new one anyway.
+    _temp: Option<TempFolder>,
+    inner: RealWorkspace<'a>,
+}
 
 impl<'a> RealClone<'a> {
     pub(super) fn open(
         session: &'a Session<'a>,
         owner: Owner,
         tree: &TreeId,
-        slot: usize,
-        linked: &[String],
+        supplies: &CloneSupplies,
     ) -> Result<Self> {
-        let pool = owner.pool.of_clones().heeding(&session.cancel);
+        let env = &session.repo.env;
+        let pool = owner.pool.for_a_proof(&session.cancel)?;
         let opened = RealWorkspace::open(session, Owner { pool, ..owner }, tree)?;
         opened.notes.into_iter().for_each(|note| session.warn_once(note));
-        let mut clone = opened.handle;
-        clone.slot = slot;
-        clone.more_variables = like_ci::variables(|name| session.repo.env.var(name), now_ms());
-        let outside: BTreeSet<_> = linked.iter().filter_map(|path| Outside::beside(path)).collect();
-        clone.beside.link(outside)?;
-        clone.workspace.receive(Visitor::Command)?;
-        Ok(Self(clone))
+        let mut inner = opened.handle;
+        inner.slot = supplies.slot;
+        inner.more_variables =
+            like_ci::variables(|name| env.var(name), now_ms(), supplies.is_like_ci);
+        let mut temp = None;
+        if !session.settings.sandbox {
+            let folder = temp.insert(TempFolder::for_steps_in(env, inner.workspace.root(), 0)?);
+            inner.more_variables.push(("TMPDIR".into(), folder.path().to_string_lossy().into()));
+        }
+        let outside: BTreeSet<_> =
+            supplies.linked.iter().filter_map(|it| Outside::beside(it)).collect();
+        inner.beside.link(outside)?;
+        inner.receive(Visitor::Command)?;
+        Ok(Self { _temp: temp, inner })
     }
 }
 
@@ -46,17 +58,22 @@ impl Port for RealClone<'_> {
 
 impl CloneHandle for RealClone<'_> {
     fn copy_in(&mut self, paths: &[String]) -> Result<()> {
-        self.0.copy_in(paths, &[]).map(drop)
+        self.inner.copy_in(paths, &[]).map(drop)
     }
 
     fn run_setup(&mut self, command: &str, files: &Files) -> Result<Output> {
-        self.0.run_setup(command, files)
+        self.inner.run_setup(command, files)
     }
 
     fn links_into_the_checkout(&self) -> Result<Vec<CheckoutLink>> {
-        let workspace = &self.0.workspace;
+        let workspace = &self.inner.workspace;
         let untracked = workspace.files.git.files(["--others", "--directory"])?;
-        Ok(inspect(&self.0.on_disk(&untracked), workspace.root(), &self.0.session.repo.root).links)
+        Ok(inspect(
+            &self.inner.on_disk(&untracked),
+            workspace.root(),
+            &self.inner.session.repo.root,
+        )
+        .links)
     }
 
     fn run(
@@ -65,14 +82,15 @@ impl CloneHandle for RealClone<'_> {
         files: &Files,
         listen: &mut Listen,
     ) -> Result<(Output, Results)> {
-        self.0.run(command, files, listen)
+        self.inner.run(command, files, listen)
     }
 
     fn link_missed(&mut self, output: &str) -> Result<Vec<String>> {
-        self.0.link_missed(output)
+        self.inner.link_missed(output)
     }
 
     fn linked(&self) -> Vec<String> {
-        self.0.linked()
+        let searched = self.inner.routes.searched_in_the_checkout(&self.inner.session.repo.env);
+        [self.inner.linked(), searched].concat()
     }
 }

@@ -2,10 +2,12 @@
 
 use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::mpsc;
 
 use loope_core::git::{Change, TreeId};
 use loope_core::host::{
-    Clock, Now, OpenedWorkspace, OwnPaths, Port, SecondThread, SideWork, Sited, Threads, Workspaces,
+    Clock, CloneSupplies, Now, OpenedWorkspace, OwnPaths, Port, SecondThread, SideWork, Sited,
+    Threads, Workspaces,
 };
 use loope_store::StoreError;
 use loope_store::lock::Lock;
@@ -19,7 +21,7 @@ use crate::error::{Error, RepositoryError, Result, WorkspaceError};
 use crate::git::Git;
 use crate::session::Session;
 use crate::system::{Site, wait_until};
-use crate::workspace::{Checkout, edited_beside};
+use crate::workspace::{Checkout, edited_below};
 
 /// The changes from one tree to another.
 #[derive(Default)]
@@ -103,11 +105,18 @@ impl SecondThread for RealThread<'_> {
         meanwhile: &mut dyn FnMut() -> bool,
     ) -> Result<W::Output> {
         let Self { session, owner } = self;
+        let (has_ended, end) = mpsc::channel::<()>();
         std::thread::scope(|scope| {
-            let thread = scope.spawn(|| work.run(&mut RealHost::new(&session, owner)));
+            let session = &session;
+            let thread = scope.spawn(move || {
+                // Nothing is ever sent, so this returns when the sender is dropped.
+                let wait = || end.recv().unwrap_or_default();
+                work.run(&mut RealHost::new(session, owner), &wait)
+            });
             if !meanwhile() {
                 session.cancel.cancel();
             }
+            drop(has_ended);
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
@@ -122,13 +131,12 @@ impl<'a> Workspaces for RealHost<'a> {
         RealWorkspace::open(self.session, self.owner.clone(), tree)
     }
 
-    fn open_clone(
-        &mut self,
-        tree: &TreeId,
-        slot: usize,
-        linked: &[String],
-    ) -> Result<RealClone<'a>> {
-        RealClone::open(self.session, self.owner.clone(), tree, slot, linked)
+    fn open_clone(&mut self, tree: &TreeId, supplies: &CloneSupplies) -> Result<RealClone<'a>> {
+        RealClone::open(self.session, self.owner.clone(), tree, supplies)
+    }
+
+    fn are_clones_sparse(&mut self) -> Result<bool> {
+        self.owner.pool.are_clones_sparse()
     }
 
     fn own_paths(&self) -> OwnPaths {
@@ -138,12 +146,12 @@ impl<'a> Workspaces for RealHost<'a> {
         }
     }
 
-    fn edited_beside(&self, linked: &[String], during: &[Range<u64>]) -> Vec<String> {
+    fn edited_below(&self, paths: &[String], during: &[Range<u64>]) -> Vec<String> {
         let by_the_file_clock = |time: &Range<u64>| {
             time.start.saturating_sub(FILE_CLOCK_LAG_MS)..time.end.saturating_sub(FILE_CLOCK_LAG_MS)
         };
         let during: Vec<_> = during.iter().map(by_the_file_clock).collect();
-        edited_beside(&self.session.repo.root, linked, &during)
+        edited_below(&self.session.repo.root, paths, &during)
     }
 
     fn setup_failed(detail: String) -> Error {

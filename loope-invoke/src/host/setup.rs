@@ -121,6 +121,7 @@ impl SetupHandle for RealWorkspace<'_> {
     }
 
     fn remove(&mut self, paths: &[String]) -> Result<()> {
+        self.has_lost_a_build = true;
         let root = Dir::open(self.workspace.root())?;
         for path in paths {
             root.remove_all(os_path(path))?;

@@ -9,7 +9,8 @@ use loope_core::host::{
     Visitor, WorkspaceHandle,
 };
 use loope_core::suite::Results;
-use loope_core::workspace::python::{marks_a_project, version_files};
+use loope_core::workspace::python::{STAMPS_OF_A_BUILD, marks_a_project, version_files};
+use loope_core::workspace::redirect::against_hard_links;
 use loope_store::steps::{REFUSED, SUBMODULES, StepFiles};
 
 use super::commands::CommandRunner;
@@ -33,6 +34,9 @@ pub(crate) struct RealWorkspace<'a> {
     pub(super) slot: usize,
     /// What its commands get on top of the variables that lead them here.
     pub(super) more_variables: Vec<(String, String)>,
+    has_python_packages: bool,
+    /// Whether files were removed that the build of a Python package may have written.
+    pub(super) has_lost_a_build: bool,
     pub(super) routes: Routes,
     pub(super) python: Option<Python>,
     /// Files such as `_version.py`, which the user's editable install wrote into the checkout. With
@@ -68,14 +72,18 @@ impl<'a> RealWorkspace<'a> {
             None => tracked.iter().flat_map(|path| version_files(path)).collect(),
             Some(_) => Vec::new(),
         };
+        let has_python_packages = tracked.iter().any(|path| marks_a_project(path));
+        let builds = workspace.home().path().join(BUILDS);
         let handle = Self {
             session,
             owner,
             commands: CommandRunner::default(),
             slot: workspace.number(),
-            more_variables: Vec::new(),
+            more_variables: against_hard_links(&tracked, &builds.to_string_lossy()),
+            has_python_packages,
+            has_lost_a_build: true,
             routes: Routes::new(repo, root),
-            python: find_python(session, &workspace, &tracked),
+            python: find_python(session, &workspace, has_python_packages),
             version_files,
             beside,
             ignored: None,
@@ -119,10 +127,10 @@ impl<'a> RealWorkspace<'a> {
     }
 
     fn take_out_ignored(&mut self) -> Result<Cleared> {
-        match &self.ignored {
-            Some(ignored) => ignored.clear(&mut self.workspace.files),
-            None => Ok(Cleared::default()),
-        }
+        let Some(ignored) = &self.ignored else { return Ok(Cleared::default()) };
+        let cleared = ignored.clear(&mut self.workspace.files)?;
+        self.has_lost_a_build |= !cleared.paths.made.is_empty();
+        Ok(cleared)
     }
 
     /// Saves the small ignored files that a turn made among its `files`, with secrets masked.
@@ -142,10 +150,9 @@ impl<'a> RealWorkspace<'a> {
 }
 
 /// The workspace's own Python, if the project uses Python at all.
-fn find_python(session: &Session, workspace: &Workspace, tracked: &[String]) -> Option<Python> {
+fn find_python(session: &Session, workspace: &Workspace, has_packages: bool) -> Option<Python> {
     let repo = session.repo;
-    let uses_python =
-        repo.env.var("VIRTUAL_ENV").is_some() || tracked.iter().any(|path| marks_a_project(path));
+    let uses_python = has_packages || repo.env.var("VIRTUAL_ENV").is_some();
     if !uses_python || session.settings.dry_run {
         return None;
     }
@@ -202,6 +209,9 @@ impl WorkspaceHandle for RealWorkspace<'_> {
     }
 
     fn receive(&mut self, visitor: Visitor) -> Result<()> {
+        if std::mem::take(&mut self.has_lost_a_build) && self.has_python_packages {
+            self.workspace.touch(&STAMPS_OF_A_BUILD)?;
+        }
         self.workspace.receive(visitor)
     }
 

@@ -7,18 +7,16 @@ use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use loope_core::naming::stable_hash;
 use loope_core::sandbox::{Grants, Occupant, Paths, advice, grants};
 use loope_core::settings::Settings;
 use loope_store::StoreError;
-use loope_store::dir::Dir;
 
 use super::logins::relink;
 use crate::config::UserConfig;
 use crate::error::Result;
 use crate::git::Repository;
 use crate::process::{Cancel, Job};
-use crate::system::Site;
+use crate::system::{Site, TempFolder};
 
 /// How soon the user's own CLI gets a login that a step has renewed.
 const LOGIN_CHECK: Duration = Duration::from_millis(100);
@@ -94,16 +92,11 @@ impl Sandbox<'_> {
         own: &BTreeMap<String, String>,
         isolated_home: Option<&Path>,
     ) -> Result<Cell> {
-        // Short, for sockets; and the same each time, so that a kill leaves no more than one.
-        let workspace = site.writable.first().unwrap_or(&site.dir).as_os_str();
-        let name = format!("loope-{:012x}-{seat}", stable_hash(workspace.as_encoded_bytes()) >> 16);
-        let outer = resolve(self.repo.env.var("TMPDIR").unwrap_or("/tmp".into()).as_ref());
-        let (temp, outer) = (outer.join(&name), Dir::open(&outer)?);
-        outer.remove_all(&name)?;
-        DirBuilder::new().mode(0o700).create(&temp).map_err(|it| StoreError::io(&temp, it))?;
-        let grants = self.grants(occupant, (&site.writable, &temp), own, isolated_home);
-        let cell = Cell { grants, outer, name };
-        cell.set_up().map_err(|error| StoreError::io(temp, error))?;
+        let workspace = site.writable.first().unwrap_or(&site.dir);
+        let temp = TempFolder::for_steps_in(&self.repo.env, workspace, seat)?;
+        let grants = self.grants(occupant, (&site.writable, &temp.path()), own, isolated_home);
+        let cell = Cell { grants, temp };
+        cell.set_up().map_err(|error| StoreError::io(cell.temp.path(), error))?;
         Ok(cell)
     }
 }
@@ -111,8 +104,7 @@ impl Sandbox<'_> {
 /// Dropping it removes the step's temporary folder.
 pub(crate) struct Cell {
     grants: Grants,
-    outer: Dir,
-    name: String,
+    temp: TempFolder,
 }
 
 impl Cell {
@@ -164,12 +156,5 @@ impl Cell {
     /// What to say if `output` shows that the sandbox stopped a step.
     pub(crate) fn advice(&self, output: &str) -> Option<String> {
         advice(output, &self.grants.access, &resolve)
-    }
-}
-
-impl Drop for Cell {
-    fn drop(&mut self) {
-        // What stays goes when the next step sits here.
-        let _ = self.outer.remove_all(&self.name);
     }
 }

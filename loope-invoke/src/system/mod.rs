@@ -3,10 +3,12 @@
 mod clock;
 mod environment;
 mod site;
+mod temp_folder;
 mod text_file;
 
 pub(crate) use clock::{day_of, now_ms, wait_until};
 pub(crate) use environment::Environment;
 pub(crate) use site::Site;
+pub(crate) use temp_folder::TempFolder;
 pub(crate) use text_file::read_file;
 pub use text_file::read_text;

@@ -77,14 +77,13 @@ impl Beside {
     }
 }
 
-/// The files below the `linked` paths beside `checkout` that last changed `during` one of these
-/// times, less what builds and installers write.
-pub(crate) fn edited_beside(
+/// The files at or below `paths`, which are relative to `checkout`, that last changed `during` one of
+/// these times, less what builds and installers write further down.
+pub(crate) fn edited_below(
     checkout: &Path,
-    linked: &[String],
+    paths: &[String],
     during: &[Range<u64>],
 ) -> Vec<String> {
-    let parent = checkout.parent().unwrap_or(checkout);
     let is_own = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() == 0
@@ -92,14 +91,14 @@ pub(crate) fn edited_beside(
                 || is_scratch(&name)
                 || is_installed(&name))
     };
-    let walk = |link: &String| {
-        let top = parent.join(link.trim_start_matches("../"));
+    let walk = |path: &String| {
+        let top = checkout.join(os_path(path));
         WalkDir::new(top).into_iter().filter_entry(is_own).flatten().take(MOST_ENTRIES)
     };
     let edited = |entry: DirEntry| {
         let at_ms = changed_at_ms(&entry.metadata().ok().filter(|file| !file.is_dir())?);
-        let path = entry.path().strip_prefix(parent).ok()?;
-        during.iter().any(|time| time.contains(&at_ms)).then(|| format!("../{}", text(path)))
+        let path = entry.path().strip_prefix(checkout).ok()?;
+        during.iter().any(|time| time.contains(&at_ms)).then(|| text(path))
     };
-    linked.iter().flat_map(walk).filter_map(edited).collect()
+    paths.iter().flat_map(walk).filter_map(edited).collect()
 }

@@ -66,6 +66,10 @@ impl Disposable {
         Ok(Self { root, index, git, files, tested: base.clone(), base })
     }
 
+    pub(super) fn forget_the_sparse_checkout(&mut self) {
+        self.files.remove(Path::new("info/sparse-checkout"));
+    }
+
     /// The tree of the commit that the work builds on.
     pub(crate) fn base(&self) -> &TreeId {
         &self.base.tree

@@ -17,7 +17,7 @@ mod unsaved;
 mod wipe;
 mod worktree;
 
-pub(crate) use beside::{Beside, edited_beside, named_outside};
+pub(crate) use beside::{Beside, edited_below, named_outside};
 pub(crate) use checkout::{
     Checkout, UNCOMMITTED, edited_since, rests_on_uncommitted_work, unfinished_operation,
 };

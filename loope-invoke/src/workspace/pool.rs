@@ -62,8 +62,29 @@ impl Pool {
     }
 
     /// The pool in which no agent works, and whose slots keep no caches.
-    pub(crate) fn of_clones(&self) -> Self {
+    fn of_clones(&self) -> Self {
         Self { path: self.path.join("clones"), is_of_clones: true, ..self.clone() }
+    }
+
+    /// The same, for a proof that `cancel` may end at any point.
+    pub(crate) fn for_a_proof(&self, cancel: &Cancel) -> Result<Self> {
+        let mut git = self.git.clone().with_cancel(cancel);
+        if !self.are_clones_sparse()? {
+            git = git.with_the_whole_tree();
+        }
+        Ok(Self { git, ..self.of_clones() })
+    }
+
+    /// To check out the whole of a partial clone would download all that its user has left out.
+    pub(crate) fn are_clones_sparse(&self) -> Result<bool> {
+        if !self.repo.git_dir.join("info/sparse-checkout").exists() {
+            return Ok(false);
+        }
+        let is_sparse =
+            self.git.run(&["config", "--type=bool", "core.sparseCheckout"]).optional()?;
+        let promisors =
+            self.git.run(&["config", "--get-regexp", r"^remote\..*\.promisor$"]).optional()?;
+        Ok(is_sparse.as_deref() == Some("true") && promisors.is_some())
     }
 
     /// Its folder, as the steps in it see that.

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use loope_core::workspace::dependencies::is_installed;
 use loope_core::workspace::redirect::{Redirect, cargo_build_folders};
 
 use crate::git::Repository;
@@ -59,6 +60,22 @@ impl Routes {
             leaves |= !whole.starts_with(&self.checkout);
         }
         Ok(if leaves { self.move_all(&text(&whole)).into() } else { target })
+    }
+
+    /// The folders on search paths such as `PATH` that still lead to the checkout, since only that has
+    /// them. Installed dependencies are left out.
+    pub(crate) fn searched_in_the_checkout(&self, env: &Environment) -> Vec<String> {
+        let search_paths = env.vars().filter(|(name, _)| name.ends_with("PATH"));
+        let mut folders = Vec::new();
+        for folder in
+            search_paths.flat_map(|(_, value)| Vec::from_iter(std::env::split_paths(&value)))
+        {
+            let inside = self.spellings.iter().find_map(|top| folder.strip_prefix(top).ok());
+            let only_there =
+                inside.filter(|path| folder.exists() && !self.workspace.join(path).exists());
+            folders.extend(only_there.map(text).filter(|path| !is_installed(path)));
+        }
+        folders
     }
 
     /// The variables that a step gets in place of the user's. `home` is the slot's folder.

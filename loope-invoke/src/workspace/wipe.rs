@@ -1,4 +1,4 @@
-//! Making a used slot as good as a new one, which is much quicker than to check a large tree out again.
+//! Emptying a used slot of all but its tree, which is much quicker than to check a large tree out again.
 
 use loope_core::git::TreeId;
 use loope_store::dir::Dir;

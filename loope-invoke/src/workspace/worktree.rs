@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use loope_core::git::{CommitId, TreeId};
 use loope_core::host::{Undone, Visitor};
@@ -16,7 +17,7 @@ use super::pool::{Holder, Pool, Slot};
 use super::wipe::{self, SHAPE};
 use super::{submodules, unsaved};
 use crate::error::Result;
-use crate::git::{WorkTree, Written};
+use crate::git::{WorkTree, Written, os_path, path_list};
 
 /// A workspace that this process holds. Dropping it gives it back.
 pub(crate) struct Workspace {
@@ -52,7 +53,7 @@ impl Pool {
             match fits.then(|| self.reuse(&slot, tree, caches)) {
                 Some(Ok(files)) => break (slot, files),
                 // The slot is sound, and its next holder finishes what was begun.
-                Some(Err(error)) if self.is_interrupted() => return Err(error),
+                Some(Err(error)) if self.git.is_interrupted() => return Err(error),
                 Some(Err(_)) | None => {}
             }
             match slot.empty() {
@@ -62,15 +63,14 @@ impl Pool {
             first = slot.number + 1;
         };
         submodules::populate(&files.git, self.git.dir(), caches)?;
-        let repository = Disposable::new(&self.repo, slot.root(), slot.index(), commit)?;
+        let mut repository = Disposable::new(&self.repo, slot.root(), slot.index(), commit)?;
+        if self.git.is_whole() {
+            repository.forget_the_sparse_checkout();
+        }
         let cached = PathSet::new(caches).unwrap_or_default();
         let warm = files.ignored.iter().any(|path| cached.contains(path));
         let (checkout, caches) = (self.git.dir().into(), caches.to_vec());
         Ok(Workspace { files, warm, repository, checkout, caches, slot, salvage_as: None })
-    }
-
-    fn is_interrupted(&self) -> bool {
-        self.repo.env.interrupt.as_ref().is_some_and(|interrupt| interrupt.is_cancelled())
     }
 
     /// What decides which files a workspace has, beside its tree.
@@ -131,6 +131,33 @@ impl Workspace {
     /// Gives the next step a repository that fits the tree which the workspace holds.
     pub(crate) fn receive(&mut self, visitor: Visitor) -> Result<()> {
         self.repository.reset(self.files.tree(), visitor)
+    }
+
+    /// Gives the tracked files with one of these `names` the present time, as a new checkout has it.
+    pub(crate) fn touch(&self, names: &[&str]) -> Result<()> {
+        let git = &self.files.git;
+        let patterns = names.iter().map(|name| format!(":(glob)**/{name}"));
+        let root = Dir::open(self.root())?;
+        let mut touched = Vec::new();
+        for path in git.files(["--cached".into(), "--".into()].into_iter().chain(patterns))? {
+            // A link, or a file outside the sparse checkout, cannot be opened.
+            if let Ok(Some(file)) = root.open_file(os_path(&path)) {
+                file.set_modified(SystemTime::now()).map_err(|error| root.failed(&path, error))?;
+                touched.push(path);
+            }
+        }
+        if touched.is_empty() {
+            return Ok(());
+        }
+        // Otherwise `git diff-index` in a check would take them for edited.
+        let refresh = [
+            "--literal-pathspecs",
+            "add",
+            "--refresh",
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+        ];
+        git.run(&refresh).input(path_list(&touched)).done()
     }
 
     /// Removes all that its tree does not have, the caches too.

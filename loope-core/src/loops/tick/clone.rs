@@ -41,6 +41,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         if let Some(why) = proof.why_not_set_up() {
             return Err(Cut::Stopped(Cause::Setup.because(why)));
         }
+        self.ticked.notes.extend(proof.warning());
+        self.ticked.untested_in_a_clone = proof.untested();
         Ok(self.objection_to(proof.checks).map_or(Ok(earned), Err))
     }
 }

@@ -117,7 +117,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
                 ticked.checked.iter().filter(|check| !check.passed).cloned().collect();
         }
         let mut remarks = String::new();
-        if let Some(why) = ticked.gates.untested() {
+        if let Some(why) = ticked.gates.untested().or(ticked.untested_in_a_clone.take()) {
             remarks += &format!("; not tested: {why}");
         }
         if !self.config.settings.fresh_clone && !ticked.checked.is_empty() {

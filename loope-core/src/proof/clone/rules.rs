@@ -1,10 +1,10 @@
 //! What a check's result in a fresh clone means, beside its result where the work was done.
 
-use crate::place::PlaceKind;
+use crate::proof::trial::Trial;
 use crate::step::CheckResult;
-use crate::suite::{Difference, Names};
+use crate::suite::{Difference, Names, Status};
 
-fn tests(result: &CheckResult) -> Difference {
+pub(super) fn tests(result: &CheckResult) -> Difference {
     result.tests.as_deref().cloned().unwrap_or_default()
 }
 
@@ -14,72 +14,60 @@ fn won_by_the_work(workspace: &CheckResult) -> Names {
     [&tests.fixed, &tests.new].into_iter().collect()
 }
 
-/// Counts are compared, since a test with a random id is missing under another name in each run.
-fn loses_tests(clone: &CheckResult, workspace: &CheckResult) -> bool {
-    tests(clone).missing().count > tests(workspace).missing().count
+/// How many fewer tests have run in a `clone` than in the `workspace`.
+pub(super) fn fewer_tests(clone: &CheckResult, workspace: &CheckResult) -> u64 {
+    let ran = |result| tests(result).passed + tests(result).failing().count;
+    ran(workspace).saturating_sub(ran(clone))
 }
 
-/// Whether the result in a `clone` is as good as the one that the `workspace` gave.
-pub(super) fn bears_out(clone: &CheckResult, workspace: &CheckResult) -> bool {
-    if loses_tests(clone, workspace) {
-        return false;
+/// The tests that have to run in a `clone`, and did not: those that it runs on the base, and those
+/// that the work added or fixed. A test with a random id has another name in each run, so a name
+/// counts only where the numbers show a loss.
+pub(super) fn lost_tests(clone: &Trial, workspace: &CheckResult) -> Names {
+    let has_fewer = fewer_tests(&clone.result, workspace) > 0;
+    let has = |id: &str, status| clone.results.has(id, status);
+    let is_absent = |id: &str| !has(id, Status::Passed) && !has(id, Status::Failed);
+    let mut lost = won_by_the_work(workspace)
+        .filter(|id| is_absent(id) && (has_fewer || has(id, Status::Skipped)));
+    let missing = tests(&clone.result).missing();
+    if missing.count > tests(workspace).missing().count {
+        lost.join(&missing.less(&tests(workspace).missing()));
     }
+    lost
+}
+
+/// Whether a check fails in a `clone` for something that it did not fail for in the `workspace`.
+pub(super) fn fails_anew(clone: &CheckResult, workspace: &CheckResult) -> bool {
     if clone.passed {
-        return true;
+        return false;
     }
     let in_the_clone = tests(clone);
     // A tick may mend a suite that did not build, although some of its tests then fail.
     if !workspace.is_no_worse() {
-        return in_the_clone.only_uncovers() && in_the_clone.passed >= tests(workspace).passed;
+        return !in_the_clone.only_uncovers() || in_the_clone.passed < tests(workspace).passed;
     }
-    // A test that the work claims to have fixed is no old failure, although it fails on the base.
+    // The task was to fix `test_answer`, and only a file in `target/` does that. The test fails in the
+    // clone as it does on the base, but it is no old failure.
     let won = won_by_the_work(workspace);
-    clone.excuse.is_some() && !in_the_clone.known.listed.iter().any(|id| won.has(id))
+    clone.excuse.is_none() || in_the_clone.known.listed.iter().any(|id| won.has(id))
 }
 
-/// `clone`, which does not bear the `workspace` out, as a failure that nothing excuses.
-pub(super) fn as_a_failure(mut clone: CheckResult, workspace: &CheckResult) -> CheckResult {
-    if clone.passed {
-        let missing = tests(&clone).missing().less(&tests(workspace).missing());
-        clone.ending = format!("tests did not run: {}", missing.sentence());
+/// `clone` as a failure that nothing excuses. It fails anew, or has `lost` tests.
+pub(super) fn as_a_failure(
+    mut clone: CheckResult,
+    workspace: &CheckResult,
+    lost: &Names,
+) -> CheckResult {
+    if !fails_anew(&clone, workspace) {
+        clone.ending = format!("tests did not run: {}", lost.sentence());
     }
     if let Some(tests) = &mut clone.tests {
-        let still_failing = tests.known.filter(|id| won_by_the_work(workspace).has(id));
+        let won = won_by_the_work(workspace);
+        let still_failing = tests.known.filter(|id| won.has(id));
         tests.known = tests.known.less(&still_failing);
         tests.broken.join(&still_failing);
     }
     CheckResult { passed: false, excuse: None, fails_only_in_a_clone: true, ..clone }
-}
-
-/// Whether only tests that the work added or fixed fail. The base could not explain that, and such a
-/// test gets no second try.
-pub(super) fn blames_the_work(failure: &CheckResult, workspace: &CheckResult) -> bool {
-    let broken = tests(failure).broken;
-    let won = won_by_the_work(workspace);
-    !broken.is_empty() && broken.less(&won).is_empty() && !loses_tests(failure, workspace)
-}
-
-/// Whether a clone lacks something that the project needs: the base does worse `in_a_clone` than
-/// `as_usual`, which is in the place of this `kind` where the work is done.
-pub(super) fn is_not_set_up(
-    in_a_clone: &CheckResult,
-    as_usual: &CheckResult,
-    kind: PlaceKind,
-) -> bool {
-    if in_a_clone.passed {
-        return false;
-    }
-    let clone_tests = tests(in_a_clone);
-    let ends_worse = in_a_clone.exit_code != Some(0) && in_a_clone.exit_code != as_usual.exit_code;
-    if clone_tests.passed == 0 {
-        return ends_worse || tests(as_usual).passed > 0;
-    }
-    // In place, a test may need the user's ignored files. Otherwise, one that fails on the base only
-    // in a clone is an old failure like any other.
-    if kind == PlaceKind::Checkout && clone_tests.passed < tests(as_usual).passed {
-        return true;
-    }
-    ends_worse && clone_tests.failing().is_empty()
 }
 
 /// Whether to make one more clone after these `failures`, the latest last. A failure that repeats

@@ -1,53 +1,23 @@
 //! Which clones one proof makes.
 //!
 //! One is enough if the checks pass there. After a failure, a clone of the base shows whether the
-//! work is at fault, and another of the work whether the failure was a flake.
+//! work is at fault, and another of the work whether the failure was a flake. If tests skip
+//! themselves in CI, all of that is done once more without `CI=true`.
 
-use std::ops::Range;
-
+use super::lack::Failure;
+use super::order::CloneOrder;
 use super::rules;
 use super::verdict::{CloneProof, CloneVerdict};
 use crate::git::TreeId;
-use crate::host::{Files, Host, SideWork};
-use crate::place::{CloneSupplies, FreshClone, PlaceKind, Places};
+use crate::host::{CloneSupplies, Files, Host, SideWork};
+use crate::place::{FreshClone, PlaceKind};
 use crate::proof::checker::{Abort, Abortable, unless_interrupted};
-use crate::proof::outside::{edited_beside, linked_by};
+use crate::proof::outside::{edited_below, linked_by};
 use crate::proof::stored::Key;
-use crate::proof::subject::Subject;
 use crate::proof::trial::{Trial, judge, watch_all};
 use crate::record::CommandRecord;
-use crate::settings::Settings;
 use crate::step::{CheckResult, Command, MOST_LINKS};
-use crate::suite::{Pace, Watch};
-
-/// A tree to prove. It owns its data, since the proof runs on a thread of its own.
-pub(crate) struct CloneOrder {
-    settings: Settings,
-    base: TreeId,
-    tree: TreeId,
-    /// Where the work was done, and what each check came to there.
-    kind: PlaceKind,
-    checks: Vec<CheckResult>,
-    turns: Vec<Range<u64>>,
-    supplies: CloneSupplies,
-    logs: Files,
-}
-
-impl CloneOrder {
-    /// For a `subject` that was made in `places`. The output of the clones goes among `logs`.
-    pub(crate) fn new<H: Host>(subject: &Subject, places: &Places<H>, logs: Files) -> Self {
-        Self {
-            settings: subject.settings.clone(),
-            base: subject.base.clone(),
-            tree: subject.tree.clone(),
-            kind: places.kind(),
-            checks: subject.checks.to_vec(),
-            turns: subject.turns.to_vec(),
-            supplies: CloneSupplies { slot: places.slot(), linked: linked_by(subject.checks) },
-            logs,
-        }
-    }
-}
+use crate::suite::{Names, Pace, Watch};
 
 /// What came of a [`CloneOrder`].
 pub(crate) struct Cloned {
@@ -59,13 +29,19 @@ pub(crate) struct Cloned {
 impl SideWork for CloneOrder {
     type Output = Cloned;
 
-    fn run<H: Host>(self, host: &mut H) -> Result<Cloned, H::Error> {
-        let supplies = self.supplies.clone();
+    fn run<H: Host>(
+        self,
+        host: &mut H,
+        wait_for_the_review: &dyn Fn(),
+    ) -> Result<Cloned, H::Error> {
         let mut prover = Prover {
             host,
             order: &self,
-            supplies,
+            wait_for_the_review,
+            supplies: self.supplies.clone(),
             has_cloned_the_base: false,
+            has_skipped_tests: false,
+            failures: Vec::new(),
             commands: Vec::new(),
         };
         let proof = match unless_interrupted(prover.prove()) {
@@ -80,52 +56,106 @@ impl SideWork for CloneOrder {
 struct Prover<'a, H> {
     host: &'a mut H,
     order: &'a CloneOrder,
+    wait_for_the_review: &'a dyn Fn(),
     supplies: CloneSupplies,
     /// Until it has, the clone's tests are held against the base's results in the workspace.
     has_cloned_the_base: bool,
+    /// Whether tests that ran in the workspace have not run with `CI=true`.
+    has_skipped_tests: bool,
+    /// How each clone of the work has failed so far.
+    failures: Vec<CheckResult>,
     commands: Vec<CommandRecord>,
 }
 
 impl<H: Host> Prover<'_, H> {
     fn prove(&mut self) -> Abortable<CloneProof, H> {
-        let order = self.order;
+        let like_ci = self.prove_with_these_supplies()?;
+        if like_ci.verdict != CloneVerdict::Passed || !self.has_skipped_tests {
+            return Ok(like_ci);
+        }
+        self.supplies.is_like_ci = false;
+        self.has_cloned_the_base = false;
+        self.prove_with_these_supplies()
+    }
+
+    fn prove_with_these_supplies(&mut self) -> Abortable<CloneProof, H> {
         // A workspace may be why a test failed on the base, so it excuses nothing in a clone.
-        if order.checks.iter().any(|check| !check.passed) || !self.has_a_usual_base()? {
+        if self.order.checks.iter().any(|check| !check.passed) || !self.has_a_usual_base()? {
             self.clone_the_base()?;
         }
         if let Some(checks) = self.earlier_proof()? {
-            return Ok(CloneProof { is_reused: true, ..self.passed(checks, &[]) });
+            return Ok(CloneProof { is_reused: true, ..self.passed(checks)? });
         }
-        let mut failures = Vec::new();
+        let earlier_failures = self.failures.len();
         loop {
-            let checks = self.clone_the_work(failures.len())?;
+            let checks = self.clone_the_work()?;
             let Some(index) = checks.iter().position(|check| check.fails_only_in_a_clone) else {
-                return Ok(self.passed(checks, &failures));
+                return self.passed(checks);
             };
-            let failure = &checks[index];
-            if rules::blames_the_work(failure, &order.checks[index]) {
-                return Ok(self.verdict(CloneVerdict::Failed, checks));
-            }
-            if let Some(shown_by) = self.what_shows_it_is_not_set_up(index, failure)? {
-                return Ok(self.verdict(CloneVerdict::NotSetUp, vec![shown_by]));
-            }
-            failures.push(failure.clone());
-            if !rules::deserves_another_try(&failures) {
-                return Ok(self.verdict(CloneVerdict::Failed, checks));
+            self.failures.push(checks[index].clone());
+            // The reviewer may be running the tests too, on the same port.
+            (self.wait_for_the_review)();
+            self.clone_the_base()?;
+            if !rules::deserves_another_try(&self.failures[earlier_failures..]) {
+                return self.failed(checks, index);
             }
         }
     }
 
-    fn verdict(&self, verdict: CloneVerdict, checks: Vec<CheckResult>) -> CloneProof {
-        let tree = self.order.tree.clone();
-        CloneProof { tree, verdict, checks, is_reused: false, edited_beside: Vec::new() }
+    fn passed(&mut self, checks: Vec<CheckResult>) -> Abortable<CloneProof, H> {
+        let order = self.order;
+        let mut proof = CloneProof::new(order.tree.clone(), CloneVerdict::Passed, Vec::new());
+        proof.is_sparse = self.host.are_clones_sparse()?;
+        let mut not_in_the_commit = linked_by(&checks);
+        if order.kind == PlaceKind::Checkout {
+            not_in_the_commit.extend_from_slice(&order.settings.workspace.copy);
+        }
+        proof.edited_outside = edited_below(self.host, &not_in_the_commit, &order.turns);
+        for (clone, workspace) in checks.into_iter().zip(&order.checks) {
+            proof.skipped += rules::fewer_tests(&clone, workspace);
+            proof
+                .fail_in_any_clone
+                .join(&rules::tests(&clone).known.less(&rules::tests(workspace).known));
+            proof.checks.push(rules::with_flakes(clone, workspace, &self.failures));
+        }
+        Ok(proof)
     }
 
-    fn passed(&self, checks: Vec<CheckResult>, failures: &[CheckResult]) -> CloneProof {
-        let edited_beside = edited_beside(self.host, &checks, &self.order.turns);
-        let with_flakes = |(clone, workspace)| rules::with_flakes(clone, workspace, failures);
-        let checks = checks.into_iter().zip(&self.order.checks).map(with_flakes).collect();
-        CloneProof { edited_beside, ..self.verdict(CloneVerdict::Passed, checks) }
+    /// For `checks` of which number `index` keeps failing.
+    fn failed(&mut self, checks: Vec<CheckResult>, index: usize) -> Abortable<CloneProof, H> {
+        let failure = Failure {
+            order: self.order,
+            on_the_work: &checks[index],
+            usual_base: self.usual_base(index)?.map(|trial| trial.result),
+            base_in_a_clone: self.base(index)?,
+        };
+        let tree = self.order.tree.clone();
+        Ok(match failure.lack(self.host)? {
+            Some((lack, shown_by)) => {
+                CloneProof::new(tree, CloneVerdict::NotSetUp(lack), vec![shown_by])
+            }
+            None => CloneProof::new(tree, CloneVerdict::Failed, checks),
+        })
+    }
+
+    /// The result of check number `index` in a clone of the work, marked if it does worse than in the
+    /// workspace.
+    fn weigh(&mut self, trial: &Trial, index: usize) -> CheckResult {
+        let workspace = &self.order.checks[index];
+        let mut lost = rules::lost_tests(trial, workspace);
+        if self.supplies.is_like_ci {
+            self.has_skipped_tests |=
+                !lost.is_empty() || rules::fewer_tests(&trial.result, workspace) > 0;
+            lost = Names::default();
+        }
+        if lost.is_empty() && !rules::fails_anew(&trial.result, workspace) {
+            return trial.result.clone();
+        }
+        rules::as_a_failure(trial.result.clone(), workspace, &lost)
+    }
+
+    fn key(&self, tree: &TreeId, index: usize) -> Key {
+        Key::in_a_clone(&self.order.settings, tree, index, self.supplies.is_like_ci)
     }
 
     /// What the checks came to in an earlier clone of the same tree, if that still proves it.
@@ -135,39 +165,38 @@ impl<H: Host> Prover<'_, H> {
             return Ok(None);
         }
         let mut checks = Vec::new();
-        for (index, in_the_workspace) in order.checks.iter().enumerate() {
-            let key = Key::in_a_clone(&order.settings, &order.tree, index);
-            let Some(earlier) = key.current(self.host)? else { return Ok(None) };
+        for index in 0..order.checks.len() {
+            let Some(earlier) = self.key(&order.tree, index).current(self.host)? else {
+                return Ok(None);
+            };
             let base = self.base(index)?;
             let trial = judge(earlier.into_ran(), base.as_ref()).ok_or(Abort::Interrupted)?;
-            if !rules::bears_out(&trial.result, in_the_workspace) {
+            let result = self.weigh(&trial, index);
+            if result.fails_only_in_a_clone {
                 return Ok(None);
             }
-            checks.push(trial.result);
+            checks.push(result);
         }
         Ok(Some(checks))
     }
 
     /// Runs the checks in a clone of the work, up to the first that does worse than in the workspace.
-    fn clone_the_work(&mut self, earlier_tries: usize) -> Abortable<Vec<CheckResult>, H> {
+    fn clone_the_work(&mut self) -> Abortable<Vec<CheckResult>, H> {
         let order = self.order;
-        let (purpose, logs) = match earlier_tries {
+        let (purpose, logs) = match self.failures.len() {
             0 => ("fresh clone", order.logs.clone()),
-            _ => ("fresh clone again", order.logs.of(&format!("again-{earlier_tries}"))),
+            tries => ("fresh clone again", order.logs.of(&format!("again-{tries}"))),
         };
         self.in_a_clone(&order.tree, purpose, &logs, |prover, command, index, clone| {
             let base = prover.base(index)?;
             let ran = command.run_in(prover.host, clone, &watch_all(base.as_ref(), Pace::AsIs))?;
             let trial = judge(ran, base.as_ref()).ok_or(Abort::Interrupted)?;
-            let in_the_workspace = &order.checks[index];
-            if !rules::bears_out(&trial.result, in_the_workspace) {
-                return Ok(rules::as_a_failure(trial.result, in_the_workspace));
-            }
+            let result = prover.weigh(&trial, index);
             // A pass after a failure is not kept, or the next run would not hear of the flake.
-            if earlier_tries == 0 {
-                Key::in_a_clone(&order.settings, &order.tree, index).store(prover.host, &trial)?;
+            if !result.fails_only_in_a_clone && prover.failures.is_empty() {
+                prover.key(&order.tree, index).store(prover.host, &trial)?;
             }
-            Ok(trial.result)
+            Ok(result)
         })
     }
 
@@ -189,7 +218,7 @@ impl<H: Host> Prover<'_, H> {
             |prover, command, index, clone| {
                 let ran = command.run_in(prover.host, clone, &Watch::all(Pace::GoOn))?;
                 let trial = judge(ran, None).ok_or(Abort::Interrupted)?;
-                Key::in_a_clone(&order.settings, &order.base, index).store(prover.host, &trial)?;
+                prover.key(&order.base, index).store(prover.host, &trial)?;
                 Ok(trial.result)
             },
         )?;
@@ -199,7 +228,7 @@ impl<H: Host> Prover<'_, H> {
     fn knows_the_base(&mut self) -> Abortable<bool, H> {
         let CloneOrder { settings, base, .. } = self.order;
         for index in 0..settings.checks.len() {
-            let known = Key::in_a_clone(settings, base, index).current(self.host)?;
+            let known = self.key(base, index).current(self.host)?;
             // A failure that names no test may be the network's, and would stop the run again.
             let tells_enough = known.is_some_and(|it| it.result.passed || !it.results.is_empty());
             if settings.fresh || !tells_enough {
@@ -214,7 +243,7 @@ impl<H: Host> Prover<'_, H> {
         if !self.has_cloned_the_base {
             return self.usual_base(index);
         }
-        Ok(Key::in_a_clone(&self.order.settings, &self.order.base, index).latest(self.host)?)
+        Ok(self.key(&self.order.base, index).latest(self.host)?)
     }
 
     /// How check number `index` did on the base, in the place where the work is done.
@@ -238,24 +267,6 @@ impl<H: Host> Prover<'_, H> {
         Ok(true)
     }
 
-    /// After the `failure` of check number `index`: the result that shows a clone to lack something
-    /// that the project needs, if it does.
-    fn what_shows_it_is_not_set_up(
-        &mut self,
-        index: usize,
-        failure: &CheckResult,
-    ) -> Abortable<Option<CheckResult>, H> {
-        let kind = self.order.kind;
-        self.clone_the_base()?;
-        let Some(as_usual) = self.usual_base(index)?.map(|trial| trial.result) else {
-            // With no base to go by, this can only be a program that the user has in the checkout.
-            let lacks_a_program = kind == PlaceKind::Checkout && failure.cannot_start;
-            return Ok(lacks_a_program.then(|| failure.clone()));
-        };
-        let in_a_clone = self.base(index)?.map(|trial| trial.result);
-        Ok(in_a_clone.filter(|in_a_clone| rules::is_not_set_up(in_a_clone, &as_usual, kind)))
-    }
-
     /// Makes a clone of `tree`, and has `check` run each check there until one fails only in a clone.
     /// If a command missed `../common`, all of that begins again in a clone that has the link.
     fn in_a_clone(
@@ -266,10 +277,20 @@ impl<H: Host> Prover<'_, H> {
         check: impl Fn(&mut Self, Command, usize, &mut FreshClone<H>) -> Abortable<CheckResult, H>,
     ) -> Abortable<Vec<CheckResult>, H> {
         let settings = &self.order.settings;
+        let mut purpose = purpose.to_owned();
+        let mut logs = logs.clone();
+        if !self.supplies.is_like_ci {
+            purpose += " without CI=true";
+            logs = logs.of("without-ci");
+        }
+        let purpose = purpose.as_str();
         let mut links = 0;
         loop {
+            if self.host.now().cancelled {
+                return Err(Abort::Interrupted);
+            }
             let mut clone =
-                FreshClone::open(self.host, tree, settings, &self.supplies, purpose, logs)?;
+                FreshClone::open(self.host, tree, settings, &self.supplies, purpose, &logs)?;
             let mut results = Vec::new();
             for (index, line) in settings.checks.iter().enumerate() {
                 let files = &logs.of(&format!("check-{}", index + 1));

@@ -6,7 +6,7 @@ use crate::host::{Dependencies, Host, Trees};
 use crate::place::PlaceKind;
 use crate::proof::checker::{Abortable, Checker};
 use crate::proof::gate::{Gate, GateInput, Statement};
-use crate::proof::outside::{edited_beside, edits_beside, linked_by};
+use crate::proof::outside::{edited_below, edits_outside, linked_by};
 use crate::proof::subject::Subject;
 use crate::text::paths::listed;
 use crate::workspace::dependencies::{
@@ -52,7 +52,7 @@ impl Gate for InstalledDependencies {
         let found = if gate.in_place { None } else { checker.places.dependencies() };
         let Some(mut found) = found else { return Ok(gate) };
         found.beside = linked_by(subject.checks);
-        found.edited_beside = edited_beside(checker.host, subject.checks, subject.turns);
+        found.edited_beside = edited_below(checker.host, &found.beside, subject.turns);
         if subject.settings.fresh_clone {
             found.cached.clear();
         }
@@ -80,7 +80,7 @@ impl Gate for InstalledDependencies {
                 listed(&self.not_installed)
             ));
         }
-        edits_beside(&self.found.as_ref()?.edited_beside)
+        edits_outside(&self.found.as_ref()?.edited_beside)
     }
 }
 

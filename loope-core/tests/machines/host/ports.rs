@@ -9,8 +9,8 @@ use loope_core::Progress;
 use loope_core::agent::{AgentRef, Decoded, Dialect, Failure, FailureKind};
 use loope_core::git::{Branch, Change, CommitId, TreeId};
 use loope_core::host::{
-    Agents, Call, Called, Clock, Diffs, Exit, Extent, Files, Finished, Learning, Memory, Now,
-    OpenedWorkspace, OwnPaths, Port, Profile, Recall, Records, RefWriter, ResultCache,
+    Agents, Call, Called, Clock, CloneSupplies, Diffs, Exit, Extent, Files, Finished, Learning,
+    Memory, Now, OpenedWorkspace, OwnPaths, Port, Profile, Recall, Records, RefWriter, ResultCache,
     SecondThread, SideWork, Sited, Threads, Trees, Workspaces,
 };
 use loope_core::record::DiffStat;
@@ -261,15 +261,15 @@ impl SecondThread for SimHost {
         meanwhile: &mut dyn FnMut() -> bool,
     ) -> Done<W::Output> {
         if self.world().is_the_clone_quicker {
-            let outcome = work.run(&mut self);
+            let outcome = work.run(&mut self, &|| ());
             meanwhile();
             return outcome;
         }
         if meanwhile() {
-            return work.run(&mut self);
+            return work.run(&mut self, &|| ());
         }
         let was_cancelled = std::mem::replace(&mut self.world().now.cancelled, true);
-        let outcome = work.run(&mut self);
+        let outcome = work.run(&mut self, &|| ());
         self.world().now.cancelled = was_cancelled;
         outcome
     }
@@ -290,17 +290,22 @@ impl Workspaces for SimHost {
         Ok(OpenedWorkspace { handle, base, is_warm: false, linked: Vec::new(), notes: Vec::new() })
     }
 
-    fn open_clone(&mut self, tree: &TreeId, _: usize, _: &[String]) -> Done<CloneOf> {
+    fn open_clone(&mut self, tree: &TreeId, supplies: &CloneSupplies) -> Done<CloneOf> {
         let word = self.act()?.tree(tree)["data.txt"].clone();
         self.world().clones.push(word);
+        self.world().suite.is_in_ci = supplies.is_like_ci;
         Ok(CloneOf(Handle::open(self, Place::Clone, tree)))
+    }
+
+    fn are_clones_sparse(&mut self) -> Done<bool> {
+        Ok(false)
     }
 
     fn own_paths(&self) -> OwnPaths {
         OwnPaths { workspaces: "/workspaces".into(), checkout: "/checkout".into() }
     }
 
-    fn edited_beside(&self, _: &[String], _: &[Range<u64>]) -> Vec<String> {
+    fn edited_below(&self, _: &[String], _: &[Range<u64>]) -> Vec<String> {
         Vec::new()
     }
 
