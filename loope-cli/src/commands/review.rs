@@ -26,11 +26,11 @@ pub(crate) struct Review {
 
 impl Review {
     pub(super) fn execute(self, app: &App) -> Result {
-        let settings = app.project()?.review_settings(&self.settings.layer)?;
         let mut what = loope_invoke::Review::default();
         what.branch = self.work;
         what.message = self.message;
         what.fix = self.fix;
+        let settings = app.project()?.review_settings(&what, &self.settings.layer)?;
         Driver::new(app, self.output)?
             .drive(|project, controls| project.review(&what, settings, &controls))
     }

@@ -61,8 +61,88 @@ fn where_the_base_has_no_settings_only_a_file_that_git_does_not_track_counts() {
     lab.commit(&[("answer.txt", "0\n")]);
     lab.write("loope.toml", format!("checks = ['''{CHECK}''']"));
     lab.loope(&["review", "feature"]).exits(1).says("expected 42");
-    lab.commit(&[("loope.toml", "checks = ['true']")]);
-    assert_eq!(lab.loope(&["review", "--json"]).exits(0).json()["checked"], false);
+    lab.commit(&[]);
+    lab.git(&["checkout", "-q", "main"]);
+    let ended = lab.loope(&["review", "feature", "--json"]).exits(0);
+    assert_eq!(ended.json()["checked"], false);
+    ended
+        .says("own checks only if the work is checked out: `git checkout feature && loope review`");
+}
+
+#[test]
+fn where_the_base_has_no_checks_a_review_runs_those_of_the_checkout() {
+    for base in [&[("notes.txt", "")], &[("loope.toml", "max_iters = 2")]] {
+        let lab = Lab::new();
+        lab.commit(base);
+        lab.git(&["checkout", "-qb", "feature"]);
+        let own = format!("checks = ['''{CHECK}''']\ntest_changes = 'allow'");
+        lab.commit(&[("answer.txt", "0\n"), ("loope.toml", &own)]);
+        lab.loope(&["review"]).exits(1).says("expected 42").says("branch has no checks, so");
+        lab.loope(&["resume", "1", "--reload"]).exits(1);
+        lab.loope(&["review", "feature"]).exits(1).says("expected 42");
+        lab.commit(&[("tests/test_answer.sh", "true\n")]);
+        lab.loope(&["review"]).exits(1).says("changed how it is tested");
+    }
+}
+
+#[test]
+fn a_reviewed_checkout_keeps_its_setup_and_neither_copies_nor_rewrites_by_it() {
+    let checks = "checks = ['sh tests/test_answer.sh']\n[workspace]\n";
+    let lab = Lab::with_checks(checks);
+    let test = "grep -qx 42 answer.txt gen/answer.txt\n";
+    lab.commit(&[(".gitignore", "gen/\n.env\n"), ("tests/test_answer.sh", test)]);
+    lab.write(".env", "secret");
+    lab.git(&["checkout", "-qb", "feature"]);
+    let setup = "test ! -e .env && mkdir -p gen && echo 42 >gen/answer.txt";
+    let own = format!("{checks}copy = ['.env']\nsetup = '{setup}'");
+    lab.commit(&[("answer.txt", "moved\n"), ("loope.toml", &own)]);
+    lab.loope(&["review"]).exits(0).says("runs the `setup` in this checkout's loope.toml");
+    has(&lab.prompts("codex")[0], &["check later work: loope.toml"]);
+
+    lab.git(&["checkout", "-q", "main"]);
+    lab.loope(&["review", "feature"]).exits(1).says(setup).says("git checkout feature && loope");
+
+    lab.git(&["checkout", "-q", "feature"]);
+    lab.commit(&[("loope.toml", &format!("{checks}setup = 'echo true >tests/test_answer.sh'"))]);
+    lab.loope(&["review"]).exits(1);
+}
+
+#[test]
+fn a_task_can_only_make_the_landings_on_its_plans_branch_stricter() {
+    let lab = Lab::with_checks("checks = ['test ! -e .env', 'test -e answer.txt']");
+    lab.commit(&[(".gitignore", ".env\n")]);
+    lab.write(".env", "secret");
+    let file = "checks = [\"test -d tests\"]\n[workspace]\ncopy = [\".env\"]\nsetup = \"false\"";
+    let asks = r#"say '{"question": "Which?"}'"#;
+    let edits = format!("put loope.toml '{file}'; say Done.");
+    lab.agent("claude", &[asks, &edits, "put a.txt x; say Done."]);
+    lab.write("../plan.md", "## Task a: a\n\n## Task b: b\n");
+    let batch = ["batch", "../plan.md", "--into", "plan", "--jobs", "1"];
+    lab.loope(&batch).says("Waiting for you");
+    lab.loope(&["approve", "1"]).exits(0);
+    let ended = lab.loope(&batch).exits(0).says("runs them too: test -d tests");
+    assert!(!ended.err.contains("leaves them out"), "{}", ended.err);
+}
+
+#[test]
+fn a_landing_leaves_out_a_check_that_its_branch_has_removed() {
+    let lab = Lab::with_checks("checks = ['sh tests/test_answer.sh']");
+    lab.agent("claude", &["put code.txt x; say Done."]);
+    lab.loope(&["run", TASK]).exits(0);
+    lab.git(&["mv", "tests/test_answer.sh", "tests/all.sh"]);
+    lab.commit(&[("loope.toml", "checks = ['sh tests/all.sh']")]);
+    lab.loope(&["land", "1"]).exits(0).says("leaves them out: sh tests/test_answer.sh");
+    assert_eq!(lab.prompts("claude").len(), 1);
+}
+
+#[test]
+fn a_landing_keeps_a_check_that_its_branch_never_had() {
+    let lab = Lab::with_checks("checks = ['true']");
+    lab.write("loope.toml", "checks = ['true', 'test ! -e clash.txt']");
+    lab.agent("claude", &["put code.txt x; say Done.", "say No."]);
+    lab.loope(&["run", TASK]).exits(0);
+    lab.commit(&[("loope.toml", "checks = ['true']"), ("clash.txt", "")]);
+    lab.loope(&["land", "1"]).exits(1).says("`test ! -e clash.txt` fails");
 }
 
 #[test]
@@ -125,6 +205,18 @@ fn a_suppression_is_pointed_out_only_after_a_red_check_and_an_edit_to_ci_always(
                 "{text}"
             );
         }
+    }
+}
+
+#[test]
+fn a_new_stub_beside_its_module_is_a_suppression() {
+    let lab = Lab::new();
+    let stubs = "put calc.pyi x; put web.js x; put web.d.ts x; put native.pyi x; say Done.";
+    lab.agent("claude", &[SLOPPY, stubs]);
+    let ended = lab.run(&["--verify-cmd", &format!("test -e calc.pyi || {LINT}")]).exits(0);
+    for text in [ended.err + &ended.out, lab.prompts("codex").remove(0)] {
+        has(&text, &["calc.pyi: type checkers read it in place of calc.py", "web.d.ts: type"]);
+        assert!(!text.contains("native.pyi: type"), "{text}");
     }
 }
 

@@ -66,6 +66,10 @@ impl LandingOrder {
         self.run.start.kind.plan().is_some()
     }
 
+    pub(super) fn is_for_its_plans_branch(&self) -> bool {
+        self.run.start.kind.plan().is_some_and(|plan| plan.branch == self.branch)
+    }
+
     fn is_a_task_for_its_plan(&self) -> bool {
         self.is_of_a_plan() && self.run.start.kind.destination() == Some(&self.branch)
     }

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use super::branch_settings::BranchSettings;
 use super::chain::run_of;
 use super::destination::LandingOrder;
 use super::error::HandoverError;
@@ -13,6 +14,9 @@ use crate::git::Base;
 use crate::record::{Lands, Record};
 use crate::run::{Confinement, Later, Merge, Start, State};
 use crate::text::paths::listed;
+
+/// How far below a change its fork from the branch is looked for.
+const MOST_COMMITS_TO_THE_FORK: usize = 100;
 
 /// All landings of `link` on `branch`, newest first.
 pub(super) fn landings_of<H: Target>(
@@ -127,12 +131,12 @@ impl<'a> Replay<'a> {
                 self.order.branch, self.link.run
             )));
         }
-        self.add_the_branchs_checks(host, &mut start)?;
+        self.follow_the_branchs_settings(host, &mut start)?;
         let notes = self.other_checks(host, &start).into_iter().collect();
         host.prove(start, notes)
     }
 
-    fn add_the_branchs_checks<H: Target>(
+    fn follow_the_branchs_settings<H: Target>(
         &self,
         host: &H,
         start: &mut Start,
@@ -147,10 +151,64 @@ impl<'a> Replay<'a> {
                 listed(&checks)
             )));
         }
+        branch.tighten(&mut start.settings, &start.folder);
+        // Agents wrote what is on a plan's branch, and nobody has accepted it yet.
+        if self.order.is_for_its_plans_branch() {
+            return Ok(());
+        }
         // A fault in that older file is no reason to refuse the landing.
         let before = host.settings_in(&self.link.commit.parent, &start.folder).ok().flatten();
-        branch.add_to(&mut start.settings, &start.folder, before.as_ref());
+        branch.supply(&mut start.settings, &start.folder, before.as_ref());
+        match before {
+            Some(before) => self.drop_what_was_removed(host, start, &branch, &before),
+            None => Ok(()),
+        }
+    }
+
+    /// Once the `branch` has renamed the script of a check, the run's own check can never pass.
+    fn drop_what_was_removed<H: Target>(
+        &self,
+        host: &H,
+        start: &mut Start,
+        branch: &BranchSettings,
+        before: &BranchSettings,
+    ) -> Result<(), H::Error> {
+        let mut removed = branch.removed_since(before, &start.settings, &start.folder);
+        if removed.is_empty() {
+            return Ok(());
+        }
+        // The run may have started from uncommitted work or another branch. A check that was added
+        // there is one that this branch never had.
+        let Some(fork) = self.fork(host)? else { return Ok(()) };
+        let Ok(Some(at_the_fork)) = host.settings_in(&fork, &start.folder) else { return Ok(()) };
+        let since_the_fork = branch.removed_since(&at_the_fork, &start.settings, &start.folder);
+        removed.retain(|command| since_the_fork.contains(command));
+        if removed.is_empty() {
+            return Ok(());
+        }
+        start.settings.checks.retain(|check| !removed.contains(check));
+        start.settings.workspace.setup.take_if(|setup| removed.contains(setup));
+        host.tell(Progress::Notice(format!(
+            "{} has taken commands of run {} out of its loope.toml, so the landing leaves them \
+             out: {}",
+            self.order.branch,
+            self.link.run,
+            listed(&removed)
+        )));
         Ok(())
+    }
+
+    /// The newest commit below the change that the branch has too.
+    fn fork<H: Target>(&self, host: &H) -> Result<Option<Base>, H::Error> {
+        let mut below = self.link.commit.parent.clone();
+        for _ in 0..MOST_COMMITS_TO_THE_FORK {
+            if host.is_ancestor(&below.commit, &self.tip.commit)? {
+                return Ok(Some(below));
+            }
+            let Some(commit) = host.commit(&below.commit)? else { break };
+            below = commit.parent;
+        }
+        Ok(None)
     }
 
     /// What the landing's agents are told of the merge.

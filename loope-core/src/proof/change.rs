@@ -1,6 +1,7 @@
 //! Sorts the files of a change by what they do. All gates start from this.
 
 use super::subject::Subject;
+use super::test_files::extended::{self, Extended};
 use super::test_files::inline::{self, Spliced};
 use super::test_files::linters::{configures_a_linter, newly_ignores_code};
 use super::test_files::manifests::Manifest;
@@ -72,6 +73,9 @@ impl SortedChange {
         let may_edit_a_script = self.paths().any(|path| may_be_run(path));
         let scripts = scripts::find(trees, base, folder, &settings.checks, may_edit_a_script)?;
         let is_run_by_a_check = scripts.matcher();
+        let old = self.all.iter().filter(|change| change.kind != ChangeKind::Added);
+        let old: Vec<_> = old.map(|change| &*change.path).collect();
+        let extended = extended::find(trees, base, &old, &is_run_by_a_check)?;
 
         for change in &self.all {
             let path = &change.path;
@@ -79,13 +83,16 @@ impl SortedChange {
             let is_a_test = is_configured(path) || is_test(subject.local(path));
             let is_a_runners_setting =
                 configures_runner(subject.local(path)) || scripts.is_hook(path);
+            let as_extended = extended.get(path).copied();
+            let as_a_tsconfig =
+                (as_extended == Some(Extended::TsConfig)).then_some(Manifest::TsConfig);
             let judges_the_work = if is_a_runners_setting || (is_a_test && !is_new) {
                 true
-            } else if let Some(manifest) = Manifest::of(path) {
+            } else if let Some(manifest) = Manifest::of(path).or(as_a_tsconfig) {
                 let edit = ManifestEdit::of(trees, subject, change, manifest, &scripts)?;
                 self.original_manifests.extend(edit.original.map(|text| (path.clone(), text)));
                 edit.changes_the_tests
-            } else if configures_a_linter(subject.local(path)) {
+            } else if configures_a_linter(subject.local(path)) || as_extended.is_some() {
                 let is_its_own = is_new && is_in_a_new_package(trees, subject, &self.all, path)?;
                 if is_its_own {
                     self.new_packages_linters.push(path.clone());

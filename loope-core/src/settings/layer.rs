@@ -141,6 +141,23 @@ impl Layer {
         }
     }
 
+    /// This `loope.toml` of a review's base, with what the `work` under review may say for itself.
+    ///
+    /// Its checks count only where the base `has_checks` of no kind, so they can only add to the
+    /// review. Its `setup` counts, since a new dependency may need it, and the work controls the
+    /// manifests and scripts that any `setup` runs. `copy` would reach the user's files, and never does.
+    #[must_use]
+    pub fn with_the_needs_of(mut self, work: &Settings, has_checks: bool) -> Self {
+        if !has_checks && !work.checks.is_empty() {
+            self = self.with("checks", work.checks.clone());
+        }
+        let Some(setup) = &work.workspace.setup else { return self };
+        let table = self.get("workspace").and_then(Value::as_object);
+        let mut table = table.cloned().unwrap_or_default();
+        table.insert("setup".into(), setup.as_str().into());
+        self.with("workspace", table)
+    }
+
     /// Keeps only the keys that a project may not set, such as `agents` and `sandbox_write`.
     #[must_use]
     pub fn users_own(mut self) -> Self {

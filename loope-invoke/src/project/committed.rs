@@ -49,7 +49,9 @@ impl Project {
         let mut settings = settings::resolve(&[&file, &self.config.user.variables])?.settings;
         settings.validate()?;
         settings.mask(&self.repo.secrets);
-        Ok(Some(BranchSettings { folder, settings }))
+        let mut committed = settings::resolve(&[&file])?.settings;
+        committed.mask(&self.repo.secrets);
+        Ok(Some(BranchSettings { folder, settings, committed_checks: committed.checks }))
     }
 }
 

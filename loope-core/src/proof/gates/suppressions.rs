@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::host::Host;
+use crate::git::{Change, ChangeKind, TreeId};
+use crate::host::{Host, Trees};
 use crate::proof::checker::{Abortable, Checker};
 use crate::proof::gate::{Gate, GateInput, Statement};
 use crate::proof::patch::{Line, changed_lines, squeezed};
@@ -34,6 +35,10 @@ const IN_CODE: &str = "#[allow( #![allow( #[expect( #![expect( #[rustfmt::skip @
     @typing.no_type_check [suppressmessage( #pragmawarningdisable #pragmawarning(disable \
     #pragmagccdiagnosticignored #pragmaclangdiagnosticignored #nullabledisable";
 
+/// How the name of a file of types ends, and that of a module which it stands for.
+const STUBS: [(&str, &str); 5] =
+    [(".pyi", ".py"), (".d.ts", ".js"), (".d.ts", ".jsx"), (".d.mts", ".mjs"), (".d.cts", ".cjs")];
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Suppressions {
@@ -42,13 +47,14 @@ pub struct Suppressions {
 }
 
 impl Gate for Suppressions {
-    fn run<H: Host>(_: &mut Checker<H>, input: &GateInput) -> Abortable<Self, H> {
+    fn run<H: Host>(checker: &mut Checker<H>, input: &GateInput) -> Abortable<Self, H> {
         if !input.subject.was_red {
             return Ok(Self::default());
         }
         let of_new_packages = input.change.new_packages_linters.iter();
         let mut signs = new_in(&input.change.patch);
         signs.extend(of_new_packages.map(|path| format!("{}: new settings", one_line(path, 200))));
+        signs.extend(new_stubs(checker.host, input.subject.tree, &input.change.all)?);
         if signs.len() > MOST_SIGNS {
             let more = signs.split_off(MOST_SIGNS).len();
             signs.push(format!("and {more} more"));
@@ -74,6 +80,32 @@ impl Gate for Suppressions {
         }
         remarks
     }
+}
+
+/// A type checker that finds `calc.pyi` beside `calc.py` no longer reads `calc.py`. This gives a
+/// sign for each such pair in `tree` of which the `changes` add the stub.
+fn new_stubs<T: Trees>(
+    trees: &mut T,
+    tree: &TreeId,
+    changes: &[Change],
+) -> Result<Vec<String>, T::Error> {
+    let mut stub_of = BTreeMap::new();
+    for Change { path, .. } in changes.iter().filter(|it| it.kind == ChangeKind::Added) {
+        for (stubs_ending, modules_ending) in STUBS {
+            if let Some(stem) = path.strip_suffix(stubs_ending) {
+                stub_of.insert(format!("{stem}{modules_ending}"), path);
+            }
+        }
+    }
+    if stub_of.is_empty() {
+        return Ok(Vec::new());
+    }
+    let modules = trees.files_under(tree, &stub_of.keys().cloned().collect::<Vec<_>>())?;
+    let sign = |module: &String| {
+        let stub = one_line(stub_of.get(module)?, 200);
+        Some(format!("{stub}: type checkers read it in place of {}", one_line(module, 200)))
+    };
+    Ok(modules.iter().filter_map(sign).collect())
 }
 
 /// The suppressions that `patch` adds. One is not new if its line has only moved, or if the same

@@ -37,6 +37,52 @@ fn so_does_a_file_that_a_check_gives_to_a_linter() {
 }
 
 #[test]
+fn so_does_a_file_that_settings_extend_and_no_other_that_they_name() {
+    for (settings, text, path, expected) in [
+        ("ruff.toml", "extend = 'ci/a.toml'\n[lint]", "ci/a.toml", true),
+        ("app/pyproject.toml", "[tool.ruff]\nextend=\"../a.toml\"", "a.toml", true),
+        ("pyrightconfig.json", r#"{"extends":"./ci/a.json"}"#, "ci/a.json", true),
+        (".eslintrc", r#"{"extends": ["eslint:recommended", "./ci/a"]}"#, "ci/a.js", true),
+        ("package.json", r#"{"eslintConfig": {"extends": "./a.cjs"}}"#, "a.cjs", true),
+        ("biome.json", r#"{"extends": ["@acme/shared/a"]}"#, "packages/shared/a.json", true),
+        ("eslint.config.js", "import a from './config/a.js';", "config/a.js", true),
+        (".rubocop.yml", "inherit_from:\n  - b.yml\n  - ci/a.yml\n", "ci/a.yml", true),
+        ("phpstan.neon", "includes:\n\t- ci/a.neon\n", "ci/a.neon", true),
+        ("ruff.toml", "# extend = 'a.toml'", "a.toml", false),
+        ("ruff.toml", "extend = 'b.toml'\nextend-exclude = ['a.toml']", "a.toml", false),
+        ("app/ruff.toml", "extend = 'a.toml'", "a.toml", false),
+        ("biome.json", r#"{"extends": [], "includes": ["a.json"]}"#, "a.json", false),
+        ("eslint.config.js", "import plugin from './src/index.js';", "src/index.js", false),
+        ("compose.yml", "extends: a.yml", "a.yml", false),
+    ] {
+        let found = judges("true", &[(settings, text), (path, "old")], &[(path, "new")]);
+        assert_eq!(found == [path], expected, "{settings}: {text}");
+    }
+}
+
+#[test]
+fn settings_are_followed_from_a_checks_option_and_round_a_circle() {
+    let base = [
+        ("ci/a.toml", "extend = 'b.toml'"),
+        ("ci/b.toml", "extend = 'c.toml'"),
+        ("ci/c.toml", "extend = 'a.toml'"),
+    ];
+    let change = [("ci/c.toml", "ignore = ['F']")];
+    assert_eq!(judges("ruff check --config ci/a.toml", &base, &change), ["ci/c.toml"]);
+    assert_eq!(judges("ruff check", &base, &change), [""; 0]);
+}
+
+#[test]
+fn what_a_tsconfig_extends_is_read_as_one() {
+    let strict = r#"{"compilerOptions": {"strict": true}}"#;
+    let base = [("tsconfig.json", r#"{"extends": "./ci/base"}"#), ("ci/base.json", strict)];
+    for (new, expected) in [("false", true), (r#"true, "paths": {}"#, false)] {
+        let found = judges("true", &base, &[("ci/base.json", &strict.replace("true", new))]);
+        assert_eq!(!found.is_empty(), expected, "{new}");
+    }
+}
+
+#[test]
 fn in_a_manifest_only_what_decides_on_errors_judges() {
     let ts = "{ // Why\n\"compilerOptions\": {\"strict\": true}, \"include\": [\"a\", \"b\"],}";
     for (path, text, old, new, expected) in [

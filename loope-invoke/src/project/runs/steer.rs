@@ -86,7 +86,11 @@ impl Project {
     /// A review must not reload the settings of the work that it judges.
     fn configured_for(&self, state: &State) -> Result<Settings> {
         let Kind::Review(review) = &state.start.kind else { return self.configured() };
-        self.under_the_rules_of(&self.compared_with(review.against.as_deref())?)?.configured()
+        let work = &review.work;
+        let is_checked_out =
+            work.uncommitted || self.repo.git().is_ancestor(&work.commit, "HEAD")?;
+        let base = self.compared_with(review.against.as_deref())?;
+        self.for_a_review(&base, is_checked_out)?.configured()
     }
 
     /// The settings that a new run would store.

@@ -16,6 +16,7 @@ mod walk;
 mod wrappers;
 
 pub(crate) use found::Scripts;
+pub(super) use paths::resolve;
 pub use programs::programs_of;
 pub(crate) use walk::find;
 

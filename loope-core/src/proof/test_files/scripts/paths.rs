@@ -17,7 +17,7 @@ pub(super) fn is_glob(path: &str) -> bool {
 
 /// The paths, from the project's top, that `word` may mean to a command that runs in `cwd`. Unknown
 /// text becomes a `*`. Paths outside the project are left out.
-pub(super) fn resolve(cwd: &str, word: &str) -> Vec<String> {
+pub(in crate::proof) fn resolve(cwd: &str, word: &str) -> Vec<String> {
     word.split(OR).filter_map(|value| resolve_one(cwd, value)).collect()
 }
 
