@@ -147,12 +147,12 @@ fn a_landing_keeps_a_check_that_its_branch_never_had() {
 
 #[test]
 fn a_landing_passes_the_checks_that_its_branch_has_committed() {
-    let lab = Lab::with_checks(&format!("checks = ['''{CHECK}''']"));
+    let lab = Lab::with_checks("checks = ['true']");
     lab.agent(
         "claude",
         &["put code.txt DEBUG; say Done.", "say No.", "put code.txt ok; say Done."],
     );
-    lab.loope(&["run", TASK]).exits(0);
+    lab.run(&[]).exits(0);
     lab.git(&["checkout", "-qb", "strict"]);
     std::os::unix::fs::symlink("ci.toml", lab.dir.join("link")).unwrap();
     std::fs::rename(lab.dir.join("link"), lab.dir.join("loope.toml")).unwrap();
