@@ -105,6 +105,10 @@ fn a_reviewed_checkout_keeps_its_setup_and_neither_copies_nor_rewrites_by_it() {
     lab.git(&["checkout", "-q", "feature"]);
     lab.commit(&[("loope.toml", &format!("{checks}setup = 'echo true >tests/test_answer.sh'"))]);
     lab.loope(&["review"]).exits(1);
+
+    let only_on_the_work = format!("{checks}setup = 'test -e new.txt'");
+    lab.commit(&[("answer.txt", "42\n"), ("new.txt", ""), ("loope.toml", &only_on_the_work)]);
+    lab.loope(&["review"]).exits(0).says("not tested: `setup` fails on the base");
 }
 
 #[test]

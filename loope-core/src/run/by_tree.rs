@@ -107,6 +107,10 @@ impl State {
 
     /// Why the checks that passed on `tree` say nothing about it.
     pub(super) fn untested(&self, tree: &TreeId) -> Option<String> {
+        // A reviewed branch brings its own `setup`, and must not gain by one that spoils the base.
+        if self.baseline.iter().flatten().any(|check| check.has_setup_failed) {
+            return Some("`setup` fails on the base, so no test was held against it".into());
+        }
         self.gates_on(tree).untested().or_else(|| self.clone_of(tree)?.untested())
     }
 }
