@@ -55,7 +55,9 @@ pub(crate) fn per_iteration(size: &Size) -> Result {
     let green = "echo 'BROKEN = []' >src/app.py";
     let first = cost(green)?;
     let plain = cost(green)?;
-    let with_a_test = cost(&format!("{green}; printf \"{}\" >>test_all.py", test("new")))?;
+    // With only the source and a test changed, that test is witness enough.
+    let adds_a_test = format!("{green}; rm turns.txt; printf \"{}\" >>test_all.py", test("new"));
+    let with_a_test = cost(&adds_a_test)?;
     let red = r#"echo 'BROKEN = ["0"]' >src/app.py"#;
     let red_then_green =
         cost(&format!("if [ $(wc -l <turns.txt) = 1 ]; then {red}; else {green}; fi"))?;
@@ -65,7 +67,8 @@ pub(crate) fn per_iteration(size: &Size) -> Result {
     report("a red turn", red_then_green.suites - plain.suites, 1.1);
     report("a green turn that changes no test", plain.suites, 1.1);
     report("one that adds a test, before the review", with_a_test.suites, 2.1);
-    report("beside the review", with_a_test.suites_in_a_clone, 1.0);
+    let with_the_new_one = (tests + 1) as f64 / tests as f64;
+    report("beside the review", with_a_test.suites_in_a_clone / with_the_new_one, 1.0);
     report("runs of setup: a red turn", red_then_green.setups - plain.setups, 1.0);
     report("a green turn that adds a test", with_a_test.setups, 1.0);
     size.report("a green turn that needs a witness", plain.setups, "×", None);

@@ -80,13 +80,6 @@ impl Git {
         Ok(files)
     }
 
-    /// Every folder in `tree`, submodules aside.
-    pub(crate) fn folders(&self, tree: &TreeId) -> Result<Vec<String>> {
-        let output = self.run(&["ls-tree", "-r", "-d", "-z", tree]).bytes()?;
-        let folder = |line: String| Some(line.strip_prefix("040000 ")?.split_once('\t')?.1.into());
-        Ok(fields(&output).filter_map(folder).collect())
-    }
-
     /// The tree `onto`, with `paths` as `from` has them, or lacks them. `index` is a scratch file.
     pub(crate) fn overlay(
         &self,

@@ -31,6 +31,13 @@ pub(super) struct Comparison {
     pub(super) changes: Vec<Change>,
 }
 
+/// The files of a tree below some paths.
+pub(super) struct Listing {
+    pub(super) tree: TreeId,
+    pub(super) paths: Vec<String>,
+    pub(super) files: Vec<String>,
+}
+
 pub(crate) struct RealHost<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) owner: Owner,
@@ -38,6 +45,8 @@ pub(crate) struct RealHost<'a> {
     pub(super) scratch: LazyScratch,
     /// The gates and then the reviewers' prompts ask for the same changes, so git is asked once.
     pub(super) last_comparison: Comparison,
+    /// Each review looks for the same rules files in the base, so the latest answers are kept.
+    pub(super) listings: Vec<Listing>,
     /// Held while this run finds results that others are waiting for.
     pub(super) reserved: Option<Lock>,
     /// Of the files that `copy` names, which may be a whole `node_modules`.
@@ -52,6 +61,7 @@ impl<'a> RealHost<'a> {
             git: session.repo.git(),
             scratch: LazyScratch::default(),
             last_comparison: Comparison::default(),
+            listings: Vec::new(),
             reserved: None,
             copies_hash: OnceCell::new(),
         }

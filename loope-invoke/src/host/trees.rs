@@ -7,11 +7,12 @@ use loope_core::host::{Diffs, Extent, RefWriter, Trees};
 use loope_core::record::DiffStat;
 use loope_core::text::decode_lossy;
 
-use super::real::{Comparison, RealHost};
+use super::real::{Comparison, Listing, RealHost};
 use crate::error::Result;
 
 const LARGEST_FILE: usize = 1 << 20;
 const LARGEST_PATCH: usize = 4 << 20;
+const MOST_LISTINGS: usize = 4;
 
 impl RealHost<'_> {
     /// An index file in which git can put a tree together.
@@ -38,7 +39,14 @@ impl Trees for RealHost<'_> {
     }
 
     fn files_under(&mut self, tree: &TreeId, paths: &[String]) -> Result<Vec<String>> {
-        self.git.files_under(tree, paths)
+        if let Some(known) = self.listings.iter().find(|it| it.tree == *tree && it.paths == paths) {
+            return Ok(known.files.clone());
+        }
+        let files = self.git.files_under(tree, paths)?;
+        self.listings.truncate(MOST_LISTINGS - 1);
+        let listing = Listing { tree: tree.clone(), paths: paths.to_vec(), files: files.clone() };
+        self.listings.insert(0, listing);
+        Ok(files)
     }
 
     fn patch(&mut self, from: &TreeId, to: &TreeId) -> Result<String> {

@@ -61,9 +61,9 @@ impl<'a> RealWorkspace<'a> {
         let Session { repo, settings, .. } = session;
         let mut notes = Vec::new();
         let caches = &settings.workspace.cache;
-        let workspace = owner.pool.take(&owner.head, tree, caches, settings.fresh, &mut notes)?;
+        let (workspace, tracked) =
+            owner.pool.take(&owner.head, tree, caches, settings.fresh, &mut notes)?;
         let root = workspace.root();
-        let tracked = workspace.files.git.files(["--cached"])?;
 
         let mut beside = Beside::new(root, &repo.root)?;
         let outside = named_outside((root, &tracked), &repo.root, &owner.folder, settings);

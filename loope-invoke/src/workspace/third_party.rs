@@ -9,7 +9,7 @@ use loope_store::dir::Dir;
 use super::pool::Slot;
 use super::routes::BUILDS;
 use crate::error::Result;
-use crate::git::{Git, os_path};
+use crate::git::os_path;
 use crate::system::now_ms;
 
 /// The folder in the slot to which they are moved.
@@ -22,16 +22,15 @@ const OLDEST_SECONDS: u64 = 14 * 24 * 3600;
 /// The paths, relative to the slot, of what was moved aside.
 pub(super) struct SetAside(Vec<PathBuf>);
 
-pub(super) fn set_aside(slot: &Slot, git: &Git) -> Result<SetAside> {
+pub(super) fn set_aside(slot: &Slot, tracked: &[String]) -> Result<SetAside> {
     slot.dir.remove_all(ASIDE)?;
-    let listed =
-        git.files(["--cached", "--", ":(glob)**/Cargo.toml", ":(glob)**/.cargo-checksum.json"])?;
     // Vendored crates count as a registry's, although the work can edit them.
-    if listed.iter().any(|path| !path.ends_with("Cargo.toml")) {
+    if tracked.iter().any(|path| path.ends_with(".cargo-checksum.json")) {
         return Ok(SetAside(Vec::new()));
     }
     let root = Path::new("tree").join(&slot.name);
-    let manifests: Vec<_> = listed.iter().map(|path| root.join(os_path(path))).collect();
+    let manifests = tracked.iter().filter(|path| path.ends_with("Cargo.toml"));
+    let manifests: Vec<_> = manifests.map(|path| root.join(os_path(path))).collect();
     let read = |manifest: &PathBuf| {
         slot.dir.read_text(manifest.with_file_name("Cargo.lock"), LARGEST_LOCKFILE).ok()?
     };

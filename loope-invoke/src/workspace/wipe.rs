@@ -1,5 +1,7 @@
 //! Emptying a used slot of all but its tree, which is much quicker than to check a large tree out again.
 
+use std::collections::BTreeSet;
+
 use loope_core::git::TreeId;
 use loope_store::dir::Dir;
 
@@ -11,10 +13,10 @@ use crate::git::{Git, WorkTree, os_path};
 /// Holds what a slot was built with, beside its tree.
 pub(super) const SHAPE: &str = "shape";
 
-/// Removes all that the index of `git` does not have: in the work tree, and beside it the slot's
+/// Removes all but the `tracked` files in the index of `git`: in the work tree, and beside it the slot's
 /// Python, builds and stamp. Only compiled third-party crates stay.
-pub(super) fn all_but_the_tree(slot: &Slot, git: &Git) -> Result<()> {
-    let crates = third_party::set_aside(slot, git)?;
+pub(super) fn all_but_the_tree(slot: &Slot, git: &Git, tracked: &[String]) -> Result<()> {
+    let crates = third_party::set_aside(slot, tracked)?;
     git.clean(&[])?;
     let stays = ["tree", "index", SHAPE, HOLDER, third_party::ASIDE];
     for name in slot.dir.entries()? {
@@ -26,8 +28,12 @@ pub(super) fn all_but_the_tree(slot: &Slot, git: &Git) -> Result<()> {
 }
 
 /// Makes `files` what a new checkout of `tree` would be. Git writes anew each file whose size or
-/// times have changed, which includes a change of its mode.
-pub(super) fn to_a_clone_of(slot: &Slot, files: &mut WorkTree, tree: &TreeId) -> Result<()> {
+/// times have changed, which includes a change of its mode. Returns the tracked files.
+pub(super) fn to_a_clone_of(
+    slot: &Slot,
+    files: &mut WorkTree,
+    tree: &TreeId,
+) -> Result<Vec<String>> {
     let root = Dir::open(files.git.dir())?;
     // A submodule has a git folder of its own, to which a check may have written.
     for (path, _) in WorkTree::submodules(&files.git)? {
@@ -40,14 +46,25 @@ pub(super) fn to_a_clone_of(slot: &Slot, files: &mut WorkTree, tree: &TreeId) ->
         slot.dir.remove_file("index")?;
     }
     files.restore(tree)?;
-    all_but_the_tree(slot, &files.git)?;
-    remove_inner_repositories(&files.git, tree)
+    let tracked = files.git.files(["--cached"])?;
+    all_but_the_tree(slot, &files.git, &tracked)?;
+    remove_inner_repositories(&files.git, &tracked)?;
+    Ok(tracked)
 }
 
-/// `git clean` does not see a `.git` in a folder that has tracked files.
-pub(super) fn remove_inner_repositories(git: &Git, tree: &TreeId) -> Result<()> {
+/// `git clean` does not see a `.git` in a folder that has `tracked` files.
+pub(super) fn remove_inner_repositories(git: &Git, tracked: &[String]) -> Result<()> {
+    let mut folders = BTreeSet::new();
+    for path in tracked {
+        // The folders above one that is known are known too.
+        for (end, _) in path.rmatch_indices('/') {
+            if !folders.insert(&path[..end]) {
+                break;
+            }
+        }
+    }
     let root = Dir::open(git.dir())?;
-    let inner = git.folders(tree)?.into_iter().map(|folder| os_path(&folder).join(".git"));
+    let inner = folders.into_iter().map(|folder| os_path(folder).join(".git"));
     let mut found = inner.filter(|path| git.dir().join(path).exists());
     Ok(found.try_for_each(|path| root.remove_all(path))?)
 }

@@ -33,7 +33,8 @@ pub(crate) struct Workspace {
 
 impl Pool {
     /// A workspace that holds `tree` and nothing else but build caches, for work on top of `commit`.
-    /// In a pool of clones, no cache stays. Those that had to be passed over are named in `notes`.
+    /// In a pool of clones, no cache stays. Those that had to be passed over are named in `notes`. Also
+    /// returns its tracked files.
     pub(crate) fn take(
         &self,
         commit: &CommitId,
@@ -41,23 +42,23 @@ impl Pool {
         caches: &[String],
         fresh: bool,
         notes: &mut Vec<String>,
-    ) -> Result<Workspace> {
+    ) -> Result<(Workspace, Vec<String>)> {
         let caches = if self.is_of_clones { &[] } else { caches };
         notes.extend(self.trim()?);
         let mut first = if fresh { self.kept } else { 0 };
-        let (slot, files) = loop {
+        let (slot, (files, tracked)) = loop {
             let slot = self.free_slot(first, notes)?;
             slot.sign(&Holder::default())?;
             let fits =
                 slot.keep && slot.dir.read(SHAPE, 16 << 20).ok().flatten() == Some(self.shape());
             match fits.then(|| self.reuse(&slot, tree, caches)) {
-                Some(Ok(files)) => break (slot, files),
+                Some(Ok(filled)) => break (slot, filled),
                 // The slot is sound, and its next holder finishes what was begun.
                 Some(Err(error)) if self.git.is_interrupted() => return Err(error),
                 Some(Err(_)) | None => {}
             }
             match slot.empty() {
-                Ok(()) => break self.build(&slot, tree).map(|files| (slot, files))?,
+                Ok(()) => break self.build(&slot, tree).map(|filled| (slot, filled))?,
                 Err(error) => notes.push(slot.left_because(&error)),
             }
             first = slot.number + 1;
@@ -70,7 +71,9 @@ impl Pool {
         let cached = PathSet::new(caches).unwrap_or_default();
         let warm = files.ignored.iter().any(|path| cached.contains(path));
         let (checkout, caches) = (self.git.dir().into(), caches.to_vec());
-        Ok(Workspace { files, warm, repository, checkout, caches, slot, salvage_as: None })
+        let workspace =
+            Workspace { files, warm, repository, checkout, caches, slot, salvage_as: None };
+        Ok((workspace, tracked))
     }
 
     /// What decides which files a workspace has, beside its tree.
@@ -81,30 +84,37 @@ impl Pool {
         [git_dir.as_os_str().as_bytes(), &files.join(&0)].join(&0)
     }
 
-    fn build(&self, slot: &Slot, tree: &TreeId) -> Result<WorkTree> {
+    fn build(&self, slot: &Slot, tree: &TreeId) -> Result<(WorkTree, Vec<String>)> {
         slot.sign(&Holder::default())?;
         slot.make_root()?;
         let mut files = slot.work_tree(&self.git);
         files.restore(tree)?;
         slot.dir.write(SHAPE, self.shape())?;
-        Ok(files)
+        let tracked = files.git.files(["--cached"])?;
+        Ok((files, tracked))
     }
 
-    fn reuse(&self, slot: &Slot, tree: &TreeId, caches: &[String]) -> Result<WorkTree> {
+    fn reuse(
+        &self,
+        slot: &Slot,
+        tree: &TreeId,
+        caches: &[String],
+    ) -> Result<(WorkTree, Vec<String>)> {
         slot.make_root()?.remove_all(".git")?;
         let mut files = slot.work_tree(&self.git);
         if self.is_of_clones {
-            wipe::to_a_clone_of(slot, &mut files, tree)?;
-            return Ok(files);
+            let tracked = wipe::to_a_clone_of(slot, &mut files, tree)?;
+            return Ok((files, tracked));
         }
         files.restore(tree)?;
         files.git.clean(caches)?;
-        wipe::remove_inner_repositories(&files.git, tree)?;
+        let tracked = files.git.files(["--cached"])?;
+        wipe::remove_inner_repositories(&files.git, &tracked)?;
         // A cache that this tree does not ignore would become part of the result.
         if !files.written(&|_| false)?.paths.is_empty() {
             files.restore(tree)?;
         }
-        Ok(files)
+        Ok((files, tracked))
     }
 }
 
@@ -162,7 +172,8 @@ impl Workspace {
 
     /// Removes all that its tree does not have, the caches too.
     pub(crate) fn wipe(&mut self) -> Result<()> {
-        wipe::all_but_the_tree(&self.slot, &self.files.git)
+        let git = &self.files.git;
+        wipe::all_but_the_tree(&self.slot, git, &git.files(["--cached"])?)
     }
 
     /// Makes the workspace hold `tree`.

@@ -188,8 +188,10 @@ impl<H: Host> Prover<'_, H> {
             tries => ("fresh clone again", order.logs.of(&format!("again-{tries}"))),
         };
         self.in_a_clone(&order.tree, purpose, &logs, |prover, command, index, clone| {
+            // A large suite's results take much memory, so the base's are not held while it runs.
+            let watch = watch_all(prover.base(index)?.as_ref(), Pace::AsIs);
+            let ran = command.run_in(prover.host, clone, &watch)?;
             let base = prover.base(index)?;
-            let ran = command.run_in(prover.host, clone, &watch_all(base.as_ref(), Pace::AsIs))?;
             let trial = judge(ran, base.as_ref()).ok_or(Abort::Interrupted)?;
             let result = prover.weigh(&trial, index);
             // A pass after a failure is not kept, or the next run would not hear of the flake.
