@@ -316,6 +316,16 @@ fn in_place_the_checkout_is_edited_and_nothing_is_staged_or_removed() {
 }
 
 #[test]
+fn in_place_a_reviewers_write_is_seen_wherever_it_is() {
+    for write in ["echo more >>notes.txt", "put empty/inner/new.txt x", "rm tests/test_answer.sh"] {
+        let lab = Lab::new();
+        fs::create_dir_all(lab.dir.join("empty/inner")).unwrap();
+        lab.agent("codex", &[&format!("{write}; {PASS}")]);
+        lab.run(&["--in-place"]).says("changed during the review");
+    }
+}
+
+#[test]
 fn a_folder_without_git_lands_by_apply() {
     let lab = Lab::new();
     fs::remove_dir_all(lab.dir.join(".git")).unwrap();

@@ -18,6 +18,9 @@ pub trait CheckoutHandle: PlaceHandle {
     /// Looks at the files again, and returns their tree.
     fn snapshot(&mut self) -> Result<TreeId, Self::Error>;
 
+    /// Whether another snapshot is sure to find nothing new, which is quicker to tell.
+    fn is_as_last_seen(&self) -> bool;
+
     /// As the last snapshot saw it.
     fn unstored(&self) -> Unstored;
 

@@ -30,6 +30,9 @@ impl<H: Host> Checkout<H> {
 
     /// The paths that changed since Loope last looked.
     pub(super) fn written(&mut self, host: &mut H) -> Result<Vec<String>, H::Error> {
+        if self.handle.is_as_last_seen() {
+            return Ok(Vec::new());
+        }
         let before = self.handle.tree().clone();
         let after = self.handle.snapshot()?;
         host.changed_paths(&before, &after)

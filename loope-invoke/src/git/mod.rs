@@ -2,6 +2,7 @@
 
 mod command;
 mod disarm;
+mod folder_times;
 mod history;
 mod objects;
 mod path;

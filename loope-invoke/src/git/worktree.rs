@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use loope_core::git::TreeId;
 use loope_store::StoreError;
@@ -14,7 +14,8 @@ use walkdir::WalkDir;
 
 use super::command::{Command, Git};
 use super::disarm::disarm;
-use super::path::{fields, os_path, path_lines, path_list};
+use super::folder_times::FolderTimes;
+use super::path::{fields, os_path, path_lines, path_list, path_text};
 use super::refusals::{Refused, in_empty_submodules, unfit};
 use crate::error::{Error, RepositoryError, Result};
 
@@ -50,6 +51,8 @@ pub(crate) struct WorkTree {
     pub(crate) refused: Vec<Refused>,
     passed_over: Vec<Refused>,
     longest_look: Duration,
+    /// In the checkout: its folders as the last snapshot saw them.
+    folder_times: FolderTimes,
 }
 
 /// What has changed in a folder.
@@ -97,6 +100,7 @@ impl WorkTree {
             refused,
             passed_over,
             longest_look,
+            folder_times: FolderTimes::default(),
         }
     }
 
@@ -115,6 +119,35 @@ impl WorkTree {
             self.refused.extend(in_empty_submodules(self.git.dir(), &Self::submodules(&self.git)?));
         }
         Ok(self.tree.clone())
+    }
+
+    /// The same, for a checkout of which [`is_as_last_seen`](Self::is_as_last_seen) will be asked.
+    pub(crate) fn snapshot_with_times(&mut self) -> Result<TreeId> {
+        let began = SystemTime::now();
+        let tree = self.snapshot()?;
+        let mut times = std::mem::take(&mut self.folder_times);
+        times.note(self.git.dir(), began, |folder| self.is_outside_snapshots(folder));
+        self.folder_times = times;
+        Ok(tree)
+    }
+
+    /// Whether another snapshot is sure to find nothing new. That takes half the time of making one.
+    pub(crate) fn is_as_last_seen(&self) -> bool {
+        // The index has neither of these, so it cannot show that they have changed.
+        let has_it_all = self.refused.is_empty() && self.edited_submodules.is_empty();
+        let no_file_is_edited = || {
+            let edits = self.git.run(&["diff-files", "--quiet", "--ignore-submodules=none"]);
+            edits.timeout(SUSPICIOUS + 3 * self.longest_look).done().is_ok()
+        };
+        has_it_all && self.folder_times.are_unchanged() && no_file_is_edited()
+    }
+
+    fn is_outside_snapshots(&self, folder: &Path) -> bool {
+        let Ok(inside) = folder.strip_prefix(self.git.dir()) else { return false };
+        let path = path_text(inside.as_os_str().as_encoded_bytes());
+        inside.ends_with(".git")
+            || self.leaves_out(&path)
+            || self.ignored.contains(&format!("{path}/"))
     }
 
     /// Names what was written since the last snapshot or restore, and stores nothing but the

@@ -73,7 +73,11 @@ impl PlaceHandle for RealCheckout<'_> {
 
 impl CheckoutHandle for RealCheckout<'_> {
     fn snapshot(&mut self) -> Result<TreeId> {
-        self.checkout.files.snapshot()
+        self.checkout.files.snapshot_with_times()
+    }
+
+    fn is_as_last_seen(&self) -> bool {
+        self.checkout.files.is_as_last_seen()
     }
 
     fn unstored(&self) -> Unstored {

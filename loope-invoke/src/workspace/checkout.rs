@@ -52,8 +52,10 @@ impl Checkout {
         let mut files = WorkTree::new(repo.git().with_scratch_index(&index), Kind::Checkout);
         if alone.is_some() {
             files.reveal_hidden_edits()?;
+            files.snapshot_with_times()?;
+        } else {
+            files.snapshot()?;
         }
-        files.snapshot()?;
         Ok(Self { files, scratch, _alone: alone })
     }
 

@@ -140,6 +140,10 @@ impl CheckoutHandle for Handle {
         Ok(self.seen.clone())
     }
 
+    fn is_as_last_seen(&self) -> bool {
+        false
+    }
+
     fn unstored(&self) -> Unstored {
         Unstored::default()
     }
