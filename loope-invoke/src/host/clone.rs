@@ -68,12 +68,9 @@ impl CloneHandle for RealClone<'_> {
     fn links_into_the_checkout(&self) -> Result<Vec<CheckoutLink>> {
         let workspace = &self.inner.workspace;
         let untracked = workspace.files.git.files(["--others", "--directory"])?;
-        Ok(inspect(
-            &self.inner.on_disk(&untracked),
-            workspace.root(),
-            &self.inner.session.repo.root,
-        )
-        .links)
+        let paths = self.inner.on_disk(&untracked);
+        let checkout = &self.inner.session.repo.root;
+        Ok(inspect(&paths, workspace.root(), checkout).links)
     }
 
     fn run(

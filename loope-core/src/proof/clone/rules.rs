@@ -16,13 +16,13 @@ fn won_by_the_work(workspace: &CheckResult) -> Names {
 
 /// How many fewer tests have run in a `clone` than in the `workspace`.
 pub(super) fn fewer_tests(clone: &CheckResult, workspace: &CheckResult) -> u64 {
-    let ran = |result| tests(result).passed + tests(result).failing().count;
-    ran(workspace).saturating_sub(ran(clone))
+    let ran = |tests: Difference| tests.passed + tests.failing().count;
+    ran(tests(workspace)).saturating_sub(ran(tests(clone)))
 }
 
-/// The tests that have to run in a `clone`, and did not: those that it runs on the base, and those
-/// that the work added or fixed. A test with a random id has another name in each run, so a name
-/// counts only where the numbers show a loss.
+/// The tests that should have run in a `clone` and did not. Those are the tests that ran on the base,
+/// and the ones that the work added or fixed. A test with a random id has another name in each run,
+/// so a missing name counts only if fewer tests ran, too.
 pub(super) fn lost_tests(clone: &Trial, workspace: &CheckResult) -> Names {
     let has_fewer = fewer_tests(&clone.result, workspace) > 0;
     let has = |id: &str, status| clone.results.has(id, status);
@@ -30,8 +30,9 @@ pub(super) fn lost_tests(clone: &Trial, workspace: &CheckResult) -> Names {
     let mut lost = won_by_the_work(workspace)
         .filter(|id| is_absent(id) && (has_fewer || has(id, Status::Skipped)));
     let missing = tests(&clone.result).missing();
-    if missing.count > tests(workspace).missing().count {
-        lost.join(&missing.less(&tests(workspace).missing()));
+    let already_missing = tests(workspace).missing();
+    if missing.count > already_missing.count {
+        lost.join(&missing.less(&already_missing));
     }
     lost
 }
