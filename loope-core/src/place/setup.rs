@@ -38,7 +38,8 @@ impl Installed {
 /// What a workspace's tree is to the one who needs it built.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Need {
-    /// The work, for its turn or its checks. Only a build of this very tree will do.
+    /// The implementer is about to work on the tree, or the checks to judge it. What `setup` built
+    /// from another tree would be stale.
     Work,
     /// A tree that a gate tries. A build of the work or the base may serve for it.
     Variant,

@@ -29,8 +29,8 @@ impl Accepted {
         }
     }
 
-    /// Whether `all` name every test of `doubt`, and for the same reason. To accept that a test has
-    /// changed is not to accept that it is skipped, or that it fails.
+    /// Whether `all` name every test of `doubt`, and for the same reason. A person who accepted an
+    /// edit to `test_x` is still asked if `test_x` is later skipped, or fails.
     pub(crate) fn name_the_tests_of(all: &[Self], doubt: &Doubt) -> bool {
         // Whoever accepts old failures that may hide more also accepts them if they do not.
         let is_alike = |it: &&Self| {

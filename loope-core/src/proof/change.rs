@@ -127,10 +127,10 @@ impl SortedChange {
     }
 }
 
-/// What a change does to the test settings in a manifest.
+/// An edit to a file such as `package.json`, which holds test settings among much else.
 #[derive(Default)]
 struct ManifestEdit {
-    /// A `package.json` judges the work only if the change is to its test scripts, and so on.
+    /// True for a new `test` script, and false for a new dependency.
     changes_the_tests: bool,
     /// The work's manifest with the base's test settings, if the two can be told apart.
     original: Option<String>,

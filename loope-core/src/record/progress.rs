@@ -40,7 +40,8 @@ pub enum Progress {
     },
     /// A step has its result.
     StepFinished(StepRecord),
-    /// `setup` begins, or a check for a base, a gate, a retry or a fresh clone.
+    /// A command that is not a step has started: `setup`, or a check that runs on the base, for a
+    /// gate, as a retry or in a fresh clone.
     CommandStarted(CommandRecord),
     /// Such a command has ended.
     CommandFinished(CommandRecord),

@@ -25,7 +25,7 @@ pub struct Draft {
     pub folder: String,
     /// The project's changes to the role prompts.
     pub prompts: BTreeMap<Role, Custom>,
-    /// The user's rules for agents that git ignores, such as `CLAUDE.local.md`, by path.
+    /// Git-ignored rules files, such as `CLAUDE.local.md`: each path, and its text.
     pub local_rules: BTreeMap<String, String>,
     /// With `signoff`, the user's name and address.
     pub signer: Option<String>,

@@ -247,8 +247,8 @@ impl<H: Host, J: Journal<Error = H::Error>> Driver<'_, H, J> {
         self.record(Event::Cloned(proof))
     }
 
-    /// Makes the attempts at `reviews`, and judges them. Returns whether the proof is still worth
-    /// waiting for: it is not if the tree is about to be revised, or the run to end.
+    /// Runs the review steps numbered `reviews` while the fresh clone is checked. Returns false if
+    /// the clone's result no longer matters: the tree is about to be revised, or the run to end.
     fn review_meanwhile(&mut self, reviews: &[u32]) -> Result<bool, H::Error> {
         self.attempt(reviews)?;
         let next = loop {

@@ -35,7 +35,7 @@ pub struct Start {
     pub folder: String,
     /// The project's changes to the role prompts, as they read at the start.
     pub prompts: BTreeMap<Role, Custom>,
-    /// The user's rules for agents that git ignores, by path, as they read at the start.
+    /// Git-ignored rules files, such as `CLAUDE.local.md`: each path, and its text at the start.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub local_rules: BTreeMap<String, String>,
     /// With `signoff`, the user's name and address.

@@ -24,7 +24,7 @@ pub(crate) struct Scope<'a> {
     pub folder: &'a str,
     /// The tree that the whole run or loop started from.
     pub base: &'a TreeId,
-    /// The user's rules for agents that git ignores, by path, as they read when the work began.
+    /// Git-ignored rules files, such as `CLAUDE.local.md`: each path, and its text when the work began.
     pub local_rules: &'a BTreeMap<String, String>,
     pub started_at_ms: u64,
     /// The tree that the steps are to find.

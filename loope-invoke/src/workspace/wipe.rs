@@ -10,7 +10,7 @@ use super::third_party;
 use crate::error::Result;
 use crate::git::{Git, WorkTree, os_path};
 
-/// Holds what a slot was built with, beside its tree.
+/// The file in which a slot records its `Pool::shape`. It is reused only while that is the same.
 pub(super) const SHAPE: &str = "shape";
 
 /// Removes all but the `tracked` files in the index of `git`: in the work tree, and beside it the slot's

@@ -33,8 +33,8 @@ pub(crate) struct Workspace {
 
 impl Pool {
     /// A workspace that holds `tree` and nothing else but build caches, for work on top of `commit`.
-    /// In a pool of clones, no cache stays. Those that had to be passed over are named in `notes`. Also
-    /// returns its tracked files.
+    /// In a pool of clones, no cache stays. Also returns its tracked files. Slots that could not be
+    /// used are named in `notes`.
     pub(crate) fn take(
         &self,
         commit: &CommitId,

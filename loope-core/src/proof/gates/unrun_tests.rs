@@ -167,7 +167,8 @@ fn may_run_unheard(subject: &Subject, path: &str) -> bool {
     unheard.any(|check| check.line.contains(subject.local(path)) && !only_inspects(check.line))
 }
 
-/// A method that takes the place of an inherited test keeps its id, so no new id stands for it.
+/// In Python, a subclass may override an inherited `test_x`. The method is new, but it runs under
+/// the id that it had on the base.
 fn overrides_an_old_test(test: &Defined, base: &[Results]) -> bool {
     test.path.ends_with(".py") && roll_call::any_ran(base, std::slice::from_ref(test))
 }

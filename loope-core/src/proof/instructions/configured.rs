@@ -14,7 +14,7 @@ pub(super) const SETTINGS: [&str; 6] = [
     ".opencode/opencode.jsonc",
 ];
 
-/// JSON pointers to names that a CLI looks for in each folder, as it does for `AGENTS.md`.
+/// Where an agent CLI's settings can name more rules files like `AGENTS.md`, as JSON pointers.
 const NAMES: [&str; 3] =
     ["/project_doc_fallback_filenames", "/context/fileName", "/contextFileName"];
 /// JSON pointers to a file in place of Codex's own instructions, as seen from `.codex`.
