@@ -9,6 +9,8 @@ use crate::git::{CommitId, TreeId};
 #[derive(Clone, Debug, Default)]
 pub struct Unstored {
     pub ignored: BTreeSet<String>,
+    /// Those among them that git does not ignore, but that hold a build.
+    pub build_folders: BTreeSet<String>,
     /// Files that git cannot store, each with the reason.
     pub refused: Vec<String>,
     pub edited_submodules: Vec<String>,

@@ -1,5 +1,6 @@
 //! Workspaces: folders of Loope's own, which can be made to hold any tree.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::checkout::CheckoutHandle;
@@ -35,6 +36,8 @@ pub struct Edits {
     pub ignored: Ignored,
     /// How the copies of the small ignored files are named, if there are any.
     pub ignored_kept_as: Option<String>,
+    /// Folders such as `target/`, which were left out although git does not ignore them.
+    pub build_folders: BTreeSet<String>,
     /// Submodules with edits, which no tree can hold.
     pub submodules: Vec<String>,
     /// The file to which a workspace moved those edits.
@@ -43,6 +46,14 @@ pub struct Edits {
     pub refused: Vec<String>,
     /// How the copies are named to which a workspace moved those files.
     pub refused_kept_as: String,
+}
+
+impl Edits {
+    /// The new files that git ignores.
+    pub(crate) fn made_and_ignored(&self) -> Vec<String> {
+        let made = self.ignored.made.iter().filter(|path| !self.build_folders.contains(*path));
+        made.cloned().collect()
+    }
 }
 
 pub trait WorkspaceHandle: PlaceHandle {

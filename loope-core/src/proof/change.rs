@@ -10,6 +10,7 @@ use crate::git::{Change, ChangeKind, TreeId};
 use crate::host::Trees;
 use crate::text::files::{configures_runner, is_code, is_test, is_test_module, may_be_run, split};
 use crate::text::paths::{PathSet, is_within};
+use crate::workspace::build_folders::is_third_party;
 use crate::workspace::dependencies::is_manifest;
 
 /// What can be told of a change without running anything.
@@ -115,12 +116,11 @@ impl SortedChange {
     }
 
     fn find_the_source(&self, subject: &Subject) -> Vec<String> {
-        let caches = PathSet::new(&subject.settings.workspace.cache).unwrap_or_default();
         let is_source = |path: &String| {
             let local = subject.local(path);
             let is_a_setting = configures_runner(local) || configures_a_linter(local);
             let is_about_tests = is_test(local) || is_a_setting || self.test_files.contains(path);
-            is_code(path) && !is_about_tests && !is_manifest(path) && !caches.contains(path)
+            is_code(path) && !is_about_tests && !is_manifest(path) && !is_third_party(path)
         };
         let present = self.all.iter().filter(|change| change.kind != ChangeKind::Deleted);
         present.map(|change| change.path.clone()).filter(is_source).collect()

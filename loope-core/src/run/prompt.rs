@@ -1,5 +1,6 @@
 //! The prompt for each step of a run.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::draft::Custom;
@@ -199,6 +200,11 @@ fn lost_files(page: &mut Page, state: &State, step: &Step) {
     if !refused.is_empty() {
         page.quote("Files that git cannot store, so that the work lacks them", &refused.join("\n"));
         page.say("If the work needs them, write them again in a form that git takes.");
+    }
+    let built = Vec::from_iter(BTreeSet::from_iter(turns.clone().flat_map(Step::build_folders)));
+    if !built.is_empty() {
+        page.quote("Folders that are left out of the work as build output", &built.join("\n"));
+        page.say("If one holds source, ask for it in .gitignore, with a line such as `!/target/`.");
     }
     let dropped: Vec<_> = turns.flat_map(Step::dropped).collect();
     if !dropped.is_empty() {

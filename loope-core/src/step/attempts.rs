@@ -337,6 +337,11 @@ impl Step {
         self.reports().flat_map(|report| &report.dropped).map(String::as_str).collect()
     }
 
+    /// The folders that its attempts left, and that were taken for build output.
+    pub(crate) fn build_folders(&self) -> BTreeSet<&str> {
+        self.reports().flat_map(|report| &report.build_folders).map(String::as_str).collect()
+    }
+
     /// The files that the step's attempts made and git cannot store, each with the reason.
     pub(crate) fn refused(&self) -> Vec<&str> {
         self.reports().flat_map(|report| &report.refused).map(String::as_str).collect()

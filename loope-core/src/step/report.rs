@@ -32,6 +32,9 @@ pub struct Report {
     /// cannot hold them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<String>,
+    /// Folders such as `target/`, which the work lacks although git does not ignore them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub build_folders: Vec<String>,
     /// An implementer's files that git cannot store, each with the reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<String>,
@@ -49,6 +52,7 @@ impl Report {
             tree: None,
             strays: Vec::new(),
             dropped: Vec::new(),
+            build_folders: Vec::new(),
             refused: Vec::new(),
             notes: Vec::new(),
         }

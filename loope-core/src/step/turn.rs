@@ -8,7 +8,9 @@ use super::turn_notes;
 use crate::git::TreeId;
 use crate::host::{Files, Host, Records, Visitor};
 use crate::place::{Need, PlaceKind, Places};
+use crate::text::first_of;
 use crate::text::paths::listed;
+use crate::workspace::build_folders;
 
 /// The most ignored or refused files that a report names.
 const MOST_NAMED: usize = 100;
@@ -46,11 +48,12 @@ pub(crate) fn write<H: Host>(
     report.notes.extend(installed.notes);
     report.notes.extend(turn_notes::all(&end, kind, scope.settings));
     let edits = end.edits;
-    report.refused = edits.refused.into_iter().take(MOST_NAMED).collect();
     if kind == PlaceKind::Workspace {
-        let dropped = edits.ignored.made.into_iter().chain(edits.ignored.restored);
-        report.dropped = dropped.take(MOST_NAMED).collect();
+        let dropped = [edits.made_and_ignored(), edits.ignored.restored].concat();
+        report.dropped = first_of(dropped, MOST_NAMED);
     }
+    report.refused = first_of(edits.refused, MOST_NAMED);
+    report.build_folders = first_of(build_folders::worth_naming(&edits.build_folders), MOST_NAMED);
     report.tree = Some(edits.tree);
     Ok(report)
 }

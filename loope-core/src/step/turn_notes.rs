@@ -4,11 +4,13 @@ use crate::host::Edits;
 use crate::place::{PlaceKind, TurnEnd};
 use crate::settings::Settings;
 use crate::text::paths::{PathSet, listed};
+use crate::workspace::build_folders;
 
 /// For a turn in a place of this `kind`.
 pub(super) fn all(end: &TurnEnd, kind: PlaceKind, settings: &Settings) -> Vec<String> {
     let mut notes = Notes::default();
     notes.outside_the_place(end);
+    notes.0.extend(build_folders::warning(&end.edits.build_folders));
     match kind {
         PlaceKind::Checkout => notes.left_in_the_checkout(&end.edits, settings),
         PlaceKind::Workspace => notes.taken_out_of_the_workspace(&end.edits),
@@ -57,7 +59,7 @@ impl Notes {
             )
         });
         let caches = PathSet::new(&settings.workspace.cache).unwrap_or_default();
-        let mut made = edits.ignored.made.clone();
+        let mut made = edits.made_and_ignored();
         made.retain(|path| !caches.contains(path));
         self.about(&made, |paths| {
             format!(
@@ -83,7 +85,7 @@ impl Notes {
             Some(names) => format!(" (small ones are kept with the step, as {names})"),
             None => String::new(),
         };
-        self.about(&edits.ignored.made, |paths| {
+        self.about(&edits.made_and_ignored(), |paths| {
             format!(
                 "the implementer made ignored files, which the result will not have: {paths}. \
                  They were moved out before the checks{kept}. If the checks need a folder \

@@ -1,5 +1,6 @@
 //! Reading text that people wrote, and showing text that nobody has vetted.
 
+mod cut;
 mod decode;
 pub mod excerpt;
 pub(crate) mod files;
@@ -13,6 +14,8 @@ mod tests;
 
 pub use loope_knowledge::strip_colours;
 
+pub(crate) use self::cut::first_of;
+pub use self::cut::{end_of, start_of};
 pub use self::decode::{TextError, decode, decode_lossy};
 pub use self::files::FileKind;
 pub use self::plain::{head, nearest, one_line, printable, tail};

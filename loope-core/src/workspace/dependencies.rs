@@ -40,7 +40,7 @@ pub fn is_manifest(path: &str) -> bool {
 
 /// Whether a change to this tracked file changes what is to be installed.
 pub(crate) fn decides_the_install(path: &str) -> bool {
-    is_manifest(path) || is_lockfile(path) || path.starts_with("patches/")
+    is_manifest(path) || is_lockfile(path) || path.starts_with("patches/") || path == ".gitmodules"
 }
 
 /// Whether `setup` generates code as it installs, given the project's `package.json`.

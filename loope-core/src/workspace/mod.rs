@@ -2,6 +2,7 @@
 //! there and not to the checkout, dependencies that come from the manifest, and a repository.
 
 pub mod beside;
+pub mod build_folders;
 pub mod caches;
 pub mod dependencies;
 pub mod git_config;

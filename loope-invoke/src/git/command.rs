@@ -135,6 +135,17 @@ impl Git {
         &self.dir
     }
 
+    pub(super) fn index(&self) -> Option<&Path> {
+        self.index.as_deref()
+    }
+
+    /// The git folder that all of the repository's worktrees share.
+    pub(super) fn common_dir(&self) -> Option<PathBuf> {
+        let git_dir = self.git_dir.as_ref()?;
+        let shared = std::fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
+        Some(git_dir.join(shared.trim_end()))
+    }
+
     pub(crate) fn run(&self, args: &[&str]) -> Command<'_> {
         let mut job = self.env.job("git", &self.dir).timeout(Some(TIMEOUT)).output_limit(u64::MAX);
         job = UNSET.iter().fold(job, Job::env_remove).interrupt(self.env.interrupt.clone());

@@ -1,11 +1,14 @@
 //! All work with git, which goes through its program.
 
+mod build_folders;
 mod command;
 mod disarm;
 mod folder_times;
+mod gitlinks;
 mod history;
 mod objects;
 mod path;
+mod pruned;
 mod push;
 mod refs;
 mod refusals;

@@ -200,6 +200,11 @@ impl Git {
         Ok(fields(&self.run(&["ls-files", "-z"]).args(args).bytes()?).collect())
     }
 
+    /// The paths that this command lists, which has `-z` among its arguments.
+    pub(crate) fn paths(&self, command: &[&str]) -> Result<Vec<String>> {
+        Ok(fields(&self.run(command).bytes()?).collect())
+    }
+
     pub(crate) fn stat(&self, from: &TreeId, to: &TreeId) -> Result<DiffStat> {
         let mut stat = DiffStat::default();
         let summary = self.diff_trees().args(["-M", "--shortstat", from, to]).text()?;

@@ -7,6 +7,7 @@ use walkdir::WalkDir;
 
 use super::Git;
 use super::path::{os_path, path_list, path_text};
+use super::pruned::MOST_TRIES;
 use crate::error::{Error, Result};
 
 /// Git holds a file in memory several times over.
@@ -87,12 +88,18 @@ impl Git {
         if paths.is_empty() {
             return Ok(String::new());
         }
-        let command = self.run(&["update-index"]).args(flags);
-        command
-            .args(["-z", "--stdin"])
-            .input(path_list(paths))
-            .with_warnings()
-            .map(|(_, said)| said)
+        let update = || {
+            let command = self.run(&["update-index"]).args(flags).args(["-z", "--stdin"]);
+            command.input(path_list(paths)).with_warnings().map(|(_, said)| said)
+        };
+        let mut updated = update();
+        for _ in 0..MOST_TRIES {
+            if !updated.as_ref().is_err_and(has_lost_its_draft) {
+                break;
+            }
+            updated = update();
+        }
+        updated
     }
 
     /// Git reads a file whose time is that of the index whenever it writes the index.
@@ -133,6 +140,13 @@ impl Git {
         }
         Ok(refused)
     }
+}
+
+/// A `git gc --prune=now` deletes the objects that are being written, and their folders. That is no
+/// fault of the file's.
+fn has_lost_its_draft(error: &Error) -> bool {
+    let Error::Git { message, .. } = error else { return false };
+    message.contains("failed to insert into database") && message.contains("No such file")
 }
 
 /// Whether git's `message` has `path` as a word of its own.

@@ -5,7 +5,6 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use loope_core::naming::stable_hash;
-use loope_core::settings::Settings;
 use loope_core::text::secrets::Secrets;
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
@@ -133,7 +132,10 @@ impl Repository {
                 .done()?;
             // The folder's bytes are kept as they are, whatever the user's git would convert.
             dir.write("info/attributes", "* -text -filter -ident -working-tree-encoding\n")?;
-            dir.write("info/exclude", Settings::default().workspace.cache.join("/\n") + "/\n")?;
+        }
+        // Earlier releases listed names such as `target/` there, which hid `src/target/` too.
+        if dir.read("info/exclude", 1 << 20)?.is_none_or(|rules| !rules.is_empty()) {
+            dir.write("info/exclude", "")?;
         }
         Ok(())
     }

@@ -15,6 +15,7 @@ use walkdir::WalkDir;
 use super::command::{Command, Git};
 use super::disarm::disarm;
 use super::folder_times::FolderTimes;
+use super::gitlinks::Sightings;
 use super::path::{fields, os_path, path_lines, path_list, path_text};
 use super::refusals::{Refused, in_empty_submodules, unfit};
 use crate::error::{Error, RepositoryError, Result};
@@ -41,10 +42,14 @@ pub(crate) struct WorkTree {
     kind: Kind,
     /// The tree that the index holds; empty until it is known.
     tree: TreeId,
+    /// Whether the index has been changed since, in a way that no look at the folder shows.
+    is_ahead: bool,
     /// Untracked paths that never enter a snapshot.
     pub(crate) left_out: BTreeSet<String>,
     /// What git ignored at the last snapshot; a folder ends in `/`.
     pub(crate) ignored: BTreeSet<String>,
+    /// Those among them that git does not ignore, but that hold a build, such as `target/`.
+    pub(crate) build_folders: BTreeSet<String>,
     /// Submodules with changes that the last snapshot could not hold.
     pub(crate) edited_submodules: Vec<String>,
     /// Files whose changes it could not hold.
@@ -94,8 +99,10 @@ impl WorkTree {
             git,
             kind,
             tree,
+            is_ahead: false,
             left_out,
             ignored,
+            build_folders: BTreeSet::new(),
             edited_submodules,
             refused,
             passed_over,
@@ -112,8 +119,9 @@ impl WorkTree {
     /// Records the folder as it is now, and returns its tree.
     pub(crate) fn snapshot(&mut self) -> Result<TreeId> {
         let first = self.tree.is_empty();
-        if !self.scan(first, None)?.paths.is_empty() || first {
-            self.tree = self.git.write_tree()?;
+        if !self.scan(first, None)?.paths.is_empty() || first || self.is_ahead {
+            self.tree = self.git.write_tree_despite_gc()?;
+            self.is_ahead = false;
         }
         if self.kind == Kind::Workspace {
             self.refused.extend(in_empty_submodules(self.git.dir(), &Self::submodules(&self.git)?));
@@ -163,9 +171,21 @@ impl WorkTree {
         let add = ["--add", "--remove", "--replace", "--info-only"];
         for _ in 0..MOST_ROUNDS {
             let mut status = self.status()?;
+            let is_the_users_own = first && self.kind == Kind::Checkout;
+            if only.is_none() && !is_the_users_own {
+                let followed = self.git.follow_submodules(Sightings {
+                    removed: &status.removed,
+                    repositories: &status.repositories,
+                    is_a_workspace: self.kind == Kind::Workspace,
+                })?;
+                if !followed.is_empty() {
+                    written.paths.extend(followed);
+                    status = self.status()?;
+                }
+            }
             self.refuse_the_unfit(&mut status);
             let rewritten = self.really_edited(status.edited)?;
-            if first && self.kind == Kind::Checkout {
+            if is_the_users_own {
                 // The user's clones are not their uncommitted work.
                 let clones = status.repositories.drain(..);
                 self.left_out.extend(clones.map(|path| path.trim_end_matches('/').to_owned()));
@@ -178,7 +198,7 @@ impl WorkTree {
                 let kept: Vec<_> =
                     rewritten.iter().filter(|path| keep(path)).filter(is_small).cloned().collect();
                 self.git.update_what_can_be(&[], &kept)?;
-                written.kept = kept.first().map(|_| self.git.write_tree()).transpose()?;
+                written.kept = kept.first().map(|_| self.git.write_tree_despite_gc()).transpose()?;
             }
             let updated = [&status.updated[..], &status.added, &rewritten].concat();
             self.git.update_index(&["--force-remove"], &status.removed)?;
@@ -291,6 +311,18 @@ impl WorkTree {
         self.git.update_index(&["--force-remove"], paths).map(drop)
     }
 
+    /// Takes tracked files out of the index. The next snapshot sees those on disk as new.
+    pub(crate) fn untrack(&mut self, paths: &[String]) -> Result<()> {
+        self.is_ahead |= !paths.is_empty();
+        self.git.update_index(&["--force-remove"], paths).map(drop)
+    }
+
+    /// Has the next snapshot name `commit` for the submodule at `path`.
+    pub(crate) fn set_submodule(&mut self, path: &str, commit: &str) -> Result<()> {
+        self.is_ahead = true;
+        self.git.enter_submodule(path, commit)
+    }
+
     fn leaves_out(&self, path: &str) -> bool {
         let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
         folders.chain([path]).any(|part| self.left_out.contains(part))
@@ -343,7 +375,22 @@ impl WorkTree {
                 _ => {}
             }
         }
+        self.ignore_build_folders(&mut status)?;
         Ok(status)
+    }
+
+    fn ignore_build_folders(&mut self, status: &mut Status) -> Result<()> {
+        let new = [&status.added[..], &status.repositories].concat();
+        self.build_folders = self.git.build_folders(&new, &status.removed)?;
+        let is_outside = |path: &String| {
+            let mut folders = path.match_indices('/').map(|(end, _)| &path[..=end]);
+            !folders.any(|folder| self.build_folders.contains(folder))
+        };
+        status.added.retain(is_outside);
+        status.repositories.retain(is_outside);
+        self.ignored.retain(is_outside);
+        self.ignored.extend(self.build_folders.iter().cloned());
+        Ok(())
     }
 
     /// A file that was committed before its line-end or LFS rule looks edited to git for ever.

@@ -73,17 +73,18 @@ impl PlaceHandle for RealCheckout<'_> {
 
 impl CheckoutHandle for RealCheckout<'_> {
     fn snapshot(&mut self) -> Result<TreeId> {
-        self.checkout.files.snapshot_with_times()
+        self.checkout.look_again()
     }
 
     fn is_as_last_seen(&self) -> bool {
-        self.checkout.files.is_as_last_seen()
+        self.checkout.is_as_last_seen()
     }
 
     fn unstored(&self) -> Unstored {
         let files = &self.checkout.files;
         Unstored {
             ignored: files.ignored.clone(),
+            build_folders: files.build_folders.clone(),
             refused: files.refused.iter().map(ToString::to_string).collect(),
             edited_submodules: files.edited_submodules.clone(),
         }

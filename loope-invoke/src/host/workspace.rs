@@ -229,16 +229,20 @@ impl WorkspaceHandle for RealWorkspace<'_> {
 
     fn end_turn(&mut self, files: &Files) -> Result<Edits> {
         let files = self.owner.step_files(files)?;
-        let tree = self.workspace.files.snapshot()?;
+        let before = self.tree().clone();
+        let tree = self.workspace.snapshot_of_a_turn()?;
+        let build_folders = self.workspace.files.build_folders.clone();
         let submodules = self.workspace.files.edited_submodules.clone();
         let refused = self.workspace.files.refused.iter().map(ToString::to_string).collect();
         self.workspace.set_aside(&files, &self.session.repo.secrets)?;
         let cleared = self.take_out_ignored()?;
+        self.workspace.pin_the_turn(&before)?;
         let path_of = |name: &str| files.dir.path().join(files.name(name)).display().to_string();
         Ok(Edits {
             tree,
             ignored: cleared.paths,
             ignored_kept_as: self.save_ignored(cleared.kept, &files),
+            build_folders,
             submodules,
             submodules_kept_in: path_of(SUBMODULES),
             refused,

@@ -2,13 +2,16 @@
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
-use loope_core::git::Base;
+use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::text::paths::listed;
+use loope_core::workspace::build_folders;
 use loope_store::lock::Lock;
 use loope_store::store::{FOLDER, Scratch};
 use walkdir::WalkDir;
 
+use super::untracked;
 use crate::error::{Result, WorkspaceError};
 use crate::git::{Kind, Repository, WorkTree, os_path};
 
@@ -28,7 +31,24 @@ const UNFINISHED: &[(&str, &str)] = &[
 pub(crate) struct Checkout {
     pub(crate) files: WorkTree,
     pub(crate) scratch: Scratch,
+    /// For a run that works in the checkout.
+    own_index: Option<OwnIndex>,
     _alone: Option<Lock>,
+}
+
+/// The user's index, which is the agent's too.
+struct OwnIndex {
+    path: PathBuf,
+    /// A copy of it as it was last seen.
+    seen: PathBuf,
+    head: CommitId,
+}
+
+impl OwnIndex {
+    fn has_changed(&self) -> bool {
+        let time = |path: &PathBuf| path.metadata().and_then(|file| file.modified()).ok();
+        time(&self.path) != time(&self.seen)
+    }
 }
 
 impl Checkout {
@@ -50,13 +70,35 @@ impl Checkout {
         let index = scratch.dir.path().join("index");
         WorkTree::copy_index(&repo.git_dir.join("index"), &index)?;
         let mut files = WorkTree::new(repo.git().with_scratch_index(&index), Kind::Checkout);
+        let mut own_index = None;
         if alone.is_some() {
+            if let Some(head) = files.git.resolve("HEAD")?.map(CommitId::new) {
+                let path = repo.git_dir.join("index");
+                let seen = scratch.dir.path().join("seen-index");
+                WorkTree::copy_index(&path, &seen)?;
+                own_index = Some(OwnIndex { path, seen, head });
+            }
             files.reveal_hidden_edits()?;
             files.snapshot_with_times()?;
         } else {
             files.snapshot()?;
         }
-        Ok(Self { files, scratch, _alone: alone })
+        Ok(Self { files, scratch, own_index, _alone: alone })
+    }
+
+    /// Records the files as they are now, less those that have been taken out of git.
+    pub(crate) fn look_again(&mut self) -> Result<TreeId> {
+        if let Some(index) = self.own_index.as_ref().filter(|index| index.has_changed()) {
+            let OwnIndex { path, seen, head } = index;
+            untracked::drop_from_the_checkout(&mut self.files, seen, path, head)?;
+            WorkTree::copy_index(path, seen)?;
+        }
+        self.files.snapshot_with_times()
+    }
+
+    /// Whether [`look_again`](Self::look_again) is sure to find nothing new.
+    pub(crate) fn is_as_last_seen(&self) -> bool {
+        !self.own_index.as_ref().is_some_and(OwnIndex::has_changed) && self.files.is_as_last_seen()
     }
 
     /// How a run's base differs from what its user may take it to be.
@@ -74,6 +116,7 @@ impl Checkout {
             notes
                 .push(format!("repositories inside the project are left out: {}", listed(&clones)));
         }
+        notes.extend(build_folders::warning(&self.files.build_folders));
         if !self.files.edited_submodules.is_empty() {
             let submodules = listed(&self.files.edited_submodules);
             notes.push(format!("uncommitted work in submodules is left out: {submodules}"));

@@ -75,6 +75,11 @@ impl Disposable {
         &self.base.tree
     }
 
+    /// The commit at which an agent finds `HEAD`.
+    pub(super) fn head(&self) -> &CommitId {
+        &self.base.commit
+    }
+
     /// Has later steps find the refs and the config as `setup` has just left them.
     pub(crate) fn remember(&mut self) {
         let git_dir = self.root.join(".git");

@@ -14,6 +14,7 @@ pub(crate) mod saved_builds;
 mod submodules;
 mod third_party;
 mod unsaved;
+mod untracked;
 mod wipe;
 mod worktree;
 

@@ -15,7 +15,7 @@ use loope_store::steps::StepFiles;
 use super::disposable::Disposable;
 use super::pool::{Holder, Pool, Slot};
 use super::wipe::{self, SHAPE};
-use super::{submodules, unsaved};
+use super::{submodules, unsaved, untracked};
 use crate::error::Result;
 use crate::git::{WorkTree, Written, os_path, path_list};
 
@@ -178,8 +178,33 @@ impl Workspace {
 
     /// Makes the workspace hold `tree`.
     pub(crate) fn restore(&mut self, tree: &TreeId) -> Result<()> {
+        let before = WorkTree::submodules(&self.files.git)?;
         self.files.restore(tree)?;
+        submodules::remove_the_former(&self.files.git, &before)?;
         submodules::populate(&self.files.git, &self.checkout, &self.caches)
+    }
+
+    /// Records what a turn has left: the files, less those that it took out of git, and the commits
+    /// of the submodules.
+    pub(crate) fn snapshot_of_a_turn(&mut self) -> Result<TreeId> {
+        untracked::drop_from_a_workspace(&mut self.files, &self.slot.dir, self.repository.head())?;
+        let tree = self.files.snapshot()?;
+        if submodules::take_new_commits(&mut self.files, &self.checkout)? {
+            return self.files.snapshot();
+        }
+        Ok(tree)
+    }
+
+    /// Pins the turn's tree under the name that it is insured with. `before` is the tree that the
+    /// turn began with.
+    pub(crate) fn pin_the_turn(&self, before: &TreeId) -> Result<()> {
+        let (git, tree) = (&self.files.git, self.files.tree());
+        match &self.salvage_as {
+            Some((key, name)) if tree != before => {
+                git.pin_despite_gc(tree, Some(before), &|| git.pin(key, name, tree))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Undoes whatever was written since the workspace last held a known tree, and names it.

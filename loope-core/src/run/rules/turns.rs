@@ -121,6 +121,8 @@ fn no_change(run: Situation, latest: &Step) -> Move {
     let mut detail = String::from("the implementer changed nothing");
     if !latest.dropped().is_empty() || run.state.turns().any(has_refused_files) {
         detail += " but files that git ignores or cannot store";
+    } else if !latest.build_folders().is_empty() {
+        detail += " outside the folders that are left out as build output";
     }
     run.halt(StopReason::NoChange, &detail)
 }

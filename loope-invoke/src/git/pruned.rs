@@ -1,0 +1,131 @@
+//! Snapshots that outlast a `git gc --prune=now`.
+//!
+//! Git knows nothing of Loope's indexes, so until a tree is pinned, such a gc deletes its new
+//! objects. The files are still on disk, so they are stored again.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use loope_core::git::TreeId;
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
+
+use super::command::Git;
+use super::path::{fields, os_path, path_list};
+use crate::error::{Error, Result};
+
+/// A gc that is run again and again can hit several tries in a row.
+pub(super) const MOST_TRIES: usize = 20;
+/// A killed gc leaves its lock, and another process may come to have that id.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+/// A line of `git ls-files --stage`.
+struct Entry<'a> {
+    line: &'a str,
+    object: &'a str,
+    path: &'a str,
+}
+
+impl<'a> Entry<'a> {
+    /// `None` for a submodule, whose commit is in another repository.
+    fn of_a_file(line: &'a str) -> Option<Self> {
+        let (header, path) = line.split_once('\t')?;
+        let object = header.split(' ').nth(1)?;
+        (!header.starts_with("160000")).then_some(Self { line, object, path })
+    }
+}
+
+impl Git {
+    /// The tree that the index holds, also if some of its objects have just been pruned.
+    pub(super) fn write_tree_despite_gc(&self) -> Result<TreeId> {
+        let mut written = self.write_tree();
+        for _ in 0..MOST_TRIES {
+            if !may_be_a_gcs_doing(&written) {
+                break;
+            }
+            written = self.store_again().and_then(|()| self.write_tree());
+        }
+        written
+    }
+
+    /// Has `pin` point a ref at `tree`, which the index holds, and returns once no gc can take any
+    /// part of it. `safe` is an earlier tree that is pinned.
+    pub(crate) fn pin_despite_gc(
+        &self,
+        tree: &TreeId,
+        safe: Option<&TreeId>,
+        pin: &dyn Fn() -> Result<()>,
+    ) -> Result<()> {
+        let secure = || {
+            pin()?;
+            // A gc that began before the pin goes by the refs as they were. Later ones see it.
+            self.wait_for_a_gc();
+            let walk = ["rev-list", "--objects", "--quiet", "--missing=allow-promisor", tree];
+            self.run(&walk).args(safe.map(|safe| format!("^{safe}"))).arg("--").done()
+        };
+        let mut secured = secure();
+        for _ in 0..MOST_TRIES {
+            if !may_be_a_gcs_doing(&secured) {
+                break;
+            }
+            secured = self.store_again().and_then(|()| secure());
+        }
+        secured
+    }
+
+    /// Writes those objects of the index that the repository lacks.
+    fn store_again(&self) -> Result<()> {
+        let listing = self.run(&["ls-files", "--stage", "-z"]).bytes()?;
+        let lines: Vec<_> = fields(&listing).collect();
+        let mut entries: Vec<_> = lines.iter().filter_map(|line| Entry::of_a_file(line)).collect();
+        // To ask for a file outside a sparse checkout could make a partial clone download it.
+        entries.retain(|entry| self.dir().join(os_path(entry.path)).symlink_metadata().is_ok());
+        let objects: String = entries.iter().flat_map(|entry| [entry.object, "\n"]).collect();
+        let found = self.run(&["cat-file", "--batch-check=%(objectname)"]).input(objects).text()?;
+        let missing: HashSet<_> =
+            found.lines().filter_map(|line| line.strip_suffix(" missing")).collect();
+        entries.retain(|entry| missing.contains(entry.object));
+
+        // Git reads a file again only once its entry has no time.
+        let enter = ["update-index", "-z", "--index-info"];
+        self.run(&enter).input(path_list(entries.iter().map(|entry| entry.line))).done()?;
+        let paths: Vec<_> = entries.iter().map(|entry| entry.path.to_owned()).collect();
+        self.update_index(&[], &paths)?;
+
+        // An index remembers its trees, and does not write one below a tree that exists.
+        let Some(index) = self.index() else { return Ok(()) };
+        let scratch = index.with_extension("trees");
+        let _ = std::fs::remove_file(scratch.with_extension("trees.lock"));
+        let git = self.clone().with_scratch_index(&scratch);
+        git.run(&["read-tree", "--empty"]).done()?;
+        git.run(&enter).input(listing).done()?;
+        git.run(&["write-tree", "--missing-ok"]).done()
+    }
+
+    /// Waits for the `git gc` that is running now, if there is one.
+    fn wait_for_a_gc(&self) {
+        let Some(lock) = self.common_dir().map(|dir| dir.join("gc.pid")) else { return };
+        let Some(gc) = holder_of(&lock) else { return };
+        let began = Instant::now();
+        let is_running = || holder_of(&lock) == Some(gc) && test_kill_process(gc) != Err(Errno::SRCH);
+        while is_running() && began.elapsed() < LONGEST_WAIT && !self.is_interrupted() {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+/// Git itself takes a lock of more than 12 hours for a dead one's.
+fn holder_of(lock: &Path) -> Option<Pid> {
+    let age = lock.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
+    if age > Duration::from_secs(12 * 3600) {
+        return None;
+    }
+    let text = std::fs::read_to_string(lock).ok()?;
+    Pid::from_raw(text.split(' ').next()?.parse().ok().filter(|&pid| pid > 0)?)
+}
+
+/// Git words a lost object in many ways, so any failure of its own counts, but for a full disk.
+fn may_be_a_gcs_doing<T>(outcome: &Result<T>) -> bool {
+    matches!(outcome, Err(error @ Error::Git { .. }) if !error.is_disk_full())
+}
