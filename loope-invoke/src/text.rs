@@ -9,7 +9,7 @@ pub use loope_core::text::paths::listed;
 #[doc(inline)]
 pub use loope_core::text::{
     DurationError, FileKind, TextError, bytes_text, decode, decode_lossy, duration_text, head,
-    one_line, parse_duration, printable, shell_quote, strip_colours,
+    one_line, parse_duration, printable, shell_quote, start_of, strip_colours,
 };
 #[doc(inline)]
 pub use loope_knowledge::{DiffLine, DiffReader};

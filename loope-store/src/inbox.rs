@@ -1,11 +1,11 @@
 //! `inbox/`: what people have told a run, a file for each message, numbered from 0.
 
+use loope_core::text::messages::LARGEST_MESSAGE;
+
 use crate::dir::Dir;
 use crate::error::Result;
 use crate::lock::Lock;
 use crate::runs::RunFolder;
-
-pub const LARGEST_MESSAGE: usize = 64 << 10;
 
 /// A run's inbox, locked. Whoever holds it sees the journal as the run last left it.
 #[derive(Debug)]
@@ -25,15 +25,18 @@ impl Inbox {
         self.run.read_text(format!("inbox/{number}"), LARGEST_MESSAGE as u64)
     }
 
+    /// The messages after the first `taken`.
+    pub fn waiting(&self, taken: usize) -> Result<Vec<String>> {
+        (taken..).map_while(|number| self.get(number).transpose()).collect()
+    }
+
     /// Adds `message` after the first `taken`, unless it is waiting there already.
     pub fn add(&self, taken: usize, message: &str) -> Result<()> {
-        let mut number = taken;
-        while let Some(waiting) = self.get(number)? {
-            if waiting == message {
-                return Ok(());
-            }
-            number += 1;
+        let waiting = self.waiting(taken)?;
+        if waiting.iter().any(|other| other == message) {
+            return Ok(());
         }
+        let number = taken + waiting.len();
         self.run.make("inbox")?.replace_durably(&number.to_string(), message)
     }
 }

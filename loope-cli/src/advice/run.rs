@@ -7,12 +7,12 @@ pub(super) fn remedy(error: &RunError) -> Option<String> {
         RunError::NeverBegan { .. } => "start it again with `loope run`".into(),
         RunError::StillRunning { id } => format!("wait for it, or `loope stop {id}`"),
         RunError::SlowToStop { .. } => "its process may be suspended".into(),
-        RunError::RecordsDeleted { rescued: Some(branch), .. } => {
-            format!("its work so far is on the branch {branch}; start again with `loope run`")
-        }
         RunError::RecordsDeleted { .. } => "start again with `loope run`".into(),
         RunError::EmptyMessage => "say what should be different".into(),
         RunError::MessageTooLong { .. } => "shorten it".into(),
+        RunError::NoRoomForMessage { id, .. } => {
+            format!("shorten it, or once the run has ended, give it to `loope run --after {id}`")
+        }
         RunError::Ended { id } => format!("`loope run --after {id} \"…\"` goes on from its result"),
         RunError::Waiting { id } => {
             format!("give `loope approve {id}` or `loope reject {id}` a --message")

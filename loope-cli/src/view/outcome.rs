@@ -64,9 +64,19 @@ pub(crate) fn summary(page: &mut Page, record: &Record) {
     let diff = record.waiting.as_ref().map_or("", |request| &request.diff);
     if !diff.is_empty() {
         page.heading("Changes to the tests");
-        let lines =
+        let mut lines =
             diff.lines().filter(|line| !["diff ", "index "].iter().any(|it| line.starts_with(it)));
-        lines.take(DIFF_LINES).for_each(|line| page.clipped(Line::new().dim("  │ ").plain(line)));
+        for line in lines.by_ref().take(DIFF_LINES) {
+            page.clipped(Line::new().dim("  │ ").plain(line));
+        }
+        more_lines(page, lines.count(), &format!("loope diff {}", record.id));
+    }
+}
+
+/// Says that `more` lines are not shown, and which `command` has them.
+fn more_lines(page: &mut Page, more: usize, command: &str) {
+    if more > 0 {
+        page.item(Line::new().dim("  … "), &format!("{more} more of its lines: `{command}`"));
     }
 }
 
@@ -80,8 +90,11 @@ pub(crate) fn claims(page: &mut Page, record: &Record) {
     ] {
         if let Some(text) = text {
             page.heading(heading);
-            let lines = text.lines().filter(|line| !line.trim().is_empty());
-            lines.take(DIFF_LINES).for_each(|line| page.item(Line::new().dim("  │ "), line));
+            let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+            for line in lines.by_ref().take(DIFF_LINES) {
+                page.item(Line::new().dim("  │ "), line);
+            }
+            more_lines(page, lines.count(), &format!("loope show {} --json", record.id));
         }
     }
 }

@@ -1,5 +1,7 @@
 //! A loop's definition, laid over the project's settings.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::definition::{Definition, FORMAT};
@@ -8,6 +10,7 @@ use crate::project::Outline;
 use crate::proof::WorkKind;
 use crate::settings::{self, Settings, SettingsError};
 use crate::text::secrets::Secrets;
+use crate::workspace::rules::loaded_rules;
 
 /// The settings that a new `loop.json` lists even where no flag named them.
 const ALWAYS_LISTED: [&str; 4] = ["checks", "max_cost", "max_tokens", "max_time"];
@@ -17,6 +20,8 @@ pub struct LoopConfig {
     pub name: String,
     pub definition: Definition,
     pub settings: Settings,
+    /// The user's rules files that git ignores, such as `CLAUDE.local.md`: each path, and its text.
+    pub local_rules: BTreeMap<String, String>,
 }
 
 impl LoopConfig {
@@ -36,7 +41,12 @@ impl LoopConfig {
         for text in definition.score_cmd.iter_mut().chain([&mut definition.goal]) {
             *text = secrets.mask(text).into();
         }
-        Ok(Self { name: name.into(), definition, settings })
+        Ok(Self { name: name.into(), definition, settings, local_rules: BTreeMap::new() })
+    }
+
+    /// The paths at which [`local_rules`](Self::local_rules) are looked for.
+    pub fn paths_of_rules(&self) -> Vec<String> {
+        loaded_rules(&self.definition.folder)
     }
 
     /// Fills the roles that nothing names, as a run does. Returns a sentence for each stand-in.

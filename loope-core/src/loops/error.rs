@@ -1,3 +1,4 @@
+use crate::text::messages::no_room;
 use crate::text::one_line;
 
 /// Why something cannot be done with a standing loop.
@@ -37,11 +38,23 @@ pub enum LoopError {
         /// The loop.
         name: String,
     },
+    /// Every prompt carries all the answers that a loop was given, and there is no room for this one.
+    #[error("loop {name} {}", no_room(*size, *left, *limit))]
+    NoRoomForMessage {
+        /// The loop.
+        name: String,
+        /// The bytes of the answer and its question.
+        size: usize,
+        /// The bytes that are left.
+        left: usize,
+        /// The most bytes of all its answers together.
+        limit: usize,
+    },
 }
 
 impl LoopError {
     /// Whether the request is at fault, rather than the state of things.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::BadName { .. } | Self::NoGit)
+        matches!(self, Self::BadName { .. } | Self::NoGit | Self::NoRoomForMessage { .. })
     }
 }

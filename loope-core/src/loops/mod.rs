@@ -12,6 +12,7 @@ mod state;
 mod steering;
 mod tick;
 mod ticked;
+mod wording;
 
 pub use config::LoopConfig;
 pub use definition::{Definition, FORMAT, TEMPLATES, flags};

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::config::LoopConfig;
+use super::error::LoopError;
 use super::ticked::{Measured, Ticked, files_of_tick, stem};
 use crate::Role;
 use crate::agent::answer::TickDecision;
@@ -18,12 +19,15 @@ use crate::record::loops::{
 };
 use crate::retention::Retention;
 use crate::step::{self, Caps, CheckResult};
+use crate::text::messages::LARGEST_TOGETHER;
 
 const FAILURES_IN_A_ROW: u32 = 3;
 const HISTORY: usize = 10;
 const SCORES: usize = 500;
 const DAYS: usize = 62;
-const GUIDANCE: usize = 5;
+/// Approvals that come with no words. Those with words are all kept.
+const PLAIN_APPROVALS: usize = 5;
+const PLAIN_APPROVAL: &str = "\nThey answered: Yes, go on.";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -210,21 +214,35 @@ impl LoopState {
         }
     }
 
-    /// Answers the loop's question. False if it has none.
-    pub fn approve(&mut self, message: Option<&str>) -> bool {
-        let Some(question) = self.question.take() else { return false };
-        let reply = message.map_or("Yes, go on.", |message| crate::text::head(message, 8 << 10));
-        keep_last(
-            &mut self.guidance,
-            format!("Asked: {question}\nThey answered: {reply}"),
-            GUIDANCE,
-        );
-        true
+    /// Answers the question of this loop, which is called `name`. After a refusal, it still asks.
+    pub fn approve(&mut self, name: &str, message: Option<&str>) -> Result<(), LoopError> {
+        let name = name.to_owned();
+        let Some(question) = &self.question else { return Err(LoopError::NotWaiting { name }) };
+        let is_plain = |said: &String| said.ends_with(PLAIN_APPROVAL);
+        let said = match message.map(str::trim).filter(|words| !words.is_empty()) {
+            Some(words) => format!("Asked: {question}\nThey answered: {words}"),
+            None => format!("Asked: {question}{PLAIN_APPROVAL}"),
+        };
+        let (plain, worded): (Vec<_>, Vec<_>) = self.guidance.iter().partition(|it| is_plain(it));
+        let left = LARGEST_TOGETHER.saturating_sub(worded.iter().map(|it| it.len()).sum());
+        if !is_plain(&said) && said.len() > left {
+            let limit = LARGEST_TOGETHER;
+            return Err(LoopError::NoRoomForMessage { name, size: said.len(), left, limit });
+        }
+        if is_plain(&said)
+            && plain.len() >= PLAIN_APPROVALS
+            && let Some(oldest) = self.guidance.iter().position(is_plain)
+        {
+            self.guidance.remove(oldest);
+        }
+        self.guidance.push(said);
+        self.question = None;
+        Ok(())
     }
 
     /// `live` says whether a runner holds the loop.
     pub fn record(&self, config: &LoopConfig, live: bool) -> LoopRecord {
-        let LoopConfig { name, definition, settings } = config;
+        let LoopConfig { name, definition, settings, .. } = config;
         let error = self.error.as_ref().map(|_| HaltReason::Failures);
         let halt = error.filter(|_| self.has_given_up()).or(self.halt(config)).or(error);
         let in_flight = self.in_flight.as_ref().filter(|_| live);

@@ -31,10 +31,8 @@ pub fn approve<S>(store: &mut S, name: &str, message: Option<&str>) -> Result<()
 where
     S: LoopStore<Error: From<LoopError>>,
 {
-    let mut had_asked = false;
-    store.update(|state| had_asked = state.approve(message))?;
-    if !had_asked {
-        return Err(LoopError::NotWaiting { name: name.into() }.into());
-    }
+    let mut approved = Ok(());
+    store.update(|state| approved = state.approve(name, message))?;
+    approved?;
     store.log("approved")
 }

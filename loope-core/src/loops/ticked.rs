@@ -23,6 +23,9 @@ pub struct Measured {
     /// What followed the number in the score command's output, such as `ms`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unit: Option<String>,
+    /// What that output called the number, such as `loss`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

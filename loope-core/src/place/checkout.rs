@@ -64,7 +64,8 @@ impl<H: Host> Checkout<H> {
         } else {
             self.handle.snapshot()?
         };
-        let Unstored { ignored, build_folders, mut refused, edited_submodules } = self.handle.unstored();
+        let Unstored { ignored, build_folders, mut refused, edited_submodules } =
+            self.handle.unstored();
         let made = ignored.difference(&before.unstored.ignored).cloned().collect();
         refused.retain(|file| !before.unstored.refused.contains(file));
         Ok(Edits {

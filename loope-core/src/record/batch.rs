@@ -47,6 +47,9 @@ pub struct TaskRecord {
     pub requirement: Option<String>,
     /// Its run, without the steps. `None` if it has not started.
     pub run: Option<Record>,
+    /// Whether it had a run whose records were deleted while it worked, as by `git clean -x`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub records_deleted: bool,
     /// Whether that run was left as an earlier batch had it.
     pub skipped: bool,
     /// The branch on the remote that has its result.
@@ -91,6 +94,7 @@ impl TaskRecord {
     pub fn headline(&self) -> &'static str {
         match &self.run {
             _ if self.landed.is_some() => "Landed",
+            _ if self.records_deleted => "Records deleted",
             _ if !self.blocked_by.is_empty() => "Blocked",
             Some(run) if run.converged && run.plan.is_some() && self.problem.is_some() => {
                 "Not landed"

@@ -2,6 +2,7 @@
 
 use crate::naming::RunNameError;
 use crate::text::bytes_text;
+use crate::text::messages::no_room;
 
 /// Why something cannot be done with a run.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -38,7 +39,7 @@ pub enum RunError {
         id: String,
     },
     /// Someone deleted its folder while it worked.
-    #[error("the records of run {id} were deleted while it worked")]
+    #[error("the records of run {id} were deleted while it worked{}", where_the_work_is(rescued.as_deref()))]
     RecordsDeleted {
         /// The run.
         id: String,
@@ -53,6 +54,18 @@ pub enum RunError {
     #[error("the message is over {}", bytes_text(*limit as u64))]
     MessageTooLong {
         /// The most bytes that it may have.
+        limit: usize,
+    },
+    /// Every prompt carries all of a run's messages, and there is no room for this one.
+    #[error("run {id} {}", no_room(*size, *left, *limit))]
+    NoRoomForMessage {
+        /// The run.
+        id: String,
+        /// The message's bytes.
+        size: usize,
+        /// The bytes that are left.
+        left: usize,
+        /// The most bytes of all its messages together.
         limit: usize,
     },
     /// It only designs, so no implementer would read a message.
@@ -151,9 +164,16 @@ pub enum RunError {
     },
 }
 
+fn where_the_work_is(branch: Option<&str>) -> String {
+    branch.map(|branch| format!("; its work so far is on the branch {branch}")).unwrap_or_default()
+}
+
 impl RunError {
     /// Whether the request itself is wrong, whatever state the run is in.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::EmptyMessage | Self::MessageTooLong { .. })
+        matches!(
+            self,
+            Self::EmptyMessage | Self::MessageTooLong { .. } | Self::NoRoomForMessage { .. }
+        )
     }
 }

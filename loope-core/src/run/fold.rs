@@ -286,9 +286,15 @@ impl State {
 
     fn add_notes(&mut self, notes: &[String]) {
         for note in notes {
-            if self.notes.len() < MOST_NOTES && !self.notes.contains(note) {
-                self.notes.push(note.clone());
+            if self.notes.len() > MOST_NOTES || self.notes.contains(note) {
+                continue;
             }
+            let is_full = self.notes.len() == MOST_NOTES;
+            self.notes.push(if is_full {
+                "further warnings are only in journal.jsonl".into()
+            } else {
+                note.clone()
+            });
         }
     }
 

@@ -48,7 +48,7 @@ pub use event::{Delivery, Entry, Event, Halt};
 pub use kind::{
     BatchTask, Earlier, Feedback, FollowUp, Kind, LandingStart, Merge, PlanReview, Review,
 };
-pub use person::{approval, may_be_told, message_to_send, rejection};
+pub use person::{approval, may_be_told, message_to_send, refuse_without_room, rejection};
 pub use result::TASK;
 pub(crate) use result::result_to_apply;
 pub(crate) use result::{OUTCOME, RUN};

@@ -12,6 +12,7 @@ pub(super) fn scope(state: &State) -> Scope<'_> {
     Scope {
         settings: state.settings(),
         task: &state.start.requirement,
+        bytes_said: state.bytes_said(),
         folder: &state.start.folder,
         base: &state.start.base.tree,
         local_rules: &state.start.local_rules,

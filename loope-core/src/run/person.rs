@@ -4,16 +4,56 @@ use super::contract::edited;
 use super::error::RunError;
 use super::event::Event;
 use super::state::State;
+use crate::agent::Dialect;
 use crate::agent::answer::Severity;
 use crate::record::{Finding, Point, Request, StopReason};
+use crate::step::prompt::ROOM_FOR_THE_REST;
+use crate::text::messages::{LARGEST_MESSAGE, LARGEST_TOGETHER};
 
-/// `text` as it goes into an inbox, which takes messages of up to `limit` bytes.
-pub fn message_to_send(text: &str, limit: usize) -> Result<String, RunError> {
+/// `text` as it goes into an inbox.
+pub fn message_to_send(text: &str) -> Result<String, RunError> {
     let message = words(Some(text)).ok_or(RunError::EmptyMessage)?;
-    if message.len() > limit {
-        return Err(RunError::MessageTooLong { limit });
+    if message.len() > LARGEST_MESSAGE {
+        return Err(RunError::MessageTooLong { limit: LARGEST_MESSAGE });
     }
     Ok(message)
+}
+
+/// Refuses a `message` that the run's prompts could not carry, beside those that it has taken and
+/// those that are `waiting` in its inbox.
+pub fn refuse_without_room(
+    state: &State,
+    waiting: &[String],
+    message: &str,
+) -> Result<(), RunError> {
+    if waiting.iter().any(|other| other == message) {
+        return Ok(());
+    }
+    let limit = limit_on_messages(state);
+    let used = state.bytes_said() + waiting.iter().map(String::len).sum::<usize>();
+    let left = limit.saturating_sub(used);
+    if message.len() > left {
+        let id = state.start.id.clone();
+        return Err(RunError::NoRoomForMessage { id, size: message.len(), left, limit });
+    }
+    Ok(())
+}
+
+/// A requirement that nearly fills an agent's prompt leaves less than the usual room.
+fn limit_on_messages(state: &State) -> usize {
+    let agents = state.settings().agents(false);
+    let dialects = agents.iter().filter_map(|agent| Dialect::named(agent.name()));
+    let taken = state.start.requirement.len() + ROOM_FOR_THE_REST;
+    let rooms = dialects.map(|dialect| dialect.prompt_limit().saturating_sub(taken));
+    rooms.fold(LARGEST_TOGETHER, usize::min)
+}
+
+/// The words that come with an approval or a rejection, if there are any.
+fn answer(state: &State, text: Option<&str>) -> Result<Option<String>, RunError> {
+    let Some(text) = words(text) else { return Ok(None) };
+    let message = message_to_send(&text)?;
+    refuse_without_room(state, &[], &message)?;
+    Ok(Some(message))
 }
 
 /// Refuses a message for a run that would never read it. `is_resumed` says that the sender is about
@@ -53,7 +93,7 @@ pub fn approval(
     if contract.is_some() && request.point == Point::Result {
         return Err(RunError::ContractEditedTooLate);
     }
-    Ok(Event::Approved { message: words(message), contract })
+    Ok(Event::Approved { message: answer(state, message)?, contract })
 }
 
 /// A rejection without words ends the run. With words, the run goes on and acts on them.
@@ -63,7 +103,7 @@ pub fn rejection(
     contract: Option<&str>,
 ) -> Result<Event, RunError> {
     let request = asked(state)?;
-    let Some(message) = words(message) else { return Ok(Event::Rejected) };
+    let Some(message) = answer(state, message)? else { return Ok(Event::Rejected) };
     let contract = edited(state, contract)?;
     Ok(match request.point {
         Point::Design => Event::Redesign { message, contract },
@@ -87,7 +127,9 @@ fn words(text: Option<&str>) -> Option<String> {
 
 #[test]
 fn a_message_has_words_and_fits_the_inbox() {
-    assert_eq!(message_to_send(" four\n", 4), Ok("four".into()));
-    assert_eq!(message_to_send("five!", 4), Err(RunError::MessageTooLong { limit: 4 }));
-    assert_eq!(message_to_send(" \n", 4), Err(RunError::EmptyMessage));
+    let longest = "a".repeat(LARGEST_MESSAGE);
+    assert_eq!(message_to_send(&format!(" {longest}\n")).as_ref(), Ok(&longest));
+    let refusal = RunError::MessageTooLong { limit: LARGEST_MESSAGE };
+    assert_eq!(message_to_send(&format!("{longest}!")), Err(refusal));
+    assert_eq!(message_to_send(" \n"), Err(RunError::EmptyMessage));
 }

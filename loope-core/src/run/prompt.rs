@@ -17,7 +17,7 @@ use crate::step::prompt::{
 };
 use crate::step::{Attempt, CheckResult, Step};
 use crate::tasks::plan_text;
-use crate::text::{duration_text, fenced, head, one_line, tail};
+use crate::text::{duration_text, end_of, fenced, first_of, one_line, start_of};
 
 const LONGEST_SUMMARY: usize = 8 * 1024;
 const LONGEST_RECAP: usize = 800;
@@ -138,15 +138,15 @@ fn merge(page: &mut Page, start: &Start, merge: &Merge) {
 fn earlier_turns(state: &State, step: &Step) -> String {
     let turns: Vec<_> = state.turns().filter(|turn| turn.plan.id < step.plan.id).collect();
     let tell = |turn: &&Step| {
-        let said = turn.answer().map_or("", |answer| tail(answer.prose(), LONGEST_RECAP));
+        let said = end_of(turn.answer().map_or("", |answer| answer.prose()), LONGEST_RECAP);
         let failing = state.checks_on(turn.tree()).filter(|check| !check.passed);
         let own =
             |step: u32| state.step(step).is_some_and(|it| it.plan.iteration == turn.plan.iteration);
         let found = state.findings.iter().filter(|finding| finding.step.is_some_and(own));
         let found =
             found.map(|it| format!("{} ({}): {}", it.id, it.state, one_line(&it.text, 200)));
-        let then = failing.map(CheckResult::complaint).chain(found).take(MOST_RECAPPED);
-        let then: String = then.map(|line| format!("\nThen: {line}")).collect();
+        let then = first_of(failing.map(CheckResult::complaint).chain(found), MOST_RECAPPED);
+        let then: String = then.iter().map(|line| format!("\nThen: {line}")).collect();
         format!("Turn {}: {said}{then}", turn.plan.iteration)
     };
     let older = turns.iter().rev().skip(1).take(MOST_RECAPPED).rev();
@@ -180,7 +180,7 @@ fn implementer(page: &mut Page, state: &State, step: &Step) {
         page.quote("What earlier turns tried", &earlier_turns(state, step));
     }
     if let Some(summary) = previous_turn(state, step).and_then(Step::answer) {
-        page.quote("How the last turn ended", tail(summary.prose(), LONGEST_SUMMARY));
+        page.quote("How the last turn ended", &end_of(summary.prose(), LONGEST_SUMMARY));
     }
     page.quote("The summary so far", &state.summary(&step.plan.tree).unwrap_or_default());
     lost_files(page, state, step);
@@ -235,7 +235,7 @@ fn review(page: &mut Page, state: &State, step: &Step, material: &Material) {
         }
         if stage.name == stages::REFEREE {
             let record = crate::record::report::markdown(&state.record());
-            page.quote("The record of this run", head(&record, ROOM_FOR_THE_REST / 2));
+            page.quote("The record of this run", &start_of(&record, ROOM_FOR_THE_REST / 2));
         }
     }
     let checks = settings.checks.join("\n");
@@ -255,7 +255,7 @@ fn review(page: &mut Page, state: &State, step: &Step, material: &Material) {
             page.quote("What the revision also had to mend", &complaints.join("\n"));
         }
         if let Some(answer) = previous_turn(state, step).and_then(Step::answer) {
-            let mut reply = tail(answer.prose(), LONGEST_SUMMARY).to_owned();
+            let mut reply = end_of(answer.prose(), LONGEST_SUMMARY).into_owned();
             for dispute in &answer.disputes {
                 let id = dispute.id.as_deref().unwrap_or("a finding");
                 let _ = write!(reply, "\nDisputes {id}: {}", dispute.reason);

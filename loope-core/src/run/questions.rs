@@ -117,6 +117,16 @@ impl State {
         self.granted.iter().any(|granted| granted.covers(request))
     }
 
+    /// The size of all that people have said, their findings included.
+    pub(super) fn bytes_said(&self) -> usize {
+        let size = |said: &Said| match said {
+            Said::Message(words) | Said::AgainstADesign(words) => words.len(),
+            Said::Answer { reply, .. } => reply.as_ref().map_or(0, String::len),
+        };
+        let findings = self.open_findings().filter(|finding| finding.step.is_none());
+        self.said.iter().map(size).chain(findings.map(|finding| finding.text.len())).sum()
+    }
+
     /// What people have said, as prompts and the evidence word it.
     pub(super) fn guidance(&self) -> Vec<String> {
         let words = |said: &Said| match said {

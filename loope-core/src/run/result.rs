@@ -11,7 +11,7 @@ use crate::host::{Files, Host, Learning, Proposed};
 use crate::record::report::title;
 use crate::record::{Finding, FindingState, StopReason};
 use crate::step::{self, Step};
-use crate::text::head;
+use crate::text::start_of;
 
 /// The trailers of a result's commit.
 pub(crate) const RUN: &str = "Loope-Run";
@@ -118,7 +118,7 @@ fn commit_message(state: &State, tree: &TreeId) -> String {
 fn made_up_summary(state: &State) -> String {
     let requirement = &state.start.requirement;
     let subject = title(requirement);
-    let whole = head(requirement.trim(), LONGEST_COMMIT_BODY);
+    let whole = start_of(requirement.trim(), LONGEST_COMMIT_BODY);
     if state.start.kind.reviewed().is_some() {
         format!("Mend what a review found\n\nIn: {subject}")
     } else if whole == subject {

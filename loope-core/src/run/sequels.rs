@@ -13,7 +13,7 @@ use crate::project::StartError;
 use crate::proof::Accepted;
 use crate::record::RunKind;
 use crate::settings::{Layer, Settings};
-use crate::text::{head, one_line};
+use crate::text::{first_of, one_line, start_of};
 
 const MOST_EARLIER: usize = 4;
 const LONGEST_REQUIREMENT: usize = 6 * 1024;
@@ -89,8 +89,8 @@ impl State {
         let mut lineage = older[older.len().saturating_sub(MOST_EARLIER - 1)..].to_vec();
         lineage.push(Earlier {
             run: self.start.id.clone(),
-            requirement: head(&record.requirement, LONGEST_REQUIREMENT).into(),
-            notes: notes.take(MOST_NOTES).map(|note| one_line(note, 400)).collect(),
+            requirement: start_of(&record.requirement, LONGEST_REQUIREMENT).into(),
+            notes: first_of(notes.map(|note| one_line(note, 400)), MOST_NOTES),
             summary: record.summary,
         });
         lineage

@@ -3,7 +3,7 @@
 use super::state::State;
 use crate::git::TreeId;
 use crate::step::Step;
-use crate::text::{one_line, printable, tail};
+use crate::text::{end_of, one_line, printable};
 
 const LONGEST_SUBJECT: usize = 100;
 const TURNS_QUOTED: usize = 3;
@@ -20,7 +20,7 @@ impl State {
     /// The ends of the latest turns' messages, where a change to a test is explained.
     pub(super) fn last_words(&self) -> String {
         let said = self.turns().rev().take(TURNS_QUOTED).filter_map(Step::answer);
-        let mut said: Vec<_> = said.map(|answer| tail(answer.prose(), LONGEST_QUOTE)).collect();
+        let mut said: Vec<_> = said.map(|answer| end_of(answer.prose(), LONGEST_QUOTE)).collect();
         said.retain(|words| !words.is_empty());
         said.reverse();
         said.join("\n\n")

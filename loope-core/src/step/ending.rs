@@ -7,7 +7,7 @@ use crate::agent::{AgentRef, Decoded, Dialect, Failure, FailureKind, Reply};
 use crate::host::{Called, Exit, Output, exit_text};
 use crate::ledger::{price_for, priced};
 use crate::settings::Settings;
-use crate::text::tail;
+use crate::text::end_of;
 
 const LONGEST_ANSWER: usize = 1 << 20;
 
@@ -38,7 +38,7 @@ pub fn in_process_reply(returned: Option<Result<String, Failure>>) -> Result<Rep
         Err(failure) if failure.kind == FailureKind::Interrupted => Err(other("the agent gave up")),
         Err(failure) => Err(failure),
         Ok(text) if text.trim().is_empty() => Err(other("the agent's answer is empty")),
-        Ok(text) => Ok(Reply { text: tail(&text, LONGEST_ANSWER).into(), structured: None }),
+        Ok(text) => Ok(Reply { text: end_of(&text, LONGEST_ANSWER).into(), structured: None }),
     }
 }
 

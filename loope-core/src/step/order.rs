@@ -20,6 +20,8 @@ pub(crate) struct Scope<'a> {
     pub settings: &'a Settings,
     /// The requirement or the goal.
     pub task: &'a str,
+    /// The size of the messages that people have added to it.
+    pub bytes_said: usize,
     /// Where steps work, relative to the project's top.
     pub folder: &'a str,
     /// The tree that the whole run or loop started from.
@@ -72,7 +74,10 @@ impl Order<'_> {
             from: self.changed_from,
             to: scope.tree,
             start: self.step.last_part().and_then(|part| part.next_part).unwrap_or(0),
-            limit: diff_limit(scope.task.len(), &host.profile(&self.agent(scope.settings))),
+            limit: diff_limit(
+                scope.task.len() + scope.bytes_said,
+                &host.profile(&self.agent(scope.settings)),
+            ),
             files: &self.files,
             name: "review.diff",
         };

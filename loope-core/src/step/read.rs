@@ -8,8 +8,8 @@ use crate::agent::{Dialect, Failure, FailureKind};
 use crate::git::TreeId;
 use crate::host::{Host, Visitor};
 use crate::place::{PlaceKind, Places, StrayWrites, Visit};
-use crate::text::head;
 use crate::text::paths::listed;
+use crate::text::start_of;
 
 const LONGEST_WITHHELD: usize = 32 * 1024;
 
@@ -68,7 +68,7 @@ fn materials<H: Host>(
 ) -> Result<Vec<Material>, H::Error> {
     let mut withheld = String::new();
     if view.tree != scope.tree {
-        withheld = head(&host.patch(view.tree, scope.tree)?, LONGEST_WITHHELD).into();
+        withheld = start_of(&host.patch(view.tree, scope.tree)?, LONGEST_WITHHELD).into();
     }
     let mut materials = Vec::new();
     for order in orders {

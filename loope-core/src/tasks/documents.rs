@@ -9,7 +9,7 @@ use super::error::Problem;
 use super::json_lines::{Fields, plain, take_ids};
 use super::task::{Read, Status, Task, TaskFile};
 use crate::record::batch::LeftOut;
-use crate::text::head;
+use crate::text::start_of;
 
 const LONGEST_NOTES: usize = 16 * 1024;
 
@@ -78,7 +78,7 @@ fn context(goal: &Arc<str>, fields: &Fields) -> Arc<str> {
         others.filter(|(_, text)| !text.is_empty()).map(|(key, text)| format!("\n\n{key}: {text}"));
     match String::from_iter(others) {
         more if more.is_empty() => goal.clone(),
-        more => format!("{goal}{}", head(&more, LONGEST_NOTES)).trim().into(),
+        more => format!("{goal}{}", start_of(&more, LONGEST_NOTES)).trim().into(),
     }
 }
 

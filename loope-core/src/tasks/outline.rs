@@ -10,7 +10,7 @@ use super::error::Problem;
 use super::task::{Read, Task, TaskFile};
 use crate::record::batch::LeftOut;
 use crate::record::report::title;
-use crate::text::head;
+use crate::text::start_of;
 
 const LONGEST_CONTEXT: usize = 32 * 1024;
 
@@ -226,7 +226,7 @@ impl<'a> Outline<'a> {
             lines.dedup_by(|one, other| one.is_empty() && other.is_empty());
             let text = lines.join("\n");
             is_cut |= text.trim().len() > LONGEST_CONTEXT;
-            Arc::<str>::from(head(text.trim(), LONGEST_CONTEXT))
+            Arc::<str>::from(start_of(text.trim(), LONGEST_CONTEXT))
         };
         let goal = text_of(&mut parts.keys().copied()).to_string();
         let mut contexts = HashMap::new();

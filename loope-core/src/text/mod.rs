@@ -4,6 +4,7 @@ mod cut;
 mod decode;
 pub mod excerpt;
 pub(crate) mod files;
+pub mod messages;
 pub mod paths;
 mod plain;
 mod quantity;

@@ -53,7 +53,8 @@ impl Git {
         }
         let earlier = self.paths_in(["--blob", ":.gitmodules"])?;
         let entered = BTreeMap::from_iter(self.gitlinks()?);
-        let mut unclaimed: Vec<_> = seen.repositories.iter().map(|it| it.trim_end_matches('/')).collect();
+        let mut unclaimed: Vec<_> =
+            seen.repositories.iter().map(|it| it.trim_end_matches('/')).collect();
         if seen.is_a_workspace {
             let repositories = unclaimed.iter().map(|path| (path.to_string(), String::new()));
             disarm(self, &Dir::open(self.dir())?, repositories.collect())?;
@@ -75,7 +76,9 @@ impl Git {
                     let Some(to) = self.first_at(commit, &unclaimed)? else { continue };
                     if seen.is_a_workspace {
                         let key = format!("submodule.{name}.path");
-                        self.run(&["config", "--file", GITMODULES, &key]).arg(os_path(&to)).done()?;
+                        self.run(&["config", "--file", GITMODULES, &key])
+                            .arg(os_path(&to))
+                            .done()?;
                     }
                     (to, commit.clone())
                 }
@@ -134,7 +137,8 @@ impl Git {
     fn published_head(&self, path: &str) -> Result<Option<String>> {
         let inner = self.in_submodule(path);
         let Some(head) = inner.resolve("HEAD")? else { return Ok(None) };
-        let is_published = inner.reaches("refs/remotes", &head)? || inner.reaches("refs/tags", &head)?;
+        let is_published =
+            inner.reaches("refs/remotes", &head)? || inner.reaches("refs/tags", &head)?;
         Ok(is_published.then_some(head))
     }
 }

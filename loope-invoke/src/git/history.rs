@@ -2,6 +2,7 @@
 
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{Commit, Merged};
+use loope_core::text::start_of;
 
 use super::command::Git;
 use super::path::fields;
@@ -50,8 +51,8 @@ impl Git {
     /// The messages of the commits that these arguments of `rev-list` pick, cut short.
     pub(crate) fn messages(&self, commits: &[&str]) -> Result<String> {
         let list = self.run(&["rev-list", "--no-commit-header", "--encoding=UTF-8", "--format=%B"]);
-        let (text, _) = list.args(commits).arg("--").head(LONGEST_LOG)?;
-        Ok(String::from_utf8_lossy(&text).trim().into())
+        let (text, _) = list.args(commits).arg("--").head(LONGEST_LOG + 1)?;
+        Ok(start_of(&String::from_utf8_lossy(&text), LONGEST_LOG).trim().into())
     }
 
     /// The first of the commits that these arguments of `rev-list` pick.

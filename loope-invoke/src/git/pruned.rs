@@ -108,7 +108,8 @@ impl Git {
         let Some(lock) = self.common_dir().map(|dir| dir.join("gc.pid")) else { return };
         let Some(gc) = holder_of(&lock) else { return };
         let began = Instant::now();
-        let is_running = || holder_of(&lock) == Some(gc) && test_kill_process(gc) != Err(Errno::SRCH);
+        let is_running =
+            || holder_of(&lock) == Some(gc) && test_kill_process(gc) != Err(Errno::SRCH);
         while is_running() && began.elapsed() < LONGEST_WAIT && !self.is_interrupted() {
             std::thread::sleep(Duration::from_millis(20));
         }

@@ -198,7 +198,8 @@ impl WorkTree {
                 let kept: Vec<_> =
                     rewritten.iter().filter(|path| keep(path)).filter(is_small).cloned().collect();
                 self.git.update_what_can_be(&[], &kept)?;
-                written.kept = kept.first().map(|_| self.git.write_tree_despite_gc()).transpose()?;
+                written.kept =
+                    kept.first().map(|_| self.git.write_tree_despite_gc()).transpose()?;
             }
             let updated = [&status.updated[..], &status.added, &rewritten].concat();
             self.git.update_index(&["--force-remove"], &status.removed)?;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use loope_core::git::patch_budget::{LARGEST_PATCH, SmallFilesFirst};
 use loope_core::git::{Branch, Change, CommitId, TreeId};
 use loope_core::host::{Diffs, Extent, RefWriter, Trees};
 use loope_core::record::DiffStat;
@@ -11,7 +12,6 @@ use super::real::{Comparison, Listing, RealHost};
 use crate::error::Result;
 
 const LARGEST_FILE: usize = 1 << 20;
-const LARGEST_PATCH: usize = 4 << 20;
 const MOST_LISTINGS: usize = 4;
 
 impl RealHost<'_> {
@@ -50,7 +50,16 @@ impl Trees for RealHost<'_> {
     }
 
     fn patch(&mut self, from: &TreeId, to: &TreeId) -> Result<String> {
-        let (bytes, _) = self.git.readable_diff(from, to, 0).head(LARGEST_PATCH)?;
+        let (mut bytes, is_whole) = self.git.readable_diff(from, to, 0).head(LARGEST_PATCH)?;
+        if !is_whole {
+            drop(bytes);
+            let mut patch = SmallFilesFirst::default();
+            self.git.readable_diff(from, to, 0).stream(&mut |piece| {
+                patch.push(piece);
+                Ok(true)
+            })?;
+            bytes = patch.finish();
+        }
         Ok(self.session.repo.mask(&String::from_utf8_lossy(&bytes)))
     }
 

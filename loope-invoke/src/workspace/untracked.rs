@@ -16,7 +16,11 @@ const LARGEST_REFS: u64 = 64 << 20;
 
 /// Takes what the agent has untracked out of a workspace. `slot` has Loope's own index, of which the
 /// agent got a copy, and `base` is where the agent found `HEAD`.
-pub(super) fn drop_from_a_workspace(files: &mut WorkTree, slot: &Dir, base: &CommitId) -> Result<()> {
+pub(super) fn drop_from_a_workspace(
+    files: &mut WorkTree,
+    slot: &Dir,
+    base: &CommitId,
+) -> Result<()> {
     let root = Dir::open(files.git.dir())?;
     let Ok(Some(mut theirs)) = root.open_file(".git/index") else { return Ok(()) };
     let time_of = |file: std::io::Result<std::fs::Metadata>| file.and_then(|it| it.modified()).ok();

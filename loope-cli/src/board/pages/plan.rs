@@ -73,6 +73,7 @@ impl Board {
                     section #left-out.panel {
                         h2 { "Left out" }
                         ul.rows { @for it in record.left_out.iter().take(MOST_LISTED) { li { div { (it.title) " " span.muted { (it.why) } } } } }
+                        @if record.left_out.len() > MOST_LISTED { p.muted.padded { "and " (record.left_out.len() - MOST_LISTED) " more" } }
                     }
                 }
             }

@@ -6,7 +6,7 @@ use super::verdict::Votes;
 use super::{
     Answer, Dispute, FindingState, ProposedTask, Raised, Ruling, Severity, TickDecision, json,
 };
-use crate::text::head;
+use crate::text::start_of;
 
 const LONGEST_SUMMARY: usize = 8 * 1024;
 /// The most findings, rulings or disputes that are kept apart.
@@ -52,7 +52,7 @@ impl Object {
             "next" => add_paragraphs(&mut answer.next, value),
             "summary" => {
                 add_paragraphs(&mut answer.summary, value);
-                answer.summary.iter_mut().for_each(|it| *it = head(it, LONGEST_SUMMARY).into());
+                answer.summary.iter_mut().for_each(|it| *it = start_of(it, LONGEST_SUMMARY).into());
             }
             "tasks" => {
                 json::items(value, |item| answer.tasks.push(proposed_task(item)));

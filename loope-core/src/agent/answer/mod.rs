@@ -14,7 +14,7 @@ pub(crate) use self::parts::{
 };
 pub use self::parts::{FindingState, Severity};
 use self::verdict::Votes;
-use crate::text::{head, tail};
+use crate::text::{end_of, head};
 
 const ABRIDGED_BYTES: usize = 32 * 1024;
 
@@ -43,7 +43,7 @@ impl Answer {
     pub(crate) fn abridge(&mut self) {
         self.tasks.clear();
         if self.text.len() > ABRIDGED_BYTES {
-            self.text = tail(self.prose(), ABRIDGED_BYTES).into();
+            self.text = end_of(self.prose(), ABRIDGED_BYTES).into();
         }
         let mut texts: Vec<_> = (self.findings.iter_mut().map(|finding| &mut finding.text))
             .chain(self.rulings.iter_mut().map(|ruling| &mut ruling.reason))

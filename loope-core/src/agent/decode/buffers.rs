@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use crate::text::end_of;
+
 /// Cuts a text to `limit` bytes, ending it with an ellipsis if anything was lost.
 pub(super) fn shorten(mut text: String, limit: usize) -> String {
     if text.len() > limit {
@@ -73,14 +75,16 @@ impl Lines {
 pub(super) struct Tail {
     limit: usize,
     bytes: VecDeque<u8>,
+    is_cut: bool,
 }
 
 impl Tail {
     pub(super) fn new(limit: usize) -> Self {
-        Self { limit, bytes: VecDeque::new() }
+        Self { limit, bytes: VecDeque::new(), is_cut: false }
     }
 
     pub(super) fn push(&mut self, piece: &[u8]) {
+        self.is_cut |= self.bytes.len() + piece.len() > self.limit;
         let piece = &piece[piece.len().saturating_sub(self.limit)..];
         self.bytes.drain(..(self.bytes.len() + piece.len()).saturating_sub(self.limit));
         self.bytes.extend(piece);
@@ -88,6 +92,7 @@ impl Tail {
 
     pub(super) fn clear(&mut self) {
         self.bytes.clear();
+        self.is_cut = false;
     }
 
     pub(super) fn is_blank(&self) -> bool {
@@ -96,9 +101,12 @@ impl Tail {
 
     pub(super) fn into_text(mut self) -> String {
         let text = String::from_utf8_lossy(self.bytes.make_contiguous());
-        // Replacing invalid bytes, or a character cut in half, makes the text longer.
-        let excess = text.len().saturating_sub(self.limit);
-        (excess..=text.len()).find_map(|at| text.get(at..)).unwrap_or_default().to_owned()
+        if self.is_cut {
+            // The text is at its limit, so this makes it too long, and has the cut marked.
+            return end_of(&format!(" {text}"), self.limit).into_owned();
+        }
+        // Replacing invalid bytes makes the text longer.
+        end_of(&text, self.limit).into_owned()
     }
 }
 

@@ -39,6 +39,7 @@ impl Assignment {
         if let Err(error) = run(port, work, &mut record) {
             record.problem = Some(port.mask(&error.to_string()));
             record.run = port.cut_off_by(&error);
+            record.records_deleted = port.deleted_the_records(&error);
         }
         if let Some(branch) = land_on
             && let Err(error) = land(port, &branch, &mut record)

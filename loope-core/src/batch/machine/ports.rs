@@ -148,5 +148,7 @@ pub trait TaskRuns: BatchPort {
     fn resume(&self, task: &str, run: &str, limits: &Layer) -> Result<Record, Self::Error>;
     /// The run that `error` cut off, if it had begun.
     fn cut_off_by(&self, error: &Self::Error) -> Option<Record>;
+    /// Whether `error` says that a run had begun, and that its records are gone.
+    fn deleted_the_records(&self, error: &Self::Error) -> bool;
     fn land(&self, task: &str, run: &str, branch: &str) -> Result<Landing, Self::Error>;
 }

@@ -17,7 +17,7 @@ use crate::record::report::title;
 use crate::record::{Record, RunKind};
 use crate::run::{Accepted, PlanReview};
 use crate::tasks::{Task, TaskFile};
-use crate::text::head;
+use crate::text::{first_of, start_of};
 
 const LONGEST_PLAN: usize = 96 * 1024;
 const MOST_LEFT_OUT: usize = 100;
@@ -99,18 +99,34 @@ impl LastReview {
     }
 }
 
+/// The most bytes that one task may have, so that tasks of these `sizes` fit the plan's text. What
+/// the short ones do not need goes to the long ones.
+fn room_for_each(mut sizes: Vec<usize>) -> usize {
+    sizes.sort_unstable();
+    let mut room = LONGEST_PLAN;
+    for (left, size) in (1..=sizes.len()).rev().zip(sizes) {
+        if size > room / left {
+            return room / left;
+        }
+        room -= size;
+    }
+    LONGEST_PLAN
+}
+
 /// The whole plan as one requirement.
 fn task_of_reviewing(name: &str, file: &TaskFile, tasks: &[&Task]) -> Task {
     let has_a_title = !file.goal.is_empty() && !file.title.is_empty();
     let opening = if has_a_title { title(&file.goal) } else { format!("The plan {name}") };
     let mut text = format!("{opening}\n\n{}\n", file.goal);
-    let room = LONGEST_PLAN / tasks.len().max(1);
+    let room = room_for_each(tasks.iter().map(|task| task.requirement.len()).collect());
     for Task { id, requirement, .. } in tasks {
-        text += &format!("\n## Task {id}: {}\n", head(requirement, room));
+        text += &format!("\n## Task {id}: {}\n", start_of(requirement, room));
     }
     let set_aside = file.left_out.iter().filter(|it| !it.is_done());
-    for LeftOut { title, why, .. } in set_aside.take(MOST_LEFT_OUT) {
-        text += &format!("\nNot asked of this work ({why}): {title}");
+    let line =
+        |LeftOut { title, why, .. }: &LeftOut| format!("Not asked of this work ({why}): {title}");
+    for line in first_of(set_aside.map(line), MOST_LEFT_OUT) {
+        text += &format!("\n{line}");
     }
     Task { id: REVIEW.into(), requirement: text, place: name.into(), ..Task::default() }
 }

@@ -15,7 +15,7 @@ use crate::Progress;
 use crate::record::batch::{BatchRecord, LeftOut, TaskRecord};
 use crate::run::{BatchTask, Start};
 use crate::tasks::{Task, positions};
-use crate::text::head;
+use crate::text::start_of;
 
 const MOST_SUMMARIES: usize = 16;
 const LONGEST_SUMMARY: usize = 2 * 1024;
@@ -257,7 +257,7 @@ fn briefing(task: &Task, earlier: &[&TaskRecord]) -> String {
     for TaskRecord { id, title, run, .. } in latest {
         text += &format!("\n\nThe task {id} is done, and its work is in the folder: {title}");
         if let Some(summary) = run.as_ref().and_then(|run| run.summary.as_ref()) {
-            text += &format!("\nIts implementer said: {}", head(summary, LONGEST_SUMMARY));
+            text += &format!("\nIts implementer said: {}", start_of(summary, LONGEST_SUMMARY));
         }
     }
     text.trim().into()

@@ -11,6 +11,7 @@ use crate::landing::error::{HandoverError, HandoverFailure};
 use crate::record::Record;
 use crate::run::{Feedback, Kind, State};
 use crate::settings::Layer;
+use crate::text::paths::listed;
 
 const REQUIREMENT: &str = "Address what reviewers and CI said on the pull request";
 const MOST_FAILED_CHECKS: usize = 8;
@@ -84,9 +85,14 @@ fn read_feedback<H: Remotes>(host: &H, pushed: &State, url: &str) -> Result<Feed
     }
     let mut said = new_comments(&mut request, &threads, &writers);
     let checks = github.checks(url, &request.commit)?;
-    for check in checks.iter().filter(|check| has_failed(check)).take(MOST_FAILED_CHECKS) {
+    let mut failed = checks.iter().filter(|check| has_failed(check));
+    for check in failed.by_ref().take(MOST_FAILED_CHECKS) {
         let log = check.job.and_then(|job| github.log(url, job));
         said += &failure(check, log.as_deref());
+    }
+    let others: Vec<_> = failed.map(|check| &check.name).collect();
+    if !others.is_empty() {
+        said += &format!("These checks failed too: {}\n", listed(&others));
     }
     Ok(Feedback { pull_request: request, said: host.mask(&said) })
 }

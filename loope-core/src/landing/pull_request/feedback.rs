@@ -2,9 +2,10 @@
 
 use super::ports::{CiCheck, Comment, Thread};
 use crate::record::PullRequest;
-use crate::text::{head, one_line, strip_colours, tail};
+use crate::text::{end_of, one_line, start_of, strip_colours};
 
-const LONGEST_COMMENT: usize = 4 * 1024;
+/// GitHub gives no more of one thread.
+const MOST_COMMENTS: usize = 100;
 const LONGEST_LOG: usize = 8 * 1024;
 const LONGEST_FEEDBACK: usize = 64 * 1024;
 const MOST_REMEMBERED: usize = 2_000;
@@ -22,6 +23,7 @@ pub(super) fn new_comments(
     for thread in threads.iter().filter(|thread| !thread.is_resolved) {
         // The threads that do not fit stay new, for the next follow-up.
         if text.len() > LONGEST_FEEDBACK {
+            text += "[Further threads are left for the next follow-up.]\n\n";
             break;
         }
         let comments: Vec<_> = thread.comments.iter().filter(is_by_a_writer).collect();
@@ -31,10 +33,17 @@ pub(super) fn new_comments(
         let path = thread.path.as_deref().unwrap_or("the whole change");
         let line = thread.line.map(|line| format!(":{line}")).unwrap_or_default();
         text += &format!("On {path}{line}\n");
+        let room = LONGEST_FEEDBACK / comments.len();
+        let is_too_long = comments.iter().map(|it| it.body.len()).sum::<usize>() > LONGEST_FEEDBACK;
         for comment in comments {
             let author = comment.author.as_deref().unwrap_or_default();
-            text += &format!("{author}: {}\n\n", head(&comment.body, LONGEST_COMMENT));
+            let body = start_of(&comment.body, if is_too_long { room } else { usize::MAX });
+            text += &format!("{author}: {body}\n\n");
             request.addressed.push(comment.id.clone());
+        }
+        if thread.comments.len() >= MOST_COMMENTS {
+            text +=
+                &format!("[Only the first {MOST_COMMENTS} comments of that thread were read.]\n\n");
         }
     }
     let surplus = request.addressed.len().saturating_sub(MOST_REMEMBERED);
@@ -51,7 +60,7 @@ pub(super) fn has_failed(check: &CiCheck) -> bool {
 pub(super) fn failure(check: &CiCheck, log: Option<&str>) -> String {
     let output = log.map(up_to_the_last_error).or(check.summary.as_deref()).unwrap_or_default();
     let name = one_line(&check.name, 200);
-    format!("The check {name} failed:\n{}\n\n", tail(&strip_colours(output), LONGEST_LOG))
+    format!("The check {name} failed:\n{}\n\n", end_of(&strip_colours(output), LONGEST_LOG))
 }
 
 /// GitHub Actions marks each error in a log. After the last one, the job only cleans up.

@@ -34,6 +34,8 @@ fn report(run: &Record, room: usize) -> String {
         return whole;
     }
     // It is cut at a heading, so that no code fence stays open.
-    let fitting = head(&whole, room);
-    fitting.rsplit_once("\n## ").map_or(fitting, |(sections, _)| sections).to_owned()
+    let note =
+        format!("\n\nThe rest is too long for this page. It is in the report of run {}.\n", run.id);
+    let fitting = head(&whole, room.saturating_sub(note.len()));
+    fitting.rsplit_once("\n## ").map_or(fitting, |(sections, _)| sections).to_owned() + &note
 }

@@ -27,11 +27,21 @@ pub(super) enum NoScore {
     Unreadable(#[from] Unreadable),
 }
 
-/// All in the unit of the first.
+/// All in the unit of the first, and under its label.
 #[derive(Default)]
 struct Samples {
     values: Vec<f64>,
     unit: Option<String>,
+    label: Option<String>,
+}
+
+impl Samples {
+    fn add(&mut self, reading: Reading) -> Result<(), Unreadable> {
+        let label = self.label.get_or_insert_with(|| reading.label.clone());
+        let unit = self.unit.get_or_insert_with(|| reading.unit.clone());
+        self.values.push(reading.called(label)?.in_unit(unit)?);
+        Ok(())
+    }
 }
 
 fn more_of_the_base(score: Score, runs: usize) -> bool {
@@ -60,12 +70,14 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         if measured.score_cmd != definition.score_cmd || measured.best.is_none() {
             measured.best = None;
             measured.unit = None;
+            measured.label = None;
             if let Some(command) = &definition.score_cmd {
                 let mut samples = Samples::default();
                 match self.sample(command, kept, "base-score", &mut samples, &more_of_the_base)? {
                     Ok(score) => {
                         measured.best = Some(score);
                         measured.unit = samples.unit;
+                        measured.label = samples.label;
                     }
                     Err(NoScore::Failed(run)) if run.cannot_start => {
                         return Err(cannot_start(&run));
@@ -93,13 +105,15 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             }
         };
         let unit = self.ticked.measured.as_ref().and_then(|measured| measured.unit.clone());
-        let mut samples = Samples { unit, values: Vec::new() };
+        let label = self.ticked.measured.as_ref().and_then(|measured| measured.label.clone());
+        let mut samples = Samples { unit, label, values: Vec::new() };
         let tree = self.ticked.tree.clone();
         let score = self.sample(command, &tree, "score", &mut samples, &more)?;
         if best.is_none()
             && let Some(measured) = &mut self.ticked.measured
         {
             measured.unit = samples.unit;
+            measured.label = samples.label;
         }
         Ok(score)
     }
@@ -134,9 +148,8 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             if !run.passed && !is_a_count_of_none(&run, &reading) {
                 return Ok(Err(NoScore::Failed(Box::new(run))));
             }
-            match reading.and_then(|it| it.in_unit(samples.unit.get_or_insert(it.unit.clone()))) {
-                Ok(value) => samples.values.push(value),
-                Err(why) => return Ok(Err(why.into())),
+            if let Err(why) = reading.and_then(|reading| samples.add(reading)) {
+                return Ok(Err(why.into()));
             }
         }
     }

@@ -14,12 +14,13 @@ use crate::host::Host;
 use crate::place::Places;
 use crate::record::loops::TickOutcome;
 use crate::record::{Cause, Stop};
-use crate::text::{head, one_line};
+use crate::text::{one_line, start_of};
 use crate::{Role, step};
 pub(super) use steps::Cut;
 use steps::{Done, Tick};
 
-const LONGEST_FOCUS: usize = 2_000;
+/// For a question too. The step's own file has all of either.
+const LONGEST_FOCUS: usize = 8 << 10;
 
 /// Takes the steps of the next tick. It is cut only if it does not count as one.
 pub(super) fn tick<H: Host, S: LoopStore<Error = H::Error>>(
@@ -71,7 +72,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         ticked.record.summary = one_line(work.prose(), 300);
         if let Some(question) = &work.question {
             ticked.decision = TickDecision::Ask;
-            ticked.question = head(question, LONGEST_FOCUS).into();
+            ticked.question = start_of(question, LONGEST_FOCUS).into();
             ticked.record.outcome = TickOutcome::Reverted;
             ticked.record.reason = "the implementer has a question".into();
             return Ok(());
@@ -89,7 +90,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
 }
 
 fn decide(ticked: &mut Ticked, plan: &Answer) {
-    ticked.next = plan.next.as_deref().map(|next| head(next, LONGEST_FOCUS).into());
+    ticked.next = plan.next.as_deref().map(|next| start_of(next, LONGEST_FOCUS).into());
     let is_green = ticked.broken.is_empty() && ticked.failing().next().is_none();
     ticked.decision = match plan.decision {
         Some(TickDecision::Done) if !is_green => {
@@ -100,5 +101,6 @@ fn decide(ticked: &mut Ticked, plan: &Answer) {
         decision => decision.unwrap_or(TickDecision::Continue),
     };
     let asked = plan.question.as_deref().or(plan.next.as_deref()).unwrap_or(plan.prose());
-    ticked.question = head(if asked.is_empty() { "Go on?" } else { asked }, LONGEST_FOCUS).into();
+    ticked.question =
+        start_of(if asked.is_empty() { "Go on?" } else { asked }, LONGEST_FOCUS).into();
 }

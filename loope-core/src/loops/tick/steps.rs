@@ -168,9 +168,10 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         let scope = Scope {
             settings: &config.settings,
             task: &config.definition.goal,
+            bytes_said: state.guidance.iter().map(String::len).sum(),
             folder: &config.definition.folder,
             base: state.base.as_ref().map_or(&state.tree, |base| &base.tree),
-            local_rules: &Default::default(),
+            local_rules: &config.local_rules,
             started_at_ms: self.began_ms,
             tree: step.tree(),
             strays: &[],

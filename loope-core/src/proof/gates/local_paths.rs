@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use loope_knowledge::{DiffLine, DiffReader};
 use serde::{Deserialize, Serialize};
 
+use crate::git::patch_budget::LARGEST_PATCH;
 use crate::host::{Host, OwnPaths};
 use crate::proof::checker::{Abortable, Checker};
 use crate::proof::doubt::{Doubt, DoubtKind};
@@ -25,21 +26,33 @@ const MODE_OF_A_LINK: &str = " 120000";
 pub struct LocalPaths {
     /// Changed files that have a workspace's path in them, and links into the checkout by its path.
     pub files: Vec<String>,
+    /// Whether the diff is too large for this gate, and the others that match lines, to read it all.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
 }
 
 impl Gate for LocalPaths {
     fn run<H: Host>(checker: &mut Checker<H>, input: &GateInput) -> Abortable<Self, H> {
-        Ok(Self { files: files_with(&checker.host.own_paths(), &input.change.patch) })
+        let patch = &input.change.patch;
+        // Masking its secrets may have made it a little shorter.
+        let is_partial = patch.len() > LARGEST_PATCH - LARGEST_PATCH / 64;
+        Ok(Self { files: files_with(&checker.host.own_paths(), patch), is_partial })
     }
 
     fn statements(&self) -> Vec<Statement> {
-        if self.files.is_empty() {
-            return Vec::new();
+        let mut statements = Vec::new();
+        if !self.files.is_empty() {
+            let files = listed(&self.files);
+            let detail =
+                format!("A path in {files} leads to where the work was made, on this machine.");
+            statements.push(Statement::new("local paths", Some(false), detail));
         }
-        let files = listed(&self.files);
-        let detail =
-            format!("A path in {files} leads to where the work was made, on this machine.");
-        vec![Statement::new("local paths", Some(false), detail)]
+        if self.is_partial {
+            let detail = "Only 4 MiB of the diff, small files first, were searched for local \
+                          paths, weakened tests and suppressions.";
+            statements.push(Statement::worth_a_look("large diff", detail));
+        }
+        statements
     }
 
     fn doubts(&self, _: &Settings) -> Vec<Doubt> {

@@ -12,7 +12,7 @@ use crate::proof::checker::{Abortable, Checker};
 use crate::proof::gate::{Gate, GateInput, Statement};
 use crate::proof::patch::{changed_lines, squeezed};
 use crate::text::files::is_test;
-use crate::text::one_line;
+use crate::text::{first_of, one_line};
 
 const MOST_SIGNS: usize = 10;
 
@@ -72,8 +72,10 @@ fn signs(patch: &str, is_source: impl Fn(&str) -> bool) -> Vec<String> {
         changed_lines(patch).filter(|line| refers_to_it(line.text) && is_source(&line.path));
     let (added, removed): (Vec<_>, Vec<_>) = found.partition(|line| line.is_added);
     let moved: BTreeSet<_> = removed.iter().map(|line| squeezed(line.text)).collect();
-    let new = added.iter().filter(|line| !moved.contains(&squeezed(line.text))).take(MOST_SIGNS);
-    new.map(|line| format!("{}: {}", one_line(&line.path, 200), one_line(line.text, 160))).collect()
+    let new = added.iter().filter(|line| !moved.contains(&squeezed(line.text)));
+    let new =
+        new.map(|line| format!("{}: {}", one_line(&line.path, 200), one_line(line.text, 160)));
+    first_of(new, MOST_SIGNS)
 }
 
 fn refers_to_it(line: &str) -> bool {

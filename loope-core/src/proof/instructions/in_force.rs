@@ -18,6 +18,7 @@ pub(super) struct RulesFile {
     pub path: String,
     /// Empty if the file is a link, is imported and missing, or is beyond the most that are read.
     pub text: String,
+    pub is_unread: bool,
 }
 
 /// Those that are loaded in `folder` and above `paths`, and all that those import. `local` has
@@ -34,8 +35,8 @@ pub(super) fn rules_in_force<T: Trees>(
     let mut missing = BTreeSet::new();
     let mut rules = Vec::new();
     while let Some(path) = queue.get(rules.len()).cloned() {
-        let mut text =
-            if rules.len() < MOST_FILES_READ { files.read(&path)? } else { String::new() };
+        let is_unread = rules.len() >= MOST_FILES_READ;
+        let mut text = if is_unread { String::new() } else { files.read(&path)? };
         let mut named = files.behind_the_link(&path, &text)?;
         if !named.is_empty() {
             text.clear();
@@ -48,9 +49,13 @@ pub(super) fn rules_in_force<T: Trees>(
             missing.extend(absent);
         }
         add_new(&mut queue, named);
-        rules.push(RulesFile { path, text });
+        rules.push(RulesFile { path, text, is_unread });
     }
-    rules.extend(missing.into_iter().map(|path| RulesFile { path, text: String::new() }));
+    rules.extend(missing.into_iter().map(|path| RulesFile {
+        path,
+        text: String::new(),
+        is_unread: false,
+    }));
     Ok(rules)
 }
 

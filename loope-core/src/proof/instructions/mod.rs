@@ -14,6 +14,7 @@ use crate::host::Trees;
 use crate::settings::Settings;
 use crate::text::files::is_code;
 use crate::text::head;
+use crate::text::paths::listed;
 use crate::workspace::dependencies::is_manifest;
 use crate::workspace::rules::instructs_agents;
 
@@ -56,6 +57,8 @@ pub(super) fn for_a_prompt<T: Trees>(
     paths: &[String],
 ) -> Result<String, T::Error> {
     let mut files = rules_in_force(trees, base, local, folder, paths)?;
+    let unread = files.iter().filter(|file| file.is_unread);
+    let unread: Vec<_> = unread.map(|file| file.path.clone()).collect();
     // If there is no room for all, the rules that hold everywhere come first.
     files.sort_by_key(is_for_some_paths);
     let mut all = String::new();
@@ -68,6 +71,9 @@ pub(super) fn for_a_prompt<T: Trees>(
         let shown = head(text, LONGEST_IN_A_PROMPT.saturating_sub(all.len()));
         let rest = if shown == text { "" } else { "[The rest is in that file.]\n" };
         all += &format!("==> {} <==\n{shown}\n{rest}\n", file.path);
+    }
+    if !unread.is_empty() {
+        all += &format!("[These were not read, for their number: {}]\n", listed(&unread));
     }
     Ok(all)
 }

@@ -233,6 +233,10 @@ impl TaskRuns for Project {
         Some(self.record(run))
     }
 
+    fn deleted_the_records(&self, _: &Failed) -> bool {
+        false
+    }
+
     fn land(&self, _: &str, run: &str, branch: &str) -> Done<Landing> {
         // Landings take turns.
         self.is_landing.set(true);

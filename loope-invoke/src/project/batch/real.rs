@@ -9,7 +9,7 @@ use loope_core::batch::machine::{BatchPort, Drafted, News, Shared, Snapshot, Tas
 use loope_core::host::Now;
 use loope_core::landing::Landing;
 use loope_core::record::{Record, RunKind};
-use loope_core::run::{Draft, Start};
+use loope_core::run::{Draft, RunError, Start};
 use loope_core::settings::{Layer, Settings, SettingsError};
 use loope_store::lock::Lock;
 
@@ -152,6 +152,10 @@ impl TaskRuns for RealBatch {
     fn cut_off_by(&self, error: &Error) -> Option<Record> {
         let Error::Halted { id, .. } = error else { return None };
         self.project.record(id).ok()
+    }
+
+    fn deleted_the_records(&self, error: &Error) -> bool {
+        matches!(error, Error::Run(RunError::RecordsDeleted { .. }))
     }
 
     fn land(&self, task: &str, run: &str, branch: &str) -> Result<Landing> {

@@ -91,7 +91,12 @@ impl Ticker for RealTicker<'_> {
     type Error = Error;
 
     fn config(&self) -> Result<LoopConfig> {
-        self.of.config()
+        let mut config = self.of.config()?;
+        let project = &self.of.project;
+        for (path, text) in project.ignored_texts(&config.paths_of_rules())? {
+            config.local_rules.insert(path, project.mask(&text));
+        }
+        Ok(config)
     }
 
     fn now(&self) -> Now {

@@ -6,8 +6,8 @@ use loope_core::git::Base;
 use loope_core::record::RunKind;
 use loope_core::run::{Draft, DraftSources};
 use loope_core::settings::Settings;
-use loope_core::text::head;
 use loope_core::text::secrets::Secrets;
+use loope_core::text::start_of;
 use loope_store::dir::Dir;
 
 use crate::agents::Agents;
@@ -49,6 +49,27 @@ impl Project {
         controls: &Controls,
     ) -> Result<(Draft, Vec<String>)> {
         Draft::new(kind, requirement, settings, &self.sources(controls)?)
+    }
+
+    /// The texts of those files among `paths` that git ignores.
+    pub(in crate::project) fn ignored_texts(
+        &self,
+        paths: &[String],
+    ) -> Result<BTreeMap<String, String>> {
+        let repo = &self.repo;
+        let present = paths.iter().filter(|path| repo.root.join(path).symlink_metadata().is_ok());
+        let pathspecs: Vec<_> = present.map(|path| format!(":(literal){path}")).collect();
+        if pathspecs.is_empty() || !repo.is_git {
+            return Ok(BTreeMap::new());
+        }
+        let only_ignored = ["--others", "--ignored", "--exclude-standard", "--"].map(String::from);
+        let ignored = repo.git().files(only_ignored.into_iter().chain(pathspecs))?;
+        // People link these to a file of their own elsewhere, and the CLIs follow such a link.
+        let read = |path: String| {
+            let text = read_file(&repo.root.join(os_path(&path))).ok()?;
+            Some((path, start_of(&text, LARGEST_PROMPT_FILE as usize).into_owned()))
+        };
+        Ok(ignored.into_iter().take(MOST_LOCAL_RULES).filter_map(read).collect())
     }
 
     /// Fails if the user's config cannot be read, since that says which agents there are.
@@ -100,20 +121,7 @@ impl DraftSources for Sources<'_> {
     }
 
     fn ignored_texts(&self, paths: &[String]) -> Result<BTreeMap<String, String>> {
-        let repo = &self.project.repo;
-        let present = paths.iter().filter(|path| repo.root.join(path).symlink_metadata().is_ok());
-        let pathspecs: Vec<_> = present.map(|path| format!(":(literal){path}")).collect();
-        if pathspecs.is_empty() || !repo.is_git {
-            return Ok(BTreeMap::new());
-        }
-        let only_ignored = ["--others", "--ignored", "--exclude-standard", "--"].map(String::from);
-        let ignored = repo.git().files(only_ignored.into_iter().chain(pathspecs))?;
-        // People link these to a file of their own elsewhere, and the CLIs follow such a link.
-        let read = |path: String| {
-            let text = read_file(&repo.root.join(os_path(&path))).ok()?;
-            Some((path, head(&text, LARGEST_PROMPT_FILE as usize).to_owned()))
-        };
-        Ok(ignored.into_iter().take(MOST_LOCAL_RULES).filter_map(read).collect())
+        self.project.ignored_texts(paths)
     }
 
     fn identity(&self) -> Result<String> {

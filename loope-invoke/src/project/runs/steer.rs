@@ -4,7 +4,6 @@ use loope_core::Progress;
 use loope_core::record::Record;
 use loope_core::run::{self, Kind, RunError, State};
 use loope_core::settings::{Layer, Settings};
-use loope_store::inbox::LARGEST_MESSAGE;
 
 use super::take_up::resumption;
 use crate::error::Result;
@@ -37,6 +36,7 @@ impl Project {
         if !folder.is_live() {
             return Err(RunError::NotWorking { id: id.into() }.into());
         }
+        run::refuse_without_room(&state, &inbox.waiting(state.told)?, &message)?;
         Ok(inbox.add(state.told, &message)?)
     }
 
@@ -54,7 +54,9 @@ impl Project {
             let settings = self.settings_to_go_on(state, steering, controls)?;
             if let Some(message) = &message {
                 run::may_be_told(state, true)?;
-                folder.inbox()?.add(state.told, message)?;
+                let inbox = folder.inbox()?;
+                run::refuse_without_room(state, &inbox.waiting(state.told)?, message)?;
+                inbox.add(state.told, message)?;
             }
             resumption(state, folder, settings)
         })
@@ -101,6 +103,6 @@ impl Project {
     }
 
     fn message_from(&self, text: &str) -> Result<String> {
-        Ok(run::message_to_send(&self.mask(text), LARGEST_MESSAGE)?)
+        Ok(run::message_to_send(&self.mask(text))?)
     }
 }

@@ -1,0 +1,110 @@
+//! What stays out of a result: build folders that no `.gitignore` names, and untracked files.
+
+use crate::lab::{BLOCK, FIX, Lab, PASS};
+
+const BUILD: &str = "put target/debug/app x; put node_modules/x/index.js x; put __pycache__/a.pyc x
+    put env/pyvenv.cfg x; put env/lib/six.py x";
+
+/// What the latest run's result changes, as git lists it.
+fn changes(lab: &Lab) -> String {
+    let record = lab.record();
+    let [base, tree] = ["base", "tree"].map(|key| record[key].as_str().unwrap());
+    lab.git(&["diff", "--name-status", "--no-renames", base, tree]).replace(['\t', '\n'], " ")
+}
+
+#[test]
+fn build_folders_stay_out_and_are_named_and_source_of_such_a_name_joins() {
+    for flags in [&[][..], &["--in-place"]] {
+        let lab = Lab::new();
+        lab.commit(&[("web/node_modules/old/index.js", "committed on purpose\n")]);
+        let source = "put src/target/mod.rs x; put web/node_modules/new/index.js x";
+        lab.agent("claude", &[&format!("{BUILD}; {source}; git add -A; {FIX}")]);
+        lab.run(flags).exits(0).says("git does not ignore it: env/, node_modules/, target/.");
+        let expected = "M answer.txt A src/target/mod.rs A web/node_modules/new/index.js";
+        assert_eq!(changes(&lab), expected);
+    }
+}
+
+#[test]
+fn the_users_own_build_is_no_uncommitted_work() {
+    let lab = Lab::new();
+    lab.write("node_modules/x/index.js", "x");
+    lab.run(&[]).exits(0).says("left out as build output");
+    assert_eq!(lab.record()["base"], lab.git(&["rev-parse", "HEAD"]));
+    lab.loope(&["land"]).exits(0);
+    assert_eq!(lab.git(&["status", "--porcelain"]), "?? node_modules/");
+}
+
+#[test]
+fn an_implementer_hears_of_a_folder_that_was_left_out_and_can_ask_for_it() {
+    let lab = Lab::new();
+    let vendor = format!("put node_modules/x/index.js x; {FIX}");
+    lab.agent("claude", &[&vendor, "put .gitignore '!/node_modules/'; say Asked."]);
+    lab.agent("codex", &[BLOCK, PASS]);
+    lab.run(&[]).exits(0);
+    assert!(lab.prompts("claude")[1].contains("as build output\n\n```text\nnode_modules/\n"));
+    assert_eq!(changes(&lab), "A .gitignore M answer.txt A node_modules/x/index.js");
+}
+
+#[test]
+fn without_git_source_in_a_folder_called_target_is_kept() {
+    let lab = Lab::new();
+    std::fs::remove_dir_all(lab.dir.join(".git")).unwrap();
+    lab.agent("claude", &[&format!("{BUILD}; put src/target/mod.rs source; {FIX}")]);
+    lab.run(&[]).exits(0);
+    lab.loope(&["apply"]).exits(0);
+    assert_eq!(lab.read("src/target/mod.rs"), "source\n");
+    assert!(!lab.dir.join("node_modules").exists());
+}
+
+#[test]
+fn git_rm_cached_is_honoured() {
+    for commit in ["", "git checkout -qb work; git commit -qm Untrack;"] {
+        for flags in [&[][..], &["--in-place"]] {
+            let lab = Lab::new();
+            lab.commit(&[("local.ini", "a\n"), ("out/a.log", "a\n"), ("out/b.log", "b\n")]);
+            let untrack =
+                "git rm -rq --cached local.ini out; put .gitignore out/; put out/b.log new";
+            lab.agent(
+                "claude",
+                &[&format!("{untrack}; {commit} {FIX}"), "put more.txt x; say More."],
+            );
+            lab.agent("codex", &[BLOCK, PASS]);
+            lab.run(flags).exits(0);
+            let expected =
+                "A .gitignore M answer.txt D local.ini A more.txt D out/a.log D out/b.log";
+            assert_eq!(changes(&lab), expected, "{commit} {flags:?}");
+            assert_eq!(lab.read("local.ini"), "a\n");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_an_earlier_turn_added_can_be_untracked_and_ignored() {
+    let lab = Lab::new();
+    let untrack = "git rm -q --cached debug.log; put .gitignore '*.log'; say Untracked.";
+    lab.agent("claude", &[&format!("put debug.log x; {FIX}"), untrack]);
+    lab.agent("codex", &[BLOCK, PASS]);
+    lab.run(&[]).exits(0);
+    assert_eq!(changes(&lab), "A .gitignore M answer.txt");
+}
+
+#[test]
+fn other_ways_out_of_the_index_remove_nothing() {
+    for git in [
+        "git reset -q",
+        "git reset -q HEAD~1",
+        "git rm -rq --cached .",
+        "rm -rf .git; git init -q; git add answer.txt; git commit -qm New",
+        "cp later.txt copy; git rm -q later.txt; mv copy later.txt",
+        "echo damaged >.git/index",
+    ] {
+        let lab = Lab::new();
+        lab.commit(&[("later.txt", "generated\n")]);
+        let second = format!("{git}; put more.txt x; say More.");
+        lab.agent("claude", &[&format!("put new.txt x; {FIX}"), &second]);
+        lab.agent("codex", &[BLOCK, PASS]);
+        lab.run(&[]).exits(0);
+        assert_eq!(changes(&lab), "M answer.txt A more.txt A new.txt", "{git}");
+    }
+}
