@@ -26,6 +26,9 @@ pub trait CheckoutHandle: PlaceHandle {
     /// As the last snapshot saw it.
     fn unstored(&self) -> Unstored;
 
+    /// Pins the last snapshot as `name`. What a `git gc` has pruned of it meanwhile is stored again.
+    fn pin(&mut self, name: &str) -> Result<(), Self::Error>;
+
     /// Rewrites the files so that they hold `tree`.
     fn restore(&mut self, tree: &TreeId) -> Result<(), Self::Error>;
 

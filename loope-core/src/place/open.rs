@@ -177,6 +177,9 @@ impl<H: Host> Places<H> {
         tree: &TreeId,
         put_back: &[String],
     ) -> Result<(), H::Error> {
+        if let Some(checkout) = self.checkout.as_mut().filter(|it| it.work != *tree) {
+            checkout.handle.pin(pin)?;
+        }
         host.pin(pin, tree)?;
         match (&mut self.checkout, &mut self.workspace) {
             (Some(checkout), _) => checkout.keep(host, tree, put_back),

@@ -90,6 +90,11 @@ impl CheckoutHandle for RealCheckout<'_> {
         }
     }
 
+    fn pin(&mut self, name: &str) -> Result<()> {
+        let (git, tree) = (&self.checkout.files.git, self.tree());
+        git.pin_despite_gc(tree, None, &|| git.pin(&self.owner.key, name, tree))
+    }
+
     fn restore(&mut self, tree: &TreeId) -> Result<()> {
         self.checkout.files.restore(tree)
     }

@@ -145,7 +145,7 @@ fn around(name: &str, output: impl Read) -> Vec<String> {
         let line = String::from_utf8_lossy(&line);
         left = if names(&line, name) { LINES_AFTER } else { usize::saturating_sub(left, 1) };
         (left > 0).then(|| {
-            printable(loope_invoke::text::start_of(&strip_colours(&line), 2_000)).to_string()
+            printable(&loope_invoke::text::start_of(&strip_colours(&line), 2_000)).to_string()
         })
     });
     near.take(MOST_LINES).collect()

@@ -144,6 +144,10 @@ impl CheckoutHandle for Handle {
         false
     }
 
+    fn pin(&mut self, _: &str) -> Result<(), Self::Error> {
+        Ok(())
+    }
+
     fn unstored(&self) -> Unstored {
         Unstored::default()
     }
