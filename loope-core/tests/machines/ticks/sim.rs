@@ -155,7 +155,8 @@ impl Sim {
             let nth = measured.next().unwrap() % 60;
             scores.borrow().play(tick_of(word)).scores.iter().cycle().nth(nth).copied()
         });
-        let config = LoopConfig { name: "sim".into(), definition, settings };
+        let config =
+            LoopConfig { name: "sim".into(), definition, settings, ..LoopConfig::default() };
         Self { config, store: Store::default(), world, script }
     }
 
