@@ -301,7 +301,9 @@ fn a_plain_command_answers_on_stdout_and_must_exit_zero() {
     assert!(result("a", Some(2)).is_err() && result("a", None).is_err());
     assert!(result(" \n", Some(0)).is_err());
     let long = result(&format!("{}end", "é".repeat(MIB)), Some(0)).unwrap().text;
-    assert!(long.len() == MIB - 1 && long.starts_with('é') && long.ends_with("éend"));
+    assert!(
+        long.len() <= MIB && long.starts_with("[the start is left out") && long.ends_with("éend")
+    );
 }
 
 proptest! {
