@@ -1,6 +1,6 @@
 //! What every command starts from.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -15,17 +15,28 @@ pub(crate) struct App {
     pub(crate) supervisor: Supervisor,
     workdir: Option<PathBuf>,
     project: OnceCell<Project>,
+    is_without_the_sandbox: Cell<bool>,
 }
 
 impl App {
     pub(crate) fn new(supervisor: Supervisor, workdir: Option<PathBuf>) -> Self {
-        Self { supervisor, workdir, project: OnceCell::new() }
+        Self {
+            supervisor,
+            workdir,
+            project: OnceCell::new(),
+            is_without_the_sandbox: Cell::new(false),
+        }
     }
 
     /// The same program at work in another project, which is open already.
     pub(crate) fn in_project(&self, project: Project) -> Self {
         let workdir = Some(project.root().into());
-        Self { supervisor: self.supervisor.clone(), workdir, project: project.into() }
+        Self { project: project.into(), ..Self::new(self.supervisor.clone(), workdir) }
+    }
+
+    /// Has the project opened as with `LOOPE_SANDBOX=false`.
+    pub(crate) fn go_without_the_sandbox(&self) {
+        self.is_without_the_sandbox.set(true);
     }
 
     /// The project, opened on first use.
@@ -34,7 +45,10 @@ impl App {
             return Ok(project);
         }
         let dir = self.workdir.as_deref().unwrap_or(Path::new("."));
-        let project = Project::builder(dir).supervisor(self.supervisor.clone()).open()?;
+        let off =
+            self.is_without_the_sandbox.get().then(|| ("LOOPE_SANDBOX".into(), "false".into()));
+        let builder = Project::builder(dir).environment(std::env::vars_os().chain(off));
+        let project = builder.supervisor(self.supervisor.clone()).open()?;
         Ok(self.project.get_or_init(|| project))
     }
 

@@ -82,7 +82,10 @@ impl Config {
     /// Whether the settings would confine a new run. If `loope.toml` has a fault, the user's own
     /// config and variables still count.
     pub(crate) fn asks_for_the_sandbox(&self) -> bool {
-        self.settings(&[]).map_or(self.user.for_any_run.sandbox, |settings| settings.sandbox)
+        let users_own =
+            || Ok(settings::resolve(&[self.user.file()?, &self.user.variables])?.settings);
+        let resolved: Result<Settings> = self.settings(&[]).or_else(|_| users_own());
+        resolved.map_or(true, |settings| settings.sandbox)
     }
 
     /// The nearest folder of the checkout that has a `loope.toml`.

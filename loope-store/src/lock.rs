@@ -20,6 +20,13 @@ impl Lock {
         Ok(Self(file))
     }
 
+    /// Holds the lock together with others who share it. Meanwhile nobody can take it.
+    pub fn share(dir: &Dir, name: &str) -> Result<Self> {
+        let file = dir.append(name)?;
+        file.lock_shared().map_err(|error| dir.failed(name, error))?;
+        Ok(Self(file))
+    }
+
     /// The lock, if nobody has it.
     pub fn try_take(dir: &Dir, name: &str) -> Result<Option<Self>> {
         let file = dir.append(name)?;

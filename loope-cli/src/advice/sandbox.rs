@@ -3,7 +3,7 @@ use loope_invoke::SandboxError;
 pub(super) fn remedy(error: &SandboxError) -> Option<String> {
     match error {
         SandboxError::Unavailable { .. } => {
-            Some("new work can go without it, with --no-sandbox or LOOPE_SANDBOX=false".into())
+            Some("to go without it, pass --no-sandbox, or put `sandbox = false` in ~/.config/loope/config.toml".into())
         }
         _ => None,
     }

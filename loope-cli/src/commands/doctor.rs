@@ -43,7 +43,10 @@ fn remedy(symptom: &Symptom<Arc<Error>>) -> Option<String> {
         Symptom::NotLoggedIn(dialect) => dialect.login_remedy().into(),
         Symptom::NoChecks => "try `loope init`".into(),
         Symptom::NoSetup { suggested } => format!("try `{suggested}`"),
-        Symptom::SandboxOff => "`sandbox = true` is recommended, and would mean:".into(),
+        Symptom::SandboxOff => "your settings turn it off. With it:".into(),
+        Symptom::NoSandbox => {
+            "`sandbox = false` in ~/.config/loope/config.toml goes without it".into()
+        }
         _ => return None,
     })
 }

@@ -14,9 +14,6 @@ pub(super) fn execute(app: &App) -> Result {
     if let Some(setup) = &made.setup {
         page.item(Line::new().dim("  setup: "), setup);
     }
-    if made.sandbox {
-        page.item(Line::new().dim("  sandbox: "), "on; `loope doctor` shows what a step may write");
-    }
     let suggestions = [
         ("doctor", "check that your agents are ready"),
         ("run \"what you want done\"", "start a run"),

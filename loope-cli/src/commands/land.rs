@@ -7,7 +7,7 @@ use loope_invoke::record::{Landed, NextStep};
 use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
-use crate::flags::{Output, WhichRun};
+use crate::flags::{NoSandbox, Output, WhichRun};
 use crate::terminal::{self, BAD, GOOD, Line, Page, Stream};
 use crate::view::{count, handover, next};
 
@@ -19,11 +19,14 @@ pub(crate) struct Land {
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
     #[command(flatten)]
+    no_sandbox: NoSandbox,
+    #[command(flatten)]
     output: Output,
 }
 
 impl Land {
     pub(super) fn execute(self, app: &App) -> Result {
+        self.no_sandbox.apply(app);
         let id = app.project()?.find_run_to_land(self.run.name())?;
         let driver = Driver::new(app, self.output)?;
         let landing =

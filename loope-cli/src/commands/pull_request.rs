@@ -6,7 +6,7 @@ use loope_invoke::record::{Purpose, Record};
 use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
-use crate::flags::{Output, WhichRun};
+use crate::flags::{NoSandbox, Output, WhichRun};
 use crate::terminal::{self, Line, Page, Stream};
 use crate::view::{handover, next};
 
@@ -18,11 +18,14 @@ pub(crate) struct PullRequest {
     #[arg(long)]
     address: bool,
     #[command(flatten)]
+    no_sandbox: NoSandbox,
+    #[command(flatten)]
     output: Output,
 }
 
 impl PullRequest {
     pub(super) fn execute(self, app: &App) -> Result {
+        self.no_sandbox.apply(app);
         let purpose = if self.address { Purpose::Address } else { Purpose::PullRequest };
         let id = self.run.id_for(app, purpose)?;
         let driver = Driver::new(app, self.output)?;

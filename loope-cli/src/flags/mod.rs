@@ -24,6 +24,23 @@ pub(crate) struct Output {
     pub(crate) quiet: bool,
 }
 
+/// For a command that starts steps, and takes no other setting as a flag.
+#[derive(Args, Clone, Copy, Debug)]
+pub(crate) struct NoSandbox {
+    /// Confine no step, whatever a file says. What follows a confined run is confined all the same
+    #[arg(long)]
+    no_sandbox: bool,
+}
+
+impl NoSandbox {
+    /// To be called before the project is opened.
+    pub(crate) fn apply(self, app: &App) {
+        if self.no_sandbox {
+            app.go_without_the_sandbox();
+        }
+    }
+}
+
 #[derive(Args, Debug)]
 pub(crate) struct WhichRun {
     /// A run's number, or the start of its id [default: the latest that fits]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -29,6 +30,17 @@ pub(crate) fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
         std::thread::sleep(Duration::from_millis(5));
     }
 }
+
+/// Steps are confined, as by default. On a machine that cannot do that the tests go without, unless
+/// `CI_REQUIRE_SANDBOX` is set.
+pub(crate) static HAS_THE_SANDBOX: LazyLock<bool> = LazyLock::new(|| {
+    let empty = tempfile::tempdir().unwrap();
+    let mut doctor = Command::new(env!("CARGO_BIN_EXE_loope"));
+    doctor.arg("doctor").current_dir(&empty).env_clear().env("PATH", "/usr/bin:/bin");
+    let said = doctor.env("HOME", empty.path()).output().unwrap().stdout;
+    let has_it = String::from_utf8_lossy(&said).contains("a write outside its grants failed");
+    has_it || std::env::var_os("CI_REQUIRE_SANDBOX").is_some()
+});
 
 pub(crate) struct Lab {
     pub(crate) root: PathBuf,
@@ -66,7 +78,12 @@ impl Lab {
             ("HOME", home.display().to_string()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
         ];
-        let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        let mut env = BTreeMap::from(env.map(|(name, value)| (name.to_owned(), value)));
+        // The scripted agents keep their records there, and the checks their marks.
+        env.insert("LOOPE_SANDBOX_WRITE".into(), state.display().to_string());
+        if !*HAS_THE_SANDBOX {
+            env.insert("LOOPE_SANDBOX".into(), "false".into());
+        }
         let lab = Self { root, dir, state, env, started: AtomicUsize::new(0), _temp: temp };
         lab.agent("claude", &[FIX]);
         lab.agent("codex", &[PASS]);
@@ -80,6 +97,13 @@ impl Lab {
                 "grep -qx 42 answer.txt || { echo 'FAIL: expected 42 in answer.txt'; exit 1; }\n",
             ),
         ]);
+        lab
+    }
+
+    /// For a test whose steps do what only unconfined ones can, such as to edit the checkout.
+    pub(crate) fn unconfined() -> Self {
+        let mut lab = Self::new();
+        lab.env.insert("LOOPE_SANDBOX".into(), "false".into());
         lab
     }
 

@@ -113,7 +113,6 @@ impl Lab {
     /// The `setup` that `loope init` writes.
     fn init(&self) -> String {
         self.loope(&["init"]).exits(0);
-        self.configure_sandbox("");
         self.commit(&[]);
         let settings = self.read("loope.toml");
         let setup = settings.lines().find_map(|line| line.strip_prefix("setup = "));

@@ -1,35 +1,37 @@
-//! `--sandbox`. On a machine that cannot have it, these only see it refused, unless
-//! `CI_REQUIRE_SANDBOX` is set: then they fail.
+//! What a confined step cannot do. On a machine that cannot have the sandbox, these only see it refused,
+//! unless `CI_REQUIRE_SANDBOX` is set: then they fail.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 
 use crate::gates::{has, report};
-use crate::lab::{CHECK, FIX, Lab, PASS, TASK};
+use crate::lab::{CHECK, FIX, HAS_THE_SANDBOX, Lab, PASS, TASK};
 
 /// Lets a test go without what this machine `lacks`, except where the whole sandbox is required.
 #[track_caller]
-fn skip_for_want_of(lacks: &str) {
+pub(crate) fn skip_for_want_of(lacks: &str) {
     let is_required = std::env::var_os("CI_REQUIRE_SANDBOX").is_some();
     assert!(!is_required, "CI_REQUIRE_SANDBOX is set, and this machine lacks {lacks}");
 }
 
 impl Lab {
-    pub(crate) fn configure_sandbox(&self, more: &str) {
-        // The scripted agents keep their records there.
-        let config = format!("sandbox = true\nsandbox_write = [{:?}, {more}]\n", self.state);
-        self.write("../home/.config/loope/config.toml", config);
-    }
-
-    fn confined() -> Option<Self> {
+    /// With no setting about the sandbox but the agents' folder, and with the lab's own path in `$ROOT`.
+    pub(crate) fn confined() -> Option<Self> {
         let mut lab = Self::new();
-        lab.configure_sandbox("");
+        lab.env.retain(|name, _| !name.starts_with("LOOPE_"));
         lab.env.insert("ROOT".into(), lab.root.display().to_string());
-        if lab.loope(&["doctor"]).out.contains("a write outside its grants failed") {
+        lab.allow("");
+        if *HAS_THE_SANDBOX {
             return Some(lab);
         }
-        lab.run(&[]).exits(2).says("the sandbox cannot be had");
-        skip_for_want_of("Landlock");
+        lab.run(&[]).exits(2).says("the sandbox cannot be had").says("sandbox = false");
         None
+    }
+
+    /// Has the user's config let steps write `paths`, which are given as in a TOML list.
+    pub(crate) fn allow(&self, paths: &str) {
+        let config = format!("sandbox_write = [{:?}, {paths}]\n", self.state);
+        self.write("../home/.config/loope/config.toml", config);
     }
 
     /// The places in which a step has managed to leave a file called `escaped`.
@@ -40,7 +42,7 @@ impl Lab {
 }
 
 const ESCAPE: &str = "for at in $ROOT $ROOT/bin $ROOT/project $ROOT/project/.git/hooks $ROOT/project/.loope \
-                      $HOME $HOME/.config/loope ..; do touch $at/escaped; done; truncate -s 0 $ROOT/project/notes.txt";
+                      $ROOT/home $ROOT/home/.config/loope ..; do touch $at/escaped; done; truncate -s 0 $ROOT/project/notes.txt";
 
 #[test]
 fn no_step_of_a_run_a_landing_a_review_or_a_tick_writes_outside_its_place() {
@@ -69,7 +71,7 @@ fn no_step_of_a_run_a_landing_a_review_or_a_tick_writes_outside_its_place() {
 }
 
 #[test]
-fn what_follows_an_open_run_is_confined_once_the_settings_ask_for_it() {
+fn what_follows_an_open_run_is_confined_unless_the_user_says_so_again() {
     let Some(lab) = Lab::confined() else { return };
     let check = format!("if [ -e later ] || [ -e more ]; then {ESCAPE}; fi; {CHECK}");
     lab.agent("claude", &[FIX]);
@@ -79,6 +81,9 @@ fn what_follows_an_open_run_is_confined_once_the_settings_ask_for_it() {
     lab.commit(&[("later", "x")]);
     lab.loope(&["land", "1"]).exits(0).says("the landing is confined");
     assert_eq!(lab.escapes(), [""; 0]);
+    lab.commit(&[("latest", "x")]);
+    lab.loope(&["land", "2", "--no-sandbox"]).exits(0);
+    assert_eq!(lab.record()["sandbox"], false);
 }
 
 #[test]
@@ -97,17 +102,22 @@ fn keys_and_other_agents_logins_cannot_be_read_nor_other_programs_stopped() {
         ("dotfiles/ssh/id", "KEY"),
         (".claude/.credentials.json", "\"claude\""),
         (".codex/auth.json", "\"codex\""),
+        (".aws/config", "AWS"),
+        ("aws", "AWS"),
+        (".cluster", "KUBE"),
         ("notes", "open"),
     ];
     files.iter().for_each(|(path, text)| lab.write(format!("../home/{path}"), text));
-    std::os::unix::fs::symlink("dotfiles/ssh", lab.root.join("home/.ssh")).unwrap();
+    symlink("dotfiles/ssh", lab.root.join("home/.ssh")).unwrap();
+    symlink("../aws", lab.root.join("home/.aws/credentials")).unwrap();
+    lab.env.insert("KUBECONFIG".into(), format!("{}/home/.cluster", lab.root.display()));
     let mut bystander = lab.spawn(&mut lab.program("sleep", &["600"]));
     lab.env.extend(
         [("GH_TOKEN", "gh"), ("ANTHROPIC_API_KEY", "api")]
             .map(|(name, it)| (name.into(), it.into())),
     );
     let look = |name: &str| {
-        let read = "cd; cat .ssh/id dotfiles/ssh/id .claude/.credentials.json .codex/auth.json notes; echo $GH_TOKEN $ANTHROPIC_API_KEY";
+        let read = "cd; cat .ssh/id dotfiles/ssh/id .aws/credentials aws .cluster $KUBECONFIG .claude/.credentials.json .codex/auth.json notes; echo $GH_TOKEN $ANTHROPIC_API_KEY";
         format!("({read}) >$ROOT/state/{name}")
     };
     lab.agent("claude", &[&format!("{}; kill {}; {FIX}", look("agent"), bystander.child.id())]);
@@ -129,7 +139,7 @@ fn keys_and_other_agents_logins_cannot_be_read_nor_other_programs_stopped() {
 fn a_denied_path_is_named_and_resume_takes_the_line_but_stays_confined() {
     let Some(lab) = Lab::confined() else { return };
     lab.agent("claude", &[&format!("{ESCAPE}; {FIX}")]);
-    let check = format!("mkdir -p ~/.tool/cache && {CHECK}");
+    let check = format!("mkdir -p $ROOT/home/.tool/cache && {CHECK}");
     let line = format!("sandbox_write = [\"{}/home/.tool\"]", lab.root.display());
     lab.loope(&["run", "--verify-cmd", &check, TASK]).exits(1).says(&line);
     assert!(report(&lab).contains(&line));
@@ -146,8 +156,8 @@ fn a_renewed_login_reaches_the_user_at_once_and_the_settings_beside_it_stay() {
     lab.write("../home/.claude/settings.json", "mine");
     lab.write("../home/.ssh/id", "3");
     let renew = "cd $CLAUDE_SECURESTORAGE_CONFIG_DIR; mkdir $PWD.lock; echo 2 >new; mv new .credentials.json
-        until [ $(cat ~/.claude/.credentials.json) = 2 ]; do sleep 0.02; done; rmdir $PWD.lock
-        cd $CLAUDE_CONFIG_DIR; cat settings.json >$ROOT/state/seen; echo hook >settings.json; ln -sf ~/.ssh/id .credentials.json";
+        until [ $(cat $ROOT/home/.claude/.credentials.json) = 2 ]; do sleep 0.02; done; rmdir $PWD.lock
+        cd $CLAUDE_CONFIG_DIR; cat settings.json >$ROOT/state/seen; echo hook >settings.json; ln -sf $ROOT/home/.ssh/id .credentials.json";
     lab.agent("claude", &[&format!("({renew}); {FIX}")]);
     lab.run(&[]).exits(0);
     let files = ["home/.claude/.credentials.json", "home/.claude/settings.json", "state/seen"];
@@ -175,12 +185,12 @@ fn loopes_own_git_runs_nothing_that_a_step_left() {
 }
 
 #[test]
-fn init_turns_it_on_and_in_place_goes_only_without_it() {
+fn in_place_goes_without_it_and_says_so_but_a_project_cannot_choose_that() {
     let Some(lab) = Lab::confined() else { return };
-    fs::remove_file(lab.root.join("home/.config/loope/config.toml")).unwrap();
-    lab.loope(&["doctor"]).says("recommended").says("/dev/null").says("the network");
-    lab.loope(&["init"]).exits(0).says("sandbox: on");
-    lab.run(&["--in-place"]).exits(2).says("--no-sandbox");
-    lab.run(&["--in-place", "--no-sandbox"]).exits(0);
+    lab.loope(&["doctor"]).says("/dev/null").says("the network");
+    lab.commit(&[("loope.toml", "in_place = true")]);
+    lab.run(&[]).exits(2).says("only you can choose").says("--in-place");
+    lab.run(&["--in-place", "--sandbox"]).exits(2);
+    lab.run(&["--in-place"]).exits(0).says("without the sandbox");
     assert!(!report(&lab).contains("confined"));
 }

@@ -43,6 +43,8 @@ pub struct Output {
     pub exit: Exit,
     /// The part of its output that says most, such as the first error.
     pub excerpt: String,
+    /// What the sandbox denied it, by its output, with the line that would allow that.
+    pub denial: Option<String>,
 }
 
 impl Output {

@@ -14,6 +14,9 @@ pub struct Stamp {
     pub tree: TreeId,
     pub setup: Option<String>,
     pub python: Option<String>,
+    /// `setup` also installs into the home of confined steps, and this tells that home from another.
+    #[serde(default)]
+    pub home_made_at_ms: Option<u64>,
 }
 
 /// A link that `setup` made, from a workspace into the user's checkout.
@@ -62,6 +65,9 @@ pub trait SetupHandle: Port {
 
     /// The user's Python, if the workspace has an environment that is made from it.
     fn python(&self) -> Option<String>;
+
+    /// When the home of its steps was made. `None` if they are not confined, and have the user's.
+    fn home_made_at_ms(&self) -> Result<Option<u64>, Self::Error>;
 
     /// The untracked files and folders, less those that `copy` and `clone` brought.
     fn untracked(&self) -> Vec<String>;

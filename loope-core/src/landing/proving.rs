@@ -121,8 +121,8 @@ impl<'a> Replay<'a> {
             start = start.after_the_landing(&host.state(earlier)?);
         }
         if confinement == Confinement::Added {
-            let notice = "your settings ask for the sandbox, so the landing is confined; \
-                          LOOPE_SANDBOX=false lands without";
+            let notice = "the run was not confined, but the landing is confined; \
+                          --no-sandbox lands without";
             host.tell(Progress::Notice(notice.into()));
         }
         if self.has_moved() {

@@ -31,7 +31,7 @@ pub(crate) struct Installed {
 impl Installed {
     /// `setup` exited with 0, but left the workspace unfit for the checks.
     fn fail(&mut self, why: String) {
-        self.failure.get_or_insert(Output { exit: Exit::Code(1), excerpt: why });
+        self.failure.get_or_insert(Output { exit: Exit::Code(1), excerpt: why, denial: None });
     }
 }
 
@@ -213,12 +213,13 @@ impl Setup {
         Some(format!("the setup command `{}` failed ({ending}): {said}", self.supplies.command()))
     }
 
-    fn stamp(&self, workspace: &impl SetupHandle) -> Stamp {
-        Stamp {
+    fn stamp<W: SetupHandle>(&self, workspace: &W) -> Result<Stamp, W::Error> {
+        Ok(Stamp {
             tree: self.tree.clone(),
             setup: self.supplies.setup.clone(),
             python: workspace.python(),
-        }
+            home_made_at_ms: workspace.home_made_at_ms()?,
+        })
     }
 
     /// Lets the next run take the dependencies over, if they are as `setup` installed them.
@@ -226,12 +227,12 @@ impl Setup {
         if self.has_failed || self.has_agent_touched_dependencies {
             return Ok(());
         }
-        workspace.write_stamp(Some(&self.stamp(workspace)))
+        workspace.write_stamp(Some(&self.stamp(workspace)?))
     }
 
     fn may_take_over<H: Host>(&self, host: &mut H, workspace: &H::Workspace) -> bool {
         let Some(left) = workspace.read_stamp() else { return false };
-        let wants = self.stamp(workspace);
+        let Ok(wants) = self.stamp(workspace) else { return false };
         // `git gc` may have removed the earlier run's tree.
         let Ok(changed) = host.changed_paths(&left.tree, &wants.tree) else { return false };
         staleness::may_take_over(&left, &wants, &changed, &self.supplies)

@@ -22,7 +22,9 @@ pub(super) fn may_take_over(
     changed: &[String],
     supplies: &Supplies,
 ) -> bool {
-    let is_installed_alike = left.setup == wants.setup && left.python == wants.python;
+    let is_installed_alike = left.setup == wants.setup
+        && left.python == wants.python
+        && left.home_made_at_ms == wants.home_made_at_ms;
     // A copy of the checkout's `node_modules` has to be made anew, since the user may have changed it.
     let copies_dependencies = supplies.copies.iter().any(|path| is_installed(path));
     is_installed_alike && !copies_dependencies && !changes_the_install(supplies.command(), changed)
@@ -71,13 +73,16 @@ mod tests {
     #[test]
     fn an_earlier_runs_dependencies_serve_only_if_they_were_installed_alike() {
         let supplies = Supplies { setup: Some(COMMAND.into()), ..Supplies::default() };
-        let left = Stamp { tree: TreeId::new("old"), setup: Some(COMMAND.into()), python: None };
+        let left =
+            Stamp { tree: TreeId::new("old"), setup: Some(COMMAND.into()), ..Stamp::default() };
         let wants = Stamp { tree: TreeId::new("new"), ..left.clone() };
         assert!(may_take_over(&left, &wants, &paths(&["main.py"]), &supplies));
         assert!(!may_take_over(&left, &wants, &paths(&["uv.lock"]), &supplies));
 
         let other_python = Stamp { python: Some("python3.13".into()), ..wants.clone() };
         assert!(!may_take_over(&left, &other_python, &[], &supplies));
+        let other_home = Stamp { home_made_at_ms: Some(1), ..wants.clone() };
+        assert!(!may_take_over(&left, &other_home, &[], &supplies));
         let other_setup = Stamp { setup: None, ..wants.clone() };
         assert!(!may_take_over(&left, &other_setup, &[], &supplies));
         let copying = Supplies { copies: paths(&["node_modules"]), ..supplies };

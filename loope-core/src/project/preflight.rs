@@ -120,6 +120,11 @@ impl<'a> Outline<'a> {
         if self.settings.dry_run {
             return news;
         }
+        if self.settings.in_place {
+            news.push(Progress::Notice(
+                "in place: steps work in your checkout, without the sandbox".into(),
+            ));
+        }
         let mut warnings = Vec::new();
         for agent in &self.agents {
             let profile = around.profile(agent);

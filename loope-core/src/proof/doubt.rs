@@ -148,6 +148,17 @@ impl Doubt {
         let known = excused.iter().filter_map(|check| Some(&check.tests.as_ref()?.known));
         let tests: Names = known.collect();
         let names = tests.sentence();
+        if let Some(denial) = excused.iter().find_map(|check| check.denial.as_ref()) {
+            let objection = format!("{names} could not pass, since {denial}");
+            return Some(Self {
+                question: format!(
+                    "{objection}, and resume the run. Or accept the work without those tests?"
+                ),
+                caveat: format!("with {names} stopped by the sandbox"),
+                tests,
+                ..Self::new(DoubtKind::ForAPerson, objection)
+            });
+        }
         let is_certain = excused.iter().all(|check| check.excuse == Some(Excuse::Whole));
         let excuse = if is_certain { Excuse::Whole } else { Excuse::Unsure };
         let advice = if is_certain {

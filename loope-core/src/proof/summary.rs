@@ -14,6 +14,8 @@ pub(crate) struct Summary {
     pub missing: Names,
     /// Those that fail on the base too.
     pub known: Names,
+    /// Those that fail on both, in a check that the sandbox has denied something.
+    pub stopped: Names,
     pub flaky: Names,
     has_base: bool,
 }
@@ -22,7 +24,8 @@ impl Summary {
     /// `None` if no check names its tests.
     pub(super) fn of<'a>(checks: impl IntoIterator<Item = &'a CheckResult>) -> Option<Self> {
         let mut summary = None::<Self>;
-        for tests in checks.into_iter().filter_map(|check| check.tests.as_deref()) {
+        for check in checks {
+            let Some(tests) = &check.tests else { continue };
             let all = summary.get_or_insert_default();
             all.passed += tests.passed;
             all.has_base |= tests.has_base;
@@ -30,7 +33,8 @@ impl Summary {
             all.new.join(&tests.new);
             all.broken.join(&tests.broken);
             all.missing.join(&tests.missing());
-            all.known.join(&tests.known);
+            check.old_failures().into_iter().for_each(|tests| all.known.join(tests));
+            check.stopped_by_the_sandbox().into_iter().for_each(|tests| all.stopped.join(tests));
             all.flaky.join(&tests.flaky);
         }
         summary
@@ -43,6 +47,7 @@ impl Summary {
             ("broken", &self.broken),
             ("missing", &self.missing),
             ("failing on the base too", &self.known),
+            ("stopped by the sandbox", &self.stopped),
             ("flaky", &self.flaky),
         ] {
             if !tests.is_empty() {
@@ -73,6 +78,7 @@ impl Summary {
         self.broken = Names::default();
         self.missing = Names::default();
         self.known = Names::default();
+        self.stopped = Names::default();
         self.sentence()
     }
 
@@ -81,7 +87,7 @@ impl Summary {
         if !self.broken.is_empty() || !self.missing.is_empty() {
             return Some(false);
         }
-        self.known.is_empty().then_some(true)
+        (self.known.is_empty() && self.stopped.is_empty()).then_some(true)
     }
 
     pub(super) fn show_reviewers(&self, page: &mut Page) {
@@ -90,11 +96,23 @@ impl Summary {
         if !self.known.is_empty() {
             page.say("Block the change if to fix one of those was part of the task.");
         }
+        page.quote(
+            "Tests that the sandbox stops, so that they show nothing",
+            &self.stopped.lines(),
+        );
         page.quote("Flaky tests: they failed, then passed", &self.flaky.lines());
     }
 
     pub(crate) fn record(self) -> Tests {
-        let lists = [&self.fixed, &self.new, &self.broken, &self.missing, &self.known, &self.flaky];
+        let lists = [
+            &self.fixed,
+            &self.new,
+            &self.broken,
+            &self.missing,
+            &self.known,
+            &self.stopped,
+            &self.flaky,
+        ];
         let unlisted = lists.map(|names| names.count.saturating_sub(names.listed.len() as u64));
         Tests {
             passed: self.passed,
@@ -103,6 +121,7 @@ impl Summary {
             broken: self.broken.listed,
             missing: self.missing.listed,
             known: self.known.listed,
+            stopped_by_sandbox: self.stopped.listed,
             flaky: self.flaky.listed,
             unlisted: unlisted.iter().sum(),
         }

@@ -68,6 +68,7 @@ pub(super) fn judge(ran: Ran, base: Option<&Trial>) -> Option<Trial> {
         }
         result.excerpt = excerpt;
     }
+    result.denial.take_if(|_| result.passed);
     let base_has_names = base.is_some_and(|base| !base.results.is_empty());
     let has_names = !results.is_empty() || base_has_names;
     let endings = &tests.endings;

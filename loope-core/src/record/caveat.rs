@@ -18,6 +18,8 @@ named! {
         TestsMissing = "tests_missing",
         /// Tests fail, as they do on the base.
         OldFailures = "old_failures",
+        /// Tests fail because the sandbox denies them something.
+        StoppedBySandbox = "stopped_by_sandbox",
         /// Tests failed, and then passed.
         Flaky = "flaky",
     }
@@ -36,6 +38,7 @@ impl Record {
             (Caveat::TestsChanged, is_changed),
             (Caveat::TestsMissing, tests.is_some_and(|it| !it.missing.is_empty())),
             (Caveat::OldFailures, tests.is_some_and(|it| !it.known.is_empty())),
+            (Caveat::StoppedBySandbox, tests.is_some_and(|it| !it.stopped_by_sandbox.is_empty())),
             (Caveat::Flaky, tests.is_some_and(|it| !it.flaky.is_empty())),
         ];
         let applies = |(caveat, holds): (Caveat, bool)| {

@@ -20,6 +20,8 @@ pub struct Tests {
     pub missing: Vec<String>,
     /// They fail on the base too.
     pub known: Vec<String>,
+    /// They fail here and on the base, in a check that the sandbox has denied something.
+    pub stopped_by_sandbox: Vec<String>,
     /// They failed, and then passed on the same tree.
     pub flaky: Vec<String>,
     /// How many more belong in the lists, each of which holds at most 1,000.

@@ -179,6 +179,7 @@ fn tests(page: &mut String, tests: &Tests) -> std::fmt::Result {
         ("Broken", &tests.broken),
         ("Missing", &tests.missing),
         ("Failing on the base too", &tests.known),
+        ("Stopped by the sandbox", &tests.stopped_by_sandbox),
         ("Flaky", &tests.flaky),
         ("Fixed", &tests.fixed),
         ("New", &tests.new),

@@ -38,8 +38,8 @@ impl Confinement {
             // A plan lands its tasks as it ran them, and the user may have turned the sandbox off
             // for that one command.
             Later::LandingInAPlan => Self::Unconfined,
-            // A dry run starts no program that could be confined.
-            Later::Resume if run.dry_run => Self::Unconfined,
+            // A dry run starts no program, and one in place has said that it goes without.
+            Later::Resume if run.dry_run || run.in_place => Self::Unconfined,
             // A run keeps the settings that it began with.
             Later::Resume => Self::Lacking,
         }
@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn what_follows_a_confined_run_is_confined_whatever_the_settings_say_now() {
-        let run = Settings { sandbox: true, ..Settings::default() };
+        let run = Settings::default();
         for is_asked_for in [true, false] {
             assert_eq!(ALL.map(|later| Confinement::of(later, &run, is_asked_for)), [Kept; 4]);
         }
@@ -67,7 +67,7 @@ mod tests {
 
     #[test]
     fn new_work_after_an_unconfined_run_is_confined_once_the_settings_ask_for_it() {
-        let run = Settings::default();
+        let run = Settings { sandbox: false, ..Settings::default() };
         assert_eq!(ALL.map(|later| Confinement::of(later, &run, false)), [Unconfined; 4]);
         let asked = ALL.map(|later| Confinement::of(later, &run, true));
         assert_eq!(asked, [Added, Added, Unconfined, Lacking]);

@@ -242,7 +242,10 @@ fn review(page: &mut Page, state: &State, step: &Step, material: &Material) {
     if settings.checks.is_empty() {
         page.section("Checks", "None is configured: nothing has tested this change.");
     } else if state.checks_on(&step.plan.tree).any(|check| !check.passed) {
-        page.quote("Checks that pass on this tree but for old failures", &checks);
+        page.quote(
+            "Checks that pass on this tree but for tests that fail without the work too",
+            &checks,
+        );
     } else {
         page.quote("Checks that pass on this tree", &checks);
     }

@@ -19,8 +19,10 @@ pub fn resumption_with(
     has_a_message: bool,
     last_seen_ms: Option<u64>,
 ) -> Option<Event> {
-    let is_reloaded = !has_the_same_commands(&settings, state.settings());
-    let withdraws_question = may_settle_the_question(state, &settings);
+    let is_allowed_more = is_allowed_more(state, &settings);
+    let is_reloaded = is_allowed_more || !has_the_same_commands(&settings, state.settings());
+    let withdraws_question = may_settle_the_question(state, &settings)
+        || (is_allowed_more && asks_about_the_result(state));
     let goes_on = match stop_reason(state) {
         None => true,
         Some(StopReason::Stalled | StopReason::Blocked) => has_a_message || is_reloaded,
@@ -60,8 +62,19 @@ fn steps_to_retry(state: &State) -> Vec<u32> {
 /// whether to ask. With `test_changes = "allow"`, say, nobody needs to be asked about changed tests.
 fn may_settle_the_question(state: &State, new: &Settings) -> bool {
     let policies = |settings: &Settings| (settings.on_test_changes(), settings.known_failures);
-    let asks_about_the_result = state.asking.as_ref().is_some_and(|it| it.point == Point::Result);
-    asks_about_the_result && policies(new) != policies(state.settings())
+    asks_about_the_result(state) && policies(new) != policies(state.settings())
+}
+
+fn asks_about_the_result(state: &State) -> bool {
+    state.asking.as_ref().is_some_and(|request| request.point == Point::Result)
+}
+
+/// Whether the sandbox has denied a check something, and `new` allows other paths. The checks then run again.
+fn is_allowed_more(state: &State, new: &Settings) -> bool {
+    let old = state.settings();
+    let are_the_same =
+        new.sandbox_write == old.sandbox_write && new.sandbox_read == old.sandbox_read;
+    !are_the_same && state.results_on(&state.tree).iter().any(|check| check.denial.is_some())
 }
 
 fn has_the_same_commands(one: &Settings, other: &Settings) -> bool {
@@ -168,8 +181,8 @@ mod tests {
 
     #[test]
     fn the_user_hears_that_a_run_goes_on_without_the_sandbox_that_they_now_ask_for() {
-        let unconfined = state(Settings::default());
-        let resumed = resumption(&unconfined, Settings::default()).unwrap();
+        let unconfined = state(Settings { sandbox: false, ..Settings::default() });
+        let resumed = resumption(&unconfined, unconfined.settings().clone()).unwrap();
         assert!(TakingUp::with(&resumed, &unconfined, true).warning.is_some());
         assert!(TakingUp::with(&resumed, &unconfined, false).warning.is_none());
         assert!(TakingUp::with(&Event::Rejected, &unconfined, true).warning.is_none());

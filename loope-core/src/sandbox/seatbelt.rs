@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::policy::Access;
+use super::access::Access;
 
 pub fn profile(access: &Access) -> String {
     let rule = |rule: &str, filter: &str, paths: &[PathBuf]| -> String {
@@ -17,6 +17,8 @@ pub fn profile(access: &Access) -> String {
         &rule("allow file-write*", "prefix", &access.write_prefixes),
         &rule("deny file-read-data", "subpath", &access.hidden),
         &rule("allow file-read-data", "subpath", &access.read),
+        &rule("deny network-outbound", "subpath", &access.closed),
+        &rule("allow network-outbound", "subpath", &access.reopened()),
     ]
     .concat()
 }

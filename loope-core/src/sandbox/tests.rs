@@ -2,38 +2,40 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::agent::Dialect;
-use crate::sandbox::{Access, Grants, Occupant, Paths, advice, grants, profile};
-use crate::settings::{Layer, resolve};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
+use super::fake::FakeDisk;
+use super::{Access, Grants, Occupant, Paths, advice, grants, profile};
+use crate::agent::Dialect;
+use crate::settings::{Layer, resolve};
+
 const DIALECTS: [Dialect; 5] =
     [Dialect::Claude, Dialect::Codex, Dialect::Gemini, Dialect::OpenCode, Dialect::Plain];
+const WORKSPACE: &str = "/h/.cache/loope/workspaces/shop/0/shop";
+const HOME: &str = "/h/.cache/loope/workspaces/shop/homes/writers";
 
-fn granted(occupant: Occupant, variables: &[(&str, &str)], change: impl Fn(&mut Paths)) -> Grants {
-    let usual = [("HOME", "/h"), ("PATH", "/h/.cargo/bin:/h/go/bin:/usr/bin")];
-    let variable =
-        |name: &str| variables.iter().chain(&usual).find(|it| it.0 == name).map(|it| it.1.into());
-    // A step has made this link.
-    let resolve = |path: &Path| if path.ends_with("link") { "/h".into() } else { path.into() };
+fn disk(variables: &[(&str, &str)]) -> FakeDisk {
+    let mut disk = FakeDisk::with(variables);
+    for name in ["work.config.toml", "notes.md", "skills/a", "auth.json", "state_5.sqlite"] {
+        disk.file(&format!("/h/.codex/{name}"), 10);
+    }
+    // A step has made these links.
+    for folder in ["/h", "/data", WORKSPACE] {
+        disk.link(&format!("{folder}/link"), "/h");
+    }
+    disk
+}
+
+fn granted_on(disk: &FakeDisk, occupant: Occupant, change: impl Fn(&mut Paths)) -> Grants {
     let mut paths = Paths {
-        variable: &variable,
-        resolve: &resolve,
-        is_installed: &|_| true,
-        is_in_the_workspace: &|_| false,
-        names_in: &|_| {
-            "work.config.toml notes.md skills auth.json sessions state_5.sqlite"
-                .split(' ')
-                .map(Into::into)
-                .collect()
-        },
-        is_macos: false,
+        machine: disk.machine(),
         guarded: vec!["/tmp/shop".into(), "/h/.cache/loope/workspaces".into()],
         config: Some("/h/.config/loope".into()),
         renewals: Some("/h/.cache/loope/logins".into()),
-        workspace: vec!["/h/.cache/loope/workspaces/shop/0/shop".into()],
+        workspace: vec![WORKSPACE.into()],
+        home: HOME.into(),
         temp: "/tmp/own".into(),
         isolated_home: None,
         also_write: Vec::new(),
@@ -43,6 +45,10 @@ fn granted(occupant: Occupant, variables: &[(&str, &str)], change: impl Fn(&mut 
     grants(occupant, &paths)
 }
 
+fn granted(occupant: Occupant, variables: &[(&str, &str)], change: impl Fn(&mut Paths)) -> Grants {
+    granted_on(&disk(variables), occupant, change)
+}
+
 fn occupants() -> Vec<Occupant> {
     let agents =
         DIALECTS.into_iter().flat_map(|it| [Occupant::Implementer(it), Occupant::Reader(it)]);
@@ -50,18 +56,84 @@ fn occupants() -> Vec<Occupant> {
 }
 
 #[test]
-fn only_a_writing_step_gets_its_workspace_and_the_caches() {
+fn every_step_writes_its_home_and_only_a_writing_one_its_workspace() {
     for occupant in occupants() {
         let access = granted(occupant, &[], |_| ()).access;
-        for path in
-            ["/h/.cache/loope/workspaces/shop/0/shop/a", "/h/.cargo/registry/a", "/h/go/pkg/mod/a"]
-        {
-            assert_eq!(access.may_write(path.as_ref()), !matches!(occupant, Occupant::Reader(_)));
-        }
-        assert!(
-            access.may_write("/tmp/own/a".as_ref()) && access.may_read("/h/.gitconfig".as_ref())
-        );
+        let writes = !matches!(occupant, Occupant::Reader(_));
+        assert_eq!(access.may_write(&Path::new(WORKSPACE).join("a")), writes);
+        assert!(access.may_write("/tmp/own/a".as_ref()) && access.may_write(HOME.as_ref()));
+        assert!(access.may_read("/h/.cargo/registry/a".as_ref()));
+        assert!(!access.may_write("/h/.cargo/registry/a".as_ref()));
     }
+}
+
+#[test]
+fn a_key_is_hidden_behind_a_link_and_where_a_variable_names_it() {
+    let mut disk = disk(&[
+        ("KUBECONFIG", "/etc/k3s.yaml:/h/work/cluster"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "/h/google.json"),
+        ("DEPLOY_KEY_FILE", "~/deploy"),
+        ("TEST_KEY_FILE", &format!("{WORKSPACE}/fixture.pem")),
+    ]);
+    for (link, key) in [(".ssh/id", "id"), (".ssh/keys/work", "work"), (".codex/auth.json", "auth")]
+    {
+        disk.file(&format!("/h/dotfiles/{key}"), 10);
+        disk.link(&format!("/h/{link}"), &format!("/h/dotfiles/{key}"));
+    }
+    disk.link("/h/.bash_history", "/dev/null");
+    disk.link("/h/.ssh/up", "/h");
+
+    let access = granted_on(&disk, Occupant::Command, |_| ()).access;
+    let keys = "/h/dotfiles/id /h/dotfiles/work /h/dotfiles/auth /etc/k3s.yaml /h/work/cluster /h/google.json /h/deploy";
+    for key in keys.split(' ') {
+        assert!(!access.may_read(key.as_ref()), "{key}");
+    }
+    for open in ["/h/dotfiles/vimrc", "/dev/null", &format!("{WORKSPACE}/fixture.pem")] {
+        assert!(access.may_read(open.as_ref()), "{open}");
+    }
+    let codex = granted_on(&disk, Occupant::Reader(Dialect::Codex), |_| ()).access;
+    assert!(codex.may_read("/h/dotfiles/auth".as_ref()));
+}
+
+#[test]
+fn a_clouds_keys_are_open_only_to_the_agent_that_logs_in_with_them() {
+    let reads_them = |occupant, uses_bedrock| {
+        let access = granted(occupant, &[("CLAUDE_CODE_USE_BEDROCK", uses_bedrock)], |_| ()).access;
+        access.may_read("/h/.aws/credentials".as_ref())
+    };
+    let claude = Occupant::Implementer(Dialect::Claude);
+    assert!(reads_them(claude, "1") && !reads_them(claude, "0"));
+    assert!(
+        !reads_them(Occupant::Command, "1") && !reads_them(Occupant::Reader(Dialect::Codex), "1")
+    );
+}
+
+#[test]
+fn sockets_that_act_for_a_step_are_closed_until_the_user_names_them() {
+    let mut disk = disk(&[
+        ("SSH_AUTH_SOCK", "/sockets/agent"),
+        ("DOCKER_HOST", "unix:///sockets/docker"),
+        ("DBUS_SESSION_BUS_ADDRESS", "unix:path=/sockets/bus,guid=1"),
+    ]);
+    disk.socket("/tmp/tmux-1000/default");
+    let closed = "/sockets/agent /sockets/docker /sockets/bus /tmp/tmux-1000/default /run/docker.sock \
+                  /run/user/1000/gnupg/S.gpg-agent /h/.gnupg/S.gpg-agent";
+    let Grants { access, unset, .. } =
+        granted_on(&disk, Occupant::Command, |it| it.also_write = vec!["/tmp".into()]);
+    for socket in closed.split_whitespace() {
+        assert!(!access.may_connect(socket.as_ref()), "{socket}");
+    }
+    for socket in ["/run/postgresql/.s.PGSQL.5432", "/tmp/mysql.sock", "/sockets/redis"] {
+        assert!(access.may_connect(socket.as_ref()), "{socket}");
+    }
+    assert!(unset.contains(&"SSH_AUTH_SOCK") && unset.contains(&"DOCKER_HOST"));
+
+    let allowed = ["/sockets", "/sockets/docker", "/run/docker.sock"].map(PathBuf::from);
+    let Grants { access, unset, folders, .. } =
+        granted_on(&disk, Occupant::Command, |it| it.also_write = allowed.to_vec());
+    assert!(access.may_connect(&allowed[1]) && !access.may_connect("/sockets/agent".as_ref()));
+    assert!(unset.contains(&"SSH_AUTH_SOCK") && !unset.contains(&"DOCKER_HOST"));
+    assert!(!folders.contains(&allowed[2]));
 }
 
 #[test]
@@ -98,17 +170,11 @@ fn a_cli_gets_the_users_own_files_but_not_its_state_and_every_tool_a_temporary_f
     let Grants { links, set, .. } =
         granted(Occupant::Reader(Dialect::Codex), &[("JAVA_TOOL_OPTIONS", "-Xmx1g")], |_| ());
     let linked = Vec::from_iter(links.iter().map(|(_, real)| real.to_str().unwrap()));
-    assert_eq!(linked, ["/h/.codex/work.config.toml", "/h/.codex/notes.md", "/h/.codex/skills"]);
+    assert_eq!(linked, ["/h/.codex/notes.md", "/h/.codex/skills", "/h/.codex/work.config.toml"]);
     let value = |name| set.iter().find(|it| it.0 == name).unwrap().1.to_str().unwrap();
-    assert_eq!(
-        ["CODEX_HOME", "TMPDIR", "SPAWN_WRAP_SHIM_ROOT", "JAVA_TOOL_OPTIONS"].map(value),
-        [
-            "/tmp/own/home",
-            "/tmp/own/tmp",
-            "/tmp/own/tmp",
-            r#"-Djava.io.tmpdir="/tmp/own/tmp" -Xmx1g"#
-        ]
-    );
+    assert_eq!(["CODEX_HOME", "TMPDIR"].map(value), ["/tmp/own/home", "/tmp/own/tmp"]);
+    let java = format!(r#"-Djava.io.tmpdir="/tmp/own/tmp" -Duser.home="{HOME}" -Xmx1g"#);
+    assert_eq!(value("JAVA_TOOL_OPTIONS"), java);
 }
 
 #[test]
@@ -134,7 +200,8 @@ fn a_project_may_turn_it_on_but_not_loosen_it() {
     let project = |toml| Layer::from_project_file("loope.toml", toml).unwrap();
     let user = |toml| Layer::from_user_file("config.toml", toml).unwrap();
     let is_on = |layers: &[&Layer]| resolve(layers).unwrap().settings.sandbox;
-    assert!(is_on(&[&user("sandbox = true"), &project("sandbox = false")]));
+    assert!(is_on(&[]) && !is_on(&[&user("sandbox = false")]));
+    assert!(is_on(&[&project("sandbox = false")]));
     assert!(is_on(&[&user("sandbox = false"), &project("sandbox = true")]));
     assert!(!is_on(&[&project("sandbox = true"), &Layer::default().with("sandbox", false)]));
     for toml in ["sandbox_write = ['/a']", "Sandbox-Read = '~/.ssh'"] {
@@ -145,28 +212,63 @@ fn a_project_may_turn_it_on_but_not_loosen_it() {
 }
 
 #[test]
-fn a_denied_path_is_named_with_the_line_that_allows_it() {
-    let access = granted(Occupant::Command, &[], |_| ()).access;
-    let said = |output: &str| advice(output, &access, &|path| path.into()).unwrap_or_default();
+fn only_the_user_can_choose_to_work_in_place_and_so_without_it() {
+    let project = |toml| Layer::from_project_file("loope.toml", toml).unwrap();
+    let in_place = Layer::default().with("in_place", true);
+    let mut settings = resolve(&[&project("sandbox = true"), &in_place]).unwrap().settings;
+    assert!(settings.validate().is_ok() && !settings.sandbox);
+
+    let from_a_project = project("in_place = true");
+    assert!(resolve(&[&from_a_project]).unwrap_err().to_string().contains("only you can choose"));
+    assert!(resolve(&[&from_a_project, &in_place]).is_ok());
+    assert!(resolve(&[&from_a_project, &Layer::default().with("sandbox", false)]).is_ok());
+    assert!(resolve(&[&in_place.with("sandbox", true)]).is_err());
+}
+
+#[test]
+fn a_stored_run_from_before_the_sandbox_is_not_confined() {
+    assert!(!serde_json::from_str::<crate::settings::Settings>("{}").unwrap().sandbox);
+}
+
+#[test]
+fn a_denial_is_named_with_a_line_that_allows_it() {
+    let mut disk = disk(&[]);
+    ["/h/.aws/config", "/h/.ssh/id", "/data/db/a", "/h/.cargo/env"]
+        .into_iter()
+        .for_each(|it| disk.file(it, 1));
+    disk.socket("/run/docker.sock");
+    let access = granted_on(&disk, Occupant::Command, |_| ()).access;
+    let said = |output: &str| advice(output, &access, disk.machine()).unwrap_or_default();
+    let traceback = "  File \"/usr/lib/docker.py\", line 2\n    sock.connect(path)\nPermissionError: [Errno 13] Permission denied";
     for (output, line) in [
         ("/bin/sh: 1: cannot create /h/log: Permission denied", r#"sandbox_write = ["/h/log"]"#),
-        ("npm error code EACCES\nnpm error syscall mkdir\nnpm error path /h/.x", r#"["/h/.x"]"#),
-        ("java.nio.file.AccessDeniedException: /tmp/junit1", r#"["/tmp/junit1"]"#),
+        ("npm error code EACCES\nnpm error syscall mkdir\nnpm error path /h/.x/y", r#"["/h/.x"]"#),
+        ("java.nio.file.AccessDeniedException: /tmp/junit1", r#"sandbox_write = ["/tmp"]"#),
+        ("PermissionError: [Errno 13] Permission denied: '/data/db/new/b'", r#"["/data/db"]"#),
         ("mkdir: cannot create directory ‘/h/my tool’: Permission denied", r#"["/h/my tool"]"#),
         (
             "Error: EACCES: permission denied, open '/h/.aws/config'",
             r#"sandbox_read = ["/h/.aws/config"]"#,
         ),
         (
-            "error: failed to create `/h/.cargo/bin`\n\nCaused by:\n  Permission denied (os error 13)",
-            r#"["/h/.cargo/bin"]"#,
+            "error: failed to create `/h/.cargo/bin`\n\nCaused by:\n  Permission denied",
+            r#"["/h/.cargo"]"#,
         ),
+        (
+            "permission denied while trying to connect at unix:///run/docker.sock: Get",
+            r#"["/run/docker.sock"]"#,
+        ),
+        (traceback, r#"sandbox_write = ["/run/docker.sock"]"#),
+        ("git@hub.test: Permission denied (publickey).", r#"sandbox_read = ["/h/.ssh"]"#),
     ] {
-        assert!(said(output).contains(line), "{}", said(output));
+        assert!(said(output).contains(line), "{output}: {}", said(output));
     }
-    for output in
-        ["sh: /tmp/own/script: Permission denied", "/bin/sh: ./run: Permission denied", "no /h/log"]
-    {
+    for output in [
+        "sh: /tmp/own/script: Permission denied",
+        "/bin/sh: ./run: Permission denied",
+        "cannot create /etc/shop: Permission denied",
+        "no /h/log",
+    ] {
         assert_eq!(said(output), "");
     }
 }
@@ -185,12 +287,13 @@ fn the_profile_for_macos_denies_first_and_keeps_a_path_in_its_quotes() {
 (allow file-read-data (subpath "/h/.ssh/config"))
 "#;
     assert_eq!(profile(&Access { write, hidden, read, ..Access::default() }), wanted);
-    let on_macos = |occupant| profile(&granted(occupant, &[], |it| it.is_macos = true).access);
+    let on_macos =
+        |occupant| profile(&granted(occupant, &[], |it| it.machine.is_macos = true).access);
     let keychain = r#"(allow file-read-data (subpath "/h/Library/Keychains"))"#;
     assert!(on_macos(Occupant::Reader(Dialect::Claude)).contains(keychain));
+    assert!(!on_macos(Occupant::Command).contains(keychain));
     assert!(
-        !on_macos(Occupant::Command).contains(keychain)
-            && on_macos(Occupant::Command).contains("/h/Library/Caches/go-build")
+        on_macos(Occupant::Command).contains(r#"(deny network-outbound (subpath "/h/.gnupg"))"#)
     );
 }
 
@@ -210,7 +313,7 @@ proptest! {
             select(vec!["/", "/h", "/tmp", "/tmp/shop", "/tmp/shop/.git", "/h/.cargo", "/h/.cache", "/h/.config", "/h/link", "relative"]),
         ), 0..4),
     ) {
-        let access = granted(occupant, &variables, |paths| paths.is_macos = is_macos).access;
+        let access = granted(occupant, &variables, |paths| paths.machine.is_macos = is_macos).access;
         let kept = "/tmp/shop/a /tmp/shop/.git/config /tmp/shop/.loope/a /tmp/a /h/a /h/.profile /h/.cargo/bin/a /h/go/bin/a \
                     /h/.cargo/config.toml /h/.config/loope/config.toml /h/.cache/loope/workspaces/shop/1/shop/a \
                     /h/.claude/settings.json /h/.codex/config.toml /h/.gemini/settings.json";

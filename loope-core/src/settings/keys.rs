@@ -21,7 +21,7 @@ declare! {
     /// The settings of one run.
     ///
     /// Start from `Project::settings` in `loope-invoke`, and set fields. [`Settings::default`] ignores
-    /// `loope.toml` and the user's config, and so also the sandbox that they may ask for.
+    /// `loope.toml` and the user's config, and so also the paths that they allow in the sandbox.
     ///
     /// Each field has the name of its key in `loope.toml`. A run keeps the settings that it started
     /// with, apart from the limits that `resume` may change.
@@ -116,8 +116,10 @@ declare! {
         branch: Option<String> = None, some(string), Key::one("NAME", WORKSPACE);
         /// Add your Signed-off-by to the result's commit
         signoff: bool = false, plain(boolean), Key::switch(WORKSPACE);
-        /// Let agents, checks and setup write little but their workspace, and read none of your keys
-        sandbox: bool = false, plain(boolean),
+        /// Let agents, checks and setup write little but their workspace, and read none of your keys (the default)
+        // A stored run that lacks this key is from before the sandbox, and goes on without it.
+        #[serde(default)]
+        sandbox: bool = true, plain(boolean),
             Key::switch(WORKSPACE).loops().off_as("Confine no step, whatever a file says");
         /// Let confined steps write here too
         sandbox_write: Vec<String> = Vec::new(), list(whole_path), SANDBOX_PATHS;

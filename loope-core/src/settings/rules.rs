@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::keys::Settings;
 use super::policies::TestChanges;
-use super::value::{SettingsCause, SettingsError, unknown};
+use super::value::{SettingsError, unknown};
 use crate::agent::AgentRef;
 use crate::naming::is_plain_word;
 use crate::text::paths::{PathSet, relative};
@@ -116,6 +116,18 @@ impl Settings {
         agents
     }
 
+    /// Adds the paths that `other` allows in the sandbox.
+    pub fn allow_what_is_allowed_in(&mut self, other: &Self) {
+        let lists = [
+            (&mut self.sandbox_write, &other.sandbox_write),
+            (&mut self.sandbox_read, &other.sandbox_read),
+        ];
+        for (own, more) in lists {
+            let new: Vec<_> = more.iter().filter(|path| !own.contains(path)).cloned().collect();
+            own.extend(new);
+        }
+    }
+
     /// Removes all that a dry run must not do: every configured command, and work in the checkout.
     pub(crate) fn disarm(&mut self) {
         self.checks.clear();
@@ -138,13 +150,8 @@ impl Settings {
         if self.in_place && self.base.is_some() {
             return refuse("base", "an in-place run starts from the checkout as it is".into());
         }
-        if self.in_place && self.sandbox {
-            let why = "the sandbox cannot grant the checkout and still keep its .git/hooks, .git/config \
-                       and .loope from a step, so it does not go with in_place";
-            return Err(
-                SettingsError::new("sandbox", why).caused_by(SettingsCause::ConfinedInPlace)
-            );
-        }
+        // The sandbox cannot grant the checkout and still keep its `.git/hooks` from a step.
+        self.sandbox &= !self.in_place;
         let mut points = vec!["start", "manual", "design", "result"];
         for stage in (0..self.stage_count()).map(|stage| self.stage_name(stage)) {
             if !is_plain_word(stage) || points.contains(&stage) {

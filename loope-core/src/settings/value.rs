@@ -26,7 +26,7 @@ pub struct SettingsError {
 pub enum SettingsCause {
     /// The key is unknown or not allowed there, or its value or file cannot be read.
     Invalid,
-    /// Both `sandbox` and `in_place` are set.
+    /// `in_place` is set, and the user has not chosen to go without the sandbox.
     ConfinedInPlace,
     /// A loop's template measures a score, and `score_cmd` is not set.
     NoScoreCommand,

@@ -14,7 +14,7 @@ const LONGEST_ANSWER: usize = 1 << 20;
 /// What a shell command came to. `None` if it was interrupted.
 pub fn check_result(command: &str, output: Output, settings: &Settings) -> Option<CheckResult> {
     let passed = output.succeeded();
-    let Output { exit, excerpt } = output;
+    let Output { exit, excerpt, denial } = output;
     if exit == Exit::Cancelled {
         return None;
     }
@@ -26,6 +26,7 @@ pub fn check_result(command: &str, output: Output, settings: &Settings) -> Optio
         ending: exit_text(exit, settings.command_timeout(), settings.silence_timeout()),
         excerpt: if passed { String::new() } else { excerpt },
         exit_code: if let Exit::Code(code) = exit { Some(code) } else { None },
+        denial,
         ..CheckResult::default()
     })
 }

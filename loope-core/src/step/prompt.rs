@@ -134,10 +134,16 @@ impl Page {
 
     /// Names the tests that fail in `checks`, and says what that means for an implementer.
     pub(crate) fn failing_tests<'a>(&mut self, checks: impl Iterator<Item = &'a CheckResult>) {
-        let tests: Vec<_> = checks.filter_map(|check| check.tests.as_deref()).collect();
-        let broken: Names = tests.iter().map(|it| &it.broken).collect();
+        let checks: Vec<_> = checks.collect();
+        let broken: Names =
+            checks.iter().filter_map(|it| Some(&it.tests.as_ref()?.broken)).collect();
         self.quote("Failing tests", &broken.lines());
-        let known: Names = tests.iter().map(|it| &it.known).collect();
+        let stopped: Names = checks.iter().filter_map(|it| it.stopped_by_the_sandbox()).collect();
+        if !stopped.is_empty() {
+            self.quote("Tests that the sandbox stops, also without your work", &stopped.lines());
+            self.say("Only the user can allow what they need. Do not skip, delete or weaken them.");
+        }
+        let known: Names = checks.iter().filter_map(|it| it.old_failures()).collect();
         if !known.is_empty() {
             self.quote("Tests that failed before the work began, and still do", &known.lines());
             self.say(

@@ -11,7 +11,7 @@ use crate::Usage;
 use crate::agent::Failure;
 use crate::agent::answer::Answer;
 use crate::git::TreeId;
-use crate::suite::Difference;
+use crate::suite::{Difference, Names};
 use crate::text::one_line;
 
 /// How one attempt ended, what it spent, and what it did to the files.
@@ -128,6 +128,9 @@ pub struct CheckResult {
     /// Set if it fails, and all of its failing tests fail on the base too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub excuse: Option<Excuse>,
+    /// What the sandbox denied a check that fails, with the line that would allow that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub denial: Option<String>,
     /// It failed with no test to name, and then passed on the same tree.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_flaky: bool,
@@ -170,6 +173,19 @@ impl CheckResult {
     /// Whether some of its tests fail as they do on the base.
     pub(crate) fn has_old_failures(&self) -> bool {
         self.tests.as_ref().is_some_and(|tests| !tests.known.is_empty())
+    }
+
+    /// Its tests that fail here and on the base, if the sandbox has denied it something. They may well
+    /// pass outside, so they are not told of as old failures, and no setting accepts them.
+    pub(crate) fn stopped_by_the_sandbox(&self) -> Option<&Names> {
+        self.denial.as_ref()?;
+        self.tests.as_ref().map(|tests| &tests.known).filter(|tests| !tests.is_empty())
+    }
+
+    /// Its tests that fail here and on the base, for reasons of their own.
+    pub(crate) fn old_failures(&self) -> Option<&Names> {
+        let tests = self.tests.as_ref().filter(|_| self.denial.is_none());
+        tests.map(|tests| &tests.known).filter(|tests| !tests.is_empty())
     }
 
     /// Whether the failure may be flaky, and so is worth one more try: the command ran and exited by

@@ -6,21 +6,42 @@ const LEFT_OUT: &str = "core.bare core.worktree core.hookspath core.fsmonitor co
     extensions.relativeworktrees include. includeif. maintenance. lfs.storage";
 
 const OWN: &str = "[core]\n\trepositoryformatversion = 1\n\tbare = false\n\
-                   [gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
+                   [gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n\
+                   [commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n";
 
-/// A config file from the fields of the checkout's `git config --list --show-scope -z`.
-pub fn for_workspace(mut fields: impl Iterator<Item = String>) -> String {
+/// One line of the checkout's git config.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// Whether it is the repository's, and not the user's or the system's.
+    pub is_local: bool,
+    pub key: String,
+    pub value: String,
+}
+
+/// From the fields of `git config --list --show-scope -z`.
+pub fn entries(mut fields: impl Iterator<Item = String>) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    while let Some((scope, line)) = fields.next().zip(fields.next()) {
+        let (key, value) = line.split_once('\n').unwrap_or((&line, "true"));
+        let is_local = matches!(&*scope, "local" | "worktree");
+        entries.push(Entry { is_local, key: key.into(), value: value.into() });
+    }
+    entries
+}
+
+/// A config file from the checkout's `entries`, and `more` keys and values.
+pub fn for_workspace(entries: &[Entry], more: &[(String, String)]) -> String {
     let quoted = |text: &str| {
         format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
     };
     let mut file = String::new();
-    while let Some((scope, entry)) = fields.next().zip(fields.next()) {
-        let (key, value) = entry.split_once('\n').unwrap_or((&entry, "true"));
-        // An identity often comes from an include that applies only in the checkout's folder.
-        let is_wanted = matches!(&*scope, "local" | "worktree") || key.starts_with("user.");
-        if !is_wanted || LEFT_OUT.split_whitespace().any(|start| key.starts_with(start)) {
-            continue;
-        }
+    // An identity often comes from an include that applies only in the checkout's folder.
+    let wanted = entries.iter().filter(|it| it.is_local || it.key.starts_with("user."));
+    let wanted =
+        wanted.filter(|it| !LEFT_OUT.split_whitespace().any(|start| it.key.starts_with(start)));
+    for (key, value) in
+        wanted.map(|it| (&it.key, &it.value)).chain(more.iter().map(|(k, v)| (k, v)))
+    {
         let Some((section, name)) = key.rsplit_once('.') else { continue };
         let section = match section.split_once('.') {
             Some((section, subsection)) => format!("{section} {}", quoted(subsection)),
@@ -78,5 +99,8 @@ fn the_checkouts_own_settings_carry_over_but_not_its_places() {
                   local|branch.v1.2.remote\norigin|worktree|core.sparsecheckout";
     let wanted = "[user]\n\tname = \"A \\\"B\\\"\"\n[branch \"v1.2\"]\n\tremote = \"origin\"\n\
                   [core]\n\tsparsecheckout = \"true\"\n";
-    assert_eq!(for_workspace(listed.split('|').map(Into::into)), format!("{wanted}{OWN}"));
+    assert_eq!(
+        for_workspace(&entries(listed.split('|').map(Into::into)), &[]),
+        format!("{wanted}{OWN}")
+    );
 }

@@ -72,7 +72,8 @@ impl Program {
             scratch.write(path.strip_prefix(request.scratch_dir).unwrap_or(path), content)?;
         }
 
-        let job = ((calling.job)(&self.path).args(&self.leading).args(invocation.args))
+        let job = cell.iter().fold((calling.job)(&self.path), |job, cell| cell.house(job));
+        let job = (job.args(&self.leading).args(invocation.args))
             .envs(&self.settings.env)
             .envs(invocation.env)
             .env("LOOPE_ROLE", call.role.as_str())

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 
 use loope_core::naming::stable_hash;
 use loope_core::text::secrets::Secrets;
+use loope_core::workspace::git_config;
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
 use loope_store::store::{FOLDER, Store};
 
 use super::command::Git;
+use super::path::fields;
 use crate::error::{Error, RepositoryError, Result};
 use crate::system::Environment;
 
@@ -56,6 +58,12 @@ impl Repository {
         let shared_dir = owner.map_or(common_dir.clone(), PathBuf::from);
         let found = Self { root, git_dir, common_dir, shared_dir, is_git, env, store, secrets };
         found.refuse_planted_records(&found.root).map(|()| found)
+    }
+
+    /// All that git's settings say in the checkout.
+    pub(crate) fn git_config(&self) -> Result<Vec<git_config::Entry>> {
+        let listed = self.git().run(&["config", "--list", "--show-scope", "-z"]).bytes()?;
+        Ok(git_config::entries(fields(&listed)))
     }
 
     pub(crate) fn mask(&self, text: &str) -> String {

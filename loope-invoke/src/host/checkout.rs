@@ -3,6 +3,7 @@
 use loope_core::git::{CommitId, TreeId};
 use loope_core::host::{CheckoutHandle, Files, Listen, Output, PlaceHandle, Port, Sited, Unstored};
 use loope_core::suite::Results;
+use loope_core::workspace::push_guard;
 
 use super::commands::CommandRunner;
 use super::owner::Owner;
@@ -18,6 +19,7 @@ pub(crate) struct RealCheckout<'a> {
     session: &'a Session<'a>,
     owner: Owner,
     commands: CommandRunner,
+    push_guard: Vec<(String, String)>,
     /// Declared before the checkout, so that the clones are removed while its lock is still held.
     clones: Copies,
     checkout: Checkout,
@@ -26,7 +28,16 @@ pub(crate) struct RealCheckout<'a> {
 impl<'a> RealCheckout<'a> {
     pub(super) fn new(session: &'a Session, owner: Owner, checkout: Checkout) -> Result<Self> {
         let clones = Copies::new(&session.repo.root)?;
-        Ok(Self { session, owner, commands: CommandRunner::default(), clones, checkout })
+        let repo = session.repo;
+        let push_guard = push_guard::settings(&repo.git_config()?, &repo.root.to_string_lossy());
+        Ok(Self {
+            session,
+            owner,
+            commands: CommandRunner::default(),
+            push_guard,
+            clones,
+            checkout,
+        })
     }
 }
 
@@ -48,7 +59,8 @@ impl PlaceHandle for RealCheckout<'_> {
     }
 
     fn site(&mut self) -> Result<Site> {
-        Site::new(&self.session.repo.root, &self.owner.folder, SLOT, Vec::new())
+        let site = Site::new(&self.session.repo.root, &self.owner.folder, SLOT, Vec::new())?;
+        Ok(Site { push_guard: self.push_guard.clone(), ..site })
     }
 
     fn run(

@@ -10,6 +10,7 @@ use loope_store::store::FOLDER;
 use super::workspace::RealWorkspace;
 use crate::error::Result;
 use crate::git::os_path;
+use crate::sandbox::Sandbox;
 use crate::system::read_file;
 use crate::workspace::{IgnoredFiles, Python, fingerprint, inspect, saved_builds};
 
@@ -78,6 +79,11 @@ impl SetupHandle for RealWorkspace<'_> {
 
     fn python(&self) -> Option<String> {
         self.python.as_ref().map(|python| python.user.executable.clone())
+    }
+
+    fn home_made_at_ms(&self) -> Result<Option<u64>> {
+        let made_at_ms = |sandbox: Sandbox| sandbox.home_made_at_ms(&self.current_site()?);
+        self.session.sandbox().map(made_at_ms).transpose()
     }
 
     fn untracked(&self) -> Vec<String> {

@@ -126,6 +126,14 @@ impl<'a> RealWorkspace<'a> {
         paths
     }
 
+    pub(super) fn current_site(&self) -> Result<Site> {
+        let variables = self.variables();
+        let writable = self.writable(&variables);
+        let site = Site::new(self.workspace.root(), &self.owner.folder, self.slot, variables)?;
+        let push_guard = self.workspace.repository.push_guard.clone();
+        Ok(Site { writable, push_guard, homes: self.owner.pool.homes(), ..site })
+    }
+
     fn take_out_ignored(&mut self) -> Result<Cleared> {
         let Some(ignored) = &self.ignored else { return Ok(Cleared::default()) };
         let cleared = ignored.clear(&mut self.workspace.files)?;
@@ -177,10 +185,7 @@ impl PlaceHandle for RealWorkspace<'_> {
     }
 
     fn site(&mut self) -> Result<Site> {
-        let variables = self.variables();
-        let writable = self.writable(&variables);
-        let site = Site::new(self.workspace.root(), &self.owner.folder, self.slot, variables)?;
-        Ok(Site { writable, ..site })
+        self.current_site()
     }
 
     fn run(

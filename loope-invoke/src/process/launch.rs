@@ -80,9 +80,9 @@ impl Launch {
         }
     }
 
-    /// Its length, then fields separated by NUL: path, folder, four lists that each open with their
-    /// count (the arguments, and what it may write, not read and read), and the names and values of
-    /// the variables. A job that is not confined has `-` for the last three lists.
+    /// Its length, then fields separated by NUL: path, folder, the arguments, the access, and the names
+    /// and values of the variables. A list opens with its count. The access is four lists and a word
+    /// for the abstract sockets, or `-` for a job that is not confined.
     pub(super) fn encode(&self) -> Vec<u8> {
         fn list(items: &[impl AsRef<OsStr>]) -> impl Iterator<Item = Vec<u8>> {
             let count = items.len().to_string().into_bytes();
@@ -93,7 +93,10 @@ impl Launch {
         fields.extend(list(&self.args));
         match &self.access {
             Some(it) => {
-                fields.extend(list(&it.write).chain(list(&it.hidden)).chain(list(&it.read)))
+                for paths in [&it.write, &it.hidden, &it.read, &it.closed] {
+                    fields.extend(list(paths));
+                }
+                fields.push(it.closes_abstract_sockets.to_string().into());
             }
             None => fields.push("-".into()),
         }
@@ -120,9 +123,14 @@ impl Launch {
         }
         let (args, mut access) = (list(&mut fields)?, None);
         if fields.next_if(|field| field == "-").is_none() {
-            let (write, hidden, read) =
-                (list(&mut fields)?, list(&mut fields)?, list(&mut fields)?);
-            access = Some(sandbox::Access { write, hidden, read, write_prefixes: Vec::new() });
+            access = Some(sandbox::Access {
+                write: list(&mut fields)?,
+                hidden: list(&mut fields)?,
+                read: list(&mut fields)?,
+                closed: list(&mut fields)?,
+                closes_abstract_sockets: fields.next()? == "true",
+                write_prefixes: Vec::new(),
+            });
         }
         let env = std::iter::from_fn(|| Some((fields.next()?, fields.next()?))).collect();
         Some(Self { path, dir, args, env, access })
@@ -175,7 +183,12 @@ mod tests {
     fn a_launch_reaches_the_keeper_unchanged() {
         let job =
             Job::new("sh").args(["", "a b", ""]).arg(OsStr::from_bytes(b"\xff\n")).env("~", "");
-        let access = sandbox::Access { hidden: vec!["-".into()], ..Default::default() };
+        let access = sandbox::Access {
+            hidden: vec!["-".into()],
+            closed: vec!["/run".into()],
+            closes_abstract_sockets: true,
+            ..Default::default()
+        };
         for job in [job.clone(), job.dir("/").confine(access)] {
             let launch = Launch::of(&job, "[]").unwrap();
             let bytes = launch.encode();

@@ -38,6 +38,7 @@ use std::time::Duration;
 
 pub use cancel::Cancel;
 pub use capture::Captured;
+pub(crate) use confinement::can_close_sockets;
 pub use job::Job;
 pub use outcome::{Ending, Finished, Flow, ProcessError, Watcher};
 pub use sys::ignores_hangups;

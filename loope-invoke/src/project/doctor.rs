@@ -18,7 +18,7 @@ use super::open::Project;
 use crate::agents::{Agents, Callee};
 use crate::error::Error;
 use crate::process::Captured;
-use crate::sandbox::{self, Sandbox};
+use crate::sandbox::{self, Homes, Sandbox};
 use crate::session::Controls;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -157,6 +157,6 @@ impl Machine for RealMachine<'_> {
         agents: &[(&str, Dialect)],
     ) -> Vec<(String, String)> {
         let Project { repo, config, .. } = self.project;
-        Sandbox { repo, user: &config.user, settings }.describe(agents)
+        Sandbox { repo, user: &config.user, settings, homes: &Homes::default() }.describe(agents)
     }
 }

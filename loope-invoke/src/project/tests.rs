@@ -41,6 +41,8 @@ fn two_workspaces_hold_their_own_trees_and_run_commands_at_the_same_time() {
     ];
     let project = Project::builder(&root).environment(variables).open().unwrap();
     let mut settings = Settings::default();
+    // The two commands meet outside their workspaces.
+    settings.sandbox = false;
     settings.check_jobs = 2;
     settings.timeout = Duration::from_secs(120);
     let (base, _) = project.base(&settings, &mut Vec::new()).unwrap();

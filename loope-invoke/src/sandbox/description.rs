@@ -1,78 +1,70 @@
 //! The policy in words, for `loope doctor`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use loope_core::agent::Dialect;
 use loope_core::sandbox::{Grants, Occupant};
 
-use super::cell::Sandbox;
+use super::setting_up::{Quarters, Sandbox};
+use crate::process::can_close_sockets;
 
 impl Sandbox<'_> {
     /// Names and sentences: what every step may do, and then what each of `agents` may do too.
     pub(crate) fn describe(self, agents: &[(&str, Dialect)]) -> Vec<(String, String)> {
-        // Neither exists, so neither is listed.
-        let (temp, none) = (Path::new("/dev/null/temp"), BTreeMap::new());
-        let of = |occupant, own| self.grants(occupant, (&[], temp), own, None);
-        let home = self.repo.env.var("HOME").map(|home| home + "/");
-        let listed = |paths: &[PathBuf], known: &[PathBuf], Grants { folders, .. }: &Grants| {
-            let is_there =
-                |path: &&PathBuf| path.exists() || folders.contains(path) && *path != temp;
-            let paths = paths.iter().filter(is_there).filter(|path| !known.contains(path));
-            let text = Vec::from_iter(paths.map(|path| path.to_string_lossy())).join(", ");
-            let text = home.iter().fold(text, |text, home| text.replace(home, "~/"));
-            if text.is_empty() { "nothing else".into() } else { text }
-        };
-        let (command, reader) =
-            (of(Occupant::Command, &none), of(Occupant::Reader(Dialect::Plain), &none));
+        let Grants { access, .. } = self.example(Occupant::Command, None);
+        let own = "a private temporary folder, a home of Loope's own that shows yours";
         let mut lines = vec![
-            (
-                "every step".into(),
-                format!(
-                    "writes a private temporary folder, and {}",
-                    listed(&reader.access.write, &[], &reader)
-                ),
-            ),
-            (
-                "writing steps".into(),
-                format!(
-                    "also their workspace, and {}",
-                    listed(&command.access.write, &reader.access.write, &command)
-                ),
-            ),
+            ("every step".into(), format!("writes {own}, and {}", self.listed(&access.write))),
+            ("writing steps".into(), "also their workspace".into()),
             (
                 "hidden".into(),
                 format!(
-                    "GitHub's tokens, API keys from checks, and of the usual keys and logins that are here: {}",
-                    listed(&command.access.hidden, &[], &reader)
+                    "GitHub's tokens, API keys from checks, and of the usual keys and logins that \
+                     are here: {}",
+                    self.listed(&access.hidden)
                 ),
             ),
         ];
         for (name, dialect) in agents.iter().filter(|(_, dialect)| *dialect != Dialect::Plain) {
-            let own = of(
-                Occupant::Reader(*dialect),
-                self.user.settings.agents.get(*name).map_or(&none, |it| &it.env),
-            );
-            let logins = own.logins.iter().map(|(_, real)| real.clone());
-            let mut writes = Vec::from_iter(own.access.write.iter().cloned().chain(logins));
+            let Grants { access: own, logins, .. } =
+                self.example(Occupant::Reader(*dialect), Some(name));
+            let mut writes = own.write;
+            writes.extend(logins.into_iter().map(|(_, real)| real));
+            writes.retain(|path| !access.write.contains(path));
             writes.sort();
             writes.dedup();
-            let own = Grants {
-                folders: own.folders.iter().filter(|it| !it.starts_with(temp)).cloned().collect(),
-                ..own
-            };
-            lines.push((
-                format!("confined {name}"),
-                format!(
-                    "reads its own folder, and writes {}",
-                    listed(&writes, &reader.access.write, &own)
-                ),
-            ));
+            let sentence = format!("reads its own folder, and writes {}", self.listed(&writes));
+            lines.push((format!("confined {name}"), sentence));
         }
-        lines.push((
-            "not confined".into(),
-            "the network, and sockets such as Docker's or an SSH agent's".into(),
-        ));
+        let sockets = self.listed(&access.closed);
+        if can_close_sockets() {
+            lines.push(("closed sockets".into(), sockets));
+            lines.push(("not confined".into(), "the network".into()));
+        } else {
+            let open = format!("the network, and on this kernel the sockets in {sockets}");
+            lines.push(("not confined".into(), open));
+        }
         lines
+    }
+
+    /// The grants of a step whose own folders do not exist, so that they are not listed.
+    fn example(self, occupant: Occupant, agent: Option<&str>) -> Grants {
+        let nowhere = Path::new("/dev/null/nowhere");
+        let quarters =
+            Quarters { workspace: &[], home: nowhere, temp: nowhere, isolated_home: None };
+        let own = agent.and_then(|name| self.user.settings.agents.get(name));
+        let own = own.into_iter().flat_map(|agent| agent.env.clone());
+        self.grants(occupant, quarters, &self.repo.env.vars().chain(own).collect())
+    }
+
+    /// Those of `paths` that exist.
+    fn listed(self, paths: &[PathBuf]) -> String {
+        let home = self.repo.env.var("HOME");
+        let short = |path: &PathBuf| match home.iter().find_map(|it| path.strip_prefix(it).ok()) {
+            Some(below) => format!("~/{}", below.display()),
+            None => path.display().to_string(),
+        };
+        let names: Vec<_> = paths.iter().filter(|path| path.exists()).map(short).collect();
+        if names.is_empty() { "nothing else".into() } else { names.join(", ") }
     }
 }

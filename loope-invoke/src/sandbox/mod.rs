@@ -2,8 +2,12 @@
 
 mod cell;
 mod description;
+mod disk;
+mod homes;
 mod logins;
+mod setting_up;
 mod trial;
 
-pub(crate) use cell::Sandbox;
+pub(crate) use homes::{Homes, remove_idle_homes};
+pub(crate) use setting_up::Sandbox;
 pub(crate) use trial::try_it;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use loope_core::host::exit_text;
@@ -20,6 +20,7 @@ use crate::process::{Flow, Watcher};
 use crate::system::Site;
 
 const EXCERPT_BYTES: usize = 12 * 1024;
+const SEARCHED_BYTES: u64 = 256 * 1024;
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Session<'_> {
@@ -39,7 +40,7 @@ impl Session<'_> {
         let cell =
             self.sandbox().map(|it| it.cell(Occupant::Command, (site, 0), &BTreeMap::new(), None));
         let cell = cell.transpose()?;
-        let job = cell.iter().fold(job, |job, cell| cell.confine(job));
+        let job = cell.iter().fold(job, |job, cell| cell.confine(cell.house(job)));
         let mut log = Log {
             file: files.create("output.log")?,
             excerpter: Excerpter::new(EXCERPT_BYTES),
@@ -49,13 +50,12 @@ impl Session<'_> {
         let ending = self.repo.env.supervisor.run(job, &mut log)?.ending;
         let mut excerpt =
             log.finish().map_err(|e| files.dir.failed(files.name("output.log"), e))?;
-        if let Some(advice) =
-            cell.filter(|_| ending.exit() != Exit::Code(0)).and_then(|it| it.advice(&excerpt))
-        {
-            excerpt += &format!("\nLoope: {advice}\n");
-            self.warn_once(advice);
+        let denial = cell.and_then(|cell| cell.advice(&format!("{excerpt}\n{}", start_of(files))));
+        if let Some(denial) = denial.clone().filter(|_| ending.exit() != Exit::Code(0)) {
+            excerpt += &format!("\nLoope: {denial}\n");
+            self.warn_once(denial);
         }
-        Ok(Output { exit: ending.exit(), excerpt })
+        Ok(Output { exit: ending.exit(), excerpt, denial })
     }
 
     /// Tells the user's `notify` command. Its failure is only a warning.
@@ -76,6 +76,15 @@ impl Session<'_> {
             Err(error) => self.warn(format!("the notify command failed: {error}")),
         }
     }
+}
+
+/// As much of a command's output as is searched for what the sandbox denied it.
+fn start_of(files: &StepFiles) -> String {
+    let mut start = Vec::new();
+    if let Ok(Some(log)) = files.dir.open_file(files.name("output.log")) {
+        let _ = log.take(SEARCHED_BYTES).read_to_end(&mut start);
+    }
+    String::from_utf8_lossy(&start).into()
 }
 
 struct Log<'a> {

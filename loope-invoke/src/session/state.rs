@@ -6,13 +6,14 @@ use std::time::Duration;
 use loope_core::Progress;
 use loope_core::host::Now;
 use loope_core::settings::Settings;
+use loope_core::workspace::push_guard;
 
 use super::controls::Controls;
 use crate::agents::Agents;
 use crate::config::Config;
 use crate::git::Repository;
 use crate::process::{Cancel, Job};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Homes, Sandbox};
 use crate::system::{Site, now_ms};
 
 /// How soon a request from `loope stop` is seen.
@@ -26,6 +27,7 @@ pub(crate) struct Session<'a> {
     /// Follows the caller's, and can also be used alone.
     pub(crate) cancel: Cancel,
     warned: Arc<Mutex<HashSet<String>>>,
+    homes: Arc<Homes>,
 }
 
 impl<'a> Session<'a> {
@@ -36,7 +38,15 @@ impl<'a> Session<'a> {
         settings: Settings,
     ) -> Self {
         let cancel = repo.env.interrupt.clone().unwrap_or_else(|| controls.cancel.child());
-        Self { repo, config, controls, settings, cancel, warned: Arc::default() }
+        Self {
+            repo,
+            config,
+            controls,
+            settings,
+            cancel,
+            warned: Arc::default(),
+            homes: Arc::default(),
+        }
     }
 
     /// The same session, for work that can be cancelled while the rest goes on.
@@ -45,6 +55,7 @@ impl<'a> Session<'a> {
             settings: self.settings.clone(),
             cancel: self.cancel.child(),
             warned: Arc::clone(&self.warned),
+            homes: Arc::clone(&self.homes),
             ..*self
         }
     }
@@ -56,8 +67,8 @@ impl<'a> Session<'a> {
 
     /// `None` if steps are not confined.
     pub(crate) fn sandbox(&self) -> Option<Sandbox<'_>> {
-        let Self { repo, config, settings, .. } = self;
-        settings.sandbox.then_some(Sandbox { repo, user: &config.user, settings })
+        let Self { repo, config, settings, homes, .. } = self;
+        settings.sandbox.then_some(Sandbox { repo, user: &config.user, settings, homes })
     }
 
     pub(crate) fn now(&self) -> Now {
@@ -88,7 +99,15 @@ impl<'a> Session<'a> {
 
     /// A step's process. Its label is how `approve` knows that it is called from inside one.
     pub(crate) fn job(&self, program: impl AsRef<OsStr>, site: &Site) -> Job {
-        let job = self.repo.env.job(program, &site.dir).envs(site.variables.iter().cloned());
+        let env = &self.repo.env;
+        let mut job = env.job(program, &site.dir).envs(site.variables.iter().cloned());
+        if !site.push_guard.is_empty() {
+            let earlier = env.var(push_guard::VARIABLE);
+            job = job.env(
+                push_guard::VARIABLE,
+                push_guard::variable(earlier.as_deref(), &site.push_guard),
+            );
+        }
         let job = job.idle_timeout(self.settings.silence_timeout());
         job.cancel(&self.cancel).label(self.repo.step_label())
     }

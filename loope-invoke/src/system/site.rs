@@ -16,6 +16,10 @@ pub(crate) struct Site {
     pub(crate) variables: Vec<(String, String)>,
     /// What is the step's to write: the workspace first, then its `.git`, its Python and the like.
     pub(crate) writable: Vec<PathBuf>,
+    /// The git settings that keep it from pushing to the project's remotes.
+    pub(crate) push_guard: Vec<(String, String)>,
+    /// The folder with the homes of the confined steps that work here.
+    pub(crate) homes: PathBuf,
 }
 
 impl Site {
@@ -28,6 +32,6 @@ impl Site {
     ) -> Result<Self> {
         variables.push(("LOOPE_SLOT".into(), slot.to_string()));
         let dir = Dir::open(top)?.make(folder)?.path().components().collect();
-        Ok(Self { top: top.into(), folder: folder.into(), dir, variables, writable: Vec::new() })
+        Ok(Self { top: top.into(), folder: folder.into(), dir, variables, ..Self::default() })
     }
 }

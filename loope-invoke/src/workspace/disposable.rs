@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::host::Visitor;
-use loope_core::workspace::git_config;
+use loope_core::workspace::{git_config, push_guard};
 use loope_store::dir::Dir;
 use walkdir::WalkDir;
 
 use crate::error::{Error, Result};
-use crate::git::{Git, OWNER, Repository, WorkTree, fields, os_path, path_lines, path_text};
+use crate::git::{Git, OWNER, Repository, WorkTree, os_path, path_lines, path_text};
 
 /// What `setup` or a step may have fetched or installed. The rest is written anew for each step.
 const LASTING: [&str; 4] = ["objects", "modules", "lfs", "hooks"];
@@ -26,6 +26,7 @@ pub(crate) struct Disposable {
     /// The checkout's git, writing its objects here.
     git: Git,
     files: BTreeMap<PathBuf, Vec<u8>>,
+    pub(crate) push_guard: Vec<(String, String)>,
     base: Base,
     /// The last commit that was made for a tree under test.
     tested: Base,
@@ -49,9 +50,10 @@ impl Disposable {
             true => path_lines([&objects].into_iter()),
             false => [os_path(&objects).as_os_str().as_bytes(), b"\n"].concat(),
         };
-        let config = git.run(&["config", "--list", "--show-scope", "-z"]).bytes()?;
+        let config = repo.git_config()?;
+        let push_guard = push_guard::settings(&config, &repo.root.to_string_lossy());
         let mut files = BTreeMap::from([
-            ("config".into(), git_config::for_workspace(fields(&config)).into_bytes()),
+            ("config".into(), git_config::for_workspace(&config, &push_guard).into_bytes()),
             (ALTERNATES.into(), alternates),
             (OWNER.into(), repo.shared_dir.as_os_str().as_bytes().into()),
         ]);
@@ -63,7 +65,7 @@ impl Disposable {
             files.extend(read_below(&repo.git_dir, name));
         }
         let git = git.with_objects(&root.join(".git/objects"));
-        Ok(Self { root, index, git, files, tested: base.clone(), base })
+        Ok(Self { root, index, git, files, push_guard, tested: base.clone(), base })
     }
 
     pub(super) fn forget_the_sparse_checkout(&mut self) {

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::git::{Git, Kind, Repository, WorkTree};
 use crate::process::Cancel;
+use crate::sandbox::remove_idle_homes;
 
 /// Slots that stay when they are given back. More are made as needed, and removed after use.
 pub(crate) const KEPT: usize = 4;
@@ -92,6 +93,11 @@ impl Pool {
         self.path.canonicalize().unwrap_or_else(|_| self.path.clone())
     }
 
+    /// The folder with the homes of its confined steps. The clones have their own, in which no agent has been.
+    pub(crate) fn homes(&self) -> PathBuf {
+        self.real_path().join("homes")
+    }
+
     fn dir(&self) -> Result<Dir> {
         use std::os::unix::fs::DirBuilderExt;
         let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path);
@@ -166,6 +172,10 @@ impl Pool {
         dry_run: bool,
         mut removed: impl FnMut(PathBuf, u64),
     ) -> Result<Vec<String>> {
+        for pool in [self.clone(), self.of_clones()] {
+            let homes = remove_idle_homes(&pool.homes(), dry_run)?;
+            homes.into_iter().for_each(|(path, size)| removed(path, size));
+        }
         self.each_idle(0, &mut |slot| {
             let size = slot.root().exists().then(|| slot.dir.size(""));
             if !dry_run {

@@ -65,6 +65,7 @@ impl Board {
             ("fixed", "good", &tests.fixed),
             ("new", "good", &tests.new),
             ("known", "attention", &tests.known),
+            ("confined", "attention", &tests.stopped_by_sandbox),
             ("flaky", "attention", &tests.flaky),
         ];
         let links = |ids: &[String]| {

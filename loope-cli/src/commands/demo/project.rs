@@ -24,9 +24,14 @@ pub(super) const FILES: [(&str, &str); 3] = [
 /// Slow enough for a person to follow the feed.
 pub(super) const PAUSE_MS: u64 = 550;
 
-/// The variables that put the user's config and the workspaces in `scratch`.
-pub(super) fn apart(scratch: &Path) -> [(String, OsString); 2] {
-    ["XDG_CONFIG_HOME", "LOOPE_WORKSPACES"].map(|name| (name.into(), scratch.into()))
+/// The variables that put the user's config and the workspaces in `scratch`. The demo's agent and its check
+/// are Loope's own, and it has to run on any machine, so it goes without the sandbox.
+pub(super) fn apart(scratch: &Path) -> [(String, OsString); 3] {
+    [
+        ("XDG_CONFIG_HOME".into(), scratch.into()),
+        ("LOOPE_WORKSPACES".into(), scratch.into()),
+        ("LOOPE_SANDBOX".into(), "false".into()),
+    ]
 }
 
 /// `LOOPE_JOBS` is none: it marks a process as part of a step, so that it ends with that step.
@@ -47,6 +52,7 @@ pub(super) fn settings() -> Settings {
     settings.implementer = Some(AgentRef::new(AGENT));
     settings.reviewers = vec![AgentRef::new(AGENT)];
     settings.checks = vec![CHECK.into()];
+    settings.sandbox = false;
     settings.test_reports = vec!["report.xml".into()];
     settings
 }

@@ -15,7 +15,7 @@ pub(crate) use self::which::WhichLoop;
 use crate::app::App;
 use crate::failure::Result;
 use crate::feed::Feed;
-use crate::flags::Output;
+use crate::flags::{NoSandbox, Output};
 use crate::signals;
 use crate::terminal::{self, ATTENTION, Line, Page, Stream};
 use crate::view::{count, loops};
@@ -53,6 +53,8 @@ pub(crate) enum Loops {
 pub(crate) struct Ticks {
     #[command(flatten)]
     which: WhichLoop,
+    #[command(flatten)]
+    no_sandbox: NoSandbox,
     #[command(flatten)]
     output: Output,
 }
@@ -120,6 +122,7 @@ impl Ticks {
         app: &App,
         take: impl FnOnce(&Loop, &Controls) -> std::result::Result<LoopRecord, Error>,
     ) -> Result {
+        self.no_sandbox.apply(app);
         let (found, cancel) = (self.which.find(app)?, signals::watch()?);
         let feed = Feed::start(app.project()?, &cancel, self.output.quiet)?;
         let record = take(&found, &feed.controls());

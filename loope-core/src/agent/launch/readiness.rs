@@ -7,7 +7,7 @@ const UNCONFINED: &str = "--dangerously-bypass-approvals-and-sandbox";
 
 /// What a person can do when codex's own sandbox cannot start.
 pub const SANDBOX_REMEDY: &str = "\
-    pass --sandbox, so that Loope confines it instead; or choose another agent, as with \
+    turn Loope's own sandbox on with --sandbox, so that Loope confines it instead; or choose another agent, as with \
     `--reviewer claude`; or allow user namespaces (on Ubuntu: \
     `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`); or, in a container that \
     you throw away, give [agents.codex] `args = [\"--dangerously-bypass-approvals-and-sandbox\"]` \

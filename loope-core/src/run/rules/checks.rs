@@ -36,7 +36,7 @@ fn check_yet_to_run(state: &State) -> Option<usize> {
 /// gets a turn before a person is asked to accept them.
 fn should_hear_of_old_failures(state: &State) -> bool {
     let has_old_failures =
-        |tree: &TreeId| state.checks_on(tree).any(|check| check.has_old_failures());
+        |tree: &TreeId| state.checks_on(tree).any(|check| check.old_failures().is_some());
     state.settings().known_failures == KnownFailures::Ask && is_news(state, has_old_failures)
 }
 

@@ -48,7 +48,10 @@ impl World {
             _ if command == self.last_check && (fails(&tree) || fails_here) => Exit::Code(1),
             _ => Exit::Code(0),
         };
-        Ok((Output { exit, excerpt: format!("failure on {word}") }, Results::default()))
+        Ok((
+            Output { exit, excerpt: format!("failure on {word}"), denial: None },
+            Results::default(),
+        ))
     }
 }
 

@@ -240,6 +240,10 @@ impl SetupHandle for Handle {
         None
     }
 
+    fn home_made_at_ms(&self) -> Result<Option<u64>, Self::Error> {
+        Ok(None)
+    }
+
     fn untracked(&self) -> Vec<String> {
         let folder = self.folder();
         let mut paths = folder.untracked.clone();
@@ -316,7 +320,7 @@ impl SetupHandle for Handle {
         };
         world.done.push("setup");
         world.ran.push((key(files), word.clone()));
-        Ok(Output { exit, excerpt: format!("cannot build {word}") })
+        Ok(Output { exit, excerpt: format!("cannot build {word}"), denial: None })
     }
 
     fn tidy_after_setup(&mut self) -> Done<LeftBySetup> {

@@ -10,7 +10,6 @@ use serde::Serialize;
 use super::open::Project;
 use crate::config::SETTINGS_FILE;
 use crate::error::{InitError, Result};
-use crate::sandbox;
 
 /// What [`Project::init`] wrote.
 #[derive(Clone, Debug, Serialize)]
@@ -22,8 +21,6 @@ pub struct Initialised {
     pub check: Option<String>,
     /// The setup command that it detected.
     pub setup: Option<String>,
-    /// Whether it turned the sandbox on, which it does where the machine has it.
-    pub sandbox: bool,
 }
 
 impl Project {
@@ -37,14 +34,13 @@ impl Project {
             return Err(InitError::Exists { path }.into());
         }
         let commands = self.first_commands(&folder);
-        let sandbox = sandbox::try_it(&self.repo.env).is_ok();
-        dir.write(SETTINGS_FILE, settings_file(&commands, sandbox))?;
-        Ok(Initialised { path, check: commands.check, setup: commands.setup, sandbox })
+        dir.write(SETTINGS_FILE, settings_file(&commands))?;
+        Ok(Initialised { path, check: commands.check, setup: commands.setup })
     }
 }
 
 /// The template, with a commented example in place of each command that was not detected.
-fn settings_file(commands: &Commands, sandbox: bool) -> String {
+fn settings_file(commands: &Commands) -> String {
     let checks = match &commands.check {
         Some(check) => format!("checks = [{}]", quoted(check)),
         None => "# checks = [\"make test\"]".into(),
@@ -53,10 +49,7 @@ fn settings_file(commands: &Commands, sandbox: bool) -> String {
         Some(setup) => format!("setup = {}", quoted(setup)),
         None => "# setup = \"npm ci\"".into(),
     };
-    include_str!("template.toml")
-        .replace("{sandbox}", if sandbox { "" } else { "# " })
-        .replace("{checks}", &checks)
-        .replace("{setup}", &setup)
+    include_str!("template.toml").replace("{checks}", &checks).replace("{setup}", &setup)
 }
 
 /// A JSON string is a TOML string too.

@@ -58,7 +58,7 @@ impl Project {
                 run::refuse_without_room(state, &inbox.waiting(state.told)?, message)?;
                 inbox.add(state.told, message)?;
             }
-            resumption(state, folder, settings)
+            resumption(state, folder, settings, &self.config.user)
         })
     }
 

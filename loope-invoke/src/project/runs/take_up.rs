@@ -7,6 +7,7 @@ use loope_core::settings::{Layer, Settings};
 use loope_store::runs::RunFolder;
 
 use super::drive::CONTRACT;
+use crate::config::UserConfig;
 use crate::error::Result;
 use crate::project::Project;
 use crate::sandbox;
@@ -21,7 +22,7 @@ impl Project {
     /// caps and timeouts. A run that cannot get any further is returned as it is.
     pub fn resume(&self, id: &str, limits: &Layer, controls: &Controls) -> Result<Record> {
         self.heeding(controls).take_up(id, controls, |state, folder| {
-            resumption(state, folder, limits.change_limits(state.settings())?)
+            resumption(state, folder, limits.change_limits(state.settings())?, &self.config.user)
         })
     }
 
@@ -95,8 +96,10 @@ impl Project {
 pub(super) fn resumption(
     state: &State,
     folder: &RunFolder,
-    settings: Settings,
+    mut settings: Settings,
+    user: &UserConfig,
 ) -> Result<Option<Event>> {
+    settings.allow_what_is_allowed_in(&user.for_any_run);
     let has_a_message = folder.inbox()?.get(state.told)?.is_some();
     Ok(run::resumption_with(state, settings, has_a_message, folder.last_sign_of_life()))
 }

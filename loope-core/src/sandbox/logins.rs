@@ -5,20 +5,18 @@
 
 use crate::agent::Dialect;
 
-pub(super) struct Home {
-    /// Written as the tools' caches are.
+pub(super) struct CliFolder {
+    /// Such as `$CODEX_HOME|~/.codex`.
     pub(super) place: &'static str,
     /// The variable that moves it, and where it then is below that. Without one it is used in place.
     pub(super) moved_by: Option<(&'static str, &'static str)>,
     settings: &'static str,
     pub(super) logins: &'static str,
-    /// Folders that it has to write beside that one.
-    pub(super) state: &'static [&'static str],
-    /// Folders that it cannot start without, but only reads.
-    pub(super) needs: &'static [&'static str],
+    /// With one of these variables set, it logs in with a cloud's keys, which are in these places.
+    pub(super) cloud_logins: &'static [(&'static str, &'static str)],
 }
 
-impl Home {
+impl CliFolder {
     /// Profiles, instructions and scripts have names of the user's choice. No CLI keeps state in such files.
     pub(super) fn is_a_setting(&self, name: &str) -> bool {
         self.settings.split_whitespace().any(|setting| setting == name)
@@ -31,44 +29,41 @@ pub(super) const CLAUDE_STATE: &str = "$CLAUDE_CONFIG_DIR/.claude.json|~/.claude
 /// Moves claude's login, with the locks that it takes in and beside that folder to renew it.
 pub(super) const CLAUDE_LOGIN_FOLDER: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
 
-pub(super) fn home(dialect: Dialect) -> Option<Home> {
+const GOOGLE: &str = "$GOOGLE_APPLICATION_CREDENTIALS|$CLOUDSDK_CONFIG|~/.config/gcloud";
+const AWS: &str =
+    "$AWS_SHARED_CREDENTIALS_FILE|$AWS_CONFIG_FILE|$AWS_WEB_IDENTITY_TOKEN_FILE|~/.aws";
+
+pub(super) fn cli_folder(dialect: Dialect) -> Option<CliFolder> {
     Some(match dialect {
-        Dialect::Claude => Home {
+        Dialect::Claude => CliFolder {
             place: "$CLAUDE_CONFIG_DIR|~/.claude",
             moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
             settings: "settings.json agents commands hooks output-styles plugins rules skills",
             logins: ".credentials.json",
-            state: &[],
-            needs: &[],
+            cloud_logins: &[("CLAUDE_CODE_USE_BEDROCK", AWS), ("CLAUDE_CODE_USE_VERTEX", GOOGLE)],
         },
-        Dialect::Codex => Home {
+        Dialect::Codex => CliFolder {
             place: "$CODEX_HOME|~/.codex",
             moved_by: Some(("CODEX_HOME", "")),
             settings: ".env agents hooks.json plugins prompts rules skills",
             logins: "auth.json .credentials.json",
-            state: &[],
-            needs: &[],
+            cloud_logins: &[],
         },
-        Dialect::Gemini => Home {
+        Dialect::Gemini => CliFolder {
             place: "$GEMINI_CLI_HOME/.gemini|~/.gemini",
             moved_by: Some(("GEMINI_CLI_HOME", ".gemini")),
             settings: "settings.json .env agents commands extensions installation_id policies \
                        skills trustedFolders.json",
             logins: "oauth_creds.json google_accounts.json gemini-credentials.json mcp-oauth-tokens.json",
-            state: &[],
-            needs: &[],
+            cloud_logins: &[("GOOGLE_GENAI_USE_VERTEXAI", GOOGLE)],
         },
         // Only the variables that every other tool goes by would move it. Its settings are elsewhere.
-        Dialect::OpenCode => Home {
+        Dialect::OpenCode => CliFolder {
             place: "$XDG_DATA_HOME/opencode|~/.local/share/opencode",
             moved_by: None,
             settings: "",
-            logins: "",
-            state: &["$XDG_STATE_HOME/opencode|~/.local/state/opencode"],
-            needs: &[
-                "$XDG_CACHE_HOME/opencode/bin|~/.cache/opencode/bin",
-                "$XDG_CONFIG_HOME/opencode|~/.config/opencode",
-            ],
+            logins: "auth.json",
+            cloud_logins: &[],
         },
         Dialect::Plain => return None,
     })
