@@ -32,10 +32,6 @@ jobs:
           cargo install --locked --git "$LOOPE_REPOSITORY" loope-cli
           npm install --global @anthropic-ai/claude-code @openai/codex
 
-      # Without user namespaces, codex's sandbox cannot start, and Loope refuses to use it.
-      - name: Let codex make its sandbox
-        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-
       # The caps hold for each shard. The time cap leaves room to finish and push.
       - name: Run this shard
         env:

@@ -36,7 +36,8 @@ spec:
           # Indexes count from 0 and shards from 1. The cost cap holds for each shard.
           args:
             - |
-              # A pod has no user namespaces, which codex's own sandbox needs. The pod confines it.
+              # The pod confines the steps. It may lack Landlock, and has no user namespaces for codex's sandbox.
+              export LOOPE_SANDBOX=false
               mkdir -p .config/loope
               echo 'agents.codex.args = ["--dangerously-bypass-approvals-and-sandbox"]' \
                 >.config/loope/config.toml

@@ -11,7 +11,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let dir = loope_examples::project()?;
     let project = Project::open(&dir)?;
 
-    // The user's config, `loope.toml` and `LOOPE_*`, with the sandbox if they ask for it.
+    // The user's config, `loope.toml` and `LOOPE_*`.
     let mut settings = project.settings(&Layer::default())?;
     settings.checks = vec!["grep -qx 42 answer.txt".into()];
     settings.dry_run = true; // Without this line, your installed agents do the work.

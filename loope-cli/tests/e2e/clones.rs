@@ -190,7 +190,7 @@ fn a_setup_that_fails_in_every_clone_buys_no_turn_although_the_base_is_red() {
 
 #[test]
 fn each_clone_has_a_new_temporary_folder() {
-    let mut lab = Lab::new();
+    let mut lab = Lab::unconfined();
     lab.env.insert("TMPDIR".into(), lab.in_state("tmp"));
     fs::create_dir(lab.state.join("tmp")).unwrap();
     let test = "[ ! -e warms-up ] || test -e $TMPDIR/cache || { touch $TMPDIR/cache; exit 1; }\n";
@@ -241,7 +241,7 @@ fn a_link_into_the_workspace_goes_back_to_the_implementer() {
 #[test]
 fn an_edit_beside_the_project_counts_after_a_kill_and_in_place() {
     for flags in [&[][..], &["--in-place"]] {
-        let lab = Lab::new();
+        let lab = Lab::unconfined();
         lab.write("../common/lib.sh", "want=42\n");
         lab.commit(&[("tests/test_answer.sh", ". ../common/lib.sh\ngrep -qx $want answer.txt\n")]);
         lab.agent(

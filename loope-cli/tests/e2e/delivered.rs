@@ -174,7 +174,7 @@ fn copied_links_lead_to_the_workspace_and_setups_links_to_the_checkout_are_notic
 
 #[test]
 fn a_dependency_beside_the_project_is_found_and_one_further_off_is_named() {
-    let mut lab = Lab::new();
+    let mut lab = Lab::unconfined();
     lab.write("../common/lib.sh", "want=42\n");
     lab.commit(&[("tests/test_answer.sh", ". ../common/lib.sh; grep -qx $want answer.txt\n")]);
     lab.run(&[]).exits(0).says("link to ../common");
@@ -212,7 +212,7 @@ fn ignored_rules_reach_the_agents_and_never_the_result() {
 
 #[test]
 fn an_edit_that_lands_in_the_checkout_is_named() {
-    let lab = Lab::new();
+    let lab = Lab::unconfined();
     lab.write("mine.txt", "uncommitted, and older\n");
     let command = format!("cd {} && echo x >>notes.txt", lab.dir.display());
     let call = format!(

@@ -142,7 +142,7 @@ fn protected_paths_are_put_back_in_a_workspace_and_in_place() {
 
 #[test]
 fn what_checks_and_readers_write_is_gone_before_the_next_step() {
-    let lab = Lab::new();
+    let lab = Lab::unconfined();
     lab.commit(&[(".gitignore", "*.tmp\n"), ("loope.toml", STAGES)]);
     let scribble = "echo x >>notes.txt; touch new.txt left.tmp";
     lab.agent("claude", &[&format!("{scribble}; say 'A design.'"), FIX]);

@@ -78,7 +78,7 @@ fn a_clean_merge_is_checked_with_no_agent_and_local_edits_stay_as_they_are() {
 
 #[test]
 fn markers_never_land_and_a_resolution_is_reviewed_and_paid_for_once() {
-    let lab = Lab::new();
+    let lab = Lab::unconfined();
     let meanwhile =
         format!("put {0}/z z; git -C {0} add z; git -C {0} commit -qm Z", lab.dir.display());
     lab.agent(

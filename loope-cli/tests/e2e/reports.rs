@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::lab::{FIX, Lab, TASK};
 
 /// Reports the test `answer` to the file `$1`, and exits with 0 whatever came of it.
-const RUNNER: &str = r#"echo ran >>~/runs; mkdir -p "${1%/*}"
+const RUNNER: &str = r#"echo ran >>"$LOOPE_SANDBOX_WRITE/runs"; mkdir -p "${1%/*}"
 grep -qx 42 answer.txt || outcome='<failure/>'
 echo "<testsuite><testcase classname='A' name='answer'>$outcome</testcase></testsuite>" >"$1"
 "#;
@@ -46,10 +46,10 @@ fn a_report_that_the_check_did_not_write_is_not_read() {
 fn runs_share_the_base_and_the_proof_unless_told_to_start_afresh() {
     let lab = lab(&[("loope.toml", "test_reports = ['out/*.xml']")]);
     let runs = |flags: &[&str]| {
-        lab.write("../home/runs", "");
+        lab.write("../state/runs", "");
         lab.loope(&[&["run", "--verify-cmd", "sh runner.sh out/a.xml", TASK], flags].concat())
             .exits(0);
-        lab.read("../home/runs").lines().count()
+        lab.read("../state/runs").lines().count()
     };
     assert_eq!([runs(&[]), runs(&[]), runs(&["--fresh"])], [3, 1, 3]);
 }

@@ -43,7 +43,7 @@ fn a_run_that_does_not_converge_says_why_and_keeps_its_work() {
 
 #[test]
 fn any_reviewer_blocks_and_what_a_reviewer_writes_is_undone() {
-    let lab = Lab::new();
+    let lab = Lab::unconfined();
     lab.agent("claude", &[EDIT, BLOCK, EDIT, PASS]);
     lab.agent("codex", &[&format!("put answer.txt 43; {PASS}")]);
     lab.run(&["--reviewers", "codex,claude"]).exits(0).says("undone");

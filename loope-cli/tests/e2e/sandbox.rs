@@ -81,8 +81,9 @@ fn what_follows_an_open_run_is_confined_unless_the_user_says_so_again() {
     lab.commit(&[("later", "x")]);
     lab.loope(&["land", "1"]).exits(0).says("the landing is confined");
     assert_eq!(lab.escapes(), [""; 0]);
+    lab.loope(&["run", "--no-sandbox", TASK]).exits(0);
     lab.commit(&[("latest", "x")]);
-    lab.loope(&["land", "2", "--no-sandbox"]).exits(0);
+    lab.loope(&["land", "--no-sandbox"]).exits(0);
     assert_eq!(lab.record()["sandbox"], false);
 }
 

@@ -85,7 +85,7 @@ fn an_installed_agent_stands_in_unless_the_missing_one_was_named() {
 
 #[test]
 fn an_agent_has_the_users_login_unless_its_home_is_isolated() {
-    let lab = Lab::new();
+    let lab = Lab::unconfined();
     lab.agent("claude", &[&format!("put home.txt \"${{CLAUDE_CONFIG_DIR-own}}\"; {EDIT}")]);
     lab.run(&[]).exits(0);
     assert_eq!(lab.result("home.txt"), "own");
@@ -140,7 +140,7 @@ fn debug_output_of_the_library_shows_no_variable_or_command() {
 
 #[test]
 fn plan_doctor_and_a_dry_run_start_nothing_that_the_project_configures() {
-    let lab = Lab::new();
+    let lab = Lab::unconfined();
     let toml = "checks = ['touch ~/ran']\n[workspace]\nsetup = 'touch ~/ran'\n";
     lab.commit(&[("loope.toml", toml)]);
     lab.loope(&["plan", TASK])

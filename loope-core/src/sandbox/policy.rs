@@ -41,6 +41,7 @@ impl Occupant {
 pub struct Paths<'a> {
     /// With the variables that the step would have if it were not confined.
     pub machine: Machine<'a>,
+    pub checkout: PathBuf,
     /// The checkout, its git folder, and the folder of all workspaces.
     pub guarded: Vec<PathBuf>,
     /// Loope's config, and its folder for logins that are being renewed.
@@ -161,8 +162,9 @@ impl Policy<'_> {
     }
 
     fn hide(&mut self, is_a_command: bool) {
-        let Paths { config, renewals, workspace, .. } = self.paths;
+        let Paths { checkout, config, renewals, workspace, .. } = self.paths;
         let mut hidden = secrets::hidden_places(self.machine);
+        hidden.extend(secrets::env_files(self.machine, checkout));
         // A variable may name a test's key among the project's own files.
         hidden.retain(|path| !is_in(path, workspace));
         hidden.extend(config.iter().chain(renewals).map(|path| self.resolve(path)));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::logins::{CLAUDE_STATE, cli_folder};
-use super::machine::{FileKind, Machine};
+use super::machine::{Entry, FileKind, Machine};
 use crate::agent::Dialect;
 
 /// Keys and tokens. `$NAME|~/a` is the path in that variable, and also `a` in the home folder.
@@ -75,6 +75,16 @@ pub fn hidden_places(machine: Machine) -> Vec<PathBuf> {
     hidden.sort();
     hidden.dedup();
     hidden
+}
+
+/// `.env` and `.env.local` at the top of the `checkout`. A step has its own copy of one that it is meant to read.
+pub(super) fn env_files(machine: Machine, checkout: &Path) -> Vec<PathBuf> {
+    let mut names = machine.disk.names(checkout, usize::MAX);
+    names.retain(|name| name == ".env" || name.starts_with(".env."));
+    // A folder of that name is a Python environment.
+    let is_a_file = |entry: Entry| !entry.is_link && matches!(entry.kind, FileKind::File { .. });
+    let paths = names.into_iter().map(|name| checkout.join(name));
+    paths.filter(|path| machine.disk.entry(path).is_some_and(is_a_file)).collect()
 }
 
 /// A CLI may have been told to keep its files right in the home folder.

@@ -31,6 +31,7 @@ fn disk(variables: &[(&str, &str)]) -> FakeDisk {
 fn granted_on(disk: &FakeDisk, occupant: Occupant, change: impl Fn(&mut Paths)) -> Grants {
     let mut paths = Paths {
         machine: disk.machine(),
+        checkout: "/tmp/shop".into(),
         guarded: vec!["/tmp/shop".into(), "/h/.cache/loope/workspaces".into()],
         config: Some("/h/.config/loope".into()),
         renewals: Some("/h/.cache/loope/logins".into()),
@@ -82,9 +83,10 @@ fn a_key_is_hidden_behind_a_link_and_where_a_variable_names_it() {
     }
     disk.link("/h/.bash_history", "/dev/null");
     disk.link("/h/.ssh/up", "/h");
+    disk.file("/tmp/shop/.env.local", 10);
 
     let access = granted_on(&disk, Occupant::Command, |_| ()).access;
-    let keys = "/h/dotfiles/id /h/dotfiles/work /h/dotfiles/auth /etc/k3s.yaml /h/work/cluster /h/google.json /h/deploy";
+    let keys = "/tmp/shop/.env.local /h/dotfiles/id /h/dotfiles/work /h/dotfiles/auth /etc/k3s.yaml /h/work/cluster /h/google.json /h/deploy";
     for key in keys.split(' ') {
         assert!(!access.may_read(key.as_ref()), "{key}");
     }
@@ -218,11 +220,12 @@ fn only_the_user_can_choose_to_work_in_place_and_so_without_it() {
     let mut settings = resolve(&[&project("sandbox = true"), &in_place]).unwrap().settings;
     assert!(settings.validate().is_ok() && !settings.sandbox);
 
+    let validated = |layers: &[&Layer]| resolve(layers).unwrap().settings.validate();
     let from_a_project = project("in_place = true");
-    assert!(resolve(&[&from_a_project]).unwrap_err().to_string().contains("only you can choose"));
-    assert!(resolve(&[&from_a_project, &in_place]).is_ok());
-    assert!(resolve(&[&from_a_project, &Layer::default().with("sandbox", false)]).is_ok());
-    assert!(resolve(&[&in_place.with("sandbox", true)]).is_err());
+    assert!(validated(&[&from_a_project]).unwrap_err().to_string().contains("only you can choose"));
+    assert!(validated(&[&from_a_project, &in_place]).is_ok());
+    assert!(validated(&[&from_a_project, &Layer::default().with("sandbox", false)]).is_ok());
+    assert!(validated(&[&in_place.with("sandbox", true)]).is_err());
 }
 
 #[test]

@@ -141,6 +141,11 @@ declare! {
             Key::table();
         /// Prices by `NAME` or `NAME:MODEL`, for agents that report only tokens.
         prices: BTreeMap<String, Price> = BTreeMap::new(), merge(tables::prices), Key::table();
+        ..
+        /// `in_place` does not stand for the user's choice to go without the sandbox: it comes from a
+        /// project's file, or together with `sandbox`.
+        #[doc(hidden)]
+        keeps_the_sandbox_in_place: bool;
     }
 }
 

@@ -6,7 +6,7 @@ use super::declare::{Key, flag_of};
 use super::keys::{Settings, UserSettings};
 use super::policies::TestChanges;
 use super::preset::{self, PRESET};
-use super::value::{Read, SettingsCause, SettingsError, boolean, normal_key, string, unknown};
+use super::value::{Read, SettingsError, boolean, normal_key, string, unknown};
 
 const LOOSENING: [&str; 2] = ["sandbox_write", "sandbox_read"];
 
@@ -101,7 +101,6 @@ impl Layer {
     pub fn over(&self, settings: &Settings) -> Result<Settings, SettingsError> {
         let mut resolved = Resolved { settings: settings.clone(), user: UserSettings::default() };
         self.apply(&mut resolved)?;
-        self.refuse_confined_in_place()?;
         Ok(resolved.settings)
     }
 
@@ -114,29 +113,14 @@ impl Layer {
         Ok(())
     }
 
-    fn turns_on(&self, key: &str) -> bool {
-        self.get(key).is_some_and(|value| boolean(value) == Ok(true))
-    }
-
-    /// To work in place is to go without the sandbox. That is the user's to choose, and not a project's.
-    /// For the strongest layer that sets `in_place`, where the settings ask for the sandbox too.
-    fn refuse_confined_in_place(&self) -> Result<(), SettingsError> {
-        let why = match self.origin {
-            _ if !self.turns_on("in_place") => return Ok(()),
-            Origin::ProjectsFile(_) => {
-                "steps that work in the checkout cannot be confined, and only you can choose that"
-            }
-            _ if self.turns_on("sandbox") => {
-                "steps that work in the checkout cannot be confined, so it does not go with `sandbox`"
-            }
-            _ => return Ok(()),
-        };
-        Err(self.error("in_place", why.into()).caused_by(SettingsCause::ConfinedInPlace))
-    }
-
     fn set(&self, to: &mut Resolved, name: &str, value: &Value) -> Read<()> {
         let name = keys().find(|key| key.alias == Some(name)).map_or(name, |key| key.name);
         let is_a_projects = matches!(self.origin, Origin::ProjectsFile(_));
+        if name == "in_place" {
+            let asks_for_the_sandbox =
+                self.get("sandbox").is_some_and(|it| boolean(it) == Ok(true));
+            to.settings.keeps_the_sandbox_in_place = is_a_projects || asks_for_the_sandbox;
+        }
         // The two say one thing, so the stronger source must win whichever it uses.
         match name {
             "test_changes" => to.settings.allow_test_changes = false,
@@ -256,10 +240,6 @@ pub fn resolve(layers: &[&Layer]) -> Result<Resolved, SettingsError> {
     let mut resolved = Resolved::default();
     for layer in layers {
         layer.apply(&mut resolved)?;
-    }
-    let chooses_the_place = layers.iter().rev().find(|layer| layer.get("in_place").is_some());
-    if let Some(layer) = chooses_the_place.filter(|_| resolved.settings.sandbox) {
-        layer.refuse_confined_in_place()?;
     }
     let preset = layers.iter().rev().find_map(|layer| layer.get("preset")?.as_str());
     if preset.is_some_and(|name| name.eq_ignore_ascii_case("thorough"))

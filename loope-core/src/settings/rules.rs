@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::keys::Settings;
 use super::policies::TestChanges;
-use super::value::{SettingsError, unknown};
+use super::value::{SettingsCause, SettingsError, unknown};
 use crate::agent::AgentRef;
 use crate::naming::is_plain_word;
 use crate::text::paths::{PathSet, relative};
@@ -151,6 +151,13 @@ impl Settings {
             return refuse("base", "an in-place run starts from the checkout as it is".into());
         }
         // The sandbox cannot grant the checkout and still keep its `.git/hooks` from a step.
+        if std::mem::take(&mut self.keeps_the_sandbox_in_place) && self.in_place && self.sandbox {
+            let why =
+                "steps that work in the checkout cannot be confined, and only you can choose that";
+            return Err(
+                SettingsError::new("in_place", why).caused_by(SettingsCause::ConfinedInPlace)
+            );
+        }
         self.sandbox &= !self.in_place;
         let mut points = vec!["start", "manual", "design", "result"];
         for stage in (0..self.stage_count()).map(|stage| self.stage_name(stage)) {

@@ -53,6 +53,7 @@ impl Sandbox<'_> {
         let checkout = [repo.root.clone(), repo.common_dir.clone()];
         let paths = Paths {
             machine: machine(variables),
+            checkout: repo.root.clone(),
             guarded: checkout.into_iter().chain(user.workspaces(env).ok()).collect(),
             config: env.user_folder("config"),
             renewals: env.user_folder("cache").map(|it| RealDisk.resolve(&it.join("logins"))),
