@@ -208,8 +208,8 @@ fn a_damaged_file_is_reported_and_left_alone_while_the_other_is_used() {
 
 #[test]
 fn an_export_is_checked_again_where_it_is_imported() {
-    let (ours, theirs) = (Lab::new(), Lab::new());
-    let marker = theirs.state.join("marker");
+    let (ours, theirs) = (Lab::unconfined(), Lab::unconfined());
+    let marker = ours.root.join("marker");
     add_fact(&ours).exits(0);
     add_lesson(&ours).exits(0);
     let touch = format!("touch '{}'", marker.display());
