@@ -16,6 +16,8 @@ mod session;
 mod agents;
 mod workspace;
 
+mod secrets;
+
 mod config;
 mod git;
 

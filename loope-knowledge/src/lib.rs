@@ -23,3 +23,5 @@ pub use facts::{
 };
 pub use lessons::{Advice, ErrorLesson, Lesson, LessonRefusal, Lessons, Patch, Rule, Trigger};
 pub use stored::{FormatError, Stored};
+#[doc(hidden)]
+pub use text::is_key;

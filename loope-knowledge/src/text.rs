@@ -63,7 +63,8 @@ pub(crate) fn looks_secret(text: &str) -> bool {
         || assigns_secret(text)
 }
 
-fn is_key(word: &str) -> bool {
+/// Whether `word` begins as a well-known kind of key does, or is long and random.
+pub fn is_key(word: &str) -> bool {
     let has = |test: fn(&u8) -> bool| word.bytes().filter(test).count();
     let (digits, upper, lower) =
         (has(u8::is_ascii_digit), has(u8::is_ascii_uppercase), has(u8::is_ascii_lowercase));

@@ -26,6 +26,8 @@ pub mod results;
 #[doc(hidden)]
 pub mod runs;
 #[doc(hidden)]
+pub mod sightings;
+#[doc(hidden)]
 pub mod spend;
 #[doc(hidden)]
 pub mod steps;

@@ -1,4 +1,5 @@
 use loope_invoke::HandoverError;
+use loope_invoke::record::AddedSecret;
 
 pub(super) fn remedy(error: &HandoverError) -> Option<String> {
     use HandoverError::*;
@@ -31,6 +32,13 @@ pub(super) fn remedy(error: &HandoverError) -> Option<String> {
         RestsOnUncommittedWork { id } => {
             format!("`loope land {id}` puts its own change on your branch, which you can then push")
         }
+        HoldsSecrets { secrets } => format!(
+            "only if that may be public: `loope accept-secrets {}`, and then this command again; \
+             otherwise redo the work without it, since a later commit leaves it in the history",
+            AddedSecret::commits(secrets).join(" ")
+        ),
+        HookRefused { .. } => "mend that, and give the same command again".into(),
+        HookFromARun { .. } => "read that change; once you have pushed it, the hook runs".into(),
         NoRemote => "add one called origin, or set remote.pushDefault".into(),
         RemoteHasMoved { remote, branch } => format!(
             "name the run that pushed last; or fetch, and go on with \

@@ -1,5 +1,6 @@
 //! The command line. Each command is one module, with its flags and an `execute`.
 
+mod accept_secrets;
 mod apply;
 mod batch;
 mod clean;
@@ -111,6 +112,8 @@ pub(crate) enum Command {
     Land(land::Land),
     /// Push a run's branch, and open or update its pull request
     Pr(pull_request::PullRequest),
+    /// Allow the secrets that these commits add to be pushed
+    AcceptSecrets(accept_secrets::AcceptSecrets),
     /// Bring a run's changes into your checkout, all or nothing
     Apply(apply::Apply),
     /// Go on with a run that stopped, with a message or new limits if need be
@@ -159,6 +162,7 @@ impl Command {
             Self::Diff(diff) => diff.execute(app),
             Self::Land(land) => land.execute(app),
             Self::Pr(request) => request.execute(app),
+            Self::AcceptSecrets(accept) => accept.execute(app),
             Self::Runs(runs) => runs.execute(app),
             Self::Show(show) => show.execute(app),
             Self::Apply(apply) => apply.execute(app),

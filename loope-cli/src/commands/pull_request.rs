@@ -17,6 +17,9 @@ pub(crate) struct PullRequest {
     /// Follow up on its unresolved comments and failed checks, and push that if it converges
     #[arg(long)]
     address: bool,
+    /// Skip your pre-push hook
+    #[arg(long)]
+    no_verify: bool,
     #[command(flatten)]
     no_sandbox: NoSandbox,
     #[command(flatten)]
@@ -30,10 +33,14 @@ impl PullRequest {
         let id = self.run.id_for(app, purpose)?;
         let driver = Driver::new(app, self.output)?;
         if !self.address {
-            let run = driver.watch(|project, controls| project.pull_request(&id, &controls))?;
+            let run = driver.watch(|project, controls| {
+                project.pull_request(&id, &controls.no_verify(self.no_verify))
+            })?;
             return self.report_the_push(app, &run);
         }
-        match driver.watch(|project, controls| project.address(&id, &controls))? {
+        match driver
+            .watch(|project, controls| project.address(&id, &controls.no_verify(self.no_verify)))?
+        {
             Some(run) if run.converged => self.report_the_push(app, &run),
             Some(run) => driver.report(&run),
             None => {

@@ -22,9 +22,10 @@ fn secrets_are_masked_everywhere_but_in_diffs() {
     let implement = format!(r#"put turn.txt $call; put key.txt "$DEPLOY_TOKEN"; {tell}""#);
     lab.agent("claude", &[&implement]);
     lab.agent("codex", &[&format!("{tell}\nVERDICT: BLOCK\""), r#"fail "Bad $DEPLOY_TOKEN""#]);
-    let check = format!("echo {SECRET}; grep -q '[23]' turn.txt");
+    let check = format!("echo {SECRET}; grep -q '[234]' turn.txt");
     let task = format!("Deploy with {SECRET}");
-    let run = lab.loope(&["run", "--verify-cmd", &check, &task]).exits(1).says("DEPLOY_TOKEN");
+    let run = lab.loope(&["run", "--max-iters", "4", "--verify-cmd", &check, &task]);
+    let run = run.exits(1).says("DEPLOY_TOKEN");
     assert_eq!(lab.prompts("codex").len(), 2);
 
     for ended in [run, lab.loope(&["show", "0001"]), lab.loope(&["runs", "--json"])] {

@@ -1,7 +1,7 @@
 //! What a person can do next about a batch.
 
 use crate::record::batch::BatchRecord;
-use crate::record::{NextStep, Raise, Record, StopReason};
+use crate::record::{AddedSecret, NextStep, Raise, Record, StopReason};
 
 /// Something to do about a batch.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +11,8 @@ pub enum BatchStep<'a> {
     RunAgain,
     /// Run it again with a higher shared cap.
     RunAgainWith(Raise),
+    /// Accept the secrets that these commits add, so that they may be pushed.
+    AcceptSecrets(Vec<String>),
     /// Do something about one of its runs.
     OfRun(&'a Record, NextStep),
 }
@@ -23,13 +25,23 @@ impl BatchRecord {
         if self.dry_run {
             return Vec::new();
         }
-        let mut advice = self.to_finish();
+        let mut advice = self.to_push_secrets();
+        advice.extend(self.to_finish());
         advice.extend(self.to_hand_over());
         advice
     }
 
     fn runs(&self) -> impl Iterator<Item = &Record> {
         self.rows().flat_map(|task| task.run.iter().chain(&task.unproven))
+    }
+
+    fn to_push_secrets(&self) -> Advice<'_> {
+        let secrets: Vec<_> = self.rows().flat_map(|task| task.secrets.clone()).collect();
+        if secrets.is_empty() {
+            return Vec::new();
+        }
+        let accept = BatchStep::AcceptSecrets(AddedSecret::commits(&secrets));
+        vec![(accept, "only if those values may be public")]
     }
 
     fn to_finish(&self) -> Advice<'_> {

@@ -6,12 +6,23 @@ use super::memory::Memory;
 use super::port::Port;
 use super::records::Records;
 use super::results::ResultCache;
+use super::secrets::SecretFinder;
 use super::trees::{Diffs, RefWriter, Trees};
 use super::workspace::Workspaces;
 
 /// Everything that a run or a tick needs. Code that needs less names only the ports that it uses.
 pub trait Host:
-    Agents + Clock + Diffs + Memory + Records + RefWriter + ResultCache + Threads + Trees + Workspaces
+    Agents
+    + Clock
+    + Diffs
+    + Memory
+    + Records
+    + RefWriter
+    + ResultCache
+    + SecretFinder
+    + Threads
+    + Trees
+    + Workspaces
 {
 }
 
@@ -23,6 +34,7 @@ impl<H> Host for H where
         + Records
         + RefWriter
         + ResultCache
+        + SecretFinder
         + Threads
         + Trees
         + Workspaces

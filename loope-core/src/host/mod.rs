@@ -14,6 +14,7 @@ mod place;
 mod port;
 mod records;
 mod results;
+mod secrets;
 mod setup;
 mod trees;
 mod workspace;
@@ -28,6 +29,7 @@ pub use place::{Exit, Listen, Output, PlaceHandle, Undone, exit_text};
 pub use port::{Port, Sited};
 pub use records::{Files, Records};
 pub use results::ResultCache;
+pub use secrets::SecretFinder;
 pub use setup::{CheckoutLink, Dependencies, LeftBySetup, SetupHandle, Stamp};
 pub use trees::{Diffs, Extent, RefWriter, Trees};
 pub use workspace::{

@@ -42,13 +42,9 @@ pub trait Records: Port {
 
     fn write(&mut self, files: &Files, name: &str, text: &str) -> Result<(), Self::Error>;
 
-    /// Writes `changes.diff`, for `git apply`. Returns the names of the secrets that it holds.
-    fn write_patch(
-        &mut self,
-        from: &TreeId,
-        to: &TreeId,
-        files: &Files,
-    ) -> Result<Vec<String>, Self::Error>;
+    /// Writes `changes.diff`. It is not masked, since that would break `git apply`.
+    fn write_patch(&mut self, from: &TreeId, to: &TreeId, files: &Files)
+    -> Result<(), Self::Error>;
 
     /// Writes a diff that is too long for a prompt where an agent can read it. Returns its path.
     fn write_diff(

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::record::AddedSecret;
 use crate::text::paths::listed;
 
 /// Why a result was not landed, applied or pushed.
@@ -148,6 +149,30 @@ pub enum HandoverError {
         /// The run.
         id: String,
     },
+    /// The commits to push add secrets that nobody has accepted.
+    #[error("a push would publish {}", AddedSecret::listed(secrets))]
+    HoldsSecrets {
+        /// Each with the commit that adds it.
+        secrets: Vec<AddedSecret>,
+    },
+    /// The user's own `pre-push` hook failed.
+    #[error("your pre-push hook, which --no-verify skips, refuses the push: {said}")]
+    HookRefused {
+        /// The end of what it said.
+        said: String,
+    },
+    /// A run wrote the `pre-push` hook that the checkout has, in a commit that no remote has yet.
+    #[error("a run has changed your pre-push hook, {}, so Loope does not run it; --no-verify pushes without it", path.display())]
+    HookFromARun {
+        /// From the project's top.
+        path: PathBuf,
+    },
+    /// There is no commit of this name.
+    #[error("there is no commit {revision}")]
+    NoSuchCommit {
+        /// The name that was given.
+        revision: String,
+    },
     /// The repository has no remote, or several and no default among them.
     #[error("no remote stands out to push to")]
     NoRemote,
@@ -199,7 +224,11 @@ impl HandoverError {
     pub fn is_usage(&self) -> bool {
         matches!(
             self,
-            Self::NoBranchCheckedOut | Self::NoSuchBranch { .. } | Self::NoRemote | Self::NoGh
+            Self::NoBranchCheckedOut
+                | Self::NoSuchBranch { .. }
+                | Self::NoSuchCommit { .. }
+                | Self::NoRemote
+                | Self::NoGh
         )
     }
 }

@@ -82,7 +82,7 @@ fn keep<H: Host>(
     if !put_back.is_empty() {
         report.notes.push(format!("protected paths were put back: {}", listed(&put_back)));
     }
-    report.notes.extend(step::write_patch(host, began, &tree, &order.files)?);
+    host.write_patch(began, &tree, &order.files)?;
     Ok(Report { tree: Some(tree), ..report })
 }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::record::AddedSecret;
 use crate::settings::{KnownFailures, Settings, TestChanges};
 use crate::step::{CheckResult, Excuse};
 use crate::suite::Names;
@@ -26,6 +27,8 @@ pub(crate) enum DoubtKind {
     OldFailures,
     /// The tests pass, and look weaker than they were.
     WeakerTests,
+    /// The work adds the value of one of the user's secrets.
+    Secret,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +47,7 @@ pub(crate) struct Doubt {
     pub files: Vec<String>,
     /// The changes to those files, for the person who is asked.
     pub diff: String,
+    pub secrets: Vec<AddedSecret>,
 }
 
 /// The kind of work whose tree is in doubt.
@@ -76,7 +80,7 @@ impl DoubtKind {
             if test_changes == TestChanges::Review { Waiver::Reviewers } else { Waiver::Person };
         match self {
             Self::Defect => Waiver::Nobody,
-            Self::ForAPerson => Waiver::Person,
+            Self::ForAPerson | Self::Secret => Waiver::Person,
             Self::ChangedTests if settings.allow_test_changes => {
                 Waiver::Setting("allow_test_changes")
             }
@@ -102,7 +106,10 @@ impl DoubtKind {
 
     /// Whether the implementer hears of it once, before anybody is asked. It may be a slip.
     pub(crate) fn goes_back_once(self) -> bool {
-        matches!(self, Self::MissingTests | Self::AbsentNewTests | Self::SkippedNewTests)
+        matches!(
+            self,
+            Self::MissingTests | Self::AbsentNewTests | Self::SkippedNewTests | Self::Secret
+        )
     }
 
     /// For a check that fails only by tests that fail on the base too.
@@ -134,6 +141,7 @@ impl Doubt {
             missing: Names::default(),
             files: Vec::new(),
             diff: String::new(),
+            secrets: Vec::new(),
         }
     }
 
@@ -210,6 +218,7 @@ mod tests {
         };
         let waiver = |kind: DoubtKind| kind.waiver(&lenient, WorkKind::Run);
         assert_eq!(waiver(Defect), Waiver::Nobody);
+        assert_eq!(waiver(Secret), Waiver::Person);
         assert_eq!(waiver(DoubtKind::of_excuse(Excuse::Unsure)), Waiver::Person);
         assert_eq!(waiver(DoubtKind::of_excuse(Excuse::Whole)), Waiver::Setting("known_failures"));
         assert_eq!(OldFailures.waiver(&Settings::default(), WorkKind::Run), Waiver::Person);

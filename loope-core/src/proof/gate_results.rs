@@ -116,6 +116,8 @@ impl GateResults {
             DoubtKind::ChangedTests => self.accepted_tests().is_some_and(|gate| gate.suffice),
             // These tests are not edited, or there would be a doubt about that.
             DoubtKind::MissingTests | DoubtKind::OldFailures => true,
+            // Its gate has left out what was accepted.
+            DoubtKind::Secret => false,
             // Old failures that may hide other faults would hide those of the new edits too.
             _ => !is_edited,
         };

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::report::headline;
+use super::secret::AddedSecret;
 use super::{Cause, Landed, Raise, Record, StopReason};
 use crate::Usage;
 use crate::text::{code_span, duration_text, markdown_inline};
@@ -64,6 +65,9 @@ pub struct TaskRecord {
     pub blocked_by: Vec<String>,
     /// Its proof on the merged tree, without the steps, if that did not converge.
     pub unproven: Option<Record>,
+    /// The secrets because of which it was not pushed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<AddedSecret>,
 }
 
 impl TaskRecord {

@@ -13,6 +13,7 @@ mod purpose;
 #[doc(hidden)]
 pub mod report;
 mod run;
+mod secret;
 mod stop;
 
 pub use caveat::Caveat;
@@ -25,6 +26,7 @@ pub use run::{
     DiffStat, Evidence, Finding, Phase, Point, Proof, ProofKind, Record, Request, RunKind,
     StepRecord, StepStatus,
 };
+pub use secret::{AddedSecret, Spot};
 pub use stop::{Cause, Stop, StopReason};
 
 pub use crate::agent::answer::{FindingState, Severity};

@@ -8,6 +8,7 @@ use super::command::CommandRecord;
 use super::handover::{InPlan, Landed, Lands, PullRequest};
 use super::named::named;
 use super::named_tests::Tests;
+use super::secret::AddedSecret;
 use super::stop::{Cause, StopReason};
 use crate::Role;
 use crate::Usage;
@@ -363,6 +364,9 @@ pub struct Request {
     /// What the implementer says of its turns, if they changed tests. It is no evidence.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub said: String,
+    /// The secrets that the work adds, which an approval accepts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<AddedSecret>,
 }
 
 impl Request {
@@ -377,6 +381,7 @@ impl Request {
             tests: Vec::new(),
             diff: String::new(),
             said: String::new(),
+            secrets: Vec::new(),
         }
     }
 
@@ -385,7 +390,8 @@ impl Request {
         let is_the_same_point = self.point == other.point && self.stage == other.stage;
         // Other checks can raise other doubts about the same tree.
         let has_shown_it_all = other.files.iter().all(|file| self.files.contains(file))
-            && other.tests.iter().all(|test| self.tests.contains(test));
+            && other.tests.iter().all(|test| self.tests.contains(test))
+            && other.secrets.iter().all(|secret| self.secrets.contains(secret));
         is_the_same_point && self.tree == other.tree && has_shown_it_all
     }
 }

@@ -74,6 +74,7 @@ impl Doubts {
             tests: self.open().map(|doubt| &doubt.tests).collect::<Names>().listed,
             files: self.open().flat_map(|doubt| &doubt.files).cloned().collect(),
             diff: self.open().map(|doubt| doubt.diff.as_str()).collect(),
+            secrets: self.open().flat_map(|doubt| &doubt.secrets).cloned().collect(),
             said: implementers_words,
             ..Request::new(Point::Result, sentences.join(" "))
         })

@@ -49,7 +49,8 @@ pub trait DraftSources {
     fn is_usable(&self, agent: &str) -> bool;
     /// Fails if no agent has this name.
     fn refuse_unknown(&self, agent: &str) -> Result<(), Self::Error>;
-    fn secrets(&self) -> &Secrets;
+    /// With those in the files that these settings copy.
+    fn secrets(&self, settings: &Settings) -> &Secrets;
     /// The text of a file in the project, if it is there. An error says why it cannot be read.
     fn prompt_file(&self, path: &str) -> Result<Option<String>, String>;
     /// The checkout's files that git ignores, among `paths` and in those folders, with their texts.
@@ -75,6 +76,7 @@ impl Draft {
         settings.validate()?;
         // The folder follows from the checks, so it is found before a dry run loses them.
         let folder = sources.working_folder(&settings)?;
+        let secrets = sources.secrets(&settings);
         if settings.dry_run {
             settings.disarm();
         }
@@ -83,14 +85,14 @@ impl Draft {
         for agent in settings.agents(only_designs) {
             sources.refuse_unknown(agent.name())?;
         }
-        settings.mask(sources.secrets());
-        let prompts = read_prompts(&mut settings, sources)?;
+        settings.mask(secrets);
+        let prompts = read_prompts(&mut settings, sources, secrets)?;
         let mut local_rules = sources.ignored_texts(&loaded_rules(&folder))?;
         for text in local_rules.values_mut() {
-            *text = sources.secrets().mask(text).into_owned();
+            *text = secrets.mask(text).into_owned();
         }
         let signer = if settings.signoff { Some(sources.identity()?) } else { None };
-        let requirement = sources.secrets().mask(requirement).into_owned();
+        let requirement = secrets.mask(requirement).into_owned();
         Ok((Self { requirement, settings, folder, prompts, local_rules, signer }, notes))
     }
 
@@ -104,13 +106,14 @@ impl Draft {
 fn read_prompts(
     settings: &mut Settings,
     sources: &impl DraftSources,
+    secrets: &Secrets,
 ) -> Result<BTreeMap<Role, Custom>, StartError> {
     let unusable = |problem: String| StartError::PromptFile { problem };
     let read = |path: &mut String| {
         *path = paths::relative(path).map_err(|error| unusable(error.to_string()))?;
         let text = sources.prompt_file(path).map_err(unusable)?;
         let text = text.ok_or_else(|| unusable(format!("there is no file {path}")))?;
-        Ok(sources.secrets().mask(&text).into_owned())
+        Ok(secrets.mask(&text).into_owned())
     };
     let mut prompts = BTreeMap::new();
     for role in [Role::Designer, Role::Implementer, Role::Reviewer, Role::Verifier] {

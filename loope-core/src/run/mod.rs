@@ -49,9 +49,9 @@ pub use kind::{
     BatchTask, Earlier, Feedback, FollowUp, Kind, LandingStart, Merge, PlanReview, Review,
 };
 pub use person::{approval, may_be_told, message_to_send, refuse_without_room, rejection};
-pub use result::TASK;
+pub(crate) use result::OUTCOME;
 pub(crate) use result::result_to_apply;
-pub(crate) use result::{OUTCOME, RUN};
+pub use result::{RUN, TASK};
 pub use resume::{TakingUp, reloaded, resumption, resumption_with, would_gain_by_reloading};
 pub use sequels::Foundation;
 pub use start::{FORMAT, Start};

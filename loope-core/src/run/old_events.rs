@@ -44,6 +44,19 @@ pub(super) fn translate(state: &State, event: &Event) -> Option<Vec<Event>> {
     }
 }
 
+impl State {
+    /// Older releases had no gate for secrets, and only warned of those in a run's diff. These are
+    /// the names in that warning.
+    pub fn secrets_warned_of(&self) -> Vec<&str> {
+        let notes = self.delivery.iter().flat_map(|delivery| &delivery.notes);
+        let lists = notes.filter_map(|note| {
+            note.strip_prefix("a diff holds the secret value of ")?
+                .strip_suffix("; look before you push")
+        });
+        lists.flat_map(|list| list.split(", ")).collect()
+    }
+}
+
 fn withdrew_the_question(state: &State, new: &Settings) -> bool {
     let old = state.settings();
     let has_other_policies =

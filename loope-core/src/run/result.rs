@@ -9,12 +9,12 @@ use super::summary::commit_text;
 use crate::git::{Branch, CommitId, TreeId};
 use crate::host::{Files, Host, Learning, Proposed};
 use crate::record::report::title;
-use crate::record::{Finding, FindingState, StopReason};
+use crate::record::{AddedSecret, Finding, FindingState, StopReason};
 use crate::step::{self, Step};
 use crate::text::start_of;
 
 /// The trailers of a result's commit.
-pub(crate) const RUN: &str = "Loope-Run";
+pub const RUN: &str = "Loope-Run";
 pub(crate) const OUTCOME: &str = "Loope-Outcome";
 pub const TASK: &str = "Loope-Task";
 const LONGEST_COMMIT_BODY: usize = 8 * 1024;
@@ -40,7 +40,8 @@ pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, 
     let start = &state.start;
     let tree = state.halt.as_ref().map_or(&state.tree, |halt| &halt.tree);
     let mut delivery = Delivery { tree: tree.clone(), ..Delivery::default() };
-    delivery.notes.extend(step::write_patch(host, &start.base.tree, tree, &Files::default())?);
+    host.write_patch(&start.base.tree, tree, &Files::default())?;
+    delivery.notes.extend(settle_secrets(host, state, tree)?);
     delivery.stat = host.stat(&start.base.tree, tree)?;
     match &start.kind {
         // A landing gets no branch of its own: its commit is meant for the branch that it lands on.
@@ -65,6 +66,29 @@ pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, 
         ));
     }
     Ok(delivery)
+}
+
+/// Has the project keep what a person accepted in `tree`. If the gates never got to that tree, it
+/// looks for secrets now, while their variables are set, and returns a note of any.
+fn settle_secrets<H: Host>(
+    host: &mut H,
+    state: &State,
+    tree: &TreeId,
+) -> Result<Option<String>, H::Error> {
+    let base = &state.start.base.tree;
+    for request in state.granted.iter().filter(|request| !request.secrets.is_empty()) {
+        if let Some(shown) = &request.tree {
+            host.accept_secrets(base, &TreeId::new(shown), &request.secrets)?;
+        }
+    }
+    if state.gates_on(tree).are_complete() {
+        return Ok(None);
+    }
+    let secrets = AddedSecret::not_accepted(&host.secrets_added(base, tree)?);
+    if secrets.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(format!("the work adds {}, so Loope will not push it", AddedSecret::listed(&secrets))))
 }
 
 /// Whether the run has work of its own to show: a turn, or edits that the checks made to work that

@@ -32,4 +32,4 @@ pub(crate) use ready::{Budget, Ready, ready, wait};
 pub use report::{Answered, CheckResult, Excuse, Outcome, Report};
 pub use retry::Retry;
 pub(crate) use shown::Shown;
-pub(crate) use turn::{recover, write, write_patch};
+pub(crate) use turn::{recover, write};

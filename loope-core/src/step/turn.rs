@@ -5,11 +5,9 @@ use super::order::{Order, Scope};
 use super::prompt::Material;
 use super::report::{Outcome, Report};
 use super::turn_notes;
-use crate::git::TreeId;
-use crate::host::{Files, Host, Records, Visitor};
+use crate::host::{Host, Visitor};
 use crate::place::{Need, PlaceKind, Places};
 use crate::text::first_of;
-use crate::text::paths::listed;
 use crate::workspace::build_folders;
 
 /// The most ignored or refused files that a report names.
@@ -79,19 +77,4 @@ pub(crate) fn recover<H: Host>(
         }
     }
     Ok(report)
-}
-
-/// Writes `changes.diff`. Masking a secret there would break `git apply`, so this returns a warning
-/// that names it.
-pub(crate) fn write_patch<R: Records>(
-    records: &mut R,
-    from: &TreeId,
-    to: &TreeId,
-    files: &Files,
-) -> Result<Option<String>, R::Error> {
-    let secrets = records.write_patch(from, to, files)?;
-    if secrets.is_empty() {
-        return Ok(None);
-    }
-    Ok(Some(format!("a diff holds the secret value of {}; look before you push", listed(&secrets))))
 }

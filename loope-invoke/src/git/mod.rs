@@ -2,6 +2,7 @@
 
 mod build_folders;
 mod command;
+mod contents;
 mod disarm;
 mod folder_times;
 mod gitlinks;
@@ -18,6 +19,7 @@ mod worktree;
 pub(crate) use command::Git;
 pub(crate) use objects::Difference;
 pub(crate) use path::{fields, os_path, path_lines, path_list, path_text};
+pub(crate) use push::Push;
 pub(crate) use refs::DYING;
 pub(crate) use refusals::LARGEST_FILE;
 pub(crate) use repository::{OWNER, Repository};

@@ -9,7 +9,6 @@ use std::path::Path;
 use loope_core::git::{Change, ChangeKind, CommitId, TreeId};
 use loope_core::host::Extent;
 use loope_core::record::DiffStat;
-use loope_core::text::secrets::Secrets;
 
 use super::command::{Command, Git};
 use super::path::{fields, os_path, path_bytes};
@@ -143,23 +142,13 @@ impl Git {
         self.run(&["write-tree"]).text().map(TreeId::new)
     }
 
-    /// Writes a patch that `git apply` takes. Returns the secrets that it holds, by name.
-    pub(crate) fn write_patch(
-        &self,
-        (from, to): (&TreeId, &TreeId),
-        mut file: File,
-        secrets: &Secrets,
-    ) -> Result<Vec<String>> {
-        let mut scanner = secrets.scanner();
-        if from != to {
-            self.diff_trees().args(["-p", "-M", "--binary", "--full-index", from, to]).stream(
-                &mut |bytes| {
-                    scanner.push(bytes);
-                    file.write_all(bytes).map(|()| true)
-                },
-            )?;
+    /// Writes a patch that `git apply` takes.
+    pub(crate) fn write_patch(&self, (from, to): (&TreeId, &TreeId), mut file: File) -> Result<()> {
+        if from == to {
+            return Ok(());
         }
-        Ok(scanner.names())
+        let patch = self.diff_trees().args(["-p", "-M", "--binary", "--full-index", from, to]);
+        patch.stream(&mut |bytes| file.write_all(bytes).map(|()| true))
     }
 
     /// With its own attributes, a change could pass its files off as binary. Git before 2.41 cannot

@@ -14,6 +14,7 @@ mod records;
 mod reports;
 mod results;
 mod scratch;
+mod secrets;
 mod setup;
 mod trees;
 mod workspace;

@@ -39,9 +39,9 @@ impl Records for RealHost<'_> {
         Ok(self.owner.step_files(files)?.write(name, text)?)
     }
 
-    fn write_patch(&mut self, from: &TreeId, to: &TreeId, files: &Files) -> Result<Vec<String>> {
+    fn write_patch(&mut self, from: &TreeId, to: &TreeId, files: &Files) -> Result<()> {
         let file = self.owner.step_files(files)?.create("changes.diff")?;
-        self.git.write_patch((from, to), file, &self.session.repo.secrets)
+        self.git.write_patch((from, to), file)
     }
 
     fn write_diff(

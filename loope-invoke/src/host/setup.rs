@@ -11,6 +11,7 @@ use super::workspace::RealWorkspace;
 use crate::error::Result;
 use crate::git::os_path;
 use crate::sandbox::Sandbox;
+use crate::secrets::read_copies;
 use crate::system::read_file;
 use crate::workspace::{IgnoredFiles, Python, fingerprint, inspect, saved_builds};
 
@@ -145,6 +146,8 @@ impl SetupHandle for RealWorkspace<'_> {
     }
 
     fn copy_in(&mut self, paths: &[String], if_ignored: &[String]) -> Result<Vec<String>> {
+        // The user may have changed a password since the run began.
+        read_copies(self.session.repo, &self.session.settings);
         let mut missing = Vec::new();
         for path in paths {
             if !self.copies.copy(&self.routes, path)? {

@@ -9,6 +9,7 @@ mod init;
 mod loops;
 mod open;
 mod runs;
+mod secrets;
 mod start;
 #[cfg(test)]
 mod tests;

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::git::Repository;
 use crate::knowledge::Knowledge;
 use crate::process::Supervisor;
+use crate::secrets::read_copies;
 use crate::session::{Controls, Session};
 use crate::system::Environment;
 use crate::workspace::{KEPT, Pool};
@@ -77,6 +78,10 @@ impl ProjectBuilder {
         let secrets = Secrets::from_env(env.vars().chain(configured));
         let repo = Repository::find(env, &start, SETTINGS_FILE, secrets)?;
         let config = Config { user, root: repo.root.clone(), start, project: ProjectFile::Live };
+        // A fault in the settings is reported by whatever needs them.
+        if let Ok(settings) = config.settings(&[]) {
+            read_copies(&repo, &settings);
+        }
         Ok(Project { repo, config, kept_workspaces: KEPT })
     }
 }
@@ -97,7 +102,7 @@ impl Project {
         &self.repo.root
     }
 
-    /// `text` without the values of secret-looking environment variables.
+    /// `text` without the secrets of the environment, and of the files that `copy` brings.
     pub fn mask(&self, text: &str) -> String {
         self.repo.mask(text)
     }

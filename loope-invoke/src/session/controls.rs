@@ -16,6 +16,7 @@ pub struct Controls {
     pub(crate) cancel: Cancel,
     observers: Vec<Observer>,
     pub(crate) agents: BTreeMap<String, Supplied>,
+    pub(crate) skips_the_push_hook: bool,
     shared: Option<Arc<Mutex<Shared>>>,
 }
 
@@ -56,6 +57,13 @@ impl Controls {
     pub fn command_agent(mut self, name: &str, command: Vec<String>) -> Self {
         self.agents.insert(name.to_lowercase(), Supplied::Command(command));
         self
+    }
+
+    /// Pushes without the user's `pre-push` hook, as `git push --no-verify` does. A secret that
+    /// nobody has accepted is refused all the same.
+    #[must_use]
+    pub fn no_verify(self, skips_the_push_hook: bool) -> Self {
+        Self { skips_the_push_hook, ..self }
     }
 
     /// Makes the work share a batch's caps and waits.

@@ -14,6 +14,7 @@ use crate::config::Config;
 use crate::git::Repository;
 use crate::process::{Cancel, Job};
 use crate::sandbox::{Homes, Sandbox};
+use crate::secrets::read_copies;
 use crate::system::{Site, now_ms};
 
 /// How soon a request from `loope stop` is seen.
@@ -37,6 +38,7 @@ impl<'a> Session<'a> {
         controls: &'a Controls,
         settings: Settings,
     ) -> Self {
+        read_copies(repo, &settings);
         let cancel = repo.env.interrupt.clone().unwrap_or_else(|| controls.cancel.child());
         Self {
             repo,

@@ -97,6 +97,10 @@ fn suggestions(app: &App, batch: &BatchRecord, typed: Option<&[OsString]>) -> Ve
         match step {
             BatchStep::RunAgain => suggestions.extend(with("")),
             BatchStep::RunAgainWith(raise) => suggestions.extend(with(&next::flag(&raise))),
+            BatchStep::AcceptSecrets(commits) => {
+                let accept = app.command(&format!("accept-secrets {}", commits.join(" ")));
+                suggestions.push((accept, purpose.into()));
+            }
             BatchStep::OfRun(run, step) => {
                 suggestions.extend(next::commands(app, run, vec![(step, purpose)]));
             }

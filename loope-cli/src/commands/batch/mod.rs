@@ -49,6 +49,9 @@ pub(crate) struct Batch {
     /// Publish each result's branch on this git remote
     #[arg(long, value_name = "REMOTE")]
     push: Option<String>,
+    /// With --push, skip your pre-push hook
+    #[arg(long, requires = "push")]
+    no_verify: bool,
     #[command(flatten)]
     settings: Flags<OfRun>,
     #[command(flatten)]
@@ -73,7 +76,7 @@ impl Batch {
         }
         allow_open_files(batch.open_files());
         let feed = Feed::start(project, &signals::watch()?, self.output.quiet)?;
-        let record = batch.run(&feed.controls())?;
+        let record = batch.run(&feed.controls().no_verify(self.no_verify))?;
         drop(feed);
         report(app, &record, self.output, Some(env::args_os().skip(1).collect()))
     }

@@ -95,7 +95,7 @@ fn push<P: Remote>(port: &P, remote: &str, task: &mut TaskRecord) -> Result<(), 
     if task.landed.is_none()
         && let Some(push) = Push::of_task(task)?
     {
-        task.pushed = Some(push.send(port, remote)?);
+        push.send(port, remote)?.enter(task);
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::host::Now;
 use crate::landing::Landing;
 use crate::project::StartError;
 use crate::record::batch::BatchRecord;
-use crate::record::{Record, RunKind};
+use crate::record::{AddedSecret, Record, RunKind};
 use crate::run::{Accepted, Draft, Start};
 use crate::settings::{Layer, Settings, SettingsError};
 
@@ -99,6 +99,12 @@ pub trait Remote: BatchPort {
     fn tip_on(&self, remote: &str, branch: &str) -> Result<Option<CommitId>, Self::Error>;
     /// Whether `commit` has someone's uncommitted work in its history, which no remote has yet.
     fn rests_on_uncommitted_work(&self, commit: &CommitId) -> Result<bool, Self::Error>;
+    /// The secrets that are added by the commits which a push of `commit` would publish.
+    fn secrets_to_publish(
+        &self,
+        remote: &str,
+        commit: &CommitId,
+    ) -> Result<Vec<AddedSecret>, Self::Error>;
     /// False unless the branch there is at `from`. With `None` it must not exist.
     fn push(
         &self,

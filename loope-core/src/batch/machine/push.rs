@@ -5,8 +5,9 @@ use super::plan::PlanBranch;
 use super::ports::{Branches, Remote};
 use crate::batch::error::BatchError;
 use crate::git::CommitId;
-use crate::record::StopReason;
+use crate::landing::HandoverError;
 use crate::record::batch::{BatchRecord, TaskRecord};
+use crate::record::{AddedSecret, StopReason};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Push {
@@ -15,6 +16,27 @@ pub struct Push {
     pub branches: [String; 2],
     /// The commit on the remote that the first name may be moved from.
     replaces: Option<CommitId>,
+}
+
+/// How a push went.
+pub(super) enum Sent {
+    /// This branch on the remote has the commit.
+    To(String),
+    /// It would have published these secrets.
+    Refused(Vec<AddedSecret>),
+}
+
+impl Sent {
+    pub(super) fn enter(&self, task: &mut TaskRecord) {
+        match self {
+            Self::To(branch) => task.pushed = Some(branch.clone()),
+            Self::Refused(secrets) => {
+                let refusal = HandoverError::HoldsSecrets { secrets: secrets.clone() };
+                task.problem = Some(format!("not pushed: {refusal}"));
+                task.secrets.clone_from(secrets);
+            }
+        }
+    }
 }
 
 impl Push {
@@ -51,18 +73,25 @@ impl Push {
         Ok(Self { replaces, ..Self::new(&plan.branch, &tip) })
     }
 
-    /// Returns the branch on the remote that has the commit.
-    pub(super) fn send<R: Remote>(self, port: &R, remote: &str) -> Result<String, R::Error> {
+    pub(super) fn send<R: Remote>(self, port: &R, remote: &str) -> Result<Sent, R::Error> {
         // The run's `base` may be the result of an earlier run that started from uncommitted work.
         if port.rests_on_uncommitted_work(&self.commit)? {
             return Err(BatchError::UncommittedBase.into());
         }
         let [first, second] = self.branches;
+        // When a batch is run again, the user's hook need not run for each task that is there.
+        if port.tip_on(remote, &first)?.as_ref() == Some(&self.commit) {
+            return Ok(Sent::To(first));
+        }
+        let secrets = AddedSecret::not_accepted(&port.secrets_to_publish(remote, &self.commit)?);
+        if !secrets.is_empty() {
+            return Ok(Sent::Refused(secrets));
+        }
         if port.push(remote, &first, self.replaces.as_ref(), &self.commit)? {
-            return Ok(first);
+            return Ok(Sent::To(first));
         }
         if port.push(remote, &second, None, &self.commit)? {
-            return Ok(second);
+            return Ok(Sent::To(second));
         }
         Err(BatchError::RemoteBranchesTaken { remote: remote.into(), branches: [first, second] }
             .into())
@@ -84,7 +113,7 @@ pub(super) fn push_plan<P: Branches + Remote>(
     let pushed = Push::of_plan(port, remote, plan).and_then(|push| push.send(port, remote));
     for task in landed {
         match &pushed {
-            Ok(branch) => task.pushed = Some(branch.clone()),
+            Ok(sent) => sent.enter(task),
             Err(error) => task.problem = Some(port.mask(&format!("not pushed: {error}"))),
         }
     }

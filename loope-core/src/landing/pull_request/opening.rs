@@ -6,7 +6,7 @@ use super::urls::{RemoteUrl, RequestUrl};
 use crate::Progress;
 use crate::landing::chain::{chain_of, result_of, run_of};
 use crate::landing::error::{HandoverError, HandoverFailure};
-use crate::record::{PullRequest, Record, RunKind};
+use crate::record::{AddedSecret, PullRequest, Record, RunKind};
 use crate::run::{Event, State};
 
 /// Pushes the result of the run `id`. If GitHub can be reached, it opens a pull request, or updates
@@ -91,7 +91,14 @@ fn push<H: Remotes>(host: &H, request: &PullRequest, commit: &str) -> Result<(),
         Some(there) if there == commit => return Ok(()),
         Some(there) if there == request.commit || host.is_ancestor(there, commit)? => {}
         Some(_) => return Err(has_moved(request).into()),
-        None => warn_of_unpublished_commits(host, commit)?,
+        None => {}
+    }
+    let secrets = AddedSecret::not_accepted(&host.secrets_to_publish(&request.remote, commit)?);
+    if !secrets.is_empty() {
+        return Err(HandoverError::HoldsSecrets { secrets }.into());
+    }
+    if there.is_none() {
+        warn_of_unpublished_commits(host, commit)?;
     }
     if host.push(&request.remote, &request.branch, commit, there.as_deref())? {
         Ok(())
@@ -126,8 +133,7 @@ fn announce<H: Remotes>(
         return Ok(());
     };
     let owner = remote.as_ref().map(RemoteUrl::owner);
-    let mut description = Description::of(runs);
-    description.body = host.mask(&description.body);
+    let description = Description::of(runs, &|text| host.mask(text));
     let is_draft = !runs.last().is_some_and(|run| run.converged);
     let open = github.open_requests(&request.branch)?;
     let url = match open.into_iter().find(|open| is_from(open, owner)) {

@@ -6,6 +6,7 @@ use super::text::Description;
 use super::urls::RequestUrl;
 use crate::git::{CommitId, Refs};
 use crate::landing::ports::{HandoverPort, History, Runs};
+use crate::record::AddedSecret;
 
 /// The repository's remotes, through git.
 pub trait Remotes: History + Runs {
@@ -26,6 +27,12 @@ pub trait Remotes: History + Runs {
     fn rests_on_uncommitted_work(&self, commit: &str) -> Result<bool, Self::Error>;
     /// The newest commit at or below `commit` that no run made, and that is on no remote.
     fn newest_unpublished(&self, commit: &str) -> Result<Option<CommitId>, Self::Error>;
+    /// The secrets that are added by the commits which a push of `commit` would publish.
+    fn secrets_to_publish(
+        &self,
+        remote: &str,
+        commit: &str,
+    ) -> Result<Vec<AddedSecret>, Self::Error>;
     /// Points `branch` on `remote` at `commit`. Returns false, and leaves it, unless it is at
     /// `expected`, which is `None` for a new branch.
     fn push(

@@ -3,6 +3,7 @@
 //! To add one, copy the smallest (`rules_files.rs`), and name it here.
 
 pub(super) mod accepted_tests;
+pub(super) mod added_secrets;
 pub(super) mod ci_settings;
 pub(super) mod conflict_markers;
 pub(super) mod dependencies;
@@ -31,6 +32,7 @@ gates! {
     rules_files::RulesFiles,
     conflict_markers::ConflictMarkers,
     local_paths::LocalPaths,
+    added_secrets::AddedSecrets,
     suppressions::Suppressions,
     ci_settings::CiSettings,
     accepted_tests::AcceptedTests,

@@ -392,6 +392,7 @@ impl OriginalTests {
             question: self.question_about_changes(&listed(&files), settings),
             caveat: format!("only with changes to {subject}"),
             diff: self.diff.clone(),
+            secrets: Vec::new(),
             tests,
             missing: self.dropped.clone(),
             files,

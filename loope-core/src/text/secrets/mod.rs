@@ -1,11 +1,22 @@
-//! Keeps the values of secret-looking environment variables out of records and output.
+//! Which values of variables and copied files are secrets, and keeping those out of records,
+//! output and pushes.
 
 mod choose;
+mod documents;
+#[cfg(test)]
+mod file_tests;
+mod files;
+mod lines;
+mod names;
+mod sightings;
 mod stream;
 mod table;
 #[cfg(test)]
 mod tests;
+mod values;
 
-pub use self::stream::{MaskStream, SecretScanner};
+pub use self::files::may_hold_secrets;
+pub use self::sightings::{Seen, Sighting, Sightings, Span, Spot};
+pub use self::stream::{MaskStream, Occurrence, SecretScanner};
 pub use self::table::Secrets;
 use self::table::{Spelling, Table};

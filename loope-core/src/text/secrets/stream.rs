@@ -1,25 +1,23 @@
 //! Finds secrets across the boundaries of chunks.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::sightings::Span;
 use super::{Secrets, Spelling, Table};
 
 /// Masks a stream, with the same result however it is cut into chunks.
 pub struct MaskStream {
-    secrets: Secrets,
+    table: Option<Arc<Table>>,
     held: Vec<u8>,
     masked: Vec<u8>,
 }
 
 impl MaskStream {
-    pub(super) fn new(secrets: Secrets) -> Self {
-        Self { secrets, held: Vec::new(), masked: Vec::new() }
-    }
-
     /// The masked bytes that are ready. Only an end that could begin a secret is held back.
     pub fn push<'a>(&'a mut self, chunk: &'a [u8]) -> &'a [u8] {
-        let Some(table) = &self.secrets.0 else { return chunk };
+        let Some(table) = &self.table else { return chunk };
         let is_continued = !self.held.is_empty();
         let bytes = if is_continued {
             self.held.extend_from_slice(chunk);
@@ -45,44 +43,64 @@ impl MaskStream {
     /// Ends the stream and gives what was held back.
     pub fn finish(&mut self) -> Vec<u8> {
         let held = std::mem::take(&mut self.held);
-        let Some(table) = &self.secrets.0 else { return held };
+        let Some(table) = &self.table else { return held };
         let markers: Vec<_> = table.spellings.iter().map(|spelling| &spelling.marker).collect();
         table.finder.replace_all_bytes(&held, &markers)
     }
 }
 
+/// Where a stream first has one of the secrets.
+#[derive(Clone, PartialEq)]
+pub struct Occurrence {
+    pub name: String,
+    /// As it is spelt there.
+    pub value: String,
+    pub span: Span,
+}
+
 /// Notes which secrets a stream holds.
 pub struct SecretScanner {
-    secrets: Secrets,
+    table: Option<Arc<Table>>,
     held: Vec<u8>,
-    names: BTreeSet<String>,
+    /// How many bytes came before `held`.
+    passed: u64,
+    /// By their values.
+    found: BTreeMap<String, Occurrence>,
 }
 
 impl SecretScanner {
-    pub(super) fn new(secrets: Secrets) -> Self {
-        Self { secrets, held: Vec::new(), names: BTreeSet::new() }
-    }
-
     /// Looks through the next chunk.
     pub fn push(&mut self, chunk: &[u8]) {
-        let Some(table) = &self.secrets.0 else { return };
+        let Some(table) = &self.table else { return };
         for piece in chunk.chunks(64 * 1024) {
             self.held.extend_from_slice(piece);
-            let settled = table.settle(&self.held, |_, spelling| {
-                self.names.insert(spelling.name.clone());
+            let settled = table.settle(&self.held, |range, spelling| {
+                note(&mut self.found, self.passed + range.start as u64, spelling);
             });
             self.held.drain(..settled);
+            self.passed += settled as u64;
         }
     }
 
-    /// The sorted names of the variables whose secrets have been seen.
-    pub fn names(&self) -> Vec<String> {
-        let mut names = self.names.clone();
-        if let Some(table) = &self.secrets.0 {
-            let held = table.finder.find_iter(&self.held);
-            names.extend(held.map(|found| table.spellings[found.pattern()].name.clone()));
+    /// Ends the stream. The scanner is then ready for another.
+    pub fn finish(&mut self) -> Vec<Occurrence> {
+        if let Some(table) = &self.table {
+            for found in table.finder.find_iter(&self.held) {
+                let spelling = &table.spellings[found.pattern()];
+                note(&mut self.found, self.passed + found.start() as u64, spelling);
+            }
         }
-        names.into_iter().collect()
+        self.held.clear();
+        self.passed = 0;
+        std::mem::take(&mut self.found).into_values().collect()
+    }
+}
+
+fn note(found: &mut BTreeMap<String, Occurrence>, start: u64, spelling: &Spelling) {
+    let Spelling { text, name, .. } = spelling;
+    if !found.contains_key(text) {
+        let span = Span { start, length: text.len() as u64 };
+        found.insert(text.clone(), Occurrence { name: name.clone(), value: text.clone(), span });
     }
 }
 
@@ -117,11 +135,11 @@ impl Table {
 impl Secrets {
     /// Masks output that arrives in chunks.
     pub fn stream(&self) -> MaskStream {
-        MaskStream::new(self.clone())
+        MaskStream { table: self.table(), held: Vec::new(), masked: Vec::new() }
     }
 
     /// Looks for secrets in output that arrives in chunks.
     pub fn scanner(&self) -> SecretScanner {
-        SecretScanner::new(self.clone())
+        SecretScanner { table: self.table(), held: Vec::new(), passed: 0, found: BTreeMap::new() }
     }
 }

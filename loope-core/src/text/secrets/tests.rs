@@ -1,6 +1,8 @@
+use std::collections::BTreeSet;
+
 use proptest::prelude::*;
 
-use super::Secrets;
+use super::{Occurrence, Secrets};
 
 fn secrets(variables: &[(&str, &str)]) -> Secrets {
     Secrets::from_env(variables.iter().map(|&(name, value)| (name.into(), value.into())))
@@ -68,7 +70,7 @@ proptest! {
         text in "(aaaa|abab|ab\"a|a|\n){0,40}",
         chunk in 1..30_usize,
     ) {
-        let named = values.iter().enumerate().map(|(n, value)| (format!("KEY_{n}"), value.clone()));
+        let named = values.iter().enumerate().map(|(n, value)| (format!("API_KEY_{n}"), value.clone()));
         let secrets = Secrets::from_env(named);
         let (mut stream, mut scanner, mut streamed) = (secrets.stream(), secrets.scanner(), vec![]);
         for chunk in text.as_bytes().chunks(chunk) {
@@ -80,13 +82,17 @@ proptest! {
         prop_assert_eq!(streamed, masked.as_bytes());
         prop_assert!(values.iter().all(|value| !masked.contains(value)));
         prop_assert_eq!(secrets.unmask(&masked), &*text);
-        let names = (0..4).map(|n| format!("KEY_{n}")).filter(|name| masked.contains(name));
-        prop_assert_eq!(scanner.names(), names.collect::<Vec<_>>());
-        prop_assert_eq!(scanner.names(), secrets.names_in(text.as_bytes()));
+        let names = (0..4).map(|n| format!("API_KEY_{n}")).filter(|name| masked.contains(name));
+        let found = scanner.finish();
+        let found_names = BTreeSet::from_iter(found.iter().map(|it| it.name.clone()));
+        prop_assert_eq!(found_names, names.collect::<BTreeSet<_>>());
+        for Occurrence { value, span, .. } in found {
+            prop_assert_eq!(&text[span.start as usize..][..span.length as usize], value);
+        }
     }
 }
 
-fn seeded() -> ProptestConfig {
+pub(super) fn seeded() -> ProptestConfig {
     ProptestConfig {
         rng_seed: proptest::test_runner::RngSeed::Fixed(7),
         failure_persistence: None,

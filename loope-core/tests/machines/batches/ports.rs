@@ -9,7 +9,7 @@ use loope_core::batch::machine::{
 use loope_core::git::{Base, CommitId};
 use loope_core::host::Now;
 use loope_core::landing::{self, Commit, HandoverFailure, Landing};
-use loope_core::record::{Record, RunKind};
+use loope_core::record::{AddedSecret, Record, RunKind};
 use loope_core::run::{Draft, Start, TASK};
 use loope_core::settings::{Layer, Settings};
 
@@ -159,6 +159,10 @@ impl Remote for Project {
 
     fn rests_on_uncommitted_work(&self, commit: &CommitId) -> Done<bool> {
         self.act(|_| ()).map(|()| self.log(commit).iter().any(|it| it.parent.uncommitted))
+    }
+
+    fn secrets_to_publish(&self, _: &str, _: &CommitId) -> Done<Vec<AddedSecret>> {
+        self.act(|_| Vec::new())
     }
 
     fn push(&self, _: &str, branch: &str, from: Option<&CommitId>, to: &CommitId) -> Done<bool> {

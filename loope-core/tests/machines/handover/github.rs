@@ -6,6 +6,7 @@ use loope_core::git::{Branch, CommitId, Refs};
 use loope_core::landing::pull_request::{
     CiCheck, Description, GitHub, NewRequest, OpenRequest, Remotes, RequestUrl, Thread,
 };
+use loope_core::record::AddedSecret;
 
 use super::repository::{Done, MAIN, Repository};
 
@@ -21,6 +22,8 @@ pub(super) struct Remote {
     pub threads: Vec<Thread>,
     /// They are all of the commit that was pushed first.
     pub checks: Vec<CiCheck>,
+    /// What any push would publish.
+    pub secrets: Vec<AddedSecret>,
     first_pushed: Option<String>,
 }
 
@@ -34,6 +37,7 @@ impl Default for Remote {
             requests: Vec::new(),
             threads: Vec::new(),
             checks: Vec::new(),
+            secrets: Vec::new(),
             first_pushed: None,
         }
     }
@@ -89,6 +93,10 @@ impl Remotes for Repository {
     fn newest_unpublished(&self, commit: &str) -> Done<Option<CommitId>> {
         let log = self.log(commit).into_iter();
         self.act(|| log.rev().find(|it| it.message.starts_with("Theirs")).map(|it| it.id))
+    }
+
+    fn secrets_to_publish(&self, _: &str, _: &str) -> Done<Vec<AddedSecret>> {
+        self.act(|| self.remote.borrow().secrets.clone())
     }
 
     fn push(&self, _: &str, branch: &str, commit: &str, expected: Option<&str>) -> Done<bool> {

@@ -3,7 +3,7 @@
 use loope_core::Role;
 use loope_core::landing::pull_request::{CiCheck, Comment, NewRequest, Thread, address, open};
 use loope_core::landing::{HandoverError, HandoverFailure};
-use loope_core::record::Record;
+use loope_core::record::{AddedSecret, Record, Spot};
 use loope_core::run::Start;
 
 use super::github::url_of;
@@ -157,6 +157,31 @@ fn the_body_holds_no_secret() {
     repository.open("0001").unwrap();
     let body = repository.only_request().description.body;
     assert!(body.contains("deploy [masked]") && !body.contains("hunter2"), "{body}");
+}
+
+#[test]
+fn the_title_and_the_body_are_masked_before_they_are_cut() {
+    let repository = Repository::new();
+    let mut start = Start::run(draft(), repository.top(MAIN));
+    start.requirement = format!("{} hunter2 and more", "a".repeat(65));
+    repository.build(start, "a");
+    repository.open("0001").unwrap();
+    let description = repository.only_request().description;
+    assert!(!format!("{description:?}").contains("hunt"), "{description:?}");
+}
+
+#[test]
+fn a_secret_is_not_pushed_until_it_is_accepted_not_even_as_a_draft() {
+    let repository = Repository::new();
+    repository.unproven_run("a");
+    let secret = |is_accepted| AddedSecret::new("API_KEY", Spot::Message, Some("1"), is_accepted);
+    repository.remote.borrow_mut().secrets = vec![secret(true), secret(false)];
+    let holds_it = HandoverError::HoldsSecrets { secrets: vec![secret(false)] };
+    assert_eq!(refusal(repository.open("0001")), holds_it);
+    assert_eq!((repository.pushed(BRANCH), repository.remote.borrow().requests.len()), (None, 0));
+
+    repository.remote.borrow_mut().secrets.pop();
+    assert_eq!(repository.open("0001").unwrap().commit, repository.pushed(BRANCH));
 }
 
 #[test]

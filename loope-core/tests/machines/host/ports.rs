@@ -11,9 +11,9 @@ use loope_core::git::{Branch, Change, CommitId, TreeId};
 use loope_core::host::{
     Agents, Call, Called, Clock, CloneSupplies, Diffs, Exit, Extent, Files, Finished, Learning,
     Memory, Now, OpenedWorkspace, OwnPaths, Port, Profile, Recall, Records, RefWriter, ResultCache,
-    SecondThread, SideWork, Sited, Threads, Trees, Workspaces,
+    SecondThread, SecretFinder, SideWork, Sited, Threads, Trees, Workspaces,
 };
-use loope_core::record::DiffStat;
+use loope_core::record::{AddedSecret, DiffStat, Spot};
 
 use super::places::{CloneOf, Handle, Place};
 use super::world::{Done, FAULT, STEP_MS, Seen, World, base, key};
@@ -197,12 +197,38 @@ impl Records for SimHost {
         self.act().map(drop)
     }
 
-    fn write_patch(&mut self, _: &TreeId, _: &TreeId, _: &Files) -> Done<Vec<String>> {
-        self.act().map(|_| Vec::new())
+    fn write_patch(&mut self, _: &TreeId, _: &TreeId, _: &Files) -> Done<()> {
+        self.act().map(drop)
     }
 
     fn write_diff(&mut self, _: &TreeId, _: &TreeId, _: &Files, name: &str) -> Done<String> {
         self.act().map(|_| name.into())
+    }
+}
+
+/// A file holds a secret if the word `leak` is in it.
+impl SecretFinder for SimHost {
+    fn secrets_added(&mut self, base: &TreeId, tree: &TreeId) -> Done<Vec<AddedSecret>> {
+        let leaks = |tree| {
+            let files = self.world().tree(tree).into_iter();
+            Vec::from_iter(files.filter(|(_, text)| text.contains("leak")).map(|(path, _)| path))
+        };
+        let paths = if leaks(base).is_empty() { leaks(tree) } else { Vec::new() };
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let world = self.act()?;
+        let secret = |path| {
+            let spot = Spot::File(path);
+            let is_accepted = world.accepted_secrets.contains(&spot);
+            AddedSecret::new("API_KEY", spot, None, is_accepted)
+        };
+        Ok(paths.into_iter().map(secret).collect())
+    }
+
+    fn accept_secrets(&mut self, _: &TreeId, _: &TreeId, secrets: &[AddedSecret]) -> Done<()> {
+        self.act()?.accepted_secrets.extend(secrets.iter().map(|secret| secret.spot.clone()));
+        Ok(())
     }
 }
 

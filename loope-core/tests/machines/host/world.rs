@@ -7,6 +7,7 @@ use std::rc::Rc;
 use loope_core::agent::{Decoded, FailureKind};
 use loope_core::git::{Base, Change, ChangeKind, CommitId, TreeId};
 use loope_core::host::{Call, Called, Exit, Files, Now};
+use loope_core::record::Spot;
 use loope_core::{Progress, Role, Usage};
 
 use super::places::{Folder, Place};
@@ -58,6 +59,7 @@ pub(crate) struct World {
     pub fails_in_clone: fn(usize) -> bool,
     /// The edit that each clone was made of.
     pub clones: Vec<String>,
+    pub accepted_secrets: BTreeSet<Spot>,
     /// Strikes at the act with this number.
     pub fault: Option<(usize, Fault)>,
     pub acts: usize,
@@ -136,6 +138,7 @@ impl World {
             is_the_clone_quicker: false,
             fails_in_clone: |_| false,
             clones: Vec::new(),
+            accepted_secrets: BTreeSet::new(),
             fault: None,
             acts: 0,
             setup_failure: None,

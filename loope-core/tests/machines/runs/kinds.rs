@@ -57,7 +57,7 @@ impl DraftSources for Project {
         Ok(())
     }
 
-    fn secrets(&self) -> &Secrets {
+    fn secrets(&self, _: &Settings) -> &Secrets {
         &self.0
     }
 

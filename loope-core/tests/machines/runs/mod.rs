@@ -6,5 +6,6 @@ mod people;
 mod prompts;
 mod properties;
 mod reviews;
+mod secrets;
 pub(crate) mod sim;
 mod steering;

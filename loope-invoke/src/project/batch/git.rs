@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use loope_core::batch::machine::{Branches, PlanHistory, Remote};
 use loope_core::git::{Base, CommitId};
+use loope_core::record::AddedSecret;
 use loope_core::run::TASK;
 
 use super::real::RealBatch;
 use crate::error::Result;
-use crate::git::Git;
+use crate::git::{Git, Push};
 use crate::workspace::rests_on_uncommitted_work;
 
 /// How far down its branch a plan looks for its tasks.
@@ -84,6 +85,10 @@ impl Remote for RealBatch {
         rests_on_uncommitted_work(&self.project.repo, commit)
     }
 
+    fn secrets_to_publish(&self, remote: &str, commit: &CommitId) -> Result<Vec<AddedSecret>> {
+        self.project.secrets_to_publish(remote, commit, &self.controls.cancel)
+    }
+
     fn push(
         &self,
         remote: &str,
@@ -91,6 +96,8 @@ impl Remote for RealBatch {
         from: Option<&CommitId>,
         to: &CommitId,
     ) -> Result<bool> {
-        self.git().push((remote, branch), to, or_empty(from), &self.controls.cancel)
+        let runs_the_hook = !self.controls.skips_the_push_hook;
+        let push = Push { remote, branch, commit: to, expected: or_empty(from), runs_the_hook };
+        self.project.repo.push(push, &self.controls.cancel)
     }
 }

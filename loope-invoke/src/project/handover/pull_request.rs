@@ -2,11 +2,12 @@
 
 use loope_core::git::{CommitId, Refs};
 use loope_core::landing::pull_request::{self, Remotes};
-use loope_core::record::Record;
+use loope_core::record::{AddedSecret, Record};
 
 use super::gh::Gh;
 use super::real::Handover;
 use crate::error::Result;
+use crate::git::Push;
 use crate::project::Project;
 use crate::session::Controls;
 use crate::workspace::rests_on_uncommitted_work;
@@ -14,10 +15,12 @@ use crate::workspace::rests_on_uncommitted_work;
 impl Project {
     /// Pushes a run's branch and opens a pull request with `gh`, as a draft unless it converged. One
     /// that is open for it, or for a run that it builds on, is updated. Without `gh` it only pushes.
-    /// The record's `pull_request` says where it went.
+    /// The record's `pull_request` says where it went. It refuses to publish a secret that nobody has
+    /// [accepted](Self::accept_secrets), and runs the user's `pre-push` hook.
     pub fn pull_request(&self, id: &str, controls: &Controls) -> Result<Record> {
         self.repo.refuse_inside_a_step()?;
         self.repo.needs_git("a pull request")?;
+        self.recall_secrets_of(id)?;
         let project = self.heeding(controls);
         Ok(pull_request::open(&Handover::with_gh(&project, controls), id)?)
     }
@@ -26,6 +29,7 @@ impl Project {
     /// and pushes the result if it converges. `None` if there is nothing new to address.
     pub fn address(&self, id: &str, controls: &Controls) -> Result<Option<Record>> {
         self.repo.refuse_inside_a_step()?;
+        self.recall_secrets_of(id)?;
         let project = self.heeding(controls);
         Ok(pull_request::address(&Handover::with_gh(&project, controls), id)?)
     }
@@ -86,6 +90,10 @@ impl<'a> Remotes for Handover<'a> {
         ])
     }
 
+    fn secrets_to_publish(&self, remote: &str, commit: &str) -> Result<Vec<AddedSecret>> {
+        self.project.secrets_to_publish(remote, commit, &self.session.cancel)
+    }
+
     fn push(
         &self,
         remote: &str,
@@ -93,6 +101,9 @@ impl<'a> Remotes for Handover<'a> {
         commit: &str,
         expected: Option<&str>,
     ) -> Result<bool> {
-        self.git.push((remote, branch), commit, expected.unwrap_or_default(), &self.session.cancel)
+        let expected = expected.unwrap_or_default();
+        let runs_the_hook = !self.session.controls.skips_the_push_hook;
+        let push = Push { remote, branch, commit, expected, runs_the_hook };
+        self.project.repo.push(push, &self.session.cancel)
     }
 }

@@ -15,6 +15,7 @@ use super::store::OnDisk;
 use crate::config::Config;
 use crate::error::Result;
 use crate::project::Project;
+use crate::secrets::read_copies;
 use crate::session::Controls;
 
 /// One of a project's standing loops.
@@ -38,6 +39,7 @@ impl Project {
         let mut definition = Definition::create(flags)?;
         let settings = self.settings(&definition.settings)?;
         definition.folder = self.working_folder(&settings)?;
+        read_copies(&self.repo, &settings);
         let mut config = LoopConfig::new(name, definition, settings, &self.repo.secrets)?;
         let mut notes = config.cast(&|name| self.agents(controls).is_usable(name));
         if config.settings.base.is_some() {
@@ -146,6 +148,7 @@ impl Loop {
         // The same `loope.toml` holds wherever the runner is started.
         let there = Config { start: repo.root.join(&definition.folder), ..config.clone() };
         let settings = there.settings(&[&definition.settings])?;
+        read_copies(repo, &settings);
         Ok(LoopConfig::new(&self.folder.name, definition, settings, &repo.secrets)?)
     }
 

@@ -14,6 +14,7 @@ use crate::agents::Agents;
 use crate::error::{Error, Result};
 use crate::git::os_path;
 use crate::project::Project;
+use crate::secrets::read_copies;
 use crate::session::Controls;
 use crate::system::read_file;
 
@@ -94,7 +95,8 @@ impl DraftSources for Sources<'_> {
         self.agents.refuse_unknown(agent)
     }
 
-    fn secrets(&self) -> &Secrets {
+    fn secrets(&self, settings: &Settings) -> &Secrets {
+        read_copies(&self.project.repo, settings);
         &self.project.repo.secrets
     }
 
