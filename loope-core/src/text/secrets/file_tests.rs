@@ -114,6 +114,8 @@ fn ordinary_values_and_placeholders_are_no_secrets() {
         ("a.yml", "password: <%= ENV['DB_PASSWORD'] %>\nauth:\n  audience: shop-backend\n"),
         ("local.py", "TOKEN = read_token_file()\nPASSWORD = os.environ['SHOP_PASSWORD']\n"),
         (".npmrc", "//registry.npmjs.org/:_authToken=${NPM_TOKEN}\nalways-auth=true\n"),
+        ("config.ts", "columns = [{accessorKey: 'full_name'}]\n"),
+        ("a.yml", "password: new_password\nnew_password: true\n"),
         (".tool-versions", "nodejs 22.11.0\n"),
     ] {
         let secrets = secrets_of(path, content);
@@ -126,7 +128,8 @@ fn only_files_that_may_have_settings_are_read_in_a_folder() {
     for path in ["config/.env.local", "config/db.yml", "certs/a.pem", "app/local_settings.py"] {
         assert!(may_hold_secrets(path), "{path}");
     }
-    for path in ["gen/client.ts", "config/logo.png", "config/README.md", "app/package-lock.json"] {
+    for path in ["local/client.ts", "config/logo.png", "config/README.md", "app/package-lock.json"]
+    {
         assert!(!may_hold_secrets(path), "{path}");
     }
 }

@@ -1,24 +1,30 @@
 //! The secrets in a file that `copy` brings.
 
+use std::collections::BTreeSet;
+
 use super::choose::{in_setting, lines_of_private_keys};
 use super::documents::{self, Setting};
 use super::lines;
 use super::names::Name;
+use super::values::is_plain_words;
 use crate::text::decode_lossy;
-use crate::text::files::{extension, is_code, is_generated, is_in, is_lockfile, is_prose, split};
+use crate::text::files::{
+    extension, is_code, is_generated, is_in, is_lockfile, is_prose, is_test, split,
+};
 
 /// The extensions of media, data and build output.
 const NO_SETTINGS: &str = "png jpg jpeg gif webp svg ico pdf zip gz tar woff woff2 ttf map css \
     html csv tsv log o a so rlib rmeta d pyc class jar wasm bin sqlite db";
-/// Code is read only if its path has one of these.
+/// Code is read only if its name has one of these.
 const NAMES_OF_SETTINGS: [&str; 7] =
     ["secret", "credential", "config", "setting", "env", "local", "key"];
 
 /// Whether a file in a copied folder is worth reading. A file that `copy` names is always read.
 pub fn may_hold_secrets(path: &str) -> bool {
     if is_code(path) {
-        let path = path.to_lowercase();
-        return !is_generated(&path) && NAMES_OF_SETTINGS.iter().any(|word| path.contains(word));
+        let name = split(path).1.to_lowercase();
+        let is_of_settings = NAMES_OF_SETTINGS.iter().any(|word| name.contains(word));
+        return is_of_settings && !is_generated(path) && !is_test(path);
     }
     !is_lockfile(path) && !is_prose(path) && !is_in(&extension(path), NO_SETTINGS)
 }
@@ -31,7 +37,10 @@ pub(super) fn secrets_in(path: &str, bytes: &[u8]) -> Vec<(String, String)> {
     }
     let file_name = split(path).1;
     let mut secrets = Vec::new();
-    for Setting { section, name, value } in settings_in(path, &text) {
+    let settings = settings_in(path, &text);
+    let identifiers = settings.iter().filter(|it| !it.value.is_empty() && is_plain_words(&it.name));
+    let names: BTreeSet<_> = identifiers.map(|setting| setting.name.clone()).collect();
+    for Setting { section, name, value } in settings {
         // `stripe` in `secrets: {stripe: …}` says nothing by itself.
         let full_name = match Name::of(&name) {
             Name::Silent if !section.is_empty() => format!("{section}.{name}"),
@@ -41,6 +50,8 @@ pub(super) fn secrets_in(path: &str, bytes: &[u8]) -> Vec<(String, String)> {
         let found = in_setting(&full_name, &value).into_iter();
         secrets.extend(found.map(|secret| (label.to_owned(), secret)));
     }
+    // In `"password": "new_password"`, the value is the name of another setting.
+    secrets.retain(|(_, secret)| !names.contains(secret));
     let keys = lines_of_private_keys(&text).into_iter();
     secrets.extend(keys.map(|line| (file_name.to_owned(), line.to_owned())));
     secrets

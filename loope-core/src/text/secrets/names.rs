@@ -11,9 +11,11 @@ const ABOUT_A_SECRET: &str = "file path dir sock name user username email type m
     domain provider helper store endpoint region version algorithm";
 /// Last words that only say which of several it is, as in `DB_PASSWORD_PROD`.
 const WHICH_ONE: &str = "prod production dev development staging test local old new value";
-/// Words that make a key an identifier, as in `cacheKey`.
+/// Words that make a key an identifier, as in `CACHE_KEY`.
 const KINDS_OF_IDENTIFIER: &str =
     "cache sort primary foreign partition hash range object storage project routing row index";
+/// In code and documents most keys are identifiers, as `accessorKey` is. These words mark the others.
+const KINDS_OF_SECRET_KEY: &str = "api secret private access signing encryption master license";
 /// Anyone may see these, as they may `NEXT_PUBLIC_MAPS_KEY`.
 const PUBLIC: &str = "public publishable";
 /// Last words of what looks random and is no secret.
@@ -49,6 +51,7 @@ impl Name {
             return Self::OfSomethingElse;
         }
         let is_vague = match last.trim_end_matches('s') {
+            "key" if name.contains(char::is_lowercase) => !is_in(before, KINDS_OF_SECRET_KEY),
             "key" => before.is_empty() || is_in(before, KINDS_OF_IDENTIFIER),
             "auth" | "cookie" | "credential" => true,
             _ => false,
