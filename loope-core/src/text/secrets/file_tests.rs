@@ -116,6 +116,7 @@ fn ordinary_values_and_placeholders_are_no_secrets() {
         (".npmrc", "//registry.npmjs.org/:_authToken=${NPM_TOKEN}\nalways-auth=true\n"),
         ("config.ts", "columns = [{accessorKey: 'full_name'}]\n"),
         ("a.yml", "password: new_password\nnew_password: true\n"),
+        ("a.yml", "environment:\n- DB_PASSWORD=${DB_PASSWORD?Variable not set}\n"),
         (".tool-versions", "nodejs 22.11.0\n"),
     ] {
         let secrets = secrets_of(path, content);

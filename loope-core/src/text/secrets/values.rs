@@ -26,15 +26,19 @@ pub(super) fn is_ordinary(value: &str) -> bool {
 
 /// `${DB_PASSWORD}`, `$DB_PASSWORD`, `<token>`, `{{ vault.key }}` or `op://vault/item`.
 fn refers_elsewhere(value: &str) -> bool {
-    let brackets =
-        [("${", "}"), ("$(", ")"), ("{{", "}}"), ("<", ">"), ("[secret:", "]"), ("env(", ")")];
+    let brackets = [("$(", ")"), ("{{", "}}"), ("<", ">"), ("[secret:", "]"), ("env(", ")")];
+    let is_a_name =
+        |name: &str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-.".contains(&b));
     let is_a_variable = |name: &str| {
         let is_in_one_case = name == name.to_uppercase() || name == name.to_lowercase();
-        let is_a_name = name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
-        is_in_one_case && is_a_name && is_plain_words(name)
+        is_in_one_case && is_a_name(name) && is_plain_words(name)
     };
     brackets.iter().any(|(open, close)| value.starts_with(open) && value.ends_with(close))
         || value.strip_prefix('$').is_some_and(is_a_variable)
+        || value
+            .strip_prefix("${")
+            .and_then(|it| it.split([':', '?', '}']).next())
+            .is_some_and(is_a_name)
         || value.starts_with("op://")
 }
 
