@@ -36,6 +36,24 @@ fn a_gc_before_the_tree_is_pinned_costs_nothing() {
     survives("*' update-ref '*", GC, &["--in-place"]);
 }
 
+#[test]
+fn nor_does_one_before_the_uncommitted_base_or_the_results_commit_is_pinned() {
+    for name in ["base", "newest-commit"] {
+        let lab = Lab::new();
+        lab.write("draft.txt", "uncommitted\n");
+        let once = lab.state.join("pruned");
+        lab.before_git(&format!(
+            r#"case " $* " in *' update-ref refs/loope/'*'/{name} '*)
+                mkdir '{}' 2>/dev/null && {GC};; esac"#,
+            once.display()
+        ));
+        lab.run(&[]).exits(0);
+        assert!(once.exists());
+        assert_eq!(lab.result("draft.txt"), "uncommitted");
+        lab.git(&["fsck", "--connectivity-only"]);
+    }
+}
+
 /// A gc deletes one object after another, so a pin can come when the top tree is still there.
 #[test]
 fn nor_does_one_that_has_taken_only_a_part_of_the_tree() {

@@ -7,12 +7,13 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use loope_core::git::TreeId;
+use loope_core::git::{CommitId, TreeId};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
 use super::command::Git;
 use super::path::{fields, os_path, path_list};
+use super::refs::pin_ref;
 use crate::error::{Error, Result};
 
 /// A gc that is run again and again can hit several tries in a row.
@@ -39,43 +40,66 @@ impl<'a> Entry<'a> {
 impl Git {
     /// The tree that the index holds, also if some of its objects have just been pruned.
     pub(super) fn write_tree_despite_gc(&self) -> Result<TreeId> {
-        let mut written = self.write_tree();
-        for _ in 0..MOST_TRIES {
-            if !may_be_a_gcs_doing(&written) {
-                break;
-            }
-            written = self.store_again().and_then(|()| self.write_tree());
-        }
-        written
+        self.again_after_a_gc(&mut || self.write_tree())
     }
 
-    /// Has `pin` point a ref at `tree`, which the index holds, and returns once no gc can take any
-    /// part of it. `safe` is an earlier tree that is pinned.
-    pub(crate) fn pin_despite_gc(
+    /// Pins `tree`, which the index holds, and returns once no gc can take any part of it. `safe` is
+    /// an earlier tree that is pinned.
+    pub(crate) fn pin_snapshot(
         &self,
+        key: &str,
+        name: &str,
         tree: &TreeId,
         safe: Option<&TreeId>,
-        pin: &dyn Fn() -> Result<()>,
     ) -> Result<()> {
-        let secure = || {
-            pin()?;
-            // A gc that began before the pin goes by the refs as they were. Later ones see it.
-            self.wait_for_a_gc();
-            let walk = ["rev-list", "--objects", "--quiet", "--missing=allow-promisor", tree];
-            self.run(&walk).args(safe.map(|safe| format!("^{safe}"))).arg("--").done()
-        };
-        let mut secured = secure();
+        let mut new = vec![tree.to_string()];
+        new.extend(safe.map(|safe| format!("^{safe}")));
+        self.again_after_a_gc(&mut || self.pin_and_verify(key, name, tree, &new))
+    }
+
+    /// The same for the commit that `make` gives, which is asked again if a gc has taken that.
+    pub(crate) fn pin_new_commit(
+        &self,
+        key: &str,
+        name: &str,
+        make: &mut dyn FnMut() -> Result<CommitId>,
+    ) -> Result<CommitId> {
+        self.again_after_a_gc(&mut || {
+            let commit = make()?;
+            self.pin_and_verify(key, name, &commit, &[format!("{commit}^!")])?;
+            Ok(commit)
+        })
+    }
+
+    fn again_after_a_gc<T>(&self, attempt: &mut dyn FnMut() -> Result<T>) -> Result<T> {
+        let mut outcome = attempt();
         for _ in 0..MOST_TRIES {
-            if !may_be_a_gcs_doing(&secured) {
+            if !may_be_a_gcs_doing(&outcome) || self.is_interrupted() {
                 break;
             }
-            secured = self.store_again().and_then(|()| secure());
+            outcome = self.store_again().and_then(|()| attempt());
         }
-        secured
+        outcome
+    }
+
+    /// `new` are the arguments for which `rev-list` lists what only this pin keeps.
+    fn pin_and_verify(&self, key: &str, name: &str, object: &str, new: &[String]) -> Result<()> {
+        self.pin(key, name, object)?;
+        // A gc that began before the pin goes by the refs as they were. Later ones see it.
+        self.wait_for_a_gc();
+        let walk = self.run(&["rev-list", "--objects", "--quiet", "--missing=allow-promisor"]);
+        let verified = walk.args(new).arg("--").done();
+        if may_be_a_gcs_doing(&verified) {
+            // A ref to what is gone would make the user's `git gc` and `git fetch` fail.
+            self.run(&["update-ref", "-d", &pin_ref(key, name)]).done()?;
+        }
+        verified
     }
 
     /// Writes those objects of the index that the repository lacks.
     fn store_again(&self) -> Result<()> {
+        // Without one of Loope's own, git would use the user's index.
+        let Some(index) = self.index() else { return Ok(()) };
         let listing = self.run(&["ls-files", "--stage", "-z"]).bytes()?;
         let lines: Vec<_> = fields(&listing).collect();
         let mut entries: Vec<_> = lines.iter().filter_map(|line| Entry::of_a_file(line)).collect();
@@ -94,7 +118,6 @@ impl Git {
         self.update_index(&[], &paths)?;
 
         // An index remembers its trees, and does not write one below a tree that exists.
-        let Some(index) = self.index() else { return Ok(()) };
         let scratch = index.with_extension("trees");
         let _ = std::fs::remove_file(scratch.with_extension("trees.lock"));
         let git = self.clone().with_scratch_index(&scratch);

@@ -203,6 +203,6 @@ impl Git {
     }
 }
 
-fn pin_ref(key: &str, name: &str) -> String {
+pub(super) fn pin_ref(key: &str, name: &str) -> String {
     format!("refs/loope/{key}/{name}")
 }

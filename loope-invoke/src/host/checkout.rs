@@ -103,8 +103,7 @@ impl CheckoutHandle for RealCheckout<'_> {
     }
 
     fn pin(&mut self, name: &str) -> Result<()> {
-        let (git, tree) = (&self.checkout.files.git, self.tree());
-        git.pin_despite_gc(tree, None, &|| git.pin(&self.owner.key, name, tree))
+        self.checkout.files.git.pin_snapshot(&self.owner.key, name, self.tree(), None)
     }
 
     fn restore(&mut self, tree: &TreeId) -> Result<()> {

@@ -102,7 +102,8 @@ impl RefWriter for RealHost<'_> {
     }
 
     fn commit(&mut self, tree: &TreeId, parent: &CommitId, message: &str) -> Result<CommitId> {
-        self.git.commit(tree, Some(parent), message)
+        let mut make = || self.git.commit(tree, Some(parent), message);
+        self.git.pin_new_commit(&self.owner.key, "newest-commit", &mut make)
     }
 
     fn publish(&mut self, wanted: &Branch, commit: &CommitId) -> Result<Option<Branch>> {

@@ -71,9 +71,23 @@ impl Project {
     }
 
     /// Keeps `base` for the work whose folder is `home`, and returns the key that names its refs.
-    pub(super) fn pin_base(&self, label: &str, home: &Dir, base: &Base) -> Result<String> {
+    /// If a `git gc` has pruned the commit of the uncommitted work meanwhile, that is made anew.
+    pub(super) fn pin_base(&self, label: &str, home: &Dir, base: &mut Base) -> Result<String> {
         let unique = format!("{} {}", home.path().display(), now_ms());
         let key = format!("{label}-{:08x}", stable_hash(unique.as_bytes()) as u32);
-        self.repo.git().pin(&key, "base", &base.commit).map(|()| key)
+        let git = self.repo.git();
+        if !base.uncommitted {
+            return git.pin(&key, "base", &base.commit).map(|()| key);
+        }
+        let mut first = Some(base.commit.clone());
+        let mut make = || {
+            if let Some(commit) = first.take() {
+                return Ok(commit);
+            }
+            let again = Checkout::to_read(&self.repo)?.base()?;
+            Ok(if again.tree == base.tree { again.commit } else { base.commit.clone() })
+        };
+        base.commit = git.pin_new_commit(&key, "base", &mut make)?;
+        Ok(key)
     }
 }

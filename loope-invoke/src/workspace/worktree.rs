@@ -200,9 +200,7 @@ impl Workspace {
     pub(crate) fn pin_the_turn(&self, before: &TreeId) -> Result<()> {
         let (git, tree) = (&self.files.git, self.files.tree());
         match &self.salvage_as {
-            Some((key, name)) if tree != before => {
-                git.pin_despite_gc(tree, Some(before), &|| git.pin(key, name, tree))
-            }
+            Some((key, name)) if tree != before => git.pin_snapshot(key, name, tree, Some(before)),
             _ => Ok(()),
         }
     }

@@ -118,9 +118,9 @@ impl Ticker for RealTicker<'_> {
     fn pin_base(&self, config: &LoopConfig) -> Result<(String, Base)> {
         let Loop { project, folder } = self.of;
         let mut notes = Vec::new();
-        let (base, _) = project.base(&config.settings, &mut notes)?;
+        let (mut base, _) = project.base(&config.settings, &mut notes)?;
         notes.into_iter().for_each(|note| self.tell(Progress::Warning(note)));
-        let key = project.pin_base(&format!("loop-{}", config.name), &folder.dir, &base)?;
+        let key = project.pin_base(&format!("loop-{}", config.name), &folder.dir, &mut base)?;
         Ok((key, base))
     }
 

@@ -142,7 +142,7 @@ impl Project {
     /// Gives the run its folder and its refs, and drives it. In place, it works in `checkout`.
     pub(in crate::project) fn launch(
         &self,
-        start: Start,
+        mut start: Start,
         notes: Vec<String>,
         checkout: Option<Checkout>,
         controls: &Controls,
@@ -151,7 +151,7 @@ impl Project {
         let floor = if start.may_get_a_branch() { self.highest_number_of_a_branch()? } else { 0 };
         let (folder, lock) = self.repo.store.create_run(&start.name(), floor)?;
         let number = format!("{:04}", run_number(&folder.id).unwrap_or(0));
-        let key = self.pin_base(&number, &folder.dir, &start.base)?;
+        let key = self.pin_base(&number, &folder.dir, &mut start.base)?;
         if let Some(given) = start.kind.given() {
             let git = self.repo.git();
             git.pin(&key, "given", &given.tree)?;
