@@ -67,6 +67,25 @@ fn a_tick_whose_score_is_missing_is_not_scored_by_another_number() {
 }
 
 #[test]
+fn a_gain_counts_only_if_the_commit_has_it() {
+    let lab = Lab::new();
+    lab.commit(&[(".gitignore", "target/\n"), ("source.txt", "9\n")]);
+    let by_hand = "put target/built 1; put other.txt x; say Built.";
+    lab.agent("claude", &[by_hand, "put source.txt 5; rm -r target; say Faster."]);
+    lab.agent("codex", &[GO_ON]);
+    let build = "test -e target/built || { mkdir -p target; cp source.txt target/built; }";
+    let flags = ["--verify-cmd", build, "--score-cmd", "cat target/built", "--max-iterations", "2"];
+    lab.loope(&[&["loop", "create", "tune", "--minimize", "--goal", "Less"], &flags[..]].concat())
+        .exits(0);
+    lab.loope(&["loop", "run", "tune"]).exits(0).says("the gain is gone");
+    let status = lab.loope(&["loop", "status", "tune", "--json"]).json();
+    assert_eq!(
+        (status["kept_count"].as_u64(), status["best_score"].as_f64()),
+        (Some(1), Some(5.0))
+    );
+}
+
+#[test]
 fn a_loops_verifier_gets_the_rules_that_git_ignores() {
     let lab = Lab::new();
     lab.commit(&[(".gitignore", "CLAUDE.local.md\n")]);

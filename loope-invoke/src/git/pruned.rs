@@ -50,11 +50,14 @@ impl Git {
         key: &str,
         name: &str,
         tree: &TreeId,
-        safe: Option<&TreeId>,
+        mut safe: Option<&TreeId>,
     ) -> Result<()> {
-        let mut new = vec![tree.to_string()];
-        new.extend(safe.map(|safe| format!("^{safe}")));
-        self.again_after_a_gc(&mut || self.pin_and_verify(key, name, tree, &new))
+        self.again_after_a_gc(&mut || {
+            let mut new = vec![tree.to_string()];
+            // After a failure, nothing is taken on trust.
+            new.extend(safe.take().map(|safe| format!("^{safe}")));
+            self.pin_and_verify(key, name, tree, &new)
+        })
     }
 
     /// The same for the commit that `make` gives, which is asked again if a gc has taken that.

@@ -118,6 +118,28 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         Ok(score)
     }
 
+    /// The score of the work once more, without the caches and dependencies that agents could write.
+    /// A gain may lie in those alone, as in a binary that was built by hand, and no commit has them.
+    /// `None` if the workspace has nothing of the kind, or the user does without cold builds.
+    pub(super) fn measure_afresh(&mut self, line: &str) -> Done<Option<Result<Score, NoScore>>, H> {
+        let settings = &self.config.settings;
+        if !settings.fresh_clone || self.places.untracked().is_empty() {
+            return Ok(None);
+        }
+        self.places.start_afresh()?;
+        // The score command may count on what the checks build, and its own first run may be slow.
+        let tree = &self.ticked.tree.clone();
+        for (number, line) in settings.checks.iter().map(String::as_str).chain([line]).enumerate() {
+            let files = &self.files(Role::Check).of(&format!("warm-up-{}", number + 1));
+            let command = Command { settings, line, tree, files, purpose: Some("warm-up") };
+            let listen = Listen::Stdout(&mut |_| {});
+            let ran =
+                command.run(self.host, &mut self.places, listen, &mut StrayWrites::default())?;
+            ran.result.ok_or(Cut::Interrupted)?;
+        }
+        self.measure(line).map(Some)
+    }
+
     /// Runs `command` on `tree` as often as `score_runs` says, and then while there is call for `more`.
     fn sample(
         &mut self,

@@ -99,7 +99,20 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             let opinion = self.beside_a_clone(Self::review)?;
             return Ok(opinion.map(|value| Score { value: value.unwrap_or_default(), noise: 0.0 }));
         };
-        let measured = self.measure(command)?;
+        let definition = &self.config.definition;
+        let best = self.ticked.best();
+        let is_a_gain = |score: &Score| {
+            best.is_none_or(|best| score.beats(best, definition.minimize, definition.min_gain))
+        };
+        let mut measured = self.measure(command)?;
+        if measured.as_ref().is_ok_and(is_a_gain)
+            && let Some(afresh) = self.measure_afresh(command)?
+        {
+            if !afresh.as_ref().is_ok_and(is_a_gain) {
+                self.ticked.notes.push("the gain is gone without the workspace's caches".into());
+            }
+            measured = afresh;
+        }
         if measured.is_err() {
             // A command that has never given a score is at fault, and not the work.
             self.ticked.failed = self.ticked.best().is_none();
