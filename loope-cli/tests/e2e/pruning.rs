@@ -36,6 +36,13 @@ fn a_gc_before_the_tree_is_pinned_costs_nothing() {
     survives("*' update-ref '*", GC, &["--in-place"]);
 }
 
+/// That gc had read the refs before the pin came.
+#[test]
+fn nor_does_one_that_takes_the_tree_just_after_it_is_pinned() {
+    let delete = r#"rm -f ".git/objects/$(sed 's#..#&/#' .git/refs/loope/*/step-1-1)""#;
+    survives("*' rev-list --objects '*", delete, &[]);
+}
+
 #[test]
 fn nor_does_one_before_the_uncommitted_base_or_the_results_commit_is_pinned() {
     for name in ["base", "newest-commit"] {

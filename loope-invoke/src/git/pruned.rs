@@ -53,7 +53,8 @@ impl Git {
         mut safe: Option<&TreeId>,
     ) -> Result<()> {
         self.again_after_a_gc(&mut || {
-            let mut new = vec![tree.to_string()];
+            // By its bare id, `rev-list --missing` would pass over a tree that is gone.
+            let mut new = vec![format!("{tree}^{{tree}}")];
             // After a failure, nothing is taken on trust.
             new.extend(safe.take().map(|safe| format!("^{safe}")));
             self.pin_and_verify(key, name, tree, &new)

@@ -119,8 +119,3 @@ pub(super) fn take_new_commits(files: &mut WorkTree, checkout: &Path) -> Result<
     }
     Ok(has_taken_one)
 }
-
-/// Names the git folder, so that a damaged one cannot make git act on the repository around it.
-pub(super) fn inside(git: &Git, submodule: &Path) -> Git {
-    git.at(submodule).with_git_dir(&submodule.join(".git"))
-}

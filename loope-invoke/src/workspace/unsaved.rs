@@ -7,7 +7,6 @@ use loope_core::text::secrets::Secrets;
 use loope_store::dir::Dir;
 use loope_store::steps::{REFUSED, SUBMODULES, StepFiles};
 
-use super::submodules::inside;
 use crate::error::Result;
 use crate::git::{Kind, LARGEST_FILE, WorkTree, os_path};
 
@@ -38,7 +37,7 @@ fn keep_below(
     }
     let all = WorkTree::submodules(&files.git)?.into_iter();
     for (path, commit) in all.filter(|(path, _)| files.edited_submodules.contains(path)) {
-        let git = inside(&files.git, &files.git.dir().join(os_path(&path)));
+        let git = files.git.in_submodule(&path);
         let (mut inner, folder) = (WorkTree::new(git, Kind::Workspace), format!("{folder}{path}/"));
         let tree = inner.snapshot()?;
         let prefixes = [format!("--src-prefix=a/{folder}"), format!("--dst-prefix=b/{folder}")];
