@@ -45,13 +45,18 @@ fn nor_does_one_that_takes_the_tree_just_after_it_is_pinned() {
 
 #[test]
 fn nor_does_one_before_the_uncommitted_base_or_the_results_commit_is_pinned() {
-    for name in ["base", "newest-commit"] {
+    let just_after = "*' rev-list --objects '*";
+    let delete_the_base = r#"rm -f ".git/objects/$(sed 's#..#&/#' .git/refs/loope/*/base)""#;
+    for (pattern, action) in [
+        ("*' update-ref refs/loope/'*'/base '*", GC),
+        ("*' update-ref refs/loope/'*'/newest-commit '*", GC),
+        (just_after, delete_the_base),
+    ] {
         let lab = Lab::new();
         lab.write("draft.txt", "uncommitted\n");
         let once = lab.state.join("pruned");
         lab.before_git(&format!(
-            r#"case " $* " in *' update-ref refs/loope/'*'/{name} '*)
-                mkdir '{}' 2>/dev/null && {GC};; esac"#,
+            r#"case " $* " in {pattern}) mkdir '{}' 2>/dev/null && {action};; esac"#,
             once.display()
         ));
         lab.run(&[]).exits(0);

@@ -52,13 +52,8 @@ impl Git {
         tree: &TreeId,
         mut safe: Option<&TreeId>,
     ) -> Result<()> {
-        self.again_after_a_gc(&mut || {
-            // By its bare id, `rev-list --missing` would pass over a tree that is gone.
-            let mut new = vec![format!("{tree}^{{tree}}")];
-            // After a failure, nothing is taken on trust.
-            new.extend(safe.take().map(|safe| format!("^{safe}")));
-            self.pin_and_verify(key, name, tree, &new)
-        })
+        // After a failure, nothing is taken on trust.
+        self.again_after_a_gc(&mut || self.pin_and_verify(key, name, tree, safe.take()))
     }
 
     /// The same for the commit that `make` gives, which is asked again if a gc has taken that.
@@ -66,11 +61,12 @@ impl Git {
         &self,
         key: &str,
         name: &str,
+        mut safe: Option<&TreeId>,
         make: &mut dyn FnMut() -> Result<CommitId>,
     ) -> Result<CommitId> {
         self.again_after_a_gc(&mut || {
             let commit = make()?;
-            self.pin_and_verify(key, name, &commit, &[format!("{commit}^!")])?;
+            self.pin_and_verify(key, name, &commit, safe.take())?;
             Ok(commit)
         })
     }
@@ -86,13 +82,20 @@ impl Git {
         outcome
     }
 
-    /// `new` are the arguments for which `rev-list` lists what only this pin keeps.
-    fn pin_and_verify(&self, key: &str, name: &str, object: &str, new: &[String]) -> Result<()> {
+    fn pin_and_verify(
+        &self,
+        key: &str,
+        name: &str,
+        object: &str,
+        safe: Option<&TreeId>,
+    ) -> Result<()> {
         self.pin(key, name, object)?;
         // A gc that began before the pin goes by the refs as they were. Later ones see it.
         self.wait_for_a_gc();
         let walk = self.run(&["rev-list", "--objects", "--quiet", "--missing=allow-promisor"]);
-        let verified = walk.args(new).arg("--").done();
+        // Given the bare id of an object that is gone, `rev-list --missing` would pass over it.
+        let walk = walk.arg(format!("{object}^{{tree}}")).args(safe.map(|safe| format!("^{safe}")));
+        let verified = walk.arg("--").done();
         if may_be_a_gcs_doing(&verified) {
             // A ref to what is gone would make the user's `git gc` and `git fetch` fail.
             self.run(&["update-ref", "-d", &pin_ref(key, name)]).done()?;

@@ -103,7 +103,7 @@ impl RefWriter for RealHost<'_> {
 
     fn commit(&mut self, tree: &TreeId, parent: &CommitId, message: &str) -> Result<CommitId> {
         let mut make = || self.git.commit(tree, Some(parent), message);
-        self.git.pin_new_commit(&self.owner.key, "newest-commit", &mut make)
+        self.git.pin_new_commit(&self.owner.key, "newest-commit", Some(tree), &mut make)
     }
 
     fn publish(&mut self, wanted: &Branch, commit: &CommitId) -> Result<Option<Branch>> {

@@ -87,7 +87,7 @@ impl Project {
             let again = Checkout::to_read(&self.repo)?.base()?;
             Ok(if again.tree == base.tree { again.commit } else { base.commit.clone() })
         };
-        base.commit = git.pin_new_commit(&key, "base", &mut make)?;
+        base.commit = git.pin_new_commit(&key, "base", None, &mut make)?;
         Ok(key)
     }
 }
