@@ -71,7 +71,8 @@ impl Git {
         })
     }
 
-    fn again_after_a_gc<T>(&self, attempt: &mut dyn FnMut() -> Result<T>) -> Result<T> {
+    /// Repeats an `attempt` that fails, each time after storing what the index needs.
+    pub(crate) fn again_after_a_gc<T>(&self, attempt: &mut dyn FnMut() -> Result<T>) -> Result<T> {
         let mut outcome = attempt();
         for _ in 0..MOST_TRIES {
             if !may_be_a_gcs_doing(&outcome) || self.is_interrupted() {

@@ -134,7 +134,9 @@ impl Checkout {
         match git.base("HEAD")? {
             Some(head) if head.tree == tree => Ok(head),
             head => {
-                let commit = git.commit(&tree, head.as_ref().map(|it| &it.commit), UNCOMMITTED)?;
+                let parent = head.as_ref().map(|it| &it.commit);
+                let commit =
+                    git.again_after_a_gc(&mut || git.commit(&tree, parent, UNCOMMITTED))?;
                 Ok(Base { commit, tree, uncommitted: true })
             }
         }
