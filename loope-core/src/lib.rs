@@ -42,10 +42,14 @@ pub mod settings;
 pub mod ledger;
 
 pub mod agent;
+pub mod retention;
+
+#[doc(hidden)]
+pub mod only_copy;
+
 #[doc(hidden)]
 pub mod git;
 pub mod naming;
-pub mod retention;
 
 #[doc(hidden)]
 pub mod text;

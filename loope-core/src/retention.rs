@@ -8,8 +8,19 @@
 //! let names = ["tick1-a.json", "tick2-a.json", "tick3-a.json", "tick3-b.json", "README.txt"];
 //! assert_eq!(Retention::new(2).expired(&names), ["tick1-a.json"]);
 //! ```
+//!
+//! A file that is the only copy of some work, such as `tick1-implement-submodules.diff`, has a longer
+//! bound of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 
 use serde_json::Value;
+
+use crate::only_copy::{Fate, KeptFile, LetGo, Shelved, fate};
+
+/// How many ticks' only copies of each kind stay, unless retention keeps more ticks anyway.
+const ONLY_COPIES: u64 = 100;
 
 /// How many tick groups to keep. Zero keeps everything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,8 +73,45 @@ impl Retention {
     /// The names to delete.
     pub fn expired(self, names: &[impl AsRef<str>]) -> Vec<&str> {
         let floor = self.floor(names).unwrap_or(0);
-        let names = names.iter().map(AsRef::as_ref);
-        names.filter(|name| tick_index(name).is_some_and(|index| index < floor)).collect()
+        let ticks = names.iter().filter_map(|it| Some((it.as_ref(), tick_index(it.as_ref())?)));
+        // Each kind is counted apart, so that a `.coverage` in every tick pushes nothing else out.
+        let mut by_kind: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (name, tick) in ticks.clone() {
+            if let Some(kind) = KeptFile::of(name) {
+                by_kind.entry(kind).or_default().insert(tick);
+            }
+        }
+        let has_expired = |&(name, tick): &(&str, u64)| match KeptFile::of(name) {
+            Some(kind) => self.lets_go_of(tick, &by_kind[&kind]),
+            None => tick < floor,
+        };
+        ticks.filter(has_expired).map(|(name, _)| name).collect()
+    }
+
+    /// The entries of a loop's `shelf` to unpin.
+    #[doc(hidden)]
+    pub fn expired_on_the_shelf(self, mut shelf: Vec<Shelved>) -> Vec<Shelved> {
+        let ticks = shelf.iter().map(|entry| entry.turn).collect();
+        shelf.retain(|entry| self.lets_go_of(entry.turn, &ticks));
+        shelf
+    }
+
+    /// What to say of an only copy that has expired.
+    #[doc(hidden)]
+    pub fn farewell(self, only_copy: &impl Display) -> String {
+        let most = self.only_copies();
+        format!("{only_copy} is an only copy, and has expired: {most} later ticks have left one")
+    }
+
+    fn only_copies(self) -> u64 {
+        self.0.max(ONLY_COPIES)
+    }
+
+    /// Whether the only copy that `tick` left goes, where `ticks` have each left one of its kind.
+    fn lets_go_of(self, tick: u64, ticks: &BTreeSet<u64>) -> bool {
+        let later = ticks.range(tick..).skip(1).count() as u64;
+        let is_over_the_bound = self.0 > 0 && later >= self.only_copies();
+        fate(false, is_over_the_bound.then_some(LetGo::OverTheBound)) != Fate::Keep
     }
 }
 
@@ -95,6 +143,18 @@ mod tests {
             [json!("twenty"), json!(null), json!(true), json!([5]), json!("NaN")].map(read),
             [(20, true); 5]
         );
+    }
+
+    #[test]
+    fn only_copies_outlast_their_ticks_and_each_kind_has_its_own_bound() {
+        let mut names = vec!["tick1-implement-submodules.diff".to_owned(), "tick1-a.json".into()];
+        names.extend((1..=101).map(|tick| format!("tick{tick}-implement-ignored-.coverage.kept")));
+        assert_eq!(
+            Retention::new(2).expired(&names),
+            ["tick1-a.json", "tick1-implement-ignored-.coverage.kept"]
+        );
+        assert!(Retention::new(101).expired(&names).is_empty());
+        assert!(Retention::new(0).expired(&names).is_empty());
     }
 
     proptest! {

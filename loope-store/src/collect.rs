@@ -1,7 +1,9 @@
 //! Deleting the tick groups that retention no longer keeps.
 
+use std::collections::HashSet;
 use std::path::Path;
 
+use loope_core::only_copy::KeptFile;
 use loope_core::retention::{Retention, tick_index};
 use rustix::fs::FileType;
 use serde::Serialize;
@@ -14,7 +16,7 @@ use crate::dir::Dir;
 pub struct Collected {
     /// The files that were deleted, or would be.
     pub removed: Vec<String>,
-    /// What could not be done. The rest was done all the same.
+    /// What could not be done, and the only copies that have expired. The rest was done all the same.
     pub warnings: Vec<String>,
 }
 
@@ -54,11 +56,17 @@ pub(crate) fn collect_in(
             .warnings
             .push(format!("{} is a folder, and was left", dir.path().join(name).display()));
     }
-    for (name, _) in files.iter().filter(|(_, index)| *index < floor) {
-        match if dry_run { Ok(()) } else { dir.remove_file(name) } {
-            Ok(()) => collected.removed.push(name.to_string_lossy().into()),
-            Err(error) => collected.warnings.push(error.to_string()),
+    let expired: HashSet<_> = retention.expired(&names).into_iter().collect();
+    for ((file, _), name) in files.iter().zip(&names).filter(|(_, name)| expired.contains(&***name))
+    {
+        if let Err(error) = if dry_run { Ok(()) } else { dir.remove_file(file) } {
+            collected.warnings.push(error.to_string());
+            continue;
         }
+        if KeptFile::of(name).is_some() {
+            collected.warnings.push(retention.farewell(name));
+        }
+        collected.removed.push(name.to_string());
     }
     collected
 }

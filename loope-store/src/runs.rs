@@ -1,10 +1,11 @@
-//! `.loope/runs/`: numbering, locking and reading run folders.
+//! `.loope/runs/` and `.loope/archive/`: numbering, locking and reading run folders.
 
 use std::fs::Metadata;
 use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use loope_core::naming::{run_id, run_number};
+use loope_core::only_copy::KeptFile;
 use loope_core::record::Record;
 use loope_core::run::FORMAT;
 
@@ -12,10 +13,12 @@ use crate::dir::Dir;
 use crate::error::{Result, StoreError};
 use crate::journal;
 use crate::lock::Lock;
-use crate::steps::{REFUSED, SUBMODULES};
+use crate::steps::TRANSCRIPT;
 use crate::store::Store;
 
 pub(crate) const RUNS: &str = "runs";
+/// For old runs that are no longer listed, and can still land.
+const ARCHIVE: &str = "archive";
 pub(crate) const RECORD: &str = "run.json";
 const LOCK: &str = ".lock";
 const STOP: &str = ".stop";
@@ -25,6 +28,8 @@ const ALIVE: &str = ".alive";
 const COUNTER: &str = ".counter";
 /// How the last key of a `run.json` begins. No string in JSON can hold a line break.
 const STEPS: &[u8] = b",\n  \"steps\": [";
+/// How the names of the files end that have what a step printed.
+const LOGS: [&str; 3] = [TRANSCRIPT, "events.jsonl", ".log"];
 const RUNS_PER_THREAD: usize = 250;
 const LARGEST_RECORD: u64 = 256 << 20;
 
@@ -38,6 +43,16 @@ pub struct Listing {
     pub problems: Vec<String>,
     /// How many older runs were left out.
     pub older: usize,
+}
+
+/// What a run's folder holds.
+#[derive(Debug, Default)]
+pub struct Contents {
+    pub bytes: u64,
+    /// The transcripts and logs of its steps, each from the run's folder and with its size.
+    pub logs: Vec<(PathBuf, u64)>,
+    /// The files that are the only copy of some work.
+    pub kept_files: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,26 +79,60 @@ impl Store {
 
     /// Newest first.
     pub fn run_ids(&self) -> Result<Vec<String>> {
-        let mut ids = self.find(RUNS)?.map_or(Ok(Vec::new()), |runs| runs.names())?;
+        self.ids_in(&[RUNS])
+    }
+
+    /// The same, with the archived runs.
+    pub fn all_run_ids(&self) -> Result<Vec<String>> {
+        self.ids_in(&[RUNS, ARCHIVE])
+    }
+
+    fn ids_in(&self, folders: &[&str]) -> Result<Vec<String>> {
+        let mut ids = Vec::new();
+        for folder in folders {
+            ids.extend(self.find(folder)?.map_or(Ok(Vec::new()), |runs| runs.names())?);
+        }
         ids.retain(|id| run_number(id).is_some());
         ids.sort_by_cached_key(|id| std::cmp::Reverse((run_number(id), id.clone())));
         Ok(ids)
     }
 
+    /// A run's folder, archived or not.
     pub fn run(&self, id: &str) -> Result<Option<RunFolder>> {
         if run_number(id).is_none() || id.contains('/') {
             return Ok(None);
         }
-        Ok(self.find(&format!("{RUNS}/{id}"))?.map(|dir| RunFolder { id: id.into(), dir }))
+        let dir = match self.find(&format!("{RUNS}/{id}"))? {
+            Some(dir) => Some(dir),
+            None => self.find(&format!("{ARCHIVE}/{id}"))?,
+        };
+        Ok(dir.map(|dir| RunFolder { id: id.into(), dir }))
     }
 
-    /// Calls `each` with every run's record, newest first, and returns the runs that could not be
-    /// read, each with the reason.
+    pub fn archive_run(&self, id: &str) -> Result<()> {
+        self.move_run(id, RUNS, ARCHIVE)
+    }
+
+    /// Has a run listed again, if it is archived.
+    pub fn unarchive_run(&self, id: &str) -> Result<()> {
+        self.move_run(id, ARCHIVE, RUNS)
+    }
+
+    fn move_run(&self, id: &str, from: &str, to: &str) -> Result<()> {
+        match self.find(from)? {
+            Some(from) if run_number(id).is_some() && from.has(id) => {
+                from.rename(id, &self.make(to)?, id)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Calls `each` with every run's record, archived or not, newest first. Returns the runs that
+    /// could not be read, each with the reason.
     pub fn each_run(&self, mut each: impl FnMut(Record)) -> Result<Vec<(String, String)>> {
-        let Some(runs) = self.find(RUNS)? else { return Ok(Vec::new()) };
         let mut problems = Vec::new();
-        for id in self.run_ids()? {
-            match read_run(&runs, &id, RunFolder::record) {
+        for id in self.all_run_ids()? {
+            match self.run(&id).and_then(|run| run.map_or(Ok(None), |run| run.record())) {
                 Ok(record) => record.into_iter().for_each(&mut each),
                 Err(error) => problems.push((id, error.to_string())),
             }
@@ -93,8 +142,16 @@ impl Store {
 
     /// The newest `most` runs.
     pub fn runs(&self, most: usize) -> Result<Listing> {
-        let Some(runs) = self.find(RUNS)? else { return Ok(Listing::default()) };
-        let ids = self.run_ids()?;
+        self.list(RUNS, most)
+    }
+
+    pub fn archived_runs(&self) -> Result<Listing> {
+        self.list(ARCHIVE, usize::MAX)
+    }
+
+    fn list(&self, folder: &str, most: usize) -> Result<Listing> {
+        let Some(runs) = self.find(folder)? else { return Ok(Listing::default()) };
+        let ids = self.ids_in(&[folder])?;
         let (read, older) = ids.split_at(most.min(ids.len()));
         let mut records = Vec::with_capacity(read.len());
         let mut problems = Vec::new();
@@ -129,7 +186,10 @@ impl Store {
     }
 
     pub fn remove_run(&self, id: &str) -> Result<()> {
-        self.find(RUNS)?.map_or(Ok(()), |runs| runs.remove_all(id))
+        for folder in [RUNS, ARCHIVE] {
+            self.find(folder)?.map_or(Ok(()), |runs| runs.remove_all(id))?;
+        }
+        Ok(())
     }
 }
 
@@ -193,23 +253,25 @@ impl RunFolder {
         changed.duration_since(UNIX_EPOCH).ok()?.as_millis().try_into().ok()
     }
 
-    /// The bytes in its files, and one of them that is the only copy of some work.
-    pub fn survey(&self) -> (u64, Option<PathBuf>) {
-        let mut bytes = 0;
-        let mut only_copy = None;
+    pub fn contents(&self) -> Contents {
+        let mut contents = Contents::default();
         for entry in walkdir::WalkDir::new(self.dir.path()).into_iter().flatten() {
-            let size = entry.metadata().ok().filter(Metadata::is_file).map_or(0, |it| it.len());
+            let Some(file) = entry.metadata().ok().filter(Metadata::is_file) else { continue };
             let path = entry.path().strip_prefix(self.dir.path()).unwrap_or(entry.path());
-            let is_work = path.iter().any(|name| name == SUBMODULES || name == REFUSED);
-            bytes += size;
-            only_copy = only_copy.or_else(|| (is_work && size > 0).then(|| entry.into_path()));
+            let name = path.to_string_lossy();
+            contents.bytes += file.len();
+            if KeptFile::of(&name).is_some() {
+                contents.kept_files.extend((file.len() > 0).then(|| entry.path().into()));
+            } else if LOGS.iter().any(|ending| name.ends_with(ending)) {
+                contents.logs.push((path.into(), file.len()));
+            }
         }
-        (bytes, only_copy)
+        contents
     }
 
     /// Frees most of its space, with no need to write anything.
-    pub fn remove_output(&self) -> Result<()> {
-        ["agents", "baseline", "gates"].iter().try_for_each(|name| self.dir.remove_all(name))
+    pub fn remove_logs(&self) -> Result<()> {
+        self.contents().logs.iter().try_for_each(|(path, _)| self.dir.remove_file(path))
     }
 
     /// The run as it stands; `None` if it has not begun its journal.

@@ -4,15 +4,13 @@ use std::fs::File;
 
 use loope_core::host::Files;
 use loope_core::naming::stable_hash;
+use loope_core::only_copy::KeptFile;
 use loope_core::text::head;
 
 use crate::dir::Dir;
 use crate::error::Result;
 
 pub const TRANSCRIPT: &str = "transcript.jsonl";
-/// These hold the only copy of work that no tree can hold: a file, and a kind of kept files.
-pub const SUBMODULES: &str = "submodules.diff";
-pub const REFUSED: &str = "refused";
 /// It leaves room for a prefix and an ending.
 const LONGEST_KEPT_NAME: usize = 180;
 /// What an agent's attempt writes. The last to be set aside shows that all are.
@@ -61,14 +59,26 @@ impl StepFiles {
         self.dir.create(self.name(name))
     }
 
+    /// Creates a file for the only copy of some work. One of that name, from an earlier attempt at a
+    /// tick, is renamed first.
+    pub fn create_kept(&self, name: &str) -> Result<File> {
+        if self.dir.has(self.name(name)) {
+            let mut names = (1..).map(|number| self.name(&format!("earlier{number}-{name}")));
+            let free = names.find(|name| !self.dir.has(name)).unwrap_or_default();
+            self.dir.rename(self.name(name), &self.dir, free)?;
+        }
+        self.create(name)
+    }
+
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
         self.dir.write(self.name(name), bytes)
     }
 
-    /// Removes the files that have the prefix. A folder or a file that resists is left.
+    /// Removes the files that have the prefix, only copies aside. A folder or a file that resists is left.
     pub fn remove_all(&self) -> Result<()> {
         let own = self.dir.names()?.into_iter().filter(|name| name.starts_with(&self.prefix));
-        own.for_each(|name| drop(self.dir.remove_file(name)));
+        own.filter(|name| KeptFile::of(name).is_none())
+            .for_each(|name| drop(self.dir.remove_file(name)));
         Ok(())
     }
 

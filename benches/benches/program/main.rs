@@ -72,6 +72,7 @@ fn runs(size: &Size) -> Result {
 fn clean(size: &Size) -> Result {
     let (lab, count) = (loope::lab(1)?, size.of(5_000));
     let id = loope::converge(&lab, &[], 1)?.id;
+    lab.run(loope::binary()?, &["land"])?;
     let copy = format!(
         "cd .loope/runs; for n in $(seq 2 {count}); do cp -Rl {id} $(printf %04d $n)-copy; rm $(printf %04d $n)-copy/.lock; done"
     );

@@ -14,6 +14,9 @@ pub(crate) struct Clean {
     #[arg(long, value_name = "TIME", default_value = "7d", allow_hyphen_values = true)]
     #[arg(value_parser = parse_duration)]
     older_than: Duration,
+    /// Remove only these runs and their branches, also if they have the only copy of some work
+    #[arg(long, value_name = "RUN", num_args = 1.., conflicts_with = "older_than")]
+    discard: Vec<String>,
     /// Say what would be removed, and remove nothing
     #[arg(long)]
     dry_run: bool,
@@ -24,7 +27,13 @@ pub(crate) struct Clean {
 
 impl Clean {
     pub(super) fn execute(self, app: &App) -> Result {
-        let cleaned = app.project()?.clean(self.older_than, self.dry_run)?;
+        let project = app.project()?;
+        let cleaned = if self.discard.is_empty() {
+            project.clean(self.older_than, self.dry_run)?
+        } else {
+            let ids = self.discard.iter().map(|name| project.find_run(Some(name)));
+            project.discard(&ids.collect::<std::result::Result<Vec<_>, _>>()?, self.dry_run)?
+        };
         if self.json {
             print_json(&cleaned)?;
             return Ok(ExitCode::SUCCESS);

@@ -6,6 +6,7 @@ mod base_rules;
 mod batches;
 #[cfg(feature = "board")]
 mod board;
+mod cleaning;
 mod clones;
 mod delivered;
 mod faults;
@@ -42,6 +43,7 @@ mod sandbox;
 mod secrets;
 mod settings;
 mod spend;
+mod stashes;
 mod steering;
 mod step_homes;
 mod step_pushes;

@@ -178,6 +178,7 @@ fn clean_keeps_past_spend_and_the_refs_of_other_worktrees() {
     lab.loope(&["clean", "--older-than", "0"]).exits(0);
     assert_ne!(lab.git(&["for-each-ref", "refs/loope"]), "");
     lab.dir = main;
+    lab.loope(&["land"]).exits(0);
     lab.loope(&["clean", "--older-than", "0"]).exits(0).says("removed run");
     assert_eq!(lab.loope(&["usage", "--json"]).json()["total"], total);
 }

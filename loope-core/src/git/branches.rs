@@ -24,6 +24,11 @@ impl Branch {
     }
 }
 
+/// Whether `branch` has a name such as Loope gives to the branch of a run, a plan or a loop.
+pub(crate) fn is_loopes(branch: &str) -> bool {
+    branch.starts_with("loope/") || branch.starts_with("loope-")
+}
+
 /// What a repository says about its branches.
 #[derive(Clone, Debug, Default)]
 pub struct Refs {
@@ -38,6 +43,17 @@ impl Refs {
     /// The tip of the default branch, if one stands out.
     pub fn default_tip(&self) -> Option<&CommitId> {
         self.default_branch().map(|(_, tip)| tip)
+    }
+
+    /// Where work ends up: the branch that is checked out, which is `current`, and the default
+    /// branch both here and on `origin`. Loope's own branches are only on the way there.
+    pub fn mainlines(&self, current: Option<&str>) -> Vec<(Branch, CommitId)> {
+        let current = self.local.iter().filter(|(branch, _)| Some(&**branch) == current);
+        let mut all: Vec<_> =
+            current.chain(self.default_branch()).chain(&self.origin).cloned().collect();
+        all.retain(|(branch, _)| !is_loopes(branch));
+        all.dedup();
+        all
     }
 
     pub(crate) fn default_branch(&self) -> Option<&(Branch, CommitId)> {

@@ -4,6 +4,7 @@
 
 use super::port::Port;
 use crate::git::{Branch, Change, CommitId, TreeId};
+use crate::only_copy::Pins;
 use crate::record::DiffStat;
 
 /// Reading and combining trees.
@@ -70,6 +71,11 @@ pub trait Diffs: Port {
 pub trait RefWriter: Port {
     /// Keeps the tree or commit `object` safe from `git gc`, under `name`.
     fn pin(&mut self, name: &str, object: &str) -> Result<(), Self::Error>;
+
+    /// All that is pinned for this run or loop.
+    fn pins(&mut self) -> Result<Pins, Self::Error>;
+
+    fn unpin(&mut self, names: &[String]) -> Result<(), Self::Error>;
 
     fn commit(
         &mut self,

@@ -6,10 +6,11 @@ use std::ops::Range;
 use super::checkout::CheckoutHandle;
 use super::clone::{CloneHandle, CloneSupplies};
 use super::place::{PlaceHandle, Undone};
-use super::port::Sited;
+use super::port::{Port, Sited};
 use super::records::Files;
 use super::setup::SetupHandle;
 use crate::git::TreeId;
+use crate::only_copy::{AgentsGit, TurnNote};
 
 /// Who is about to work in a workspace. It decides what `git status` says there.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,7 +57,7 @@ impl Edits {
     }
 }
 
-pub trait WorkspaceHandle: PlaceHandle {
+pub trait WorkspaceHandle: PlaceHandle + AgentsGit<<Self as Port>::Error> {
     /// Rewrites the tracked files so that they hold `tree`.
     fn show(&mut self, tree: &TreeId) -> Result<(), Self::Error>;
 
@@ -70,11 +71,12 @@ pub trait WorkspaceHandle: PlaceHandle {
     /// Removes the ignored files, except caches and what `copy`, `clone` and `setup` put there.
     fn clear_ignored(&mut self) -> Result<Ignored, Self::Error>;
 
-    /// Leaves a note beside the workspace: should this process die before [`settle`], the next one
-    /// pins the files as `pin`.
+    /// Puts the entries of `note` back into `.git`, and takes out of `note` any that git has no room
+    /// for. Then it leaves the note beside the workspace: should this process die before [`settle`],
+    /// the next one saves the turn, and pins its files as `pin`.
     ///
     /// [`settle`]: Self::settle
-    fn begin_turn(&mut self, pin: &str) -> Result<(), Self::Error>;
+    fn begin_turn(&mut self, pin: &str, note: &mut TurnNote) -> Result<(), Self::Error>;
 
     /// Records what the turn wrote. What no tree can hold is moved among `files`.
     fn end_turn(&mut self, files: &Files) -> Result<Edits, Self::Error>;
@@ -149,6 +151,7 @@ pub trait Workspaces: Sited {
     /// disk is the machine's fault.
     fn is_the_projects_fault(error: &Self::Error) -> bool;
 
-    /// The tree that a turn had left in its workspace when its process died, if it can be found.
-    fn salvage(&mut self, pin: &str) -> Result<Option<TreeId>, Self::Error>;
+    /// Saves a turn that was left in a workspace when its process died, if there is one whose pin
+    /// starts with `prefix`.
+    fn salvage(&mut self, prefix: &str) -> Result<(), Self::Error>;
 }

@@ -12,6 +12,7 @@ mod state;
 mod steering;
 mod tick;
 mod ticked;
+mod unjudged;
 mod wording;
 
 pub use config::LoopConfig;

@@ -6,6 +6,7 @@ use super::config::LoopConfig;
 use super::state::{LoopState, LoopStore};
 use super::tick::{Cut, tick};
 use super::ticked::Ticked;
+use super::unjudged::{shelve_if_unjudged, tidy};
 use crate::git::{Branch, CommitId};
 use crate::host::{Host, Learning, Now, Proposed};
 use crate::record::loops::{TickOutcome, TickRecord};
@@ -128,12 +129,13 @@ pub fn take_tick<H: Host, S: LoopStore<Error = H::Error>>(
     let work_for = |state: &mut LoopState| {
         state.active_ms = state.active_ms.saturating_add(now.ms.saturating_sub(began_ms));
     };
-    let ticked = match ticked {
+    let mut ticked = match ticked {
         Ok(ticked) => ticked,
         Err(Cut::Host(error)) if !now.cancelled => return Err(error),
         Err(Cut::Stopped(stop)) => return halt(store, Fault::Failure, &stop.detail).map(|_| None),
         Err(_) => return store.update(work_for).map(|_| None),
     };
+    let pins = shelve_if_unjudged(host, before, &mut ticked)?;
     let record = &ticked.record;
     let mut commit = None;
     if record.outcome == TickOutcome::Kept {
@@ -146,7 +148,10 @@ pub fn take_tick<H: Host, S: LoopStore<Error = H::Error>>(
         work_for(state);
     })?;
 
-    let collected = store.collect(config.definition.retention);
+    let retention = config.definition.retention;
+    let mut collected = store.collect(retention);
+    // The tick stands even if its pins stay, and the next one tries again.
+    collected.extend(tidy(host, &pins, retention).unwrap_or_else(|error| vec![error.to_string()]));
     let mut warnings = [&config.definition.warnings[..], &ticked.notes, &collected].concat();
     let mut lines: Vec<_> = warnings.iter().map(|text| format!("WARNING {text}")).collect();
     lines.push(format!("tick {} {}: {}", record.tick, record.outcome, record.reason));

@@ -183,17 +183,21 @@ impl<H: Host> Places<H> {
         host.pin(pin, tree)?;
         match (&mut self.checkout, &mut self.workspace) {
             (Some(checkout), _) => checkout.keep(host, tree, put_back),
-            (None, Some(workspace)) => workspace.handle.settle(),
+            (None, Some(workspace)) => {
+                host.unpin(&std::mem::take(&mut workspace.taken_back))?;
+                workspace.handle.settle()
+            }
             (None, None) => Ok(()),
         }
     }
 
     /// The tree that a turn had left when its process died, if that can be found.
     pub(crate) fn salvage(&self, host: &mut H, pin: &str) -> Result<Option<TreeId>, H::Error> {
-        match &self.checkout {
-            Some(checkout) => Ok(Some(checkout.work.clone())),
-            None => host.salvage(pin),
+        if let Some(checkout) = &self.checkout {
+            return Ok(Some(checkout.work.clone()));
         }
+        host.salvage(pin)?;
+        Ok(host.pins()?.get(pin).map(TreeId::new))
     }
 
     /// Whether a file that the checkout ignores, at a path that is `among` those of interest,

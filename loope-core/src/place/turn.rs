@@ -5,19 +5,22 @@ use super::visit::{Place, Visit};
 use super::workspace::Workspace;
 use crate::git::CommitId;
 use crate::host::{Edits, Files, Host, SetupHandle, WorkspaceHandle};
+use crate::only_copy::{Shelved, TurnNote, shelve};
 
 /// A turn that has begun.
 pub(crate) struct OpenTurn<'p, H: Host>(Inside<'p, H>);
 
 enum Inside<'p, H: Host> {
     Checkout { checkout: &'p mut Checkout<H>, before: BeforeTurn },
-    Workspace { workspace: &'p mut Workspace<H>, began_ms: u64, fingerprint: u64 },
+    Workspace { workspace: &'p mut Workspace<H>, note: TurnNote, began_ms: u64, fingerprint: u64 },
 }
 
 /// What a turn left, in its place and outside it.
 #[derive(Default)]
 pub(crate) struct TurnEnd {
     pub edits: Edits,
+    /// What it left only in a workspace's `.git`, and has now been saved.
+    pub shelved: Vec<Shelved>,
     /// Entries that left the user's stash meanwhile.
     pub unstashed: Vec<CommitId>,
     /// Files in the checkout that changed while an agent in a workspace used the checkout's path.
@@ -28,7 +31,12 @@ pub(crate) struct TurnEnd {
 
 impl<'p, H: Host> Visit<'p, H> {
     /// Should this process die during the turn, the next one finds its edits under `pin`.
-    pub(crate) fn begin_turn(self, host: &mut H, pin: &str) -> Result<OpenTurn<'p, H>, H::Error> {
+    pub(crate) fn begin_turn(
+        self,
+        host: &mut H,
+        pin: &str,
+        mut note: TurnNote,
+    ) -> Result<OpenTurn<'p, H>, H::Error> {
         let inside = match self.place {
             Place::Checkout(checkout) => {
                 let before = checkout.begin_turn()?;
@@ -36,9 +44,9 @@ impl<'p, H: Host> Visit<'p, H> {
             }
             Place::Workspace(workspace) => {
                 let began_ms = host.now().ms;
-                workspace.handle.begin_turn(pin)?;
+                workspace.handle.begin_turn(pin, &mut note)?;
                 let fingerprint = workspace.setup.begin_turn(&mut workspace.handle)?;
-                Inside::Workspace { workspace, began_ms, fingerprint }
+                Inside::Workspace { workspace, note, began_ms, fingerprint }
             }
         };
         Ok(OpenTurn(inside))
@@ -52,6 +60,7 @@ impl<H: Host> OpenTurn<'_, H> {
         self,
         host: &mut H,
         files: &Files,
+        has_answered: bool,
         named_the_checkout: bool,
     ) -> Result<TurnEnd, H::Error> {
         let mut end = TurnEnd::default();
@@ -60,8 +69,11 @@ impl<H: Host> OpenTurn<'_, H> {
                 end.unstashed = checkout.unstashed(&before)?;
                 end.edits = checkout.end_turn(host, &before)?;
             }
-            Inside::Workspace { workspace, began_ms, fingerprint } => {
+            Inside::Workspace { workspace, note, began_ms, fingerprint } => {
                 end.edits = workspace.handle.end_turn(files)?;
+                let change = shelve(&mut workspace.handle, &note, &end.edits.tree, has_answered)?;
+                workspace.taken_back = change.taken_back.iter().map(Shelved::pin).collect();
+                end.shelved = change.saved;
                 let since_then = began_ms..u64::MAX;
                 end.beside = host.edited_below(&workspace.handle.linked(), &[since_then]);
                 if named_the_checkout {

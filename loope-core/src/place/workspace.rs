@@ -11,6 +11,8 @@ use crate::record::CommandRecord;
 pub(crate) struct Workspace<H: Host> {
     pub(super) handle: H::Workspace,
     pub(super) setup: Setup,
+    /// The pins on the shelf that the latest turn has taken back. They go once that turn is pinned.
+    pub(super) taken_back: Vec<String>,
 }
 
 /// What there is to say of a workspace that has just been opened.
@@ -41,7 +43,7 @@ impl<H: Host> Workspace<H> {
         notes.extend(note_on_links_beside(&opened.linked));
         notes.extend(installed.notes);
         let first_use = FirstUse { is_warm: opened.is_warm, notes };
-        Ok((Self { handle, setup }, first_use))
+        Ok((Self { handle, setup, taken_back: Vec::new() }, first_use))
     }
 
     /// Makes it hold `tree`. One check may use what another built, but only from the same tree, so

@@ -33,6 +33,7 @@ pub(super) fn order(state: &State, id: u32) -> Option<Order<'_>> {
         owed: judge::owed(state, step.plan.role),
         files: files_of(step),
         pin: format!("step-{id}-{}", step.attempts.len()),
+        oldest_given_back: 0,
         changed_from: &state.start.base.tree,
         revised_from: prompt::revised_from(state, step),
         failing: prompt::failing_output(state, step),

@@ -58,7 +58,10 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
     page.background(material);
     match role {
         Role::Designer => {}
-        Role::Implementer => implementer(&mut page, state, step),
+        Role::Implementer => {
+            implementer(&mut page, state, step);
+            page.shelf(material);
+        }
         _ => review(&mut page, state, step, material),
     }
     page.section("Your answer", &answer_form(state, step));

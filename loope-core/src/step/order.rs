@@ -46,6 +46,8 @@ pub(crate) struct Order<'a> {
     pub files: Files,
     /// The name under which an implementer's tree is kept.
     pub pin: String,
+    /// An implementer is given back what this turn and later ones have left on the shelf.
+    pub oldest_given_back: u64,
     /// A reviewer or verifier is shown the change since this tree.
     pub changed_from: &'a TreeId,
     /// A verifier is also shown the change since this one, which was judged last.

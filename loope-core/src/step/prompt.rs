@@ -8,6 +8,7 @@ use super::report::CheckResult;
 use super::shown::{Shown, bulk};
 use crate::Role;
 use crate::host::{Extent, Profile};
+use crate::only_copy::{HeldBy, Shelved};
 use crate::suite::Names;
 use crate::text::fenced;
 
@@ -18,6 +19,7 @@ const LARGEST_TASK: usize = 4 * 1024 * 1024;
 /// The bytes that a prompt keeps free for everything but the task and the diff.
 pub(crate) const ROOM_FOR_THE_REST: usize = 128 * 1024;
 const MOST_FILES_LISTED: usize = 500;
+const MOST_SHELVED_LISTED: usize = 20;
 
 // Each of these describes one key of the JSON object that an agent is asked to answer with.
 pub(crate) const FACTS: &str = r#"- `facts`: at most three lasting things about this project that took you effort to find out, and nothing about your own work: `[{"claim": "one line", "check": {"file": "path", "contains": "text in that file which proves it"}}]`. For one that you established by running something, the check is `{"command": "exactly what you ran"}`."#;
@@ -38,6 +40,8 @@ pub(crate) struct Material {
     pub withheld: String,
     /// Blocks of project memory, each with its own heading.
     pub memory: Vec<String>,
+    /// For an implementer: the stashes and branches that it is given back, oldest first.
+    pub shelf: Vec<Shelved>,
 }
 
 impl Material {
@@ -110,6 +114,26 @@ impl Page {
         for block in &material.memory {
             self.say(block);
         }
+    }
+
+    /// Tells an implementer of the work that earlier attempts left in git, and not in the files.
+    pub(crate) fn shelf(&mut self, material: &Material) {
+        let mut stashes = 0..;
+        let line = |entry: &Shelved| match &entry.held_by {
+            HeldBy::Stash => format!("stash@{{{}}}", stashes.next().unwrap_or_default()),
+            HeldBy::Branch(name) => format!("the branch {name}"),
+        };
+        let newest = material.shelf.iter().rev().take(MOST_SHELVED_LISTED);
+        let lines: Vec<_> = newest.map(line).collect();
+        if lines.is_empty() {
+            return;
+        }
+        self.quote("Earlier work that is in git, and not in the files", &lines.join("\n"));
+        self.say(
+            "Look at this first: it may be most of the work so far. Only the files count, so bring \
+             back what the task needs, with `git stash pop` or `git merge`. Drop what it does not \
+             need, with `git stash drop` or `git branch -D`.",
+        );
     }
 
     /// Quotes the command and the output of each of the `checks` that failed.

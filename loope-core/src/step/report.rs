@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::Usage;
 use crate::agent::Failure;
 use crate::agent::answer::Answer;
-use crate::git::TreeId;
+use crate::git::{CommitId, TreeId};
 use crate::suite::{Difference, Names};
 use crate::text::one_line;
 
@@ -38,6 +38,10 @@ pub struct Report {
     /// An implementer's files that git cannot store, each with the reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<String>,
+    /// The stashes and commits that an implementer made, and whose work its files do not have. They
+    /// are pinned, and given back to the next attempt.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shelved: Vec<CommitId>,
     /// Warnings for the user, each a sentence.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -54,6 +58,7 @@ impl Report {
             dropped: Vec::new(),
             build_folders: Vec::new(),
             refused: Vec::new(),
+            shelved: Vec::new(),
             notes: Vec::new(),
         }
     }

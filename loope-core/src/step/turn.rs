@@ -6,6 +6,7 @@ use super::prompt::Material;
 use super::report::{Outcome, Report};
 use super::turn_notes;
 use crate::host::{Host, Visitor};
+use crate::only_copy::{Shelved, TurnNote, shelf_in};
 use crate::place::{Need, PlaceKind, Places};
 use crate::text::first_of;
 use crate::workspace::build_folders;
@@ -26,9 +27,13 @@ pub(crate) fn write<H: Host>(
     let mut visit = place.receive(Visitor::Agent)?;
     let kind = visit.kind();
     let site = visit.site()?;
-    let call = order.call(host, &site, scope, Material::default(), 1);
+    let mut given_back = shelf_in(&host.pins()?);
+    given_back.retain(|entry| entry.turn >= order.oldest_given_back);
+    let material = Material { shelf: given_back.clone(), ..Material::default() };
+    let call = order.call(host, &site, scope, material, 1);
 
-    let turn = visit.begin_turn(host, &order.pin)?;
+    let note = TurnNote { turn: order.step.plan.iteration.into(), given_back };
+    let turn = visit.begin_turn(host, &order.pin, note)?;
     let mut report = Report::new(Outcome::Failed(interrupted()));
     let mut named_the_checkout = false;
     host.call(&site, &[call], &mut |host, _, called| {
@@ -36,7 +41,9 @@ pub(crate) fn write<H: Host>(
         report = order.report(host, scope.settings, called, &Material::default())?;
         Ok(())
     })?;
-    let end = turn.end(host, &order.files, named_the_checkout)?;
+    let has_answered = matches!(report.outcome, Outcome::Answered(_));
+    let end = turn.end(host, &order.files, has_answered, named_the_checkout)?;
+    name_the_shelved(&mut report, &end.shelved);
 
     // `git stash; …; git stash pop` with nothing to stash takes the user's own entry. The user may
     // also have taken it, so it is kept and named, but not put back.
@@ -71,10 +78,22 @@ pub(crate) fn recover<H: Host>(
     let mut report = order.report(host, scope.settings, said, &material)?;
     if order.step.plan.role.writes() {
         report.tree = places.salvage(host, &order.pin)?;
+        let is_known = |entry: &Shelved| {
+            order.step.reports().any(|earlier| earlier.shelved.contains(&entry.commit))
+        };
+        let mut shelved = shelf_in(&host.pins()?);
+        let turn = u64::from(order.step.plan.iteration);
+        shelved.retain(|entry| entry.turn == turn && !is_known(entry));
+        name_the_shelved(&mut report, &shelved);
         // An answer is worth nothing without the edits that it speaks of.
         if report.tree.is_none() {
             report.outcome = Outcome::Failed(interrupted());
         }
     }
     Ok(report)
+}
+
+fn name_the_shelved(report: &mut Report, shelved: &[Shelved]) {
+    report.shelved = shelved.iter().map(|entry| entry.commit.clone()).collect();
+    report.notes.extend(shelved.iter().take(MOST_NAMED).map(turn_notes::shelved));
 }

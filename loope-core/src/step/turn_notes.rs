@@ -1,6 +1,7 @@
 //! What the user is told of the things that a turn wrote, and that the result will not have.
 
 use crate::host::Edits;
+use crate::only_copy::Shelved;
 use crate::place::{PlaceKind, TurnEnd};
 use crate::settings::Settings;
 use crate::text::paths::{PathSet, listed};
@@ -16,6 +17,15 @@ pub(super) fn all(end: &TurnEnd, kind: PlaceKind, settings: &Settings) -> Vec<St
         PlaceKind::Workspace => notes.taken_out_of_the_workspace(&end.edits),
     }
     notes.0
+}
+
+/// For an entry that the turn has added to the shelf.
+pub(super) fn shelved(entry: &Shelved) -> String {
+    format!(
+        "the implementer left {entry}, with work that its files did not have. Loope has saved it \
+         for the implementer's next attempt, and `{}` brings it to you",
+        entry.command()
+    )
 }
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! Commits as they follow each other: reading them, merging them, and making the user's own.
 
-use loope_core::git::{Base, CommitId, TreeId};
+use loope_core::git::{Base, Branch, CommitId, TreeId};
 use loope_core::landing::{Commit, Merged};
 use loope_core::text::start_of;
 
@@ -24,6 +24,22 @@ impl Git {
                 .run(&["merge-base", "--is-ancestor", "--end-of-options", commit, of])
                 .optional()?
                 .is_some())
+    }
+
+    /// Whether to merge `commit` into `tip` would change nothing, as after a merge or a squash.
+    pub(crate) fn has_the_change(&self, tip: &str, commit: &str) -> Result<bool> {
+        if self.is_ancestor(commit, tip)? {
+            return Ok(true);
+        }
+        let merge =
+            ["merge-tree", "--write-tree", "--no-messages", "--end-of-options", tip, commit];
+        let Some(merged) = self.run(&merge).optional()? else { return Ok(false) };
+        Ok(self.base(tip)?.is_some_and(|tip| *tip.tree == merged))
+    }
+
+    /// The branches that work ends up on, with their tips.
+    pub(crate) fn mainlines(&self) -> Result<Vec<(Branch, CommitId)>> {
+        Ok(self.refs()?.mainlines(self.current_branch()?.as_deref()))
     }
 
     /// `None` if there is no such commit, or it has no parent.

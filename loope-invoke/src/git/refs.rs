@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use loope_core::git::{Base, Branch, CommitId, Refs, TreeId};
+use loope_core::only_copy::Pins;
 
 use super::Git;
 use super::path::{fields, os_path};
@@ -14,6 +15,16 @@ use crate::error::Result;
 
 /// The children of a killed Loope are gone within two seconds.
 pub(crate) const DYING: Duration = Duration::from_millis(2500);
+
+const FETCH: &[&str] = &[
+    "-c",
+    "protocol.file.allow=always",
+    "fetch",
+    "--no-tags",
+    "--no-prune",
+    "--no-recurse-submodules",
+    "--no-write-fetch-head",
+];
 
 impl Git {
     pub(crate) fn resolve(&self, revision: &str) -> Result<Option<String>> {
@@ -64,7 +75,7 @@ impl Git {
     }
 
     /// What is kept for `key`, by name.
-    pub(crate) fn pins(&self, key: &str) -> Result<BTreeMap<String, String>> {
+    pub(crate) fn pins(&self, key: &str) -> Result<Pins> {
         self.tips(&["--format=%(refname:lstrip=3) %(objectname)", &pin_ref(key, "")])
     }
 
@@ -78,10 +89,66 @@ impl Git {
         self.tips(&[flags, &["--format=%(refname:lstrip=2) %(objectname)", "refs/heads/"]].concat())
     }
 
+    /// Every local branch, with its commit and tree.
+    pub(crate) fn all_branches(&self) -> Result<BTreeMap<String, Base>> {
+        let tips =
+            self.tips(&["--format=%(refname:lstrip=2) %(objectname) %(tree)", "refs/heads/"])?;
+        let read = |(name, ids): (String, String)| {
+            let (commit, tree) = ids.split_once(' ')?;
+            let tip =
+                Base { commit: CommitId::new(commit), tree: TreeId::new(tree), uncommitted: false };
+            Some((name, tip))
+        };
+        Ok(tips.into_iter().filter_map(read).collect())
+    }
+
     fn tips(&self, args: &[&str]) -> Result<BTreeMap<String, String>> {
         let list = self.run(&["for-each-ref"]).args(args).text()?;
         let pairs = list.lines().filter_map(|line| line.split_once(' '));
         Ok(pairs.map(|(name, object)| (name.into(), object.into())).collect())
+    }
+
+    /// What is kept for each of `keys`.
+    pub(crate) fn pins_of(&self, keys: &[&str]) -> Result<BTreeMap<String, Pins>> {
+        let mut all: BTreeMap<_, Pins> = BTreeMap::new();
+        if keys.is_empty() {
+            return Ok(all);
+        }
+        let folders: Vec<_> = keys.iter().map(|key| pin_ref(key, "")).collect();
+        let mut args = vec!["--format=%(refname:lstrip=2) %(objectname)"];
+        args.extend(folders.iter().map(String::as_str));
+        for (pin, object) in self.tips(&args)? {
+            if let Some((key, name)) = pin.split_once('/') {
+                all.entry(key.to_owned()).or_default().insert(name.into(), object);
+            }
+        }
+        Ok(all)
+    }
+
+    pub(crate) fn unpin(&self, key: &str, names: &[String]) -> Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let refs: Vec<_> = names.iter().map(|name| pin_ref(key, name)).collect();
+        let input: String = refs.iter().map(|name| format!("delete {name}\n")).collect();
+        let delete = || self.run(&["update-ref", "--stdin"]).input(&*input).done();
+        delete().or_else(|_| {
+            refs.iter().try_for_each(|name| self.break_dead_lock(name))?;
+            delete()
+        })
+    }
+
+    /// Copies the ref `source` of the bundle `from`, and keeps it for `key`.
+    pub(crate) fn fetch_as_pin(
+        &self,
+        from: &Path,
+        source: &str,
+        key: &str,
+        name: &str,
+    ) -> Result<()> {
+        let name = pin_ref(key, name);
+        self.break_dead_lock(&name)?;
+        self.run(FETCH).arg(from).arg(format!("+{source}:{name}")).done()
     }
 
     pub(crate) fn unpin_all(&self, keys: &[&str]) -> Result<()> {
@@ -95,9 +162,7 @@ impl Git {
 
     /// Takes over what another repository keeps for `key`.
     pub(crate) fn fetch_pins(&self, from: &Path, key: &str) -> Result<()> {
-        let fetch =
-            ["-c", "protocol.file.allow=always", "fetch", "--no-tags", "--no-write-fetch-head"];
-        self.run(&fetch).arg(from).arg(format!("{0}:{0}", pin_ref(key, "*"))).done()
+        self.run(FETCH).arg(from).arg(format!("{0}:{0}", pin_ref(key, "*"))).done()
     }
 
     /// The commits on the stash, which all of a repository's worktrees share.

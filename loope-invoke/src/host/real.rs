@@ -181,10 +181,10 @@ impl<'a> Workspaces for RealHost<'a> {
         is_about_the_project && !error.is_disk_full()
     }
 
-    fn salvage(&mut self, pin: &str) -> Result<Option<TreeId>> {
-        for note in self.owner.pool.salvage_all(&self.owner.key)? {
+    fn salvage(&mut self, prefix: &str) -> Result<()> {
+        for note in self.owner.pool.salvage_all(&self.owner.key, prefix)? {
             self.session.warn(note);
         }
-        Ok(self.git.pinned(&self.owner.key, pin)?.map(TreeId::new))
+        Ok(())
     }
 }

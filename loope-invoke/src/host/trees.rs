@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use loope_core::git::patch_budget::{LARGEST_PATCH, SmallFilesFirst};
 use loope_core::git::{Branch, Change, CommitId, TreeId};
 use loope_core::host::{Diffs, Extent, RefWriter, Trees};
+use loope_core::only_copy::Pins;
 use loope_core::record::DiffStat;
 use loope_core::text::decode_lossy;
 
@@ -99,6 +100,14 @@ impl Diffs for RealHost<'_> {
 impl RefWriter for RealHost<'_> {
     fn pin(&mut self, name: &str, object: &str) -> Result<()> {
         self.git.pin(&self.owner.key, name, object)
+    }
+
+    fn pins(&mut self) -> Result<Pins> {
+        self.git.pins(&self.owner.key)
+    }
+
+    fn unpin(&mut self, names: &[String]) -> Result<()> {
+        self.git.unpin(&self.owner.key, names)
     }
 
     fn commit(&mut self, tree: &TreeId, parent: &CommitId, message: &str) -> Result<CommitId> {

@@ -8,10 +8,13 @@ use loope_core::host::{
     Edits, Files, Ignored, Listen, OpenedWorkspace, Output, PlaceHandle, Port, Sited, Undone,
     Visitor, WorkspaceHandle,
 };
+use loope_core::only_copy::{
+    AgentsGit, IGNORED, Left, Pins, REFUSED, SUBMODULES, Shelved, TurnNote,
+};
 use loope_core::suite::Results;
 use loope_core::workspace::python::{STAMPS_OF_A_BUILD, marks_a_project, version_files};
 use loope_core::workspace::redirect::against_hard_links;
-use loope_store::steps::{REFUSED, SUBMODULES, StepFiles};
+use loope_store::steps::StepFiles;
 
 use super::commands::CommandRunner;
 use super::owner::Owner;
@@ -19,7 +22,7 @@ use crate::error::{Error, Result};
 use crate::session::Session;
 use crate::system::Site;
 use crate::workspace::{
-    BUILDS, Beside, Cleared, Copies, IgnoredFiles, Python, Routes, Workspace, edited_since,
+    BUILDS, Beside, Copies, IgnoredFiles, Python, Routes, Workspace, edited_since, keep_ignored,
     named_outside,
 };
 
@@ -134,26 +137,19 @@ impl<'a> RealWorkspace<'a> {
         Ok(Site { writable, push_guard, homes: self.owner.pool.homes(), ..site })
     }
 
-    fn take_out_ignored(&mut self) -> Result<Cleared> {
-        let Some(ignored) = &self.ignored else { return Ok(Cleared::default()) };
-        let cleared = ignored.clear(&mut self.workspace.files)?;
-        self.has_lost_a_build |= !cleared.paths.made.is_empty();
-        Ok(cleared)
-    }
-
     /// Saves the small ignored files that a turn made among its `files`, with secrets masked.
     /// Returns how the copies are named, if there are any.
-    fn save_ignored(&self, small: Vec<(PathBuf, Vec<u8>)>, files: &StepFiles) -> Option<String> {
+    fn save_ignored(&self, files: &StepFiles) -> Result<Option<String>> {
+        let Some(ignored) = &self.ignored else { return Ok(None) };
         let mut names = None;
-        for (path, bytes) in small {
-            let mut mask = self.session.repo.secrets.stream();
-            let masked = [mask.push(&bytes).to_vec(), mask.finish()].concat();
-            match files.write(&files.kept_name("ignored", &path.to_string_lossy()), masked) {
-                Ok(()) => names = Some(files.name(&files.kept_name("ignored", "*"))),
+        for (path, bytes) in ignored.small_strays(&self.workspace.files)? {
+            match keep_ignored(&path, &bytes, files, &self.session.repo.secrets) {
+                Ok(()) => names = Some(files.name(&files.kept_name(IGNORED, "*"))),
+                Err(error) if error.is_disk_full() => return Err(error),
                 Err(error) => self.session.warn(format!("an ignored file was not kept: {error}")),
             }
         }
-        names
+        Ok(names)
     }
 }
 
@@ -208,6 +204,20 @@ impl PlaceHandle for RealWorkspace<'_> {
     }
 }
 
+impl AgentsGit<Error> for RealWorkspace<'_> {
+    fn left(&mut self, files: &TreeId) -> Result<Vec<Left>> {
+        self.workspace.agents_commits(self.session.repo, &self.owner.key).left(files)
+    }
+
+    fn pins(&mut self) -> Result<Pins> {
+        self.workspace.agents_commits(self.session.repo, &self.owner.key).pins()
+    }
+
+    fn save(&mut self, entry: &Shelved) -> Result<()> {
+        self.workspace.agents_commits(self.session.repo, &self.owner.key).save(entry)
+    }
+}
+
 impl WorkspaceHandle for RealWorkspace<'_> {
     fn show(&mut self, tree: &TreeId) -> Result<()> {
         self.workspace.restore(tree)
@@ -225,11 +235,16 @@ impl WorkspaceHandle for RealWorkspace<'_> {
     }
 
     fn clear_ignored(&mut self) -> Result<Ignored> {
-        Ok(self.take_out_ignored()?.paths)
+        let Some(ignored) = &self.ignored else { return Ok(Ignored::default()) };
+        let cleared = ignored.clear(&mut self.workspace.files)?;
+        self.has_lost_a_build |= !cleared.made.is_empty();
+        Ok(cleared)
     }
 
-    fn begin_turn(&mut self, pin: &str) -> Result<()> {
-        self.workspace.insure(Some((&self.owner.key, pin)))
+    fn begin_turn(&mut self, pin: &str, note: &mut TurnNote) -> Result<()> {
+        let caches = &self.session.settings.workspace.cache;
+        let spared = self.ignored.as_ref().map(|ignored| ignored.spared(caches));
+        self.workspace.begin_turn((&self.owner.key, pin), note, spared)
     }
 
     fn end_turn(&mut self, files: &Files) -> Result<Edits> {
@@ -240,13 +255,14 @@ impl WorkspaceHandle for RealWorkspace<'_> {
         let submodules = self.workspace.files.edited_submodules.clone();
         let refused = self.workspace.files.refused.iter().map(ToString::to_string).collect();
         self.workspace.set_aside(&files, &self.session.repo.secrets)?;
-        let cleared = self.take_out_ignored()?;
+        let ignored_kept_as = self.save_ignored(&files)?;
+        let ignored = self.clear_ignored()?;
         self.workspace.pin_the_turn(&before)?;
         let path_of = |name: &str| files.dir.path().join(files.name(name)).display().to_string();
         Ok(Edits {
             tree,
-            ignored: cleared.paths,
-            ignored_kept_as: self.save_ignored(cleared.kept, &files),
+            ignored,
+            ignored_kept_as,
             build_folders,
             submodules,
             submodules_kept_in: path_of(SUBMODULES),
@@ -256,7 +272,7 @@ impl WorkspaceHandle for RealWorkspace<'_> {
     }
 
     fn settle(&mut self) -> Result<()> {
-        self.workspace.insure(None)
+        self.workspace.settle()
     }
 
     fn wipe(&mut self) -> Result<()> {

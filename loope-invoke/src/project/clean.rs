@@ -1,15 +1,18 @@
 //! Giving disk space back: the real disk and repository, for the core's cleaning.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use loope_core::git::Branch;
+use loope_core::git::{Branch, CommitId};
 use loope_core::ledger::Ledger;
+use loope_core::naming::run_number;
+use loope_core::only_copy::Pins;
 use loope_core::record::Record;
 use loope_core::run::cleaning::{
     Branches, CleanOptions, Cleaned, IdleWorkspaces, LockedRun, RefStore, Storage, UnbegunRun,
-    clean,
+    clean, discard,
 };
 use loope_store::lock::Lock;
 
@@ -25,10 +28,17 @@ const CLEANED_RUNS: &str = "cleaned runs";
 
 impl Project {
     /// Removes finished runs that have been idle for `older_than`, their branches if merged, and
-    /// all idle workspaces. With `dry_run` it only says what it would remove.
+    /// all idle workspaces. No only copy of any work goes. With `dry_run` it only says what it would remove.
     pub fn clean(&self, older_than: Duration, dry_run: bool) -> Result<Cleaned> {
         let disk = Disk { project: self, pool: self.pool()? };
         clean(&disk, CleanOptions { older_than, dry_run })
+    }
+
+    /// Removes the runs `ids` and their own branches, and names the work that only they had. With
+    /// `dry_run` it only says what it would remove.
+    pub fn discard(&self, ids: &[String], dry_run: bool) -> Result<Cleaned> {
+        self.repo.refuse_inside_a_step()?;
+        discard(&Disk { project: self, pool: self.pool()? }, ids, dry_run)
     }
 }
 
@@ -46,13 +56,15 @@ impl Storage for Disk<'_> {
     }
 
     fn remove_idle_workspaces(&self, dry_run: bool) -> Result<IdleWorkspaces> {
-        let mut removed = Vec::new();
-        let left = self.pool.remove_idle(dry_run, |path, bytes| removed.push((path, bytes)))?;
-        Ok(IdleWorkspaces { removed, left })
+        self.pool.remove_idle(dry_run)
     }
 
     fn runs(&self) -> Result<(Vec<Record>, Vec<String>)> {
-        let listing = self.project.runs()?;
+        let mut listing = self.project.runs()?;
+        let archived = self.project.repo.store.archived_runs()?;
+        listing.records.extend(archived.records);
+        listing.records.sort_by_key(|run| Reverse(run_number(&run.id)));
+        listing.problems.extend(archived.problems);
         Ok((listing.records, listing.problems))
     }
 
@@ -66,9 +78,17 @@ impl Storage for Disk<'_> {
 
     fn lock_run(&self, id: &str) -> Result<LockedRun<Lock>> {
         let Claimed { folder, lock, state, .. } = self.project.claim(id)?;
-        let (bytes, only_copy) = folder.survey();
-        let is_applied = folder.dir.has(APPLIED);
-        Ok(LockedRun { id: folder.id, state, bytes, only_copy, is_applied, lock })
+        let contents = folder.contents();
+        let relative = |path: PathBuf| self.project.repo.relative(&path).into();
+        Ok(LockedRun {
+            state,
+            bytes: contents.bytes,
+            bytes_of_logs: contents.logs.iter().map(|(_, bytes)| bytes).sum(),
+            kept_files: contents.kept_files.into_iter().map(relative).collect(),
+            applied: folder.dir.read_text(APPLIED, 128)?.map(CommitId::new),
+            id: folder.id,
+            lock,
+        })
     }
 
     fn spend_of(&self, run: Record) -> Ledger {
@@ -86,8 +106,16 @@ impl Storage for Disk<'_> {
         Ok(self.project.repo.store.add_past_spend(runs.iter().copied())?)
     }
 
-    fn remove_output(&self, id: &str) -> Result<()> {
-        Ok(self.project.folder(id)?.remove_output()?)
+    fn remove_logs(&self, id: &str) -> Result<()> {
+        Ok(self.project.folder(id)?.remove_logs()?)
+    }
+
+    fn archive_run(&self, id: &str) -> Result<()> {
+        Ok(self.project.repo.store.archive_run(id)?)
+    }
+
+    fn remove_unsaved_turn(&self, key: &str) -> Result<()> {
+        self.pool.discard_all(key)
     }
 
     fn remove_run(&self, id: &str) -> Result<()> {
@@ -106,15 +134,20 @@ impl Storage for Disk<'_> {
 impl RefStore for Disk<'_> {
     fn branches(&self) -> Result<Branches> {
         let git = self.project.repo.git();
-        let merged = match git.resolve("HEAD")? {
-            Some(head) => git.branch_tips(&["--merged", &head])?,
-            None => BTreeMap::new(),
-        };
-        Ok(Branches { merged, checked_out: git.checked_out()?, tips: git.branch_tips(&[])? })
+        let tips = git.all_branches()?;
+        Ok(Branches { tips, mainlines: git.mainlines()?, checked_out: git.checked_out()? })
     }
 
-    fn branch_has(&self, branch: &str, commit: &str) -> Result<bool> {
-        self.project.repo.git().is_ancestor(commit, &format!("refs/heads/{branch}"))
+    fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
+        self.project.repo.git().is_ancestor(commit, of)
+    }
+
+    fn has_the_change(&self, tip: &str, commit: &str) -> Result<bool> {
+        self.project.repo.git().has_the_change(tip, commit)
+    }
+
+    fn pins(&self, keys: &[&str]) -> Result<BTreeMap<String, Pins>> {
+        self.project.repo.git().pins_of(keys)
     }
 
     fn delete_branches(&self, tips: &BTreeMap<&str, &str>) -> Result<()> {
@@ -131,7 +164,7 @@ impl RefStore for Disk<'_> {
         Ok(orphans(&self.project.repo)?.into_iter().collect())
     }
 
-    fn rescue(&self, key: &str) -> Result<Option<Branch>> {
+    fn rescue(&self, key: &str) -> Result<Vec<Branch>> {
         rescue(&self.project.repo, &self.pool, key)
     }
 }

@@ -12,6 +12,7 @@ use loope_core::workspace::{git_config, push_guard};
 use loope_store::dir::Dir;
 use walkdir::WalkDir;
 
+use super::pruned::PruneWatch;
 use crate::error::{Error, Result};
 use crate::git::{Git, OWNER, Repository, WorkTree, os_path, path_lines, path_text};
 
@@ -30,6 +31,7 @@ pub(crate) struct Disposable {
     base: Base,
     /// The last commit that was made for a tree under test.
     tested: Base,
+    prunes: PruneWatch,
 }
 
 impl Disposable {
@@ -40,6 +42,7 @@ impl Disposable {
         base: &CommitId,
     ) -> Result<Self> {
         let git = repo.git();
+        let prunes = PruneWatch::new(repo);
         let base = git.base(base)?.ok_or_else(|| {
             let message = format!("the commit {base} is no longer in the repository");
             Error::Git { command: "cat-file".into(), message }
@@ -65,7 +68,7 @@ impl Disposable {
             files.extend(read_below(&repo.git_dir, name));
         }
         let git = git.with_objects(&root.join(".git/objects"));
-        Ok(Self { root, index, git, files, push_guard, tested: base.clone(), base })
+        Ok(Self { root, index, git, files, push_guard, tested: base.clone(), base, prunes })
     }
 
     pub(super) fn forget_the_sparse_checkout(&mut self) {
@@ -109,6 +112,11 @@ impl Disposable {
         }
         dir.remove_all(ALTERNATES)?;
         self.files.iter().try_for_each(|(path, bytes)| dir.write(path, bytes))?;
+        if let Some(packed) = self.files.get_mut(Path::new("packed-refs"))
+            && self.prunes.drop_pruned_refs(&self.git, packed)?
+        {
+            dir.write("packed-refs", packed)?;
+        }
         if visitor == Visitor::Command && self.tested.tree != *tree {
             let commit = match self.base.tree == *tree {
                 true => self.base.commit.clone(),

@@ -11,9 +11,10 @@ use loope_core::workspace::dependencies::is_installed;
 use loope_store::dir::Dir;
 use loope_store::store::FOLDER;
 use rustix::fs::FileType;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::git::{WorkTree, os_path};
+use crate::git::{WorkTree, os_path, path_text};
 
 /// The most that is held of one copied path, and kept of one turn's ignored files.
 const SMALL: Budget = Budget { entries: 200, bytes: 1 << 20 };
@@ -42,12 +43,11 @@ pub(crate) struct IgnoredFiles {
     copies: Vec<(PathBuf, Contents)>,
 }
 
-/// What was taken out or put back.
-#[derive(Default)]
-pub(crate) struct Cleared {
-    pub(crate) paths: Ignored,
-    /// The content of those removed files that were small.
-    pub(crate) kept: Vec<(PathBuf, Vec<u8>)>,
+/// The ignored files that are no turn's work, in a form that outlasts the process.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Spared {
+    caches: Vec<String>,
+    provided: Vec<String>,
 }
 
 impl IgnoredFiles {
@@ -65,17 +65,50 @@ impl IgnoredFiles {
         Ok(Self { root, caches, provided, copies })
     }
 
+    pub(crate) fn spared(&self, caches: &[String]) -> Spared {
+        let text = |path: &PathBuf| path_text(path.as_os_str().as_encoded_bytes());
+        Spared { caches: caches.to_vec(), provided: self.provided.iter().map(text).collect() }
+    }
+
+    /// For a workspace whose holder has died.
+    pub(super) fn sparing(files: &WorkTree, spared: &Spared) -> Result<Self> {
+        Ok(Self {
+            root: Dir::open(files.git.dir())?,
+            caches: PathSet::new(&spared.caches).unwrap_or_default(),
+            provided: spared.provided.iter().map(|path| os_path(path)).collect(),
+            copies: Vec::new(),
+        })
+    }
+
     /// After `setup` has run again.
     pub(crate) fn provide(&mut self, files: &WorkTree, caches: &[String]) {
         self.provided = provided(files, caches);
     }
 
+    /// The content of the small ones among the files that [`clear`](Self::clear) would remove.
+    pub(crate) fn small_strays(&self, files: &WorkTree) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+        let mut budget = SMALL;
+        let mut small = Vec::new();
+        for stray in self.strays(files)? {
+            for (path, content) in read(&self.root, &stray, &mut budget).into_iter().flatten() {
+                if let Content::File(bytes, _) = content {
+                    small.push((path, bytes));
+                }
+            }
+        }
+        Ok(small)
+    }
+
     /// Removes the ignored files that the last snapshot saw and that nothing provides, and undoes
     /// edits to copied files.
-    pub(crate) fn clear(&self, files: &mut WorkTree) -> Result<Cleared> {
-        let (mut cleared, mut budget) = (Cleared::default(), SMALL);
-        for path in files.ignored.iter().map(|path| os_path(path)).chain([FOLDER.into()]) {
-            self.remove(&path, &mut budget, &mut cleared)?;
+    pub(crate) fn clear(&self, files: &mut WorkTree) -> Result<Ignored> {
+        let mut cleared = Ignored::default();
+        for path in self.strays(files)? {
+            self.root.remove_all(&path)?;
+            // Git holds no empty folder either.
+            let mut folders = path.ancestors().skip(1);
+            folders.find(|folder| self.root.remove_empty(folder).is_err());
+            cleared.made.push(path.to_string_lossy().into());
         }
         files.ignored.retain(|path| self.root.has(os_path(path)));
         for (path, held) in &self.copies {
@@ -84,16 +117,24 @@ impl IgnoredFiles {
                 && read(&self.root, path, &mut { SMALL }).as_ref() != Some(held)
             {
                 self.restore(path, held)?;
-                cleared.paths.restored.push(path.to_string_lossy().into());
+                cleared.restored.push(path.to_string_lossy().into());
             }
         }
         Ok(cleared)
     }
 
-    fn remove(&self, path: &Path, budget: &mut Budget, cleared: &mut Cleared) -> Result<()> {
-        let name = path.to_string_lossy();
+    fn strays(&self, files: &WorkTree) -> Result<Vec<PathBuf>> {
+        let mut strays = Vec::new();
+        let ignored = files.ignored.iter().filter(|path| path.trim_end_matches('/') != FOLDER);
+        for path in ignored.map(|path| os_path(path)).chain([FOLDER.into()]) {
+            self.find_strays(&path, &mut strays)?;
+        }
+        Ok(strays)
+    }
+
+    fn find_strays(&self, path: &Path, strays: &mut Vec<PathBuf>) -> Result<()> {
         let is_provided = path.ancestors().any(|above| self.provided.contains(above));
-        if is_provided || self.caches.contains(&name) || !self.root.has(path) {
+        if is_provided || self.caches.contains(&path.to_string_lossy()) || !self.root.has(path) {
             return Ok(());
         }
         let below = self.provided.range(path.to_owned()..).next();
@@ -101,20 +142,9 @@ impl IgnoredFiles {
             && let Ok(Some(folder)) = self.root.sub(path)
         {
             let names = folder.entries()?;
-            return names
-                .iter()
-                .try_for_each(|name| self.remove(&path.join(name), budget, cleared));
+            return names.iter().try_for_each(|name| self.find_strays(&path.join(name), strays));
         }
-        let contents = read(&self.root, path, budget).into_iter().flatten();
-        cleared.kept.extend(contents.filter_map(|(path, content)| match content {
-            Content::File(bytes, _) => Some((path, bytes)),
-            _ => None,
-        }));
-        self.root.remove_all(path)?;
-        // Git holds no empty folder either.
-        let mut folders = path.ancestors().skip(1);
-        folders.find(|folder| self.root.remove_empty(folder).is_err());
-        cleared.paths.made.push(name.into());
+        strays.push(path.into());
         Ok(())
     }
 

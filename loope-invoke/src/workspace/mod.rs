@@ -1,12 +1,16 @@
 //! The folders that steps work in: workspaces that are kept warm, fresh clones, and the user's checkout.
 
+mod agents_commits;
+mod agents_refs;
 mod beside;
 mod checkout;
 mod copies;
 mod disposable;
+mod idle;
 mod ignored;
 mod installed;
 mod pool;
+mod pruned;
 mod python;
 mod routes;
 mod salvage;
@@ -23,9 +27,10 @@ pub(crate) use checkout::{
     Checkout, UNCOMMITTED, edited_since, rests_on_uncommitted_work, unfinished_operation,
 };
 pub(crate) use copies::Copies;
-pub(crate) use ignored::{Cleared, IgnoredFiles};
+pub(crate) use ignored::IgnoredFiles;
 pub(crate) use installed::{fingerprint, inspect};
 pub(crate) use pool::{KEPT, Pool};
 pub(crate) use python::Python;
 pub(crate) use routes::{BUILDS, Routes};
+pub(crate) use unsaved::keep_ignored;
 pub(crate) use worktree::Workspace;

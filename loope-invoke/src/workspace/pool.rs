@@ -2,25 +2,33 @@
 //! have a second such pool, inside the first.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use loope_core::git::CommitId;
 use loope_core::naming::stable_hash;
+use loope_core::only_copy::TurnNote;
 use loope_store::StoreError;
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
 use serde::{Deserialize, Serialize};
 
+use super::ignored::Spared;
 use crate::error::{Error, Result};
 use crate::git::{Git, Kind, Repository, WorkTree};
 use crate::process::Cancel;
-use crate::sandbox::remove_idle_homes;
 
 /// Slots that stay when they are given back. More are made as needed, and removed after use.
 pub(crate) const KEPT: usize = 4;
 pub(super) const HOLDER: &str = "tenant.json";
+/// The file in which a slot records its `Pool::shape`. It is reused only while that is the same.
+pub(super) const SHAPE: &str = "shape";
+/// The folder of the pool of clones.
+pub(super) const CLONES: &str = "clones";
+/// The file in which a pool has the path of its project. It is empty in a pool of no project.
+pub(super) const PROJECT: &str = ".project-path";
 
 #[derive(Clone)]
 pub(crate) struct Pool {
@@ -31,6 +39,8 @@ pub(crate) struct Pool {
     pub(super) name: OsString,
     pub(super) kept: usize,
     pub(super) is_of_clones: bool,
+    /// Whether it is the pool of another project than `repo`.
+    pub(super) is_anothers: bool,
 }
 
 /// Present while a slot is held, so that its next holder can tell that the last one died.
@@ -39,6 +49,11 @@ pub(crate) struct Pool {
 pub(super) struct Holder {
     pub(super) salvage_as: Option<(String, String)>,
     pub(super) left_out: BTreeSet<String>,
+    /// The ignored files that were there before the turn.
+    pub(super) spared: Option<Spared>,
+    /// The commits of `HEAD` and the user's branches, as the agent found them.
+    pub(super) found: BTreeSet<CommitId>,
+    pub(super) note: TurnNote,
 }
 
 pub(super) struct Slot {
@@ -59,12 +74,12 @@ impl Pool {
             name.to_string_lossy().chars().filter(char::is_ascii_alphanumeric).take(24).collect();
         let hash = stable_hash(git.dir().as_os_str().as_bytes());
         let path = workspaces.join(format!("{label}-{hash:016x}"));
-        Self { git, repo: repo.clone(), path, name, kept, is_of_clones: false }
+        Self { git, repo: repo.clone(), path, name, kept, is_of_clones: false, is_anothers: false }
     }
 
     /// The pool in which no agent works, and whose slots keep no caches.
-    fn of_clones(&self) -> Self {
-        Self { path: self.path.join("clones"), is_of_clones: true, ..self.clone() }
+    pub(super) fn of_clones(&self) -> Self {
+        Self { path: self.path.join(CLONES), is_of_clones: true, ..self.clone() }
     }
 
     /// The same, for a proof that `cancel` may end at any point.
@@ -98,7 +113,7 @@ impl Pool {
         self.real_path().join("homes")
     }
 
-    fn dir(&self) -> Result<Dir> {
+    pub(super) fn dir(&self) -> Result<Dir> {
         use std::os::unix::fs::DirBuilderExt;
         let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path);
         let path = made.and_then(|()| self.path.canonicalize());
@@ -115,77 +130,46 @@ impl Pool {
         Self { git: self.repo.git(), ..self }
     }
 
-    /// The first from number `first` on that nobody holds, and whose work is saved.
-    pub(super) fn free_slot(&self, first: usize, notes: &mut Vec<String>) -> Result<Slot> {
-        let (pool, mut number) = (self.dir()?, first);
-        loop {
-            if let Some(slot) = self.slot(&pool, number)? {
-                match self.salvage(&slot) {
-                    Ok(()) => return Ok(slot),
-                    Err(error) if error.is_disk_full() => return Err(error),
-                    Err(error) => notes.push(slot.left_because(&error)),
-                }
-            }
-            number += 1;
+    /// Notes whose pool this is, so that another project can tell when that one is gone.
+    pub(super) fn name_the_project(&self, pool: &Dir) -> Result<()> {
+        if !self.is_of_clones && !pool.has(PROJECT) {
+            let _alone = Lock::wait(pool, "project.lock")?;
+            pool.replace(PROJECT, self.repo.root.as_os_str().as_bytes())?;
         }
+        Ok(())
     }
 
     pub(super) fn slot(&self, pool: &Dir, number: usize) -> Result<Option<Slot>> {
         let Some(lock) = Lock::try_take(pool, &format!("{number}.lock"))? else { return Ok(None) };
         let (dir, keep) = (pool.make(number.to_string())?, number < self.kept);
-        let name = self.name.clone();
+        let mut name = self.name.clone();
+        // In another project's pool, the workspace has that project's name. Beside it are only links.
+        let is_folder =
+            |name: &OsString| dir.sub(Path::new("tree").join(name)).is_ok_and(|it| it.is_some());
+        if pool.path() != self.real_path() || self.is_anothers {
+            let names = dir.sub("tree").ok().flatten().map_or(Ok(Vec::new()), |it| it.entries())?;
+            name = names.into_iter().find(is_folder).unwrap_or(name);
+        }
         Ok(Some(Slot { dir, number, keep, name, pool: pool.clone(), _lock: lock }))
     }
+}
 
-    /// Calls `each` with every slot from number `first` on that exists and that nobody holds, those
-    /// of clones too. Returns a sentence for each on which that fails.
-    fn each_idle(
-        &self,
-        first: usize,
-        each: &mut dyn FnMut(&Slot) -> Result<()>,
-    ) -> Result<Vec<String>> {
-        if !self.path.exists() {
-            return Ok(Vec::new());
-        }
-        let (pool, mut left) = (self.dir()?, Vec::new());
-        let numbers = pool.names()?.into_iter().filter_map(|name| name.parse().ok());
-        for number in numbers.filter(|&number| number >= first) {
-            let Some(slot) = self.slot(&pool, number)? else { continue };
-            left.extend(each(&slot).err().map(|error| slot.left_because(&error)));
-        }
-        if !self.is_of_clones {
-            left.extend(self.of_clones().each_idle(first, each)?);
-        }
-        Ok(left)
+/// The top of the project that `pool` was made for. `None` if the folder does not say, and so may be
+/// no pool at all.
+pub(super) fn project_of(pool: &Path) -> Option<PathBuf> {
+    let path = |bytes: &[u8]| PathBuf::from(OsStr::from_bytes(bytes));
+    if let Ok(named) = fs::read(pool.join(PROJECT)) {
+        return Some(path(&named));
     }
-
-    /// Removes the idle slots beyond those that are kept: a batch's, or a killed run's. Returns a
-    /// sentence for each that has to stay.
-    pub(crate) fn trim(&self) -> Result<Vec<String>> {
-        self.each_idle(self.kept, &mut |slot| self.salvage(slot).and_then(|()| slot.remove()))
-    }
-
-    /// Removes the idle workspaces, and tells `removed` each one's path and size. Returns a sentence
-    /// for each that has to stay.
-    pub(crate) fn remove_idle(
-        &self,
-        dry_run: bool,
-        mut removed: impl FnMut(PathBuf, u64),
-    ) -> Result<Vec<String>> {
-        for pool in [self.clone(), self.of_clones()] {
-            let homes = remove_idle_homes(&pool.homes(), dry_run)?;
-            homes.into_iter().for_each(|(path, size)| removed(path, size));
-        }
-        self.each_idle(0, &mut |slot| {
-            let size = slot.root().exists().then(|| slot.dir.size(""));
-            if !dry_run {
-                self.salvage(slot)?;
-                slot.remove()?;
-            }
-            size.into_iter().for_each(|size| removed(slot.root(), size));
-            Ok(())
-        })
-    }
+    // In a pool of an earlier release, each slot's shape starts with the project's git folder.
+    let shape =
+        (0..KEPT).find_map(|slot| fs::read(pool.join(slot.to_string()).join(SHAPE)).ok())?;
+    let git_dir = path(shape.split(|&byte| byte == 0).next()?);
+    let is_named_after = |top: &&Path| {
+        let hash = format!("-{:016x}", stable_hash(top.as_os_str().as_bytes()));
+        pool.to_string_lossy().ends_with(&hash)
+    };
+    git_dir.ancestors().find(is_named_after).map(Into::into)
 }
 
 impl Slot {
@@ -219,7 +203,7 @@ impl Slot {
         Ok(self.dir.entries()?.iter().try_for_each(|name| self.dir.remove_all(name))?)
     }
 
-    fn remove(&self) -> Result<()> {
+    pub(super) fn remove(&self) -> Result<()> {
         self.empty()?;
         Ok(self.pool.remove_empty(self.dir.path().file_name().unwrap_or_default())?)
     }

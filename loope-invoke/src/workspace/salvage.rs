@@ -6,15 +6,19 @@ use std::time::{Duration, Instant};
 
 use loope_core::git::{CommitId, TreeId};
 use loope_core::host::Files;
+use loope_core::only_copy::{Shelved, shelve};
 use loope_store::StoreError;
 use loope_store::dir::Dir;
 use loope_store::steps::StepFiles;
 use loope_store::store::UNSAVED;
 
-use super::pool::{HOLDER, Holder, Pool, Slot};
+use super::agents_commits::AgentsCommits;
+use super::ignored::IgnoredFiles;
+use super::pool::{HOLDER, Holder, Pool, Slot, project_of};
 use super::unsaved;
+use crate::config::SETTINGS_FILE;
 use crate::error::{Result, WorkspaceError};
-use crate::git::{DYING, Kind, WorkTree};
+use crate::git::{DYING, Kind, Repository, WorkTree};
 
 const LARGEST_HOLDER: u64 = 256 << 20;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -28,35 +32,37 @@ fn holder_of(slot: &Dir) -> Result<Option<Holder>> {
 }
 
 impl Pool {
-    /// Pins the unsaved turn of the run or loop with this `key`, wherever it is. If another process
-    /// is just doing so, it waits for that. Returns what to say of the files that no tree can hold.
-    pub(crate) fn salvage_all(&self, key: &str) -> Result<Vec<String>> {
-        let began = Instant::now();
-        for (pool, number) in self.slots_with_work_of(key) {
-            let pool = Dir::open(&pool)?;
-            while has_work_of(&pool.path().join(number.to_string()), key) {
-                if let Some(slot) = self.slot(&pool, number)? {
-                    self.take_over(slot, pool.path())?;
-                    break;
-                } else if began.elapsed() > LONGEST_WAIT {
-                    return Err(WorkspaceError::TurnHeld.into());
+    /// Saves the unsaved turn of the run or loop with this `key`, wherever it is, if its pin starts
+    /// with `prefix`. Returns what to say of the files that no tree can hold.
+    pub(crate) fn salvage_all(&self, key: &str, prefix: &str) -> Result<Vec<String>> {
+        self.each_turn_of(key, prefix, |slot, pool| {
+            self.save_the_turn(slot).map_err(|error| {
+                if error.is_disk_full() {
+                    return error;
                 }
-                std::thread::sleep(Duration::from_millis(20));
-            }
-        }
-        let mut kept = self.repo.store.unsaved()?;
-        kept.retain(|folder| {
-            folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(key))
-        });
+                let (root, slot) = (slot.root(), slot.dir.path().into());
+                WorkspaceError::TurnNotSaved { root, slot, source: Box::new(error) }.into()
+            })?;
+            self.release(slot, pool, key)
+        })?;
         let note = |folder: PathBuf| {
             format!("what git could not store of the last turn is in {}", folder.display())
         };
-        Ok(kept.into_iter().map(note).collect())
+        Ok(self.unsaved_folders(key, prefix)?.into_iter().map(note).collect())
+    }
+
+    /// Gives up the unsaved turn of the run with this `key`, and the files that were kept of one.
+    pub(crate) fn discard_all(&self, key: &str) -> Result<()> {
+        self.each_turn_of(key, "", |slot, pool| self.release(slot, pool, key))?;
+        for folder in self.unsaved_folders(key, "")? {
+            self.repo.store.make(UNSAVED)?.remove_all(folder.file_name().unwrap_or_default())?;
+        }
+        Ok(())
     }
 
     /// The unsaved turn of the run with this `key`, as it is now. Its workspace is only read.
     pub(crate) fn look_at_turn(&self, key: &str) -> Result<Option<TreeId>> {
-        let Some((pool, number)) = self.slots_with_work_of(key).pop() else { return Ok(None) };
+        let Some((pool, number)) = self.slots_with_work_of(key, "").pop() else { return Ok(None) };
         let (slot, scratch) =
             (Dir::open(&pool.join(number.to_string()))?, self.repo.store.scratch()?);
         let (root, index) =
@@ -68,68 +74,154 @@ impl Pool {
         files.snapshot().map(Some)
     }
 
+    /// If the slot has the unsaved turn of another repository, the key of that turn's run or loop.
+    /// A project may have been moved, and a new clone put in its place.
+    pub(super) fn foreign_turn(&self, slot: &Slot) -> Result<Option<String>> {
+        let turn = holder_of(&slot.dir)?.and_then(|holder| holder.salvage_as);
+        let Some((key, _)) = turn.filter(|_| has_files(slot)) else { return Ok(None) };
+        Ok(if knows(&self.repo, &key)? { None } else { Some(key) })
+    }
+
+    /// Saves the turn in `slot`, if it has one. That must be this repository's.
+    pub(super) fn save_the_turn(&self, slot: &Slot) -> Result<()> {
+        let Some(holder) = holder_of(&slot.dir)? else { return Ok(()) };
+        let root = slot.root();
+        wait_until_unused(&root);
+        slot.dir.remove_file("index.lock")?;
+        let Some((key, name)) = holder.salvage_as.as_ref().filter(|_| has_files(slot)) else {
+            return Ok(());
+        };
+        let tree = match self.git.pinned(key, name)? {
+            Some(tree) => TreeId::new(tree),
+            None => self.save_the_files(slot, &holder, key, name)?,
+        };
+        let mut commits = AgentsCommits {
+            repo: &self.repo,
+            workspace: &root,
+            key,
+            found: &holder.found,
+            given_back: &holder.note.given_back,
+        };
+        let taken_back = shelve(&mut commits, &holder.note, &tree, false)?.taken_back;
+        self.git.unpin(key, &taken_back.iter().map(Shelved::pin).collect::<Vec<_>>())
+    }
+
+    fn save_the_files(
+        &self,
+        slot: &Slot,
+        holder: &Holder,
+        key: &str,
+        name: &str,
+    ) -> Result<TreeId> {
+        let mut files = slot.work_tree(&self.git);
+        files.left_out.extend(holder.left_out.iter().cloned());
+        let tree = files.snapshot()?;
+        let ignored = match &holder.spared {
+            Some(spared) => IgnoredFiles::sparing(&files, spared)?.small_strays(&files)?,
+            None => Vec::new(),
+        };
+        if !files.refused.is_empty() || !files.edited_submodules.is_empty() || !ignored.is_empty() {
+            let folder = Files::in_folder(format!("{key}-{name}"));
+            let to = StepFiles::make(&self.repo.store.make(UNSAVED)?, &folder)?;
+            unsaved::keep(&files, &to, &self.repo.secrets)?;
+            for (path, bytes) in &ignored {
+                unsaved::keep_ignored(path, bytes, &to, &self.repo.secrets)?;
+            }
+        }
+        // As a commit, a person finds it with `git log --all`, should they not resume.
+        let base = self.git.pinned(key, "base")?.map(CommitId::new);
+        let commit =
+            self.git.commit(&tree, base.as_ref(), "An unfinished turn that Loope saved\n")?;
+        self.git.pin(key, "salvaged", &commit)?;
+        self.git.pin(key, name, &tree)?;
+        Ok(tree)
+    }
+
+    /// Locks each slot that has such a turn, and calls `each` with it and its pool. If another process
+    /// is just saving that turn, it waits for that.
+    fn each_turn_of(
+        &self,
+        key: &str,
+        prefix: &str,
+        each: impl Fn(&Slot, &Path) -> Result<()>,
+    ) -> Result<()> {
+        let began = Instant::now();
+        let mut done = Vec::new();
+        // Another process may move the slot meanwhile, so it is looked for anew each time.
+        while let Some((pool, number)) =
+            self.slots_with_work_of(key, prefix).into_iter().find(|it| !done.contains(it))
+        {
+            if let Some(slot) = self.slot(&Dir::open(&pool)?, number)? {
+                if has_work_of(slot.dir.path(), key, prefix) {
+                    each(&slot, &pool)?;
+                }
+                done.push((pool, number));
+            } else if began.elapsed() > LONGEST_WAIT {
+                return Err(WorkspaceError::TurnHeld.into());
+            } else {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        }
+        Ok(())
+    }
+
     /// Each by its pool and number. A project that was moved has left its workspaces in another pool.
-    fn slots_with_work_of(&self, key: &str) -> Vec<(PathBuf, usize)> {
+    fn slots_with_work_of(&self, key: &str, prefix: &str) -> Vec<(PathBuf, usize)> {
         let inside =
             |dir: &Path| fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path());
         let slots = self.path.parent().into_iter().flat_map(inside).flat_map(|pool| inside(&pool));
         let place = |slot: PathBuf| {
             Some((slot.parent()?.canonicalize().ok()?, slot.file_name()?.to_str()?.parse().ok()?))
         };
-        slots.filter(|slot| has_work_of(slot, key)).filter_map(place).collect()
+        let slots = slots.filter_map(place);
+        slots
+            .filter(|(pool, number): &(PathBuf, usize)| {
+                has_work_of(&pool.join(number.to_string()), key, prefix)
+            })
+            .collect()
     }
 
-    fn take_over(&self, mut slot: Slot, pool: &Path) -> Result<()> {
-        let names = slot.dir.sub("tree")?.map_or(Ok(Vec::new()), |tree| tree.entries())?;
-        // Beside the workspace there are only links.
-        let is_folder = |name: &_| slot.dir.sub(Path::new("tree").join(name)).is_ok();
-        if !slot.root().exists() {
-            slot.name = names.into_iter().find(is_folder).unwrap_or(slot.name.clone());
-        }
-        if let Err(error) = self.salvage(&slot) {
-            if error.is_disk_full() {
-                return Err(error);
-            }
-            return Err(WorkspaceError::TurnNotSaved {
-                root: slot.root(),
-                slot: slot.dir.path().into(),
-                source: Box::new(error),
-            }
-            .into());
-        }
-        // The project may have been copied, and not moved.
-        if self.path.canonicalize().is_ok_and(|own| own == pool) { slot.vacate() } else { Ok(()) }
-    }
-
-    pub(super) fn salvage(&self, slot: &Slot) -> Result<()> {
-        let Some(Holder { salvage_as, left_out }) = holder_of(&slot.dir)? else { return Ok(()) };
-        wait_until_unused(&slot.root());
-        slot.dir.remove_file("index.lock")?;
-        let has_files = slot.dir.has("index") && slot.root().exists();
-        let Some((key, name)) = salvage_as.filter(|_| has_files) else { return Ok(()) };
-        if self.git.pinned(&key, &name)?.is_some() {
+    /// Lets the slot be reset, unless a copy of this project still counts on the turn in it.
+    pub(super) fn release(&self, slot: &Slot, pool: &Path, key: &str) -> Result<()> {
+        if pool != self.real_path() && self.is_needed_by_its_own_project(pool, key) {
             return Ok(());
         }
-        let mut files = slot.work_tree(&self.git);
-        files.left_out.extend(left_out);
-        let tree = files.snapshot()?;
-        if !files.refused.is_empty() || !files.edited_submodules.is_empty() {
-            let folder = Files::in_folder(format!("{key}-{name}"));
-            let to = StepFiles::make(&self.repo.store.make(UNSAVED)?, &folder)?;
-            unsaved::keep(&files, &to, &self.repo.secrets)?;
+        slot.vacate()
+    }
+
+    fn is_needed_by_its_own_project(&self, pool: &Path, key: &str) -> bool {
+        let Some(project) = project_of(pool) else { return true };
+        if !project.exists() {
+            return false;
         }
-        // As a commit, a person finds it with `git log --all`, should they not resume.
-        let base = self.git.pinned(&key, "base")?.map(CommitId::new);
-        let commit =
-            self.git.commit(&tree, base.as_ref(), "An unfinished turn that Loope saved\n")?;
-        self.git.pin(&key, "salvaged", &commit)?;
-        self.git.pin(&key, &name, &tree)
+        let Repository { env, secrets, .. } = self.repo.clone();
+        let other = Repository::find(env, &project, SETTINGS_FILE, secrets);
+        other.and_then(|other| knows(&other, key)).unwrap_or(true)
+    }
+
+    fn unsaved_folders(&self, key: &str, prefix: &str) -> Result<Vec<PathBuf>> {
+        let start = format!("{key}-{prefix}");
+        let mut folders = self.repo.store.unsaved()?;
+        folders.retain(|folder| {
+            folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&start))
+        });
+        Ok(folders)
     }
 }
 
-fn has_work_of(slot: &Path, key: &str) -> bool {
+/// Whether the run or loop with this `key` is one of `repo`.
+fn knows(repo: &Repository, key: &str) -> Result<bool> {
+    Ok(repo.git_dir.exists() && repo.git().pinned(key, "base")?.is_some())
+}
+
+fn has_files(slot: &Slot) -> bool {
+    slot.dir.has("index") && slot.root().exists()
+}
+
+fn has_work_of(slot: &Path, key: &str, prefix: &str) -> bool {
     let holder = Dir::open(slot).ok().and_then(|slot| holder_of(&slot).ok()?);
-    holder.and_then(|holder| holder.salvage_as).is_some_and(|(whose, _)| whose == key)
+    let turn = holder.and_then(|holder| holder.salvage_as);
+    turn.is_some_and(|(whose, pin)| whose == key && pin.starts_with(prefix))
 }
 
 /// Waits for a dead holder's processes to go, where the system can say which work in `root`.

@@ -1,19 +1,34 @@
 //! Work that no snapshot can hold. It is put in plain files before its workspace is reset.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
 
+use loope_core::only_copy::{IGNORED, REFUSED, SUBMODULES};
 use loope_core::text::secrets::Secrets;
 use loope_store::dir::Dir;
-use loope_store::steps::{REFUSED, SUBMODULES, StepFiles};
+use loope_store::steps::StepFiles;
 
 use crate::error::Result;
 use crate::git::{Kind, LARGEST_FILE, WorkTree, os_path};
 
 /// Copies what the last snapshot of `files` left out to `to`. Edits in submodules become one patch.
 pub(super) fn keep(files: &WorkTree, to: &StepFiles, secrets: &Secrets) -> Result<()> {
-    let mut patch = files.edited_submodules.first().map(|_| to.create(SUBMODULES)).transpose()?;
+    let mut patch =
+        files.edited_submodules.first().map(|_| to.create_kept(SUBMODULES)).transpose()?;
     keep_below("", files, (to, &mut patch), secrets)
+}
+
+/// Copies the `content` of the ignored file at `path` to `to`.
+pub(crate) fn keep_ignored(
+    path: &Path,
+    content: &[u8],
+    to: &StepFiles,
+    secrets: &Secrets,
+) -> Result<()> {
+    let name = to.kept_name(IGNORED, &path.to_string_lossy());
+    Ok(copy_masked(content, to.create_kept(&name)?, secrets)
+        .map_err(|it| to.dir.failed(name, it))?)
 }
 
 /// `folder` is where `files` lies in the project: empty, or with a slash at its end.
@@ -29,7 +44,8 @@ fn keep_below(
         if let Some(file) = file.filter(|it| it.metadata().is_ok_and(|it| it.len() <= LARGEST_FILE))
         {
             let name = to.kept_name(REFUSED, &format!("{folder}{}", refused.path));
-            copy_masked(file, to.create(&name)?, secrets).map_err(|it| to.dir.failed(name, it))?;
+            copy_masked(file, to.create_kept(&name)?, secrets)
+                .map_err(|it| to.dir.failed(name, it))?;
         }
     }
     if files.edited_submodules.is_empty() {
@@ -51,7 +67,7 @@ fn keep_below(
     Ok(())
 }
 
-fn copy_masked(from: File, mut to: File, secrets: &Secrets) -> io::Result<()> {
+fn copy_masked(from: impl Read, mut to: File, secrets: &Secrets) -> io::Result<()> {
     let (mut from, mut mask) = (BufReader::new(from), secrets.stream());
     while let bytes @ [_, ..] = from.fill_buf()? {
         let length = bytes.len();

@@ -7,12 +7,12 @@ use std::path::Path;
 use loope_core::git::CommitId;
 use loope_store::dir::Dir;
 
+use super::agents_refs::AgentsRefs;
 use crate::error::Result;
 use crate::git::{Git, WorkTree, os_path};
 
 /// In a slot: a copy of the index that the agent left.
 const AGENTS_INDEX: &str = "agents-index";
-const LARGEST_REFS: u64 = 64 << 20;
 
 /// Takes what the agent has untracked out of a workspace. `slot` has Loope's own index, of which the
 /// agent got a copy, and `base` is where the agent found `HEAD`.
@@ -78,22 +78,9 @@ fn gone_from(git: &Git, before: &Path, now: &Path) -> BTreeSet<String> {
 }
 
 /// After `git reset HEAD~3` or a new `git init`, the index lacks files that nobody meant to remove.
-/// Git is never run on the `.git` that a step can write, so this reads its `HEAD` as a file.
 fn builds_on(git: &Git, root: &Dir, base: &CommitId) -> Result<bool> {
-    let read = |name: &str| root.read_text(format!(".git/{name}"), LARGEST_REFS).ok().flatten();
-    let packed = |name: &str| {
-        let refs = read("packed-refs")?;
-        refs.lines().find_map(|line| Some(line.strip_suffix(name)?.strip_suffix(' ')?.to_owned()))
-    };
-    let mut head = read("HEAD").unwrap_or_default();
-    if let Some(branch) = head.trim().strip_prefix("ref: ") {
-        head = read(branch).or_else(|| packed(branch)).unwrap_or_default();
-    }
-    let head = head.trim();
-    if head.is_empty() || !head.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        return Ok(false);
-    }
-    git.clone().with_objects(&root.path().join(".git/objects")).is_ancestor(base, head)
+    let Some(head) = AgentsRefs::read(root.path()).head else { return Ok(false) };
+    git.clone().with_objects(&root.path().join(".git/objects")).is_ancestor(base, &head)
 }
 
 /// The paths that were taken out of git on purpose.

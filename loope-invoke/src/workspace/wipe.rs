@@ -5,13 +5,10 @@ use std::collections::BTreeSet;
 use loope_core::git::TreeId;
 use loope_store::dir::Dir;
 
-use super::pool::{HOLDER, Slot};
+use super::pool::{HOLDER, SHAPE, Slot};
 use super::third_party;
 use crate::error::Result;
 use crate::git::{Git, WorkTree, os_path};
-
-/// The file in which a slot records its `Pool::shape`. It is reused only while that is the same.
-pub(super) const SHAPE: &str = "shape";
 
 /// Removes all but the `tracked` files in the index of `git`: in the work tree, and beside it the slot's
 /// Python, builds and stamp. Only compiled third-party crates stay.

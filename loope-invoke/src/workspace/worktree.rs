@@ -7,17 +7,21 @@ use std::time::SystemTime;
 
 use loope_core::git::{CommitId, TreeId};
 use loope_core::host::{Undone, Visitor};
+use loope_core::only_copy::TurnNote;
 use loope_core::text::paths::PathSet;
 use loope_core::text::secrets::Secrets;
 use loope_store::dir::Dir;
 use loope_store::steps::StepFiles;
 
+use super::agents_commits::AgentsCommits;
+use super::agents_refs::{AgentsRefs, give_back};
 use super::disposable::Disposable;
-use super::pool::{Holder, Pool, Slot};
-use super::wipe::{self, SHAPE};
+use super::ignored::Spared;
+use super::pool::{Holder, Pool, SHAPE, Slot};
+use super::wipe;
 use super::{submodules, unsaved, untracked};
 use crate::error::Result;
-use crate::git::{WorkTree, Written, os_path, path_list};
+use crate::git::{Repository, WorkTree, Written, os_path, path_list};
 
 /// A workspace that this process holds. Dropping it gives it back.
 pub(crate) struct Workspace {
@@ -28,7 +32,8 @@ pub(crate) struct Workspace {
     checkout: PathBuf,
     caches: Vec<String>,
     slot: Slot,
-    salvage_as: Option<(String, String)>,
+    /// What the slot says of the turn that is being taken, if one is.
+    holder: Holder,
 }
 
 impl Pool {
@@ -71,8 +76,15 @@ impl Pool {
         let cached = PathSet::new(caches).unwrap_or_default();
         let warm = files.ignored.iter().any(|path| cached.contains(path));
         let (checkout, caches) = (self.git.dir().into(), caches.to_vec());
-        let workspace =
-            Workspace { files, warm, repository, checkout, caches, slot, salvage_as: None };
+        let workspace = Workspace {
+            files,
+            warm,
+            repository,
+            checkout,
+            caches,
+            slot,
+            holder: Holder::default(),
+        };
         Ok((workspace, tracked))
     }
 
@@ -199,7 +211,7 @@ impl Workspace {
     /// turn began with.
     pub(crate) fn pin_the_turn(&self, before: &TreeId) -> Result<()> {
         let (git, tree) = (&self.files.git, self.files.tree());
-        match &self.salvage_as {
+        match &self.holder.salvage_as {
             Some((key, name)) if tree != before => git.pin_snapshot(key, name, tree, Some(before)),
             _ => Ok(()),
         }
@@ -246,18 +258,47 @@ impl Workspace {
         Ok(edited)
     }
 
-    /// Says under which key and name to pin the files, should this process die before it has.
-    pub(crate) fn insure(&mut self, salvage_as: Option<(&str, &str)>) -> Result<()> {
-        self.salvage_as = salvage_as.map(|(key, name)| (key.into(), name.into()));
-        let (salvage_as, left_out) = (self.salvage_as.clone(), self.files.left_out.clone());
-        self.slot.sign(&Holder { salvage_as, left_out })
+    /// Gives back the entries of `note` that git has room for, and takes the others out of it. Then
+    /// it says under which key and name to pin the files, should this process die before it has.
+    pub(crate) fn begin_turn(
+        &mut self,
+        (key, name): (&str, &str),
+        note: &mut TurnNote,
+        spared: Option<Spared>,
+    ) -> Result<()> {
+        let found = AgentsRefs::read(self.root()).tips();
+        if !note.given_back.is_empty() {
+            give_back(self.root(), &note.given_back)?;
+            let refs = AgentsRefs::read(self.root());
+            note.given_back.retain(|entry| refs.has(entry));
+        }
+        let salvage_as = Some((key.into(), name.into()));
+        let left_out = self.files.left_out.clone();
+        self.holder = Holder { salvage_as, left_out, spared, found, note: note.clone() };
+        self.slot.sign(&self.holder)
+    }
+
+    /// The commits that the agent has made in this turn, for the run or loop with this `key`.
+    pub(crate) fn agents_commits<'a>(
+        &'a self,
+        repo: &'a Repository,
+        key: &'a str,
+    ) -> AgentsCommits<'a> {
+        let Holder { found, note, .. } = &self.holder;
+        AgentsCommits { repo, workspace: self.root(), key, found, given_back: &note.given_back }
+    }
+
+    /// Says that the turn is saved.
+    pub(crate) fn settle(&mut self) -> Result<()> {
+        self.holder = Holder::default();
+        self.slot.sign(&self.holder)
     }
 }
 
 impl Drop for Workspace {
     fn drop(&mut self) {
         // Work that is not pinned yet stays for the next holder to salvage.
-        if self.salvage_as.is_some() {
+        if self.holder.salvage_as.is_some() {
             return;
         }
         // All else is saved, and the next holder clears whatever is left.

@@ -72,6 +72,9 @@ pub(crate) struct Approve {
 pub(crate) struct Gc {
     #[command(flatten)]
     which: WhichLoop,
+    /// Delete the only copies that ticks have left instead, such as stashes and refused files
+    #[arg(long)]
+    discard: bool,
     /// Say what would be deleted, and delete nothing
     #[arg(long)]
     dry_run: bool,
@@ -157,16 +160,22 @@ pub(super) fn report(app: &App, found: &Loop, record: &LoopRecord, mut page: Pag
 
 impl Gc {
     fn execute(self, app: &App) -> Result {
-        let collected = self.which.find(app)?.collect(self.dry_run)?;
+        let found = self.which.find(app)?;
+        let collect = if self.discard { Loop::discard } else { Loop::collect };
+        let collected = collect(&found, self.dry_run)?;
         collected.warnings.iter().for_each(|warning| terminal::warn(&app.mask(warning)));
         if self.json {
             return terminal::print_json(&collected).map(|()| ExitCode::SUCCESS);
         }
         let mut page = Page::new(Stream::Out);
-        for name in collected.removed.iter().filter(|_| self.dry_run) {
-            page.line(Line::new().dim("would remove ").plain(name));
+        if self.dry_run || self.discard {
+            let remove = if self.dry_run { "would remove " } else { "removed " };
+            collected
+                .removed
+                .iter()
+                .for_each(|name| page.line(Line::new().dim(remove).plain(name)));
         }
-        let files = count(collected.removed.len(), "file");
+        let files = count(collected.removed.len(), if self.discard { "item" } else { "file" });
         page.line(match (collected.removed.is_empty(), self.dry_run) {
             (true, _) => Line::new().plain("Nothing to remove."),
             (_, true) => Line::new().bold(format!("Would remove {files}.")),

@@ -94,10 +94,15 @@ impl<'a, P: UserFiles + Branches + Remote + BatchRecords> Admission<'a, P> {
             }
         }
         let spent = find_runs(&mut jobs, &stored, &identity);
-        if let Some(plan) = &plan
-            && let Some(tip) = known_tip(port, &plan.branch)?
-        {
-            find_landed(&mut jobs, &port.history(&tip, None)?);
+        if let Some(plan) = &plan {
+            // `clean` removes the branch of a plan that has landed, and the base has its tasks then.
+            let tip = match known_tip(port, &plan.branch)? {
+                Some(tip) => Some(tip),
+                None => port.resolve(self.base())?.map(|base| base.commit),
+            };
+            if let Some(tip) = tip {
+                find_landed(&mut jobs, &port.history(&tip, None)?);
+            }
         }
         for job in jobs.iter_mut().filter(|job| job.course == Course::Start) {
             job.course = Course::after(job.latest.as_ref(), || has_same_settings(port, job));
@@ -192,11 +197,17 @@ impl<'a, P: UserFiles + Branches + Remote + BatchRecords> Admission<'a, P> {
         }
     }
 
-    /// `None` for a list, and for a shard that was dealt none of a plan's tasks.
+    /// `None` for a list, for a shard that was dealt none of a plan's tasks, and for a plan that has
+    /// landed and lost its branch.
     pub(super) fn admit_plan(&self, survey: &Survey) -> Result<Option<AdmittedPlan>, P::Error> {
         let Self { port, request, .. } = *self;
         let Some(plan) = &survey.plan else { return Ok(None) };
         if request.shard.is_some() && survey.jobs.is_empty() {
+            return Ok(None);
+        }
+        let is_done = !survey.jobs.is_empty() && survey.jobs.iter().all(|job| job.landed.is_some());
+        if is_done && known_tip(port, &plan.branch)?.is_none() {
+            port.tell(Progress::Notice("every task of this plan has landed already".into()));
             return Ok(None);
         }
         let mut opening = Opening::of(port, request, plan, self.base(), &survey.jobs)?;

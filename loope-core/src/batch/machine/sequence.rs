@@ -121,12 +121,14 @@ impl<P: Branches + Remote + BatchRecords, W: Workers> Working<'_, P, W> {
         let mut record = outline(port, self.request, survey);
         port.tell(Progress::Queued(survey.jobs.iter().map(Job::record).collect()));
         record.tasks = self.work_on(&survey.jobs);
+        let has_a_branch = review.is_some();
         if let Some(review) = review
             && record.tasks.iter().all(TaskRecord::succeeded)
         {
             record.review = self.review(review);
         }
         if let Some(plan) = &survey.plan
+            && has_a_branch
             && let Some(remote) = &self.request.remote
         {
             push_plan(port, remote, plan, &mut record);

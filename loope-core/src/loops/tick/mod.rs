@@ -9,6 +9,7 @@ mod verify;
 use super::config::LoopConfig;
 use super::state::{LoopState, LoopStore};
 use super::ticked::{Ticked, files_of_tick};
+use super::unjudged::shelve_a_cut_off_try;
 use crate::agent::answer::{Answer, TickDecision};
 use crate::host::Host;
 use crate::place::Places;
@@ -30,6 +31,7 @@ pub(super) fn tick<H: Host, S: LoopStore<Error = H::Error>>(
     state: &LoopState,
 ) -> Done<Ticked, H> {
     let began_ms = host.now().ms;
+    let cut_off = shelve_a_cut_off_try(host, state)?;
     let logs = files_of_tick(state.next_tick());
     let mut places = Places::in_workspace(&config.settings, &config.definition.folder, logs);
     let prepared = step::prepare(host, &mut places, &state.tree)?;
@@ -39,7 +41,7 @@ pub(super) fn tick<H: Host, S: LoopStore<Error = H::Error>>(
         return Err(Cut::Stopped(Cause::Setup.because(detail)));
     }
     let mut ticked = Ticked::new(state.next_tick(), state.tree.clone(), state.measured.clone());
-    ticked.notes = prepared.notes;
+    ticked.notes = [cut_off, prepared.notes].concat();
     let spent = state.ledger.total.usage;
     let mut tick = Tick { host, places, store, config, state, began_ms, spent, ticked };
     let steps = tick.steps();

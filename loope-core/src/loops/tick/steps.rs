@@ -12,6 +12,7 @@ use crate::loops::config::LoopConfig;
 use crate::loops::prompt;
 use crate::loops::state::{InFlight, LoopState, LoopStore};
 use crate::loops::ticked::{Ticked, files_of_tick, stem};
+use crate::loops::unjudged::{oldest_given_back, pin_of_turn};
 use crate::place::Places;
 use crate::record::{Cause, StepStatus, Stop};
 use crate::step::{self, Budget, CheckResult, Judged, Order, Owed, Ready, Scope, Step, StepPlan};
@@ -179,11 +180,18 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             steps: &self.ticked.steps,
             baseline: None,
         };
+        let tick = self.ticked.record.tick;
+        let pin = if role.writes() {
+            pin_of_turn(tick, step.attempts.len())
+        } else {
+            "tick-checked".into()
+        };
         let order = Order {
             step,
             owed,
             files: files.clone(),
-            pin: if role.writes() { "tick" } else { "tick-checked" }.into(),
+            pin,
+            oldest_given_back: oldest_given_back(tick),
             changed_from: &state.tree,
             revised_from: None,
             failing: self.ticked.failing_output.clone(),

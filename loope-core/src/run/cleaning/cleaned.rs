@@ -6,7 +6,7 @@ use serde::Serialize;
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Cleaned {
-    /// Runs, merged branches and workspaces.
+    /// Runs, logs, merged branches and workspaces.
     pub removed: Vec<Removed>,
     /// A sentence for each thing that is old enough and stays all the same.
     pub kept: Vec<String>,

@@ -3,10 +3,11 @@
 //! A run's refs are named by its key, such as `0007-3fa9c1d2`. A loop's key is like
 //! `loop-tidy-3fa9c1d2`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use crate::git::{Base, Branch, CommitId, TreeId};
 use crate::naming::run_number;
+use crate::only_copy::{Fate, Pins, fate, shelf_in};
 
 const RESCUED_TURN: &str =
     "The last turn of a Loope run whose records were deleted\n\nIt is not proven.\n";
@@ -62,8 +63,9 @@ pub trait OrphanRefs {
     type Error;
 
     /// Each ref's name and object. A turn that is still in a workspace is pinned first.
-    fn pins(&mut self) -> Result<BTreeMap<String, String>, Self::Error>;
+    fn pins(&mut self) -> Result<Pins, Self::Error>;
     fn read_commit(&mut self, id: &str) -> Result<Option<Base>, Self::Error>;
+    /// Whether a branch has `commit`, or the branch that work ends up on has its change.
     fn is_on_a_branch(&mut self, commit: &CommitId) -> Result<bool, Self::Error>;
     fn commit(
         &mut self,
@@ -76,41 +78,52 @@ pub trait OrphanRefs {
     fn unpin_all(&mut self) -> Result<(), Self::Error>;
 }
 
-/// Removes the refs of `key`. If only they keep its last turn or its base, that work is first put on
-/// a branch, which is returned.
-pub fn rescue<R: OrphanRefs>(refs: &mut R, key: &str) -> Result<Option<Branch>, R::Error> {
-    let mut branch = None;
-    if let Some(commit) = only_copy(refs)? {
-        branch = Some(refs.publish(&Branch::new(format!("loope/{key}-rescued")), &commit)?);
+/// Removes the refs of `key`. Each piece of work that only they keep is first put on a branch. Returns
+/// those branches.
+pub fn rescue<R: OrphanRefs>(refs: &mut R, key: &str) -> Result<Vec<Branch>, R::Error> {
+    let mut branches = Vec::new();
+    for commit in work_in(refs)? {
+        if fate(refs.is_on_a_branch(&commit)?, None) == Fate::Keep {
+            let wanted = match branches.len() {
+                0 => format!("loope/{key}-rescued"),
+                _ => format!("loope/{key}-rescued-{commit:.7}"),
+            };
+            branches.push(refs.publish(&Branch::new(wanted), &commit)?);
+        }
     }
     refs.unpin_all()?;
-    Ok(branch)
+    Ok(branches)
 }
 
-/// A commit that has all the work which would be lost with the refs, if there is any.
-fn only_copy<R: OrphanRefs>(refs: &mut R) -> Result<Option<CommitId>, R::Error> {
+/// Commits that together have all the work which the refs keep.
+fn work_in<R: OrphanRefs>(refs: &mut R) -> Result<Vec<CommitId>, R::Error> {
     let pins = refs.pins()?;
     let mut commit_at = |name: &str| pins.get(name).map_or(Ok(None), |id| refs.read_commit(id));
     let base = commit_at("base")?;
-    let result = commit_at("result")?;
+    // A loop pins its latest commit as `kept`. To publish a branch moves `result`, so that goes first.
+    let results: Vec<_> = commit_at("result")?.into_iter().chain(commit_at("kept")?).collect();
+    let mut work: Vec<_> = results.iter().map(|result| result.commit.clone()).collect();
     if let Some(tree) = last_turn(&pins)
-        && !base.iter().chain(&result).any(|commit| commit.tree == tree)
+        && !base.iter().chain(&results).any(|commit| commit.tree == tree)
     {
         let parent = base.as_ref().map(|base| &base.commit);
-        return refs.commit(&tree, parent, RESCUED_TURN).map(Some);
+        work.push(refs.commit(&tree, parent, RESCUED_TURN)?);
     }
+    work.extend(shelf_in(&pins).into_iter().map(|entry| entry.commit));
+    let users_stashes = pins.iter().filter(|(name, _)| name.starts_with("stash-"));
+    work.extend(users_stashes.map(|(_, commit)| CommitId::new(commit)));
     // The base may hold uncommitted work, which the checkout may have lost with the records.
-    match base {
-        Some(base) if !refs.is_on_a_branch(&base.commit)? => Ok(Some(base.commit)),
-        _ => Ok(None),
-    }
+    work.extend(base.map(|base| base.commit));
+    Ok(work)
 }
 
-/// The tree of the latest attempt. Turns are pinned under names such as `step-10-2`.
-fn last_turn(pins: &BTreeMap<String, String>) -> Option<TreeId> {
+/// The tree of the latest attempt. A run pins it under a name such as `step-10-2`, and a loop as
+/// `turn-10-2`.
+fn last_turn(pins: &Pins) -> Option<TreeId> {
     let step_and_attempt = |name: &str| {
-        let (step, attempt) = name.strip_prefix("step-")?.split_once('-')?;
-        step.parse::<u32>().ok().zip(attempt.parse::<u32>().ok())
+        let numbers = name.strip_prefix("step-").or(name.strip_prefix("turn-"))?;
+        let (step, attempt) = numbers.split_once('-')?;
+        step.parse::<u64>().ok().zip(attempt.parse::<u64>().ok())
     };
     let turns = pins.iter().filter_map(|(name, tree)| Some((step_and_attempt(name)?, tree)));
     turns.max().map(|(_, tree)| TreeId::new(tree))
@@ -120,11 +133,11 @@ fn last_turn(pins: &BTreeMap<String, String>) -> Option<TreeId> {
 mod tests {
     use super::*;
 
-    /// A commit's tree has the commit's own name. Only `main` is on a branch.
+    /// A commit's tree has the commit's own name. Only `main` and `merged` are on a branch at first.
     #[derive(Default)]
     struct Refs {
-        pins: BTreeMap<String, String>,
-        published: Option<String>,
+        pins: Pins,
+        published: Vec<String>,
         cannot_publish: bool,
     }
 
@@ -136,7 +149,7 @@ mod tests {
     impl OrphanRefs for Refs {
         type Error = ();
 
-        fn pins(&mut self) -> Result<BTreeMap<String, String>, ()> {
+        fn pins(&mut self) -> Result<Pins, ()> {
             Ok(self.pins.clone())
         }
 
@@ -145,7 +158,9 @@ mod tests {
         }
 
         fn is_on_a_branch(&mut self, commit: &CommitId) -> Result<bool, ()> {
-            Ok(&**commit == "main")
+            let is_published =
+                self.published.iter().any(|it| it.ends_with(&format!(" on {commit}")));
+            Ok(["main", "merged"].contains(&&**commit) || is_published)
         }
 
         fn commit(
@@ -161,7 +176,7 @@ mod tests {
             if self.cannot_publish {
                 return Err(());
             }
-            self.published = Some(commit.to_string());
+            self.published.push(commit.to_string());
             Ok(wanted.clone())
         }
 
@@ -171,27 +186,41 @@ mod tests {
         }
     }
 
-    fn rescued(pins: &[(&str, &str)]) -> Option<String> {
+    fn rescued(pins: &[(&str, &str)]) -> Vec<String> {
         let mut refs = refs(pins);
-        let branch = rescue(&mut refs, "0001-a").unwrap();
-        assert_eq!(branch.is_some(), refs.published.is_some());
+        let branches = rescue(&mut refs, "0001-a").unwrap();
+        assert_eq!(BTreeSet::from_iter(branches).len(), refs.published.len());
         assert!(refs.pins.is_empty());
         refs.published
     }
 
     #[test]
     fn the_last_turn_is_the_highest_attempt_of_the_highest_step() {
-        let turns = [("step-9-3", "a"), ("step-10-1", "b"), ("step-10-2", "c"), ("stash-1", "d")];
-        assert_eq!(rescued(&[&turns[..], &[("base", "main")]].concat()).unwrap(), "c on main");
+        let turns = [("step-9-3", "a"), ("step-10-1", "b"), ("step-10-2", "c"), ("base", "main")];
+        assert_eq!(rescued(&turns), ["c on main"]);
     }
 
     #[test]
     fn only_work_that_nothing_else_holds_gets_a_branch() {
-        assert_eq!(rescued(&[("base", "main"), ("step-1-1", "main")]), None);
-        assert_eq!(rescued(&[("base", "main"), ("step-1-1", "a"), ("result", "a")]), None);
-        assert_eq!(rescued(&[("base", "uncommitted")]).unwrap(), "uncommitted");
-        let both = rescued(&[("base", "uncommitted"), ("step-1-1", "a")]);
-        assert_eq!(both.unwrap(), "a on uncommitted");
+        assert!(rescued(&[("base", "main"), ("step-1-1", "main")]).is_empty());
+        assert!(
+            rescued(&[("base", "main"), ("step-1-1", "merged"), ("result", "merged")]).is_empty()
+        );
+        assert_eq!(rescued(&[("base", "main"), ("step-1-1", "a"), ("result", "a")]), ["a"]);
+        assert_eq!(rescued(&[("base", "uncommitted")]), ["uncommitted"]);
+        assert_eq!(rescued(&[("base", "uncommitted"), ("step-1-1", "a")]), ["a on uncommitted"]);
+    }
+
+    #[test]
+    fn a_loops_commit_its_unjudged_turn_and_each_stash_get_a_branch_of_their_own() {
+        let pins = [
+            ("base", "main"),
+            ("kept", "a"),
+            ("turn-4-1", "b"),
+            ("shelf/2-1/stash", "c"),
+            ("stash-d", "d"),
+        ];
+        assert_eq!(rescued(&pins), ["a", "b on main", "c", "d"]);
     }
 
     #[test]

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use crate::git::Branch;
+use crate::git::{Base, Branch, CommitId};
 use crate::ledger::Ledger;
+use crate::only_copy::Pins;
 use crate::record::Record;
 use crate::run::state::State;
 
@@ -15,10 +16,12 @@ pub struct LockedRun<L> {
     pub id: String,
     pub state: State,
     pub bytes: u64,
-    /// A file in its folder with work that git does not have, such as edits to a submodule.
-    pub only_copy: Option<PathBuf>,
-    /// Whether its result has been put into the checkout.
-    pub is_applied: bool,
+    /// How many of those are in its steps' transcripts and logs.
+    pub bytes_of_logs: u64,
+    /// The files in its folder with work that git does not have, such as edits to a submodule.
+    pub kept_files: Vec<PathBuf>,
+    /// The result that has been put into the checkout, if one has.
+    pub applied: Option<CommitId>,
     pub lock: L,
 }
 
@@ -34,6 +37,10 @@ pub struct UnbegunRun<L> {
 pub struct IdleWorkspaces {
     /// The path and size of each that was removed.
     pub removed: Vec<(PathBuf, u64)>,
+    /// The same for the homes of confined steps.
+    pub removed_homes: Vec<(PathBuf, u64)>,
+    /// The same for the whole pools of projects that are gone.
+    pub removed_pools: Vec<(PathBuf, u64)>,
     /// A sentence for each that had to stay, such as one whose work could not be saved.
     pub left: Vec<String>,
 }
@@ -42,9 +49,9 @@ pub struct IdleWorkspaces {
 #[derive(Default)]
 pub struct Branches {
     /// The commit of each, by its name.
-    pub tips: BTreeMap<String, String>,
-    /// The commit of each that is merged into `HEAD`, by its name.
-    pub merged: BTreeMap<String, String>,
+    pub tips: BTreeMap<String, Base>,
+    /// The branches that work ends up on; see [`Refs::mainlines`](crate::git::Refs::mainlines).
+    pub mainlines: Vec<(Branch, CommitId)>,
     /// Those that any of the repository's worktrees has checked out.
     pub checked_out: Vec<String>,
 }
@@ -55,9 +62,9 @@ pub trait Storage {
     type Lock;
 
     fn now_ms(&self) -> u64;
-    /// With `dry_run` it only measures them.
+    /// Also those of projects that are gone. With `dry_run` it only measures them.
     fn remove_idle_workspaces(&self, dry_run: bool) -> Result<IdleWorkspaces, Self::Error>;
-    /// The runs, newest first, and a sentence for each that cannot be read.
+    /// The runs, archived or not, newest first, and a sentence for each that cannot be read.
     fn runs(&self) -> Result<(Vec<Record>, Vec<String>), Self::Error>;
     /// `is_old` is given the time of a folder's last change, and says whether to take it.
     fn lock_unbegun_runs(
@@ -72,8 +79,13 @@ pub trait Storage {
     fn check_the_ledger(&self) -> Result<(), Self::Error>;
     /// Adds each run's spend to that ledger, unless the ledger has that run already.
     fn keep_spend(&self, runs: &[(&str, &Ledger)]) -> Result<(), Self::Error>;
-    /// Removes the output of a run's steps, which is most of its size. It writes nothing.
-    fn remove_output(&self, id: &str) -> Result<(), Self::Error>;
+    /// Removes the transcripts and logs of a run's steps, which are most of its size. It writes
+    /// nothing.
+    fn remove_logs(&self, id: &str) -> Result<(), Self::Error>;
+    /// Takes a run off the list of runs. It is still found by its name.
+    fn archive_run(&self, id: &str) -> Result<(), Self::Error>;
+    /// Removes what a killed turn of the run with this `key` has left outside the run's folder.
+    fn remove_unsaved_turn(&self, key: &str) -> Result<(), Self::Error>;
     fn remove_run(&self, id: &str) -> Result<(), Self::Error>;
     fn has_run(&self, id: &str) -> bool;
     /// The files outside any run's folder that hold work which git does not have.
@@ -83,12 +95,16 @@ pub trait Storage {
 /// Branches, and the refs that keep the trees of each run, under that run's key.
 pub trait RefStore: Storage {
     fn branches(&self) -> Result<Branches, Self::Error>;
-    fn branch_has(&self, branch: &str, commit: &str) -> Result<bool, Self::Error>;
+    fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool, Self::Error>;
+    /// Whether to merge `commit` into `tip` would change nothing, as after a merge or a squash.
+    fn has_the_change(&self, tip: &str, commit: &str) -> Result<bool, Self::Error>;
+    /// The pins of each of these `keys` that has any.
+    fn pins(&self, keys: &[&str]) -> Result<BTreeMap<String, Pins>, Self::Error>;
     /// Deletes all of these branches, or none if one is no longer at the commit given for it.
     fn delete_branches(&self, tips: &BTreeMap<&str, &str>) -> Result<(), Self::Error>;
     fn delete_refs(&self, keys: &[&str]) -> Result<(), Self::Error>;
     /// The keys that have refs and no run or loop, as after `git clean -xfd`.
     fn orphaned_keys(&self) -> Result<Vec<String>, Self::Error>;
-    /// Deletes the refs of `key`. Work that only they held gets a branch, which is returned.
-    fn rescue(&self, key: &str) -> Result<Option<Branch>, Self::Error>;
+    /// Deletes the refs of `key`. Work that only they held gets branches, which are returned.
+    fn rescue(&self, key: &str) -> Result<Vec<Branch>, Self::Error>;
 }

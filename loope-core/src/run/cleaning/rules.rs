@@ -1,48 +1,119 @@
-//! Which runs and branches may be removed.
+//! What work an old run holds, and so what becomes of the run and its branches.
 
+use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use super::ports::Branches;
-use crate::git::Branch;
-use crate::record::{Record, StopReason};
+use crate::git::{Branch, CommitId, TreeId};
+use crate::only_copy::{Fate, LetGo, Pins, Shelved, fate, shelf_in};
+use crate::record::StopReason;
 use crate::run::state::State;
 
-/// Why a run stays although it is old enough to go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Spared {
-    #[error("it is waiting for you")]
-    Waiting,
-    #[error("its work is on no branch; resume or apply it")]
-    WorkOnNoBranch,
+/// A piece of work that would be deleted with a run.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Work {
+    /// The turns of a run that was cut off before it could put them on a branch.
+    Undelivered,
+    Result(CommitId),
+    /// A later tree than the result, which has not passed the checks.
+    Revision(TreeId),
+    Shelved(Shelved),
+    /// An entry that left the user's own stash during a turn in place.
+    UsersStash(CommitId),
+    File(PathBuf),
+}
+
+impl fmt::Display for Work {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Undelivered => write!(f, "its latest work, which is on no branch"),
+            Self::Result(commit) => write!(f, "its result {commit:.12}"),
+            Self::Revision(tree) => write!(f, "a later revision, the tree {tree:.12}"),
+            Self::Shelved(entry) => write!(f, "{entry} that its implementer left"),
+            Self::UsersStash(commit) => write!(f, "your stash entry {commit:.12}"),
+            Self::File(path) => write!(f, "{}", path.display()),
+        }
+    }
+}
+
+/// Where a run's result is, outside the run.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Whereabouts {
+    /// A branch that is not the run's own has its change.
+    pub has_landed: bool,
+    /// The run's branch still has it, and is not being deleted.
+    pub is_on_its_branch: bool,
+    /// It is in the files of a folder without git, where it can get no further. In a repository, the
+    /// same is not committed yet, and counts for nothing.
+    pub is_applied: bool,
+    /// For a landing: the run that it was to land has landed in another way, or is gone.
+    pub is_superseded: bool,
 }
 
 pub(super) fn is_old(updated_at_ms: u64, now_ms: u64, older_than: Duration) -> bool {
     Duration::from_millis(now_ms.saturating_sub(updated_at_ms)) >= older_than
 }
 
-/// For an old run that no process is working on. `is_applied` says whether its result has been put
-/// into the checkout.
-pub(super) fn reason_to_spare(state: &State, is_applied: bool) -> Option<Spared> {
-    let record = state.record();
-    if record.stop_reason == Some(StopReason::AwaitingApproval) {
-        return Some(Spared::Waiting);
-    }
-    // A run that was resumed and then killed may have got further than its branch. It then has no
-    // delivery for its latest work.
-    let is_handed_over = state.delivered && (record.branch.is_some() || is_applied);
-    if has_work_worth_keeping(&record) && !is_handed_over {
-        return Some(Spared::WorkOnNoBranch);
-    }
-    None
+/// The commit of the run's result, unless it has changed nothing.
+pub(super) fn result_of(state: &State) -> Option<&CommitId> {
+    let delivery = state.delivery.as_ref()?;
+    delivery.commit.as_ref().filter(|_| delivery.tree != state.start.base.tree)
 }
 
-fn has_work_worth_keeping(run: &Record) -> bool {
-    let is_unwanted = matches!(run.stop_reason, Some(StopReason::Rejected | StopReason::NoChange));
-    // A landing's change is also on the branch of the run that it lands, and work in place is in
-    // the checkout.
-    let is_elsewhere = run.lands.is_some() || run.in_place;
-    let has_written = !run.dry_run && run.steps.iter().any(|step| step.role.writes());
-    has_written && !is_unwanted && !is_elsewhere
+/// Each piece of work in the run, with its fate. `files` are the kept files in its folder.
+pub(super) fn fates(
+    state: &State,
+    result: Whereabouts,
+    pins: &Pins,
+    files: &[PathBuf],
+    is_discarded: bool,
+) -> Vec<(Work, Fate)> {
+    let discarded = is_discarded.then_some(LetGo::Discarded);
+    let is_rejected = state.halt.as_ref().is_some_and(|it| it.reason == StopReason::Rejected);
+    // A person who rejects a run has seen its trees, and not what lies beside them.
+    let let_go = discarded.or(is_rejected.then_some(LetGo::Rejected));
+    let is_elsewhere = state.settings().in_place || result.is_superseded;
+
+    let mut fates = Vec::new();
+    if let Some(work) = latest_work(state) {
+        fates.push((work, fate(is_elsewhere, let_go)));
+    }
+    if let Some(commit) = result_of(state).filter(|_| has_own_work(state)) {
+        let is_kept = result.has_landed || result.is_on_its_branch || result.is_applied;
+        fates.push((Work::Result(commit.clone()), fate(is_elsewhere || is_kept, let_go)));
+    }
+    let stashes = pins.iter().filter(|(name, _)| name.starts_with("stash-"));
+    let stashes = stashes.map(|(_, commit)| Work::UsersStash(CommitId::new(commit)));
+    let shelved = shelf_in(pins).into_iter().map(Work::Shelved);
+    let beside = stashes.chain(shelved).chain(files.iter().cloned().map(Work::File));
+    fates.extend(beside.map(|work| (work, fate(false, discarded))));
+    fates
+}
+
+/// A landing without a turn has only merged, and git can do that again.
+fn has_own_work(state: &State) -> bool {
+    let has_written = state.turns().next().is_some();
+    let is_mechanical = state.start.kind.given().is_some() && !has_written;
+    !state.settings().dry_run && !is_mechanical
+}
+
+/// What the run has done that its result does not have.
+fn latest_work(state: &State) -> Option<Work> {
+    if state.settings().dry_run || state.turns().next().is_none() {
+        return None;
+    }
+    // A run that was resumed and then killed may have got further than its branch.
+    let Some(delivery) = state.delivery.as_ref().filter(|_| state.delivered) else {
+        return Some(Work::Undelivered);
+    };
+    (delivery.tree != state.tree).then(|| Work::Revision(state.tree.clone()))
+}
+
+/// Whether `land` may still be asked for the run. It needs the journal, for the proof.
+pub(super) fn is_yet_to_land(state: &State, result: Whereabouts) -> bool {
+    let has_converged = state.halt.as_ref().is_some_and(|it| it.reason == StopReason::Converged);
+    let is_settled = result.has_landed || result.is_applied || result.is_superseded;
+    has_converged && result_of(state).is_some() && !is_settled && !state.settings().dry_run
 }
 
 /// The run's branch, if Loope chose its name. A branch that the user named always stays.
@@ -53,42 +124,10 @@ pub(super) fn own_branch(state: &State) -> Option<&Branch> {
     state.delivery.as_ref()?.branch.as_ref()
 }
 
-/// The commit of `branch`, if to delete that branch loses nothing: it is merged, or it still points
-/// at `landed_result`, a commit whose change is on the branch that it landed on.
-pub(super) fn deletable_tip<'a>(
-    branch: &str,
-    branches: &'a Branches,
-    landed_result: Option<&str>,
-) -> Option<&'a String> {
-    if branches.checked_out.iter().any(|name| name == branch) {
-        return None;
-    }
-    let landed_tip = branches.tips.get(branch).filter(|tip| landed_result == Some(tip));
-    branches.merged.get(branch).or(landed_tip)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_run_is_old_from_the_very_millisecond_and_never_if_it_is_from_the_future() {
-        let second = Duration::from_secs(1);
-        assert!(!is_old(0, 999, second));
-        assert!(is_old(0, 1000, second));
-        assert!(!is_old(5000, 1000, second));
-    }
-
-    #[test]
-    fn a_branch_goes_if_it_is_merged_or_landed_and_nobody_has_it_checked_out() {
-        let mut branches = Branches::default();
-        branches.tips.insert("b".into(), "result".into());
-        assert_eq!(deletable_tip("b", &branches, None), None);
-        assert_eq!(deletable_tip("b", &branches, Some("an earlier result")), None);
-        assert_eq!(deletable_tip("b", &branches, Some("result")).unwrap(), "result");
-        branches.merged = branches.tips.clone();
-        assert_eq!(deletable_tip("b", &branches, None).unwrap(), "result");
-        branches.checked_out.push("b".into());
-        assert_eq!(deletable_tip("b", &branches, Some("result")), None);
-    }
+#[test]
+fn a_run_is_old_from_the_very_millisecond_and_never_if_it_is_from_the_future() {
+    let second = Duration::from_secs(1);
+    assert!(!is_old(0, 999, second));
+    assert!(is_old(0, 1000, second));
+    assert!(!is_old(5000, 1000, second));
 }

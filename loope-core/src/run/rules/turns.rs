@@ -13,7 +13,7 @@ pub(super) fn next(run: Situation) -> Option<Move> {
         return Some(run.plan_turn());
     }
     let latest = state.turns().next_back()?;
-    if should_hear_of_refused_files(state, latest) {
+    if should_hear_of_refused_files(state, latest) || should_hear_of_shelved_work(state, latest) {
         return Some(run.plan_turn());
     }
     if has_built_nothing(state) {
@@ -42,6 +42,18 @@ fn should_hear_of_refused_files(state: &State, latest: &Step) -> bool {
 
 fn has_refused_files(turn: &Step) -> bool {
     !turn.refused().is_empty()
+}
+
+/// The turn ended with work in a stash or on another branch, which the implementer may have meant to
+/// be part of the result. It hears of that once in a run.
+fn should_hear_of_shelved_work(state: &State, latest: &Step) -> bool {
+    let is_the_first_time = !earlier_turns(state).any(ends_with_shelved_work);
+    ends_with_shelved_work(latest) && is_the_first_time && state.has_turns_left()
+}
+
+/// What an earlier attempt shelved, the last one has been told of.
+fn ends_with_shelved_work(turn: &Step) -> bool {
+    turn.reports().next_back().is_some_and(|report| !report.shelved.is_empty())
 }
 
 /// No turn has changed a file. In a review or a landing that is no failure: the work was there.

@@ -13,6 +13,8 @@
 //! | `untidy` | The check `format` rewrites it. The check `stamp` rewrites a file on any work. |
 //! | `manifest` | Edits `package.json`. |
 //! | `installs` | The agent installs a package by hand, and the last check needs it. No clone has it. |
+//! | `stashes`, `branches` | The edit goes into the stash, with all earlier work, or onto a branch. |
+//! | `pops` | Takes the latest of those back first. |
 //! | `unbuildable` | `setup` fails. The `setup` command `build` leaves `dist/`. |
 
 mod commands;

@@ -9,6 +9,7 @@ use loope_core::host::{
     Output, PlaceHandle, Port, SetupHandle, Sited, Stamp, Undone, Unstored, Visitor,
     WorkspaceHandle,
 };
+use loope_core::only_copy::{AgentsGit, HeldBy, Left, Pins, Shelved, TurnNote, shelve};
 use loope_core::suite::Results;
 
 use super::ports::SimHost;
@@ -29,6 +30,9 @@ pub(super) struct Folder {
     pub files: TreeId,
     pub is_in_a_turn: bool,
     pub salvage_as: Option<String>,
+    note: TurnNote,
+    /// The stashes and branches in its `.git`.
+    pub in_git: Vec<(HeldBy, CommitId)>,
     pub has_agents_package: bool,
     /// The edit that `dist/` was built from.
     pub built_from: Option<String>,
@@ -42,6 +46,8 @@ impl Folder {
             files: tree.clone(),
             is_in_a_turn: false,
             salvage_as: None,
+            note: TurnNote::default(),
+            in_git: Vec::new(),
             has_agents_package: false,
             built_from: None,
             untracked: Vec::new(),
@@ -61,6 +67,10 @@ pub(crate) struct Handle {
 impl Handle {
     pub(super) fn open(host: &SimHost, place: Place, tree: &TreeId) -> Self {
         let folder = host.world().open(place, tree);
+        Self::of(host, folder, tree)
+    }
+
+    fn of(host: &SimHost, folder: usize, tree: &TreeId) -> Self {
         Self {
             host: host.clone(),
             folder,
@@ -94,6 +104,50 @@ impl Handle {
             self.folder().salvage_as.is_none(),
             "a workspace is reset before its turn is saved"
         );
+    }
+}
+
+impl SimHost {
+    /// Does what the next holder of a workspace does. The files of a turn are pinned already.
+    pub(crate) fn save_killed_turns(&self, prefix: &str) -> Done<()> {
+        let count = self.world().folders.len();
+        for folder in 0..count {
+            let seen = self.world().folders[folder].files.clone();
+            let mut handle = Handle::of(self, folder, &seen);
+            if handle.folder().salvage_as.as_ref().is_some_and(|pin| pin.starts_with(prefix)) {
+                let note = handle.folder().note.clone();
+                for entry in shelve(&mut handle, &note, &seen, false)?.taken_back {
+                    self.world().pins.remove(&entry.pin());
+                }
+                handle.settle()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl AgentsGit<String> for Handle {
+    fn left(&mut self, _: &TreeId) -> Done<Vec<Left>> {
+        self.act()?;
+        let left = |(held_by, commit)| Left {
+            held_by,
+            commit,
+            is_head: false,
+            changed: 1,
+            differing: 1,
+            undone: 1,
+        };
+        Ok(self.folder().in_git.iter().cloned().map(left).collect())
+    }
+
+    fn pins(&mut self) -> Done<Pins> {
+        self.act().map(|()| self.host.world().pins.clone())
+    }
+
+    fn save(&mut self, entry: &Shelved) -> Done<()> {
+        self.act()?;
+        self.host.world().pins.insert(entry.pin(), entry.commit.to_string());
+        Ok(())
     }
 }
 
@@ -176,7 +230,7 @@ impl WorkspaceHandle for Handle {
 
     fn receive(&mut self, _: Visitor) -> Done<()> {
         self.assert_no_unsaved_turn();
-        self.act()
+        self.act().map(|()| self.folder().in_git.clear())
     }
 
     fn undo(&mut self, keep: &dyn Fn(&str) -> bool) -> Done<Undone> {
@@ -194,8 +248,11 @@ impl WorkspaceHandle for Handle {
         self.act().map(|()| Ignored::default())
     }
 
-    fn begin_turn(&mut self, pin: &str) -> Done<()> {
+    fn begin_turn(&mut self, pin: &str, note: &mut TurnNote) -> Done<()> {
         self.act()?;
+        let given_back = note.given_back.iter().map(|it| (it.held_by.clone(), it.commit.clone()));
+        self.folder().in_git = given_back.collect();
+        self.folder().note = note.clone();
         self.folder().is_in_a_turn = true;
         self.folder().salvage_as = Some(pin.into());
         Ok(())

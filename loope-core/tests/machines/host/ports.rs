@@ -13,6 +13,7 @@ use loope_core::host::{
     Memory, Now, OpenedWorkspace, OwnPaths, Port, Profile, Recall, Records, RefWriter, ResultCache,
     SecondThread, SecretFinder, SideWork, Sited, Threads, Trees, Workspaces,
 };
+use loope_core::only_copy::Pins;
 use loope_core::record::{AddedSecret, DiffStat, Spot};
 
 use super::places::{CloneOf, Handle, Place};
@@ -162,17 +163,30 @@ impl Diffs for SimHost {
 
 impl RefWriter for SimHost {
     fn pin(&mut self, name: &str, object: &str) -> Done<()> {
-        self.act()?.pins.insert(name.into(), TreeId::new(object));
+        self.act()?.pins.insert(name.into(), object.into());
         Ok(())
     }
 
-    fn commit(&mut self, tree: &TreeId, _: &CommitId, message: &str) -> Done<CommitId> {
+    fn pins(&mut self) -> Done<Pins> {
+        Ok(self.act()?.pins.clone())
+    }
+
+    fn unpin(&mut self, names: &[String]) -> Done<()> {
+        if !names.is_empty() {
+            self.act()?.pins.retain(|name, _| !names.contains(name));
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, tree: &TreeId, parent: &CommitId, message: &str) -> Done<CommitId> {
         self.act()?.messages.push(message.into());
+        self.world().parents.entry(base(tree).commit).or_insert(parent.clone());
         Ok(base(tree).commit)
     }
 
     fn publish(&mut self, wanted: &Branch, commit: &CommitId) -> Done<Option<Branch>> {
         self.act()?.branches.insert(wanted.to_string(), commit.clone());
+        self.world().pins.insert("result".into(), commit.to_string());
         Ok(Some(wanted.clone()))
     }
 }
@@ -343,8 +357,9 @@ impl Workspaces for SimHost {
         error != FAULT
     }
 
-    fn salvage(&mut self, pin: &str) -> Done<Option<TreeId>> {
-        Ok(self.act()?.pins.get(pin).cloned())
+    fn salvage(&mut self, prefix: &str) -> Done<()> {
+        self.world().act()?;
+        self.save_killed_turns(prefix)
     }
 }
 

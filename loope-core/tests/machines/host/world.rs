@@ -7,6 +7,7 @@ use std::rc::Rc;
 use loope_core::agent::{Decoded, FailureKind};
 use loope_core::git::{Base, Change, ChangeKind, CommitId, TreeId};
 use loope_core::host::{Call, Called, Exit, Files, Now};
+use loope_core::only_copy::{HeldBy, Pins};
 use loope_core::record::Spot;
 use loope_core::{Progress, Role, Usage};
 
@@ -75,6 +76,10 @@ pub(crate) struct World {
     pub calls: Vec<Seen>,
     /// Each tree that a turn has left.
     pub edits: Vec<String>,
+    /// The trees that implementers have written, and not replaced by a later edit.
+    pub work: BTreeSet<String>,
+    pub files_after_the_last_turn: String,
+    pub pins: Pins,
     pub spent: Usage,
     /// The other things that it was asked to do.
     pub done: Vec<&'static str>,
@@ -87,9 +92,10 @@ pub(crate) struct World {
     base: Tree,
     trees: BTreeMap<String, Tree>,
     pub(super) folders: Vec<Folder>,
-    pub(super) pins: BTreeMap<String, TreeId>,
     /// By a step's files: the number of their attempt, and what its agent said.
     pub(super) transcripts: BTreeMap<String, (usize, Option<Decoded>)>,
+    /// Of each commit, as it was first made.
+    pub(super) parents: BTreeMap<CommitId, CommitId>,
     pub(super) looks: usize,
 }
 
@@ -148,6 +154,8 @@ impl World {
             stored: BTreeMap::new(),
             calls: Vec::new(),
             edits: Vec::new(),
+            work: BTreeSet::new(),
+            files_after_the_last_turn: String::new(),
             spent: Usage::default(),
             done: Vec::new(),
             told: Vec::new(),
@@ -159,6 +167,7 @@ impl World {
             folders: Vec::new(),
             pins: BTreeMap::new(),
             transcripts: BTreeMap::new(),
+            parents: BTreeMap::new(),
             looks: 0,
         }
     }
@@ -244,10 +253,11 @@ impl World {
             self.folders[folder].has_agents_package |= word.contains("installs");
             let tree = edited(self.tree(&self.folders[folder].files), &word);
             self.trees.insert(word.clone(), tree);
-            self.write(folder, TreeId::new(word));
+            let files = self.use_git(folder, &word);
+            self.write(folder, files);
         }
         if let Some(pin) = &self.folders[folder].salvage_as {
-            self.pins.insert(pin.clone(), self.folders[folder].files.clone());
+            self.pins.insert(pin.clone(), self.folders[folder].files.to_string());
         }
         self.now.cancelled |= said.as_ref().is_err_and(|it| it.kind == FailureKind::Interrupted);
         let usage = Usage::tokens(90, 10).costing(COST);
@@ -255,6 +265,54 @@ impl World {
         let called = Called::without_stream(said, usage, Exit::Code(0));
         self.transcripts.entry(key(files)).or_default().1 = Some(called.decoded.clone());
         called
+    }
+
+    /// Puts the edit `word` where it says, and returns the tree that the files are left as.
+    fn use_git(&mut self, folder: usize, word: &str) -> TreeId {
+        let Folder { files, in_git, is_in_a_turn, .. } = &mut self.folders[folder];
+        let mut left = TreeId::new(word);
+        if !*is_in_a_turn {
+            return left;
+        }
+        if word.contains("pops")
+            && let Some((_, popped)) = in_git.pop()
+        {
+            self.work.remove(popped.trim_start_matches("of-"));
+        }
+        if word.contains("branches") {
+            in_git
+                .push((HeldBy::Branch(format!("feature{}", self.edits.len())), base(word).commit));
+            left = files.clone();
+        } else if *files != self.base_tree {
+            self.work.remove(&**files);
+        }
+        if word.contains("stashes") {
+            in_git.push((HeldBy::Stash, base(word).commit));
+            left = self.base_tree.clone();
+        }
+        self.work.insert(word.into());
+        self.files_after_the_last_turn = left.to_string();
+        left
+    }
+
+    pub(crate) fn work(&self) -> impl Iterator<Item = &String> {
+        self.work.iter()
+    }
+
+    /// Whether `tree` is pinned, on a branch, in a loop's history, or in the `.git` of a workspace
+    /// whose turn is yet to be saved.
+    pub(crate) fn can_reach(&self, tree: &str) -> bool {
+        let commit = base(tree).commit;
+        let unsaved = self.folders.iter().filter(|folder| folder.salvage_as.is_some());
+        let in_git = unsaved.flat_map(|folder| &folder.in_git).map(|(_, commit)| commit);
+        let pinned = self.pins.values().map(CommitId::new);
+        let mut tips = in_git.chain(self.branches.values()).cloned().chain(pinned);
+        let leads_to_it = |tip: CommitId| {
+            std::iter::successors(Some(&tip), |it| self.parents.get(*it))
+                .take(self.parents.len() + 1)
+                .any(|it| *it == commit)
+        };
+        self.has_kept(tree) || tips.any(leads_to_it)
     }
 
     /// Has an attempt on `tree` do `reply` after its process has died. `pin` is set for a turn.
@@ -276,7 +334,7 @@ impl World {
 
     /// Whether a new process could find `tree`: under a pin, or as the files of the checkout.
     pub(crate) fn has_kept(&self, tree: &str) -> bool {
-        self.pins.values().chain(&self.checkout).any(|pinned| **pinned == *tree)
+        self.pins.values().any(|pinned| pinned == tree) || self.checkout.as_deref() == Some(tree)
     }
 
     /// What attempt number `attempt` had said, if it had begun.

@@ -13,7 +13,7 @@ use crate::project::runs::Claimed;
 use crate::session::Controls;
 use crate::workspace::Checkout;
 
-/// A file of this name marks a run whose result was applied, for `clean`.
+/// A file of this name marks a run whose result was applied, for `clean`. It has that commit's id.
 pub(in crate::project) const APPLIED: &str = ".applied";
 
 impl Project {
@@ -54,6 +54,6 @@ impl CheckoutFiles for Handover<'_> {
     }
 
     fn mark_applied(&self, run: &Claimed) -> Result<()> {
-        Ok(run.folder.dir.write(APPLIED, "")?)
+        Ok(run.folder.dir.replace(APPLIED, run.state.record().commit.unwrap_or_default())?)
     }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use loope_core::Progress;
 use loope_core::ledger::Ledger;
 use loope_core::loops::{self, Definition, LoopConfig, LoopError, LoopRecord, LoopState};
+use loope_core::only_copy::{KeptFile, Shelved, shelf_in};
 use loope_core::retention::tick_index;
 use loope_core::settings::Layer;
 use loope_store::Collected;
@@ -102,6 +103,29 @@ impl Loop {
         let definition = self.parse()?;
         let mut collected = self.folder.collect(definition.retention, dry_run);
         collected.warnings.splice(0..0, definition.warnings);
+        Ok(collected)
+    }
+
+    /// Deletes all the only copies that ticks have left: the kept files among the outputs, and the
+    /// stashes and unjudged work in git. No runner may be at work.
+    pub fn discard(&self, dry_run: bool) -> Result<Collected> {
+        self.project.repo.refuse_inside_a_step()?;
+        let running = || LoopError::AlreadyRunning { name: self.folder.name.clone() };
+        let _lock = self.folder.claim()?.ok_or_else(running)?;
+        let state = self.folder.state()?;
+        let git = self.project.repo.git();
+        let shelf =
+            if state.base.is_some() { shelf_in(&git.pins(&state.key)?) } else { Vec::new() };
+        let mut files = self.outputs()?;
+        files.retain(|name| KeptFile::of(name).is_some());
+        if !dry_run {
+            git.unpin(&state.key, &shelf.iter().map(Shelved::pin).collect::<Vec<_>>())?;
+            for name in &files {
+                self.folder.dir.remove_file(Path::new(OUTPUTS).join(name))?;
+            }
+        }
+        let mut collected = Collected::default();
+        collected.removed.extend(files.into_iter().chain(shelf.iter().map(ToString::to_string)));
         Ok(collected)
     }
 

@@ -72,7 +72,10 @@ impl Claimed {
             Err(error) if state.start.id.is_empty() => Err(error),
             Err(_) if !folder.dir.path().join(journal::NAME).exists() => {
                 let rescued = rescue(session.repo, &pool_of_the_run, &state.start.key)?;
-                let rescued = rescued.map(|branch| branch.to_string());
+                for branch in rescued.iter().skip(1) {
+                    session.warn(format!("more of its work is on the branch {branch}"));
+                }
+                let rescued = rescued.first().map(ToString::to_string);
                 Err(RunError::RecordsDeleted { id: folder.id, rescued }.into())
             }
             Err(Error::GitUnfinished { .. }) if session.cancel.is_cancelled() => Ok(record),

@@ -1,8 +1,9 @@
 //! Finding and rescuing the refs of runs whose records someone has deleted.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use loope_core::git::{Base, Branch, CommitId, TreeId};
+use loope_core::only_copy::Pins;
 use loope_core::run::cleaning::{self, OrphanRefs, Unclaimed};
 use loope_store::journal;
 use loope_store::store::Store;
@@ -25,7 +26,7 @@ pub(in crate::project) fn orphans(repo: &Repository) -> Result<BTreeSet<String>>
             return Ok(BTreeSet::new());
         }
         let store = Store::new(&top);
-        for id in store.run_ids()? {
+        for id in store.all_run_ids()? {
             unclaimed.claim_for_run(&id, || key_in_journal(&store, &id))?;
         }
         for name in store.loop_names()? {
@@ -41,14 +42,10 @@ fn key_in_journal(store: &Store, id: &str) -> Result<Option<String>> {
     Ok(journal::replay(&run.dir).ok().flatten().map(|(state, _)| state.start.key))
 }
 
-/// Removes the refs of `key`, and returns the branch that got the work which only they held.
-pub(in crate::project) fn rescue(
-    repo: &Repository,
-    pool: &Pool,
-    key: &str,
-) -> Result<Option<Branch>> {
+/// Removes the refs of `key`, and returns the branches that got the work which only they held.
+pub(in crate::project) fn rescue(repo: &Repository, pool: &Pool, key: &str) -> Result<Vec<Branch>> {
     if !repo.is_git {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     cleaning::rescue(&mut RealOrphan { git: repo.git(), pool, key }, key)
 }
@@ -62,8 +59,8 @@ struct RealOrphan<'a> {
 impl OrphanRefs for RealOrphan<'_> {
     type Error = Error;
 
-    fn pins(&mut self) -> Result<BTreeMap<String, String>> {
-        self.pool.salvage_all(self.key)?;
+    fn pins(&mut self) -> Result<Pins> {
+        self.pool.salvage_all(self.key, "")?;
         self.git.pins(self.key)
     }
 
@@ -72,6 +69,11 @@ impl OrphanRefs for RealOrphan<'_> {
     }
 
     fn is_on_a_branch(&mut self, commit: &CommitId) -> Result<bool> {
+        for (_, tip) in self.git.mainlines()? {
+            if self.git.has_the_change(&tip, commit)? {
+                return Ok(true);
+            }
+        }
         Ok(!self.git.branch_tips(&["--contains", commit])?.is_empty())
     }
 

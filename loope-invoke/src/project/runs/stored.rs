@@ -25,10 +25,10 @@ const STOP_WAIT: Duration = Duration::from_secs(60);
 impl Project {
     /// The id that `name` stands for: a run's number, or any unique prefix. `None` is the latest.
     pub fn find_run(&self, name: Option<&str>) -> Result<String> {
-        let ids = self.repo.store.run_ids()?;
+        let store = &self.repo.store;
         match name {
-            Some(name) => Ok(find_run(name, &ids).map_err(RunError::from)?.into()),
-            None => Ok(ids.into_iter().next().ok_or(RunError::NoRuns)?),
+            Some(name) => Ok(find_run(name, &store.all_run_ids()?).map_err(RunError::from)?.into()),
+            None => Ok(store.run_ids()?.into_iter().next().ok_or(RunError::NoRuns)?),
         }
     }
 
@@ -42,7 +42,7 @@ impl Project {
         self.find_run(name)
     }
 
-    /// Every run, newest first.
+    /// Every run but those that `clean` has archived, newest first.
     pub fn runs(&self) -> Result<Listing> {
         self.latest_runs(usize::MAX)
     }
@@ -64,7 +64,10 @@ impl Project {
 
     /// The folder of a run.
     pub fn run_dir(&self, id: &str) -> PathBuf {
-        self.repo.store.path().join("runs").join(id)
+        match self.repo.store.run(id) {
+            Ok(Some(folder)) => folder.dir.path().into(),
+            _ => self.repo.store.path().join("runs").join(id),
+        }
     }
 
     /// A file in a run's folder, if it is there. No path or link leads out of that folder.

@@ -62,6 +62,7 @@ impl Project {
     ) -> Result<Record> {
         self.repo.refuse_inside_a_step()?;
         self.config.user.file()?;
+        self.repo.store.unarchive_run(id)?;
         let claimed = self.claim(id)?;
         let state = &claimed.state;
         self.repo.adopt_private_run(&state.start.key)?;

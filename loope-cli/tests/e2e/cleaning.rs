@@ -1,0 +1,202 @@
+//! What `clean` keeps, and what it removes.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::faults::RUN;
+use crate::lab::{BLOCK, CHECK, Ended, FIX, Lab, wait_for};
+
+impl Lab {
+    #[track_caller]
+    fn clean(&self) -> Ended {
+        self.loope(&["clean", "--older-than", "0"]).exits(0)
+    }
+
+    fn all_refs(&self) -> String {
+        self.git(&["for-each-ref", "--format=%(refname)"])
+    }
+
+    fn pools(&self) -> Vec<PathBuf> {
+        let pools = fs::read_dir(self.root.join("home/.cache/loope/workspaces")).unwrap();
+        pools.map(|pool| pool.unwrap().path()).collect()
+    }
+
+    /// Moves the project to `backup`, and puts a new clone of it in its place.
+    fn move_and_clone(&self) {
+        fs::rename(&self.dir, self.root.join("backup")).unwrap();
+        fs::create_dir(&self.dir).unwrap();
+        self.git(&["clone", "-q", "--no-local", "../backup", "."]);
+    }
+}
+
+#[test]
+fn a_result_that_is_only_being_looked_at_is_archived_and_can_still_land() {
+    let lab = Lab::new();
+    lab.run(&[]).exits(0);
+    let branch = lab.record()["branch"].as_str().unwrap().to_owned();
+    for how in [&["--detach", &branch][..], &[&branch], &["-b", "loope/later", &branch]] {
+        lab.git(&[&["checkout", "-q"], how].concat());
+        lab.clean().says("has not landed");
+    }
+    lab.git(&["checkout", "-q", "main"]);
+    assert_eq!(lab.loope(&["runs", "--json"]).json().as_array().unwrap().len(), 0);
+    lab.loope(&["usage"]).says("$0.25");
+    lab.commit(&[("later.txt", "x\n")]);
+    lab.git(&["branch", "-qD", "loope/later"]);
+    lab.git(&["gc", "-q", "--prune=now"]);
+
+    lab.loope(&["land", "1"]).exits(0);
+    assert_eq!(lab.read("answer.txt"), "42\n");
+    lab.clean().says("removed run 0001");
+    assert_eq!(lab.all_refs(), "refs/heads/main");
+}
+
+#[test]
+fn a_result_goes_once_it_is_squashed_and_not_when_it_is_only_applied() {
+    let lab = Lab::new();
+    lab.run(&[]).exits(0);
+    lab.loope(&["apply"]).exits(0);
+    lab.clean().says("has not landed");
+    lab.commit(&[("with-it.txt", "x\n")]);
+    lab.clean().says("removed run 0001");
+    assert_eq!(lab.all_refs(), "refs/heads/main");
+}
+
+#[test]
+fn a_run_whose_branch_is_gone_stays_and_lands() {
+    let lab = Lab::new();
+    lab.run(&[]).exits(0);
+    lab.git(&["branch", "-qD", lab.record()["branch"].as_str().unwrap()]);
+    lab.clean().says("the only copy of its result").says("loope clean --discard 1");
+    lab.git(&["gc", "-q", "--prune=now"]);
+    lab.loope(&["land"]).exits(0);
+    assert_eq!(lab.read("answer.txt"), "42\n");
+}
+
+#[test]
+fn a_later_revision_and_ignored_files_stay_and_only_their_logs_go() {
+    let lab = Lab::new();
+    lab.commit(&[(".gitignore", "*.local\n")]);
+    let later = "put answer.txt 43; put big.txt 'an hour of work'; put plan.local mine; say Done.";
+    lab.agent("claude", &[FIX, later, FIX]);
+    lab.agent("codex", &[BLOCK]);
+    lab.run(&["--max-iters", "2"]).exits(1).says("later work");
+    lab.clean().says("a later revision").says("plan.local.kept").says("the logs of run 0001");
+    assert!(!lab.runs()[0].join("agents/01-implementer-claude/transcript.jsonl").exists());
+
+    lab.git(&["gc", "-q", "--prune=now"]);
+    lab.loope(&["resume", "--max-iters", "3"]).exits(1);
+    assert_eq!(lab.result("big.txt"), "an hour of work");
+}
+
+#[test]
+fn discarding_takes_only_the_runs_that_are_named_and_never_a_persons_commit() {
+    let lab = Lab::new();
+    lab.agent("claude", &[FIX, "put half.txt 'an hour of work'; hang"]);
+    lab.run(&[]).exits(0);
+    let branch = lab.record()["branch"].as_str().unwrap().to_owned();
+    lab.git(&["checkout", "-q", &branch]);
+    lab.commit(&[("mine.txt", "x\n")]);
+    lab.git(&["checkout", "-q", "main"]);
+    let live = lab.hanging(RUN);
+    lab.loope(&["clean", "--discard", "2"]).exits(1).says("still running");
+    drop(live);
+
+    lab.loope(&["clean", "--discard", "9"]).exits(1).says("no run is named");
+    lab.loope(&["clean", "--discard", "2", "--dry-run"]).exits(0).says("would remove run 0002");
+    lab.loope(&["clean", "--discard", "2"]).exits(0).says("with the only copy of its latest work");
+    assert_eq!(lab.runs().len(), 1);
+    lab.loope(&["clean", "--discard", "1"]).exits(0).says("kept branch");
+    lab.clean();
+    assert_eq!(lab.all_refs(), format!("refs/heads/{branch}\nrefs/heads/main"));
+    assert_eq!(lab.workspaces(), 0);
+}
+
+#[test]
+fn a_plans_branch_goes_once_it_has_landed_and_the_plan_is_not_bought_again() {
+    for has_main_moved in [false, true] {
+        let lab = Lab::new();
+        lab.commit(&[("answer.txt", "42\n")]);
+        lab.agent("claude", &["put task$call.txt x; say Done."]);
+        lab.write("../shop.md", "# A shop\n## Task a: a\n## Task b: b\nAfter: a\n");
+        let batch = ["batch", "../shop.md", "--verify-cmd", CHECK];
+        lab.loope(&batch).exits(0);
+        lab.git(&["checkout", "-q", "loope/shop"]);
+        lab.clean().says("run 0003-").says("has not landed");
+        lab.git(&["checkout", "-q", "main"]);
+        if has_main_moved {
+            lab.commit(&[("later.txt", "x\n")]);
+        }
+        lab.loope(&["land", "3"]).exits(0);
+        lab.commit(&[("task2.txt", "edited since\n")]);
+        lab.clean().says("removed branch loope/shop");
+        assert_eq!(lab.all_refs(), "refs/heads/main");
+
+        let calls = [lab.prompts("claude").len(), lab.prompts("codex").len()];
+        lab.loope(&batch).exits(0).says("has landed already");
+        assert_eq!([lab.prompts("claude").len(), lab.prompts("codex").len()], calls);
+    }
+}
+
+#[test]
+fn the_pool_of_a_project_that_is_gone_goes_and_nothing_else_beside_it() {
+    let mut lab = Lab::new();
+    lab.run(&[]).exits(0);
+    let [pool] = &lab.pools()[..] else { panic!("there is not one pool") };
+    lab.write(pool.join("shared/.cache/tool"), "x");
+    let stranger = pool.with_file_name("notes-0123456789abcdef");
+    lab.write(stranger.join("0/mine.txt"), "x");
+    lab.git(&["clone", "-q", ".", "../other"]);
+    let first = std::mem::replace(&mut lab.dir, lab.root.join("other"));
+    lab.clean().says("Nothing to remove");
+
+    fs::remove_dir_all(first).unwrap();
+    lab.loope(&["clean", "--dry-run"]).exits(0).says("would remove pool");
+    assert_eq!(lab.workspaces(), 1);
+    lab.clean().says("whose project is gone");
+    assert_eq!(lab.pools(), [stranger]);
+}
+
+#[test]
+fn a_killed_turn_goes_to_its_own_repository_when_a_new_clone_has_its_path() {
+    for is_the_slot_needed in [true, false] {
+        let mut lab = Lab::new();
+        lab.commit(&[(".gitignore", "*.local\n")]);
+        let killed = "put one.txt 1; git stash -qu; put two.txt 2; put plan.local mine; hang";
+        lab.agent("claude", &[killed, &format!("git stash pop -q; {FIX}")]);
+        drop(lab.hanging(RUN));
+        lab.move_and_clone();
+        if is_the_slot_needed {
+            assert!(!lab.run(&[]).exits(0).err.contains("warning"));
+        }
+        lab.clean().says("the only copy of a killed turn");
+        assert!(!lab.all_refs().contains("rescued"));
+
+        lab.dir = lab.root.join("backup");
+        lab.loope(&["resume"]).exits(0).says(".loope/unsaved");
+        assert_eq!([lab.result("one.txt"), lab.result("two.txt")], ["1", "2"]);
+        let kept = lab.program("grep", &["-r", "mine", ".loope/unsaved"]).output().unwrap();
+        assert!(String::from_utf8_lossy(&kept.stdout).contains("plan.local.kept"));
+        lab.clean();
+        lab.dir = lab.root.join("project");
+        lab.clean();
+        assert_eq!(lab.workspaces(), 0);
+    }
+}
+
+#[test]
+fn deleting_and_pruning_a_branch_during_a_turn_breaks_no_later_step() {
+    let lab = Lab::new();
+    lab.git(&["checkout", "-qb", "old"]);
+    lab.commit(&[("old.txt", "x\n")]);
+    lab.git(&["checkout", "-q", "main"]);
+    lab.agent("claude", &[&format!("mark busy; await go; {FIX}")]);
+    let run = lab.start(&["run", "--verify-cmd", &format!("git log --all && {CHECK}"), "Fix it"]);
+    wait_for("the turn has begun", || lab.state.join("busy").exists());
+    lab.git(&["branch", "-qD", "old"]);
+    lab.git(&["reflog", "expire", "--expire=now", "--all"]);
+    lab.git(&["gc", "-q", "--prune=now"]);
+    lab.write("../state/go", "");
+    run.finish().exits(0);
+    assert_eq!(lab.record()["iterations"], 1);
+}

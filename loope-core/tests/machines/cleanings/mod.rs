@@ -1,0 +1,5 @@
+//! Cleaning a simulated disk, whose runs were driven on the simulated host.
+
+mod disk;
+mod only_copies;
+mod runs;
