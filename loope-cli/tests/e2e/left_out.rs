@@ -80,6 +80,19 @@ fn git_rm_cached_is_honoured() {
 }
 
 #[test]
+fn landing_leaves_the_users_copy_of_a_file_that_is_now_ignored() {
+    let lab = Lab::new();
+    lab.commit(&[("conf/local.ini", "mine\n")]);
+    let untrack = "git rm -q --cached conf/local.ini; put .gitignore /conf/local.ini";
+    lab.agent("claude", &[&format!("{untrack}; rm notes.txt; {FIX}")]);
+    lab.run(&[]).exits(0);
+    lab.loope(&["land"]).exits(0);
+    assert_eq!(lab.read("conf/local.ini"), "mine\n");
+    assert_eq!(lab.git(&["status", "--porcelain", "--ignored", "conf", "notes.txt"]), "!! conf/");
+    assert!(!lab.dir.join("notes.txt").exists());
+}
+
+#[test]
 fn a_file_that_an_earlier_turn_added_can_be_untracked_and_ignored() {
     let lab = Lab::new();
     let untrack = "git rm -q --cached debug.log; put .gitignore '*.log'; say Untracked.";

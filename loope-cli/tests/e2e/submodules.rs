@@ -38,6 +38,9 @@ fn a_moved_submodule_stays_one_and_the_clone_finds_it() {
         if flags.is_empty() {
             lab.loope(&["land"]).exits(0);
             assert!(lab.git(&["ls-tree", "HEAD", "third/lib"]).starts_with("160000"));
+            assert_eq!(lab.git(&["status", "--porcelain"]), "?? lib/");
+            lab.git(&["-c", "protocol.file.allow=always", "submodule", "update", "--init"]);
+            assert_eq!(lab.read("third/lib/f"), "two\n");
         }
     }
 }

@@ -5,14 +5,16 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 
-use loope_core::git::{Base, TreeId};
+use loope_core::git::{Base, ChangeKind, TreeId};
 use loope_core::landing::HandoverError;
+use loope_store::dir::Dir;
 
 use super::swap::write_files;
 use crate::config::SETTINGS_FILE;
 use crate::error::{Error, Result};
-use crate::git::{Repository, fields, path_list};
+use crate::git::{Difference, Repository, fields, os_path, path_list};
 use crate::workspace::{Checkout, unfinished_operation};
 
 pub(super) struct CheckedOut {
@@ -86,7 +88,11 @@ impl CheckedOut {
     pub(super) fn show(&mut self, goal: &Base, paths: &BTreeSet<String>, run: &str) -> Result<()> {
         let git = self.repo.git();
         let mut changes = git.differences(self.checkout.files.tree(), &goal.tree)?;
-        changes.retain(|change| paths.contains(&change.path) && !change.is_submodule);
+        changes.retain(|change| paths.contains(&change.path));
+        let (submodules, mut changes): (Vec<_>, Vec<_>) =
+            changes.into_iter().partition(|change| change.is_submodule);
+        let untracked = self.only_untracked(&changes, &goal.tree)?;
+        changes.retain(|change| !untracked.contains(&change.path));
         let reset = [
             "--literal-pathspecs",
             "reset",
@@ -100,7 +106,42 @@ impl CheckedOut {
             Err(Error::Handover(HandoverError::Conflicts { paths })) => {
                 Err(HandoverError::EditsInTheWay { paths }.into())
             }
-            other => other,
+            Err(error) => Err(error),
+            Ok(()) => {
+                // As git does. With no folder, a new submodule would count as deleted.
+                for new in submodules.iter().filter(|change| change.kind == ChangeKind::Added) {
+                    Dir::open(&self.repo.root)?.make(os_path(&new.path))?;
+                }
+                Ok(())
+            }
         }
+    }
+
+    /// The files that `changes` delete and have git ignore. They stay on disk, as after
+    /// `git rm --cached .env`.
+    fn only_untracked(&self, changes: &[Difference], goal: &TreeId) -> Result<BTreeSet<String>> {
+        let (deleted, written): (Vec<_>, Vec<_>) =
+            changes.iter().partition(|change| change.kind == ChangeKind::Deleted);
+        let is_a_rule = |change: &&&Difference| os_path(&change.path).ends_with(".gitignore");
+        let rules: Vec<_> = written.iter().filter(is_a_rule).map(|change| &change.path).collect();
+        if deleted.is_empty() || rules.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let scratch = &self.checkout.scratch.dir;
+        let folder = scratch.make("ignore-rules")?;
+        let git = self.repo.git().with_work_tree(folder.path());
+        let git = git.with_the_whole_tree().with_index(&scratch.path().join("ignore-rules-index"));
+        git.run(&["read-tree", goal]).done()?;
+        git.run(&["checkout-index", "-f", "-z", "--stdin"]).input(path_list(rules)).done()?;
+
+        let is_replaced = |path: &str| {
+            let overlaps = |new: &Path| new.starts_with(path) || Path::new(path).starts_with(new);
+            written.iter().any(|change| overlaps(Path::new(&change.path)))
+        };
+        let asked = path_list(deleted.iter().map(|change| format!("./{}", change.path)));
+        let ask = git.run(&["check-ignore", "--no-index", "-z", "--stdin"]);
+        let ignored = ask.input(asked).capture()?.stdout;
+        let ignored = fields(&ignored).filter_map(|path| Some(path.strip_prefix("./")?.to_owned()));
+        Ok(ignored.filter(|path| !is_replaced(path)).collect())
     }
 }
