@@ -15,7 +15,7 @@ fn with_a_remote(host: &str) -> Lab {
     lab.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
     lab.git(&["remote", "add", "origin", &address]);
     lab.before_git(&format!(
-        r#"case "$*" in *" push "* | *" ls-remote "*) set -- -c url.{}.insteadOf={address} "$@";; esac"#,
+        r#"case " $*" in *" push "* | *" ls-remote "*) set -- -c url.{}.insteadOf={address} "$@";; esac"#,
         folder.display()
     ));
     lab.git(&["update-ref", "refs/remotes/origin/main", "main"]);
@@ -105,6 +105,28 @@ fn real_gh_opens_a_draft_and_then_updates_it() {
         (1, &json!(false), "2")
     );
     has(state.request["body"].as_str().unwrap(), &["Converged"]);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn real_gh_gets_no_follow_up_with_a_secret_until_that_is_approved() {
+    let mut lab = with_a_remote("github.localhost");
+    let github = GitHub::serving(&mut lab);
+    lab.env.insert("SHOP_TOKEN".into(), "hunter2-Zq81xkP0vv7T".into());
+    lab.agent("claude", &[EDIT, "put turn.txt $SHOP_TOKEN; say Done."]);
+    lab.run(&[]).exits(0);
+    lab.loope(&["pr"]).exits(0);
+    github.state().reviews = vec![
+        json!({"id": "r", "state": "CHANGES_REQUESTED", "body": "Log in", "author": {"login": "writer"}}),
+    ];
+    lab.loope(&["pr", "--address"]).exits(3).says("SHOP_TOKEN in turn.txt");
+    lab.loope(&["approve"]).exits(0);
+    lab.script(".git/hooks/pre-push", "exit 1");
+    lab.loope(&["pr", "--address"]).exits(1).says("pre-push");
+    assert_eq!(on_the_remote(&lab, "turn.txt"), "1");
+    lab.loope(&["pr", "--address", "--no-verify"]).exits(0);
+    assert_eq!(on_the_remote(&lab, "turn.txt"), "hunter2-Zq81xkP0vv7T");
+    assert!(!github.state().request.to_string().contains("hunter2"));
 }
 
 #[test]

@@ -236,6 +236,20 @@ fn a_plan_asks_once_and_is_then_pushed() {
 }
 
 #[test]
+fn a_plans_branch_is_not_pushed_on_top_of_a_commit_that_adds_a_secret() {
+    let lab = Lab::with_an_origin();
+    lab.commit(&[("config.txt", SECRET)]);
+    lab.write("../tasks.md", "- [ ] Fix it\n");
+    let batch =
+        ["batch", "../tasks.md", "--verify-cmd", CHECK, "--into", "work", "--push", "origin"];
+    let refusal = lab.loope(&[&batch[..], &["--json"]].concat()).exits(1);
+    assert_eq!(refusal.json()["tasks"][0]["secrets"][0]["name"], "SHOP_TOKEN");
+    lab.accept_as_told(&refusal);
+    lab.loope(&batch).exits(0);
+    assert!(lab.published().contains("+42"));
+}
+
+#[test]
 fn a_run_of_which_an_older_release_only_warned_is_refused() {
     let mut lab = Lab::with_an_origin();
     lab.env.remove("SHOP_TOKEN");
