@@ -93,9 +93,9 @@ fn two_claudes_at_once_renew_an_old_login_once_and_the_user_keeps_it() {
 #[test]
 #[ignore = "needs python3"]
 fn where_it_cannot_be_had_nothing_starts_or_goes_on() {
-    // The kernel allows sixteen layers of Landlock. These forbid only the making of devices.
+    // The kernel allows sixteen layers of Landlock. These forbid only listening on a port.
     let use_up = "import ctypes, os, sys; c = ctypes.CDLL(None); c.prctl(38, 1, 0, 0, 0)
-for _ in range(16): c.syscall(446, c.syscall(444, ctypes.byref(ctypes.c_uint64(2048)), 8, 0), 0)
+for _ in range(16): c.syscall(446, c.syscall(444, (ctypes.c_uint64 * 2)(0, 1), 16, 0), 0)
 os.execv(sys.argv[1], sys.argv[1:])";
     let lab = Lab::with_toolchains(&[("a", "a")]);
     lab.run(&["--approve", "start"]).exits(3);

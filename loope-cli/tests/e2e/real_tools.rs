@@ -78,11 +78,12 @@ fn pnpm() {
 #[ignore = "needs pip and its registry"]
 fn pip() {
     let files = [("requirements.txt", "\n"), ("shop.py", "")];
-    let turn = "put requirements.txt mccabe==0.7.0; put shop.py 'import mccabe'; python3 -m pip install -r requirements.txt";
+    let turn = "put requirements.txt mccabe==0.7.0; put shop.py 'import mccabe'; python3 -m pip install -r requirements.txt; \
+                python3 -m pip config --user set install.compile no";
     fetches_builds_and_tests(
         &files,
         ("python3 -m pip install -r requirements.txt", turn, "python3 shop.py"),
-        ".cache",
+        ".config/pip",
     );
 }
 
@@ -115,15 +116,15 @@ fn go() {
             .unwrap()
             .success()
     );
-    let from = format!(
-        "export GOPROXY=file://{} GONOSUMDB=example.test GOFLAGS=\"$GOFLAGS -modcacherw\"",
-        proxy.path().display()
-    );
     let test = r#"package shop; import ("testing"; "example.test/six"); func TestSix(t *testing.T) { if six.Six != 6 { t.Fail() } }"#;
-    let turn =
-        format!("{from}; put shop_test.go '{test}'; go get example.test/six@v1.0.0; go test ./...");
+    let turn = format!("put shop_test.go '{test}'; go get example.test/six@v1.0.0; go test ./...");
     let files = [("go.mod", "module shop\n\ngo 1.21\n"), ("shop.go", "package shop\n")];
-    fetches_builds_and_tests(&files, ("true", &turn, "go test ./..."), "go/pkg/mod");
+    let mut lab = Lab::with_toolchains(&files);
+    let from = format!("file://{}", proxy.path().display());
+    let variables =
+        [("GOPROXY", &*from), ("GONOSUMDB", "example.test"), ("GOFLAGS", "-modcacherw")];
+    lab.env.extend(variables.map(|(name, value)| (name.into(), value.into())));
+    works_in(&lab, ("true", &turn, "go test ./..."), "go/pkg/mod");
 }
 
 #[test]
@@ -168,7 +169,7 @@ fn tox() {
         "[tox]\nskipsdist = true\n[testenv]\ndeps = pyflakes==3.2.0\ncommands = pyflakes shop.py\n";
     let lab =
         Lab::with_toolchains(&[(".gitignore", ".tox\n"), ("tox.ini", config), ("shop.py", "")]);
-    works_for_a_user_of_it(&lab, "tox -e py", ".cache");
+    works_for_a_user_of_it(&lab, "tox -e py", ".cache/virtualenv");
 }
 
 const JAVA_TEST: (&str, &str) = (

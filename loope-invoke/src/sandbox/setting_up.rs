@@ -1,6 +1,6 @@
 //! From the settings and the machine to a step's grants and its home.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ impl Sandbox<'_> {
     /// What the user has allowed since the run began counts too.
     fn allowed(self, list: fn(&Settings) -> &Vec<String>) -> Vec<PathBuf> {
         let all = list(self.settings).iter().chain(list(&self.user.for_any_run));
-        all.map(|path| self.repo.env.absolute(path)).collect()
+        BTreeSet::from_iter(all.map(|path| self.repo.env.absolute(path))).into_iter().collect()
     }
 
     /// For a step that would have these `variables` if it were not confined.
