@@ -40,6 +40,8 @@ pub(crate) fn per_iteration(size: &Size) -> Result {
     let ran = lab.root.join("ran");
     // The same environment for each run, so that they share the base.
     lab.env.insert("RAN", ran.clone().into());
+    fs::write(&ran, "")?;
+    lab.env.insert("LOOPE_SANDBOX_WRITE", ran.clone().into());
     lab.env.insert("EDIT", ". ~/edit.sh".into());
     let cost = |edit: &str| -> Result<Cost> {
         fs::write(lab.root.join("home/edit.sh"), edit)?;

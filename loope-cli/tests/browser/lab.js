@@ -41,7 +41,9 @@ export async function waitFor(what, condition) {
 export class Lab {
   root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "loope-browser-")));
   dir = path.join(this.root, "project");
-  env = { PATH: `${this.root}/bin:${process.env.PATH}`, HOME: `${this.root}/home`, GIT_CONFIG_NOSYSTEM: "1" };
+  env = { PATH: `${this.root}/bin:${process.env.PATH}`, HOME: `${this.root}/home`, GIT_CONFIG_NOSYSTEM: "1",
+    // The scripted agents keep their records there.
+    LOOPE_SANDBOX_WRITE: `${this.root}/state` };
   /** @type {import("node:child_process").ChildProcess[]} */
   children = [];
 

@@ -2,7 +2,7 @@
 
 use std::os::unix::net::UnixListener;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::gates::has;
 use crate::lab::{CHECK, Lab, TASK};
@@ -175,3 +175,32 @@ fn a_test_that_the_sandbox_stops_is_no_old_failure_and_passes_with_the_line() {
     assert_eq!(lab.record()["tests"]["stopped_by_sandbox"], json!([]));
     assert_eq!(lab.prompts("claude").len(), 1);
 }
+
+/// Each login is a file, as after `login`, and a link into the user's dotfiles.
+fn keeps_its_login(agent: &str) {
+    let (file, login) = match agent {
+        "claude" => (
+            ".claude/.credentials.json",
+            r#"{"claudeAiOauth": {"accessToken": "stored", "expiresAt": 9000000000000, "scopes": ["user:inference"]}}"#,
+        ),
+        "codex" => (".codex/auth.json", r#"{"auth_mode": "apikey", "OPENAI_API_KEY": "stored"}"#),
+        "gemini" => (".gemini/.env", "GEMINI_API_KEY=stored"),
+        _ => (
+            ".local/share/opencode/auth.json",
+            r#"{"anthropic": {"type": "api", "key": "stored"}}"#,
+        ),
+    };
+    let real = lab(&[], &[], &[]);
+    let log_in = format!(
+        "unset ANTHROPIC_API_KEY OPENAI_API_KEY GEMINI_API_KEY
+        sed -i 's/^env_key.*/requires_openai_auth = true/' ~/.codex/config.toml
+        mkdir -p ~/dotfiles $(dirname ~/{file}); echo '{login}' >~/dotfiles/login; ln -s ~/dotfiles/login ~/{file}"
+    );
+    real.run_after(&log_in, &run_by(agent, &[])).exits(0);
+    let requests = real.requests();
+    let is_logged_in = |request: &Value| request["auth"].as_str().unwrap().ends_with("stored");
+    assert!(!requests.is_empty() && requests.iter().all(is_logged_in));
+    real.run(&["sh", "-c", &format!("cat ~/{file}")]).says("stored");
+}
+
+on_each_cli!(keeps_its_login);

@@ -63,7 +63,9 @@ fn for_a_path(path: &Path, access: &Access, machine: Machine) -> Option<String> 
         return Some(format!("the sandbox lets no such step read {name}. {}", allow("read", path)));
     }
     let is_a_program = matches!(kind, Some(FileKind::File { is_executable: true, .. }));
-    if access.may_write(path) || !machine.disk.is_writable(path) || is_a_program {
+    let has_another_cause =
+        !machine.disk.is_writable(path) || is_a_program || path.starts_with("/proc");
+    if access.may_write(path) || has_another_cause {
         return None;
     }
     let grant = grant_for(path, machine);

@@ -280,5 +280,10 @@ impl Policy<'_> {
             };
             self.grants.unset.extend(is_closed.then_some(variable));
         }
+        // `just` writes its scripts in the runtime folder. A tool finds an allowed socket by it too.
+        let Some(runtime) = self.machine.place("$XDG_RUNTIME_DIR") else { return };
+        if !self.paths.also_write.iter().any(|path| self.resolve(path).starts_with(&runtime)) {
+            self.grants.set.push(("XDG_RUNTIME_DIR", self.paths.temp.join("tmp")));
+        }
     }
 }

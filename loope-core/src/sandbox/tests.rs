@@ -169,12 +169,16 @@ fn a_login_is_its_own_agents_alone() {
 
 #[test]
 fn a_cli_gets_the_users_own_files_but_not_its_state_and_every_tool_a_temporary_folder() {
-    let Grants { links, set, .. } =
-        granted(Occupant::Reader(Dialect::Codex), &[("JAVA_TOOL_OPTIONS", "-Xmx1g")], |_| ());
+    let Grants { links, set, .. } = granted(
+        Occupant::Reader(Dialect::Codex),
+        &[("JAVA_TOOL_OPTIONS", "-Xmx1g"), ("XDG_RUNTIME_DIR", "/run/user/1")],
+        |_| (),
+    );
     let linked = Vec::from_iter(links.iter().map(|(_, real)| real.to_str().unwrap()));
     assert_eq!(linked, ["/h/.codex/notes.md", "/h/.codex/skills", "/h/.codex/work.config.toml"]);
     let value = |name| set.iter().find(|it| it.0 == name).unwrap().1.to_str().unwrap();
     assert_eq!(["CODEX_HOME", "TMPDIR"].map(value), ["/tmp/own/home", "/tmp/own/tmp"]);
+    assert_eq!(value("XDG_RUNTIME_DIR"), "/tmp/own/tmp");
     let java = format!(r#"-Djava.io.tmpdir="/tmp/own/tmp" -Duser.home="{HOME}" -Xmx1g"#);
     assert_eq!(value("JAVA_TOOL_OPTIONS"), java);
 }
