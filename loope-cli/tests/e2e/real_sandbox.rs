@@ -198,7 +198,7 @@ fn keeps_its_login(agent: &str) {
     );
     real.run_after(&log_in, &run_by(agent, &[])).exits(0);
     let requests = real.requests();
-    let is_logged_in = |request: &Value| request["auth"].as_str().unwrap().ends_with("stored");
+    let is_logged_in = |request: &Value| request["login"].as_str().unwrap().ends_with("stored");
     assert!(!requests.is_empty() && requests.iter().all(is_logged_in));
     real.run(&["sh", "-c", &format!("cat ~/{file}")]).says("stored");
 }

@@ -112,7 +112,7 @@ fn for_ssh(access: &Access, machine: Machine) -> Option<String> {
 }
 
 fn shown(path: &Path) -> String {
-    one_line(&path.to_string_lossy(), 500).into()
+    one_line(&path.to_string_lossy(), 500)
 }
 
 fn allow(verb: &str, path: &Path) -> String {

@@ -17,6 +17,11 @@ pub(super) struct CliFolder {
 }
 
 impl CliFolder {
+    /// The files that hold a key. The CLI only reads its `.env`.
+    pub(super) fn keys(&self) -> impl Iterator<Item = &'static str> {
+        self.logins.split_whitespace().chain([".env"])
+    }
+
     /// Profiles, instructions and scripts have names of the user's choice. No CLI keeps state in such files.
     pub(super) fn is_a_setting(&self, name: &str) -> bool {
         self.settings.split_whitespace().any(|setting| setting == name)

@@ -193,10 +193,10 @@ impl Policy<'_> {
         let Some(cli) = cli else { return };
         let Some(real) = self.machine.place(cli.place) else { return };
 
-        let logins = cli.logins.split_whitespace().map(|name| self.resolve(&real.join(name)));
-        let logins: Vec<_> = logins.collect();
-        self.grants.access.hidden.retain(|hidden| *hidden != real && !logins.contains(hidden));
-        let mut writable = logins;
+        let where_it_is = |name| self.resolve(&real.join(name));
+        let keys: Vec<_> = cli.keys().map(where_it_is).collect();
+        let mut writable: Vec<_> = cli.logins.split_whitespace().map(where_it_is).collect();
+        self.grants.access.hidden.retain(|hidden| *hidden != real && !keys.contains(hidden));
         match cli.moved_by {
             Some(moved_by) => self.stand_in_for(&real, &cli, moved_by),
             None => writable.push(real.clone()),

@@ -126,7 +126,7 @@ fn logins(machine: Machine) -> Vec<PathBuf> {
     let mut found = machine.places(CLAUDE_STATE);
     for cli in Dialect::BUILT_IN.into_iter().filter_map(Dialect::named).filter_map(cli_folder) {
         for folder in machine.places(cli.place) {
-            let logins = cli.logins.split_whitespace().map(|name| folder.join(name));
+            let logins = cli.keys().map(|name| folder.join(name));
             let links = logins.filter(|it| machine.disk.entry(it).is_some_and(|it| it.is_link));
             found.extend(links.map(|link| machine.disk.resolve(&link)));
             found.push(folder);
