@@ -103,6 +103,20 @@ fn a_file_that_an_earlier_turn_added_can_be_untracked_and_ignored() {
 }
 
 #[test]
+fn a_tracked_file_that_git_ignores_can_be_moved() {
+    for flags in [&[][..], &["--in-place"]] {
+        let lab = Lab::new();
+        lab.commit(&[("sample.log", "a fixture\n")]);
+        lab.commit(&[(".gitignore", "*.log\n")]);
+        let turn = "git mv sample.log moved.log; echo more >>moved.log; put junk.log x";
+        lab.agent("claude", &[&format!("{turn}; {FIX}")]);
+        lab.run(flags).exits(0);
+        assert_eq!(changes(&lab), "M answer.txt A moved.log D sample.log");
+        assert_eq!(lab.result("moved.log"), "a fixture\nmore");
+    }
+}
+
+#[test]
 fn other_ways_out_of_the_index_remove_nothing() {
     for git in [
         "git reset -q",

@@ -15,7 +15,7 @@ const LARGEST_CONFIG: u64 = 1 << 20;
 
 impl Git {
     /// The paths in the index that stand for another repository, with their commits.
-    pub(crate) fn gitlinks(&self) -> Result<Vec<(String, String)>> {
+    pub(super) fn gitlinks(&self) -> Result<Vec<(String, String)>> {
         let output = self.run(&["ls-files", "--stage", "-z"]).bytes()?;
         let read = |line: String| {
             let (commit, rest) = line.strip_prefix("160000 ")?.split_once(' ')?;

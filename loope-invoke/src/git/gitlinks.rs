@@ -8,7 +8,7 @@ use loope_store::dir::Dir;
 
 use super::command::Git;
 use super::disarm::disarm;
-use super::path::{fields, os_path, path_list};
+use super::path::{fields, os_path};
 use crate::error::Result;
 
 const GITMODULES: &str = ".gitmodules";
@@ -90,18 +90,12 @@ impl Git {
             };
             let from = Vec::from_iter(left.map(|(from, _)| from.clone()));
             self.update_index(&["--force-remove"], &from)?;
-            self.enter_submodule(&to, &commit)?;
+            self.enter(vec![format!("160000 {commit} 0\t{to}")])?;
             unclaimed.retain(|path| *path != to);
             changed.extend(from);
             changed.push(to);
         }
         Ok(changed)
-    }
-
-    /// Has the index name `commit` for the submodule at `path`.
-    pub(super) fn enter_submodule(&self, path: &str, commit: &str) -> Result<()> {
-        let enter = self.run(&["update-index", "--replace", "-z", "--index-info"]);
-        enter.input(path_list([format!("160000 {commit}\t{path}")])).done()
     }
 
     /// Git in the submodule at `path`. It names the git folder, so that a damaged one cannot make

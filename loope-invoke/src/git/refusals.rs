@@ -102,6 +102,15 @@ impl Git {
         updated
     }
 
+    /// Puts `entries` into the index, in a form that `update-index --index-info` takes.
+    pub(super) fn enter(&self, entries: Vec<String>) -> Result<()> {
+        if entries.is_empty() {
+            return Ok(());
+        }
+        let enter = self.run(&["update-index", "--replace", "-z", "--index-info"]);
+        enter.input(path_list(entries)).done()
+    }
+
     /// Git reads a file whose time is that of the index whenever it writes the index.
     pub(super) fn forget_the_time_of(&self, path: &str) -> Result<()> {
         let entry = self.run(&["ls-files", "--stage", "-z", "--"]).arg(format!(":(literal){path}"));

@@ -16,7 +16,7 @@ use super::command::{Command, Git};
 use super::disarm::disarm;
 use super::folder_times::FolderTimes;
 use super::gitlinks::Sightings;
-use super::path::{fields, os_path, path_lines, path_list, path_text};
+use super::path::{fields, os_path, path_lines, path_text};
 use super::refusals::{Refused, in_empty_submodules, unfit};
 use crate::error::{Error, RepositoryError, Result};
 
@@ -318,10 +318,10 @@ impl WorkTree {
         self.git.update_index(&["--force-remove"], paths).map(drop)
     }
 
-    /// Has the next snapshot name `commit` for the submodule at `path`.
-    pub(crate) fn set_submodule(&mut self, path: &str, commit: &str) -> Result<()> {
-        self.is_ahead = true;
-        self.git.enter_submodule(path, commit)
+    /// Puts `entries` into the index, given as `git ls-files --stage` lists them.
+    pub(crate) fn track(&mut self, entries: Vec<String>) -> Result<()> {
+        self.is_ahead |= !entries.is_empty();
+        self.git.enter(entries)
     }
 
     fn leaves_out(&self, path: &str) -> bool {
@@ -427,8 +427,7 @@ impl WorkTree {
     fn look_inside(&self, repositories: &[String]) -> Result<()> {
         let empty = self.git.run(&["hash-object", "-w", "--stdin"]).text()?;
         let entries = repositories.iter().map(|path| format!("100644 {empty}\t{path}{PROBE}"));
-        let command = self.git.run(&["update-index", "--replace", "-z", "--index-info"]);
-        command.input(path_list(entries)).done()
+        self.git.enter(entries.collect())
     }
 
     /// Makes the folder hold `tree`, changing only the files that differ. Whatever was in the

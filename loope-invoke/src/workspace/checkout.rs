@@ -90,7 +90,7 @@ impl Checkout {
     pub(crate) fn look_again(&mut self) -> Result<TreeId> {
         if let Some(index) = self.own_index.as_ref().filter(|index| index.has_changed()) {
             let OwnIndex { path, seen, head } = index;
-            untracked::drop_from_the_checkout(&mut self.files, seen, path, head)?;
+            untracked::follow_in_the_checkout(&mut self.files, seen, path, head)?;
             WorkTree::copy_index(path, seen)?;
         }
         self.files.snapshot_with_times()

@@ -113,7 +113,7 @@ pub(super) fn take_new_commits(files: &mut WorkTree, checkout: &Path) -> Result<
             && head != commit
             && git.at(&source).reaches("refs", &head)?
         {
-            files.set_submodule(&path, &head)?;
+            files.track(vec![format!("160000 {head} 0\t{path}")])?;
             has_taken_one = true;
         }
     }

@@ -199,7 +199,7 @@ impl Workspace {
     /// Records what a turn has left: the files, less those that it took out of git, and the commits
     /// of the submodules.
     pub(crate) fn snapshot_of_a_turn(&mut self) -> Result<TreeId> {
-        untracked::drop_from_a_workspace(&mut self.files, &self.slot.dir, self.repository.head())?;
+        untracked::follow_in_a_workspace(&mut self.files, &self.slot.dir, self.repository.head())?;
         let tree = self.files.snapshot()?;
         if submodules::take_new_commits(&mut self.files, &self.checkout)? {
             return self.files.snapshot();
