@@ -1,6 +1,6 @@
 //! What stays out of a result: build folders that no `.gitignore` names, and untracked files.
 
-use crate::lab::{BLOCK, FIX, Lab, PASS};
+use crate::lab::{BLOCK, CHECK, FIX, Lab, PASS, TASK, wait_for};
 
 const BUILD: &str = "put target/debug/app x; put node_modules/x/index.js x; put __pycache__/a.pyc x
     put env/pyvenv.cfg x; put env/lib/six.py x";
@@ -77,6 +77,17 @@ fn git_rm_cached_is_honoured() {
             assert_eq!(lab.read("local.ini"), "a\n");
         }
     }
+}
+
+#[test]
+fn a_killed_turn_is_saved_without_its_build_and_what_it_untracked() {
+    let lab = Lab::new();
+    lab.agent("claude", &[&format!("{BUILD}; git rm -q --cached notes.txt; hang"), FIX]);
+    let running = lab.start(&["run", "--verify-cmd", CHECK, TASK]);
+    wait_for("the turn hangs", || lab.state.join("hanging").exists());
+    drop(running);
+    lab.loope(&["resume"]).exits(0);
+    assert_eq!(changes(&lab), "M answer.txt D notes.txt");
 }
 
 #[test]

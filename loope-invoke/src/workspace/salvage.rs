@@ -15,7 +15,7 @@ use loope_store::store::UNSAVED;
 use super::agents_commits::AgentsCommits;
 use super::ignored::IgnoredFiles;
 use super::pool::{HOLDER, Holder, Pool, Slot, project_of};
-use super::unsaved;
+use super::{submodules, unsaved, untracked};
 use crate::config::SETTINGS_FILE;
 use crate::error::{Result, WorkspaceError};
 use crate::git::{DYING, Kind, Repository, WorkTree};
@@ -115,7 +115,11 @@ impl Pool {
     ) -> Result<TreeId> {
         let mut files = slot.work_tree(&self.git);
         files.left_out.extend(holder.left_out.iter().cloned());
-        let tree = files.snapshot()?;
+        let base = self.git.pinned(key, "base")?.map(CommitId::new);
+        if let Some(base) = &base {
+            untracked::follow_in_a_workspace(&mut files, &slot.dir, base)?;
+        }
+        let tree = submodules::snapshot_with_commits(&mut files, self.git.dir())?;
         let ignored = match &holder.spared {
             Some(spared) => IgnoredFiles::sparing(&files, spared)?.small_strays(&files)?,
             None => Vec::new(),
@@ -129,10 +133,9 @@ impl Pool {
             }
         }
         // As a commit, a person finds it with `git log --all`, should they not resume.
-        let base = self.git.pinned(key, "base")?.map(CommitId::new);
-        let commit =
-            self.git.commit(&tree, base.as_ref(), "An unfinished turn that Loope saved\n")?;
-        self.git.pin(key, "salvaged", &commit)?;
+        let mut commit =
+            || self.git.commit(&tree, base.as_ref(), "An unfinished turn that Loope saved\n");
+        files.git.pin_new_commit(key, "salvaged", None, &mut commit)?;
         self.git.pin(key, name, &tree)?;
         Ok(tree)
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use loope_core::git::TreeId;
 use loope_store::dir::Dir;
 
 use crate::error::Result;
@@ -97,11 +98,12 @@ pub(super) fn remove_the_former(git: &Git, before: &[(String, String)]) -> Resul
     Ok(())
 }
 
-/// Enters the commits that a turn has checked out in submodules, where the user's checkout has them
-/// too. Any other exists only in the workspace, so no result can name it. True if there was one.
-pub(super) fn take_new_commits(files: &mut WorkTree, checkout: &Path) -> Result<bool> {
+/// A snapshot that names the commits that a turn has checked out in submodules, where the user's
+/// checkout has them too. Any other exists only in the workspace, so no result can name it.
+pub(super) fn snapshot_with_commits(files: &mut WorkTree, checkout: &Path) -> Result<TreeId> {
+    let tree = files.snapshot()?;
     if files.edited_submodules.is_empty() {
-        return Ok(false);
+        return Ok(tree);
     }
     let git = files.git.clone();
     let sources = Sources::of(&git, checkout)?;
@@ -117,5 +119,5 @@ pub(super) fn take_new_commits(files: &mut WorkTree, checkout: &Path) -> Result<
             has_taken_one = true;
         }
     }
-    Ok(has_taken_one)
+    if has_taken_one { files.snapshot() } else { Ok(tree) }
 }

@@ -200,11 +200,7 @@ impl Workspace {
     /// of the submodules.
     pub(crate) fn snapshot_of_a_turn(&mut self) -> Result<TreeId> {
         untracked::follow_in_a_workspace(&mut self.files, &self.slot.dir, self.repository.head())?;
-        let tree = self.files.snapshot()?;
-        if submodules::take_new_commits(&mut self.files, &self.checkout)? {
-            return self.files.snapshot();
-        }
-        Ok(tree)
+        submodules::snapshot_with_commits(&mut self.files, &self.checkout)
     }
 
     /// Pins the turn's tree under the name that it is insured with. `before` is the tree that the
