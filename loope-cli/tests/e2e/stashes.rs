@@ -160,6 +160,61 @@ fn work_on_a_branch_that_the_user_has_deleted_and_pruned_is_saved_without_its_hi
     lab.git(&["fsck", "--no-dangling"]);
 }
 
+impl Lab {
+    /// Kills a turn that has stashed its `edits`, and resumes the run once its workspace has gone.
+    fn outlast_a_stash(&self, edits: &str) {
+        self.agent("claude", &[&format!("{edits}; git stash -qu; hang"), &format!("{POP}; {FIX}")]);
+        drop(self.hanging(RUN));
+        self.loope(&["clean"]).exits(0);
+        self.loope(&["resume"]).exits(0).says("left the stash");
+    }
+}
+
+#[test]
+fn a_stash_is_saved_in_every_kind_of_repository() {
+    for make in [
+        "git clone -q --depth 1 file://$PWD/project other",
+        "git -C project config uploadpack.allowFilter 1; git clone -q --filter=blob:none file://$PWD/project other",
+        "git -C project worktree add -q ../other",
+        "cp -R project other; cd other; rm -rf .git; git init -q --object-format=sha256",
+        "cp -R project other; rm -rf other/.git",
+    ] {
+        let mut lab = Lab::new();
+        lab.commit(&[("notes.txt", "a second version\n")]);
+        assert!(lab.program("sh", &["-ec", &format!("cd ..; {make}")]).status().unwrap().success());
+        lab.dir = lab.root.join("other");
+        lab.outlast_a_stash(WORK);
+        has(&lab.read(lab.runs()[0].join("changes.diff")), &["+an hour of work", "+another hour"]);
+    }
+}
+
+#[test]
+#[ignore = "needs git-lfs"]
+fn real_lfs_files_in_a_stash_keep_their_content() {
+    let lab = Lab::new();
+    lab.git(&["lfs", "install", "--skip-repo"]);
+    lab.commit(&[(".gitattributes", "*.big filter=lfs -text\n")]);
+    lab.outlast_a_stash("put model.big 'an hour of work'");
+    lab.loope(&["land"]).exits(0);
+    assert_eq!(lab.read("model.big"), "an hour of work\n");
+}
+
+#[test]
+fn a_stash_and_a_branch_in_a_submodule_are_kept_as_patches_once() {
+    let lab = Lab::new();
+    lab.git(&["clone", "-q", ".", "../library"]);
+    lab.git(&["-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", "lib"]);
+    lab.commit(&[]);
+    let branch =
+        "git checkout -qb mine; put notes.txt third; git commit -qam Mine; git checkout -q -";
+    lab.agent("claude", &[&format!("(cd lib; {WORK}; git stash -qu; {branch}); {FIX}"), FIX]);
+    lab.run(&[]).exits(0).says("submodules.diff");
+    let step = lab.runs()[0].join("agents/01-implementer-claude");
+    has(&lab.read(step.join("earlier1-submodules.diff")), &["b/lib/new.txt", "+an hour of work"]);
+    has(&lab.read(step.join("submodules.diff")), &["b/lib/notes.txt", "+third"]);
+    assert!(!lab.run(&[]).exits(0).err.contains("warning"));
+}
+
 #[test]
 fn a_killed_tick_gives_its_stash_and_its_files_to_the_next_try() {
     let lab = Lab::with_a_loop(&[]);

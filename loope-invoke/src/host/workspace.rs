@@ -252,7 +252,10 @@ impl WorkspaceHandle for RealWorkspace<'_> {
         let before = self.tree().clone();
         let tree = self.workspace.snapshot_of_a_turn()?;
         let build_folders = self.workspace.files.build_folders.clone();
-        let submodules = self.workspace.files.edited_submodules.clone();
+        let mut submodules = self.workspace.set_aside_refs_of_submodules(&files)?;
+        submodules.extend_from_slice(&self.workspace.files.edited_submodules);
+        submodules.sort();
+        submodules.dedup();
         let refused = self.workspace.files.refused.iter().map(ToString::to_string).collect();
         self.workspace.set_aside(&files, &self.session.repo.secrets)?;
         let ignored_kept_as = self.save_ignored(&files)?;

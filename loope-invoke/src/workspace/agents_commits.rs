@@ -73,6 +73,7 @@ impl AgentsGit<Error> for AgentsCommits<'_> {
 
     fn save(&mut self, entry: &Shelved) -> Result<()> {
         let Some(git) = self.with_the_agents_objects()? else { return Ok(()) };
+        self.save_lfs_objects()?;
         // It comes over in a bundle, so that git checks each object against its id.
         let commit = &entry.commit;
         let scratch = self.repo.store.scratch()?;
@@ -155,6 +156,31 @@ impl AgentsCommits<'_> {
         }
         let alone = git.commit(&tree, self.base()?.as_ref(), "Work whose history is lost\n")?;
         Ok(Some(not_compared(HeldBy::branch(None, &alone), &alone)))
+    }
+
+    /// Git has only pointers to the LFS files of an agent's commit. Their content goes through the
+    /// user's own LFS filter, which stores it under its hash.
+    fn save_lfs_objects(&self) -> Result<()> {
+        let Ok(Some(objects)) = Dir::open(self.workspace)?.sub(".git/lfs/objects") else {
+            return Ok(());
+        };
+        let users = self.repo.common_dir.join("lfs/objects");
+        let mut new = Vec::new();
+        for file in WalkDir::new(objects.path()).into_iter().flatten() {
+            let Ok(path) = file.path().strip_prefix(objects.path()) else { continue };
+            if file.file_name() == ".gitattributes" {
+                objects.remove_all(path)?;
+            } else if file.file_type().is_file() && !users.join(path).exists() {
+                new.push(path_text(path.as_os_str().as_bytes()));
+            }
+        }
+        if new.is_empty() {
+            return Ok(());
+        }
+        objects.write(".gitattributes", "* filter=lfs -text\n")?;
+        let git = self.repo.git().with_work_tree(objects.path());
+        git.run(&["hash-object", "--stdin-paths"]).input(path_lines(new.iter())).done()?;
+        Ok(objects.remove_file(".gitattributes")?)
     }
 
     fn base(&self) -> Result<Option<CommitId>> {

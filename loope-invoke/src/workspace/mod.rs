@@ -15,6 +15,7 @@ mod python;
 mod routes;
 mod salvage;
 pub(crate) mod saved_builds;
+mod submodule_refs;
 mod submodules;
 mod third_party;
 mod unsaved;

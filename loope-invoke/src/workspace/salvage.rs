@@ -15,6 +15,7 @@ use loope_store::store::UNSAVED;
 use super::agents_commits::AgentsCommits;
 use super::ignored::IgnoredFiles;
 use super::pool::{HOLDER, Holder, Pool, Slot, project_of};
+use super::submodule_refs::SubmoduleRefs;
 use super::{submodules, unsaved, untracked};
 use crate::config::SETTINGS_FILE;
 use crate::error::{Result, WorkspaceError};
@@ -124,9 +125,15 @@ impl Pool {
             Some(spared) => IgnoredFiles::sparing(&files, spared)?.small_strays(&files)?,
             None => Vec::new(),
         };
-        if !files.refused.is_empty() || !files.edited_submodules.is_empty() || !ignored.is_empty() {
+        let in_submodules = SubmoduleRefs::find(&files)?;
+        let is_all_in_the_tree = files.refused.is_empty()
+            && files.edited_submodules.is_empty()
+            && in_submodules.is_empty()
+            && ignored.is_empty();
+        if !is_all_in_the_tree {
             let folder = Files::in_folder(format!("{key}-{name}"));
             let to = StepFiles::make(&self.repo.store.make(UNSAVED)?, &folder)?;
+            in_submodules.iter().try_for_each(|refs| refs.keep(&to))?;
             unsaved::keep(&files, &to, &self.repo.secrets)?;
             for (path, bytes) in &ignored {
                 unsaved::keep_ignored(path, bytes, &to, &self.repo.secrets)?;

@@ -18,6 +18,7 @@ use super::agents_refs::{AgentsRefs, give_back};
 use super::disposable::Disposable;
 use super::ignored::Spared;
 use super::pool::{Holder, Pool, SHAPE, Slot};
+use super::submodule_refs::SubmoduleRefs;
 use super::wipe;
 use super::{submodules, unsaved, untracked};
 use crate::error::Result;
@@ -243,6 +244,13 @@ impl Workspace {
             self.files.restore(&self.files.tree().clone())?;
         }
         self.reset_submodules().map(drop)
+    }
+
+    /// Moves the stashes and branches that a turn has made in submodules to `to`, and returns those
+    /// submodules.
+    pub(crate) fn set_aside_refs_of_submodules(&self, to: &StepFiles) -> Result<Vec<String>> {
+        let all = SubmoduleRefs::find(&self.files)?;
+        all.into_iter().map(|refs| refs.keep(to).map(|()| refs.path)).collect()
     }
 
     /// Undoes edits inside submodules, and returns the submodules.
