@@ -17,7 +17,7 @@ use crate::steps::TRANSCRIPT;
 use crate::store::Store;
 
 pub(crate) const RUNS: &str = "runs";
-/// For old runs that are no longer listed, and can still land.
+/// For old runs that can still land.
 const ARCHIVE: &str = "archive";
 pub(crate) const RECORD: &str = "run.json";
 const LOCK: &str = ".lock";
@@ -41,7 +41,7 @@ pub struct Listing {
     pub records: Vec<Record>,
     /// A sentence for each run that could not be read.
     pub problems: Vec<String>,
-    /// How many older runs were left out.
+    /// How many older or archived runs were left out.
     pub older: usize,
 }
 
@@ -140,13 +140,21 @@ impl Store {
         Ok(problems)
     }
 
-    /// The newest `most` runs.
+    /// The newest `most` of the runs that are not archived.
     pub fn runs(&self, most: usize) -> Result<Listing> {
-        self.list(RUNS, most)
+        let mut listing = self.list(RUNS, most)?;
+        listing.older += self.ids_in(&[ARCHIVE])?.len();
+        Ok(listing)
     }
 
-    pub fn archived_runs(&self) -> Result<Listing> {
-        self.list(ARCHIVE, usize::MAX)
+    /// Every run, archived or not.
+    pub fn all_runs(&self) -> Result<Listing> {
+        let mut listing = self.list(RUNS, usize::MAX)?;
+        let archived = self.list(ARCHIVE, usize::MAX)?;
+        listing.records.extend(archived.records);
+        listing.records.sort_by_cached_key(|run| std::cmp::Reverse(run_number(&run.id)));
+        listing.problems.extend(archived.problems);
+        Ok(listing)
     }
 
     fn list(&self, folder: &str, most: usize) -> Result<Listing> {

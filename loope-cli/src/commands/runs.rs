@@ -13,7 +13,7 @@ const LATEST: usize = 20;
 
 #[derive(Args, Debug)]
 pub(crate) struct Runs {
-    /// List every run, not only the latest 20
+    /// List every run, not only the latest 20 that are not archived
     #[arg(long, short)]
     all: bool,
     /// Print every run's record, less its steps, as JSON
@@ -23,16 +23,16 @@ pub(crate) struct Runs {
 
 impl Runs {
     pub(super) fn execute(self, app: &App) -> Result {
-        let most = if self.all || self.json { usize::MAX } else { LATEST };
-        let mut listing = app.project()?.latest_runs(most)?;
-        listing.problems.iter().for_each(|problem| terminal::warn(&app.mask(problem)));
         let project = app.project()?;
+        let mut listing =
+            if self.all || self.json { project.runs()? } else { project.latest_runs(LATEST)? };
+        listing.problems.iter().for_each(|problem| terminal::warn(&app.mask(problem)));
         let working = listing.records.iter_mut().filter(|record| record.stop_reason.is_none());
         working.for_each(|record| *record = project.up_to_date(record.clone()));
         let records = &listing.records;
         if self.json {
             terminal::print_listing(records)?;
-        } else if records.is_empty() {
+        } else if records.is_empty() && listing.older == 0 {
             let first = app.command("run \"what you want done\"");
             Stream::Err.line(&Line::new().plain("No runs yet. Start one: ").styled(COMMAND, first));
         } else {

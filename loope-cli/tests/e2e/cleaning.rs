@@ -39,7 +39,8 @@ fn a_result_that_is_only_being_looked_at_is_archived_and_can_still_land() {
         lab.clean().says("has not landed");
     }
     lab.git(&["checkout", "-q", "main"]);
-    assert_eq!(lab.loope(&["runs", "--json"]).json().as_array().unwrap().len(), 0);
+    assert!(!lab.loope(&["runs"]).says("and 1 more").out.contains("Converged"));
+    lab.loope(&["runs", "--all"]).says("Converged");
     lab.loope(&["usage"]).says("$0.25");
     lab.commit(&[("later.txt", "x\n")]);
     lab.git(&["branch", "-qD", "loope/later"]);
@@ -182,6 +183,15 @@ fn a_killed_turn_goes_to_its_own_repository_when_a_new_clone_has_its_path() {
         lab.clean();
         assert_eq!(lab.workspaces(), 0);
     }
+}
+
+#[test]
+fn a_gc_takes_no_tree_that_a_gate_has_put_together() {
+    let lab = Lab::new();
+    lab.agent("claude", &[&format!("put tests/test_answer.sh 'grep 42 answer.txt'; {FIX}")]);
+    let gc = format!("env -i HOME=$HOME PATH=$PATH git -C {} gc -q --prune=now", lab.dir.display());
+    lab.before_git(&format!(r#"case "$*" in *"read-tree --reset"*) {gc} ;; esac"#));
+    lab.run(&["--test-changes", "allow"]).exits(0).says("original tests");
 }
 
 #[test]

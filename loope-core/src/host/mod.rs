@@ -31,7 +31,7 @@ pub use records::{Files, Records};
 pub use results::ResultCache;
 pub use secrets::SecretFinder;
 pub use setup::{CheckoutLink, Dependencies, LeftBySetup, SetupHandle, Stamp};
-pub use trees::{Diffs, Extent, RefWriter, Trees};
+pub use trees::{Diffs, Extent, RefWriter, TRIAL, Trees};
 pub use workspace::{
     Edits, Ignored, OpenedWorkspace, OwnPaths, Visitor, WorkspaceHandle, Workspaces,
 };

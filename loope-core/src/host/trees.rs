@@ -7,6 +7,9 @@ use crate::git::{Branch, Change, CommitId, TreeId};
 use crate::only_copy::Pins;
 use crate::record::DiffStat;
 
+/// Starts the name of the pin of each tree that [`Trees`] puts together.
+pub const TRIAL: &str = "trial-";
+
 /// Reading and combining trees.
 pub trait Trees: Port {
     fn changes(&mut self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>, Self::Error>;

@@ -4,11 +4,12 @@
 use super::state::LoopState;
 use super::ticked::Ticked;
 use crate::git::TreeId;
-use crate::host::Host;
+use crate::host::{Host, TRIAL};
 use crate::only_copy::{Fate, HeldBy, LetGo, Pins, Shelved, fate, shelf_in};
 use crate::record::loops::TickOutcome;
 use crate::retention::Retention;
 
+const TURN: &str = "turn-";
 /// How many later ticks are given what a tick left. Three failed ticks in a row halt a loop.
 const GIVEN_BACK_FOR: u64 = 3;
 
@@ -18,7 +19,7 @@ pub(super) fn pin_of_turn(tick: u64, attempt: usize) -> String {
 }
 
 fn prefix_of_turns(tick: u64) -> String {
-    format!("turn-{tick}-")
+    format!("{TURN}{tick}-")
 }
 
 /// The oldest tick whose entries on the shelf `tick` is given.
@@ -32,12 +33,13 @@ pub(super) fn shelve_a_cut_off_try<H: Host>(
     state: &LoopState,
 ) -> Result<Vec<String>, H::Error> {
     let tick = state.next_tick();
-    host.salvage(&prefix_of_turns(tick))?;
+    let prefix = prefix_of_turns(tick);
+    host.salvage(&prefix)?;
     let pins = host.pins()?;
     let stashed = shelf_in(&pins).into_iter().filter(|entry| entry.turn == tick);
     let saved = stashed.chain(shelve_the_turn(host, state, &pins, None)?);
     let notes = saved.map(|entry| note(&entry, "was cut off")).collect();
-    host.unpin(&pins_of_turns(&pins))?;
+    host.unpin(&starting_with(&pins, &prefix))?;
     Ok(notes)
 }
 
@@ -61,21 +63,21 @@ pub(super) fn shelve_if_unjudged<H: Host>(
     Ok(pins)
 }
 
-/// Once a tick is entered: unpins its turns, and what is over the shelf's bound. Returns warnings.
+/// Once a tick is entered: unpins its trees, and what is over the shelf's bound. Returns warnings.
 pub(super) fn tidy<H: Host>(
     host: &mut H,
     pins: &Pins,
     retention: Retention,
 ) -> Result<Vec<String>, H::Error> {
     let expired = retention.expired_on_the_shelf(shelf_in(pins));
-    let mut names = pins_of_turns(pins);
+    let mut names = [starting_with(pins, TURN), starting_with(pins, TRIAL)].concat();
     names.extend(expired.iter().map(Shelved::pin));
     host.unpin(&names)?;
     Ok(expired.iter().map(|entry| retention.farewell(entry)).collect())
 }
 
-fn pins_of_turns(pins: &Pins) -> Vec<String> {
-    pins.keys().filter(|name| name.starts_with("turn-")).cloned().collect()
+fn starting_with(pins: &Pins, prefix: &str) -> Vec<String> {
+    pins.keys().filter(|name| name.starts_with(prefix)).cloned().collect()
 }
 
 /// Shelves the latest attempt at the next tick's turn, as a commit on top of the last kept one.

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use loope_core::git::{CommitId, TreeId};
+use loope_core::host::TRIAL;
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
@@ -68,6 +69,22 @@ impl Git {
             let commit = make()?;
             self.pin_and_verify(key, name, &commit, safe.take())?;
             Ok(commit)
+        })
+    }
+
+    /// The same for a tree that is only tried out, such as the work with its original tests. `base`
+    /// is a commit that is pinned.
+    pub(crate) fn pin_trial(
+        &self,
+        key: &str,
+        base: &CommitId,
+        make: &mut dyn FnMut() -> Result<TreeId>,
+    ) -> Result<TreeId> {
+        let safe = TreeId::new(format!("{base}^{{tree}}"));
+        self.again_after_a_gc(&mut || {
+            let tree = make()?;
+            self.pin_and_verify(key, &format!("{TRIAL}{tree}"), &tree, Some(&safe))?;
+            Ok(tree)
         })
     }
 

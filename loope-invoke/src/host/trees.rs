@@ -69,12 +69,14 @@ impl Trees for RealHost<'_> {
             return Ok(onto.clone());
         }
         let index = self.scratch_index()?;
-        self.git.overlay(onto, from, paths, &index)
+        let mut make = || self.git.overlay(onto, from, paths, &index);
+        self.git.pin_trial(&self.owner.key, &self.owner.head, &mut make)
     }
 
     fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Result<TreeId> {
         let index = self.scratch_index()?;
-        self.git.replace(tree, texts, &index)
+        let mut make = || self.git.replace(tree, texts, &index);
+        self.git.pin_trial(&self.owner.key, &self.owner.head, &mut make)
     }
 }
 

@@ -231,7 +231,13 @@ impl WorkspaceHandle for RealWorkspace<'_> {
     }
 
     fn undo(&mut self, keep: &dyn Fn(&str) -> bool) -> Result<Undone> {
-        self.workspace.undo(keep)
+        let undone = self.workspace.undo(keep)?;
+        // Should a gc have taken it, the check is run again, and the journal never names that tree.
+        if let Some(kept) = &undone.kept {
+            let Owner { key, head, .. } = &self.owner;
+            self.session.repo.git().pin_trial(key, head, &mut || Ok(kept.clone()))?;
+        }
+        Ok(undone)
     }
 
     fn clear_ignored(&mut self) -> Result<Ignored> {

@@ -1,13 +1,11 @@
 //! Giving disk space back: the real disk and repository, for the core's cleaning.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use loope_core::git::{Branch, CommitId};
 use loope_core::ledger::Ledger;
-use loope_core::naming::run_number;
 use loope_core::only_copy::Pins;
 use loope_core::record::Record;
 use loope_core::run::cleaning::{
@@ -60,11 +58,7 @@ impl Storage for Disk<'_> {
     }
 
     fn runs(&self) -> Result<(Vec<Record>, Vec<String>)> {
-        let mut listing = self.project.runs()?;
-        let archived = self.project.repo.store.archived_runs()?;
-        listing.records.extend(archived.records);
-        listing.records.sort_by_key(|run| Reverse(run_number(&run.id)));
-        listing.problems.extend(archived.problems);
+        let listing = self.project.runs()?;
         Ok((listing.records, listing.problems))
     }
 

@@ -86,7 +86,12 @@ impl AgentsGit<Error> for AgentsCommits<'_> {
         let pack = pack.input(format!("{commit}\n{}", base.unwrap_or_default()));
         pack.stream(&mut |bytes| bundle.write_all(bytes).map(|()| true))?;
         let from = scratch.dir.path().join("bundle");
-        self.repo.git().fetch_as_pin(&from, "refs/heads/work", self.key, &entry.pin())
+        let users = self.repo.git();
+        let pin = entry.pin();
+        let mut fetch = || {
+            users.fetch_as_pin(&from, "refs/heads/work", self.key, &pin).map(|()| commit.clone())
+        };
+        users.pin_new_commit(self.key, &pin, None, &mut fetch).map(drop)
     }
 }
 

@@ -42,12 +42,13 @@ impl Project {
         self.find_run(name)
     }
 
-    /// Every run but those that `clean` has archived, newest first.
+    /// Every run, newest first.
     pub fn runs(&self) -> Result<Listing> {
-        self.latest_runs(usize::MAX)
+        Ok(self.repo.store.all_runs()?)
     }
 
-    /// The newest `most` runs, without reading the others.
+    /// The newest `most` runs, without reading the others. Those that `clean` has archived are left
+    /// out.
     pub fn latest_runs(&self, most: usize) -> Result<Listing> {
         Ok(self.repo.store.runs(most)?)
     }
