@@ -254,6 +254,12 @@ fn turn() -> impl Strategy<Value = Turn> {
     (select(words), prop::option::weighted(0.3, failure))
 }
 
+fn turns() -> impl Strategy<Value = Vec<Turn>> {
+    // Chance alone seldom leaves a revision that is later than the result.
+    let worse_when_revised = vec![("red", None), ("doubtful", None)];
+    prop_oneof![5 => prop::collection::vec(turn(), 1..8), 1 => Just(worse_when_revised)]
+}
+
 fn act() -> impl Strategy<Value = Act> {
     let run = any::<Index>;
     let kill = || prop::option::of(1..70usize);
@@ -277,7 +283,7 @@ proptest! {
 
     #[test]
     fn all_work_that_has_not_landed_is_still_reachable(
-        turns in prop::collection::vec(turn(), 1..8),
+        turns in turns(),
         acts in prop::collection::vec(act(), 1..25),
     ) {
         let mut project = Project::new(turns);
