@@ -216,6 +216,14 @@ fn a_stash_and_a_branch_in_a_submodule_are_kept_as_patches_once() {
 }
 
 #[test]
+fn in_place_a_stash_stays_on_the_users_own_and_is_named() {
+    let lab = Lab::new();
+    lab.agent("claude", &[&format!("{WORK}; git stash -qu; {FIX}")]);
+    let ended = lab.run(&["--in-place"]).exits(0);
+    ended.says(&format!("git stash apply {:.12}", lab.git(&["rev-parse", "stash"])));
+}
+
+#[test]
 fn a_killed_tick_gives_its_stash_and_its_files_to_the_next_try() {
     let lab = Lab::with_a_loop(&[]);
     let merge = "git merge -q $(git for-each-ref --format='%(refname)' 'refs/heads/tick-2-*')";

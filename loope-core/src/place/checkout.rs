@@ -16,6 +16,13 @@ pub(super) struct BeforeTurn {
     stashes: Vec<CommitId>,
 }
 
+/// What has happened to the user's stash during a turn.
+#[derive(Default)]
+pub(crate) struct StashChange {
+    pub gone: Vec<CommitId>,
+    pub new: Vec<CommitId>,
+}
+
 impl<H: Host> Checkout<H> {
     /// The run last knew the checkout as `tree`, apart from `strays`.
     pub(super) fn new(
@@ -42,14 +49,15 @@ impl<H: Host> Checkout<H> {
         Ok(BeforeTurn { unstored: self.handle.unstored(), stashes: self.handle.stashes()? })
     }
 
-    /// The entries that have left the user's stash during the turn.
-    pub(super) fn unstashed(&mut self, before: &BeforeTurn) -> Result<Vec<CommitId>, H::Error> {
-        let mut gone = before.stashes.clone();
-        if !gone.is_empty() {
-            let left = self.handle.stashes()?;
-            gone.retain(|stash| !left.contains(stash));
-        }
-        Ok(gone)
+    pub(super) fn stash_change(&mut self, before: &BeforeTurn) -> Result<StashChange, H::Error> {
+        let now = self.handle.stashes()?;
+        let only_in = |these: &[CommitId], those: &[CommitId]| {
+            these.iter().filter(|stash| !those.contains(stash)).cloned().collect()
+        };
+        Ok(StashChange {
+            gone: only_in(&before.stashes, &now),
+            new: only_in(&now, &before.stashes),
+        })
     }
 
     pub(super) fn end_turn(

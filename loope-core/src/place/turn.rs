@@ -1,9 +1,8 @@
 //! An implementer's turn in a place: what was there before it, and what it left.
 
-use super::checkout::{BeforeTurn, Checkout};
+use super::checkout::{BeforeTurn, Checkout, StashChange};
 use super::visit::{Place, Visit};
 use super::workspace::Workspace;
-use crate::git::CommitId;
 use crate::host::{Edits, Files, Host, SetupHandle, WorkspaceHandle};
 use crate::only_copy::{Shelved, TurnNote, shelve};
 
@@ -21,8 +20,7 @@ pub(crate) struct TurnEnd {
     pub edits: Edits,
     /// What it left only in a workspace's `.git`, and has now been saved.
     pub shelved: Vec<Shelved>,
-    /// Entries that left the user's stash meanwhile.
-    pub unstashed: Vec<CommitId>,
+    pub users_stash: StashChange,
     /// Files in the checkout that changed while an agent in a workspace used the checkout's path.
     pub in_checkout: Vec<String>,
     /// Files that changed meanwhile behind links such as `../common`.
@@ -66,7 +64,7 @@ impl<H: Host> OpenTurn<'_, H> {
         let mut end = TurnEnd::default();
         match self.0 {
             Inside::Checkout { checkout, before } => {
-                end.unstashed = checkout.unstashed(&before)?;
+                end.users_stash = checkout.stash_change(&before)?;
                 end.edits = checkout.end_turn(host, &before)?;
             }
             Inside::Workspace { workspace, note, began_ms, fingerprint } => {

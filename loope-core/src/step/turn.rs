@@ -47,7 +47,7 @@ pub(crate) fn write<H: Host>(
 
     // `git stash; …; git stash pop` with nothing to stash takes the user's own entry. The user may
     // also have taken it, so it is kept and named, but not put back.
-    for stash in &end.unstashed {
+    for stash in &end.users_stash.gone {
         host.pin(&format!("stash-{stash}"), stash)?;
     }
     report.notes.extend(installed.notes);

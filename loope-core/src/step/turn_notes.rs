@@ -52,7 +52,13 @@ impl Notes {
                  turn. That is not in the result, and was left as it is"
             )
         });
-        for stash in &end.unstashed {
+        for stash in &end.users_stash.new {
+            self.0.push(format!(
+                "your stash gained an entry during this turn; if the agent made it, the result may \
+                 lack that work, and `git stash apply {stash:.12}` brings it back"
+            ));
+        }
+        for stash in &end.users_stash.gone {
             self.0.push(format!(
                 "an entry left your stash during this turn; if the agent took it, its changes may \
                  be in the result, and `git stash store {stash}` puts it back"
