@@ -69,7 +69,7 @@ impl Turn<'_> {
     /// Says what the agent is doing, for the record and the live feed.
     pub fn say(&mut self, text: &str) {
         let text = self.calling.repo.secrets.mask(text);
-        self.events.add(AgentEvent::message(&*loope_core::text::start_of(&text, 4096)));
+        self.events.add(AgentEvent::message(&loope_core::text::start_of(&text, 4096)));
     }
 
     /// Enters `usage` in the ledger. It stays spent if the turn then fails.
