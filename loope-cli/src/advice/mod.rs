@@ -9,7 +9,7 @@ mod init;
 mod loops;
 mod repository;
 mod run;
-mod sandbox;
+pub(crate) mod sandbox;
 mod settings;
 mod start;
 mod task_file;

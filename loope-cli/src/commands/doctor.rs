@@ -44,9 +44,7 @@ fn remedy(symptom: &Symptom<Arc<Error>>) -> Option<String> {
         Symptom::NoChecks => "try `loope init`".into(),
         Symptom::NoSetup { suggested } => format!("try `{suggested}`"),
         Symptom::SandboxOff => "your settings turn it off. With it:".into(),
-        Symptom::NoSandbox => {
-            "`sandbox = false` in ~/.config/loope/config.toml goes without it".into()
-        }
+        Symptom::NoSandbox => advice::sandbox::going_without(),
         _ => return None,
     })
 }

@@ -124,7 +124,7 @@ mod tests {
     fn a_flag_changes_the_settings_just_when_it_is_given() {
         assert_eq!(layer(&[]), Layer::default());
         for key in OfRun::all() {
-            let is_on_by_default = key.name == "fresh_clone";
+            let is_on_by_default = matches!(key.name, "fresh_clone" | "sandbox");
             let flag = format!("--{}{}", if is_on_by_default { "no-" } else { "" }, key.flag());
             let value = key.value.map(|value| match key.name {
                 "preset" => "thorough",

@@ -131,7 +131,7 @@ fn go() {
 #[ignore = "needs uv and its registry"]
 fn uvx() {
     let lab = Lab::with_toolchains(&[("shop.py", "")]);
-    works_for_a_user_of_it(&lab, "uvx pyflakes@3.2.0 shop.py", ".cache/uv");
+    works_for_a_user_of_it(&lab, "uvx --refresh ruff@0.6.9 check --no-cache shop.py", ".cache/uv");
 }
 
 #[test]

@@ -160,7 +160,7 @@ impl Doubt {
             let objection = format!("{names} could not pass, since {denial}");
             return Some(Self {
                 question: format!(
-                    "{objection}, and resume the run. Or accept the work without those tests?"
+                    "{objection}. Then resume the run. Or accept the work without those tests?"
                 ),
                 caveat: format!("with {names} stopped by the sandbox"),
                 tests,

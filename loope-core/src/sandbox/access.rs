@@ -34,6 +34,11 @@ impl Access {
         !is_in(socket, &self.closed) || is_in(socket, &self.reopened())
     }
 
+    /// Whether `path` is open, or has something in it that is.
+    pub(super) fn may_connect_below(&self, path: &Path) -> bool {
+        self.may_connect(path) || self.reopened().iter().any(|open| open.starts_with(path))
+    }
+
     /// The exceptions within what is closed. To write `/tmp` does not open `/tmp/tmux-1000`.
     pub fn reopened(&self) -> Vec<PathBuf> {
         self.write.iter().filter(|path| is_in(path, &self.closed)).cloned().collect()

@@ -15,7 +15,7 @@ const ON_LINUX: &str = "/dev/pts /dev/shm";
 const ON_MACOS: &str = "/dev/fd /dev/stdout /dev/stderr /dev/dtracehelper";
 /// In a step's temporary folder.
 const CLI_FOLDER: &str = "home";
-const TEMP_VARIABLES: [&str; 4] = ["TMPDIR", "TMP", "TEMP", "CLAUDE_CODE_TMPDIR"];
+const TEMP_VARIABLES: [&str; 5] = ["TMPDIR", "TMP", "TEMP", "CLAUDE_CODE_TMPDIR", "TMUX_TMPDIR"];
 
 /// Who is confined.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,11 +42,16 @@ pub struct Paths<'a> {
     /// With the variables that the step would have if it were not confined.
     pub machine: Machine<'a>,
     pub checkout: PathBuf,
+    /// What `copy` brings from there.
+    pub copied: Vec<String>,
     /// The checkout, its git folder, and the folder of all workspaces.
     pub guarded: Vec<PathBuf>,
     /// Loope's config, and its folder for logins that are being renewed.
     pub config: Option<PathBuf>,
     pub renewals: Option<PathBuf>,
+    /// Every project's workspaces and homes, and the one folder in them that has the step's workspace.
+    pub pools: Vec<PathBuf>,
+    pub slot: PathBuf,
     /// The workspace, its Python and its builds.
     pub workspace: Vec<PathBuf>,
     /// The [home](super::home) that it works in.
@@ -93,6 +98,7 @@ pub fn grants(occupant: Occupant, paths: &Paths) -> Grants {
     }
     policy.add_the_users_own();
     policy.withhold_closed_sockets();
+    policy.stand_in_for_closed_folders();
     policy.grants
 }
 
@@ -162,13 +168,18 @@ impl Policy<'_> {
     }
 
     fn hide(&mut self, is_a_command: bool) {
-        let Paths { checkout, config, renewals, workspace, .. } = self.paths;
-        let mut hidden = secrets::hidden_places(self.machine);
-        hidden.extend(secrets::env_files(self.machine, checkout));
+        let Paths { checkout, copied, config, renewals, pools, slot, home, .. } = self.paths;
+        let mut hidden = secrets::hidden_places(self.machine, checkout);
+        hidden.extend(secrets::env_files(self.machine, checkout, copied));
         // A variable may name a test's key among the project's own files.
-        hidden.retain(|path| !is_in(path, workspace));
-        hidden.extend(config.iter().chain(renewals).map(|path| self.resolve(path)));
+        hidden.retain(|path| !path.starts_with(slot));
+        for folder in config.iter().map(|path| self.resolve(path)) {
+            hidden.extend(secrets::with_its_links(self.machine, &folder));
+        }
+        // Other workspaces have what `copy` brought, and other homes what was not hidden when they were made.
+        hidden.extend(renewals.iter().chain(pools).map(|path| self.resolve(path)));
         self.grants.access.hidden = hidden;
+        self.grants.access.read.extend([self.resolve(slot), self.resolve(home)]);
         self.grants.access.closed = sockets::closed(self.machine);
         self.grants.access.closes_abstract_sockets = sockets::has_an_abstract_bus(self.machine);
         self.grants.unset.extend(secrets::VARIABLES.split(' '));
@@ -184,7 +195,7 @@ impl Policy<'_> {
         for (variable, places) in cli.iter().flat_map(|cli| cli.cloud_logins) {
             let value = self.machine.variable(variable);
             if value.is_some_and(|value| !matches!(&*value, "0" | "false")) {
-                self.grants.access.read.extend(self.machine.places(places));
+                self.machine.places(places).iter().for_each(|keys| self.uncover(keys));
             }
         }
         if let Some(isolated) = &self.paths.isolated_home {
@@ -268,7 +279,17 @@ impl Policy<'_> {
         let mut needed = [&resolved(guarded), &self.grants.access.write[before..]].concat();
         needed.retain(|path| is_in(path, &self.grants.access.hidden));
         let allowed = resolved(also_read);
-        self.grants.access.read.extend(allowed.into_iter().chain(needed));
+        self.grants.access.read.extend(needed);
+        allowed.iter().for_each(|path| self.uncover(path));
+    }
+
+    /// Lets the step read `path`. If that is a folder of keys, they may be links to hidden files elsewhere.
+    fn uncover(&mut self, path: &Path) {
+        let Access { hidden, read, .. } = &mut self.grants.access;
+        match is_in(path, hidden) {
+            true => read.extend(secrets::with_its_links(self.machine, path)),
+            false => read.push(path.into()),
+        }
     }
 
     /// A tool then does without its agent, and does not fail on it. It also holds where the kernel closes none.
@@ -280,10 +301,26 @@ impl Policy<'_> {
             };
             self.grants.unset.extend(is_closed.then_some(variable));
         }
-        // `just` writes its scripts in the runtime folder. A tool finds an allowed socket by it too.
-        let Some(runtime) = self.machine.place("$XDG_RUNTIME_DIR") else { return };
-        if !self.paths.also_write.iter().any(|path| self.resolve(path).starts_with(&runtime)) {
-            self.grants.set.push(("XDG_RUNTIME_DIR", self.paths.temp.join("tmp")));
+    }
+
+    /// `just` writes its scripts in the runtime folder, and GPG its sockets in its own folder. So the step gets
+    /// a new one of each. The first has links to the user's sockets, which tools look for there.
+    fn stand_in_for_closed_folders(&mut self) {
+        if let Some(real) = self.machine.place("$XDG_RUNTIME_DIR") {
+            let own = self.paths.temp.join("run");
+            let mut names = self.machine.disk.names(&real, usize::MAX);
+            names.retain(|name| self.grants.access.may_connect_below(&real.join(name)));
+            self.grants.links.extend(names.iter().map(|name| (own.join(name), real.join(name))));
+            self.grants.folders.push(own.clone());
+            self.grants.set.push(("XDG_RUNTIME_DIR", own));
+        }
+        let keys = self.machine.place("$GNUPGHOME|~/.gnupg");
+        if keys.is_some_and(|keys| {
+            self.machine.kind(&keys).is_some() && !self.grants.access.may_read(&keys)
+        }) {
+            let own = self.paths.temp.join("gnupg");
+            self.grants.folders.push(own.clone());
+            self.grants.set.push(("GNUPGHOME", own));
         }
     }
 }

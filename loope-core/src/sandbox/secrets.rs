@@ -56,16 +56,12 @@ pub(super) const VARIABLES: &str =
     "GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN";
 
 /// The user's keys and every agent's login, each where it really is.
-pub fn hidden_places(machine: Machine) -> Vec<PathBuf> {
+pub fn hidden_places(machine: Machine, checkout: &Path) -> Vec<PathBuf> {
     let mut keys: Vec<_> = KEYS.split_whitespace().flat_map(|it| machine.places(it)).collect();
-    keys.extend(named_by_variables(machine));
+    keys.extend(named_by_variables(machine, checkout));
     keys.retain(|path| can_be_hidden(machine, path));
 
-    let mut hidden = Vec::new();
-    for folder in &keys {
-        add_targets_of_links(machine, folder, DEEPEST_LINK, &mut hidden);
-    }
-    hidden.extend(keys);
+    let mut hidden: Vec<_> = keys.iter().flat_map(|it| with_its_links(machine, it)).collect();
     hidden.extend(PRIVATE.split_whitespace().flat_map(|it| machine.places(it)));
     if machine.is_macos {
         hidden.extend(PRIVATE_ON_MACOS.iter().filter_map(|it| machine.place(it)));
@@ -77,14 +73,31 @@ pub fn hidden_places(machine: Machine) -> Vec<PathBuf> {
     hidden
 }
 
-/// `.env` and `.env.local` at the top of the `checkout`. A step has its own copy of one that it is meant to read.
-pub(super) fn env_files(machine: Machine, checkout: &Path) -> Vec<PathBuf> {
-    let mut names = machine.disk.names(checkout, usize::MAX);
-    names.retain(|name| name == ".env" || name.starts_with(".env."));
-    // A folder of that name is a Python environment.
-    let is_a_file = |entry: Entry| !entry.is_link && matches!(entry.kind, FileKind::File { .. });
-    let paths = names.into_iter().map(|name| checkout.join(name));
-    paths.filter(|path| machine.disk.entry(path).is_some_and(is_a_file)).collect()
+/// `.env` and `.env.local` at the top of the `checkout`. A step has its own copy of one that is among
+/// `copied`, but a copied link still leads to the user's file.
+pub(super) fn env_files(machine: Machine, checkout: &Path, copied: &[String]) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for name in machine.disk.names(checkout, usize::MAX) {
+        if name != ".env" && !name.starts_with(".env.") {
+            continue;
+        }
+        let path = checkout.join(&name);
+        // A folder of that name is a Python environment.
+        if let Some(Entry { kind: FileKind::File { .. }, is_link }) = machine.disk.entry(&path)
+            && !(is_link && copied.contains(&name))
+        {
+            files.push(machine.disk.resolve(&path));
+        }
+    }
+    files
+}
+
+/// `folder`, and where the links in it lead. `~/.ssh/id_ed25519` may be a link into `~/dotfiles`, and it
+/// is the file there that a step would read.
+pub(super) fn with_its_links(machine: Machine, folder: &Path) -> Vec<PathBuf> {
+    let mut found = vec![folder.to_owned()];
+    add_targets_of_links(machine, folder, DEEPEST_LINK, &mut found);
+    found
 }
 
 /// A CLI may have been told to keep its files right in the home folder.
@@ -92,18 +105,22 @@ fn can_be_hidden(machine: Machine, path: &Path) -> bool {
     !machine.holds_the_home(path) && !PUBLIC.iter().any(|public| path.starts_with(public))
 }
 
-fn named_by_variables(machine: Machine) -> Vec<PathBuf> {
+fn named_by_variables(machine: Machine, checkout: &Path) -> Vec<PathBuf> {
     let names_a_key = |name: &str| NAMES_A_KEY.split_whitespace().any(|end| name.ends_with(end));
     let values = machine.variables.iter().filter(|(name, _)| names_a_key(name));
     let paths = values.flat_map(|(_, value)| value.split(':'));
-    let placed = |path: &str| match path.starts_with('/') {
-        true => Some(machine.disk.resolve(path.as_ref())),
-        false => machine.place(Some(path).filter(|path| path.starts_with("~/"))?),
+    let placed = |path: &str| {
+        if path.starts_with("~/") {
+            return machine.place(path);
+        }
+        let whole = machine.disk.resolve(&checkout.join(path));
+        // Any other value is a key itself, or a word such as `true`.
+        let is_a_file = matches!(machine.kind(&whole), Some(FileKind::File { .. }));
+        (path.starts_with('/') || is_a_file).then_some(whole)
     };
     paths.filter_map(placed).collect()
 }
 
-/// `~/.ssh/id_ed25519` may be a link into `~/dotfiles`, and it is the file there that must be hidden.
 fn add_targets_of_links(machine: Machine, folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
     for name in machine.disk.names(folder, MOST_NAMES) {
         let mut path = folder.join(name);

@@ -16,13 +16,17 @@ pub(super) const VARIABLES: [&str; 7] = [
 ];
 const SESSION_BUS: &str = "DBUS_SESSION_BUS_ADDRESS";
 
-/// The runtime folder has the session's bus, GPG's agent, the keyring, and Docker or Podman without root.
-const IN_THE_USERS_FOLDERS: &str = "\
-    $XDG_RUNTIME_DIR ~/.ssh $GNUPGHOME|~/.gnupg ~/.1password ~/.docker ~/.colima ~/.lima ~/.orbstack ~/.rd";
+const IN_THE_USERS_FOLDERS: &str =
+    "~/.ssh $GNUPGHOME|~/.gnupg ~/.1password ~/.docker ~/.colima ~/.lima ~/.orbstack ~/.rd";
 
 const OF_THE_SYSTEM: &str = "\
-    /run/user /var/run/docker.sock /run/docker.sock /run/docker /run/containerd /run/podman /run/screen \
+    /var/run/docker.sock /run/docker.sock /run/docker /run/containerd /run/podman /run/screen \
     /run/dbus /run/systemd/private";
+
+/// A user's runtime folder has the session's bus, agents, keyrings and editors, under names without end. So
+/// all in it is closed, but for what has one of these words in its name, or what such a variable names.
+const DATABASES: &str = "db database pg pgsql postgres postgresql mysql mysqld mariadb redis valkey mongo \
+                         mongodb memcached devenv pghost";
 
 /// How the names start that ssh-agent, tmux, GPG and D-Bus make in a temporary folder.
 const IN_TEMPORARY_FOLDERS: [&str; 4] = ["ssh-", "tmux-", "gpg-", "dbus-"];
@@ -39,6 +43,7 @@ pub(super) fn closed(machine: Machine) -> Vec<PathBuf> {
     let mut closed: Vec<_> = VARIABLES.iter().filter_map(|it| named_by(machine, it)).collect();
     closed.extend(IN_THE_USERS_FOLDERS.split_whitespace().flat_map(|it| machine.places(it)));
     closed.extend(OF_THE_SYSTEM.split_whitespace().map(|it| machine.disk.resolve(it.as_ref())));
+    closed.extend(in_runtime_folders(machine));
 
     let mut temporary = machine.places("$TMPDIR|$TMUX_TMPDIR");
     temporary.push(machine.disk.resolve(Path::new("/tmp")));
@@ -52,6 +57,28 @@ pub(super) fn closed(machine: Machine) -> Vec<PathBuf> {
     closed.sort();
     closed.dedup();
     closed
+}
+
+fn in_runtime_folders(machine: Machine) -> Vec<PathBuf> {
+    let inside = |folder: &Path| {
+        let names = machine.disk.names(folder, usize::MAX);
+        Vec::from_iter(names.iter().map(|name| folder.join(name)))
+    };
+    let is_a_databases = |path: &Path| {
+        let whole = path.to_string_lossy();
+        let naming = machine.variables.iter().filter(|(_, value)| value.contains(&*whole));
+        let own = path.file_name().unwrap_or_default().to_string_lossy();
+        naming.map(|(name, _)| &**name).chain([&*own]).any(says_database)
+    };
+    let mut folders = inside(&machine.disk.resolve("/run/user".as_ref()));
+    folders.extend(machine.place("$XDG_RUNTIME_DIR"));
+    folders.iter().flat_map(|folder| inside(folder)).filter(|path| !is_a_databases(path)).collect()
+}
+
+fn says_database(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    name.split(|c: char| !c.is_ascii_alphabetic())
+        .any(|word| DATABASES.split_whitespace().any(|it| it == word))
 }
 
 /// Older desktops give their session's bus no path.

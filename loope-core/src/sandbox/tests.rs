@@ -32,6 +32,9 @@ fn granted_on(disk: &FakeDisk, occupant: Occupant, change: impl Fn(&mut Paths)) 
     let mut paths = Paths {
         machine: disk.machine(),
         checkout: "/tmp/shop".into(),
+        copied: vec![".env".into()],
+        pools: vec!["/h/.cache/loope/workspaces/shop".into()],
+        slot: "/h/.cache/loope/workspaces/shop/0".into(),
         guarded: vec!["/tmp/shop".into(), "/h/.cache/loope/workspaces".into()],
         config: Some("/h/.config/loope".into()),
         renewals: Some("/h/.cache/loope/logins".into()),
@@ -74,6 +77,7 @@ fn a_key_is_hidden_behind_a_link_and_where_a_variable_names_it() {
         ("KUBECONFIG", "/etc/k3s.yaml:/h/work/cluster"),
         ("GOOGLE_APPLICATION_CREDENTIALS", "/h/google.json"),
         ("DEPLOY_KEY_FILE", "~/deploy"),
+        ("SHOP_CREDENTIALS", "key.json"),
         ("TEST_KEY_FILE", &format!("{WORKSPACE}/fixture.pem")),
     ]);
     for (link, key) in [(".ssh/id", "id"), (".ssh/keys/work", "work"), (".codex/auth.json", "auth")]
@@ -83,16 +87,32 @@ fn a_key_is_hidden_behind_a_link_and_where_a_variable_names_it() {
     }
     disk.link("/h/.bash_history", "/dev/null");
     disk.link("/h/.ssh/up", "/h");
-    disk.file("/tmp/shop/.env.local", 10);
+    ["/tmp/shop/.env.local", "/tmp/shop/key.json", "/h/test.env", "/h/copied.env", "/h/loope.toml"]
+        .into_iter()
+        .for_each(|it| disk.file(it, 10));
+    disk.link("/tmp/shop/.env.test", "/h/test.env");
+    disk.link("/tmp/shop/.env", "/h/copied.env");
+    disk.link("/h/.config/loope/config.toml", "/h/loope.toml");
 
     let access = granted_on(&disk, Occupant::Command, |_| ()).access;
-    let keys = "/tmp/shop/.env.local /h/dotfiles/id /h/dotfiles/work /h/dotfiles/auth /etc/k3s.yaml /h/work/cluster /h/google.json /h/deploy";
-    for key in keys.split(' ') {
+    let keys = "/h/.cache/loope/workspaces/shop/1/shop/.env /h/.cache/loope/workspaces/shop/homes/readers/a \
+                /tmp/shop/key.json /h/test.env /h/loope.toml /tmp/shop/.env.local \
+                /h/dotfiles/id /h/dotfiles/work /h/dotfiles/auth /etc/k3s.yaml /h/work/cluster /h/google.json /h/deploy";
+    for key in keys.split_whitespace() {
         assert!(!access.may_read(key.as_ref()), "{key}");
     }
-    for open in ["/h/dotfiles/vimrc", "/dev/null", &format!("{WORKSPACE}/fixture.pem")] {
+    for open in [
+        HOME,
+        "/h/copied.env",
+        "/h/dotfiles/vimrc",
+        "/dev/null",
+        &format!("{WORKSPACE}/fixture.pem"),
+    ] {
         assert!(access.may_read(open.as_ref()), "{open}");
     }
+    let allowed =
+        granted_on(&disk, Occupant::Command, |it| it.also_read = vec!["/h/.ssh".into()]).access;
+    assert!(allowed.may_read("/h/dotfiles/work".as_ref()));
     let codex = granted_on(&disk, Occupant::Reader(Dialect::Codex), |_| ()).access;
     assert!(codex.may_read("/h/dotfiles/auth".as_ref()));
 }
@@ -114,10 +134,12 @@ fn a_clouds_keys_are_open_only_to_the_agent_that_logs_in_with_them() {
 fn sockets_that_act_for_a_step_are_closed_until_the_user_names_them() {
     let mut disk = disk(&[
         ("SSH_AUTH_SOCK", "/sockets/agent"),
+        ("PGHOST", "/run/user/1000/shop"),
         ("DOCKER_HOST", "unix:///sockets/docker"),
         ("DBUS_SESSION_BUS_ADDRESS", "unix:path=/sockets/bus,guid=1"),
     ]);
-    disk.socket("/tmp/tmux-1000/default");
+    let sockets = "/tmp/tmux-1000/default /run/user/1000/gnupg/S.gpg-agent /run/user/1000/mysqld/a /run/user/1000/shop/a";
+    sockets.split(' ').for_each(|socket| disk.socket(socket));
     let closed = "/sockets/agent /sockets/docker /sockets/bus /tmp/tmux-1000/default /run/docker.sock \
                   /run/user/1000/gnupg/S.gpg-agent /h/.gnupg/S.gpg-agent";
     let Grants { access, unset, .. } =
@@ -125,7 +147,12 @@ fn sockets_that_act_for_a_step_are_closed_until_the_user_names_them() {
     for socket in closed.split_whitespace() {
         assert!(!access.may_connect(socket.as_ref()), "{socket}");
     }
-    for socket in ["/run/postgresql/.s.PGSQL.5432", "/tmp/mysql.sock", "/sockets/redis"] {
+    for socket in [
+        "/run/postgresql/.s.PGSQL.5432",
+        "/tmp/mysql.sock",
+        "/run/user/1000/mysqld/a",
+        "/run/user/1000/shop/a",
+    ] {
         assert!(access.may_connect(socket.as_ref()), "{socket}");
     }
     assert!(unset.contains(&"SSH_AUTH_SOCK") && unset.contains(&"DOCKER_HOST"));
@@ -178,7 +205,7 @@ fn a_cli_gets_the_users_own_files_but_not_its_state_and_every_tool_a_temporary_f
     assert_eq!(linked, ["/h/.codex/notes.md", "/h/.codex/skills", "/h/.codex/work.config.toml"]);
     let value = |name| set.iter().find(|it| it.0 == name).unwrap().1.to_str().unwrap();
     assert_eq!(["CODEX_HOME", "TMPDIR"].map(value), ["/tmp/own/home", "/tmp/own/tmp"]);
-    assert_eq!(value("XDG_RUNTIME_DIR"), "/tmp/own/tmp");
+    assert_eq!(value("XDG_RUNTIME_DIR"), "/tmp/own/run");
     let java = format!(r#"-Djava.io.tmpdir="/tmp/own/tmp" -Duser.home="{HOME}" -Xmx1g"#);
     assert_eq!(value("JAVA_TOOL_OPTIONS"), java);
 }
@@ -244,6 +271,7 @@ fn a_denial_is_named_with_a_line_that_allows_it() {
         .into_iter()
         .for_each(|it| disk.file(it, 1));
     disk.socket("/run/docker.sock");
+    disk.socket("/h/.gnupg/S.agent");
     let access = granted_on(&disk, Occupant::Command, |_| ()).access;
     let said = |output: &str| advice(output, &access, disk.machine()).unwrap_or_default();
     let traceback = "  File \"/usr/lib/docker.py\", line 2\n    sock.connect(path)\nPermissionError: [Errno 13] Permission denied";
@@ -266,6 +294,9 @@ fn a_denial_is_named_with_a_line_that_allows_it() {
             r#"["/run/docker.sock"]"#,
         ),
         (traceback, r#"sandbox_write = ["/run/docker.sock"]"#),
+        ("  db = connect('/data/db/a.db')\nE  unable to open database file", r#"["/data/db"]"#),
+        ("attempt to write a readonly database", "the database's folder to `sandbox_write`"),
+        ("s.connect(where + '/S.agent')\nPermission denied", r#"["/h/.gnupg/S.agent"]"#),
         ("git@hub.test: Permission denied (publickey).", r#"sandbox_read = ["/h/.ssh"]"#),
     ] {
         assert!(said(output).contains(line), "{output}: {}", said(output));

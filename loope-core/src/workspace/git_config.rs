@@ -39,6 +39,8 @@ pub fn for_workspace(entries: &[Entry], more: &[(String, String)]) -> String {
     let wanted = entries.iter().filter(|it| it.is_local || it.key.starts_with("user."));
     let wanted =
         wanted.filter(|it| !LEFT_OUT.split_whitespace().any(|start| it.key.starts_with(start)));
+    // No step pushes, and git would take no notice of the guard against that.
+    let wanted = wanted.filter(|it| !it.key.ends_with(".pushurl"));
     for (key, value) in
         wanted.map(|it| (&it.key, &it.value)).chain(more.iter().map(|(k, v)| (k, v)))
     {

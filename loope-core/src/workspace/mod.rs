@@ -7,6 +7,7 @@ pub mod caches;
 pub mod dependencies;
 pub mod git_config;
 pub mod like_ci;
+pub mod pools;
 pub mod push_guard;
 pub mod python;
 pub mod redirect;

@@ -15,8 +15,9 @@ const REFUSAL: &str = "/Loope lets no step push. Leave your work in the files: L
 /// commands, as it does every name with `KEY` in it, and git would then refuse to start.
 pub const VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
 
-/// The keys and values for the checkout at `top`, whose git config has these `entries`.
-pub fn settings(entries: &[Entry], top: &str) -> Vec<(String, String)> {
+/// The keys and values for steps in a workspace of the checkout at `top`, or `in_place` in that. Its git
+/// config has these `entries`.
+pub fn settings(entries: &[Entry], top: &str, in_place: bool) -> Vec<(String, String)> {
     let values_of = |sections: &[&str], name: &str| -> BTreeSet<&str> {
         let is_wanted = |key: &str| {
             let (section, rest) = key.split_once('.').unwrap_or_default();
@@ -30,11 +31,28 @@ pub fn settings(entries: &[Entry], top: &str) -> Vec<(String, String)> {
         starts.extend(spellings(url, top));
         starts.extend(expanded(url, entries).iter().flat_map(|url| spellings(url, top)));
     }
-    let for_pushes = starts.into_iter().map(|start| ("pushInsteadOf", start));
-    // Git applies only the rule that holds for fetches too to a `pushurl`.
-    let for_push_urls = push_urls.into_iter().map(|url| ("insteadOf", url.to_owned()));
-    let rules = for_pushes.chain(for_push_urls).filter(|(_, start)| start.len() > 1);
-    rules.map(|(rule, start)| (format!("url.{REFUSAL}.{rule}"), start)).collect()
+    let starts: BTreeSet<_> = starts.iter().map(|start| without_a_token(start)).collect();
+    let mut rules: Vec<_> = starts.into_iter().map(|start| ("pushInsteadOf", start)).collect();
+
+    // Git applies only the rule that holds for fetches too to a `pushurl`. A workspace's config has none,
+    // so only a step in the checkout has to go without fetching from such an address.
+    let fetched = values_of(&["remote", "submodule"], "url");
+    for start in push_urls.into_iter().map(without_a_token) {
+        if in_place || !fetched.iter().any(|url| url.starts_with(start)) {
+            rules.push(("insteadOf", start));
+        }
+    }
+    rules.retain(|(_, start)| start.len() > 1);
+    rules.into_iter().map(|(rule, start)| (format!("url.{REFUSAL}.{rule}"), start.into())).collect()
+}
+
+/// The start of `https://TOKEN@host/path` that gives no token away. A step's variables end up in logs.
+fn without_a_token(url: &str) -> &str {
+    let login = url.strip_prefix("http").and_then(|_| url.split_once("://"));
+    match login.filter(|(_, rest)| rest.split('/').next().is_some_and(|it| it.contains('@'))) {
+        Some((scheme, _)) => &url[..url.floor_char_boundary(scheme.len() + "://".len() + 3)],
+        None => url,
+    }
 }
 
 /// The value of [`VARIABLE`] that adds `settings` to the `earlier` one.
@@ -103,7 +121,7 @@ mod tests {
             key: key.into(),
             value: value.into(),
         }));
-        let all = settings(&entries, "/src/shop").into_iter();
+        let all = settings(&entries, "/src/shop", false).into_iter();
         all.filter(|(key, _)| key.ends_with(rule)).map(|(_, start)| start).collect()
     }
 
@@ -134,6 +152,17 @@ mod tests {
             assert!(starts.iter().any(|start| start == url), "{url}");
         }
         assert_eq!(refused(&entries, ".insteadOf"), ["/mnt/copy"]);
+    }
+
+    #[test]
+    fn fetches_go_on_and_no_token_is_repeated() {
+        let url = "https://oauth2:made-up-token@hub.test/shop";
+        let entries = [("remote.origin.url", url), ("remote.origin.pushurl", url)];
+        let starts = refused(&entries, ".pushInsteadOf");
+        assert!(
+            starts.iter().any(|start| url.starts_with(start)) && !starts.concat().contains("made")
+        );
+        assert_eq!(refused(&entries, ".insteadOf"), [""; 0]);
     }
 
     #[test]

@@ -29,7 +29,8 @@ impl<'a> RealCheckout<'a> {
     pub(super) fn new(session: &'a Session, owner: Owner, checkout: Checkout) -> Result<Self> {
         let clones = Copies::new(&session.repo.root)?;
         let repo = session.repo;
-        let push_guard = push_guard::settings(&repo.git_config()?, &repo.root.to_string_lossy());
+        let push_guard =
+            push_guard::settings(&repo.git_config()?, &repo.root.to_string_lossy(), true);
         Ok(Self {
             session,
             owner,

@@ -134,7 +134,8 @@ impl<'a> RealWorkspace<'a> {
         let writable = self.writable(&variables);
         let site = Site::new(self.workspace.root(), &self.owner.folder, self.slot, variables)?;
         let push_guard = self.workspace.repository.push_guard.clone();
-        Ok(Site { writable, push_guard, homes: self.owner.pool.homes(), ..site })
+        let slot = self.workspace.home().path().to_owned();
+        Ok(Site { writable, push_guard, slot, homes: self.owner.pool.homes(), ..site })
     }
 
     /// Saves the small ignored files that a turn made among its `files`, with secrets masked.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use loope_core::agent::Dialect;
 use loope_core::sandbox::{Grants, Occupant};
+use loope_core::workspace::pools::is_a_pools_name;
 
 use super::setting_up::{Quarters, Sandbox};
 use crate::process::can_close_sockets;
@@ -11,7 +12,10 @@ use crate::process::can_close_sockets;
 impl Sandbox<'_> {
     /// Names and sentences: what every step may do, and then what each of `agents` may do too.
     pub(crate) fn describe(self, agents: &[(&str, Dialect)]) -> Vec<(String, String)> {
-        let Grants { access, .. } = self.example(Occupant::Command, None);
+        let Grants { mut access, .. } = self.example(Occupant::Command, None);
+        access.hidden.retain(|path| {
+            !path.file_name().is_some_and(|it| is_a_pools_name(&it.to_string_lossy()))
+        });
         let own = "a private temporary folder, a home of Loope's own that shows yours";
         let mut lines = vec![
             ("every step".into(), format!("writes {own}, and {}", self.listed(&access.write))),
@@ -19,7 +23,7 @@ impl Sandbox<'_> {
             (
                 "hidden".into(),
                 format!(
-                    "GitHub's tokens, API keys from checks, and of the usual keys and logins that \
+                    "other workspaces, GitHub's tokens, API keys from checks, and of the usual keys and logins that \
                      are here: {}",
                     self.listed(&access.hidden)
                 ),
@@ -50,8 +54,13 @@ impl Sandbox<'_> {
     /// The grants of a step whose own folders do not exist, so that they are not listed.
     fn example(self, occupant: Occupant, agent: Option<&str>) -> Grants {
         let nowhere = Path::new("/dev/null/nowhere");
-        let quarters =
-            Quarters { workspace: &[], home: nowhere, temp: nowhere, isolated_home: None };
+        let quarters = Quarters {
+            slot: nowhere,
+            workspace: &[],
+            home: nowhere,
+            temp: nowhere,
+            isolated_home: None,
+        };
         let own = agent.and_then(|name| self.user.settings.agents.get(name));
         let own = own.into_iter().flat_map(|agent| agent.env.clone());
         self.grants(occupant, quarters, &self.repo.env.vars().chain(own).collect())

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use loope_core::sandbox::Machine;
 use loope_core::sandbox::home::{
-    Change, Contents, GIT_SETTINGS, Item, Tenants, View, changes, variables,
+    Change, Contents, Item, Tenants, View, changes, git_settings, variables,
 };
 use loope_store::StoreError;
 use loope_store::dir::Dir;
@@ -111,7 +111,8 @@ impl Place {
         let home = self.all.make(self.name)?;
 
         let mut new = Contents { made_at_ms: old.made_at_ms, view };
-        for path in self.update(&home, &old.view, &new.view)? {
+        let users_home = machine.variables.get("HOME").map_or("", String::as_str);
+        for path in self.update(&home, &old.view, &new.view, users_home)? {
             new.view.items.remove(&path);
         }
         if new != old {
@@ -124,7 +125,7 @@ impl Place {
 
     /// Returns the paths that could not be made, such as of a file that the user cannot read either, or in
     /// a folder that another run's step is removing. The next run tries those again.
-    fn update(&self, home: &Dir, old: &View, new: &View) -> Result<Vec<PathBuf>> {
+    fn update(&self, home: &Dir, old: &View, new: &View, users_home: &str) -> Result<Vec<PathBuf>> {
         let is_there = |path: &Path| {
             let is_a_folder = matches!(new.items.get(path), Some(Item::Folder | Item::EmptyFolder));
             let kind = home.kind(path).ok().flatten();
@@ -134,7 +135,7 @@ impl Place {
         for change in changes(old, new, &is_there) {
             let (path, done) = match change {
                 Change::Remove(path) => (path, home.remove_all(path).map_err(Into::into)),
-                Change::Make(path, item) => (path, self.make(home, path, item)),
+                Change::Make(path, item) => (path, self.make(home, path, item, users_home)),
             };
             match done {
                 Ok(()) => {}
@@ -146,7 +147,7 @@ impl Place {
     }
 
     /// A step may be in the home, so a file gets there in one move.
-    fn make(&self, home: &Dir, path: &Path, item: &Item) -> Result<()> {
+    fn make(&self, home: &Dir, path: &Path, item: &Item, users_home: &str) -> Result<()> {
         let draft = self.file("draft");
         let is_a_folder = home.kind(path)? == Some(FileType::Directory);
         self.all.remove_file(&draft)?;
@@ -167,7 +168,8 @@ impl Place {
             }
             Item::GitSettings { from, .. } => {
                 let users = fs::read(from).unwrap_or_default();
-                self.all.write(&draft, [&users, GIT_SETTINGS.as_bytes()].concat())?;
+                self.all
+                    .write(&draft, git_settings(&String::from_utf8_lossy(&users), users_home))?;
             }
         }
         if is_a_folder {

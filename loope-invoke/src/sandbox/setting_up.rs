@@ -7,6 +7,7 @@ use std::sync::Arc;
 use loope_core::sandbox::home::{Sources, Tenants, View, search_path, survey};
 use loope_core::sandbox::{Disk, Grants, Machine, Occupant, Paths, grants, hidden_places};
 use loope_core::settings::Settings;
+use loope_core::workspace::pools::is_a_pools_name;
 
 use super::cell::Cell;
 use super::disk::{RealDisk, machine};
@@ -28,6 +29,7 @@ pub(crate) struct Sandbox<'a> {
 /// The folders that are one step's own.
 #[derive(Clone, Copy)]
 pub(super) struct Quarters<'a> {
+    pub(super) slot: &'a Path,
     pub(super) workspace: &'a [PathBuf],
     pub(super) home: &'a Path,
     pub(super) temp: &'a Path,
@@ -54,6 +56,9 @@ impl Sandbox<'_> {
         let paths = Paths {
             machine: machine(variables),
             checkout: repo.root.clone(),
+            copied: self.settings.workspace.copy.clone(),
+            pools: user.workspaces(env).map(|folder| pools_in(&folder)).unwrap_or_default(),
+            slot: quarters.slot.into(),
             guarded: checkout.into_iter().chain(user.workspaces(env).ok()).collect(),
             config: env.user_folder("config"),
             renewals: env.user_folder("cache").map(|it| RealDisk.resolve(&it.join("logins"))),
@@ -82,7 +87,7 @@ impl Sandbox<'_> {
         let own = own.chain(user.workspaces(env).ok()).chain(env.var("TMPDIR").map(Into::into));
         let agents = user.settings.agents.values().flat_map(|agent| agent.env.clone());
         let of_agents = env.vars().chain(agents).collect();
-        let hidden = [hidden_places(users), hidden_places(machine(&of_agents))];
+        let hidden = [users, machine(&of_agents)].map(|it| hidden_places(it, &repo.root));
         let builds_with = |file: &str| {
             let list = ["ls-files", "--", &format!(":(top,glob)**/{file}")];
             let found = || repo.git().run(&list).head(1).is_ok_and(|(first, _)| !first.is_empty());
@@ -118,6 +123,7 @@ impl Sandbox<'_> {
         let variables = self.repo.env.vars().chain(site.variables.clone()).chain(own.clone());
         let variables = variables.collect();
         let quarters = Quarters {
+            slot: &site.slot,
             workspace: &site.writable,
             home: &home.path,
             temp: &temp.path(),
@@ -133,4 +139,10 @@ impl Sandbox<'_> {
         of_the_home.extend(path.map(|path| ("PATH".into(), path.into())));
         Cell::new(grants, temp, of_the_home, variables)
     }
+}
+
+/// The folder of all workspaces may be one that the user keeps other things in too.
+fn pools_in(workspaces: &Path) -> Vec<PathBuf> {
+    let names = RealDisk.names(workspaces, usize::MAX);
+    names.iter().filter(|name| is_a_pools_name(name)).map(|name| workspaces.join(name)).collect()
 }

@@ -18,6 +18,8 @@ pub(crate) struct Site {
     pub(crate) writable: Vec<PathBuf>,
     /// The git settings that keep it from pushing to the project's remotes.
     pub(crate) push_guard: Vec<(String, String)>,
+    /// The workspace's folder in its pool.
+    pub(crate) slot: PathBuf,
     /// The folder with the homes of the confined steps that work here.
     pub(crate) homes: PathBuf,
 }

@@ -8,8 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use loope_core::git::CommitId;
-use loope_core::naming::stable_hash;
 use loope_core::only_copy::TurnNote;
+use loope_core::workspace::pools;
 use loope_store::StoreError;
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
@@ -72,8 +72,7 @@ impl Pool {
         let name = git.dir().file_name().unwrap_or("project".as_ref()).to_owned();
         let label: String =
             name.to_string_lossy().chars().filter(char::is_ascii_alphanumeric).take(24).collect();
-        let hash = stable_hash(git.dir().as_os_str().as_bytes());
-        let path = workspaces.join(format!("{label}-{hash:016x}"));
+        let path = workspaces.join(label + &pools::ending(git.dir().as_os_str().as_bytes()));
         Self { git, repo: repo.clone(), path, name, kept, is_of_clones: false, is_anothers: false }
     }
 
@@ -166,7 +165,7 @@ pub(super) fn project_of(pool: &Path) -> Option<PathBuf> {
         (0..KEPT).find_map(|slot| fs::read(pool.join(slot.to_string()).join(SHAPE)).ok())?;
     let git_dir = path(shape.split(|&byte| byte == 0).next()?);
     let is_named_after = |top: &&Path| {
-        let hash = format!("-{:016x}", stable_hash(top.as_os_str().as_bytes()));
+        let hash = pools::ending(top.as_os_str().as_bytes());
         pool.to_string_lossy().ends_with(&hash)
     };
     git_dir.ancestors().find(is_named_after).map(Into::into)

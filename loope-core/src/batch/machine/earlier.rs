@@ -73,5 +73,8 @@ pub(super) fn has_same_settings(records: &impl BatchRecords, job: &Job) -> bool 
         return true;
     };
     let Ok(resumed) = job.limits.change_limits(&stored) else { return false };
-    Settings { branch: job.draft.settings.branch.clone(), ..resumed } == job.draft.settings
+    let wanted = &job.draft.settings;
+    // A run that began unconfined goes on so. To be confined now would cure nothing.
+    let sandbox = resumed.sandbox || wanted.sandbox;
+    Settings { branch: wanted.branch.clone(), sandbox, ..resumed } == *wanted
 }

@@ -14,4 +14,4 @@ mod view;
 pub use changes::{Change, Contents, changes};
 pub use survey::{Sources, survey};
 pub use variables::{search_path, variables};
-pub use view::{GIT_SETTINGS, Item, Tenants, View};
+pub use view::{Item, Tenants, View, git_settings};

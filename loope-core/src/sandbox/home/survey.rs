@@ -2,7 +2,7 @@
 //!
 //! A tool's folder, such as `~/.gradle` or `~/.config/git`, is copied if it is small, so that the tool can
 //! write anywhere in it. Of a large one the upper folders are real, and the rest is linked. A large cache
-//! starts empty. Installed programs and large files are always linked, and count as one.
+//! starts empty. Installed programs and large files are linked, and count as one.
 
 use std::path::{Path, PathBuf};
 
@@ -64,11 +64,12 @@ pub fn survey(sources: Sources) -> View {
         caches: caches.iter().map(|cache| machine.disk.resolve(cache.path.as_ref())).collect(),
         roots: Vec::new(),
         items: Vec::new(),
+        tool: Spot::default(),
         budget: OF_A_TOOL,
     };
     let mut view = View::default();
     if let Some(real) = machine.place("~") {
-        let top = Spot { path: PathBuf::new(), real, is_a_cache: false };
+        let top = Spot { path: PathBuf::new(), real, ..Spot::default() };
         survey.home(&top);
         survey.roots.push(top);
         view.items.extend(survey.items.drain(..));
@@ -79,14 +80,13 @@ pub fn survey(sources: Sources) -> View {
     let mut used = downloads(&variable);
     used.retain(|it| machine.kind(it.path.as_ref()).is_some() && (sources.project_has)(it.file));
     let used: Vec<_> = used.iter().map(|it| machine.disk.resolve(it.path.as_ref())).collect();
-    for real in used.iter().chain(sources.shared) {
-        survey.within_an_empty_folder(real, &mut view);
-    }
-    view.items.extend(git_settings(machine).map(|item| (GIT_CONFIG.into(), item)));
+    used.iter().for_each(|real| survey.downloads(real, &mut view));
+    sources.shared.iter().for_each(|real| survey.share(real, &mut view));
+    view.items.extend(users_git_settings(machine).map(|item| (GIT_CONFIG.into(), item)));
     view
 }
 
-fn git_settings(machine: Machine) -> Option<Item> {
+fn users_git_settings(machine: Machine) -> Option<Item> {
     let from = machine.place("$GIT_CONFIG_GLOBAL|~/.gitconfig")?;
     let stamp = match machine.kind(&from) {
         Some(FileKind::File { stamp, .. }) => stamp,
@@ -96,7 +96,7 @@ fn git_settings(machine: Machine) -> Option<Item> {
 }
 
 /// One of the user's files or folders.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Spot {
     /// Where it goes in the home.
     path: PathBuf,
@@ -104,6 +104,10 @@ struct Spot {
     real: PathBuf,
     /// Whether it is a cache, or lies in one.
     is_a_cache: bool,
+    /// The same for the caches that Loope knows. Their tools move, link and replace what is in them, so
+    /// one is shown as plain copies or not at all.
+    is_a_package_store: bool,
+    is_link: bool,
 }
 
 struct Survey<'a> {
@@ -113,6 +117,8 @@ struct Survey<'a> {
     /// The user's home, and the folders that variables name outside it.
     roots: Vec<Spot>,
     items: Vec<(PathBuf, Item)>,
+    /// The tool's folder that is being looked at, and what it may still cost.
+    tool: Spot,
     budget: Budget,
 }
 
@@ -143,8 +149,11 @@ impl Survey<'_> {
             if self.sources.left_out.contains(&real) {
                 continue;
             }
-            let is_a_cache = folder.is_a_cache || says_cache(&name) || self.caches.contains(&real);
-            children.push((Spot { path: folder.path.join(name), real, is_a_cache }, entry.kind));
+            let is_a_package_store = folder.is_a_package_store || self.caches.contains(&real);
+            let is_a_cache = folder.is_a_cache || says_cache(&name) || is_a_package_store;
+            let path = folder.path.join(name);
+            let spot = Spot { path, real, is_a_cache, is_a_package_store, is_link: entry.is_link };
+            children.push((spot, entry.kind));
         }
         children.sort_by_key(|(_, kind)| *kind == FileKind::Folder);
         Some(children)
@@ -194,7 +203,7 @@ impl Survey<'_> {
             }
             return;
         }
-        self.budget = OF_A_TOOL;
+        (self.tool, self.budget) = (spot.clone(), OF_A_TOOL);
         self.of_a_tool(spot, kind, 0);
     }
 
@@ -228,21 +237,26 @@ impl Survey<'_> {
         fits
     }
 
-    /// `None` as soon as there are more files than are `left`.
+    /// `None` as soon as there are more files than are `left`, or a package store has what cannot be copied.
     fn copy(&mut self, spot: &Spot, kind: FileKind, depth: usize, left: &mut usize) -> Option<()> {
         let largest = self.budget.largest_copy.min(self.budget.bytes);
+        let may_be_installed = depth > 0 && !spot.is_a_package_store;
         match kind {
             _ if self.is_the_users_alone(spot) => self.link(spot),
+            _ if spot.is_link && depth > 0 && spot.is_a_package_store => return None,
+            _ if spot.is_link && depth > 0 && spot.real.starts_with(&self.tool.real) => {
+                self.link_within_the_tool(spot);
+            }
             FileKind::File { size, stamp, is_executable: false } if size <= largest => {
                 self.budget.bytes -= size;
                 self.add(spot, Item::Copy { from: spot.real.clone(), stamp });
             }
-            FileKind::Folder if depth > 0 && self.has_a_bin(spot) => self.link(spot),
+            FileKind::Folder if may_be_installed && self.has_a_bin(spot) => self.link(spot),
             FileKind::Folder => {
                 let children = self.children(spot, *left)?;
                 *left -= children.len();
                 let has_a_program = children.iter().any(|(_, kind)| is_a_program(*kind));
-                if depth > 0 && has_a_program && !spot.path.ends_with("bin") {
+                if may_be_installed && has_a_program && !spot.path.ends_with("bin") {
                     self.link(spot);
                     return Some(());
                 }
@@ -251,9 +265,21 @@ impl Survey<'_> {
                     self.copy(&child, kind, depth + 1, left)?;
                 }
             }
+            _ if spot.is_a_package_store => return None,
             _ => self.link(spot),
         }
         Some(())
+    }
+
+    /// A link such as `current` to `v2` stays one, and leads to the home's own `v2`.
+    fn link_within_the_tool(&mut self, spot: &Spot) {
+        let below = |path: &Path, top: &Path| path.strip_prefix(top).unwrap_or(path).to_owned();
+        let levels = below(&spot.path, &self.tool.path).components().count() - 1;
+        let up: PathBuf = std::iter::repeat_n("..", levels).collect();
+        self.add(
+            spot,
+            Item::Link(Path::new(".").join(up).join(below(&spot.real, &self.tool.real))),
+        );
     }
 
     fn has_a_bin(&self, spot: &Spot) -> bool {
@@ -279,8 +305,10 @@ impl Survey<'_> {
         // A folder before those in it.
         named.sort();
         for (real, name) in named {
-            let is_a_cache = says_cache(name) || self.caches.contains(&real);
-            let spot = Spot { path: Path::new(ELSEWHERE).join(name), real, is_a_cache };
+            let is_a_package_store = self.caches.contains(&real);
+            let is_a_cache = says_cache(name) || is_a_package_store;
+            let path = Path::new(ELSEWHERE).join(name);
+            let spot = Spot { path, real, is_a_cache, is_a_package_store, is_link: false };
             let kind = machine.kind(&spot.real);
             let is_apart = !self.is_the_users_alone(&spot)
                 && !is_in(&spot.real, self.sources.left_out)
@@ -307,15 +335,22 @@ impl Survey<'_> {
         }
     }
 
-    /// Shows `real` after all, if it was left out as part of a large cache.
-    fn within_an_empty_folder(&mut self, real: &Path, view: &mut View) {
-        let Some((path, kind)) = self.path_of(real).zip(self.sources.machine.kind(real)) else {
-            return;
-        };
+    /// Shows the downloads at `real` after all, if they were left out as part of a cache.
+    fn downloads(&mut self, real: &Path, view: &mut View) {
+        let Some(path) = self.path_of(real) else { return };
         if view.nearest(&path) == Some(&Item::EmptyFolder) {
-            self.budget = OF_DOWNLOADS;
-            self.add_whole(&Spot { path, real: real.into(), is_a_cache: true }, kind, 0);
+            let spot = Spot { path, real: real.into(), is_a_cache: true, ..Spot::default() };
+            (self.tool, self.budget) = (spot.clone(), OF_DOWNLOADS);
+            self.add_whole(&spot, FileKind::Folder, 0);
             view.items.extend(self.items.drain(..));
+        }
+    }
+
+    /// Links a path of `sandbox_write` also if it lies in an empty folder, or is yet to be made.
+    fn share(&self, real: &Path, view: &mut View) {
+        let Some(path) = self.path_of(real).filter(|path| path.parent().is_some()) else { return };
+        if !matches!(view.nearest(&path), Some(Item::Link(_))) {
+            view.items.insert(path, Item::Link(real.into()));
         }
     }
 }

@@ -7,14 +7,16 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use super::{Change, Contents, Item, Sources, View, changes, search_path, survey, variables};
+use super::{
+    Change, Contents, Item, Sources, View, changes, git_settings, search_path, survey, variables,
+};
 use crate::sandbox::fake::FakeDisk;
 use crate::sandbox::hidden_places;
 
 fn view_with(disk: &FakeDisk, shared: &[PathBuf], project_has: &str) -> View {
     survey(Sources {
         machine: disk.machine(),
-        hidden: &hidden_places(disk.machine()),
+        hidden: &hidden_places(disk.machine(), "/h/.dotfiles".as_ref()),
         shared,
         checkout: "/h/.dotfiles".as_ref(),
         left_out: &["/h/.cache/loope".into()],
@@ -103,6 +105,41 @@ fn a_large_cache_starts_empty_and_any_other_large_folder_is_seen() {
     );
     let shared = ["/h/.cache/newtool/objects".into()];
     shows(&view_with(&disk, &shared, ""), &[(".cache/newtool/objects", "link")]);
+}
+
+#[test]
+fn a_package_store_is_plain_copies_or_empty_and_another_tools_links_stay_links() {
+    let mut disk = FakeDisk::with(&[]);
+    disk.file("/h/.npm/_cacache/index/a", 10);
+    disk.program("/h/.local/share/pnpm/store/files/a5/esbuild", 1 << 23);
+    for tool in ["uv", "newtool"] {
+        disk.file(&format!("/h/.cache/{tool}/archive/a/six.py"), 10);
+        disk.link(&format!("/h/.cache/{tool}/wheels/six"), &format!("/h/.cache/{tool}/archive/a"));
+    }
+    let view = view_with(&disk, &["/h/.cache/ccache".into()], "");
+    shows(
+        &view,
+        &[
+            (".npm/_cacache/index/a", "copy"),
+            (".local/share/pnpm/store", "empty"),
+            (".cache/uv", "empty"),
+            (".cache/ccache", "link"),
+        ],
+    );
+    assert_eq!(
+        view.items[Path::new(".cache/newtool/wheels/six")],
+        Item::Link("./../archive/a".into())
+    );
+}
+
+#[test]
+fn git_includes_the_homes_copies_and_signs_nothing() {
+    let settings =
+        git_settings("[include]\r\n\tPath = /h/.git-local\r\n[safe]\n\tdirectory = /h/a", "/h");
+    assert!(
+        settings
+            .starts_with("[include]\n\tPath = ~/.git-local\n[safe]\n\tdirectory = /h/a\n[commit]")
+    );
 }
 
 #[test]
@@ -210,7 +247,7 @@ proptest! {
 
     #[test]
     fn no_key_is_ever_copied_wherever_links_lead(disk in any_disk()) {
-        let hidden = hidden_places(disk.machine());
+        let hidden = hidden_places(disk.machine(), "/h/.dotfiles".as_ref());
         for item in view(&disk).items.values() {
             if let Item::Copy { from, .. } = item {
                 prop_assert!(!hidden.iter().any(|key| from.starts_with(key)), "{from:?}");

@@ -5,11 +5,28 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-/// What follows the user's own git settings. A step has no key to sign with.
-pub const GIT_SETTINGS: &str = "\n[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n\
-                                \tforceSignAnnotated = false\n";
+/// A step has no key to sign with.
+const NO_SIGNING: &str =
+    "[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n\tforceSignAnnotated = false\n";
+/// The keys of git's settings whose value is another file of settings.
+const NAME_A_FILE: [&str; 3] = ["path", "excludesfile", "attributesfile"];
 
 pub(super) const GIT_CONFIG: &str = ".gitconfig";
+
+/// A home's `.gitconfig`, from the text of the user's. It includes the home's copies of the user's other files:
+/// a step could not read one of those once the user had saved it anew.
+pub fn git_settings(users: &str, users_home: &str) -> String {
+    let in_the_home = |line: &str| {
+        let key = line.split('=').next().unwrap_or_default().trim().to_ascii_lowercase();
+        match NAME_A_FILE.contains(&&*key) && users_home.len() > 1 {
+            true => {
+                line.replacen(&format!("{}/", users_home.trim_end_matches('/')), "~/", 1) + "\n"
+            }
+            false => format!("{line}\n"),
+        }
+    };
+    users.lines().map(in_the_home).chain([NO_SIGNING.into()]).collect()
+}
 
 /// Who shares a home. A reviewer must not start with a shell profile or a plugin that the implementer left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,11 +53,11 @@ pub enum Item {
     Folder,
     /// A real folder that starts empty, in the place of a large cache.
     EmptyFolder,
-    /// A link to the user's own file or folder, which steps cannot write.
+    /// A link to the user's own file or folder, which steps cannot write, or to another item.
     Link(PathBuf),
     /// A copy of a small file. `stamp` changes when the user's file does.
     Copy { from: PathBuf, stamp: u64 },
-    /// A copy of the user's git settings, if there are any, and then [`GIT_SETTINGS`].
+    /// The [`git_settings`] that are made from the user's, if there are any.
     GitSettings { from: PathBuf, stamp: u64 },
 }
 

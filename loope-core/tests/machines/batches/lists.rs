@@ -37,8 +37,9 @@ fn running_it_again_skips_what_converged_and_tries_the_rest_anew() {
 #[test]
 fn a_failed_task_is_resumed_unless_its_settings_have_changed() {
     let project = Project::with(FILE, &list("a"));
-    for _ in 0..2 {
-        let batch = project.batch_with(FILE, flag("checks", "missing")).unwrap();
+    for is_confined in [false, true] {
+        let flags = Layer::default().with("checks", "missing").with("sandbox", is_confined);
+        let batch = project.batch_with(FILE, |request| request.flags = flags).unwrap();
         assert_eq!(stop_reasons(&batch), [Some(StopReason::StepFailed)]);
     }
     assert_eq!(project.records().len(), 1);

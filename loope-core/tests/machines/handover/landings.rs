@@ -314,11 +314,10 @@ impl Repository {
 #[test]
 fn a_plans_landings_never_read_the_checkouts_settings() {
     let mut repository = Repository::new();
-    repository.settings.sandbox = true;
+    repository.settings.checks = vec!["another".into()];
     repository.build_a_plan("plan");
     assert_eq!(repository.proofs(), ["c"]);
     assert_eq!(repository.settings_read.get(), 0);
-    assert!(!repository.record_of("0003").sandbox);
 }
 
 #[test]

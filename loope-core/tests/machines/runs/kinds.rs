@@ -151,6 +151,7 @@ fn a_review_that_only_judges_needs_no_implementer_installed() {
 fn a_follow_up_has_its_runs_settings_but_not_its_base_or_branch() {
     let first = finished(|settings| {
         settings.max_iters = 7;
+        settings.sandbox = false;
         settings.base = Some("main".into());
         settings.branch = Some("mine".into());
     });
