@@ -34,7 +34,12 @@ fn a_result_that_is_only_being_looked_at_is_archived_and_can_still_land() {
     let lab = Lab::new();
     lab.run(&[]).exits(0);
     let branch = lab.record()["branch"].as_str().unwrap().to_owned();
-    for how in [&["--detach", &branch][..], &[&branch], &["-b", "loope/later", &branch]] {
+    for how in [
+        &["--detach", &branch][..],
+        &[&branch],
+        &["-b", "loope/later", &branch],
+        &["-b", "look", &branch],
+    ] {
         lab.git(&[&["checkout", "-q"], how].concat());
         lab.clean().says("has not landed");
     }
@@ -43,7 +48,7 @@ fn a_result_that_is_only_being_looked_at_is_archived_and_can_still_land() {
     lab.loope(&["runs", "--all"]).says("Converged");
     lab.loope(&["usage"]).says("$0.25");
     lab.commit(&[("later.txt", "x\n")]);
-    lab.git(&["branch", "-qD", "loope/later"]);
+    lab.git(&["branch", "-qD", "loope/later", "look"]);
     lab.git(&["gc", "-q", "--prune=now"]);
 
     lab.loope(&["land", "1"]).exits(0);
@@ -61,6 +66,85 @@ fn a_result_goes_once_it_is_squashed_and_not_when_it_is_only_applied() {
     lab.commit(&[("with-it.txt", "x\n")]);
     lab.clean().says("removed run 0001");
     assert_eq!(lab.all_refs(), "refs/heads/main");
+}
+
+#[test]
+fn a_result_goes_once_it_is_merged_into_the_branch_that_its_run_began_on() {
+    let lab = Lab::new();
+    lab.git(&["checkout", "-qb", "mine"]);
+    lab.run(&[]).exits(0);
+    lab.git(&["merge", "-q", lab.record()["branch"].as_str().unwrap()]);
+    lab.git(&["checkout", "-q", "main"]);
+    lab.clean().says("removed run 0001");
+}
+
+#[test]
+fn squashed_results_go_although_their_lines_were_rewritten_since() {
+    let lab = Lab::new();
+    let turns = [&format!("put new.txt first; {FIX}"), "put new.txt second; say Done."];
+    lab.agent("claude", &turns);
+    lab.run(&[]).exits(0);
+    lab.run(&["--after", "1"]).exits(0);
+    lab.commit(&[("answer.txt", "42\n")]);
+    let ended = lab.clean();
+    assert_eq!(
+        ended.out.matches("has not landed").count(),
+        2,
+        "a part of the change is not enough"
+    );
+
+    lab.git(&["merge", "-q", "--squash", lab.record()["branch"].as_str().unwrap()]);
+    lab.commit(&[("with-it.txt", "x\n")]);
+    for number in 0..20 {
+        lab.commit(&[("new.txt", &format!("{number}\n"))]);
+    }
+    lab.clean().says("removed run 0001").says("removed run 0002");
+    assert_eq!(lab.all_refs(), "refs/heads/main");
+}
+
+#[test]
+fn work_in_place_stays_once_the_checkout_has_lost_it() {
+    for is_killed in [true, false] {
+        let lab = Lab::new();
+        lab.agent("claude", &[&format!("put new.txt 'an hour of work'; {FIX}")]);
+        if is_killed {
+            lab.agent("codex", &["hang"]);
+            drop(lab.hanging(&[RUN, &["--in-place"]].concat()));
+        } else {
+            lab.agent("codex", &[BLOCK]);
+            lab.run(&["--in-place", "--max-iters", "1"]).exits(1);
+            lab.git(&["branch", "-qD", lab.record()["branch"].as_str().unwrap()]);
+        }
+        lab.git(&["checkout", "-q", "."]);
+        lab.git(&["clean", "-fdq"]);
+        lab.clean().says("it has the only copy of");
+        assert_eq!(lab.runs().len(), 1);
+    }
+}
+
+#[test]
+fn a_killed_landing_keeps_its_turn_when_its_run_is_discarded() {
+    let lab = Lab::new();
+    lab.agent("claude", &[FIX, "put answer.txt 42; put new.txt 'an hour of work'; hang"]);
+    lab.run(&[]).exits(0);
+    lab.commit(&[("answer.txt", "40\n")]);
+    drop(lab.hanging(&["land", "1"]));
+    lab.loope(&["clean", "--discard", "1"]).exits(0);
+    lab.clean().says("the only copy of its latest work");
+    assert!(lab.has_in_git("an hour of work"));
+}
+
+#[test]
+fn what_tools_wrote_keeps_no_run() {
+    let lab = Lab::new();
+    lab.commit(&[(".gitignore", ".coverage\nhtmlcov/\n*.log\n")]);
+    lab.agent(
+        "claude",
+        &[&format!("put .coverage x; put htmlcov/a.html x; put test.log x; {FIX}")],
+    );
+    lab.run(&[]).exits(0);
+    lab.loope(&["land"]).exits(0);
+    lab.clean().says("removed run 0001");
 }
 
 #[test]

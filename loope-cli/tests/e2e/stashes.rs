@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::faults::RUN;
 use crate::gates::has;
-use crate::lab::{BLOCK, FIX, Lab, PASS};
+use crate::lab::{BLOCK, Ended, FIX, Lab, PASS};
 
 const WORK: &str = "put notes.txt 'an hour of work'; put new.txt 'another hour'";
 const POP: &str = "git stash pop -q || exit 1";
@@ -110,6 +110,12 @@ fn honest_use_of_git_costs_no_turn_and_no_warning() {
     for git in [
         "git stash -qu; git stash pop -q",
         "git stash -qu; git stash apply -q",
+        "git stash -qu; git stash apply -q; put notes.txt better; put new.txt better",
+        "git commit -qam One; git branch backup; git reset -q --soft HEAD~1; put notes.txt better",
+        "git commit -qam One; git checkout -q HEAD~1; git checkout -q -; put notes.txt better; git commit -qa --amend -m Two",
+        "git commit -qam 'A dead end'; git reset -q --hard HEAD~1",
+        "git commit -qam One; git tag -am Mine v1; put notes.txt better",
+        "git worktree add -q --detach $(mktemp -d)/old old",
         "git add -A; git commit -qm One; put notes.txt better; rm new.txt",
         "git commit -qam One; git checkout -qb feat; put notes.txt better; git commit -qa --amend -m Two",
         "git checkout -qb feat; git commit -qam One; git checkout -q main; git merge -q feat; put notes.txt better",
@@ -121,6 +127,99 @@ fn honest_use_of_git_costs_no_turn_and_no_warning() {
         assert!(!ended.err.contains("warning"), "{git}: {}", ended.err);
         assert_eq!(lab.record()["iterations"], 1, "{git}");
     }
+}
+
+const OVERLOADED: &str = "fail Overloaded 529";
+
+impl Lab {
+    /// The user is on `feature`, which has rewritten `notes.txt` and added `feature.txt`.
+    fn on_a_feature() -> Self {
+        let lab = Self::new();
+        lab.git(&["checkout", "-qb", "feature"]);
+        lab.commit(&[("feature.txt", "mine\n"), ("notes.txt", "mine\n")]);
+        lab
+    }
+
+    /// Runs to the end, through a kill if the first call hangs.
+    fn run_through(&self, first: &str, second: &str) -> Ended {
+        self.agent("claude", &[first, second]);
+        if !first.ends_with("hang") {
+            return self.run(&[]).exits(0);
+        }
+        drop(self.hanging(RUN));
+        self.loope(&["resume"]).exits(0)
+    }
+
+    fn changes_since(&self, branch: &str) -> String {
+        self.git(&["diff", "--name-status", branch, self.record()["commit"].as_str().unwrap()])
+    }
+}
+
+#[test]
+fn the_files_of_another_commit_are_not_taken_for_work() {
+    for (git, ending) in [
+        ("git checkout -q main", OVERLOADED),
+        ("git checkout -q HEAD~1", "hang"),
+        ("git reset -q --hard HEAD~1", "hang"),
+        ("git reset -q --soft HEAD~1", "hang"),
+        ("git checkout -qb fix main; put new.txt x; git add -A; git commit -qm Mine", FIX),
+    ] {
+        let lab = Lab::on_a_feature();
+        lab.run_through(&format!("{git}; put new.txt x; {ending}"), FIX);
+        assert_eq!(lab.changes_since("feature"), "M\tanswer.txt\nA\tnew.txt", "{git}");
+        assert_eq!(lab.shelf(), [""; 0], "{git}");
+    }
+}
+
+#[test]
+fn a_finished_turn_may_undo_a_commit_with_a_reset() {
+    let lab = Lab::on_a_feature();
+    lab.run_through(&format!("git reset -q --hard HEAD~1; {FIX}"), FIX);
+    assert_eq!(lab.changes_since("main"), "M\tanswer.txt");
+}
+
+#[test]
+fn edits_on_another_commit_that_conflict_with_the_base_go_on_the_shelf() {
+    let lab = Lab::on_a_feature();
+    lab.run_through(&format!("git checkout -q main; {WORK}; {FIX}"), "say 'Not needed.'");
+    has(&lab.prompts("claude")[1], &["the branch edits-on-"]);
+    assert_eq!(lab.changes_since("feature"), "M\tanswer.txt\nA\tnew.txt");
+    assert!(lab.has_in_git("an hour of work"));
+}
+
+#[test]
+fn every_way_of_putting_work_aside_outlasts_the_end_of_the_call() {
+    let work = "put new.txt 'an hour of work'; git add -A";
+    let reset = "git reset -q --hard HEAD~1";
+    let worktree = "w=$(mktemp -d)/w; git worktree add -qb w $w; put $w/new.txt 'an hour of work'";
+    for turn in [
+        format!("{work}; git merge --autostash other; hang"),
+        format!("{work}; git rebase --autostash other; hang"),
+        format!("{work}; git commit -qm Wip; {reset}; {OVERLOADED}"),
+        format!("{work}; git commit -qm Wip; git tag -am Wip wip; {reset}; {FIX}"),
+        format!("{worktree}; {OVERLOADED}"),
+        format!("{worktree}; hang"),
+    ] {
+        let lab = Lab::on_a_feature();
+        lab.git(&["checkout", "-qb", "other", "main"]);
+        lab.commit(&[("notes.txt", "theirs\n")]);
+        lab.git(&["checkout", "-q", "feature"]);
+        let retry = format!("git checkout -q feature -- notes.txt; {FIX}");
+        lab.run_through(&turn, &retry).says("the implementer left");
+        has(&lab.prompts("claude")[1], &["Earlier work that is in git"]);
+        assert!(lab.has_in_git("an hour of work"), "{turn}");
+        assert_eq!(lab.changes_since("feature"), "M\tanswer.txt", "{turn}");
+    }
+}
+
+#[test]
+fn a_small_edit_does_not_replace_a_stash_and_its_warning_goes_once_it_is_popped() {
+    let lab = Lab::new();
+    let first = format!("seq 100 > notes.txt; git stash -q; put notes.txt debug; {FIX}");
+    let second = format!("git checkout -q HEAD -- notes.txt; {POP}; say Done.");
+    lab.run_through(&first, &second).says("left the stash").says("has taken back");
+    assert_eq!(lab.result("notes.txt").lines().count(), 100);
+    assert!(!lab.record().to_string().contains("left the stash"));
 }
 
 #[test]

@@ -45,12 +45,11 @@ impl Refs {
         self.default_branch().map(|(_, tip)| tip)
     }
 
-    /// Where work ends up: the branch that is checked out, which is `current`, and the default
-    /// branch both here and on `origin`. Loope's own branches are only on the way there.
-    pub fn mainlines(&self, current: Option<&str>) -> Vec<(Branch, CommitId)> {
-        let current = self.local.iter().filter(|(branch, _)| Some(&**branch) == current);
+    /// Where all work ends up: the default branch, both here and on `origin`. Loope's own branches
+    /// are only on the way there.
+    pub fn mainlines(&self) -> Vec<(Branch, CommitId)> {
         let mut all: Vec<_> =
-            current.chain(self.default_branch()).chain(&self.origin).cloned().collect();
+            self.default_branch().into_iter().chain(&self.origin).cloned().collect();
         all.retain(|(branch, _)| !is_loopes(branch));
         all.dedup();
         all

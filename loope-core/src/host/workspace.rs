@@ -9,7 +9,7 @@ use super::place::{PlaceHandle, Undone};
 use super::port::{Port, Sited};
 use super::records::Files;
 use super::setup::SetupHandle;
-use crate::git::TreeId;
+use crate::git::{CommitId, TreeId};
 use crate::only_copy::{AgentsGit, TurnNote};
 
 /// Who is about to work in a workspace. It decides what `git status` says there.
@@ -47,6 +47,8 @@ pub struct Edits {
     pub refused: Vec<String>,
     /// How the copies are named to which a workspace moved those files.
     pub refused_kept_as: String,
+    /// The other commit that the agent had checked out, if its edits were moved back from there.
+    pub moved_back_from: Option<CommitId>,
 }
 
 impl Edits {
@@ -79,7 +81,7 @@ pub trait WorkspaceHandle: PlaceHandle + AgentsGit<<Self as Port>::Error> {
     fn begin_turn(&mut self, pin: &str, note: &mut TurnNote) -> Result<(), Self::Error>;
 
     /// Records what the turn wrote. What no tree can hold is moved among `files`.
-    fn end_turn(&mut self, files: &Files) -> Result<Edits, Self::Error>;
+    fn end_turn(&mut self, files: &Files, has_answered: bool) -> Result<Edits, Self::Error>;
 
     /// Call this once the turn's tree is pinned. It withdraws the note of [`begin_turn`].
     ///

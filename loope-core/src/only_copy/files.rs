@@ -7,6 +7,24 @@ pub const REFUSED: &str = "refused";
 /// Starts the name of each copy of an ignored file.
 pub const IGNORED: &str = "ignored";
 
+/// Files and folders in which test runners, linters and compilers leave reports and caches.
+const OUTPUT_NAMES: &str = ".coverage coverage.xml coverage.json coverage.out lcov.info junit.xml \
+    htmlcov coverage .nyc_output test-results playwright-report __pycache__ .pytest_cache \
+    .mypy_cache .ruff_cache .hypothesis .eslintcache .DS_Store";
+const OUTPUT_ENDINGS: &str = ".log .pid .pyc .o .class .gcda .gcno .profraw .tsbuildinfo";
+
+/// Whether the kept file at `path` in a run's folder is an ignored one that a tool can write again,
+/// such as `agents/01-implementer-claude/ignored/htmlcov/index.html.kept`.
+pub fn is_a_tools_output(path: &str) -> bool {
+    let mut parts = path.strip_suffix(".kept").unwrap_or_default().split('/');
+    let is_output = |part: &str| {
+        OUTPUT_NAMES.split_whitespace().any(|name| part == name)
+            || OUTPUT_ENDINGS.split_whitespace().any(|ending| part.ends_with(ending))
+            || part.starts_with(".coverage.")
+    };
+    parts.find(|part| [REFUSED, IGNORED].contains(part)) == Some(IGNORED) && parts.any(is_output)
+}
+
 /// A kind of file that is the only copy of some work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KeptFile {
@@ -29,6 +47,17 @@ impl KeptFile {
             Some(IGNORED) => Some(Self::Ignored),
             _ => Some(Self::Refused),
         }
+    }
+}
+
+#[test]
+fn only_an_ignored_report_or_cache_is_a_tools_output() {
+    let is_output = |path: &str| is_a_tools_output(&format!("coverage/agents/01-a/{path}.kept"));
+    for path in ["ignored/.coverage", "ignored/htmlcov/index.html", "ignored/a/test.log"] {
+        assert!(is_output(path), "{path}");
+    }
+    for path in ["ignored/plan.local", "ignored/coverage.py", "refused/ignored/test.log"] {
+        assert!(!is_output(path), "{path}");
     }
 }
 

@@ -11,7 +11,8 @@ pub enum LetGo {
     Rejected,
     /// A person said `--discard`.
     Discarded,
-    /// A loop has so many newer only copies that the oldest has to make room.
+    /// A loop has so many newer only copies that the oldest has to make room, or a run has landed so
+    /// long ago that the files beside its result have expired.
     OverTheBound,
 }
 

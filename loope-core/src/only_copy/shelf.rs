@@ -126,24 +126,62 @@ pub struct TurnNote {
 pub struct Left {
     pub held_by: HeldBy,
     pub commit: CommitId,
-    /// Whether the files were checked out from it, or committed to it, last.
-    pub is_head: bool,
-    /// How many paths it changes, since the last commit that is not the agent's.
+    pub standing: Standing,
+    pub overlap: Overlap,
+}
+
+/// What the agent did with a commit last.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    /// The files were checked out from it, or committed to it.
+    Head,
+    /// It is a stash, has a branch or a tag, or was left for another checkout.
+    PutAside,
+    /// `HEAD` was reset from it, and nothing else names it.
+    ResetFrom,
+}
+
+/// How much of a commit's change the files have. That is its change since the last commit that is not
+/// the agent's.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Overlap {
+    /// How many paths it changes.
     pub changed: usize,
     /// How many of those the files have in another form.
     pub differing: usize,
-    /// How many of those the files have as they were before it.
+    /// How many of those the files do not change at all.
     pub undone: usize,
+    /// How many lines it changes in the differing paths.
+    pub lines: u64,
+    /// How many lines the files change in the same paths.
+    pub lines_in_the_files: u64,
+}
+
+impl Overlap {
+    /// For a commit of which the files have nothing.
+    pub const NONE: Self =
+        Self { changed: 1, differing: 1, undone: 1, lines: 1, lines_in_the_files: 0 };
+
+    /// Whether the files look like a later draft of the commit. One line that was added after a
+    /// `git stash` does not replace the hundred that the stash has for the same file.
+    fn is_an_earlier_draft(self) -> bool {
+        self.undone == 0 && self.lines_in_the_files.saturating_mul(2) >= self.lines
+    }
 }
 
 impl Left {
-    fn is_in_the_files(&self, has_answered: bool) -> bool {
-        if !self.is_head {
-            return self.differing == 0;
-        }
-        // Edits on top of `HEAD` replace what it has. But `git checkout main -- src` is another way
-        // to stash, and an agent that was cut off may have meant to come back.
-        self.undone == 0 || (has_answered && self.undone < self.changed)
+    /// Whether the files have its work, or the agent has itself replaced that. An agent that was cut
+    /// off has replaced nothing: it may have meant to come back.
+    fn is_dispensable(&self, has_answered: bool) -> bool {
+        let Overlap { changed, differing, undone, .. } = self.overlap;
+        let is_replaced = match self.standing {
+            // Edits on top of `HEAD` replace what it has. But `git checkout main -- src` is another
+            // way to stash.
+            Standing::Head => undone == 0 || (has_answered && undone < changed),
+            Standing::PutAside => has_answered && self.overlap.is_an_earlier_draft(),
+            Standing::ResetFrom => has_answered,
+        };
+        differing == 0 || is_replaced
     }
 }
 
@@ -177,7 +215,7 @@ pub fn shelve<E>(
     has_answered: bool,
 ) -> Result<ShelfChange, E> {
     let mut only_copies = git.left(files)?;
-    only_copies.retain(|left| fate(left.is_in_the_files(has_answered), None) == Fate::Keep);
+    only_copies.retain(|left| fate(left.is_dispensable(has_answered), None) == Fate::Keep);
     let mut saved = Vec::new();
     if !only_copies.is_empty() {
         let mut shelf = shelf_in(&git.pins()?);
@@ -222,7 +260,18 @@ mod tests {
 
     fn stash(commit: &str) -> Left {
         let commit = CommitId::new(commit);
-        Left { held_by: HeldBy::Stash, commit, is_head: false, changed: 2, differing: 2, undone: 2 }
+        Left {
+            held_by: HeldBy::Stash,
+            commit,
+            standing: Standing::PutAside,
+            overlap: Overlap::NONE,
+        }
+    }
+
+    /// Of its two paths, the files lack `undone`.
+    fn differing(standing: Standing, undone: usize, lines_in_the_files: u64) -> Left {
+        let overlap = Overlap { changed: 2, differing: 2, undone, lines: 100, lines_in_the_files };
+        Left { standing, overlap, ..stash("a") }
     }
 
     fn is_saved(left: Left, has_answered: bool) -> bool {
@@ -232,14 +281,23 @@ mod tests {
     }
 
     #[test]
-    fn a_stash_is_saved_unless_the_files_have_all_of_it() {
-        assert!(is_saved(Left { differing: 1, undone: 0, ..stash("a") }, true));
-        assert!(!is_saved(Left { differing: 0, undone: 0, ..stash("a") }, false));
+    fn a_stash_is_saved_unless_the_files_have_all_of_it_or_a_finished_turn_has_replaced_it() {
+        assert!(!is_saved(Left { overlap: Overlap::default(), ..stash("a") }, false));
+        assert!(!is_saved(differing(Standing::PutAside, 0, 50), true));
+        assert!(is_saved(differing(Standing::PutAside, 0, 49), true));
+        assert!(is_saved(differing(Standing::PutAside, 1, 100), true));
+        assert!(is_saved(differing(Standing::PutAside, 0, 100), false));
+    }
+
+    #[test]
+    fn a_reset_drops_a_commit_only_in_a_finished_turn() {
+        assert!(is_saved(differing(Standing::ResetFrom, 2, 0), false));
+        assert!(!is_saved(differing(Standing::ResetFrom, 2, 0), true));
     }
 
     #[test]
     fn head_is_saved_only_if_its_changes_were_put_aside() {
-        let head = |undone| Left { is_head: true, undone, ..stash("a") };
+        let head = |undone| differing(Standing::Head, undone, 0);
         assert_eq!([0, 1, 2].map(|undone| is_saved(head(undone), true)), [false, false, true]);
         assert_eq!([0, 1, 2].map(|undone| is_saved(head(undone), false)), [false, true, true]);
     }

@@ -20,6 +20,8 @@ pub(crate) struct TurnEnd {
     pub edits: Edits,
     /// What it left only in a workspace's `.git`, and has now been saved.
     pub shelved: Vec<Shelved>,
+    /// The entries of the shelf that it has taken back or dropped.
+    pub taken_back: Vec<Shelved>,
     pub users_stash: StashChange,
     /// Files in the checkout that changed while an agent in a workspace used the checkout's path.
     pub in_checkout: Vec<String>,
@@ -68,10 +70,11 @@ impl<H: Host> OpenTurn<'_, H> {
                 end.edits = checkout.end_turn(host, &before)?;
             }
             Inside::Workspace { workspace, note, began_ms, fingerprint } => {
-                end.edits = workspace.handle.end_turn(files)?;
+                end.edits = workspace.handle.end_turn(files, has_answered)?;
                 let change = shelve(&mut workspace.handle, &note, &end.edits.tree, has_answered)?;
                 workspace.taken_back = change.taken_back.iter().map(Shelved::pin).collect();
                 end.shelved = change.saved;
+                end.taken_back = change.taken_back;
                 let since_then = began_ms..u64::MAX;
                 end.beside = host.edited_below(&workspace.handle.linked(), &[since_then]);
                 if named_the_checkout {

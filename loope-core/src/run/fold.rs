@@ -232,6 +232,7 @@ impl State {
 
     fn end_attempt(&mut self, id: u32, report: &Report) {
         self.usage += report.usage;
+        self.notes.retain(|note| !report.settles(note));
         self.add_notes(&report.notes);
         self.add_strays(&report.strays);
         if let Some(tree) = &report.tree {

@@ -31,6 +31,9 @@ pub struct Start {
     pub settings: Settings,
     /// The commit that its change is measured against.
     pub base: Base,
+    /// The branch that the user had checked out. A result has landed once it is merged there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub users_branch: Option<String>,
     /// Where agents and checks work, relative to the project's top.
     pub folder: String,
     /// The project's changes to the role prompts, as they read at the start.
@@ -57,6 +60,7 @@ impl Start {
             requirement: draft.requirement,
             settings: settings_for(kind.run_kind(), draft.settings),
             base,
+            users_branch: None,
             folder: draft.folder,
             prompts: draft.prompts,
             local_rules: draft.local_rules,

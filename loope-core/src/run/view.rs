@@ -127,7 +127,14 @@ impl State {
                 record(step).map(Progress::StepStarted).into_iter().collect()
             }
             Event::AttemptEnded { report, .. } => {
-                [warnings(&report.notes), vec![Progress::Spent(self.usage)]].concat()
+                let mut told = warnings(&report.notes);
+                told.extend(report.taken_back.iter().map(|commit| {
+                    Progress::Notice(format!(
+                        "the implementer has taken back or dropped {commit:.12}, which Loope had saved"
+                    ))
+                }));
+                told.push(Progress::Spent(self.usage));
+                told
             }
             Event::Retrying { step, .. } => Vec::from_iter(
                 self.step(*step).and_then(|step| step.retry_warning(self.updated_at_ms)),

@@ -42,6 +42,9 @@ pub struct Report {
     /// are pinned, and given back to the next attempt.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shelved: Vec<CommitId>,
+    /// Those of earlier attempts that this one has taken back or dropped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub taken_back: Vec<CommitId>,
     /// Warnings for the user, each a sentence.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -59,8 +62,14 @@ impl Report {
             build_folders: Vec::new(),
             refused: Vec::new(),
             shelved: Vec::new(),
+            taken_back: Vec::new(),
             notes: Vec::new(),
         }
+    }
+
+    /// Whether `note` warned of a stash or commit that this attempt has taken back.
+    pub(crate) fn settles(&self, note: &str) -> bool {
+        self.taken_back.iter().any(|commit| note.contains(&format!("{commit:.12}")))
     }
 }
 

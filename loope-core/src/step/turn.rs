@@ -44,6 +44,7 @@ pub(crate) fn write<H: Host>(
     let has_answered = matches!(report.outcome, Outcome::Answered(_));
     let end = turn.end(host, &order.files, has_answered, named_the_checkout)?;
     name_the_shelved(&mut report, &end.shelved);
+    report.taken_back = end.taken_back.iter().map(|entry| entry.commit.clone()).collect();
 
     // `git stash; …; git stash pop` with nothing to stash takes the user's own entry. The user may
     // also have taken it, so it is kept and named, but not put back.
@@ -82,6 +83,9 @@ pub(crate) fn recover<H: Host>(
             order.step.reports().any(|earlier| earlier.shelved.contains(&entry.commit))
         };
         let mut shelved = shelf_in(&host.pins()?);
+        let earlier = order.step.reports().flat_map(|earlier| &earlier.shelved);
+        let gone = earlier.filter(|commit| shelved.iter().all(|entry| entry.commit != **commit));
+        report.taken_back = gone.cloned().collect();
         let turn = u64::from(order.step.plan.iteration);
         shelved.retain(|entry| entry.turn == turn && !is_known(entry));
         name_the_shelved(&mut report, &shelved);

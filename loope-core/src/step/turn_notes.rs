@@ -90,6 +90,12 @@ impl Notes {
 
     /// The checks must pass on what is delivered, so a workspace is rid of everything else.
     fn taken_out_of_the_workspace(&mut self, edits: &Edits) {
+        if let Some(commit) = &edits.moved_back_from {
+            self.0.push(format!(
+                "the implementer had your commit {commit:.12} checked out when its call ended. \
+                 Loope moved its edits back onto the base, so that they undo none of your commits"
+            ));
+        }
         self.about(&edits.refused, |files| {
             format!(
                 "git cannot store {files}, so the result does not have it. What could be copied \

@@ -1,5 +1,8 @@
 //! Commits as they follow each other: reading them, merging them, and making the user's own.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use loope_core::git::{Base, Branch, CommitId, TreeId};
 use loope_core::landing::{Commit, Merged};
 use loope_core::text::start_of;
@@ -9,12 +12,19 @@ use super::path::fields;
 use crate::error::{Error, RepositoryError, Result};
 
 const MOST_REASONS: usize = 100;
+const MOST_SQUASHES: usize = 16;
 const LONGEST_LOG: usize = 32 << 10;
 
 /// From a commit's id and its tree's.
 fn as_base(ids: &str) -> Option<Base> {
     let (commit, tree) = ids.trim().split_once(' ')?;
     Some(Base { commit: CommitId::new(commit), tree: TreeId::new(tree), uncommitted: false })
+}
+
+/// From a line of `git diff-tree --raw`, such as `:100644 100644 OLD NEW M<tab>path`.
+fn path_and_new_object(line: &str) -> Option<(&str, &str)> {
+    let (header, path) = line.split_once('\t')?;
+    Some((path, header.split(' ').nth(3)?))
 }
 
 impl Git {
@@ -26,20 +36,59 @@ impl Git {
                 .is_some())
     }
 
-    /// Whether to merge `commit` into `tip` would change nothing, as after a merge or a squash.
+    /// Whether `commit` was merged or squashed into `tip`, whatever has changed there since.
     pub(crate) fn has_the_change(&self, tip: &str, commit: &str) -> Result<bool> {
-        if self.is_ancestor(commit, tip)? {
+        if self.is_ancestor(commit, tip)? || self.gains_nothing_from(tip, commit)? {
             return Ok(true);
         }
+        for squash in self.likely_squashes(tip, commit)? {
+            if self.gains_nothing_from(&squash, commit)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether to merge `commit` into `tip` would change nothing.
+    fn gains_nothing_from(&self, tip: &str, commit: &str) -> Result<bool> {
         let merge =
             ["merge-tree", "--write-tree", "--no-messages", "--end-of-options", tip, commit];
         let Some(merged) = self.run(&merge).optional()? else { return Ok(false) };
         Ok(self.base(tip)?.is_some_and(|tip| *tip.tree == merged))
     }
 
+    /// The commits of `tip` whose changes are most like that of `commit`. A trial merge with each of
+    /// a busy branch's commits would take too long.
+    fn likely_squashes(&self, tip: &str, commit: &str) -> Result<Vec<String>> {
+        let fork = self.run(&["merge-base", "--end-of-options", tip, commit]).optional()?;
+        let Some(fork) = fork else { return Ok(Vec::new()) };
+        let raw = ["diff-tree", "-r", "--raw", "--no-renames"];
+        let own = self.run(&raw).args([&fork, commit]).text()?;
+        let own: BTreeMap<_, _> = own.lines().filter_map(path_and_new_object).collect();
+        let list = ["rev-list", "--reverse", "--no-merges", tip, "--not", commit, "--"];
+        let later = self.run(&list).bytes()?;
+        let changes = self.run(&raw).arg("--stdin").input(later).text()?;
+
+        let mut likenesses: Vec<(&str, usize)> = Vec::new();
+        for line in changes.lines() {
+            let Some((path, object)) = path_and_new_object(line) else {
+                likenesses.push((line, 0));
+                continue;
+            };
+            if let Some((_, likeness)) = likenesses.last_mut()
+                && let Some(wanted) = own.get(path)
+            {
+                *likeness += if *wanted == object { 2 } else { 1 };
+            }
+        }
+        likenesses.retain(|(_, likeness)| *likeness > 0);
+        likenesses.sort_by_key(|(_, likeness)| Reverse(*likeness));
+        Ok(likenesses.iter().take(MOST_SQUASHES).map(|(id, _)| id.to_string()).collect())
+    }
+
     /// The branches that work ends up on, with their tips.
     pub(crate) fn mainlines(&self) -> Result<Vec<(Branch, CommitId)>> {
-        Ok(self.refs()?.mainlines(self.current_branch()?.as_deref()))
+        Ok(self.refs()?.mainlines())
     }
 
     /// `None` if there is no such commit, or it has no parent.

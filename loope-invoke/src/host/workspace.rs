@@ -254,9 +254,11 @@ impl WorkspaceHandle for RealWorkspace<'_> {
         self.workspace.begin_turn((&self.owner.key, pin), note, spared)
     }
 
-    fn end_turn(&mut self, files: &Files) -> Result<Edits> {
+    fn end_turn(&mut self, files: &Files, has_answered: bool) -> Result<Edits> {
         let files = self.owner.step_files(files)?;
         let before = self.tree().clone();
+        let repo = self.session.repo;
+        self.workspace.agents_commits(repo, &self.owner.key).commit_in_added_worktrees()?;
         let tree = self.workspace.snapshot_of_a_turn()?;
         let build_folders = self.workspace.files.build_folders.clone();
         let mut submodules = self.workspace.set_aside_refs_of_submodules(&files)?;
@@ -267,10 +269,16 @@ impl WorkspaceHandle for RealWorkspace<'_> {
         self.workspace.set_aside(&files, &self.session.repo.secrets)?;
         let ignored_kept_as = self.save_ignored(&files)?;
         let ignored = self.clear_ignored()?;
+        let commits = self.workspace.agents_commits(repo, &self.owner.key);
+        let moved = commits.move_back(&tree, has_answered)?;
+        if let Some(moved) = &moved {
+            self.workspace.restore(&moved.tree)?;
+        }
         self.workspace.pin_the_turn(&before)?;
         let path_of = |name: &str| files.dir.path().join(files.name(name)).display().to_string();
         Ok(Edits {
-            tree,
+            tree: moved.as_ref().map_or(tree, |moved| moved.tree.clone()),
+            moved_back_from: moved.map(|moved| moved.from),
             ignored,
             ignored_kept_as,
             build_folders,

@@ -7,11 +7,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use loope_core::git::{CommitId, TreeId};
-use loope_core::only_copy::{AgentsGit, HeldBy, Left, Pins, Shelved};
+use loope_core::only_copy::{AgentsGit, HeldBy, Left, Overlap, Pins, Shelved, Standing};
 use loope_store::dir::Dir;
 use walkdir::WalkDir;
 
 use super::agents_refs::AgentsRefs;
+use super::overlap::TurnsFiles;
 use crate::error::{Error, Result};
 use crate::git::{Git, Repository, path_lines, path_text};
 
@@ -21,48 +22,59 @@ pub(crate) struct AgentsCommits<'a> {
     pub(super) workspace: &'a Path,
     /// Of the run or loop that the turn belongs to.
     pub(super) key: &'a str,
-    /// The commits of `HEAD` and the user's branches, as the agent found them.
+    /// Where the agent found `HEAD`.
+    pub(super) head: Option<&'a CommitId>,
+    /// What `HEAD` and the user's branches and tags pointed at then.
     pub(super) found: &'a BTreeSet<CommitId>,
     pub(super) given_back: &'a [Shelved],
+}
+
+/// A commit that something in a workspace's `.git` points at.
+struct Tip<'a> {
+    /// Of its branch.
+    name: Option<&'a str>,
+    commit: CommitId,
+    standing: Standing,
 }
 
 impl AgentsGit<Error> for AgentsCommits<'_> {
     fn left(&mut self, files: &TreeId) -> Result<Vec<Left>> {
         let refs = AgentsRefs::read(self.workspace);
-        let mut branches: Vec<_> =
-            refs.branches.iter().map(|(name, tip)| (Some(name), tip)).collect();
-        branches.extend(refs.head.iter().chain(&refs.detached).map(|tip| (None, tip)));
-        // One that was made from the branch that is checked out must not take its name.
-        branches.sort_by_key(|(name, _)| name.is_none() || *name != refs.current.as_ref());
-        let mut seen = self.found.clone();
-        branches.retain(|(_, tip)| seen.insert((*tip).clone()));
-
+        let mut tips = self.new_tips(&refs);
         let mut left = Vec::new();
         // An agent that starts git anew has not dropped what it was given.
         for entry in self.given_back.iter().filter(|_| !refs.is_loopes) {
             left.push(not_compared(entry.held_by.clone(), &entry.commit));
         }
-        if refs.stashes.is_empty() && branches.is_empty() {
+        if refs.stashes.is_empty() && tips.is_empty() {
             return Ok(left);
         }
         let Some(git) = self.with_the_agents_objects()? else { return Ok(left) };
+        let files = TurnsFiles { git: &git, tree: files, base: self.head };
         for stash in &refs.stashes {
-            let compared = compare_a_stash(&git, stash, files);
-            left.extend(self.intact(&git, compared.map(Some), HeldBy::Stash, stash)?);
+            let whole = not_compared(HeldBy::Stash, stash);
+            left.extend(self.intact(&git, whole, files.overlap_with_a_stash(stash).map(Some))?);
         }
-        for &(name, tip) in &branches {
-            let is_head = refs.head.as_ref() == Some(tip);
-            // `HEAD` stands for all that it builds on. So does any commit for one without a branch.
+        for tip in tips.iter_mut().filter(|tip| refs.tags.contains(&tip.commit)) {
+            let tagged = git.resolve(&format!("{}^{{commit}}", tip.commit))?;
+            tip.commit = tagged.map_or(tip.commit.clone(), CommitId::new);
+        }
+        for tip in &tips {
+            // `HEAD` stands for all that it builds on. So does any commit for one without a branch,
+            // unless the agent may have dropped that commit.
             let mut above: Vec<_> = refs.head.iter().collect();
-            if name.is_none() {
-                above.extend(branches.iter().map(|(_, other)| *other));
+            if tip.name.is_none() {
+                let is_as_safe =
+                    |it: &&Tip| it.standing != Standing::ResetFrom || it.standing == tip.standing;
+                above.extend(tips.iter().filter(is_as_safe).map(|other| &other.commit));
             }
-            if !is_head && is_below_any(&git, tip, &above)? {
+            if tip.standing != Standing::Head && is_below_any(&git, &tip.commit, &above)? {
                 continue;
             }
-            let held_by = HeldBy::branch(name.map(String::as_str), tip);
-            let compared = self.compare_a_branch(&git, &refs, (&held_by, tip), files);
-            left.extend(self.intact(&git, compared, held_by, tip)?);
+            let held_by = HeldBy::branch(tip.name, &tip.commit);
+            let whole = Left { standing: tip.standing, ..not_compared(held_by, &tip.commit) };
+            let overlap = self.overlap_with_a_branch(&files, &refs, &tip.commit);
+            left.extend(self.intact(&git, whole, overlap)?);
         }
         Ok(left)
     }
@@ -96,8 +108,30 @@ impl AgentsGit<Error> for AgentsCommits<'_> {
 }
 
 impl AgentsCommits<'_> {
+    /// Those that the agent did not find there, each once.
+    fn new_tips<'r>(&self, refs: &'r AgentsRefs) -> Vec<Tip<'r>> {
+        let tip = |name, commit: &CommitId, standing| {
+            let is_head = refs.head.as_ref() == Some(commit);
+            let standing = if is_head { Standing::Head } else { standing };
+            Tip { name, commit: commit.clone(), standing }
+        };
+        let mut tips = Vec::new();
+        for (name, commit) in &refs.branches {
+            tips.push(tip(Some(name.as_str()), commit, Standing::PutAside));
+        }
+        // One that was made from the branch that is checked out must not take its name.
+        tips.sort_by_key(|tip| tip.name != refs.current.as_deref());
+        let unnamed = refs.head.iter().chain(&refs.detached).chain(&refs.tags);
+        let unnamed = unnamed.chain(refs.worktrees.values());
+        tips.extend(unnamed.map(|commit| tip(None, commit, Standing::PutAside)));
+        tips.extend(refs.reset_from.iter().map(|commit| tip(None, commit, Standing::ResetFrom)));
+        let mut seen = self.found.clone();
+        tips.retain(|tip| seen.insert(tip.commit.clone()));
+        tips
+    }
+
     /// `None` if the workspace has no objects.
-    fn with_the_agents_objects(&self) -> Result<Option<Git>> {
+    pub(super) fn with_the_agents_objects(&self) -> Result<Option<Git>> {
         let Ok(Some(objects)) = Dir::open(self.workspace)?.sub(".git/objects") else {
             return Ok(None);
         };
@@ -114,13 +148,13 @@ impl AgentsCommits<'_> {
     }
 
     /// `None` if the agent made none of the commits at `tip`.
-    fn compare_a_branch(
+    fn overlap_with_a_branch(
         &self,
-        git: &Git,
+        files: &TurnsFiles,
         refs: &AgentsRefs,
-        (held_by, tip): (&HeldBy, &CommitId),
-        files: &TreeId,
-    ) -> Result<Option<Left>> {
+        tip: &CommitId,
+    ) -> Result<Option<Overlap>> {
+        let git = files.git;
         let others = self.found.iter().chain(&refs.remote_tips);
         let input: String = others.map(|other| format!("^{other}\n")).collect();
         let list = ["rev-list", "--boundary", "--ignore-missing", "--stdin", tip];
@@ -129,29 +163,27 @@ impl AgentsCommits<'_> {
             return Ok(None);
         }
         // Where the agent has merged, the newest of the commits that it built on comes first.
-        let fork = match own.lines().find_map(|line| line.strip_prefix('-')) {
-            Some(fork) => fork.to_owned(),
-            None => git.run(&["hash-object", "-t", "tree", "--stdin"]).text()?,
-        };
-        let is_head = refs.head.as_ref() == Some(tip);
-        Ok(Some(Left { is_head, ..compare(git, held_by.clone(), (&fork, tip), files)? }))
+        let fork = own.lines().find_map(|line| line.strip_prefix('-'));
+        files.overlap_with(fork, tip).map(Some)
     }
 
-    /// What can be saved of `commit`, given how it has `compared` with the files. One that could not
-    /// be compared counts as missing from them.
+    /// What can be saved of `left`, given its `overlap` with the files. A commit that could not be
+    /// compared counts as missing from them.
     fn intact(
         &self,
         git: &Git,
-        compared: Result<Option<Left>>,
-        held_by: HeldBy,
-        commit: &CommitId,
+        mut left: Left,
+        overlap: Result<Option<Overlap>>,
     ) -> Result<Option<Left>> {
-        let left = match compared {
-            Err(error) if is_damage(&error) => Some(not_compared(held_by, commit)),
-            compared => compared?,
-        };
-        if left.as_ref().is_none_or(|left| left.differing == 0) || is_whole(git, commit)? {
-            return Ok(left);
+        match overlap {
+            Ok(Some(overlap)) => left.overlap = overlap,
+            Ok(None) => return Ok(None),
+            Err(error) if is_damage(&error) => {}
+            Err(error) => return Err(error),
+        }
+        let commit = &left.commit;
+        if left.overlap.differing == 0 || is_whole(git, commit)? {
+            return Ok(Some(left));
         }
         // The user may have deleted, and pruned, a branch that the agent built on. But after
         // `rm -r .git/objects` there is nothing left to save.
@@ -209,43 +241,10 @@ fn is_below_any(git: &Git, commit: &CommitId, others: &[&CommitId]) -> Result<bo
     Ok(false)
 }
 
-/// For the change that leads from `fork` to `tip`.
-fn compare(
-    git: &Git,
-    held_by: HeldBy,
-    (fork, tip): (&str, &CommitId),
-    files: &TreeId,
-) -> Result<Left> {
-    let paths = |from: &str, to: &str| {
-        git.changed_paths(&TreeId::new(from), &TreeId::new(to)).map(BTreeSet::from_iter)
-    };
-    let changed = paths(fork, tip)?;
-    Ok(Left {
-        held_by,
-        commit: tip.clone(),
-        is_head: false,
-        changed: changed.len(),
-        differing: changed.intersection(&paths(tip, files)?).count(),
-        undone: changed.difference(&paths(fork, files)?).count(),
-    })
-}
-
-fn compare_a_stash(git: &Git, stash: &CommitId, files: &TreeId) -> Result<Left> {
-    let mut left = compare(git, HeldBy::Stash, (&format!("{stash}^1"), stash), files)?;
-    // `git stash -u` keeps the untracked files in a third parent.
-    if let Some(untracked) = git.resolve(&format!("{stash}^3"))? {
-        let lacking = ["diff-tree", "-r", "--name-only", "--diff-filter=DMT", &untracked, files];
-        let count = git.run(&lacking).text()?.lines().count();
-        left.changed += count;
-        left.differing += count;
-    }
-    Ok(left)
-}
-
 fn not_compared(held_by: HeldBy, commit: &CommitId) -> Left {
-    Left { held_by, commit: commit.clone(), is_head: false, changed: 1, differing: 1, undone: 1 }
+    Left { held_by, commit: commit.clone(), standing: Standing::PutAside, overlap: Overlap::NONE }
 }
 
-fn is_damage(error: &Error) -> bool {
+pub(super) fn is_damage(error: &Error) -> bool {
     matches!(error, Error::Git { .. }) && !error.is_disk_full()
 }

@@ -15,6 +15,9 @@ use crate::git::OWNER;
 const LARGEST_FILE: u64 = 256 << 20;
 const STASH: &str = "refs/stash";
 const STASH_LOG: &str = "logs/refs/stash";
+/// Where `--autostash` keeps its stash while a merge or a rebase has stopped at a conflict.
+const AUTOSTASHES: [&str; 3] =
+    ["MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash"];
 
 /// What the refs in a workspace's `.git` point at.
 #[derive(Default)]
@@ -28,9 +31,17 @@ pub(super) struct AgentsRefs {
     pub(super) remote_tips: BTreeSet<CommitId>,
     /// Oldest first.
     pub(super) stashes: Vec<CommitId>,
-    /// Where a detached `HEAD` was when the agent checked something else out, and where the `HEAD`s
-    /// of the worktrees that it added are.
+    /// Each is a commit, or an annotated tag's own object.
+    pub(super) tags: Vec<CommitId>,
+    /// Where a detached `HEAD` was when the agent checked something else out.
     pub(super) detached: Vec<CommitId>,
+    /// Where `HEAD` was before each reset, and before the last merge or rebase.
+    pub(super) reset_from: Vec<CommitId>,
+    /// Where the last checkout that changed the commit led.
+    pub(super) checked_out: Option<CommitId>,
+    pub(super) is_rebasing: bool,
+    /// The `HEAD` of each worktree that the agent has added, by the worktree's name.
+    pub(super) worktrees: BTreeMap<String, CommitId>,
 }
 
 impl AgentsRefs {
@@ -44,31 +55,55 @@ impl AgentsRefs {
         let logged = text(&dir, STASH_LOG);
         refs.stashes.extend(logged.lines().filter_map(|line| commit(line.split(' ').nth(1)?)));
         refs.stashes.extend(all.remove(STASH).filter(|top| !logged.contains(&**top)));
+        refs.stashes.extend(AUTOSTASHES.iter().filter_map(|name| commit(&text(&dir, name))));
         for (name, tip) in all {
             if let Some(branch) = name.strip_prefix("refs/heads/") {
                 refs.branches.insert(branch.into(), tip);
             } else if name.starts_with("refs/remotes/") {
                 refs.remote_tips.insert(tip);
+            } else if name.starts_with("refs/tags/") {
+                refs.tags.push(tip);
             }
         }
 
         let head = text(&dir, "HEAD");
         refs.current = head.trim().strip_prefix("ref: refs/heads/").map(Into::into);
-        refs.head = match &refs.current {
-            Some(branch) => refs.branches.get(branch).cloned(),
-            None => commit(&head),
-        };
-        refs.detached.extend(text(&dir, "logs/HEAD").lines().filter_map(left_detached));
+        refs.head = refs.commit_of(&head);
+        refs.is_rebasing = dir.has("rebase-merge") || dir.has("rebase-apply");
+        refs.reset_from.extend(commit(&text(&dir, "ORIG_HEAD")));
+        text(&dir, "logs/HEAD").lines().filter_map(Move::read).for_each(|it| refs.follow(it));
         let worktrees = dir.sub("worktrees").ok().flatten();
         for name in worktrees.and_then(|it| it.names().ok()).unwrap_or_default() {
-            refs.detached.extend(commit(&text(&dir, &format!("worktrees/{name}/HEAD"))));
+            let head = refs.commit_of(&text(&dir, &format!("worktrees/{name}/HEAD")));
+            refs.worktrees.extend(head.map(|head| (name, head)));
         }
         refs
     }
 
-    /// The commits of `HEAD` and the local branches.
+    /// For the text of a `HEAD` file.
+    fn commit_of(&self, head: &str) -> Option<CommitId> {
+        match head.trim().strip_prefix("ref: refs/heads/") {
+            Some(branch) => self.branches.get(branch).cloned(),
+            None => commit(head),
+        }
+    }
+
+    fn follow(&mut self, Move { from, to, message }: Move) {
+        if let Some(names) = message.strip_prefix("checkout: moving from ") {
+            // It names a branch, unless `HEAD` was detached.
+            self.detached.extend(names.split(' ').next().and_then(commit));
+            self.checked_out = Some(to);
+        } else if message.starts_with("reset:") {
+            self.reset_from.push(from);
+        } else {
+            // The agent came back to that commit, and has amended, rebased or built on it.
+            self.detached.retain(|left| *left != from);
+        }
+    }
+
+    /// What `HEAD`, the local branches and the tags point at.
     pub(super) fn tips(&self) -> BTreeSet<CommitId> {
-        self.branches.values().chain(&self.head).cloned().collect()
+        self.branches.values().chain(&self.head).chain(&self.tags).cloned().collect()
     }
 
     pub(super) fn has(&self, entry: &Shelved) -> bool {
@@ -131,12 +166,20 @@ fn all_refs(dir: &Dir) -> BTreeMap<String, CommitId> {
     refs
 }
 
-/// The commit that a line of `logs/HEAD` leaves behind, such as
-/// `OLD NEW who when<tab>checkout: moving from OLD to main`.
-fn left_detached(line: &str) -> Option<CommitId> {
-    let (ids, message) = line.split_once('\t')?;
-    let from = message.strip_prefix("checkout: moving from ")?.split(' ').next()?;
-    // `git checkout -b` stays at the commit, and gives it a branch.
-    let to = ids.split(' ').nth(1)?;
-    commit(from).filter(|_| from != to)
+/// A line of `logs/HEAD`, such as `OLD NEW who when<tab>checkout: moving from OLD to main`.
+struct Move<'a> {
+    from: CommitId,
+    to: CommitId,
+    message: &'a str,
+}
+
+impl<'a> Move<'a> {
+    /// `None` if `HEAD` stayed at its commit, as it does for `git checkout -b` and `git stash`.
+    fn read(line: &'a str) -> Option<Self> {
+        let (ids, message) = line.split_once('\t')?;
+        let mut ids = ids.split(' ');
+        let from = commit(ids.next()?)?;
+        let to = commit(ids.next()?)?;
+        (from != to).then_some(Self { from, to, message })
+    }
 }

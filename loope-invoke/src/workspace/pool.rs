@@ -51,7 +51,9 @@ pub(super) struct Holder {
     pub(super) left_out: BTreeSet<String>,
     /// The ignored files that were there before the turn.
     pub(super) spared: Option<Spared>,
-    /// The commits of `HEAD` and the user's branches, as the agent found them.
+    /// Where the agent found `HEAD`.
+    pub(super) head: Option<CommitId>,
+    /// What `HEAD` and the user's branches and tags pointed at then.
     pub(super) found: BTreeSet<CommitId>,
     pub(super) note: TurnNote,
 }

@@ -92,16 +92,18 @@ impl Pool {
         let Some((key, name)) = holder.salvage_as.as_ref().filter(|_| has_files(slot)) else {
             return Ok(());
         };
-        let tree = match self.git.pinned(key, name)? {
-            Some(tree) => TreeId::new(tree),
-            None => self.save_the_files(slot, &holder, key, name)?,
-        };
         let mut commits = AgentsCommits {
             repo: &self.repo,
             workspace: &root,
             key,
+            head: holder.head.as_ref(),
             found: &holder.found,
             given_back: &holder.note.given_back,
+        };
+        commits.commit_in_added_worktrees()?;
+        let tree = match self.git.pinned(key, name)? {
+            Some(tree) => TreeId::new(tree),
+            None => self.save_the_files(slot, &holder, &commits, name)?,
         };
         let taken_back = shelve(&mut commits, &holder.note, &tree, false)?.taken_back;
         self.git.unpin(key, &taken_back.iter().map(Shelved::pin).collect::<Vec<_>>())
@@ -111,9 +113,10 @@ impl Pool {
         &self,
         slot: &Slot,
         holder: &Holder,
-        key: &str,
+        commits: &AgentsCommits,
         name: &str,
     ) -> Result<TreeId> {
+        let key = commits.key;
         let mut files = slot.work_tree(&self.git);
         files.left_out.extend(holder.left_out.iter().cloned());
         let base = self.git.pinned(key, "base")?.map(CommitId::new);
@@ -139,6 +142,7 @@ impl Pool {
                 unsaved::keep_ignored(path, bytes, &to, &self.repo.secrets)?;
             }
         }
+        let tree = commits.move_back(&tree, false)?.map_or(tree, |moved| moved.tree);
         // As a commit, a person finds it with `git log --all`, should they not resume.
         let mut commit =
             || self.git.commit(&tree, base.as_ref(), "An unfinished turn that Loope saved\n");

@@ -278,7 +278,8 @@ impl Workspace {
         }
         let salvage_as = Some((key.into(), name.into()));
         let left_out = self.files.left_out.clone();
-        self.holder = Holder { salvage_as, left_out, spared, found, note: note.clone() };
+        let head = Some(self.repository.head().clone());
+        self.holder = Holder { salvage_as, left_out, spared, head, found, note: note.clone() };
         self.slot.sign(&self.holder)
     }
 
@@ -288,8 +289,15 @@ impl Workspace {
         repo: &'a Repository,
         key: &'a str,
     ) -> AgentsCommits<'a> {
-        let Holder { found, note, .. } = &self.holder;
-        AgentsCommits { repo, workspace: self.root(), key, found, given_back: &note.given_back }
+        let Holder { head, found, note, .. } = &self.holder;
+        AgentsCommits {
+            repo,
+            workspace: self.root(),
+            key,
+            head: head.as_ref(),
+            found,
+            given_back: &note.given_back,
+        }
     }
 
     /// Says that the turn is saved.

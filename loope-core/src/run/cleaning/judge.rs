@@ -45,15 +45,17 @@ impl<'a, H: RefStore> Judge<'a, H> {
         for plan in records.iter().filter_map(|run| run.plan.as_ref()) {
             *runs_of_plans.entry(plan.branch.clone()).or_default() += 1;
         }
-        Ok(Self { survey: Survey::new(host)?, unlanded, runs_of_plans })
+        Ok(Self { survey: Survey::new(host, records)?, unlanded, runs_of_plans })
     }
 
-    /// Call this for the oldest run first.
+    /// Call this for the oldest run first. `is_long_idle` says whether it has been old enough to go
+    /// for [`GRACE`](super::rules::GRACE).
     pub(super) fn verdict(
         &mut self,
         run: &LockedRun<H::Lock>,
         pins: &Pins,
         is_discarded: bool,
+        is_long_idle: bool,
     ) -> Result<Verdict, H::Error> {
         let state = &run.state;
         let mut removal = Removal::default();
@@ -74,8 +76,9 @@ impl<'a, H: RefStore> Judge<'a, H> {
             }
         }
 
+        let has_expired = is_long_idle && (result.has_landed || result.is_superseded);
         let mut only_copies = Vec::new();
-        for (work, fate) in fates(state, result, pins, &run.kept_files, is_discarded) {
+        for (work, fate) in fates(state, result, pins, &run.kept_files, is_discarded, has_expired) {
             match fate {
                 Fate::Keep => only_copies.push(work),
                 Fate::DeleteAndName => removal.lost.push(work),

@@ -1,10 +1,11 @@
 //! Whether a result has landed, as the branches show it now.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::ports::{Branches, RefStore};
 use super::rules::result_of;
-use crate::git::{Base, is_loopes};
+use crate::git::{Base, Branch, is_loopes};
+use crate::record::Record;
 use crate::run::state::State;
 
 /// The branches, and what git has said of them so far.
@@ -13,11 +14,18 @@ pub(super) struct Survey<'a, H> {
     branches: Branches,
     /// By a tip and a commit: whether the first has the change of the second.
     answers: BTreeMap<(String, String), bool>,
+    /// By a commit: the results of the runs that began from it.
+    sequels: BTreeMap<String, Vec<String>>,
 }
 
 impl<'a, H: RefStore> Survey<'a, H> {
-    pub(super) fn new(host: &'a H) -> Result<Self, H::Error> {
-        Ok(Self { host, branches: host.branches()?, answers: BTreeMap::new() })
+    /// `records` are those of all runs.
+    pub(super) fn new(host: &'a H, records: &[Record]) -> Result<Self, H::Error> {
+        let mut sequels = BTreeMap::<_, Vec<_>>::new();
+        for run in records {
+            sequels.entry(run.base.clone()).or_default().extend(run.commit.clone());
+        }
+        Ok(Self { host, branches: host.branches()?, answers: BTreeMap::new(), sequels })
     }
 
     pub(super) fn tip(&self, branch: &str) -> Option<Base> {
@@ -36,11 +44,35 @@ impl<'a, H: RefStore> Survey<'a, H> {
         }
     }
 
-    /// Whether the default branch, or the user's own branch that is checked out, has the change of
-    /// `commit`. To look at a result, on a detached `HEAD` or on its branch, is not to merge it.
+    /// Whether `commit` is merged, by itself or as a part of a later run's result. That run may have
+    /// rewritten its lines.
     pub(super) fn is_merged(&mut self, commit: &str, state: &State) -> Result<bool, H::Error> {
+        let mut commits = vec![commit.to_owned()];
+        let mut seen = BTreeSet::new();
+        while let Some(commit) = commits.pop() {
+            if !seen.insert(commit.clone()) {
+                continue;
+            }
+            if self.is_on_a_mainline(&commit, state)? {
+                return Ok(true);
+            }
+            for sequel in self.sequels.get(&commit).into_iter().flatten() {
+                // A landing or a review has its commit on another parent than its base.
+                if self.host.is_ancestor(&commit, sequel)? {
+                    commits.push(sequel.clone());
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the default branch has the change of `commit`, or the branch that the user was on when
+    /// the run began. Any other may have been made only to look at the result.
+    fn is_on_a_mainline(&mut self, commit: &str, state: &State) -> Result<bool, H::Error> {
         let own = state.delivery.as_ref().and_then(|delivery| delivery.branch.as_deref());
-        for (name, tip) in &self.branches.mainlines {
+        let users = state.start.users_branch.as_deref().filter(|name| !is_loopes(name));
+        let users = users.and_then(|name| Some((Branch::new(name), self.tip(name)?.commit)));
+        for (name, tip) in self.branches.mainlines.iter().chain(&users) {
             if Some(&**name) == own {
                 continue;
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::cleaned::Cleaned;
 use super::judge::{Judge, Removal, Verdict};
 use super::ports::{LockedRun, RefStore};
-use super::rules::{Work, is_old};
+use super::rules::{GRACE, Work, is_old};
 use crate::ledger::Ledger;
 use crate::naming::run_number;
 use crate::only_copy::Pins;
@@ -168,7 +168,9 @@ impl<H: RefStore> Cleaner<'_, H> {
         let id = &run.id;
         let number = run_number(id).unwrap_or(0);
         let way_out = format!("`loope clean --discard {number}` deletes it");
-        match judge.verdict(&run, pins, self.is_discarding)? {
+        let grace_ends = self.options.older_than.saturating_add(GRACE);
+        let is_long_idle = is_old(run.state.updated_at_ms, self.host.now_ms(), grace_ends);
+        match judge.verdict(&run, pins, self.is_discarding, is_long_idle)? {
             Verdict::Remove(removal) => {
                 let mut record = run.state.record();
                 if record.stop_reason.is_none() {

@@ -96,7 +96,7 @@ pub trait Storage {
 pub trait RefStore: Storage {
     fn branches(&self) -> Result<Branches, Self::Error>;
     fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool, Self::Error>;
-    /// Whether to merge `commit` into `tip` would change nothing, as after a merge or a squash.
+    /// Whether `commit` was merged or squashed into `tip`, whatever has changed there since.
     fn has_the_change(&self, tip: &str, commit: &str) -> Result<bool, Self::Error>;
     /// The pins of each of these `keys` that has any.
     fn pins(&self, keys: &[&str]) -> Result<BTreeMap<String, Pins>, Self::Error>;

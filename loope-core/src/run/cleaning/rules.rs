@@ -5,9 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::git::{Branch, CommitId, TreeId};
-use crate::only_copy::{Fate, LetGo, Pins, Shelved, fate, shelf_in};
+use crate::only_copy::{Fate, LetGo, Pins, Shelved, fate, is_a_tools_output, shelf_in};
 use crate::record::StopReason;
 use crate::run::state::State;
+
+/// How much longer a run that has landed stays for the sake of the files that were kept beside its
+/// result. Meanwhile each cleaning names them.
+pub(super) const GRACE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// A piece of work that would be deleted with a run.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,32 +65,37 @@ pub(super) fn result_of(state: &State) -> Option<&CommitId> {
 }
 
 /// Each piece of work in the run, with its fate. `files` are the kept files in its folder.
+/// `has_expired` says that its work has landed, and that the [`GRACE`] is over.
 pub(super) fn fates(
     state: &State,
     result: Whereabouts,
     pins: &Pins,
     files: &[PathBuf],
     is_discarded: bool,
+    has_expired: bool,
 ) -> Vec<(Work, Fate)> {
     let discarded = is_discarded.then_some(LetGo::Discarded);
     let is_rejected = state.halt.as_ref().is_some_and(|it| it.reason == StopReason::Rejected);
     // A person who rejects a run has seen its trees, and not what lies beside them.
     let let_go = discarded.or(is_rejected.then_some(LetGo::Rejected));
-    let is_elsewhere = state.settings().in_place || result.is_superseded;
+    let expired = has_expired.then_some(LetGo::OverTheBound);
+    // A landing's turns serve only to land its run.
+    let let_go = let_go.or(expired.filter(|_| result.is_superseded));
 
     let mut fates = Vec::new();
     if let Some(work) = latest_work(state) {
-        fates.push((work, fate(is_elsewhere, let_go)));
+        fates.push((work, fate(false, let_go)));
     }
     if let Some(commit) = result_of(state).filter(|_| has_own_work(state)) {
         let is_kept = result.has_landed || result.is_on_its_branch || result.is_applied;
-        fates.push((Work::Result(commit.clone()), fate(is_elsewhere || is_kept, let_go)));
+        fates.push((Work::Result(commit.clone()), fate(is_kept, let_go)));
     }
     let stashes = pins.iter().filter(|(name, _)| name.starts_with("stash-"));
     let stashes = stashes.map(|(_, commit)| Work::UsersStash(CommitId::new(commit)));
     let shelved = shelf_in(pins).into_iter().map(Work::Shelved);
-    let beside = stashes.chain(shelved).chain(files.iter().cloned().map(Work::File));
-    fates.extend(beside.map(|work| (work, fate(false, discarded))));
+    fates.extend(stashes.chain(shelved).map(|work| (work, fate(false, discarded))));
+    let files = files.iter().filter(|path| !is_a_tools_output(&path.to_string_lossy()));
+    fates.extend(files.map(|path| (Work::File(path.clone()), fate(false, discarded.or(expired)))));
     fates
 }
 

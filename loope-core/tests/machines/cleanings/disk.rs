@@ -18,7 +18,7 @@ use loope_core::run::cleaning::{
 use crate::host::base;
 
 pub(super) const DAY_MS: u64 = 86_400_000;
-pub(super) const NOW_MS: u64 = 100 * DAY_MS;
+pub(super) const NOW_MS: u64 = 30 * DAY_MS;
 const TIP_OF_MAIN: &str = "of-main";
 
 #[derive(Clone, Default)]
@@ -193,7 +193,7 @@ impl RefStore for Disk {
         all.insert("main".into(), TIP_OF_MAIN.into());
         let local = all.iter().map(|(name, tip)| (Branch::new(name), CommitId::new(tip))).collect();
         Ok(Branches {
-            mainlines: Refs { local, ..Refs::default() }.mainlines(self.current.as_deref()),
+            mainlines: Refs { local, ..Refs::default() }.mainlines(),
             tips: all.into_iter().map(|(name, tip)| (name, commit_named(&tip))).collect(),
             checked_out: self.checked_out.iter().chain(&self.current).cloned().collect(),
         })

@@ -304,7 +304,7 @@ fn a_stash_is_given_back_after_a_retry_and_leaves_the_shelf_once_it_is_popped() 
     let mut sim = Sim::new(|_| {}).agent("claude", [overloaded, edit("b pops")]);
     assert_eq!(sim.drive(), StopReason::Converged);
     assert!(sim.prompt(Role::Implementer, 1).contains("stash@{0}"));
-    assert!(sim.state.notes.iter().any(|note| note.contains("left the stash of-a stashes")));
+    assert_eq!(sim.state.notes, [""; 0], "the warning is settled");
     assert_eq!(sim.steps(), "icr");
     assert!(!sim.world.pins.keys().any(|name| name.starts_with("shelf/")));
 }

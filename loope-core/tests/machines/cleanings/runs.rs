@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use loope_core::git::{Branch, CommitId};
 use loope_core::only_copy::Pins;
 use loope_core::record::Landed;
 use loope_core::run::State;
-use loope_core::run::cleaning::{Cleaned, Storage};
+use loope_core::run::cleaning::{CleanOptions, Cleaned, Storage, clean};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -297,4 +298,19 @@ fn more_runs_than_are_locked_at_once_all_go() {
     let disk = disk_with(&runs);
     disk.clean(false).unwrap();
     assert_all_that_may_go_is_gone(&disk, &runs);
+}
+
+#[test]
+fn the_kept_files_of_a_landed_run_go_by_name_thirty_days_later_and_no_others_do() {
+    let landed = Run { has_an_only_copy: true, ..Run::DISPOSABLE };
+    let disk = disk_with(&[landed, Run { afterwards: Afterwards::Nothing, ..landed }]);
+    let clean_what_is_older_than = |ms| {
+        clean(&disk, CleanOptions { older_than: Duration::from_millis(ms), dry_run: false })
+            .unwrap()
+    };
+    clean_what_is_older_than(1);
+    assert!(disk.has_run("0000"));
+    let cleaned = clean_what_is_older_than(NOW_MS - 30 * DAY_MS);
+    assert!(names(&cleaned).contains(&"run 0000, with the only copy of edits"));
+    assert!(disk.has_run("0001"));
 }

@@ -9,7 +9,9 @@ use loope_core::host::{
     Output, PlaceHandle, Port, SetupHandle, Sited, Stamp, Undone, Unstored, Visitor,
     WorkspaceHandle,
 };
-use loope_core::only_copy::{AgentsGit, HeldBy, Left, Pins, Shelved, TurnNote, shelve};
+use loope_core::only_copy::{
+    AgentsGit, HeldBy, Left, Overlap, Pins, Shelved, Standing, TurnNote, shelve,
+};
 use loope_core::suite::Results;
 
 use super::ports::SimHost;
@@ -132,10 +134,8 @@ impl AgentsGit<String> for Handle {
         let left = |(held_by, commit)| Left {
             held_by,
             commit,
-            is_head: false,
-            changed: 1,
-            differing: 1,
-            undone: 1,
+            standing: Standing::PutAside,
+            overlap: Overlap::NONE,
         };
         Ok(self.folder().in_git.iter().cloned().map(left).collect())
     }
@@ -258,7 +258,7 @@ impl WorkspaceHandle for Handle {
         Ok(())
     }
 
-    fn end_turn(&mut self, _: &Files) -> Done<Edits> {
+    fn end_turn(&mut self, _: &Files, _: bool) -> Done<Edits> {
         self.act()?;
         self.seen = self.files();
         let mut edits = Edits { tree: self.files(), ..Edits::default() };

@@ -148,6 +148,7 @@ impl Project {
         controls: &Controls,
     ) -> Result<Record> {
         let pool = self.pool()?;
+        start.users_branch = self.repo.git().current_branch()?;
         let floor = if start.may_get_a_branch() { self.highest_number_of_a_branch()? } else { 0 };
         let (folder, lock) = self.repo.store.create_run(&start.name(), floor)?;
         let number = format!("{:04}", run_number(&folder.id).unwrap_or(0));
