@@ -85,6 +85,7 @@ fn squashed_results_go_although_their_lines_were_rewritten_since() {
     lab.agent("claude", &turns);
     lab.run(&[]).exits(0);
     lab.run(&["--after", "1"]).exits(0);
+    let branch = lab.record()["branch"].as_str().unwrap().to_owned();
     lab.commit(&[("answer.txt", "42\n")]);
     let ended = lab.clean();
     assert_eq!(
@@ -93,13 +94,24 @@ fn squashed_results_go_although_their_lines_were_rewritten_since() {
         "a part of the change is not enough"
     );
 
-    lab.git(&["merge", "-q", "--squash", lab.record()["branch"].as_str().unwrap()]);
+    lab.git(&["merge", "-q", "--squash", &branch]);
     lab.commit(&[("with-it.txt", "x\n")]);
     for number in 0..20 {
         lab.commit(&[("new.txt", &format!("{number}\n"))]);
     }
     lab.clean().says("removed run 0001").says("removed run 0002");
     assert_eq!(lab.all_refs(), "refs/heads/main");
+}
+
+#[test]
+fn a_later_run_that_undoes_a_result_does_not_land_it() {
+    let lab = Lab::new();
+    lab.agent("claude", &[FIX, "git checkout -q main -- .; say Done."]);
+    lab.run(&[]).exits(0);
+    lab.loope(&["run", "--after", "1", "--verify-cmd", "true", "Undo it"]);
+    assert_eq!(lab.record()["tree"], lab.git(&["rev-parse", "main^{tree}"]));
+    lab.clean();
+    lab.loope(&["land", "1"]).exits(0);
 }
 
 #[test]

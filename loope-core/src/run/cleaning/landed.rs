@@ -58,7 +58,9 @@ impl<'a, H: RefStore> Survey<'a, H> {
             }
             for sequel in self.sequels.get(&commit).into_iter().flatten() {
                 // A landing or a review has its commit on another parent than its base.
-                if self.host.is_ancestor(&commit, sequel)? {
+                let builds_on_it = self.host.is_ancestor(&commit, sequel)?;
+                // One that undoes all of the work looks merged into any branch.
+                if builds_on_it && !self.host.has_the_change(&state.start.base.commit, sequel)? {
                     commits.push(sequel.clone());
                 }
             }
