@@ -3,7 +3,7 @@
 use crate::lab::{BLOCK, CHECK, FIX, Lab, PASS, TASK, wait_for};
 
 const BUILD: &str = "put target/debug/app x; put node_modules/x/index.js x; put __pycache__/a.pyc x
-    put env/pyvenv.cfg x; put env/lib/six.py x";
+    put env/pyvenv.cfg x; put env/lib/python3.9/six.py x";
 
 /// What the latest run's result changes, as git lists it.
 fn changes(lab: &Lab) -> String {
@@ -145,4 +145,107 @@ fn other_ways_out_of_the_index_remove_nothing() {
         lab.run(&[]).exits(0);
         assert_eq!(changes(&lab), "M answer.txt A more.txt A new.txt", "{git}");
     }
+}
+
+#[test]
+fn source_stays_where_a_tool_was_run_beside_it() {
+    let tools = "put native/CMakeCache.txt x; put native/CMakeFiles/id.c x; put svc/pyvenv.cfg x
+        put svc/bin/python x; put svc/lib/python3.9/six.py x";
+    let source = "put native/main.c x; put native/CMakeLists.txt x; put svc/main.py x";
+    for flags in [&[][..], &["--in-place"]] {
+        let lab = Lab::new();
+        let again = format!("{tools}; put svc/more.py x; say More.");
+        lab.agent("claude", &[&format!("{source}; {tools}; {FIX}"), &again]);
+        lab.agent("codex", &[BLOCK, PASS]);
+        lab.run(flags).exits(0).says("does not ignore it: native/CMakeCache.txt");
+        let expected =
+            "M answer.txt A native/CMakeLists.txt A native/main.c A svc/main.py A svc/more.py";
+        assert_eq!(changes(&lab), expected, "{flags:?}");
+    }
+}
+
+/// The content of the copy that a step has kept of the file `name`.
+fn kept(lab: &Lab, name: &str) -> String {
+    let pattern = format!(".loope/runs/*/{name}.kept");
+    lab.read(&lab.git(&["ls-files", "--others", "--", &pattern]))
+}
+
+#[test]
+fn small_ignored_files_are_kept_beside_large_and_many_others() {
+    let lab = Lab::new();
+    lab.commit(&[(".gitignore", "data/\n")]);
+    let bulk =
+        "head -c 1200000 /dev/zero >data/a.bin; for i in $(seq 250); do put data/$i.csv x; done";
+    lab.agent("claude", &[&format!("put data/tools/gen.py work; {bulk}; {FIX}")]);
+    lab.run(&[]).exits(0);
+    assert_eq!(kept(&lab, "data/tools/gen.py"), "work\n");
+}
+
+#[test]
+fn a_folder_that_setup_made_is_not_named() {
+    let lab = Lab::new();
+    let setup = "[workspace]\nsetup = 'mkdir -p .venv && touch .venv/pyvenv.cfg'\n";
+    lab.commit(&[("loope.toml", setup)]);
+    // The second run finds the first one's workspace.
+    for _ in 0..2 {
+        lab.agent("claude", &[&format!("test -d .venv && put target/debug/app x; {FIX}")]);
+        let ran = lab.run(&[]).exits(0);
+        let mut warnings = ran.err.lines().filter(|line| line.starts_with("warning"));
+        assert!(!warnings.any(|line| line.contains(".venv")), "{}", ran.err);
+        assert_eq!(changes(&lab), "M answer.txt");
+    }
+}
+
+#[test]
+fn a_handover_leaves_the_users_copy_of_a_file_that_was_untracked() {
+    for (rule, turn) in [("", "put .gitignore .env;"), (".env\n", ""), ("", "")] {
+        for (handover, values) in [("apply", "A=mine\n"), ("land", "A=1\n")] {
+            let lab = Lab::new();
+            lab.commit(&[(".env", "A=1\n")]);
+            lab.commit(&[(".gitignore", rule)]);
+            lab.write(".env", values);
+            lab.agent("claude", &[&format!("git rm -q --cached .env; rm notes.txt; {turn} {FIX}")]);
+            lab.run(&[]).exits(0);
+            let ran = lab.loope(&[handover]).exits(0);
+            assert_eq!(lab.read(".env"), values, "{handover} {rule} {turn}");
+            assert!(!lab.dir.join("notes.txt").exists());
+            match handover {
+                "apply" => drop(ran.says("run `git rm --cached`")),
+                _ => assert_eq!(lab.git(&["ls-files", ".env"]), ""),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_turn_that_only_untracks_an_earlier_turns_file_is_rid_of_it() {
+    let lab = Lab::new();
+    lab.agent("claude", &[&format!("put f.txt x; {FIX}"), "git rm -q --cached f.txt; say Gone."]);
+    lab.agent("codex", &[BLOCK, PASS]);
+    lab.run(&[]).exits(0);
+    assert_eq!(changes(&lab), "M answer.txt");
+}
+
+#[test]
+fn a_file_that_is_edited_and_untracked_leaves_and_its_edits_are_kept() {
+    for flags in [&[][..], &["--in-place"]] {
+        let lab = Lab::new();
+        let turn = format!("echo edit >notes.txt; git rm -q --cached notes.txt; {FIX}");
+        lab.agent("claude", &[&turn]);
+        lab.run(flags).exits(0);
+        assert_eq!(changes(&lab), "M answer.txt D notes.txt");
+        let copy = if flags.is_empty() { kept(&lab, "notes.txt") } else { lab.read("notes.txt") };
+        assert_eq!(copy, "edit\n");
+    }
+}
+
+#[test]
+fn what_may_only_be_unstaged_stays_and_both_are_told() {
+    let lab = Lab::new();
+    let second = "git rm -q --cached f.txt; put more.txt x; say More.";
+    lab.agent("claude", &[&format!("put f.txt x; {FIX}"), second, "rm f.txt; say Gone."]);
+    lab.agent("codex", &[BLOCK, BLOCK, PASS]);
+    lab.run(&[]).exits(0).says("took f.txt out of git's index");
+    assert!(lab.prompts("claude")[2].contains("still in the work\n\n```text\nf.txt\n"));
+    assert_eq!(changes(&lab), "M answer.txt A more.txt");
 }

@@ -14,6 +14,8 @@ pub struct Unstored {
     /// Files that git cannot store, each with the reason.
     pub refused: Vec<String>,
     pub edited_submodules: Vec<String>,
+    /// Files that left git's index and stay in the work, since they may only have been unstaged.
+    pub still_tracked: Vec<String>,
 }
 
 pub trait CheckoutHandle: PlaceHandle {

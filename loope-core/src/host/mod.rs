@@ -33,5 +33,5 @@ pub use secrets::SecretFinder;
 pub use setup::{CheckoutLink, Dependencies, LeftBySetup, SetupHandle, Stamp};
 pub use trees::{Diffs, Extent, RefWriter, TRIAL, Trees};
 pub use workspace::{
-    Edits, Ignored, OpenedWorkspace, OwnPaths, Visitor, WorkspaceHandle, Workspaces,
+    Edits, Ignored, OpenedWorkspace, OwnPaths, Untracked, Visitor, WorkspaceHandle, Workspaces,
 };

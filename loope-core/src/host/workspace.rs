@@ -30,6 +30,18 @@ pub struct Ignored {
     pub restored: Vec<String>,
 }
 
+/// Files that a turn took out of git's index and left on disk, as `git rm --cached` does. Those that
+/// git ignores are in none of these.
+#[derive(Clone, Debug, Default)]
+pub struct Untracked {
+    /// They have left the work.
+    pub removed: Vec<String>,
+    /// Those among them that the turn had edited.
+    pub edited: Vec<String>,
+    /// They stay in the work, since they may only have been unstaged, or removed and written anew.
+    pub unclear: Vec<String>,
+}
+
 /// What an implementer's turn left in its folder.
 #[derive(Clone, Debug, Default)]
 pub struct Edits {
@@ -37,8 +49,10 @@ pub struct Edits {
     pub ignored: Ignored,
     /// How the copies of the small ignored files are named, if there are any.
     pub ignored_kept_as: Option<String>,
-    /// Folders such as `target/`, which were left out although git does not ignore them.
+    /// Folders such as `target/` that the turn made, and that were left out although git does not
+    /// ignore them.
     pub build_folders: BTreeSet<String>,
+    pub untracked: Untracked,
     /// Submodules with edits, which no tree can hold.
     pub submodules: Vec<String>,
     /// The file to which a workspace moved those edits.
@@ -55,7 +69,7 @@ impl Edits {
     /// The new files that git ignores.
     pub(crate) fn made_and_ignored(&self) -> Vec<String> {
         let made = self.ignored.made.iter().filter(|path| !self.build_folders.contains(*path));
-        made.cloned().collect()
+        made.filter(|path| !self.untracked.edited.contains(path)).cloned().collect()
     }
 }
 

@@ -8,6 +8,7 @@ use super::link::Link;
 use super::ports::{CheckoutFiles, Merged, MovedFolders};
 use crate::git::TreeId;
 use crate::git::moved_aside;
+use crate::text::paths::listed;
 
 /// What `Project::apply` did.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -50,6 +51,13 @@ pub fn apply<H: CheckoutFiles>(host: &H, id: &str) -> Result<Applied, H::Error> 
 
     for path in written.submodules {
         notes.push(format!("the submodule {path} changed; update it by hand"));
+    }
+    if !written.untracked.is_empty() {
+        notes.push(format!(
+            "the change takes {} out of git, and your copy stays on disk; before you commit, run \
+             `git rm --cached` on that",
+            listed(&written.untracked)
+        ));
     }
     let earlier = chain.iter().filter(|link| link.run != run.start.id && !link.is_on_a_plan);
     notes.extend(earlier.map(comes_along));

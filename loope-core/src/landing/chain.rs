@@ -1,5 +1,7 @@
 //! A run's result, the results that it builds on, and where each of them has landed.
 
+use std::collections::BTreeSet;
+
 use super::link::{Commit, Link};
 use super::ports::{History, Runs};
 use crate::git::{Base, CommitId};
@@ -55,6 +57,20 @@ pub(super) fn chain_of<H: History + Runs>(
     }
     chain.reverse();
     Ok(chain)
+}
+
+/// The files that git does not ignore, and that were taken out of it with `git rm --cached` by the
+/// run `id`, or by one that it builds on and that `onto` lacks. A run that is gone adds none.
+pub fn untracked_by<H: History + Runs>(host: &H, id: &str, onto: Option<&str>) -> BTreeSet<String> {
+    let Ok(run) = host.state(id) else { return BTreeSet::new() };
+    let chain = chain_of(host, &run, onto).unwrap_or_default();
+    let earlier = chain.iter().filter(|link| link.run != id).flat_map(|link| host.state(&link.run));
+    let mut untracked = BTreeSet::new();
+    for run in earlier.chain([run]) {
+        let reports = run.steps.iter().flat_map(|step| step.reports());
+        untracked.extend(reports.flat_map(|report| report.untracked.clone()));
+    }
+    untracked
 }
 
 fn commit_unless_in<H: History>(

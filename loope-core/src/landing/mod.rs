@@ -17,6 +17,7 @@ pub mod pull_request;
 pub use apply::{Applied, apply};
 pub use branch_settings::BranchSettings;
 pub use chain::landed_form;
+pub use chain::untracked_by;
 pub use destination::{destination, refuse_unfinished_plan};
 pub use error::{HandoverError, HandoverFailure};
 pub use link::{Commit, LANDED, Link};

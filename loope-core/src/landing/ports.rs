@@ -141,6 +141,8 @@ pub struct AppliedPaths {
     pub files: Vec<String>,
     /// These were left as they are.
     pub submodules: Vec<String>,
+    /// So were these, which the change only takes out of git.
+    pub untracked: Vec<String>,
 }
 
 /// The files in the user's checkout.

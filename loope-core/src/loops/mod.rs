@@ -8,6 +8,7 @@ mod prompt;
 mod reading;
 mod runner;
 mod score;
+mod shape;
 mod state;
 mod steering;
 mod tick;

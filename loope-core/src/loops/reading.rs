@@ -1,26 +1,30 @@
 //! Reading a score from a command's output: whole, or not at all.
 
-use super::wording::{label, larger_whole, missing_number};
+use super::shape::Shape;
+use super::wording::{larger_whole, last_words, missing_number};
+use crate::text::files::is_in;
 use crate::text::{one_line, strip_colours};
 
 const KEPT_OUTPUT: usize = 64 << 10;
 /// In seconds. `m` counts only as part of a time such as `1m30s`.
-#[rustfmt::skip]
-const TIMES: [(&str, f64); 11] = [
-    ("ns", 1e-9), ("us", 1e-6), ("µs", 1e-6), ("μs", 1e-6), ("ms", 1e-3), ("s", 1.0), ("sec", 1.0),
-    ("seconds", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0),
+const TIMES: [(&str, f64); 7] = [
+    ("ns nsec nanosecond nanoseconds", 1e-9),
+    ("us µs μs usec microsecond microseconds", 1e-6),
+    ("ms msec millisecond milliseconds", 1e-3),
+    ("s sec secs second seconds", 1.0),
+    ("m min mins minute minutes", 60.0),
+    ("h hr hrs hour hours", 3600.0),
+    ("day days", 86_400.0),
 ];
-/// Units that mean another scale when they change, and may stand after a space.
-const SCALES: &str = "ns us µs μs ms s sec seconds min h k m g t b kb mb gb tb kib mib gib tib \
-                      thousand million billion";
+/// These too mean another scale when they change, and may stand after a space.
+const SCALES: &str = "k g t b kb mb gb tb kib mib gib tib thousand million billion";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Reading {
     pub value: f64,
-    /// Empty unless it is one of the `SCALES`.
+    /// Empty unless it is one of the `TIMES` or `SCALES`.
     pub unit: String,
-    /// What the output calls it, such as `loss`. It may be empty.
-    pub label: String,
+    pub shape: Shape,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -33,18 +37,22 @@ pub(super) enum Unreadable {
     OtherUnit(String, String),
     #[error("`{0}`, where a number should be")]
     NotANumber(String),
-    #[error("a last number, {0}, that is not called `{1}` as the earlier scores are")]
-    OtherLabel(f64, String),
+    #[error("`{0}` last, where the earlier scores read `{1}`")]
+    OtherShape(String, String),
 }
 
 impl Reading {
-    /// If the line with the score is missing, the last number is another one, such as an epoch's.
-    pub(super) fn called(self, label: &str) -> Result<Self, Unreadable> {
-        // `errors: 2` may become `error: 1`.
-        if label.is_empty() || self.label.trim_end_matches('s') == label.trim_end_matches('s') {
+    fn new(value: f64, unit: &str) -> Self {
+        Self { value, unit: unit.into(), shape: Shape::default() }
+    }
+
+    /// Fails unless it stands on its line as the `first` score did.
+    pub(super) fn shaped_like(self, first: &Shape) -> Result<Self, Unreadable> {
+        if self.shape.fits(first) {
             return Ok(self);
         }
-        Err(Unreadable::OtherLabel(self.value, label.into()))
+        let found = self.shape.around(&self.value.to_string());
+        Err(Unreadable::OtherShape(found, first.around("<number>")))
     }
 
     pub(super) fn in_unit(&self, unit: &str) -> Result<f64, Unreadable> {
@@ -59,7 +67,7 @@ impl Reading {
 }
 
 fn seconds_in(unit: &str) -> Option<f64> {
-    TIMES.iter().find(|(name, _)| *name == unit).map(|(_, seconds)| *seconds)
+    TIMES.iter().find(|(names, _)| is_in(unit, names)).map(|(_, seconds)| *seconds)
 }
 
 /// Finds the last number in a stream of any length.
@@ -93,7 +101,15 @@ impl LastNumber {
 fn last_number(output: &[u8]) -> Option<Result<Reading, Unreadable>> {
     let output = String::from_utf8_lossy(output);
     let output = with_plain_signs(&strip_colours(&output));
-    output.rsplit(['\n', '\r']).find_map(last_on_a_line)
+    let lines = || output.rsplit(['\n', '\r']);
+    let (later, found) =
+        lines().enumerate().find_map(|(later, line)| Some((later, last_on_a_line(line)?)))?;
+    Some(found.and_then(|reading| {
+        match lines().take(later).find(|line| reading.shape.is_named_in(line)) {
+            Some(line) => Err(Unreadable::NotANumber(last_words(line))),
+            None => Ok(reading),
+        }
+    }))
 }
 
 /// Some locales have a minus of their own, and put a space that does not break between thousands.
@@ -105,7 +121,7 @@ fn with_plain_signs(text: &str) -> String {
             && chars.peek().is_some_and(char::is_ascii_digit);
         plain.push(match c {
             '\u{2212}' => '-',
-            '\u{a0}' | '\u{2009}' | '\u{202f}' if is_among_digits => '_',
+            _ if is_among_digits && c.is_whitespace() && !c.is_ascii() => '_',
             '\u{2019}' if is_among_digits => '_',
             _ => c,
         });
@@ -124,26 +140,42 @@ fn last_on_a_line(line: &str) -> Option<Result<Reading, Unreadable>> {
     }
     let (at, word) = last?;
     let mut start = offset_of(word);
+    // Microsoft's C library prints `1.#INF` and `1.#QNAN`.
+    if after.starts_with(".#") {
+        return Some(Err(Unreadable::NotANumber(last_words(line))));
+    }
     if let Some(whole) = larger_whole(&line[..start], word, after) {
         return Some(Err(Unreadable::Unclear(whole)));
     }
 
-    let next = words.get(at + 1).copied().unwrap_or_default();
-    // `1m 30s` is one time, and so is `1 min 30 s`.
-    let unit = if time(word).is_some() { "" } else { next.trim_end_matches(['.', ',']) };
+    let next = words.get(at + 1).copied().unwrap_or_default().trim_end_matches(['.', ',']);
+    // `1m 30s` is one time, and so are `1 min 30 s` and `1 minute, and 30 seconds`.
+    let unit = if time(word).is_some() { "" } else { next };
     let mut whole = word.to_owned();
     let mut before = &words[..at];
     while time(&format!("{word}{unit}")).is_some() {
-        let is_larger = |part: &String| part.ends_with(['h', 'm', 'n']) && time(part).is_some();
-        let mut firsts = (1..=2).filter_map(|length| before.len().checked_sub(length));
-        let Some(first) = firsts.find(|&at| is_larger(&before[at..].concat())) else { break };
+        let joins = before.iter().rev().take_while(|word| ["", "and"].contains(word)).count();
+        let earlier = &before[..before.len() - joins];
+        let part_from = |at: usize| earlier[at..].concat().trim_end_matches(',').to_owned();
+        let mut firsts = (1..=2).filter_map(|length| earlier.len().checked_sub(length));
+        let Some(first) = firsts.find(|&at| is_in_minutes_or_more(&part_from(at))) else { break };
         let end = if whole == word { unit } else { "" };
-        whole = format!("{}{whole}{end}", before[first..].concat());
-        start = offset_of(before[first]);
-        before = &before[..first];
+        whole = format!("{}{whole}{end}", part_from(first));
+        start = offset_of(earlier[first]);
+        before = &earlier[..first];
     }
-    let reading = read(&whole, next).map(|it| Reading { label: label(&line[..start]), ..it });
-    Some(reading.ok_or_else(|| Unreadable::Unclear(one_line(&whole, 40))))
+    let Some(reading) = read(&whole, next) else {
+        return Some(Err(Unreadable::Unclear(one_line(&whole, 40))));
+    };
+    let less_its_unit = after.trim_start().strip_prefix(next).filter(|_| !reading.unit.is_empty());
+    let shape = Shape::of(&line[..start], less_its_unit.unwrap_or(after));
+    Some(Ok(Reading { shape, ..reading }))
+}
+
+/// Whether `word` is a time that a smaller one may follow.
+fn is_in_minutes_or_more(word: &str) -> bool {
+    let unit = &word[word.trim_end_matches(char::is_alphabetic).len()..];
+    time(word).is_some() && seconds_in(unit).is_some_and(|seconds| seconds >= 60.0)
 }
 
 /// The part of `word` that starts as a number does: all of it, or what follows a label.
@@ -157,7 +189,7 @@ fn number_in(word: &str) -> Option<&str> {
 }
 
 fn read(word: &str, next: &str) -> Option<Reading> {
-    let in_seconds = |value| Reading { value, unit: "s".into(), label: String::new() };
+    let in_seconds = |value| Reading::new(value, "s");
     if word.contains(':') {
         return clock(word.trim_end_matches(char::is_alphabetic)).map(in_seconds);
     }
@@ -166,8 +198,9 @@ fn read(word: &str, next: &str) -> Option<Reading> {
         return time(word).map(in_seconds);
     }
     let unit = if rest.is_empty() { next } else { rest }.split('/').next()?.to_lowercase();
-    let unit = if SCALES.split(' ').any(|scale| scale == unit) { unit } else { String::new() };
-    (!rest.starts_with('x') || rest == "x").then_some(Reading { value, unit, label: String::new() })
+    let is_a_scale = is_in(&unit, SCALES) || seconds_in(&unit).is_some();
+    let unit = if is_a_scale { &unit } else { "" };
+    (!rest.starts_with('x') || rest == "x").then(|| Reading::new(value, unit))
 }
 
 /// `1m1.5s`, or `2h`.
@@ -235,6 +268,10 @@ mod tests {
             ("real\t1m1.5s", 61.5),
             ("took 1h 2m 3s", 3723.0),
             ("took 2 min 3 s.", 123.0),
+            ("1 minute 5 seconds", 65.0),
+            ("1 hour, 2 minutes and 5 seconds", 3725.0),
+            ("1\u{2007}234", 1234.0),
+            ("3 errors\nWarning: none", 3.0),
             ("1\u{202f}234 ops", 1234.0),
             ("1:01.50elapsed", 61.5),
             ("1_000 ops/s", 1000.0),
@@ -303,19 +340,52 @@ mod tests {
         assert_eq!(later, Err(Unreadable::NotANumber("nan".into())));
     }
 
+    fn follows(first: &str, later: &str) -> bool {
+        let first = read(&[first]).unwrap();
+        read(&[later]).and_then(|it| it.shaped_like(&first.shape)).is_ok()
+    }
+
     #[test]
-    fn a_score_keeps_the_name_that_the_first_one_had() {
-        let follows = |first: &str, later: &str| {
-            read(&[later]).unwrap().called(&read(&[first]).unwrap().label).is_ok()
-        };
-        assert!(!follows("epoch 3\nloss: 7.5", "epoch 3\nloss: diverged"));
-        assert!(!follows("epoch 3, loss=7.5", "epoch 3"));
-        assert!(!follows("Found 3 errors", "Success: no issues found in 4 source files"));
-        assert!(follows("epoch 3, loss=7.5", "epoch 40, loss = 2"));
-        assert!(follows("Errors: 2", "error: 1"));
-        assert!(follows("3 failed 5 passed", "8 passed"));
-        assert!(follows("real 1m 30s", "real 59s"));
-        assert!(follows("7", "score: 8"));
+    fn a_number_that_stands_otherwise_than_the_first_score_is_none() {
+        for (first, later) in [
+            ("epoch 3\nloss: 7.5", "epoch 3\nloss: diverged"),
+            ("epoch 3, loss=7.5", "epoch 3"),
+            ("epoch 1 loss 7.5", "epoch 2 loss 9.0\nepoch 3"),
+            ("epoch 1 loss 7.5", "epoch 3 loss"),
+            ("loss: 7.5", "loss: 3\nloss: none"),
+            ("7.5", "epoch 3\nloss:"),
+            ("7.5", "epoch 3\nloss None"),
+            ("7.5", "epoch 3\nloss: nanms"),
+            ("7.5", "epoch 3\nTraceback: error at line 2"),
+            ("7.5", "3\n1.#INF"),
+            ("2000", "1  234"),
+            ("size 2000", "size 1  234"),
+            ("5 passed, 3 failed", "8 passed"),
+            ("Found 3 errors", "Success: no issues found in 4 source files"),
+        ] {
+            assert!(!follows(first, later), "{later}");
+        }
+    }
+
+    #[test]
+    fn a_scores_line_may_change_as_tools_change_it() {
+        for (first, later) in [
+            ("epoch 3, loss=7.5", "epoch 40, loss = 2"),
+            ("epoch 1 loss 7.5", "warming up\nepoch 12 loss -2e-3\nSaved."),
+            ("Errors: 2", "error: 1"),
+            ("Found 9 errors.", "Found 1 error (fixable)."),
+            ("3 failed, 5 passed", "8 passed"),
+            ("== 3 failed, 5 passed in 0.5s ==", "== 8 passed in 61.2s =="),
+            ("TOTAL 120 15 87.5%", "TOTAL 1200 0 100%"),
+            ("12:00:01 7.5", "13:10:00 7"),
+            ("real 1m 30s", "real 59s"),
+            ("90s", "1 minute 5 seconds"),
+            ("900 ms", "1 second"),
+            ("9", "3 errors\nWarning: none"),
+            ("9 errors", "0"),
+        ] {
+            assert!(follows(first, later), "{later}");
+        }
     }
 
     proptest::proptest! {
@@ -329,7 +399,7 @@ mod tests {
         fn a_grouped_number_is_read_whole_or_refused(
             groups in proptest::collection::vec(0..1000u32, 1..4),
             first in 1..1000u32,
-            gap in "[ ,_'\u{a0}\u{2009}\u{202f}]",
+            gap in "[ ,_'\u{a0}\u{2007}\u{2009}\u{202f}]",
             noise in "\\PC{0,20}",
         ) {
             let rest: String = groups.iter().map(|group| format!("{gap}{group:03}")).collect();

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::score::Score;
+use super::shape::Shape;
 use crate::Role;
 use crate::agent::answer::TickDecision;
 use crate::git::TreeId;
@@ -23,9 +24,9 @@ pub struct Measured {
     /// What followed the number in the score command's output, such as `ms`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unit: Option<String>,
-    /// What that output called the number, such as `loss`.
+    /// What stood around the number on its line, such as `loss`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub label: Option<String>,
+    pub shape: Option<Shape>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

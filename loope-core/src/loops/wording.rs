@@ -6,7 +6,7 @@ use crate::text::one_line;
 /// A calculation that went wrong prints these where its number should be.
 const NOT_NUMBERS: &str = "nan inf infinity ∞";
 /// These are ordinary words too, so they count only as the value of a label.
-const NO_VALUES: &str = "n/a na none null nil undefined - -- ?";
+const NO_VALUES: &str = "n/a na null nil undefined - -- ?";
 /// Between two numbers, these make the second only a part of something: `17 of 20`, `10^3`.
 const JOINS: [&str; 10] = ["/", "^", "^(", "*", "**", "×", "x", "·", "of", "out of"];
 const SPREADS: [&str; 3] = ["±", "+/-", "+-"];
@@ -19,7 +19,9 @@ pub(super) fn missing_number(text: &str) -> Option<String> {
         |word: &str| word.trim_start_matches(['+', '-']).trim_end_matches('.').to_lowercase();
     let has_one = text.split(is_separator).any(|word| is_in(&bare(word), NOT_NUMBERS));
     let value = text.rsplit_once([':', '=']).map(|(_, value)| value.trim_matches(is_separator));
-    let has_no_value = value.is_some_and(|value| is_in(&value.to_lowercase(), NO_VALUES));
+    // Python prints `None`, whereas `Warnings: none` is plain English.
+    let has_no_value =
+        value.is_some_and(|value| value == "None" || is_in(&value.to_lowercase(), NO_VALUES));
     (has_one || has_no_value).then(|| last_words(text))
 }
 
@@ -42,23 +44,7 @@ pub(super) fn larger_whole(before: &str, number: &str, after: &str) -> Option<St
     is_a_part.then(|| one_line(&format!("{earlier}{gap}{number}"), 60))
 }
 
-/// What the text `before` a number calls it: `loss` in `epoch 3, loss: 7.5`, and in `loss 7.5`.
-/// Empty if it has no such name, as in `3 failed 5 passed`.
-pub(super) fn label(before: &str) -> String {
-    let before = before.trim_end();
-    let named = before.strip_suffix([':', '=']);
-    if named.is_none() && before.contains(|c: char| c.is_ascii_digit()) {
-        return String::new();
-    }
-    let name = named.unwrap_or(before).trim_end_matches([' ', '"', '\'']);
-    let word = name.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
-    if !word.starts_with(char::is_alphabetic) {
-        return String::new();
-    }
-    one_line(&word.to_lowercase(), 40)
-}
-
-fn last_words(text: &str) -> String {
+pub(super) fn last_words(text: &str) -> String {
     let words: Vec<_> = text.split_whitespace().collect();
     one_line(&words[words.len().saturating_sub(6)..].join(" "), 80)
 }

@@ -1,7 +1,7 @@
 //! The user's checkout, with `--in-place`. What a step writes here stays.
 
 use crate::git::{CommitId, TreeId};
-use crate::host::{CheckoutHandle, Edits, Host, Ignored, PlaceHandle, Unstored};
+use crate::host::{CheckoutHandle, Edits, Host, Ignored, PlaceHandle, Unstored, Untracked};
 
 pub(crate) struct Checkout<H: Host> {
     pub(super) handle: H::Checkout,
@@ -72,14 +72,16 @@ impl<H: Host> Checkout<H> {
         } else {
             self.handle.snapshot()?
         };
-        let Unstored { ignored, build_folders, mut refused, edited_submodules } =
+        let Unstored { ignored, build_folders, mut refused, edited_submodules, still_tracked } =
             self.handle.unstored();
         let made = ignored.difference(&before.unstored.ignored).cloned().collect();
+        let unclear = still_tracked.into_iter().skip(before.unstored.still_tracked.len()).collect();
         refused.retain(|file| !before.unstored.refused.contains(file));
         Ok(Edits {
             tree,
             ignored: Ignored { made, restored: Vec::new() },
-            build_folders,
+            build_folders: &build_folders - &before.unstored.ignored,
+            untracked: Untracked { unclear, ..Untracked::default() },
             submodules: edited_submodules,
             refused,
             ..Edits::default()

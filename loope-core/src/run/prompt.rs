@@ -209,6 +209,11 @@ fn lost_files(page: &mut Page, state: &State, step: &Step) {
         page.quote("Folders that are left out of the work as build output", &built.join("\n"));
         page.say("If one holds source, ask for it in .gitignore, with a line such as `!/target/`.");
     }
+    let tracked = Vec::from_iter(BTreeSet::from_iter(turns.clone().flat_map(Step::still_tracked)));
+    if !tracked.is_empty() {
+        page.quote("Files that left git's index but are still in the work", &tracked.join("\n"));
+        page.say("To take one out of the work, delete it, or untrack it and have git ignore it.");
+    }
     let dropped: Vec<_> = turns.flat_map(Step::dropped).collect();
     if !dropped.is_empty() {
         page.quote("Ignored files whose making or editing was undone", &dropped.join("\n"));

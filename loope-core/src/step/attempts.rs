@@ -342,6 +342,11 @@ impl Step {
         self.reports().flat_map(|report| &report.build_folders).map(String::as_str).collect()
     }
 
+    /// The files that its attempts took out of git's index, and that stay in the work.
+    pub(crate) fn still_tracked(&self) -> BTreeSet<&str> {
+        self.reports().flat_map(|report| &report.still_tracked).map(String::as_str).collect()
+    }
+
     /// The files that the step's attempts made and git cannot store, each with the reason.
     pub(crate) fn refused(&self) -> Vec<&str> {
         self.reports().flat_map(|report| &report.refused).map(String::as_str).collect()

@@ -35,6 +35,13 @@ pub struct Report {
     /// Folders such as `target/`, which the work lacks although git does not ignore them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub build_folders: Vec<String>,
+    /// Files that left the work by `git rm --cached`, although git does not ignore them. A handover
+    /// leaves the user's copies on disk.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untracked: Vec<String>,
+    /// Files that left git's index and stay in the work, since they may only have been unstaged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub still_tracked: Vec<String>,
     /// An implementer's files that git cannot store, each with the reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<String>,
@@ -60,6 +67,8 @@ impl Report {
             strays: Vec::new(),
             dropped: Vec::new(),
             build_folders: Vec::new(),
+            untracked: Vec::new(),
+            still_tracked: Vec::new(),
             refused: Vec::new(),
             shelved: Vec::new(),
             taken_back: Vec::new(),

@@ -60,6 +60,8 @@ pub(crate) fn write<H: Host>(
     }
     report.refused = first_of(edits.refused, MOST_NAMED);
     report.build_folders = first_of(build_folders::worth_naming(&edits.build_folders), MOST_NAMED);
+    report.untracked = edits.untracked.removed;
+    report.still_tracked = first_of(edits.untracked.unclear, MOST_NAMED);
     report.tree = Some(edits.tree);
     Ok(report)
 }

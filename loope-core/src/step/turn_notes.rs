@@ -12,6 +12,12 @@ pub(super) fn all(end: &TurnEnd, kind: PlaceKind, settings: &Settings) -> Vec<St
     let mut notes = Notes::default();
     notes.outside_the_place(end);
     notes.0.extend(build_folders::warning(&end.edits.build_folders));
+    notes.about(&end.edits.untracked.unclear, |paths| {
+        format!(
+            "the implementer took {paths} out of git's index, but may only have unstaged or \
+             rewritten that, so it is still in the work. To take it out, have it deleted or ignored"
+        )
+    });
     match kind {
         PlaceKind::Checkout => notes.left_in_the_checkout(&end.edits, settings),
         PlaceKind::Workspace => notes.taken_out_of_the_workspace(&end.edits),
@@ -112,6 +118,12 @@ impl Notes {
                 "the implementer made ignored files, which the result will not have: {paths}. \
                  They were moved out before the checks{kept}. If the checks need a folder \
                  such as vendor/, have workspace.setup in loope.toml make it"
+            )
+        });
+        self.about(&edits.untracked.edited, |paths| {
+            format!(
+                "the implementer edited {paths} and took that out of git, so the result does not \
+                 have it{kept}"
             )
         });
         self.about(&edits.ignored.restored, |paths| {

@@ -39,7 +39,8 @@ pub(crate) fn has_script_extension(path: &str) -> bool {
     is_in(&extension(path), SCRIPT_EXTENSIONS)
 }
 
-pub(crate) fn is_code(path: &str) -> bool {
+/// Whether its extension is that of a programming language.
+pub fn is_code(path: &str) -> bool {
     has_script_extension(path) || is_in(&extension(path), OTHER_CODE_EXTENSIONS)
 }
 

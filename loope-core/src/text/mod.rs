@@ -18,7 +18,7 @@ pub use loope_knowledge::strip_colours;
 pub(crate) use self::cut::first_of;
 pub use self::cut::{end_of, start_of};
 pub use self::decode::{TextError, decode, decode_lossy};
-pub use self::files::FileKind;
+pub use self::files::{FileKind, is_code};
 pub use self::plain::{head, nearest, one_line, printable, tail};
 pub use self::quantity::{DurationError, bytes_text, duration_text, parse_duration};
 pub use self::quote::shell_quote;

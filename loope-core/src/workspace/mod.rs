@@ -13,3 +13,5 @@ pub mod python;
 pub mod redirect;
 pub(crate) mod rules;
 pub mod third_party;
+mod tools_files;
+pub mod untracking;

@@ -9,7 +9,8 @@ use super::path::{path_list, path_text};
 use crate::error::Result;
 
 impl Git {
-    /// Those that hold some of the `new` files, each with a `/` at its end.
+    /// Those that hold some of the `new` files, each with a `/` at its end, and the single files
+    /// that a tool wrote among source.
     pub(super) fn build_folders(
         &self,
         new: &[String],
@@ -37,9 +38,9 @@ impl Git {
             let [_file, _line, pattern, path] = rule else { return None };
             // `!*/` opens every folder, and says nothing of this one.
             let names_it = pattern.starts_with(b"!") && pattern.iter().any(u8::is_ascii_alphabetic);
-            let folder = path_text(path.strip_prefix(b"./")?);
-            names_it.then(|| format!("{folder}/"))
+            let path = path_text(path.strip_prefix(b"./")?);
+            names_it.then(|| [format!("{path}/"), path])
         };
-        Ok(fields.chunks(4).filter_map(asked_for).collect())
+        Ok(fields.chunks(4).filter_map(asked_for).flatten().collect())
     }
 }

@@ -324,6 +324,12 @@ impl WorkTree {
         self.git.enter(entries)
     }
 
+    /// Whether the next snapshot would add a file.
+    pub(crate) fn has_new_files(&mut self) -> Result<bool> {
+        let status = self.status()?;
+        Ok(!status.added.is_empty() || !status.repositories.is_empty())
+    }
+
     fn leaves_out(&self, path: &str) -> bool {
         let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
         folders.chain([path]).any(|part| self.left_out.contains(part))
@@ -383,10 +389,7 @@ impl WorkTree {
     fn ignore_build_folders(&mut self, status: &mut Status) -> Result<()> {
         let new = [&status.added[..], &status.repositories].concat();
         self.build_folders = self.git.build_folders(&new, &status.removed)?;
-        let is_outside = |path: &String| {
-            let mut folders = path.match_indices('/').map(|(end, _)| &path[..=end]);
-            !folders.any(|folder| self.build_folders.contains(folder))
-        };
+        let is_outside = |path: &String| !is_within(path, &self.build_folders);
         status.added.retain(is_outside);
         status.repositories.retain(is_outside);
         self.ignored.retain(is_outside);
@@ -496,6 +499,12 @@ impl WorkTree {
             _ => Ok(()),
         }
     }
+}
+
+/// Whether `path` is one of `paths`, or lies in one of those that end in `/`.
+fn is_within(path: &str, paths: &BTreeSet<String>) -> bool {
+    let folders = path.match_indices('/').map(|(end, _)| &path[..=end]);
+    folders.chain([path]).any(|part| paths.contains(part))
 }
 
 fn was_denied(outcome: &Result<(Vec<u8>, String)>) -> bool {

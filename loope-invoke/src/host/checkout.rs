@@ -100,6 +100,7 @@ impl CheckoutHandle for RealCheckout<'_> {
             build_folders: files.build_folders.clone(),
             refused: files.refused.iter().map(ToString::to_string).collect(),
             edited_submodules: files.edited_submodules.clone(),
+            still_tracked: self.checkout.still_tracked.clone(),
         }
     }
 

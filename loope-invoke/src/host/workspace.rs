@@ -1,6 +1,6 @@
 //! The handle of a workspace: its tracked files, and the turns that are taken in it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use loope_core::git::TreeId;
@@ -40,6 +40,8 @@ pub(crate) struct RealWorkspace<'a> {
     has_python_packages: bool,
     /// Whether files were removed that the build of a Python package may have written.
     pub(super) has_lost_a_build: bool,
+    /// What lay beside the tree when the turn began, such as a `.venv` that `setup` made.
+    ignored_before_the_turn: BTreeSet<String>,
     pub(super) routes: Routes,
     pub(super) python: Option<Python>,
     /// Files such as `_version.py`, which the user's editable install wrote into the checkout. With
@@ -85,6 +87,7 @@ impl<'a> RealWorkspace<'a> {
             more_variables: against_hard_links(&tracked, &builds.to_string_lossy()),
             has_python_packages,
             has_lost_a_build: true,
+            ignored_before_the_turn: BTreeSet::new(),
             routes: Routes::new(repo, root),
             python: find_python(session, &workspace, has_python_packages),
             version_files,
@@ -250,6 +253,7 @@ impl WorkspaceHandle for RealWorkspace<'_> {
 
     fn begin_turn(&mut self, pin: &str, note: &mut TurnNote) -> Result<()> {
         let caches = &self.session.settings.workspace.cache;
+        self.ignored_before_the_turn.clone_from(&self.workspace.files.ignored);
         let spared = self.ignored.as_ref().map(|ignored| ignored.spared(caches));
         self.workspace.begin_turn((&self.owner.key, pin), note, spared)
     }
@@ -259,8 +263,8 @@ impl WorkspaceHandle for RealWorkspace<'_> {
         let before = self.tree().clone();
         let repo = self.session.repo;
         self.workspace.agents_commits(repo, &self.owner.key).commit_in_added_worktrees()?;
-        let tree = self.workspace.snapshot_of_a_turn()?;
-        let build_folders = self.workspace.files.build_folders.clone();
+        let (tree, untracked) = self.workspace.snapshot_of_a_turn()?;
+        let build_folders = &self.workspace.files.build_folders - &self.ignored_before_the_turn;
         let mut submodules = self.workspace.set_aside_refs_of_submodules(&files)?;
         submodules.extend_from_slice(&self.workspace.files.edited_submodules);
         submodules.sort();
@@ -282,6 +286,7 @@ impl WorkspaceHandle for RealWorkspace<'_> {
             ignored,
             ignored_kept_as,
             build_folders,
+            untracked,
             submodules,
             submodules_kept_in: path_of(SUBMODULES),
             refused,

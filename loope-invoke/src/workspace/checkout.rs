@@ -31,6 +31,8 @@ const UNFINISHED: &[(&str, &str)] = &[
 pub(crate) struct Checkout {
     pub(crate) files: WorkTree,
     pub(crate) scratch: Scratch,
+    /// Files that have left the user's index and stay in the work, in the order in which they left.
+    pub(crate) still_tracked: Vec<String>,
     /// For a run that works in the checkout.
     own_index: Option<OwnIndex>,
     _alone: Option<Lock>,
@@ -83,14 +85,15 @@ impl Checkout {
         } else {
             files.snapshot()?;
         }
-        Ok(Self { files, scratch, own_index, _alone: alone })
+        Ok(Self { files, scratch, still_tracked: Vec::new(), own_index, _alone: alone })
     }
 
     /// Records the files as they are now, less those that have been taken out of git.
     pub(crate) fn look_again(&mut self) -> Result<TreeId> {
         if let Some(index) = self.own_index.as_ref().filter(|index| index.has_changed()) {
             let OwnIndex { path, seen, head } = index;
-            untracked::follow_in_the_checkout(&mut self.files, seen, path, head)?;
+            let unclear = untracked::follow_in_the_checkout(&mut self.files, seen, path, head)?;
+            self.still_tracked.extend(unclear);
             WorkTree::copy_index(path, seen)?;
         }
         self.files.snapshot_with_times()

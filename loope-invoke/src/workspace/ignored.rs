@@ -1,12 +1,14 @@
 //! What a workspace holds beside its tree. The result will have none of it. So only what the
 //! project's settings provide stays, and the implementer hears of the rest before a review is bought.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs::Permissions;
 use std::path::{Path, PathBuf};
 
 use loope_core::host::Ignored;
+use loope_core::text::is_code;
 use loope_core::text::paths::PathSet;
+use loope_core::workspace::build_folders::is_only_for_tools;
 use loope_core::workspace::dependencies::is_installed;
 use loope_store::dir::Dir;
 use loope_store::store::FOLDER;
@@ -17,7 +19,10 @@ use crate::error::Result;
 use crate::git::{WorkTree, os_path, path_text};
 
 /// The most that is held of one copied path, and kept of one turn's ignored files.
-const SMALL: Budget = Budget { entries: 200, bytes: 1 << 20 };
+const SMALL: Budget = Budget { entries: 200, bytes: LARGEST_KEPT };
+pub(super) const LARGEST_KEPT: u64 = 1 << 20;
+/// A build can have millions of files, and those to keep are near its top.
+const MOST_LOOKED_AT: usize = 20_000;
 
 #[derive(Clone, Copy)]
 struct Budget {
@@ -89,14 +94,39 @@ impl IgnoredFiles {
     pub(crate) fn small_strays(&self, files: &WorkTree) -> Result<Vec<(PathBuf, Vec<u8>)>> {
         let mut budget = SMALL;
         let mut small = Vec::new();
-        for stray in self.strays(files)? {
-            for (path, content) in read(&self.root, &stray, &mut budget).into_iter().flatten() {
+        for path in self.most_worth_keeping_first(self.strays(files)?) {
+            for (path, content) in read(&self.root, &path, &mut budget).into_iter().flatten() {
                 if let Content::File(bytes, _) = content {
                     small.push((path, bytes));
                 }
             }
         }
         Ok(small)
+    }
+
+    /// The files at or below `strays`, one by one, so that a large one costs no other its place. Code
+    /// comes first, and then what is nearest to the top. A folder such as `node_modules` comes last,
+    /// and as a whole.
+    fn most_worth_keeping_first(&self, strays: Vec<PathBuf>) -> Vec<PathBuf> {
+        let mut waiting = VecDeque::from(strays);
+        let mut files = Vec::new();
+        let mut of_tools = Vec::new();
+        for _ in 0..MOST_LOOKED_AT {
+            let Some(path) = waiting.pop_front() else { break };
+            let Ok(Some(folder)) = self.root.sub(&path) else {
+                files.push(path);
+                continue;
+            };
+            if is_only_for_tools(&path.file_name().unwrap_or_default().to_string_lossy()) {
+                of_tools.push(path);
+                continue;
+            }
+            let mut names = folder.entries().unwrap_or_default();
+            names.sort();
+            waiting.extend(names.iter().map(|name| path.join(name)));
+        }
+        files.sort_by_cached_key(|path| !is_code(&path.to_string_lossy()));
+        [files, of_tools].concat()
     }
 
     /// Removes the ignored files that the last snapshot saw and that nothing provides, and undoes

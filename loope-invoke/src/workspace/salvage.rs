@@ -120,10 +120,12 @@ impl Pool {
         let mut files = slot.work_tree(&self.git);
         files.left_out.extend(holder.left_out.iter().cloned());
         let base = self.git.pinned(key, "base")?.map(CommitId::new);
-        if let Some(base) = &base {
-            untracked::follow_in_a_workspace(&mut files, &slot.dir, base)?;
-        }
+        let untracked = match &base {
+            Some(base) => untracked::follow_in_a_workspace(&mut files, &slot.dir, base)?,
+            None => Default::default(),
+        };
         let tree = submodules::snapshot_with_commits(&mut files, self.git.dir())?;
+        untracked::count_as_ignored(&mut files, &untracked);
         let ignored = match &holder.spared {
             Some(spared) => IgnoredFiles::sparing(&files, spared)?.small_strays(&files)?,
             None => Vec::new(),

@@ -2,11 +2,16 @@
 //! `git rm --cached`, and tracked files that it moved to a path that git ignores.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::Metadata;
 use std::path::Path;
+use std::time::SystemTime;
 
 use loope_core::git::CommitId;
+use loope_core::host::Untracked;
+use loope_core::workspace::untracking::{Departure, Meaning, Turn};
 use loope_store::dir::Dir;
 
+use super::ignored::LARGEST_KEPT;
 use crate::error::Result;
 use crate::git::{Git, WorkTree, os_path};
 
@@ -15,45 +20,59 @@ const AGENTS_INDEX: &str = "agents-index";
 const LARGEST_REFS: u64 = 64 << 20;
 
 /// Has a workspace's next snapshot go by the agent's index. `slot` has Loope's own, of which the
-/// agent got a copy, and `base` is where the agent found `HEAD`.
+/// agent got a copy, and `base` is where the agent found `HEAD`. After that snapshot, call
+/// [`count_as_ignored`].
 pub(super) fn follow_in_a_workspace(
     files: &mut WorkTree,
     slot: &Dir,
     base: &CommitId,
-) -> Result<()> {
+) -> Result<Untracked> {
     let root = Dir::open(files.git.dir())?;
-    let Ok(Some(mut theirs)) = root.open_file(".git/index") else { return Ok(()) };
+    let Ok(Some(mut theirs)) = root.open_file(".git/index") else {
+        return Ok(Untracked::default());
+    };
     let ours = slot.path().join("index");
-    let time_of = |file: std::io::Result<std::fs::Metadata>| file.and_then(|it| it.modified()).ok();
+    let time_of = |file: std::io::Result<Metadata>| file.and_then(|it| it.modified()).ok();
     if time_of(theirs.metadata()) == time_of(ours.metadata()) {
-        return Ok(());
+        return Ok(Untracked::default());
     }
     std::io::copy(&mut theirs, &mut slot.create(AGENTS_INDEX)?)
         .map_err(|error| slot.failed(AGENTS_INDEX, error))?;
     let change = IndexChange::between(&files.git, &ours, &slot.path().join(AGENTS_INDEX));
     if change.is_empty() || !builds_on(&files.git, &root, base)? {
-        return Ok(());
+        return Ok(Untracked::default());
     }
+    let may_have_reset = root.has(".git/ORIG_HEAD");
+    let (untracked, untouched) = change.carry_out(files, base, may_have_reset, LARGEST_KEPT)?;
     // The tree before this turn has these files, so they are no loss.
-    let untouched = change.carry_out(files, base)?;
-    Ok(untouched.iter().try_for_each(|path| root.remove_all(os_path(path)))?)
+    untouched.iter().try_for_each(|path| root.remove_all(os_path(path)))?;
+    Ok(untracked)
+}
+
+/// Has the edited files that left the work kept with the step and removed, as ignored files are.
+pub(super) fn count_as_ignored(files: &mut WorkTree, untracked: &Untracked) {
+    for path in &untracked.edited {
+        files.left_out.remove(path);
+        files.ignored.insert(path.clone());
+    }
 }
 
 /// The same in the user's checkout, where the files stay. Their index was `before` and is `now`, and
-/// `HEAD` was at `head`.
+/// `HEAD` was at `head`. Returns the files that stay in the work, since the intent is unclear.
 pub(super) fn follow_in_the_checkout(
     files: &mut WorkTree,
     before: &Path,
     now: &Path,
     head: &CommitId,
-) -> Result<()> {
+) -> Result<Vec<String>> {
     let change = IndexChange::between(&files.git, before, now);
     if change.is_empty() || !files.git.is_ancestor(head, "HEAD")? {
-        return Ok(());
+        return Ok(Vec::new());
     }
-    let untouched = change.carry_out(files, head)?;
+    // The user shares this index, and may unstage their own work at any time.
+    let (untracked, untouched) = change.carry_out(files, head, true, u64::MAX)?;
     files.left_out.extend(untouched);
-    Ok(())
+    Ok(untracked.unclear)
 }
 
 /// After `git reset HEAD~3` or a new `git init`, the index lacks files that nobody meant to remove.
@@ -84,6 +103,12 @@ struct IndexChange {
     gone: Entries,
     /// Ignored paths that have taken the place of others.
     moved: Entries,
+    /// The whole index, as it is now.
+    staying: Entries,
+    /// Those of `gone` that `git mv` has taken elsewhere.
+    renamed: BTreeSet<String>,
+    /// When the earlier index was made.
+    since: Option<SystemTime>,
 }
 
 impl IndexChange {
@@ -111,43 +136,89 @@ impl IndexChange {
         let mut moved = list(now, &["--cached", "--ignored", "--exclude-standard"]);
         moved.retain(|path, entry| !earlier.contains_key(path) && left.contains(entry));
         gone.retain(|path, _| git.dir().join(os_path(path)).symlink_metadata().is_ok());
-        Self { gone, moved }
+        let arrived = staying.iter().filter(|(path, _)| !earlier.contains_key(*path));
+        let arrived = BTreeSet::from_iter(arrived.map(|(_, entry)| entry));
+        let renamed = gone.iter().filter(|(_, entry)| arrived.contains(entry));
+        let renamed = renamed.map(|(path, _)| path.clone()).collect();
+        let since = before.metadata().ok().and_then(|it| it.modified().ok().max(it.created().ok()));
+        Self { gone, moved, staying, renamed, since }
     }
 
     fn is_empty(&self) -> bool {
         self.gone.is_empty() && self.moved.is_empty()
     }
 
-    /// Changes the index of `files` likewise. Returns the files that were untracked and are as Loope
-    /// last saw them, which a snapshot would take for new.
-    ///
-    /// A path also leaves the index when new work is only unstaged, or when it is removed or moved
-    /// and then written anew, as generated code is. Such a file stays in the work, unless git ignores it.
-    fn carry_out(self, files: &mut WorkTree, base: &CommitId) -> Result<Vec<String>> {
+    /// Changes the index of `files` likewise, and leaves the edited files out of its snapshots. One
+    /// that is larger than `largest_edited` stays. Also returns the files that were untracked and are
+    /// as Loope last saw them, which a snapshot would take for new.
+    fn carry_out(
+        self,
+        files: &mut WorkTree,
+        base: &CommitId,
+        may_have_reset: bool,
+        largest_edited: u64,
+    ) -> Result<(Untracked, Vec<String>)> {
         let git = files.git.clone();
         let listed = |args: &[&str]| git.paths(args).map(BTreeSet::from_iter);
         let ignored = listed(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])?;
         let written = listed(&["diff-files", "-z", "--name-only", "--ignore-submodules=all"])?;
-        let of_the_base = listed(&["ls-tree", "-r", "-z", "--name-only", base])?;
-        let mut untracked = Vec::new();
+        let of_the_base = entries_of(&git, base)?;
+        let turn = Turn {
+            wrote_files: !written.is_empty() || files.has_new_files()?,
+            may_have_reset,
+            left_nothing_staged: self.staying == of_the_base,
+        };
+        let mut said = Untracked::default();
+        let mut leaving = Vec::new();
         let mut untouched = Vec::new();
         for (path, entry) in self.gone {
-            let is_untouched = !written.contains(&path);
-            let is_meant = ignored.contains(&path) || (is_untouched && of_the_base.contains(&path));
-            if !is_meant {
-                continue;
+            let on_disk = git.dir().join(os_path(&path));
+            let Ok(file) = on_disk.symlink_metadata() else { continue };
+            let is_older = |born: SystemTime| Some(born) <= self.since;
+            let departure = Departure {
+                is_ignored: ignored.contains(&path),
+                is_in_the_base: of_the_base.contains_key(&path),
+                is_written: written.contains(&path),
+                is_the_same_file: file.created().is_ok_and(is_older),
+                is_renamed: self.renamed.contains(&path) || file.is_dir(),
+                can_be_kept: file.len() <= largest_edited,
+            };
+            match departure.meaning(turn) {
+                Meaning::Stays => continue,
+                Meaning::Unclear => {
+                    said.unclear.push(path);
+                    continue;
+                }
+                Meaning::Untracked => {}
             }
-            let is_a_submodule = entry.starts_with("160000");
-            if !is_a_submodule && is_untouched {
+            if entry.starts_with("160000") {
+                // Without its `.git`, a submodule has become plain files.
+                if on_disk.join(".git").exists() {
+                    files.left_out.insert(path.clone());
+                }
+            } else if !departure.is_written {
                 untouched.push(path.clone());
-            } else if is_a_submodule && git.dir().join(os_path(&path)).join(".git").exists() {
-                // Without its `.git`, it has become plain files.
+            } else if !departure.is_ignored {
                 files.left_out.insert(path.clone());
+                said.edited.push(path.clone());
             }
-            untracked.push(path);
+            if !departure.is_ignored {
+                said.removed.push(path.clone());
+            }
+            leaving.push(path);
         }
-        files.untrack(&untracked)?;
+        files.untrack(&leaving)?;
         files.track(self.moved.iter().map(|(path, entry)| format!("{entry}\t{path}")).collect())?;
-        Ok(untouched)
+        Ok((said, untouched))
     }
+}
+
+/// The entries of an index that holds `commit`.
+fn entries_of(git: &Git, commit: &CommitId) -> Result<Entries> {
+    let entry = |line: &String| {
+        let (entry, path) = line.split_once('\t')?;
+        let (mode, object) = (entry.split(' ').next()?, entry.rsplit(' ').next()?);
+        Some((path.to_owned(), format!("{mode} {object} 0")))
+    };
+    Ok(git.paths(&["ls-tree", "-r", "-z", commit])?.iter().filter_map(entry).collect())
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use loope_core::git::{CommitId, TreeId};
-use loope_core::host::{Undone, Visitor};
+use loope_core::host::{Undone, Untracked, Visitor};
 use loope_core::only_copy::TurnNote;
 use loope_core::text::paths::PathSet;
 use loope_core::text::secrets::Secrets;
@@ -199,9 +199,12 @@ impl Workspace {
 
     /// Records what a turn has left: the files, less those that it took out of git, and the commits
     /// of the submodules.
-    pub(crate) fn snapshot_of_a_turn(&mut self) -> Result<TreeId> {
-        untracked::follow_in_a_workspace(&mut self.files, &self.slot.dir, self.repository.head())?;
-        submodules::snapshot_with_commits(&mut self.files, &self.checkout)
+    pub(crate) fn snapshot_of_a_turn(&mut self) -> Result<(TreeId, Untracked)> {
+        let base = self.repository.head();
+        let untracked = untracked::follow_in_a_workspace(&mut self.files, &self.slot.dir, base)?;
+        let tree = submodules::snapshot_with_commits(&mut self.files, &self.checkout)?;
+        untracked::count_as_ignored(&mut self.files, &untracked);
+        Ok((tree, untracked))
     }
 
     /// Pins the turn's tree under the name that it is insured with. `before` is the tree that the

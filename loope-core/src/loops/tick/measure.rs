@@ -7,6 +7,7 @@ use crate::host::{Host, Listen};
 use crate::loops::config::LoopConfig;
 use crate::loops::reading::{LastNumber, Reading, Unreadable};
 use crate::loops::score::Score;
+use crate::loops::shape::Shape;
 use crate::loops::state::LoopStore;
 use crate::place::StrayWrites;
 use crate::proof;
@@ -27,19 +28,19 @@ pub(super) enum NoScore {
     Unreadable(#[from] Unreadable),
 }
 
-/// All in the unit of the first, and under its label.
+/// All in the unit of the first, and in its shape.
 #[derive(Default)]
 struct Samples {
     values: Vec<f64>,
     unit: Option<String>,
-    label: Option<String>,
+    shape: Option<Shape>,
 }
 
 impl Samples {
     fn add(&mut self, reading: Reading) -> Result<(), Unreadable> {
-        let label = self.label.get_or_insert_with(|| reading.label.clone());
+        let shape = self.shape.get_or_insert_with(|| reading.shape.clone());
         let unit = self.unit.get_or_insert_with(|| reading.unit.clone());
-        self.values.push(reading.called(label)?.in_unit(unit)?);
+        self.values.push(reading.shaped_like(shape)?.in_unit(unit)?);
         Ok(())
     }
 }
@@ -67,17 +68,18 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             }
         }
         // Without a score to beat any work would be kept, so a missing one is tried for again.
-        if measured.score_cmd != definition.score_cmd || measured.best.is_none() {
+        let is_known = measured.best.is_some() && measured.shape.is_some();
+        if measured.score_cmd != definition.score_cmd || !is_known {
             measured.best = None;
             measured.unit = None;
-            measured.label = None;
+            measured.shape = None;
             if let Some(command) = &definition.score_cmd {
                 let mut samples = Samples::default();
                 match self.sample(command, kept, "base-score", &mut samples, &more_of_the_base)? {
                     Ok(score) => {
                         measured.best = Some(score);
                         measured.unit = samples.unit;
-                        measured.label = samples.label;
+                        measured.shape = samples.shape;
                     }
                     Err(NoScore::Failed(run)) if run.cannot_start => {
                         return Err(cannot_start(&run));
@@ -105,15 +107,15 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             }
         };
         let unit = self.ticked.measured.as_ref().and_then(|measured| measured.unit.clone());
-        let label = self.ticked.measured.as_ref().and_then(|measured| measured.label.clone());
-        let mut samples = Samples { unit, label, values: Vec::new() };
+        let shape = self.ticked.measured.as_ref().and_then(|measured| measured.shape.clone());
+        let mut samples = Samples { unit, shape, values: Vec::new() };
         let tree = self.ticked.tree.clone();
         let score = self.sample(command, &tree, "score", &mut samples, &more)?;
         if best.is_none()
             && let Some(measured) = &mut self.ticked.measured
         {
             measured.unit = samples.unit;
-            measured.label = samples.label;
+            measured.shape = samples.shape;
         }
         Ok(score)
     }

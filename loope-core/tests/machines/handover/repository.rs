@@ -568,7 +568,7 @@ impl CheckoutFiles for Repository {
     fn write(&self, snapshot: Snapshot, tree: &TreeId, _: &str) -> Done<AppliedPaths> {
         let files = (&words(tree) ^ &words(&snapshot.0)).into_iter().map(String::from).collect();
         self.act(|| self.files.replace(tree.clone()))?;
-        Ok(AppliedPaths { files, submodules: Vec::new() })
+        Ok(AppliedPaths { files, ..AppliedPaths::default() })
     }
 
     fn mark_applied(&self, run: &Claim) -> Done<()> {

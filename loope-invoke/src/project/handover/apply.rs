@@ -6,6 +6,7 @@ use loope_core::run::Start;
 
 use super::real::Handover;
 use super::swap::write_files;
+use super::untracked::spare_the_untracked;
 use crate::error::Result;
 use crate::git::Difference;
 use crate::project::Project;
@@ -46,11 +47,19 @@ impl CheckoutFiles for Handover<'_> {
 
     fn write(&self, mut checkout: Checkout, tree: &TreeId, run: &str) -> Result<AppliedPaths> {
         let differences = self.git.differences(checkout.files.tree(), tree)?;
-        let (submodules, files): (Vec<_>, Vec<_>) =
+        let (submodules, mut files): (Vec<_>, Vec<_>) =
             differences.into_iter().partition(|change| change.is_submodule);
+        let head = self.git.resolve("HEAD")?;
+        let untracked = landing::untracked_by(self, run, head.as_deref());
+        let spared =
+            spare_the_untracked(&self.project.repo, &checkout, tree, &untracked, &mut files)?;
         write_files(&self.project.repo, &mut checkout, run, tree, &files, || Ok(()))?;
         let paths = |changes: Vec<Difference>| changes.into_iter().map(|it| it.path).collect();
-        Ok(AppliedPaths { files: paths(files), submodules: paths(submodules) })
+        Ok(AppliedPaths {
+            files: paths(files),
+            submodules: paths(submodules),
+            untracked: Vec::from_iter(spared),
+        })
     }
 
     fn mark_applied(&self, run: &Claimed) -> Result<()> {

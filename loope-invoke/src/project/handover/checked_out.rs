@@ -5,21 +5,23 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
 
 use loope_core::git::{Base, ChangeKind, TreeId};
 use loope_core::landing::HandoverError;
 use loope_store::dir::Dir;
 
 use super::swap::write_files;
+use super::untracked::spare_the_untracked;
 use crate::config::SETTINGS_FILE;
 use crate::error::{Error, Result};
-use crate::git::{Difference, Repository, fields, os_path, path_list};
+use crate::git::{Repository, fields, os_path, path_list};
 use crate::workspace::{Checkout, unfinished_operation};
 
 pub(super) struct CheckedOut {
     repo: Repository,
     checkout: Checkout,
+    /// Files that the change takes out of git with `git rm --cached`.
+    pub(super) untracked: BTreeSet<String>,
 }
 
 /// During a rebase the worktree is detached, and only the rebase's own notes name the branch.
@@ -47,7 +49,7 @@ impl CheckedOut {
             let checkout = repo.root;
             return Err(HandoverError::UnfinishedOperation { checkout, operation }.into());
         }
-        Ok(Some(Self { checkout: Checkout::to_write(&repo)?, repo }))
+        Ok(Some(Self { checkout: Checkout::to_write(&repo)?, repo, untracked: BTreeSet::new() }))
     }
 
     /// The paths that differ between `tip` and `tree`. Fails if the user has edited one of them: in
@@ -91,8 +93,7 @@ impl CheckedOut {
         changes.retain(|change| paths.contains(&change.path));
         let (submodules, mut changes): (Vec<_>, Vec<_>) =
             changes.into_iter().partition(|change| change.is_submodule);
-        let untracked = self.only_untracked(&changes, &goal.tree)?;
-        changes.retain(|change| !untracked.contains(&change.path));
+        spare_the_untracked(&self.repo, &self.checkout, &goal.tree, &self.untracked, &mut changes)?;
         let reset = [
             "--literal-pathspecs",
             "reset",
@@ -115,33 +116,5 @@ impl CheckedOut {
                 Ok(())
             }
         }
-    }
-
-    /// The files that `changes` delete and have git ignore. They stay on disk, as after
-    /// `git rm --cached .env`.
-    fn only_untracked(&self, changes: &[Difference], goal: &TreeId) -> Result<BTreeSet<String>> {
-        let (deleted, written): (Vec<_>, Vec<_>) =
-            changes.iter().partition(|change| change.kind == ChangeKind::Deleted);
-        let is_a_rule = |change: &&&Difference| os_path(&change.path).ends_with(".gitignore");
-        let rules: Vec<_> = written.iter().filter(is_a_rule).map(|change| &change.path).collect();
-        if deleted.is_empty() || rules.is_empty() {
-            return Ok(BTreeSet::new());
-        }
-        let scratch = &self.checkout.scratch.dir;
-        let folder = scratch.make("ignore-rules")?;
-        let git = self.repo.git().with_work_tree(folder.path());
-        let git = git.with_the_whole_tree().with_index(&scratch.path().join("ignore-rules-index"));
-        git.run(&["read-tree", goal]).done()?;
-        git.run(&["checkout-index", "-f", "-z", "--stdin"]).input(path_list(rules)).done()?;
-
-        let is_replaced = |path: &str| {
-            let overlaps = |new: &Path| new.starts_with(path) || Path::new(path).starts_with(new);
-            written.iter().any(|change| overlaps(Path::new(&change.path)))
-        };
-        let asked = path_list(deleted.iter().map(|change| format!("./{}", change.path)));
-        let ask = git.run(&["check-ignore", "--no-index", "-z", "--stdin"]);
-        let ignored = ask.input(asked).capture()?.stdout;
-        let ignored = fields(&ignored).filter_map(|path| Some(path.strip_prefix("./")?.to_owned()));
-        Ok(ignored.filter(|path| !is_replaced(path)).collect())
     }
 }

@@ -110,6 +110,7 @@ impl Target for Handover<'_> {
                 return Ok(false);
             }
             let paths = checkout.paths_to_change(from, &to.tree)?;
+            checkout.untracked = loope_core::landing::untracked_by(self, run, Some(&from.commit));
             checkout.show(to, &paths, run)?;
             shown = Some((checkout, paths));
         }

@@ -9,5 +9,6 @@ mod land;
 mod pull_request;
 mod real;
 mod swap;
+mod untracked;
 
 pub(super) use apply::APPLIED;
