@@ -28,7 +28,7 @@ pub(crate) fn of_task(task: &TaskRecord) -> Line {
         _ => "",
     };
     let style = match &task.run {
-        _ if task.landed.is_some() => GOOD,
+        _ if task.landed.is_some() || task.finished.is_some() => GOOD,
         Some(run) if run.converged && run.plan.is_some() && !task.succeeded() => BAD,
         run => run.as_ref().map_or(ATTENTION, style),
     };

@@ -278,3 +278,17 @@ fn a_refusal_or_a_dry_run_leaves_the_page_and_the_report_of_an_earlier_batch() {
     lab.batch(&file, &["--dry-run"]).exits(0).says("Converged").says("0 tasks would run");
     assert_eq!((stored(), lab.runs().len()), (before, 1));
 }
+
+#[test]
+fn finished_tasks_are_known_by_their_branches_after_git_clean() {
+    let lab = Lab::new();
+    let remote = lab.remote();
+    lab.batch(&lab.plain_tasks(2), &[]).exits(0);
+    lab.git(&["clean", "-fdxq"]);
+    let file = lab.tasks(&[Value::Null, json!({"requirement": format!("{TASK}, edited")})]);
+    let batch = lab.batch(&file, &["--json", "--push", "origin"]).exits(0).json();
+    assert_eq!(each(&batch, "/skipped"), json!([true, false]));
+    assert_eq!(lab.prompts("claude").len(), 3);
+    let branch = batch["tasks"][0]["finished"]["branch"].as_str().unwrap();
+    assert!(lab.results_on(&remote).contains(&branch.into()));
+}

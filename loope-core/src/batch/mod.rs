@@ -12,4 +12,4 @@ pub use error::BatchError;
 pub use shard::{Shard, ShardError};
 pub use status::{BatchStatus, TaskState};
 
-pub use crate::record::batch::{BatchRecord, LeftOut, TaskRecord};
+pub use crate::record::batch::{BatchRecord, Finished, LeftOut, TaskRecord};

@@ -68,6 +68,7 @@ impl BatchStatus {
             Some(run) if self.is_due_to_land(run) && is_in_hand => TaskState::Landing,
             Some(run) if self.is_due_to_land(run) => TaskState::NotLanded,
             Some(run) => TaskState::Stopped(run.phase),
+            None if task.finished.is_some() => TaskState::Stopped(Phase::Done),
             None if is_in_hand => TaskState::Queued,
             None => TaskState::NotStarted,
         }

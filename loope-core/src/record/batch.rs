@@ -34,6 +34,23 @@ impl LeftOut {
     }
 }
 
+/// The result of a task that converged, and of whose run only the branch is left.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finished {
+    /// The run's branch.
+    pub branch: String,
+    /// Its tip, which is the result.
+    pub commit: String,
+}
+
+impl Finished {
+    /// A result that is `commit`, on `branch`.
+    pub fn new(branch: &str, commit: &str) -> Self {
+        Self { branch: branch.into(), commit: commit.into() }
+    }
+}
+
 /// One task of a batch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -51,6 +68,9 @@ pub struct TaskRecord {
     /// Whether it had a run whose records were deleted while it worked, as by `git clean -x`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub records_deleted: bool,
+    /// Set if an earlier batch finished it, and the records of that run are gone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished: Option<Finished>,
     /// Whether that run was left as an earlier batch had it.
     pub skipped: bool,
     /// The branch on the remote that has its result.
@@ -73,7 +93,8 @@ pub struct TaskRecord {
 impl TaskRecord {
     /// Whether its run converged. One that has landed did, also if that run is gone.
     pub fn converged(&self) -> bool {
-        self.landed.is_some() || self.run.as_ref().is_some_and(|run| run.converged)
+        let has_a_result = self.landed.is_some() || self.finished.is_some();
+        has_a_result || self.run.as_ref().is_some_and(|run| run.converged)
     }
 
     /// Whether it converged, and all else that was asked for was done.
@@ -98,6 +119,7 @@ impl TaskRecord {
     pub fn headline(&self) -> &'static str {
         match &self.run {
             _ if self.landed.is_some() => "Landed",
+            _ if self.finished.is_some() => "Converged",
             _ if self.records_deleted => "Records deleted",
             _ if !self.blocked_by.is_empty() => "Blocked",
             Some(run) if run.converged && run.plan.is_some() && self.problem.is_some() => {
@@ -203,7 +225,9 @@ fn table_row(task: &TaskRecord) -> String {
     let run = task.run.as_ref();
     let why = task.problem.as_deref().or(run.map(|run| run.detail.as_str()));
     let landed_on = task.landed.as_ref().map(|landed| &landed.branch);
-    let branch = task.pushed.as_ref().or(landed_on).or(run.and_then(|run| run.branch.as_ref()));
+    let finished_on = task.finished.as_ref().map(|finished| &finished.branch);
+    let own = run.and_then(|run| run.branch.as_ref()).or(finished_on);
+    let branch = task.pushed.as_ref().or(landed_on).or(own);
     format!(
         "| {} | {} | **{}**: {} | {} | {} | {} |\n",
         markdown_inline(&task.id),

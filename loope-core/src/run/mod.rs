@@ -50,8 +50,9 @@ pub use kind::{
 };
 pub use person::{approval, may_be_told, message_to_send, refuse_without_room, rejection};
 pub(crate) use result::OUTCOME;
+pub(crate) use result::mark_in_a_list;
 pub(crate) use result::result_to_apply;
-pub use result::{RUN, TASK};
+pub use result::{FINISHED, RUN, TASK};
 pub use resume::{TakingUp, reloaded, resumption, resumption_with, would_gain_by_reloading};
 pub use sequels::Foundation;
 pub use start::{FORMAT, Start};

@@ -8,6 +8,7 @@ use super::state::State;
 use super::summary::commit_text;
 use crate::git::{Branch, CommitId, TreeId};
 use crate::host::{Files, Host, Learning, Proposed};
+use crate::naming::stable_hash;
 use crate::record::report::title;
 use crate::record::{AddedSecret, Finding, FindingState, StopReason};
 use crate::step::{self, Step};
@@ -17,6 +18,8 @@ use crate::text::start_of;
 pub const RUN: &str = "Loope-Run";
 pub(crate) const OUTCOME: &str = "Loope-Outcome";
 pub const TASK: &str = "Loope-Task";
+/// Only a task of a list has this one, and only once it has converged.
+pub const FINISHED: &str = "Loope-Finished";
 const LONGEST_COMMIT_BODY: usize = 8 * 1024;
 
 /// The commit that `apply`, `land` and `pr` hand over.
@@ -132,10 +135,21 @@ fn commit_message(state: &State, tree: &TreeId) -> String {
     if let Some((task, plan)) = start.kind.task().zip(start.kind.plan()) {
         message += &format!("{TASK}: {task} ({})\n", plan.mark);
     }
+    if let Some((batch, task)) = start.kind.batch().zip(start.kind.task())
+        && start.kind.plan().is_none()
+        && outcome == StopReason::Converged
+    {
+        message += &format!("{FINISHED}: {}\n", mark_in_a_list(batch, task, &start.requirement));
+    }
     if let Some(signer) = &start.signer {
         message += &format!("Signed-off-by: {signer}\n");
     }
     message
+}
+
+/// Stands for a task of the list `batch`, in the trailer [`FINISHED`].
+pub(crate) fn mark_in_a_list(batch: &str, task: &str, requirement: &str) -> String {
+    format!("{:016x}", stable_hash(format!("{batch}\n{task}\n{requirement}").as_bytes()))
 }
 
 /// For a result of which the implementer gave no summary.

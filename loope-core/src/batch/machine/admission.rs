@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::branch::{Choice, Opening, commit_named, known_tip};
 use super::course::Course;
-use super::earlier::{find_runs, has_same_settings};
+use super::earlier::{find_finished, find_runs, has_same_settings};
 use super::job::{Job, draft_all, find_landed};
 use super::names::{Identity, PossibleName, Register};
 use super::plan::PlanBranch;
@@ -103,6 +103,8 @@ impl<'a, P: UserFiles + Branches + Remote + BatchRecords> Admission<'a, P> {
             if let Some(tip) = tip {
                 find_landed(&mut jobs, &port.history(&tip, None)?);
             }
+        } else if port.is_git() {
+            find_finished(&mut jobs, &identity.entry.name, &port.finished_tips()?);
         }
         for job in jobs.iter_mut().filter(|job| job.course == Course::Start) {
             job.course = Course::after(job.latest.as_ref(), || has_same_settings(port, job));

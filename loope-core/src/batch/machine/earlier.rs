@@ -10,7 +10,8 @@ use crate::Usage;
 use crate::git::Base;
 use crate::naming::{run_id, run_number};
 use crate::record::Record;
-use crate::run::{BatchTask, Start};
+use crate::record::batch::Finished;
+use crate::run::{BatchTask, Start, mark_in_a_list};
 use crate::settings::Settings;
 
 /// Whether `run` was made for another file that has this batch's file name. A run that names no
@@ -47,6 +48,25 @@ pub(super) fn find_runs(jobs: &mut [Job], stored: &StoredRuns, identity: &Identi
         }
     }
     spent
+}
+
+/// Finds the results of the tasks of the list `batch` whose runs are gone, as after `git clean -x`.
+/// Only a run's own branch counts, so that a task is new again once `loope clean` has removed that.
+pub(super) fn find_finished(jobs: &mut [Job], batch: &str, tips: &[(String, Finished)]) {
+    let is_unknown = |job: &&mut Job| job.latest.is_none() && job.course == Course::Start;
+    for job in jobs.iter_mut().filter(is_unknown).filter(|job| !job.draft.settings.dry_run) {
+        let own_mark = mark_in_a_list(batch, &job.task.id, &job.draft.requirement);
+        let is_a_runs_own = |branch: &String| {
+            let is_named_by_loope = branch.starts_with("loope/") || branch.starts_with("loope-");
+            is_named_by_loope || job.draft.settings.branch.as_ref() == Some(branch)
+        };
+        let found =
+            tips.iter().rfind(|(mark, tip)| *mark == own_mark && is_a_runs_own(&tip.branch));
+        if let Some((_, finished)) = found {
+            job.finished = Some(finished.clone());
+            job.course = Course::Leave;
+        }
+    }
 }
 
 /// Whether `run`, which has the job's task id, did the same work. A task whose text was edited is

@@ -8,7 +8,7 @@ use super::ports::{Drafted, UserFiles};
 use super::request::BatchRequest;
 use crate::batch::error::BatchError;
 use crate::git::Base;
-use crate::record::batch::TaskRecord;
+use crate::record::batch::{Finished, TaskRecord};
 use crate::record::{InPlan, Landed, Record, RunKind};
 use crate::run::{Draft, PlanReview};
 use crate::settings::{Layer, SettingsError, resolve};
@@ -29,6 +29,7 @@ pub(super) struct Job {
     pub(super) limits: Layer,
     pub(super) latest: Option<Record>,
     pub(super) landed: Option<Landed>,
+    pub(super) finished: Option<Finished>,
     pub(super) course: Course,
 }
 
@@ -61,6 +62,7 @@ impl Job {
             limits: Layer::limits_among(&layers),
             latest: None,
             landed: None,
+            finished: None,
             course: Course::Start,
         })
     }
@@ -69,7 +71,11 @@ impl Job {
     pub(super) fn record(&self) -> TaskRecord {
         // The draft's requirement has the user's secrets masked.
         let masked = Task { requirement: self.draft.requirement.clone(), ..self.task.clone() };
-        TaskRecord { landed: self.landed.clone(), ..masked.record() }
+        TaskRecord {
+            landed: self.landed.clone(),
+            finished: self.finished.clone(),
+            ..masked.record()
+        }
     }
 
     pub(super) fn needs(&self, agent: &str) -> bool {

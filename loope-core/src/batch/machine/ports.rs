@@ -11,7 +11,7 @@ use crate::git::{Base, CommitId};
 use crate::host::Now;
 use crate::landing::Landing;
 use crate::project::StartError;
-use crate::record::batch::BatchRecord;
+use crate::record::batch::{BatchRecord, Finished};
 use crate::record::{AddedSecret, Record, RunKind};
 use crate::run::{Accepted, Draft, Start};
 use crate::settings::{Layer, Settings, SettingsError};
@@ -84,6 +84,8 @@ pub trait Branches: BatchPort {
     fn allows_branch_name(&self, name: &str) -> Result<bool, Self::Error>;
     /// The branches whose name is `first`, or starts with `first/`.
     fn branches_under(&self, first: &str) -> Result<Vec<String>, Self::Error>;
+    /// The branches whose tips have the trailer of a finished task, each with its value.
+    fn finished_tips(&self) -> Result<Vec<(String, Finished)>, Self::Error>;
     /// Fails unless the branch is at `from`. With `None` it must not exist.
     fn move_branch(
         &self,

@@ -47,6 +47,9 @@ impl Push {
 
     /// `None` if the task has no result that anyone would want on the remote.
     pub fn of_task(task: &TaskRecord) -> Result<Option<Self>, BatchError> {
+        if let Some(finished) = &task.finished {
+            return Ok(Some(Self::new(&finished.branch, &finished.commit)));
+        }
         let Some(run) = &task.run else { return Ok(None) };
         let (Some(branch), Some(commit)) = (&run.branch, &run.commit) else { return Ok(None) };
         let is_unwanted =

@@ -1,16 +1,16 @@
 //! The batch machine's ports onto the project in memory.
 
 use loope_core::Progress;
-use loope_core::batch::BatchRecord;
 use loope_core::batch::machine::{
     BatchPort, BatchRecords, Branches, Drafted, PlanHistory, Register, Remote, Shared, Snapshot,
     StoredRuns, TaskRuns, UserFiles,
 };
+use loope_core::batch::{BatchRecord, Finished};
 use loope_core::git::{Base, CommitId};
 use loope_core::host::Now;
 use loope_core::landing::{self, Commit, HandoverFailure, Landing};
 use loope_core::record::{AddedSecret, Record, RunKind};
-use loope_core::run::{Draft, Start, TASK};
+use loope_core::run::{Draft, FINISHED, Start, TASK};
 use loope_core::settings::{Layer, Settings};
 
 use super::landing::Landings;
@@ -139,6 +139,16 @@ impl Branches for Project {
     fn branches_under(&self, first: &str) -> Done<Vec<String>> {
         let is_under = |branch: &&String| branch.split('/').next() == Some(first);
         self.act(|stored| stored.branches.keys().filter(is_under).cloned().collect())
+    }
+
+    fn finished_tips(&self) -> Done<Vec<(String, Finished)>> {
+        let stored = self.stored.borrow();
+        let finished = |(branch, tip): (&String, &CommitId)| {
+            let mut lines = stored.commits.get(&**tip)?.message.lines();
+            let mark = lines.find_map(|line| line.strip_prefix(FINISHED)?.strip_prefix(": "))?;
+            Some((mark.into(), Finished::new(branch, tip)))
+        };
+        Ok(stored.branches.iter().filter_map(finished).collect())
     }
 
     fn move_branch(&self, branch: &str, from: Option<&CommitId>, to: &CommitId) -> Done<()> {

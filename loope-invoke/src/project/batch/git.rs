@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use loope_core::batch::Finished;
 use loope_core::batch::machine::{Branches, PlanHistory, Remote};
 use loope_core::git::{Base, CommitId};
 use loope_core::record::AddedSecret;
-use loope_core::run::TASK;
+use loope_core::run::{FINISHED, TASK};
 
 use super::real::RealBatch;
 use crate::error::Result;
@@ -63,6 +64,17 @@ impl Branches for RealBatch {
 
     fn branches_under(&self, first: &str) -> Result<Vec<String>> {
         self.git().branches(&[first])
+    }
+
+    fn finished_tips(&self) -> Result<Vec<(String, Finished)>> {
+        let mark = format!("%(trailers:key={FINISHED},valueonly,separator=%x20)");
+        let format = format!("--format=%(objectname) %(refname:lstrip=2) {mark}");
+        let tips = self.git().run(&["for-each-ref", &format, "refs/heads"]).bytes()?;
+        let finished = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [commit, branch, mark] => Some((mark.into(), Finished::new(branch, commit))),
+            _ => None,
+        };
+        Ok(String::from_utf8_lossy(&tips).lines().filter_map(finished).collect())
     }
 
     fn move_branch(&self, branch: &str, from: Option<&CommitId>, to: &CommitId) -> Result<()> {

@@ -11,6 +11,6 @@ mod threads;
 
 pub use builder::Batch;
 pub use loope_core::batch::{
-    BatchError, BatchRecord, BatchStatus, BatchStep, LeftOut, Shard, ShardError, TaskRecord,
-    TaskState,
+    BatchError, BatchRecord, BatchStatus, BatchStep, Finished, LeftOut, Shard, ShardError,
+    TaskRecord, TaskState,
 };
