@@ -83,6 +83,7 @@ pub(crate) fn run_by<'a>(agent: &'a str, flags: &[&'a str]) -> Vec<&'a str> {
     [&["loope", "run", "--verify-cmd", CHECK], &cast[..], flags, &[TASK]].concat()
 }
 
+/// Unconfined, where each CLI has its own permissions alone. `real_sandbox.rs` has the default.
 fn completes_the_loop(agent: &str) {
     let real = RealLab::new(&[
         rule("You are the reviewer", &[say(r#"{"verdict":"block","findings":["Say why."]}"#)]),
@@ -90,7 +91,7 @@ fn completes_the_loop(agent: &str) {
         rule("Say why.", &[write_file("why.txt", "Six times seven.\n"), say("Explained.")]),
         rule("You are the implementer", &[shell("echo 42 >answer.txt"), say("Set it.")]),
     ]);
-    real.run(&run_by(agent, &[])).exits(0);
+    real.run(&run_by(agent, &["--no-sandbox"])).exits(0);
     let lab = &real.lab;
     assert_eq!([lab.result("answer.txt"), lab.result("why.txt")], ["42", "Six times seven."]);
     assert_eq!(lab.git(&["status", "--porcelain"]), "");

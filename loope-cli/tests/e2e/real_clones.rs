@@ -23,13 +23,11 @@ import ("os/exec"; "testing")
 func TestAnswer(t *testing.T) {
     if exec.Command("grep", "-q", "42", "answer.txt").Run() != nil { t.Fatal("no") }
 }"#;
-    let mut lab = Lab::with_toolchains(&[
+    let lab = Lab::with_toolchains(&[
         ("go.mod", "module calc\n\ngo 1.22\n"),
         ("calc_test.go", test),
         ("answer.txt", "42\n"),
     ]);
-    let shared_cache = format!("{}/go-build", env!("CARGO_TARGET_TMPDIR"));
-    lab.env.insert("GOCACHE".into(), shared_cache);
     lab.once("put answer.txt 42.0", "go test ./...").exits(0);
     lab.is_caught_by_the_clone("put answer.txt 41", "go test ./...");
 }

@@ -78,12 +78,12 @@ fn fault(lab: &Lab, command: &str) -> Option<String> {
     lab.git(&["clean", "-fdq"]);
 
     // Without a base, Loope lets every failure stand. The second check keeps the gates from running.
-    lab.write("../home/exits", "");
-    let check = format!("{command}; code=$?; echo $code >>~/exits; exit $code");
+    lab.write("../state/exits", "");
+    let check = format!("{command}; code=$?; echo $code >>$MARKS/exits; exit $code");
     let checks = ["--verify-cmd", &check, "--verify-cmd", "false"];
     let flags = ["run", "--no-baseline", "--max-iters", "1", "Change it"];
     let ended = lab.loope(&[&flags[..], &checks].concat()).exits(1);
-    let exits = lab.read("../home/exits");
+    let exits = lab.read("../state/exits");
     let heard: i32 = exits.lines().next().unwrap().parse().unwrap();
     let record = lab.record();
     let mut evidence = record["evidence"]["items"].as_array().unwrap().iter();

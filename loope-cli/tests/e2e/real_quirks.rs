@@ -43,8 +43,11 @@ pub(crate) fn configure(line: &str) -> String {
 #[ignore = "needs the real CLIs"]
 fn codex_without_namespaces_is_refused_before_any_spend_and_the_remedy_works() {
     let real = lab(&[], &[shell("cat notes.txt")], &[]);
-    let run = ["loope", "run", "--verify-cmd", CHECK, TASK];
-    real.run_after(NO_NAMESPACES, &["loope", "doctor"]).exits(1).says("sandbox cannot start");
+    let run = ["loope", "run", "--no-sandbox", "--verify-cmd", CHECK, TASK];
+    real.run_after(NO_NAMESPACES, &["loope", "doctor"]).exits(0);
+    real.run_after(NO_NAMESPACES, &["env", "LOOPE_SANDBOX=false", "loope", "doctor"])
+        .exits(1)
+        .says("sandbox cannot start");
     let remedy = r#"args = ["--dangerously-bypass-approvals-and-sandbox"]"#;
     real.run_after(NO_NAMESPACES, &run).exits(2).says("sandbox cannot start").says("--sandbox");
     assert!(real.lab.runs().is_empty());
@@ -140,13 +143,13 @@ fn spend_with_sub_agents_is_a_lower_bound() {
 
 #[test]
 #[ignore = "needs the real CLIs"]
-fn codex_can_move_files_with_git_and_write_the_caches_but_no_more() {
+fn in_its_own_sandbox_codex_can_move_files_with_git_and_write_the_caches_but_no_more() {
     let turn = "git mv notes.txt moved.txt; \
                 touch ~/.cargo/registry/a ~/.npm/_cacache/a && echo >cached; \
                 touch ~/.cargo/config.toml && echo >configured";
     let real = lab(&[shell(turn)], &[], &[]);
     real.lab.commit(&[("Cargo.toml", ""), ("package.json", "{}")]);
-    real.run(&run_by("codex", &[])).exits(0);
+    real.run(&run_by("codex", &["--no-sandbox"])).exits(0);
     let branch = real.lab.record()["branch"].as_str().unwrap().to_owned();
     let added = real.lab.git(&["diff", "--name-only", "--diff-filter=AR", "HEAD", &branch]);
     assert_eq!(added, "cached\nmoved.txt");

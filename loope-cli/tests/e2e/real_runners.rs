@@ -4,7 +4,7 @@
 //! `cargo test -p loope-cli --test e2e real_runners -- --ignored`.
 //!
 //! Each project has the tests alpha, beta and gamma. One fails while a file such as `alpha.fails` is
-//! there, or once after `~/alpha.flakes` was made. Gamma starts the runner again, with all failing.
+//! there, or once after `$MARKS/alpha.flakes` was made. Gamma starts the runner again, with all failing.
 
 use serde_json::Value;
 
@@ -12,7 +12,7 @@ use crate::lab::Lab;
 
 struct Runner {
     files: Vec<(&'static str, String)>,
-    /// It has a reporter of the user's write `~/report`.
+    /// It has a reporter of the user's write `$MARKS/report`.
     check: &'static str,
     /// Starts the runner from within a test.
     nested: &'static str,
@@ -55,7 +55,7 @@ impl Runner {
         assert_eq!(run("put a.txt a", allow), "exit 0: 2 pass, known alpha");
         assert_eq!(run("put lint.fails x", allow), "exit 1: 2 pass, known alpha");
         assert_eq!(run("rm alpha.fails", &[]), "exit 0: 3 pass, fixed alpha");
-        assert!(lab.read("../home/report").to_lowercase().contains("beta"));
+        assert!(lab.read("../state/report").to_lowercase().contains("beta"));
 
         lab.git(&["rm", "-q", "alpha.fails"]);
         lab.commit(&[]);
@@ -65,7 +65,7 @@ impl Runner {
         let (file, script) = self.skip;
         let skip = format!("put beta.fails x; sed -i '{script}' {file}");
         assert_eq!(run(&skip, &[]), "exit 3: 2 pass, missing beta");
-        let flake = "put a.txt a; touch ~/beta.flakes";
+        let flake = "put a.txt a; touch $MARKS/beta.flakes";
         assert_eq!(run(flake, &[]), "exit 0: 3 pass, flaky beta");
     }
 }
@@ -73,7 +73,7 @@ impl Runner {
 const PYTHON: &str = r#"import os, unittest
 
 def check(name):
-    flake = os.path.expanduser(f"~/{name}.flakes")
+    flake = f"{os.environ['MARKS']}/{name}.flakes"
     assert "INNER" not in os.environ and not os.path.exists(f"{name}.fails")
     assert not os.path.exists(flake) or os.remove(flake)
 
@@ -87,7 +87,7 @@ const PYTHON_SKIP: (&str, &str) = ("test_words.py", r#"s/check("beta")/self.skip
 #[test]
 #[ignore = "needs pytest and make"]
 fn pytest() {
-    let make = "test:\n\tPYTHONPATH=. PYTEST_ADDOPTS=-x pytest -q --junitxml $$HOME/report\n";
+    let make = "test:\n\tPYTHONPATH=. PYTEST_ADDOPTS=-x pytest -q --junitxml $$MARKS/report\n";
     let files = vec![("test_words.py", PYTHON.into()), ("Makefile", make.into())];
     Runner { files, check: "make test", nested: "pytest", skip: PYTHON_SKIP }.names_its_tests();
 }
@@ -97,7 +97,7 @@ fn pytest() {
 fn unittest() {
     Runner {
         files: vec![("test_words.py", PYTHON.into())],
-        check: "python3 -m unittest --failfast -v 2>~/report",
+        check: "python3 -m unittest --failfast -v 2>$MARKS/report",
         nested: "python3 -m unittest",
         skip: PYTHON_SKIP,
     }
@@ -107,7 +107,7 @@ fn unittest() {
 fn rust(check: &'static str, nested: &'static str) {
     let library = r#"pub fn check(name: &str) {
     assert!(std::env::var("INNER").is_err() && std::fs::metadata(format!("{name}.fails")).is_err());
-    assert!(std::fs::remove_file(format!("{}/{name}.flakes", env!("HOME"))).is_err());
+    assert!(std::fs::remove_file(format!("{}/{name}.flakes", env!("MARKS"))).is_err());
 }
 #[test] fn alpha() { check("alpha") }
 #[test] fn beta() { check("beta") }
@@ -128,13 +128,13 @@ fn rust(check: &'static str, nested: &'static str) {
 #[test]
 #[ignore = "needs cargo"]
 fn cargo_test() {
-    rust("cargo test -q >~/report", "cargo test");
+    rust("cargo test -q >$MARKS/report", "cargo test");
 }
 
 #[test]
 #[ignore = "needs cargo-nextest"]
 fn nextest() {
-    rust("cargo nextest run --fail-fast >~/report 2>&1", "cargo nextest run");
+    rust("cargo nextest run --fail-fast >$MARKS/report 2>&1", "cargo nextest run");
 }
 
 /// `imports` brings `describe` and `it`, and `script` is the project's `test` script.
@@ -142,7 +142,7 @@ fn javascript(imports: &str, script: &str) {
     let tests = r#"
 const fs = require("fs");
 function check(name) {
-  const flake = `${process.env.HOME}/${name}.flakes`;
+  const flake = `${process.env.MARKS}/${name}.flakes`;
   if (process.env.INNER || fs.existsSync(`${name}.fails`)) throw new Error("it fails");
   if (fs.existsSync(flake)) throw new Error("it flakes", fs.rmSync(flake));
 }
@@ -163,28 +163,28 @@ describe("words", () => {
 #[test]
 #[ignore = "needs node and npm"]
 fn node_test() {
-    let script = "node --test --test-reporter=tap --test-reporter-destination=$HOME/report";
+    let script = "node --test --test-reporter=tap --test-reporter-destination=$MARKS/report";
     javascript(r#"const { describe, it } = require("node:test");"#, script);
 }
 
 #[test]
 #[ignore = "needs jest"]
 fn jest() {
-    let flags = "--bail --testTimeout 600000 --json --outputFile $HOME/report";
+    let flags = "--bail --testTimeout 600000 --json --outputFile $MARKS/report";
     javascript("", &format!("NODE_OPTIONS=--no-warnings jest {flags}"));
 }
 
 #[test]
 #[ignore = "needs vitest"]
 fn vitest() {
-    let flags = "--globals --bail 1 --testTimeout 0 --reporter junit --outputFile $HOME/report";
+    let flags = "--globals --bail 1 --testTimeout 0 --reporter junit --outputFile $MARKS/report";
     javascript("", &format!("vitest run {flags}"));
 }
 
 #[test]
 #[ignore = "needs mocha"]
 fn mocha() {
-    javascript("", "mocha --bail --timeout 0 --reporter xunit -O output=$HOME/report");
+    javascript("", "mocha --bail --timeout 0 --reporter xunit -O output=$MARKS/report");
 }
 
 #[test]
@@ -197,7 +197,7 @@ import ("os"; "os/exec"; "testing")
 func check(t *testing.T, name string) {
 	_, absent := os.Stat(name + ".fails")
 	if absent == nil || os.Getenv("INNER") != "" { t.Fatal("it fails") }
-	if os.Remove(os.Getenv("HOME") + "/" + name + ".flakes") == nil { t.Fatal("it flakes") }
+	if os.Remove(os.Getenv("MARKS") + "/" + name + ".flakes") == nil { t.Fatal("it flakes") }
 }
 func TestAlpha(t *testing.T) { check(t, "alpha") }
 func TestBeta(t *testing.T) { check(t, "beta") }
@@ -209,7 +209,7 @@ func TestGamma(t *testing.T) {
 "#;
     Runner {
         files: vec![("go.mod", "module words\n".into()), ("words_test.go", tests.into())],
-        check: "go test -count=1 -failfast -json ./... >~/report",
+        check: "go test -count=1 -failfast -json ./... >$MARKS/report",
         nested: "go test -v ./...",
         skip: ("words_test.go", r#"s/check(t, "beta")/t.Skip()/"#),
     }

@@ -159,8 +159,6 @@ fn a_test_that_the_sandbox_stops_is_no_old_failure_and_passes_with_the_line() {
     let logs = lab.root.join("logs");
     std::fs::create_dir(&logs).unwrap();
     lab.env.insert("LOGS".into(), logs.display().to_string());
-    lab.env.remove("LOOPE_SANDBOX_WRITE");
-    lab.allow("");
     lab.agent("claude", &["put shop.py 'ANSWER = 42'; say Done."]);
 
     let run =

@@ -80,6 +80,12 @@ impl Lab {
         };
         lab.env.extend(std::env::vars().filter(|(name, _)| is_lent(&name.to_uppercase())));
         lab.env.insert("npm_config_update_notifier".into(), "false".into());
+        lab.env.insert("MARKS".into(), lab.state.display().to_string());
+        // Go would compile its own library anew in each home.
+        let of_go = format!("{}/go-build", env!("CARGO_TARGET_TMPDIR"));
+        lab.env.remove("LOOPE_SANDBOX_WRITE");
+        lab.allow(&format!("{of_go:?}"));
+        lab.env.insert("GOCACHE".into(), of_go);
         lab.git(&["rm", "-rq", "."]);
         lab.commit(files);
         lab
