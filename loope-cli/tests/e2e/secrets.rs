@@ -185,6 +185,75 @@ fn a_copied_files_value_is_in_no_record_and_no_pull_request() {
 }
 
 #[test]
+fn a_password_that_is_a_word_of_the_project_garbles_nothing() {
+    let lab = Lab::with_an_origin();
+    lab.copies("'.env'");
+    lab.commit(&[("shopfront/models.py", "import warehouse\n")]);
+    let url = "postgres://shopfront:shopfront@localhost/shopfront";
+    let passwords = "A_PASSWORD=shopfront\nB_PASSWORD=warehouse\nC_PASSWORD=marmalade";
+    for (number, dotenv) in [("1", format!("DATABASE_URL={url}")), ("2", passwords.into())] {
+        lab.write(".env", dotenv);
+        lab.loope(&["run", "--verify-cmd", CHECK, "Rename shopfront/models.py for warehouse"])
+            .exits(0);
+        lab.loope(&["show", number]).says("Rename shopfront/models.py for warehouse");
+        assert_eq!(lab.record()["id"], format!("000{number}-rename-shopfront-models-py-for"));
+        assert!(lab.prompts("claude").iter().all(|prompt| !prompt.contains("[secret:")));
+    }
+    lab.loope(&["run", "--verify-cmd", CHECK, "Use marmalade"]).exits(0);
+    assert_eq!(lab.record()["requirement"], "Use [secret:C_PASSWORD]");
+}
+
+#[test]
+fn a_pull_request_has_no_token_of_gits_config_and_no_end_of_a_secret() {
+    let mut lab = Lab::with_an_origin();
+    lab.env.insert("SHOP_TOKEN".into(), "Zq81xkP0wJalrXUtnFEMI9zAAbbZq815".into());
+    lab.git(&["remote", "add", "lab", "https://oauth2:glpat-Zq81MadeUp7x9@host.invalid/a/b.git"]);
+    lab.git(&[
+        "config",
+        "http.https://host.invalid/.extraheader",
+        "Authorization: Basic Zq81b2F1dGgy",
+    ]);
+    let shortened = r#"echo "$SHOP_TOKEN" | sed -E 's/(.{12}).*(.{13})/\1...\2/'"#;
+    let check = format!("git config -l | grep host.invalid; {shortened}; exit 1");
+    lab.loope(&["run", "--max-iters", "1", "--verify-cmd", &check, "Anything"]).exits(1);
+    lab.has_no_record_of_it();
+
+    lab.loope(&["pr"]).exits(0);
+    let sent = lab.read("../gh.log");
+    for marker in ["oauth2:[secret:remote_url]@", "[secret:http_extraheader", "SHOP_TOKEN:last13]"]
+    {
+        assert!(sent.contains(marker) && !sent.contains(PART), "{sent}");
+    }
+}
+
+#[test]
+fn a_secret_in_a_requirement_is_in_no_id_and_no_branch() {
+    let mut lab = Lab::with_an_origin();
+    lab.env.remove("SHOP_TOKEN");
+    lab.copies("'.env'");
+    lab.write(".env", format!("DB_PASSWORD={SECRET}\n"));
+    let token = "glpat-Zq81MadeUp7x9";
+    lab.git(&["remote", "add", "lab", &format!("https://oauth2:{token}@host.invalid/a/b.git")]);
+    lab.write("../tasks.md", format!("- [ ] {SECRET} is new\n- [ ] {token} is new\n"));
+    lab.write(
+        "../plan.md",
+        format!("# {SECRET}\n## Task a: {token}\n## Task b: {SECRET}\nAfter: a\n"),
+    );
+    lab.agent("claude", &[&format!("echo more >>more.txt; {FIX}")]);
+    for secret in [SECRET, token] {
+        lab.loope(&["run", "--verify-cmd", CHECK, &format!("{secret} is new")]).exits(0);
+        lab.loope(&["pr"]).exits(0);
+    }
+    for file in ["../tasks.md", "../plan.md"] {
+        lab.loope(&["batch", file, "--verify-cmd", CHECK, "--push", "origin"]).exits(0);
+    }
+    let refs = lab.git(&["for-each-ref"]) + &lab.git(&["ls-remote", "origin"]);
+    let seen = format!("{refs}{:?}{}{}", lab.runs(), lab.published(), lab.read("../gh.log"));
+    assert!(!seen.to_lowercase().contains(&PART.to_lowercase()), "{seen}");
+    lab.has_no_record_of_it();
+}
+
+#[test]
 fn a_link_that_came_with_the_repository_gives_a_check_no_secret() {
     let lab = Lab::new();
     fs::write(lab.root.join("home/keys"), format!("A_TOKEN={SECRET}\n")).unwrap();

@@ -14,6 +14,7 @@ mod push;
 mod refs;
 mod refusals;
 mod repository;
+mod secrets;
 mod worktree;
 
 pub(crate) use command::Git;

@@ -1,8 +1,10 @@
 //! A project's repository. A folder without git gets a private one, inside `.loope/`.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use loope_core::naming::stable_hash;
 use loope_core::text::secrets::Secrets;
@@ -34,6 +36,8 @@ pub(crate) struct Repository {
     pub(crate) store: Store,
     /// What must not get into the store.
     pub(crate) secrets: Secrets,
+    /// Set once `secrets` has those in git's config.
+    pub(super) config_was_read: Arc<OnceLock<()>>,
 }
 
 impl Repository {
@@ -56,17 +60,36 @@ impl Repository {
         let store = Store::new(&root);
         let owner = std::fs::read(git_dir.join(OWNER)).map(OsString::from_vec);
         let shared_dir = owner.map_or(common_dir.clone(), PathBuf::from);
-        let found = Self { root, git_dir, common_dir, shared_dir, is_git, env, store, secrets };
+        let config_was_read = Arc::default();
+        let found = Self {
+            root,
+            git_dir,
+            common_dir,
+            shared_dir,
+            is_git,
+            env,
+            store,
+            secrets,
+            config_was_read,
+        };
         found.refuse_planted_records(&found.root).map(|()| found)
     }
 
-    /// All that git's settings say in the checkout.
+    /// All that git's settings say in the checkout. The tokens in them become secrets.
     pub(crate) fn git_config(&self) -> Result<Vec<git_config::Entry>> {
         let listed = self.git().run(&["config", "--list", "--show-scope", "-z"]).bytes()?;
-        Ok(git_config::entries(fields(&listed)))
+        let entries = git_config::entries(fields(&listed));
+        self.secrets.add_git_config(entries.iter().map(|it| (&*it.key, &*it.value)));
+        self.config_was_read.get_or_init(|| ());
+        Ok(entries)
     }
 
     pub(crate) fn mask(&self, text: &str) -> String {
+        if let Cow::Borrowed(text) = self.secrets.mask(text) {
+            return text.into();
+        }
+        // Only now is it worth a search of the project.
+        self.spare_words();
         self.secrets.mask(text).into_owned()
     }
 

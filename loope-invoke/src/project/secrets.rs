@@ -42,6 +42,7 @@ impl Project {
 
     fn secrets_in(&self, commits: &[Outgoing], accepts: bool) -> Result<Vec<AddedSecret>> {
         secrets::recall(&self.repo)?;
+        self.repo.learn_secrets();
         let mut warned = Vec::new();
         for commit in commits.iter().filter(|commit| !commit.run.is_empty()) {
             // The run may have been cleaned away.

@@ -39,6 +39,7 @@ impl<'a> Session<'a> {
         settings: Settings,
     ) -> Self {
         read_copies(repo, &settings);
+        repo.learn_secrets();
         let cancel = repo.env.interrupt.clone().unwrap_or_else(|| controls.cancel.child());
         Self {
             repo,

@@ -1,27 +1,30 @@
 //! Decides which parts of a named value are secrets.
 
-use loope_knowledge::is_key;
+use std::collections::BTreeSet;
+
 use percent_encoding::percent_decode_str;
 
-use super::names::Name;
-use super::values::{is_ordinary, is_path, is_plain_url, is_plain_words};
+use super::addresses::{self, Login};
+use super::names::{Name, is_of_a_connection, is_of_a_named_thing};
+use super::shapes::{is_plain_words, is_random, looks_like_a_key, looks_like_a_password};
+use super::values::{is_ordinary, is_path, is_plain_url};
 
 /// What is longer, and has no telling name, is data.
 const LONGEST_UNNAMED_KEY: usize = 2_048;
+const SHORTEST_TOKEN_IN_A_URL: usize = 20;
 const SHORTEST_LINE_OF_A_KEY: usize = 20;
 /// All OpenSSH keys of one kind have the same first line.
 const OPENSSH_HEADER: &str = "b3BlbnNzaC1rZXktdjE";
 
-/// The secrets in one variable: its value, and any password or private key within it.
+/// The secrets in one variable: its value, and any password or key within it.
 pub(super) fn in_variable(name: &str, value: &str) -> Vec<String> {
     let value = value.trim();
     let mut secrets = Vec::new();
     if is_secret(Name::of(name), value) {
         secrets.push(value.to_owned());
-        let schemes = ["Bearer ", "Basic ", "token "];
-        secrets.extend(schemes.iter().filter_map(|it| value.strip_prefix(it)).map(Into::into));
+        secrets.extend(parts(value).into_iter().map(Into::into));
     }
-    for password in url_passwords(value).chain(parameters(value)) {
+    for password in passwords(name, value).into_iter().chain(parameters(value)) {
         secrets.push(password.into());
         secrets.push(percent_decode_str(password).decode_utf8_lossy().into());
     }
@@ -37,46 +40,108 @@ pub(super) fn in_setting(name: &str, value: &str) -> Vec<String> {
     let value = value.trim();
     let mut secrets = in_variable(name, value);
     let is_one_word = value.len() <= LONGEST_UNNAMED_KEY && !value.contains(char::is_whitespace);
-    if Name::of(name) == Name::OfSomethingElse || !is_one_word || is_path(value) {
+    if Name::of(name) == Name::Open || !is_one_word || is_path(value) {
         return secrets;
     }
     if let Some((_, address)) = value.split_once("://") {
         let is_a_webhook = address.contains("hook");
         let parts = address.split(['/', '?', '&', '=']).skip(1);
-        let is_a_token = |part: &&str| {
-            is_key(part) || (is_a_webhook && part.len() >= 20 && !is_plain_words(part))
-        };
+        let is_a_token = |part: &&str| looks_like_a_key(part) || (is_a_webhook && is_a_token(part));
         secrets.extend(parts.filter(is_a_token).map(Into::into));
-    } else if value.split(['.', ':', '=']).any(|part| is_key(&part.replace('/', ""))) {
+    } else if Name::of(name) != Name::OfSomethingElse
+        && !value.contains("sha256:")
+        && value.split(['.', ':', '=', ',']).any(looks_like_a_key)
+    {
         secrets.push(value.into());
+        secrets.extend(parts(value).into_iter().map(Into::into));
     }
     secrets.retain(|secret| !is_ordinary(secret));
     secrets
 }
 
+/// The secrets in one line of git's config, such as a remote's URL or an `http.extraHeader`.
+pub(super) fn in_git_config(key: &str, value: &str) -> Vec<String> {
+    let name = key.rsplit('.').next().unwrap_or(key);
+    let header = value.split_once(':').filter(|_| name == "extraheader");
+    let (name, value) = header.unwrap_or((name, value));
+    // The key of an `insteadOf` has a URL in it.
+    let mut secrets = [in_variable(name, value), in_variable("", key)].concat();
+    let names = names_in([(name, value), ("", key)]);
+    secrets.retain(|secret| !names.contains(secret));
+    secrets
+}
+
+/// What these settings call their users, hosts and databases. A password for development is often
+/// the same word, which is all over the project.
+pub(super) fn names_in<'a>(
+    settings: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> BTreeSet<String> {
+    let mut names = Vec::new();
+    for (name, value) in settings {
+        names.extend(logins(name, value).iter().flat_map(Login::names));
+        let pairs = pairs(value).chain([(name, value.trim())]);
+        names.extend(pairs.filter(|(name, _)| is_of_a_named_thing(name)).map(|(_, value)| value));
+    }
+    names.into_iter().filter(|name| is_plain_words(name)).map(Into::into).collect()
+}
+
 fn is_secret(name: Name, value: &str) -> bool {
     let is_named = match name {
         Name::OfASecret => true,
-        Name::NearASecret => !is_plain_words(value),
-        Name::Silent | Name::OfSomethingElse => false,
+        Name::OfALogin | Name::NearASecret => looks_like_a_password(value),
+        Name::Silent | Name::OfSomethingElse | Name::Open => false,
     };
     is_named && !is_path(value) && !is_plain_url(value)
 }
 
-fn url_passwords(value: &str) -> impl Iterator<Item = &str> {
-    value.split("://").skip(1).filter_map(|url| {
-        let authority = url.split(['/', ' ', '\n']).next()?;
-        let (login, _) = authority.rsplit_once('@')?;
-        // A long login without a password is a token.
-        let token = (login.len() >= 20).then_some(login);
-        login.split_once(':').map(|(_, password)| password).or(token)
-    })
+/// What is used by itself of `key1,key2`, `Bearer key` or `base64:key`.
+fn parts(secret: &str) -> Vec<&str> {
+    let is_a_document = secret.contains(['\n', '{']) || secret.contains("-----");
+    if is_a_document || secret.contains("://") || is_ordinary(secret) {
+        return Vec::new();
+    }
+    let parts = secret.split([',', ';', ':', '|', ' ', '"', '\'', '[', ']']);
+    parts.filter(|part| looks_like_a_password(part)).collect()
+}
+
+fn logins<'a>(name: &str, value: &'a str) -> Vec<Login<'a>> {
+    let is_one = |login: &Login| {
+        is_of_a_connection(name)
+            || login.place.contains('(')
+            || looks_like_a_password(login.password)
+    };
+    let mut logins = addresses::in_urls(value);
+    logins.extend(addresses::without_a_scheme(value).filter(is_one));
+    logins
+}
+
+fn passwords<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    let mut passwords = Vec::new();
+    for Login { user, password, .. } in logins(name, value) {
+        passwords.push(password);
+        // GitHub takes a token in the user's place, with any password or none.
+        if looks_like_a_key(user) || (password.is_empty() && is_a_token(user)) {
+            passwords.push(user);
+        }
+    }
+    if Name::of(name) == Name::OfALogin && !value.contains("://") && !value.contains(['{', ' ']) {
+        let logins = value.split(',').filter_map(|login| login.split_once(':'));
+        passwords.extend(logins.map(|(_, password)| password).filter(|it| !is_path(it)));
+    }
+    passwords
+}
+
+fn is_a_token(part: &str) -> bool {
+    part.len() >= SHORTEST_TOKEN_IN_A_URL && is_random(part)
 }
 
 /// The secrets in `Server=db;Password=…` or `jdbc:…?user=app&password=…`.
 fn parameters(value: &str) -> impl Iterator<Item = &str> {
-    let pairs = value.split(['?', '&', ';', ' ', '\n']).filter_map(|pair| pair.split_once('='));
-    pairs.filter(|(name, value)| is_secret(Name::of(name), value)).map(|(_, value)| value)
+    pairs(value).filter(|(name, value)| is_secret(Name::of(name), value)).map(|(_, value)| value)
+}
+
+fn pairs(value: &str) -> impl Iterator<Item = (&str, &str)> {
+    value.split(['?', '&', ';', ' ', '\n']).filter_map(|pair| pair.split_once('='))
 }
 
 /// Each line of a PEM key counts by itself, so that the key is found however it is indented, and

@@ -43,6 +43,10 @@ fn settings_of(document: &Value) -> Option<Vec<Setting>> {
             Value::String(value) => {
                 settings.push(Setting { section: section.into(), ..Setting::new(name, value) });
             }
+            Value::Number(number) => {
+                let setting = Setting::new(name, &number.to_string());
+                settings.push(Setting { section: section.into(), ..setting });
+            }
             Value::Array(items) => rest.extend(items.iter().map(|item| (section, name, item))),
             Value::Object(table) => {
                 let label = table.get("name").or(table.get("key")).and_then(Value::as_str);

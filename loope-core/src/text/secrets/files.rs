@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::choose::{in_setting, lines_of_private_keys};
+use super::choose::{in_setting, lines_of_private_keys, names_in};
 use super::documents::{self, Setting};
 use super::lines;
 use super::names::Name;
-use super::values::is_plain_words;
+use super::shapes::is_plain_words;
 use crate::text::decode_lossy;
 use crate::text::files::{
     extension, is_code, is_generated, is_in, is_lockfile, is_prose, is_test, split,
@@ -39,7 +39,8 @@ pub(super) fn secrets_in(path: &str, bytes: &[u8]) -> Vec<(String, String)> {
     let mut secrets = Vec::new();
     let settings = settings_in(path, &text);
     let identifiers = settings.iter().filter(|it| !it.value.is_empty() && is_plain_words(&it.name));
-    let names: BTreeSet<_> = identifiers.map(|setting| setting.name.clone()).collect();
+    let mut names: BTreeSet<_> = identifiers.map(|setting| setting.name.clone()).collect();
+    names.extend(names_in(settings.iter().map(|it| (&*it.name, &*it.value))));
     for Setting { section, name, value } in settings {
         // `stripe` in `secrets: {stripe: …}` says nothing by itself.
         let full_name = match Name::of(&name) {
@@ -87,7 +88,8 @@ fn settings_in(path: &str, text: &str) -> Vec<Setting> {
     }
     let mut settings = lines::settings(text);
     // `.git-credentials` has an address on each line, and `master.key` nothing but the key.
-    let addresses = text.lines().filter(|line| line.contains("://") && is_one_word(line));
+    let is_an_address = |line: &str| line.split_once("://").is_some_and(|it| !it.0.contains('='));
+    let addresses = text.lines().filter(|line| is_an_address(line) && is_one_word(line));
     settings.extend(addresses.map(|line| Setting::new("", line)));
     if is_one_word(text) && !text.trim().trim_end_matches('=').contains('=') {
         settings.push(Setting::new(file_name.trim_end_matches(".txt"), text));

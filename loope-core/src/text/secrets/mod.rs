@@ -1,13 +1,19 @@
 //! Which values of variables and copied files are secrets, and keeping those out of records,
 //! output and pushes.
 
+mod addresses;
 mod choose;
+#[cfg(test)]
+mod choose_tests;
 mod documents;
 #[cfg(test)]
 mod file_tests;
 mod files;
+mod finder;
+mod fragments;
 mod lines;
 mod names;
+mod shapes;
 mod sightings;
 mod stream;
 mod table;
@@ -19,4 +25,3 @@ pub use self::files::may_hold_secrets;
 pub use self::sightings::{Seen, Sighting, Sightings, Span, Spot};
 pub use self::stream::{MaskStream, Occurrence, SecretScanner};
 pub use self::table::Secrets;
-use self::table::{Spelling, Table};

@@ -1,15 +1,15 @@
 //! Finds secrets across the boundaries of chunks.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
+use super::finder::{Finder, Found, Spelling};
 use super::sightings::Span;
-use super::{Secrets, Spelling, Table};
+use super::table::Secrets;
 
 /// Masks a stream, with the same result however it is cut into chunks.
 pub struct MaskStream {
-    table: Option<Arc<Table>>,
+    finder: Option<Arc<Finder>>,
     held: Vec<u8>,
     masked: Vec<u8>,
 }
@@ -17,7 +17,7 @@ pub struct MaskStream {
 impl MaskStream {
     /// The masked bytes that are ready. Only an end that could begin a secret is held back.
     pub fn push<'a>(&'a mut self, chunk: &'a [u8]) -> &'a [u8] {
-        let Some(table) = &self.table else { return chunk };
+        let Some(finder) = &self.finder else { return chunk };
         let is_continued = !self.held.is_empty();
         let bytes = if is_continued {
             self.held.extend_from_slice(chunk);
@@ -27,11 +27,8 @@ impl MaskStream {
         };
         self.masked.clear();
         let mut copied = 0;
-        let settled = table.settle(bytes, |found, spelling| {
-            self.masked.extend_from_slice(&bytes[copied..found.start]);
-            self.masked.extend_from_slice(spelling.marker.as_bytes());
-            copied = found.end;
-        });
+        let settled =
+            finder.settle(bytes, |found| found.replace(bytes, &mut copied, &mut self.masked));
         let is_untouched = !is_continued && copied == 0;
         if !is_untouched {
             self.masked.extend_from_slice(&bytes[copied..settled]);
@@ -43,9 +40,7 @@ impl MaskStream {
     /// Ends the stream and gives what was held back.
     pub fn finish(&mut self) -> Vec<u8> {
         let held = std::mem::take(&mut self.held);
-        let Some(table) = &self.table else { return held };
-        let markers: Vec<_> = table.spellings.iter().map(|spelling| &spelling.marker).collect();
-        table.finder.replace_all_bytes(&held, &markers)
+        self.finder.as_ref().and_then(|finder| finder.masked(&held)).unwrap_or(held)
     }
 }
 
@@ -60,7 +55,7 @@ pub struct Occurrence {
 
 /// Notes which secrets a stream holds.
 pub struct SecretScanner {
-    table: Option<Arc<Table>>,
+    finder: Option<Arc<Finder>>,
     held: Vec<u8>,
     /// How many bytes came before `held`.
     passed: u64,
@@ -71,12 +66,10 @@ pub struct SecretScanner {
 impl SecretScanner {
     /// Looks through the next chunk.
     pub fn push(&mut self, chunk: &[u8]) {
-        let Some(table) = &self.table else { return };
+        let Some(finder) = &self.finder else { return };
         for piece in chunk.chunks(64 * 1024) {
             self.held.extend_from_slice(piece);
-            let settled = table.settle(&self.held, |range, spelling| {
-                note(&mut self.found, self.passed + range.start as u64, spelling);
-            });
+            let settled = finder.settle(&self.held, |it| note(&mut self.found, self.passed, &it));
             self.held.drain(..settled);
             self.passed += settled as u64;
         }
@@ -84,11 +77,8 @@ impl SecretScanner {
 
     /// Ends the stream. The scanner is then ready for another.
     pub fn finish(&mut self) -> Vec<Occurrence> {
-        if let Some(table) = &self.table {
-            for found in table.finder.find_iter(&self.held) {
-                let spelling = &table.spellings[found.pattern()];
-                note(&mut self.found, self.passed + found.start() as u64, spelling);
-            }
+        if let Some(finder) = &self.finder {
+            finder.find_all(&self.held, |it| note(&mut self.found, self.passed, &it));
         }
         self.held.clear();
         self.passed = 0;
@@ -96,50 +86,27 @@ impl SecretScanner {
     }
 }
 
-fn note(found: &mut BTreeMap<String, Occurrence>, start: u64, spelling: &Spelling) {
-    let Spelling { text, name, .. } = spelling;
-    if !found.contains_key(text) {
-        let span = Span { start, length: text.len() as u64 };
-        found.insert(text.clone(), Occurrence { name: name.clone(), value: text.clone(), span });
-    }
-}
-
-impl Table {
-    /// Reports the secrets that no later byte can alter, and returns where the rest begins.
-    fn settle(&self, bytes: &[u8], mut each: impl FnMut(Range<usize>, &Spelling)) -> usize {
-        let mut unsettled = self.unfinished_secret(bytes, 0);
-        for found in self.finder.find_iter(bytes) {
-            if found.start() >= unsettled {
-                break;
-            }
-            each(found.range(), &self.spellings[found.pattern()]);
-            if found.end() > unsettled {
-                unsettled = self.unfinished_secret(bytes, found.end());
-            }
-        }
-        unsettled
-    }
-
-    /// The first place at or after `from` where the rest of `bytes` could grow into a secret.
-    fn unfinished_secret(&self, bytes: &[u8], from: usize) -> usize {
-        let could_grow = |&start: &usize| {
-            let rest = &bytes[start..];
-            let next = self.spellings.partition_point(|spelling| spelling.text.as_bytes() <= rest);
-            self.spellings.get(next).is_some_and(|next| next.text.as_bytes().starts_with(rest))
-        };
-        let earliest = from.max(bytes.len().saturating_sub(self.longest));
-        (earliest..bytes.len()).find(could_grow).unwrap_or(bytes.len())
+fn note(noted: &mut BTreeMap<String, Occurrence>, passed: u64, found: &Found) {
+    let Spelling { text, name, .. } = found.spelling;
+    if !noted.contains_key(text) {
+        let span = Span { start: passed + found.range.start as u64, length: text.len() as u64 };
+        noted.insert(text.clone(), Occurrence { name: name.clone(), value: text.clone(), span });
     }
 }
 
 impl Secrets {
     /// Masks output that arrives in chunks.
     pub fn stream(&self) -> MaskStream {
-        MaskStream { table: self.table(), held: Vec::new(), masked: Vec::new() }
+        MaskStream { finder: self.for_masking(), held: Vec::new(), masked: Vec::new() }
     }
 
-    /// Looks for secrets in output that arrives in chunks.
+    /// Looks for whole secrets in output that arrives in chunks.
     pub fn scanner(&self) -> SecretScanner {
-        SecretScanner { table: self.table(), held: Vec::new(), passed: 0, found: BTreeMap::new() }
+        SecretScanner {
+            finder: self.for_scanning(),
+            held: Vec::new(),
+            passed: 0,
+            found: BTreeMap::new(),
+        }
     }
 }

@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{choose, files};
+use super::finder::{Finder, Spelling};
+use super::shapes::is_plain_words;
+use super::{choose, files, fragments};
 
-pub(super) const MARKER_START: &str = "[secret:";
+const MARKER_START: &str = "[secret:";
 
 /// What is escaped in a part of a URL.
 const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -19,33 +20,38 @@ const IN_A_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b
 #[derive(Clone, Default)]
 pub struct Secrets(Arc<RwLock<Option<Arc<Table>>>>);
 
-pub(super) struct Table {
-    /// Sorted by text, and numbered as `finder` numbers them.
-    pub(super) spellings: Vec<Spelling>,
-    pub(super) longest: usize,
-    pub(super) finder: AhoCorasick,
-    pub(super) marker_finder: AhoCorasick,
-}
-
-/// One way in which a secret can be written.
-#[derive(Clone)]
-pub(super) struct Spelling {
-    pub(super) text: String,
-    pub(super) name: String,
-    pub(super) marker: String,
+#[derive(Default)]
+struct Table {
+    /// Sorted by text.
+    spellings: Vec<Spelling>,
+    /// For each secret that is a plain word and has been looked up, whether the project has it.
+    is_in_the_project: BTreeMap<String, bool>,
+    for_masking: OnceLock<Option<Arc<Finder>>>,
+    for_scanning: OnceLock<Option<Arc<Finder>>>,
 }
 
 impl Secrets {
     /// Picks the secrets out of environment variables, by their names and by passwords in URLs.
-    /// Values that would mask ordinary text, such as short ones, numbers and paths, are left out.
+    /// Values that would mask ordinary text, such as short ones, defaults and paths, are left out.
     pub fn from_env(variables: impl IntoIterator<Item = (String, String)>) -> Self {
         let secrets = Self::default();
-        let variables = BTreeSet::from_iter(variables).into_iter();
-        secrets.add(variables.flat_map(|(name, value)| {
-            let found = choose::in_variable(&name, &value).into_iter();
-            found.map(move |secret| (name.clone(), secret))
+        let variables = BTreeSet::from_iter(variables);
+        let names = choose::names_in(variables.iter().map(|(name, value)| (&**name, &**value)));
+        secrets.add(variables.iter().flat_map(|(name, value)| {
+            let found = choose::in_variable(name, value).into_iter();
+            found.filter(|secret| !names.contains(secret)).map(|secret| (name.clone(), secret))
         }));
         secrets
+    }
+
+    /// Adds the secrets in git's config, given as its keys and values.
+    pub fn add_git_config<'a>(&self, entries: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        self.add(entries.into_iter().flat_map(|(key, value)| {
+            // The middle of a key may hold the secret itself.
+            let section = key.split('.').next().unwrap_or_default();
+            let name = format!("{section}.{}", key.rsplit('.').next().unwrap_or_default());
+            choose::in_git_config(key, value).into_iter().map(move |secret| (name.clone(), secret))
+        }));
     }
 
     /// Adds the secrets in files, each given as its path and its content.
@@ -81,8 +87,27 @@ impl Secrets {
                 });
             }
         }
-        if let Some(larger) = Table::new(by_text.into_values().collect()) {
-            *table = Some(Arc::new(larger));
+        let spellings = by_text.into_values().collect();
+        let is_in_the_project = table.iter().flat_map(|it| it.is_in_the_project.clone()).collect();
+        *table = Some(Arc::new(Table { spellings, is_in_the_project, ..Table::default() }));
+    }
+
+    /// Stops masking each secret that is a plain word which the project has, such as the password
+    /// `shopfront` beside a folder of that name. Each word is asked about once. A
+    /// [`scanner`](Self::scanner) still finds it.
+    pub fn spare_words(&self, mut is_in_the_project: impl FnMut(&str) -> bool) {
+        let Some(known) = self.table() else { return };
+        let texts = known.spellings.iter().map(|spelling| &spelling.text);
+        let words = texts.filter(|it| !known.is_in_the_project.contains_key(*it) && is_a_name(it));
+        let mut answers: BTreeMap<_, _> =
+            words.map(|word| (word.clone(), is_in_the_project(word))).collect();
+        if answers.is_empty() {
+            return;
+        }
+        if let Some(table) = &mut *self.0.write().unwrap_or_else(PoisonError::into_inner) {
+            answers.extend(table.is_in_the_project.clone());
+            let spellings = table.spellings.clone();
+            *table = Arc::new(Table { spellings, is_in_the_project: answers, ..Table::default() });
         }
     }
 
@@ -96,22 +121,52 @@ impl Secrets {
     }
 
     /// The secrets as they are now.
-    pub(super) fn table(&self) -> Option<Arc<Table>> {
+    fn table(&self) -> Option<Arc<Table>> {
         self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    pub(super) fn for_masking(&self) -> Option<Arc<Finder>> {
+        let table = self.table()?;
+        let is_masked = |it: &&Spelling| table.is_in_the_project.get(&it.text) != Some(&true);
+        let masked = || table.spellings.iter().filter(is_masked).cloned().collect();
+        table.for_masking.get_or_init(|| Finder::with_fragments(masked()).map(Arc::new)).clone()
+    }
+
+    pub(super) fn for_scanning(&self) -> Option<Arc<Finder>> {
+        let table = self.table()?;
+        let build = || Finder::of_whole_secrets(table.spellings.clone()).map(Arc::new);
+        table.for_scanning.get_or_init(build).clone()
+    }
+
     /// Writes `[secret:NAME]` for each secret; its JSON-escaped spellings get `[secret:NAME:2]` and
-    /// so on. Markers are valid inside a JSON string.
+    /// so on, and a long start or end of one gets `[secret:NAME:first12]` or `[secret:NAME:last13]`.
+    /// Markers are valid inside a JSON string.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let Some(table) = self.table() else { return Cow::Borrowed(text) };
-        replace(text, &table.finder, |index| &table.spellings[index].marker)
+        match self.for_masking().and_then(|finder| finder.masked(text.as_bytes())) {
+            Some(masked) => Cow::Owned(String::from_utf8_lossy(&masked).into_owned()),
+            None => Cow::Borrowed(text),
+        }
     }
 
     /// Puts back exactly what [`mask`](Self::mask) took out. Unknown markers stay as they are.
     pub fn unmask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let Some(table) = self.table() else { return Cow::Borrowed(text) };
-        replace(text, &table.marker_finder, |index| &table.spellings[index].text)
+        let mut pieces = text.split(MARKER_START);
+        let mut plain = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let marker = piece.split_once(']');
+            match marker.and_then(|(inside, rest)| Some([table.value_of(inside)?, rest])) {
+                Some(value_and_rest) => plain.extend(value_and_rest),
+                None => plain.extend([MARKER_START, piece]),
+            }
+        }
+        Cow::Owned(plain)
     }
+}
+
+/// `shopfront` or `shop_front`.
+fn is_a_name(text: &str) -> bool {
+    text.chars().all(|c| c.is_alphabetic() || c == '-' || c == '_') && is_plain_words(text)
 }
 
 fn label(name: &str) -> String {
@@ -128,21 +183,22 @@ impl fmt::Debug for Secrets {
 }
 
 impl Table {
-    pub(super) fn new(spellings: Vec<Spelling>) -> Option<Self> {
-        let longest = spellings.iter().map(|spelling| spelling.text.len()).max()?;
-        let mut builder = AhoCorasick::builder();
-        builder.match_kind(MatchKind::LeftmostLongest);
-        // Building fails only on gigabytes of patterns, which is far more than is ever read.
-        let finder = builder.build(spellings.iter().map(|spelling| &spelling.text)).ok()?;
-        let marker_finder =
-            builder.build(spellings.iter().map(|spelling| &spelling.marker)).ok()?;
-        Some(Self { spellings, longest, finder, marker_finder })
+    /// What the marker with this `inside`, such as `NAME:2:first12`, stands for.
+    fn value_of(&self, inside: &str) -> Option<&str> {
+        let whole = |inside: &str| {
+            let marker = format!("{MARKER_START}{inside}]");
+            self.spellings.iter().find(|it| it.marker == marker).map(|it| it.text.as_str())
+        };
+        whole(inside).or_else(|| {
+            let (secret, part) = inside.rsplit_once(':')?;
+            fragments::named(part, whole(secret)?)
+        })
     }
 }
 
 /// A secret as it is, in a JSON string, in JSON within a JSON string, as the encoders of Go,
 /// Python and PHP escape it, and in a URL.
-pub(super) fn spellings(secret: &str) -> [String; 7] {
+fn spellings(secret: &str) -> [String; 7] {
     let escape = |text: &str| {
         let quoted = serde_json::Value::from(text).to_string();
         quoted[1..quoted.len() - 1].to_owned()
@@ -166,20 +222,4 @@ pub(super) fn spellings(secret: &str) -> [String; 7] {
         once.replace('/', "\\/"),
         utf8_percent_encode(secret, IN_A_URL).to_string(),
     ]
-}
-
-pub(super) fn replace<'a, 'b>(
-    text: &'a str,
-    finder: &AhoCorasick,
-    replacement: impl Fn(usize) -> &'b String,
-) -> Cow<'a, str> {
-    if !finder.is_match(text) {
-        return Cow::Borrowed(text);
-    }
-    let mut replaced = String::with_capacity(text.len());
-    finder.replace_all_with(text, &mut replaced, |found, _, replaced| {
-        replaced.push_str(replacement(found.pattern().as_usize()));
-        true
-    });
-    Cow::Owned(replaced)
 }

@@ -41,6 +41,7 @@ impl Project {
         let settings = self.settings(&definition.settings)?;
         definition.folder = self.working_folder(&settings)?;
         read_copies(&self.repo, &settings);
+        self.repo.learn_secrets();
         let mut config = LoopConfig::new(name, definition, settings, &self.repo.secrets)?;
         let mut notes = config.cast(&|name| self.agents(controls).is_usable(name));
         if config.settings.base.is_some() {
@@ -173,6 +174,7 @@ impl Loop {
         let there = Config { start: repo.root.join(&definition.folder), ..config.clone() };
         let settings = there.settings(&[&definition.settings])?;
         read_copies(repo, &settings);
+        repo.spare_words();
         Ok(LoopConfig::new(&self.folder.name, definition, settings, &repo.secrets)?)
     }
 

@@ -97,6 +97,7 @@ impl DraftSources for Sources<'_> {
 
     fn secrets(&self, settings: &Settings) -> &Secrets {
         read_copies(&self.project.repo, settings);
+        self.project.repo.learn_secrets();
         &self.project.repo.secrets
     }
 
