@@ -3,10 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, Input, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 use memchr::memmem;
 
 use super::fragments::{self, Part};
+
+/// For more patterns, the library has no search with vector instructions, and its other shortcuts
+/// stop at almost every letter.
+const MOST_PATTERNS_FOR_A_PREFILTER: usize = 64;
+/// The fastest automaton takes half a KiB for each byte of its patterns.
+const MOST_BYTES_FOR_A_DFA: usize = 8 * 1024;
 
 /// One way in which a secret can be written.
 #[derive(Clone)]
@@ -63,6 +69,9 @@ impl Finder {
         }
         let longest = patterns.keys().map(String::len).max()?;
         let mut builder = AhoCorasick::builder();
+        let bytes: usize = patterns.keys().map(String::len).sum();
+        builder.kind((bytes <= MOST_BYTES_FOR_A_DFA).then_some(AhoCorasickKind::DFA));
+        builder.prefilter(patterns.len() <= MOST_PATTERNS_FOR_A_PREFILTER);
         // Building fails only on gigabytes of patterns, which is far more than is ever read.
         let automaton =
             builder.match_kind(MatchKind::LeftmostLongest).build(patterns.keys()).ok()?;

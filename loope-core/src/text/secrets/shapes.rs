@@ -18,12 +18,21 @@ pub(super) fn is_plain_words(value: &str) -> bool {
 
 fn is_a_word(text: &str) -> bool {
     let parts = words(text);
-    // In camel case, each capital begins a word. In a random string, most such parts are tiny.
-    let tiny_parts = parts.iter().filter(|part| part.chars().count() <= 2).count();
+    // In camel case, each capital begins a word. In a random string, most such parts are tiny, have
+    // no vowel, or begin with several capitals. A name has one such, as in `jwtStore` or `OAuth`.
+    let is_odd = |part: &&String| {
+        part.chars().count() <= 2
+            || (part.is_ascii() && !part.contains(['a', 'e', 'i', 'o', 'u', 'y']))
+    };
+    let has_two_capitals = |it: &&[u8]| {
+        it[0].is_ascii_uppercase() && it[1].is_ascii_uppercase() && it[2].is_ascii_lowercase()
+    };
+    let odd_parts = parts.iter().filter(is_odd).count()
+        + text.as_bytes().windows(3).filter(has_two_capitals).count();
     text.chars().all(char::is_alphanumeric)
         && numbers(text).count() <= 1
         && numbers(text).all(|number| number.len() <= 4)
-        && tiny_parts <= 1
+        && odd_parts <= 1
         && parts.iter().all(|part| part.chars().count() <= LONGEST_WORD)
 }
 

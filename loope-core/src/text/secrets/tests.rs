@@ -117,7 +117,7 @@ proptest! {
 
     #[test]
     fn fragments_are_masked_alike_however_they_are_chunked_and_json_stays_valid(
-        values in prop::collection::vec("1bQ7(n1b2|1bQ7|u0c1|t9|é|\"1){4,11}", 1..4),
+        values in prop::collection::vec("Q7w1(n1b2|1bQ7|u0c1|t9|é|\"1){4,11}", 1..4),
         cuts in prop::collection::vec((0..3_usize, 0..12_usize, 0..3_u8, "[\n\t\u{1b}\\\\ ]?"), 0..8),
         chunk in 1..30_usize,
     ) {
