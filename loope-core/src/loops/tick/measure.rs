@@ -68,7 +68,9 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             }
         }
         // Without a score to beat any work would be kept, so a missing one is tried for again.
-        let is_known = measured.best.is_some() && measured.shape.is_some();
+        // An agent's score has no shape, but a command's needs one for later scores to be held to.
+        let lacks_a_shape = definition.score_cmd.is_some() && measured.shape.is_none();
+        let is_known = measured.best.is_some() && !lacks_a_shape;
         if measured.score_cmd != definition.score_cmd || !is_known {
             measured.best = None;
             measured.unit = None;
