@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::git_config::Entry;
+use crate::text::head;
 
 /// Git takes this for a path, and prints it when it finds no repository there.
 const REFUSAL: &str = "/Loope lets no step push. Leave your work in the files: Loope commits it, and a \
@@ -50,7 +51,7 @@ pub fn settings(entries: &[Entry], top: &str, in_place: bool) -> Vec<(String, St
 fn without_a_token(url: &str) -> &str {
     let login = url.strip_prefix("http").and_then(|_| url.split_once("://"));
     match login.filter(|(_, rest)| rest.split('/').next().is_some_and(|it| it.contains('@'))) {
-        Some((scheme, _)) => &url[..url.floor_char_boundary(scheme.len() + "://".len() + 3)],
+        Some((scheme, _)) => head(url, scheme.len() + "://".len() + 3),
         None => url,
     }
 }
