@@ -167,7 +167,7 @@ fn source_stays_where_a_tool_was_run_beside_it() {
 /// The content of the copy that a step has kept of the file `name`.
 fn kept(lab: &Lab, name: &str) -> String {
     let pattern = format!(".loope/runs/*/{name}.kept");
-    lab.read(&lab.git(&["ls-files", "--others", "--", &pattern]))
+    lab.read(lab.git(&["ls-files", "--others", "--", &pattern]))
 }
 
 #[test]
