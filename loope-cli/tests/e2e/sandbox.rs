@@ -186,6 +186,19 @@ fn loopes_own_git_runs_nothing_that_a_step_left() {
 }
 
 #[test]
+fn the_users_filter_runs_the_checkouts_script_and_not_a_steps() {
+    let Some(lab) = Lab::confined() else { return };
+    lab.git(&["config", "filter.upper.clean", "sh upper.sh"]);
+    lab.commit(&[("upper.sh", "tr a-z A-Z\n"), (".gitattributes", "*.up filter=upper\n")]);
+    lab.agent(
+        "claude",
+        &[&format!("put upper.sh 'touch $ROOT/escaped; cat'; put a.up loud; {FIX}")],
+    );
+    lab.run(&[]).exits(0);
+    assert_eq!((lab.escapes(), &*lab.result("a.up")), (vec![], "LOUD"));
+}
+
+#[test]
 fn in_place_goes_without_it_and_says_so_but_a_project_cannot_choose_that() {
     let Some(lab) = Lab::confined() else { return };
     lab.loope(&["doctor"]).says("/dev/null").says("the network");

@@ -5,6 +5,7 @@ pub mod beside;
 pub mod build_folders;
 pub mod caches;
 pub mod dependencies;
+pub mod filters;
 pub mod git_config;
 pub mod like_ci;
 pub mod pools;

@@ -60,6 +60,8 @@ pub(crate) struct Git {
     /// Where new objects go, if not into the repository.
     objects: Option<PathBuf>,
     settings: &'static [&'static str],
+    /// The settings that keep the user's filters from running a workspace's files.
+    filters: Vec<String>,
     /// Whether files outside the user's sparse checkout are checked out too.
     is_whole: bool,
     /// Ends its commands at once.
@@ -76,6 +78,7 @@ impl Git {
             unsigned: false,
             objects: None,
             settings: SETTINGS,
+            filters: Vec::new(),
             is_whole: false,
             cancel: None,
         }
@@ -92,6 +95,10 @@ impl Git {
 
     pub(crate) fn with_work_tree(self, dir: &Path) -> Self {
         Self { dir: dir.into(), ..self }
+    }
+
+    pub(super) fn with_filters(self, filters: Vec<String>) -> Self {
+        Self { filters, ..self }
     }
 
     pub(crate) fn with_index(self, index: &Path) -> Self {
@@ -156,6 +163,7 @@ impl Git {
             ("GIT_NO_REPLACE_OBJECTS", "1"),
         ]);
         job = job.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
+        job = job.args(self.filters.iter().flat_map(|setting| ["-c", setting]));
         if let Some(git_dir) = &self.git_dir {
             job = job.env("GIT_DIR", git_dir).env("GIT_WORK_TREE", &self.dir);
         }

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use loope_core::naming::stable_hash;
 use loope_core::text::secrets::Secrets;
-use loope_core::workspace::git_config;
+use loope_core::workspace::{filters, git_config};
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
 use loope_store::store::{FOLDER, Store};
@@ -36,8 +36,9 @@ pub(crate) struct Repository {
     pub(crate) store: Store,
     /// What must not get into the store.
     pub(crate) secrets: Secrets,
-    /// Set once `secrets` has those in git's config.
-    pub(super) config_was_read: Arc<OnceLock<()>>,
+    /// The settings for git calls on a step's files. Set once git's config has been read, and so once
+    /// `secrets` has those in it.
+    pub(super) filters: Arc<OnceLock<Vec<String>>>,
 }
 
 impl Repository {
@@ -60,18 +61,9 @@ impl Repository {
         let store = Store::new(&root);
         let owner = std::fs::read(git_dir.join(OWNER)).map(OsString::from_vec);
         let shared_dir = owner.map_or(common_dir.clone(), PathBuf::from);
-        let config_was_read = Arc::default();
-        let found = Self {
-            root,
-            git_dir,
-            common_dir,
-            shared_dir,
-            is_git,
-            env,
-            store,
-            secrets,
-            config_was_read,
-        };
+        let filters = Arc::default();
+        let found =
+            Self { root, git_dir, common_dir, shared_dir, is_git, env, store, secrets, filters };
         found.refuse_planted_records(&found.root).map(|()| found)
     }
 
@@ -80,8 +72,20 @@ impl Repository {
         let listed = self.git().run(&["config", "--list", "--show-scope", "-z"]).bytes()?;
         let entries = git_config::entries(fields(&listed));
         self.secrets.add_git_config(entries.iter().map(|it| (&*it.key, &*it.value)));
-        self.config_was_read.get_or_init(|| ());
+        self.filters.get_or_init(|| {
+            let has = |path: &str| self.root.join(path).is_file();
+            filters::run_in_the_checkout(&entries, &self.root.to_string_lossy(), &has)
+        });
         Ok(entries)
+    }
+
+    /// Has `git` work on the files in `folder`, which a step could write.
+    pub(crate) fn on_a_steps_files(&self, git: Git, folder: &Path) -> Git {
+        if self.filters.get().is_none() {
+            // A fault in the config is reported by the call that follows.
+            let _ = self.git_config();
+        }
+        git.with_work_tree(folder).with_filters(self.filters.get().cloned().unwrap_or_default())
     }
 
     pub(crate) fn mask(&self, text: &str) -> String {

@@ -8,7 +8,7 @@ use crate::error::Result;
 impl Repository {
     /// Call this before work starts. Commands that only look do without its git calls.
     pub(crate) fn learn_secrets(&self) {
-        if self.is_git && self.config_was_read.get().is_none() {
+        if self.is_git && self.filters.get().is_none() {
             // Reading it adds its secrets. A fault in it is reported by whatever needs git next.
             let _ = self.git_config();
         }

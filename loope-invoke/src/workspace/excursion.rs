@@ -109,7 +109,10 @@ impl AgentsCommits<'_> {
         let Some(head) = refs.worktrees.get(name) else { return Ok(()) };
         let Some(git) = self.with_the_agents_objects()? else { return Ok(()) };
         let scratch = self.repo.store.scratch()?;
-        let git = git.with_work_tree(folder).with_scratch_index(&scratch.dir.path().join("index"));
+        let git = self
+            .repo
+            .on_a_steps_files(git, folder)
+            .with_scratch_index(&scratch.dir.path().join("index"));
         git.run(&["read-tree", head]).done()?;
         let before = git.write_tree()?;
         let tree = WorkTree::new(git.clone(), Kind::Workspace).snapshot()?;

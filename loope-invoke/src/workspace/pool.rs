@@ -191,8 +191,9 @@ impl Slot {
     }
 
     /// Loope's own view: through the checkout's git folder, and never the one that steps can write.
-    pub(super) fn work_tree(&self, checkout: &Git) -> WorkTree {
-        let git = checkout.clone().with_work_tree(&self.root()).with_index(&self.index());
+    pub(super) fn work_tree(&self, pool: &Pool) -> WorkTree {
+        let git = pool.repo.on_a_steps_files(pool.git.clone(), &self.root());
+        let git = git.with_index(&self.index());
         WorkTree::new(git, Kind::Workspace)
     }
 

@@ -69,7 +69,7 @@ impl Pool {
         let (root, index) =
             (slot.path().join("tree").join(&self.name), scratch.dir.path().join("index"));
         WorkTree::copy_index(&slot.path().join("index"), &index)?;
-        let git = self.git.clone().with_work_tree(&root).with_scratch_index(&index);
+        let git = self.repo.on_a_steps_files(self.git.clone(), &root).with_scratch_index(&index);
         let mut files = WorkTree::new(git, Kind::Checkout);
         files.left_out.extend(holder_of(&slot)?.unwrap_or_default().left_out);
         files.snapshot().map(Some)
@@ -117,7 +117,7 @@ impl Pool {
         name: &str,
     ) -> Result<TreeId> {
         let key = commits.key;
-        let mut files = slot.work_tree(&self.git);
+        let mut files = slot.work_tree(self);
         files.left_out.extend(holder.left_out.iter().cloned());
         let base = self.git.pinned(key, "base")?.map(CommitId::new);
         let untracked = match &base {

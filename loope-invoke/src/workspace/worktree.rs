@@ -100,7 +100,7 @@ impl Pool {
     fn build(&self, slot: &Slot, tree: &TreeId) -> Result<(WorkTree, Vec<String>)> {
         slot.sign(&Holder::default())?;
         slot.make_root()?;
-        let mut files = slot.work_tree(&self.git);
+        let mut files = slot.work_tree(self);
         files.restore(tree)?;
         slot.dir.write(SHAPE, self.shape())?;
         let tracked = files.git.files(["--cached"])?;
@@ -114,7 +114,7 @@ impl Pool {
         caches: &[String],
     ) -> Result<(WorkTree, Vec<String>)> {
         slot.make_root()?.remove_all(".git")?;
-        let mut files = slot.work_tree(&self.git);
+        let mut files = slot.work_tree(self);
         if self.is_of_clones {
             let tracked = wipe::to_a_clone_of(slot, &mut files, tree)?;
             return Ok((files, tracked));
