@@ -123,8 +123,9 @@ fn apply_keeps_a_file_that_is_saved_at_any_of_its_steps() {
             &[&format!("rm Makefile; put new/a a; sed 1d notes.txt >t; mv t notes.txt; {FIX}")],
         );
         lab.run(&[]).exits(0);
+        // Some calls are made in a scratch folder.
         lab.before_git(&format!(
-            r#"case "$*" in *{step}*) ! mkdir ~/saved || echo mine >>notes.txt ;; esac"#
+            r#"case "$*" in *{step}*) [ ! -e notes.txt ] || ! mkdir ~/saved || echo mine >>notes.txt ;; esac"#
         ));
         lab.loope(&["apply"]).exits(1).says("notes.txt was saved meanwhile");
         assert_eq!(lab.git(&["status", "--porcelain"]), "M notes.txt");
