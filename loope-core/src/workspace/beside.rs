@@ -40,14 +40,15 @@ pub fn named_in(text: &str, folder: &str) -> BTreeSet<Outside> {
     words(text).filter_map(outside).take(MOST).collect()
 }
 
-/// What a failed command's `output` names right beside the workspace, which lies in `parent`.
-pub fn missed_in(output: &str, parent: &str) -> BTreeSet<Outside> {
+/// What a failed command's `output` names right beside the workspace, which lies in `parent`. A path
+/// that `is_there` as it stands, such as that of a report, was not missed.
+pub fn missed_in(output: &str, parent: &str, is_there: &dyn Fn(&str) -> bool) -> BTreeSet<Outside> {
     // The path may start from any file, so its last step up is all that says anything.
     let prefix = format!("{parent}/");
     let name = |word: &str| {
         let rest = word.rsplit_once("../").or(word.split_once(&prefix))?.1;
         let name = rest.split('/').next().filter(|name| !matches!(*name, "" | "." | ".."))?;
-        Some(Outside { up: 1, name: name.into() })
+        (!is_there(word)).then(|| Outside { up: 1, name: name.into() })
     };
     words(output).filter_map(name).take(MOST).collect()
 }
@@ -75,6 +76,8 @@ mod tests {
     #[test]
     fn a_failure_names_what_it_missed() {
         let output = "cannot open ../../common/lib.sh\nfailed to read `/w/tree/util/Cargo.toml`";
-        assert_eq!(paths(missed_in(output, "/w/tree")), ["../common", "../util"]);
+        let output = format!("{output}\nresults written to: ../../../logs/report");
+        let missed = missed_in(&output, "/w/tree", &|path| path.ends_with("report"));
+        assert_eq!(paths(missed), ["../common", "../util"]);
     }
 }

@@ -163,7 +163,7 @@ impl SetupHandle for RealWorkspace<'_> {
     }
 
     fn link_missed(&mut self, output: &str) -> Result<Vec<String>> {
-        self.beside.link_missed(output)
+        self.beside.link_missed(output, &self.workspace.root().join(&self.owner.folder))
     }
 
     fn run_setup(&mut self, command: &str, files: &Files) -> Result<Output> {

@@ -72,8 +72,9 @@ impl Beside {
         Ok(self.linked[known..].to_vec())
     }
 
-    pub(crate) fn link_missed(&mut self, output: &str) -> Result<Vec<String>> {
-        self.link(missed_in(output, &text(self.parent.path())))
+    pub(crate) fn link_missed(&mut self, output: &str, dir: &Path) -> Result<Vec<String>> {
+        let is_there = |path: &str| dir.join(path).exists();
+        self.link(missed_in(output, &text(self.parent.path()), &is_there))
     }
 }
 
