@@ -43,7 +43,8 @@ pub struct Output {
     pub exit: Exit,
     /// The part of its output that says most, such as the first error.
     pub excerpt: String,
-    /// What the sandbox denied it, by its output, with the line that would allow that.
+    /// If its output shows that the sandbox denied it something: a sentence that names the path, and the
+    /// setting that would allow it.
     pub denial: Option<String>,
 }
 

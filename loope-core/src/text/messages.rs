@@ -1,4 +1,5 @@
-//! How much people may say to one run or loop. Every later prompt carries all of it.
+//! The limit on the size of all messages to one run or loop, such as those of `loope tell`. Every later
+//! prompt has all of them in it.
 
 use super::bytes_text;
 

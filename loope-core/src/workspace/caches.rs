@@ -8,7 +8,8 @@ pub struct Cache {
     pub file: &'static str,
 }
 
-/// The file of a tool's projects, and its caches. None holds settings, or programs that are on `PATH`.
+/// For each tool: a file that its projects have, such as `Cargo.toml`, and the tool's cache folders. None
+/// of those holds settings, or programs that are on `PATH`.
 /// `$NAME/a|~/b` is `a` in the folder that this variable names, or else `b` in the home folder.
 #[rustfmt::skip]
 const CACHES: [(&str, &[&str]); 11] = [

@@ -16,7 +16,8 @@ use super::overlap::TurnsFiles;
 use crate::error::{Error, Result};
 use crate::git::{Git, Repository, path_lines, path_text};
 
-/// A workspace's `.git` after a turn. Git runs on the user's repository, and only reads objects there.
+/// The commits that an agent has left in a workspace's `.git`. The agent could have edited that folder's
+/// config, so git runs with the user's repository, and takes only objects from the workspace.
 pub(crate) struct AgentsCommits<'a> {
     pub(super) repo: &'a Repository,
     pub(super) workspace: &'a Path,

@@ -82,7 +82,8 @@ impl Push {
             return Err(BatchError::UncommittedBase.into());
         }
         let [first, second] = self.branches;
-        // When a batch is run again, the user's hook need not run for each task that is there.
+        // The remote has this commit already, from an earlier run of the batch. To push it again would
+        // only run the user's `pre-push` hook once more.
         if port.tip_on(remote, &first)?.as_ref() == Some(&self.commit) {
             return Ok(Sent::To(first));
         }

@@ -123,7 +123,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
     }
 
     /// The score of the work once more, without the caches and dependencies that agents could write.
-    /// A gain may lie in those alone, as in a binary that was built by hand, and no commit has them.
+    /// An agent could improve the score with a binary that it built by hand, which no commit would have.
     /// `None` if the workspace has nothing of the kind, or the user does without cold builds.
     pub(super) fn measure_afresh(&mut self, line: &str) -> Done<Option<Result<Score, NoScore>>, H> {
         let settings = &self.config.settings;

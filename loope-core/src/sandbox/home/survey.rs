@@ -76,7 +76,8 @@ pub fn survey(sources: Sources) -> View {
     }
     survey.named_by_variables(&mut view);
 
-    // A private package cannot be downloaded without the user's keys, so what is there must be seen.
+    // A step has no key with which to download a private package. So it is shown the packages that the
+    // user has downloaded already.
     let mut used = downloads(&variable);
     used.retain(|it| machine.kind(it.path.as_ref()).is_some() && (sources.project_has)(it.file));
     let used: Vec<_> = used.iter().map(|it| machine.disk.resolve(it.path.as_ref())).collect();

@@ -101,7 +101,8 @@ impl Finder {
         }
     }
 
-    /// Reports the secrets that no later byte can alter, and returns where the rest begins.
+    /// For the start of a stream, which may end in the middle of a secret. Calls `each` with the secrets
+    /// that are complete, and returns the offset from which `bytes` must be searched again with what follows.
     pub(super) fn settle(&self, bytes: &[u8], mut each: impl FnMut(Found)) -> usize {
         let mut from = 0;
         let mut unsettled = self.unfinished_secret(bytes, from);
