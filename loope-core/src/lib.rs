@@ -51,6 +51,8 @@ pub mod only_copy;
 pub mod git;
 pub mod naming;
 
+pub mod mutants;
+
 #[doc(hidden)]
 pub mod text;
 
