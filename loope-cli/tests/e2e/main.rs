@@ -49,4 +49,5 @@ mod step_homes;
 mod step_pushes;
 mod stress;
 mod submodules;
+mod turn_ends;
 mod whole_texts;

@@ -34,4 +34,5 @@ pub use setup::{CheckoutLink, Dependencies, LeftBySetup, SetupHandle, Stamp};
 pub use trees::{Diffs, Extent, RefWriter, TRIAL, Trees};
 pub use workspace::{
     Edits, Ignored, OpenedWorkspace, OwnPaths, Untracked, Visitor, WorkspaceHandle, Workspaces,
+    untracked_pin,
 };

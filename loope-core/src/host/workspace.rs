@@ -42,6 +42,12 @@ pub struct Untracked {
     pub unclear: Vec<String>,
 }
 
+/// The name of the pin that goes with a turn's `pin`, if the turn took files out of git. It is a tree
+/// of [`Untracked::removed`], so that they are still known after a kill.
+pub fn untracked_pin(pin: &str) -> String {
+    format!("{pin}-untracked")
+}
+
 /// What an implementer's turn left in its folder.
 #[derive(Clone, Debug, Default)]
 pub struct Edits {
@@ -168,6 +174,6 @@ pub trait Workspaces: Sited {
     fn is_the_projects_fault(error: &Self::Error) -> bool;
 
     /// Saves a turn that was left in a workspace when its process died, if there is one whose pin
-    /// starts with `prefix`.
-    fn salvage(&mut self, prefix: &str) -> Result<(), Self::Error>;
+    /// starts with `prefix`. If its agent `has_answered`, it is saved as a finished turn.
+    fn salvage(&mut self, prefix: &str, has_answered: bool) -> Result<(), Self::Error>;
 }

@@ -34,7 +34,7 @@ pub(super) fn shelve_a_cut_off_try<H: Host>(
 ) -> Result<Vec<String>, H::Error> {
     let tick = state.next_tick();
     let prefix = prefix_of_turns(tick);
-    host.salvage(&prefix)?;
+    host.salvage(&prefix, false)?;
     let pins = host.pins()?;
     let stashed = shelf_in(&pins).into_iter().filter(|entry| entry.turn == tick);
     let saved = stashed.chain(shelve_the_turn(host, state, &pins, None)?);

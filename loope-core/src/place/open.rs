@@ -192,11 +192,16 @@ impl<H: Host> Places<H> {
     }
 
     /// The tree that a turn had left when its process died, if that can be found.
-    pub(crate) fn salvage(&self, host: &mut H, pin: &str) -> Result<Option<TreeId>, H::Error> {
+    pub(crate) fn salvage(
+        &self,
+        host: &mut H,
+        pin: &str,
+        has_answered: bool,
+    ) -> Result<Option<TreeId>, H::Error> {
         if let Some(checkout) = &self.checkout {
             return Ok(Some(checkout.work.clone()));
         }
-        host.salvage(pin)?;
+        host.salvage(pin, has_answered)?;
         Ok(host.pins()?.get(pin).map(TreeId::new))
     }
 

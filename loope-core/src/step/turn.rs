@@ -5,7 +5,8 @@ use super::order::{Order, Scope};
 use super::prompt::Material;
 use super::report::{Outcome, Report};
 use super::turn_notes;
-use crate::host::{Host, Visitor};
+use crate::git::TreeId;
+use crate::host::{Host, Visitor, untracked_pin};
 use crate::only_copy::{Shelved, TurnNote, shelf_in};
 use crate::place::{Need, PlaceKind, Places};
 use crate::text::first_of;
@@ -80,11 +81,16 @@ pub(crate) fn recover<H: Host>(
     let material = order.diffs(host, scope)?;
     let mut report = order.report(host, scope.settings, said, &material)?;
     if order.step.plan.role.writes() {
-        report.tree = places.salvage(host, &order.pin)?;
+        let has_answered = matches!(report.outcome, Outcome::Answered(_));
+        report.tree = places.salvage(host, &order.pin, has_answered)?;
+        let pins = host.pins()?;
+        if let Some(untracked) = pins.get(&untracked_pin(&order.pin)) {
+            report.untracked = host.files_under(&TreeId::new(untracked), &[String::new()])?;
+        }
         let is_known = |entry: &Shelved| {
             order.step.reports().any(|earlier| earlier.shelved.contains(&entry.commit))
         };
-        let mut shelved = shelf_in(&host.pins()?);
+        let mut shelved = shelf_in(&pins);
         let earlier = order.step.reports().flat_map(|earlier| &earlier.shelved);
         let gone = earlier.filter(|commit| shelved.iter().all(|entry| entry.commit != **commit));
         report.taken_back = gone.cloned().collect();

@@ -51,13 +51,28 @@ impl Git {
         key: &str,
         name: &str,
         tree: &TreeId,
-        mut safe: Option<&TreeId>,
+        safe: Option<&TreeId>,
     ) -> Result<()> {
-        // After a failure, nothing is taken on trust.
-        self.again_after_a_gc(&mut || self.pin_and_verify(key, name, tree, safe.take()))
+        self.pin_new_tree(key, name, safe, &mut || Ok(tree.clone())).map(drop)
     }
 
-    /// The same for the commit that `make` gives, which is asked again if a gc has taken that.
+    /// The same for the tree that `make` gives, which is asked again if a gc has taken that.
+    pub(crate) fn pin_new_tree(
+        &self,
+        key: &str,
+        name: &str,
+        mut safe: Option<&TreeId>,
+        make: &mut dyn FnMut() -> Result<TreeId>,
+    ) -> Result<TreeId> {
+        self.again_after_a_gc(&mut || {
+            let tree = make()?;
+            // After a failure, nothing is taken on trust.
+            self.pin_and_verify(key, name, &tree, safe.take())?;
+            Ok(tree)
+        })
+    }
+
+    /// The same for a commit.
     pub(crate) fn pin_new_commit(
         &self,
         key: &str,
@@ -110,15 +125,26 @@ impl Git {
         self.pin(key, name, object)?;
         // A gc that began before the pin goes by the refs as they were. Later ones see it.
         self.wait_for_a_gc();
-        let walk = self.run(&["rev-list", "--objects", "--quiet", "--missing=allow-promisor"]);
-        // Given the bare id of an object that is gone, `rev-list --missing` would pass over it.
-        let walk = walk.arg(format!("{object}^{{tree}}")).args(safe.map(|safe| format!("^{safe}")));
-        let verified = walk.arg("--").done();
+        let verified = self.verify(object, safe);
         if may_be_a_gcs_doing(&verified) {
             // A ref to what is gone would make the user's `git gc` and `git fetch` fail.
             self.run(&["update-ref", "-d", &pin_ref(key, name)]).done()?;
         }
         verified
+    }
+
+    /// Whether the repository has `tree`, and all that is in it.
+    pub(crate) fn has_all_of(&self, tree: &str) -> Result<bool> {
+        let verified = self.verify(tree, None);
+        if may_be_a_gcs_doing(&verified) { Ok(false) } else { verified.map(|()| true) }
+    }
+
+    /// Fails if the repository lacks some of the tree of `object`. What `safe` has is not looked for.
+    fn verify(&self, object: &str, safe: Option<&TreeId>) -> Result<()> {
+        let walk = self.run(&["rev-list", "--objects", "--quiet", "--missing=allow-promisor"]);
+        // Given the bare id of an object that is gone, `rev-list --missing` would pass over it.
+        let walk = walk.arg(format!("{object}^{{tree}}")).args(safe.map(|safe| format!("^{safe}")));
+        walk.arg("--").done()
     }
 
     /// Writes those objects of the index that the repository lacks.

@@ -103,7 +103,7 @@ impl Git {
     }
 
     /// Puts `entries` into the index, in a form that `update-index --index-info` takes.
-    pub(super) fn enter(&self, entries: Vec<String>) -> Result<()> {
+    pub(crate) fn enter(&self, entries: Vec<String>) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }

@@ -181,8 +181,8 @@ impl<'a> Workspaces for RealHost<'a> {
         is_about_the_project && !error.is_disk_full()
     }
 
-    fn salvage(&mut self, prefix: &str) -> Result<()> {
-        for note in self.owner.pool.salvage_all(&self.owner.key, prefix)? {
+    fn salvage(&mut self, prefix: &str, has_answered: bool) -> Result<()> {
+        for note in self.owner.pool.salvage_all(&self.owner.key, prefix, has_answered)? {
             self.session.warn(note);
         }
         Ok(())

@@ -141,12 +141,12 @@ impl<'a> RealWorkspace<'a> {
         Ok(Site { writable, push_guard, slot, homes: self.owner.pool.homes(), ..site })
     }
 
-    /// Saves the small ignored files that a turn made among its `files`, with secrets masked.
-    /// Returns how the copies are named, if there are any.
-    fn save_ignored(&self, files: &StepFiles) -> Result<Option<String>> {
+    /// Saves the small ignored files that a turn made among its `files`, with secrets masked. Those
+    /// that are `safe` in a tree need no copy. Returns how the copies are named, if there are any.
+    fn save_ignored(&self, files: &StepFiles, safe: &BTreeSet<PathBuf>) -> Result<Option<String>> {
         let Some(ignored) = &self.ignored else { return Ok(None) };
         let mut names = None;
-        for (path, bytes) in ignored.small_strays(&self.workspace.files)? {
+        for (path, bytes) in ignored.small_strays(&self.workspace.files, safe)? {
             match keep_ignored(&path, &bytes, files, &self.session.repo.secrets) {
                 Ok(()) => names = Some(files.name(&files.kept_name(IGNORED, "*"))),
                 Err(error) if error.is_disk_full() => return Err(error),
@@ -263,30 +263,29 @@ impl WorkspaceHandle for RealWorkspace<'_> {
         let before = self.tree().clone();
         let repo = self.session.repo;
         self.workspace.agents_commits(repo, &self.owner.key).commit_in_added_worktrees()?;
-        let (tree, untracked) = self.workspace.snapshot_of_a_turn()?;
+        let snapshot = self.workspace.snapshot_of_a_turn()?;
         let build_folders = &self.workspace.files.build_folders - &self.ignored_before_the_turn;
         let mut submodules = self.workspace.set_aside_refs_of_submodules(&files)?;
         submodules.extend_from_slice(&self.workspace.files.edited_submodules);
         submodules.sort();
         submodules.dedup();
         let refused = self.workspace.files.refused.iter().map(ToString::to_string).collect();
-        self.workspace.set_aside(&files, &self.session.repo.secrets)?;
-        let ignored_kept_as = self.save_ignored(&files)?;
+        self.workspace.keep_the_unsaved(&files, &repo.secrets)?;
+        let ignored_kept_as = self.save_ignored(&files, &snapshot.untouched())?;
+
+        let moved = self.workspace.pin_and_tidy(repo, &snapshot, &before, has_answered)?;
         let ignored = self.clear_ignored()?;
-        let commits = self.workspace.agents_commits(repo, &self.owner.key);
-        let moved = commits.move_back(&tree, has_answered)?;
         if let Some(moved) = &moved {
             self.workspace.restore(&moved.tree)?;
         }
-        self.workspace.pin_the_turn(&before)?;
         let path_of = |name: &str| files.dir.path().join(files.name(name)).display().to_string();
         Ok(Edits {
-            tree: moved.as_ref().map_or(tree, |moved| moved.tree.clone()),
+            tree: self.tree().clone(),
             moved_back_from: moved.map(|moved| moved.from),
             ignored,
             ignored_kept_as,
             build_folders,
-            untracked,
+            untracked: snapshot.departures.said,
             submodules,
             submodules_kept_in: path_of(SUBMODULES),
             refused,

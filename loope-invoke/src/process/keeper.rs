@@ -70,6 +70,10 @@ fn serve(id: u64) -> Option<()> {
     let reports = PipeWriter::from(sys::take_inherited(4)?);
     let launch = Launch::decode(&mut orders)?;
     let orders = Tap::new(orders).ok()?;
+    // The host was killed while this keeper started, and its next run may be at work already.
+    if orders.is_abandoned() {
+        return None;
+    }
     match prepare(id).and_then(|signals| Ok((signals, spawn(launch)?))) {
         Ok((signals, child)) => {
             let group = Pid::from_child(&child);

@@ -86,6 +86,14 @@ impl Tap {
         self.reader.as_ref().map(AsFd::as_fd)
     }
 
+    /// Whether every writer has gone. Nothing is read.
+    pub(super) fn is_abandoned(&self) -> bool {
+        let Some(fd) = self.fd() else { return true };
+        let mut asked = [PollFd::from_borrowed_fd(fd, PollFlags::IN)];
+        let _ = poll(&mut asked, Some(&Timespec::default()));
+        asked[0].revents().contains(PollFlags::HUP)
+    }
+
     /// How many bytes can be read now.
     pub(super) fn waiting(&self) -> u64 {
         self.fd().and_then(|fd| rustix::io::ioctl_fionread(fd).ok()).unwrap_or(0)

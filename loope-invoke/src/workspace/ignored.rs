@@ -90,13 +90,21 @@ impl IgnoredFiles {
         self.provided = provided(files, caches);
     }
 
-    /// The content of the small ones among the files that [`clear`](Self::clear) would remove.
-    pub(crate) fn small_strays(&self, files: &WorkTree) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    /// The content of the small ones among the files that [`clear`](Self::clear) would remove,
+    /// but for those that are `safe` in some tree.
+    pub(crate) fn small_strays(
+        &self,
+        files: &WorkTree,
+        safe: &BTreeSet<PathBuf>,
+    ) -> Result<Vec<(PathBuf, Vec<u8>)>> {
         let mut budget = SMALL;
         let mut small = Vec::new();
-        for path in self.most_worth_keeping_first(self.strays(files)?) {
-            for (path, content) in read(&self.root, &path, &mut budget).into_iter().flatten() {
-                if let Content::File(bytes, _) = content {
+        let strays = self.most_worth_keeping_first(self.strays(files)?);
+        for path in strays.iter().filter(|path| !safe.contains(*path)) {
+            for (path, content) in read(&self.root, path, &mut budget).into_iter().flatten() {
+                if let Content::File(bytes, _) = content
+                    && !safe.contains(&path)
+                {
                     small.push((path, bytes));
                 }
             }

@@ -20,6 +20,7 @@ pub(crate) mod saved_builds;
 mod submodule_refs;
 mod submodules;
 mod third_party;
+mod turn_end;
 mod unsaved;
 mod untracked;
 mod wipe;

@@ -16,7 +16,8 @@ use super::agents_commits::AgentsCommits;
 use super::ignored::IgnoredFiles;
 use super::pool::{HOLDER, Holder, Pool, Slot, project_of};
 use super::submodule_refs::SubmoduleRefs;
-use super::{submodules, unsaved, untracked};
+use super::turn_end::TurnSnapshot;
+use super::unsaved;
 use crate::config::SETTINGS_FILE;
 use crate::error::{Result, WorkspaceError};
 use crate::git::{DYING, Kind, Repository, WorkTree};
@@ -35,9 +36,14 @@ fn holder_of(slot: &Dir) -> Result<Option<Holder>> {
 impl Pool {
     /// Saves the unsaved turn of the run or loop with this `key`, wherever it is, if its pin starts
     /// with `prefix`. Returns what to say of the files that no tree can hold.
-    pub(crate) fn salvage_all(&self, key: &str, prefix: &str) -> Result<Vec<String>> {
+    pub(crate) fn salvage_all(
+        &self,
+        key: &str,
+        prefix: &str,
+        has_answered: bool,
+    ) -> Result<Vec<String>> {
         self.each_turn_of(key, prefix, |slot, pool| {
-            self.save_the_turn(slot).map_err(|error| {
+            self.save_the_turn_that(slot, has_answered).map_err(|error| {
                 if error.is_disk_full() {
                     return error;
                 }
@@ -83,8 +89,13 @@ impl Pool {
         Ok(if knows(&self.repo, &key)? { None } else { Some(key) })
     }
 
-    /// Saves the turn in `slot`, if it has one. That must be this repository's.
+    /// Saves the turn in `slot`, if it has one. That must be this repository's. Only its own run can
+    /// tell whether the agent had answered, so it counts as cut off, of which more is saved.
     pub(super) fn save_the_turn(&self, slot: &Slot) -> Result<()> {
+        self.save_the_turn_that(slot, false)
+    }
+
+    fn save_the_turn_that(&self, slot: &Slot, has_answered: bool) -> Result<()> {
         let Some(holder) = holder_of(&slot.dir)? else { return Ok(()) };
         let root = slot.root();
         wait_until_unused(&root);
@@ -101,11 +112,17 @@ impl Pool {
             given_back: &holder.note.given_back,
         };
         commits.commit_in_added_worktrees()?;
+        // A gc may have pruned some of it, if the holder died before it had verified its pin.
         let tree = match self.git.pinned(key, name)? {
-            Some(tree) => TreeId::new(tree),
-            None => self.save_the_files(slot, &holder, &commits, name)?,
+            Some(tree) if self.git.has_all_of(&tree)? => TreeId::new(tree),
+            _ => self.save_the_files(slot, &holder, &commits, name, has_answered)?,
         };
-        let taken_back = shelve(&mut commits, &holder.note, &tree, false)?.taken_back;
+        // As a commit, a person finds it with `git log --all`, should they not resume.
+        let base = self.git.pinned(key, "base")?.map(CommitId::new);
+        let mut commit =
+            || self.git.commit(&tree, base.as_ref(), "An unfinished turn that Loope saved\n");
+        self.git.pin_new_commit(key, "salvaged", Some(&tree), &mut commit)?;
+        let taken_back = shelve(&mut commits, &holder.note, &tree, has_answered)?.taken_back;
         self.git.unpin(key, &taken_back.iter().map(Shelved::pin).collect::<Vec<_>>())
     }
 
@@ -115,19 +132,22 @@ impl Pool {
         holder: &Holder,
         commits: &AgentsCommits,
         name: &str,
+        has_answered: bool,
     ) -> Result<TreeId> {
         let key = commits.key;
-        let mut files = slot.work_tree(self);
+        // In an index of its own, this depends neither on how far the holder or an earlier try has
+        // got, nor on a git of theirs that is still running.
+        let scratch = self.repo.store.scratch()?;
+        let index = scratch.dir.path().join("index");
+        WorkTree::copy_index(&slot.index_before_the_turn(), &index)?;
+        let git = self.repo.on_a_steps_files(self.git.clone(), &slot.root());
+        let mut files = WorkTree::new(git.with_scratch_index(&index), Kind::Workspace);
         files.left_out.extend(holder.left_out.iter().cloned());
-        let base = self.git.pinned(key, "base")?.map(CommitId::new);
-        let untracked = match &base {
-            Some(base) => untracked::follow_in_a_workspace(&mut files, &slot.dir, base)?,
-            None => Default::default(),
-        };
-        let tree = submodules::snapshot_with_commits(&mut files, self.git.dir())?;
-        untracked::count_as_ignored(&mut files, &untracked);
+
+        let snapshot = TurnSnapshot::take(&mut files, slot, commits.head, self.git.dir())?;
         let ignored = match &holder.spared {
-            Some(spared) => IgnoredFiles::sparing(&files, spared)?.small_strays(&files)?,
+            Some(spared) => IgnoredFiles::sparing(&files, spared)?
+                .small_strays(&files, &snapshot.untouched())?,
             None => Vec::new(),
         };
         let in_submodules = SubmoduleRefs::find(&files)?;
@@ -144,13 +164,8 @@ impl Pool {
                 unsaved::keep_ignored(path, bytes, &to, &self.repo.secrets)?;
             }
         }
-        let tree = commits.move_back(&tree, false)?.map_or(tree, |moved| moved.tree);
-        // As a commit, a person finds it with `git log --all`, should they not resume.
-        let mut commit =
-            || self.git.commit(&tree, base.as_ref(), "An unfinished turn that Loope saved\n");
-        files.git.pin_new_commit(key, "salvaged", None, &mut commit)?;
-        self.git.pin(key, name, &tree)?;
-        Ok(tree)
+        let moved = snapshot.pin(&files, commits, name, None, has_answered)?;
+        Ok(moved.map_or(snapshot.tree, |moved| moved.tree))
     }
 
     /// Locks each slot that has such a turn, and calls `each` with it and its pool. If another process

@@ -11,6 +11,7 @@ use loope_core::host::Untracked;
 use loope_core::workspace::untracking::{Departure, Meaning, Turn};
 use loope_store::dir::Dir;
 
+use super::agents_commits::is_damage;
 use super::ignored::LARGEST_KEPT;
 use crate::error::Result;
 use crate::git::{Git, WorkTree, os_path};
@@ -19,34 +20,41 @@ use crate::git::{Git, WorkTree, os_path};
 const AGENTS_INDEX: &str = "agents-index";
 const LARGEST_REFS: u64 = 64 << 20;
 
-/// Has a workspace's next snapshot go by the agent's index. `slot` has Loope's own, of which the
-/// agent got a copy, and `base` is where the agent found `HEAD`. After that snapshot, call
-/// [`count_as_ignored`].
+/// What has left the index during a turn, and is still on disk.
+#[derive(Default)]
+pub(crate) struct Departures {
+    pub(crate) said: Untracked,
+    /// The files that have left the work and are as Loope last saw them. They are left out of
+    /// snapshots, which would take them for new.
+    pub(super) untouched: Vec<String>,
+    /// The entries that the index had for `said.removed`, as `git ls-files --stage` lists them.
+    pub(super) entries: Vec<String>,
+}
+
+/// Has a workspace's next snapshot go by the agent's index, which began as a copy of `before`. `base`
+/// is where the agent found `HEAD`. After that snapshot, call [`count_as_ignored`].
 pub(super) fn follow_in_a_workspace(
     files: &mut WorkTree,
     slot: &Dir,
+    before: &Path,
     base: &CommitId,
-) -> Result<Untracked> {
+) -> Result<Departures> {
     let root = Dir::open(files.git.dir())?;
     let Ok(Some(mut theirs)) = root.open_file(".git/index") else {
-        return Ok(Untracked::default());
+        return Ok(Departures::default());
     };
-    let ours = slot.path().join("index");
     let time_of = |file: std::io::Result<Metadata>| file.and_then(|it| it.modified()).ok();
-    if time_of(theirs.metadata()) == time_of(ours.metadata()) {
-        return Ok(Untracked::default());
+    if time_of(theirs.metadata()) == time_of(before.metadata()) {
+        return Ok(Departures::default());
     }
     std::io::copy(&mut theirs, &mut slot.create(AGENTS_INDEX)?)
         .map_err(|error| slot.failed(AGENTS_INDEX, error))?;
-    let change = IndexChange::between(&files.git, &ours, &slot.path().join(AGENTS_INDEX));
+    let change = IndexChange::between(&files.git, before, &slot.path().join(AGENTS_INDEX))?;
     if change.is_empty() || !builds_on(&files.git, &root, base)? {
-        return Ok(Untracked::default());
+        return Ok(Departures::default());
     }
     let may_have_reset = root.has(".git/ORIG_HEAD");
-    let (untracked, untouched) = change.carry_out(files, base, may_have_reset, LARGEST_KEPT)?;
-    // The tree before this turn has these files, so they are no loss.
-    untouched.iter().try_for_each(|path| root.remove_all(os_path(path)))?;
-    Ok(untracked)
+    change.carry_out(files, base, may_have_reset, LARGEST_KEPT)
 }
 
 /// Has the edited files that left the work kept with the step and removed, as ignored files are.
@@ -65,14 +73,12 @@ pub(super) fn follow_in_the_checkout(
     now: &Path,
     head: &CommitId,
 ) -> Result<Vec<String>> {
-    let change = IndexChange::between(&files.git, before, now);
+    let change = IndexChange::between(&files.git, before, now)?;
     if change.is_empty() || !files.git.is_ancestor(head, "HEAD")? {
         return Ok(Vec::new());
     }
     // The user shares this index, and may unstage their own work at any time.
-    let (untracked, untouched) = change.carry_out(files, head, true, u64::MAX)?;
-    files.left_out.extend(untouched);
-    Ok(untracked.unclear)
+    Ok(change.carry_out(files, head, true, u64::MAX)?.said.unclear)
 }
 
 /// After `git reset HEAD~3` or a new `git init`, the index lacks files that nobody meant to remove.
@@ -113,27 +119,30 @@ struct IndexChange {
 
 impl IndexChange {
     /// An index that cannot be read says nothing, and nor does one that was emptied.
-    fn between(git: &Git, before: &Path, now: &Path) -> Self {
-        let list = |index, flags: &[&str]| -> Entries {
-            let lines = git.clone().with_index(index).files([&["--stage"], flags].concat());
+    fn between(git: &Git, before: &Path, now: &Path) -> Result<Self> {
+        let list = |index, flags: &[&str]| -> Result<Entries> {
+            let lines = match git.clone().with_index(index).files([&["--stage"], flags].concat()) {
+                Err(error) if is_damage(&error) => Vec::new(),
+                lines => lines?,
+            };
             let entry = |line: &String| {
                 let (entry, path) = line.split_once('\t')?;
                 Some((path.to_owned(), entry.to_owned()))
             };
-            lines.unwrap_or_default().iter().filter_map(entry).collect()
+            Ok(lines.iter().filter_map(entry).collect())
         };
-        let staying = list(now, &[]);
+        let staying = list(now, &[])?;
         if staying.is_empty() {
-            return Self::default();
+            return Ok(Self::default());
         }
-        let earlier = list(before, &[]);
+        let earlier = list(before, &[])?;
         let mut gone = earlier.clone();
         gone.retain(|path, _| !staying.contains_key(path));
         if gone.is_empty() {
-            return Self::default();
+            return Ok(Self::default());
         }
         let left = BTreeSet::from_iter(gone.values());
-        let mut moved = list(now, &["--cached", "--ignored", "--exclude-standard"]);
+        let mut moved = list(now, &["--cached", "--ignored", "--exclude-standard"])?;
         moved.retain(|path, entry| !earlier.contains_key(path) && left.contains(entry));
         gone.retain(|path, _| git.dir().join(os_path(path)).symlink_metadata().is_ok());
         let arrived = staying.iter().filter(|(path, _)| !earlier.contains_key(*path));
@@ -141,23 +150,22 @@ impl IndexChange {
         let renamed = gone.iter().filter(|(_, entry)| arrived.contains(entry));
         let renamed = renamed.map(|(path, _)| path.clone()).collect();
         let since = before.metadata().ok().and_then(|it| it.modified().ok().max(it.created().ok()));
-        Self { gone, moved, staying, renamed, since }
+        Ok(Self { gone, moved, staying, renamed, since })
     }
 
     fn is_empty(&self) -> bool {
         self.gone.is_empty() && self.moved.is_empty()
     }
 
-    /// Changes the index of `files` likewise, and leaves the edited files out of its snapshots. One
-    /// that is larger than `largest_edited` stays. Also returns the files that were untracked and are
-    /// as Loope last saw them, which a snapshot would take for new.
+    /// Changes the index of `files` likewise, and leaves the untracked files out of its snapshots. An
+    /// edited one that is larger than `largest_edited` stays.
     fn carry_out(
         self,
         files: &mut WorkTree,
         base: &CommitId,
         may_have_reset: bool,
         largest_edited: u64,
-    ) -> Result<(Untracked, Vec<String>)> {
+    ) -> Result<Departures> {
         let git = files.git.clone();
         let listed = |args: &[&str]| git.paths(args).map(BTreeSet::from_iter);
         let ignored = listed(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])?;
@@ -171,6 +179,7 @@ impl IndexChange {
         let mut said = Untracked::default();
         let mut leaving = Vec::new();
         let mut untouched = Vec::new();
+        let mut entries = Vec::new();
         for (path, entry) in self.gone {
             let on_disk = git.dir().join(os_path(&path));
             let Ok(file) = on_disk.symlink_metadata() else { continue };
@@ -197,19 +206,21 @@ impl IndexChange {
                     files.left_out.insert(path.clone());
                 }
             } else if !departure.is_written {
+                files.left_out.insert(path.clone());
                 untouched.push(path.clone());
             } else if !departure.is_ignored {
                 files.left_out.insert(path.clone());
                 said.edited.push(path.clone());
             }
             if !departure.is_ignored {
+                entries.push(format!("{entry}\t{path}"));
                 said.removed.push(path.clone());
             }
             leaving.push(path);
         }
         files.untrack(&leaving)?;
         files.track(self.moved.iter().map(|(path, entry)| format!("{entry}\t{path}")).collect())?;
-        Ok((said, untouched))
+        Ok(Departures { said, untouched, entries })
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use loope_core::git::{CommitId, TreeId};
-use loope_core::host::{Undone, Untracked, Visitor};
+use loope_core::host::{Undone, Visitor};
 use loope_core::only_copy::TurnNote;
 use loope_core::text::paths::PathSet;
 use loope_core::text::secrets::Secrets;
@@ -16,11 +16,13 @@ use loope_store::steps::StepFiles;
 use super::agents_commits::AgentsCommits;
 use super::agents_refs::{AgentsRefs, give_back};
 use super::disposable::Disposable;
+use super::excursion::MovedBack;
 use super::ignored::Spared;
 use super::pool::{Holder, Pool, SHAPE, Slot};
 use super::submodule_refs::SubmoduleRefs;
+use super::turn_end::TurnSnapshot;
 use super::wipe;
-use super::{submodules, unsaved, untracked};
+use super::{submodules, unsaved};
 use crate::error::Result;
 use crate::git::{Repository, WorkTree, Written, os_path, path_list};
 
@@ -197,24 +199,35 @@ impl Workspace {
         submodules::populate(&self.files.git, &self.checkout, &self.caches)
     }
 
-    /// Records what a turn has left: the files, less those that it took out of git, and the commits
-    /// of the submodules.
-    pub(crate) fn snapshot_of_a_turn(&mut self) -> Result<(TreeId, Untracked)> {
-        let base = self.repository.head();
-        let untracked = untracked::follow_in_a_workspace(&mut self.files, &self.slot.dir, base)?;
-        let tree = submodules::snapshot_with_commits(&mut self.files, &self.checkout)?;
-        untracked::count_as_ignored(&mut self.files, &untracked);
-        Ok((tree, untracked))
+    /// Records what a turn has left, and changes none of its files.
+    pub(crate) fn snapshot_of_a_turn(&mut self) -> Result<TurnSnapshot> {
+        let head = Some(self.repository.head());
+        TurnSnapshot::take(&mut self.files, &self.slot, head, &self.checkout)
     }
 
-    /// Pins the turn's tree under the name that it is insured with. `before` is the tree that the
-    /// turn began with.
-    pub(crate) fn pin_the_turn(&self, before: &TreeId) -> Result<()> {
-        let (git, tree) = (&self.files.git, self.files.tree());
-        match &self.holder.salvage_as {
-            Some((key, name)) if tree != before => git.pin_snapshot(key, name, tree, Some(before)),
-            _ => Ok(()),
+    /// Pins the turn under the name that it is insured with, and only then removes what its
+    /// snapshot does not hold, ignored files aside. `before` is the tree that the turn began with.
+    pub(crate) fn pin_and_tidy(
+        &mut self,
+        repo: &Repository,
+        snapshot: &TurnSnapshot,
+        before: &TreeId,
+        has_answered: bool,
+    ) -> Result<Option<MovedBack>> {
+        let Some((key, name)) = &self.holder.salvage_as else { return Ok(None) };
+        let commits = self.agents_commits(repo, key);
+        let moved = snapshot.pin(&self.files, &commits, name, Some(before), has_answered)?;
+
+        let root = Dir::open(self.root())?;
+        for path in &snapshot.departures.untouched {
+            root.remove_all(os_path(path))?;
+            self.files.left_out.remove(path);
         }
+        if !self.files.remove_the_refused()?.is_empty() {
+            self.files.restore(&snapshot.tree)?;
+        }
+        self.reset_submodules()?;
+        Ok(moved)
     }
 
     /// Undoes whatever was written since the workspace last held a known tree, and names it.
@@ -240,13 +253,9 @@ impl Workspace {
         Ok(undone)
     }
 
-    /// Undoes the edits that the last snapshot could not hold, once they are kept in `to`.
-    pub(crate) fn set_aside(&mut self, to: &StepFiles, secrets: &Secrets) -> Result<()> {
-        unsaved::keep(&self.files, to, secrets)?;
-        if !self.files.remove_the_refused()?.is_empty() {
-            self.files.restore(&self.files.tree().clone())?;
-        }
-        self.reset_submodules().map(drop)
+    /// Copies the edits that the last snapshot could not hold to `to`.
+    pub(crate) fn keep_the_unsaved(&self, to: &StepFiles, secrets: &Secrets) -> Result<()> {
+        unsaved::keep(&self.files, to, secrets)
     }
 
     /// Moves the stashes and branches that a turn has made in submodules to `to`, and returns those
@@ -279,6 +288,7 @@ impl Workspace {
             let refs = AgentsRefs::read(self.root());
             note.given_back.retain(|entry| refs.has(entry));
         }
+        self.slot.keep_the_index()?;
         let salvage_as = Some((key.into(), name.into()));
         let left_out = self.files.left_out.clone();
         let head = Some(self.repository.head().clone());
@@ -306,7 +316,8 @@ impl Workspace {
     /// Says that the turn is saved.
     pub(crate) fn settle(&mut self) -> Result<()> {
         self.holder = Holder::default();
-        self.slot.sign(&self.holder)
+        self.slot.sign(&self.holder)?;
+        self.slot.forget_the_kept_index()
     }
 }
 

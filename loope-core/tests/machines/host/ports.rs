@@ -357,7 +357,7 @@ impl Workspaces for SimHost {
         error != FAULT
     }
 
-    fn salvage(&mut self, prefix: &str) -> Done<()> {
+    fn salvage(&mut self, prefix: &str, _: bool) -> Done<()> {
         self.world().act()?;
         self.save_killed_turns(prefix)
     }

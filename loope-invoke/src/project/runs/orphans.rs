@@ -60,7 +60,7 @@ impl OrphanRefs for RealOrphan<'_> {
     type Error = Error;
 
     fn pins(&mut self) -> Result<Pins> {
-        self.pool.salvage_all(self.key, "")?;
+        self.pool.salvage_all(self.key, "", false)?;
         self.git.pins(self.key)
     }
 
