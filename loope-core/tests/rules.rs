@@ -32,11 +32,8 @@ fn the_default_branch_is_the_remotes_then_a_usual_one_then_the_configured_then_t
 #[test]
 fn a_command_passes_fails_cannot_start_or_was_interrupted() {
     let ended = |exit| {
-        let result = check_result(
-            "make",
-            Output { exit, excerpt: "output".into(), denial: None },
-            &Settings::default(),
-        )?;
+        let result =
+            check_result("make", Output::new(exit, "output".into()), &Settings::default())?;
         Some((result.passed, result.cannot_start, result.excerpt.is_empty()))
     };
     assert_eq!(ended(Exit::Code(0)), Some((true, false, true)));

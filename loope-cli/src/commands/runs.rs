@@ -61,6 +61,7 @@ fn row(record: &Record) -> Vec<Line> {
         _ if record.kind == RunKind::Review => " (review)",
         _ if record.dry_run => " (dry run)",
         true if !record.checked => " (untested)",
+        true if !record.untested_files.is_empty() => " (partly tested)",
         _ => "",
     };
     vec![

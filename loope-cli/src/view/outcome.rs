@@ -25,6 +25,7 @@ pub(crate) fn of_task(task: &TaskRecord) -> Line {
     let caveat = match &task.run {
         Some(run) if run.dry_run => " (dry run)",
         Some(run) if run.converged && !run.checked => " (untested)",
+        Some(run) if run.converged && !run.untested_files.is_empty() => " (partly tested)",
         _ => "",
     };
     let style = match &task.run {

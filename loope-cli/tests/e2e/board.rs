@@ -391,6 +391,17 @@ fn facts_and_lessons_are_removed() {
 }
 
 #[test]
+fn a_missed_mutant_is_marked_below_its_line_of_the_diff() {
+    let lab = crate::mutants::lab();
+    lab.run(&["--mutants", "2", "--max-iters", "1"]).exits(0);
+    let board = Board::start(&lab, &[LOOPE, "serve"]);
+    let page = board.get(&format!("/runs/{}?step=0", lab.record()["id"].as_str().unwrap())).is(200);
+    let (before, after) = page.split_once("<li class=\"mutant\">").unwrap();
+    assert!(before.rsplit("data-line=").next().unwrap().starts_with("\"6\""));
+    assert!(after.contains("Every test passes") && !after.contains("class=\"mutant\""));
+}
+
+#[test]
 fn the_demos_board_works_and_leaves_nothing() {
     let mut lab = Lab::new();
     let temp = lab.root.join("temp");

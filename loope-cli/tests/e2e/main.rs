@@ -19,6 +19,7 @@ mod lab;
 mod landing;
 mod left_out;
 mod loops;
+mod mutants;
 mod plans;
 mod pool;
 mod pruning;

@@ -46,9 +46,15 @@ pub struct Output {
     /// If its output shows that the sandbox denied it something: a sentence that names the path, and the
     /// setting that would allow it.
     pub denial: Option<String>,
+    /// How long it ran, which leaves out its wait for other runs' checks.
+    pub elapsed: Duration,
 }
 
 impl Output {
+    pub fn new(exit: Exit, excerpt: String) -> Self {
+        Self { exit, excerpt, denial: None, elapsed: Duration::ZERO }
+    }
+
     pub fn succeeded(&self) -> bool {
         self.exit == Exit::Code(0)
     }

@@ -78,6 +78,7 @@ pub(super) fn for_role(
                 tick.failing().filter_map(|check| check.tests.as_ref()).map(|it| it.failing());
             page.quote("Failing tests", &Vec::from_iter(tests).iter().collect::<Names>().lines());
             page.failures("What the last tick broke, before it was dropped", state.broken.iter());
+            page.missed_mutants(&state.missed_mutants);
             page.shelf(material);
             keys.push("Say in a sentence what you changed. If any of these keys applies, end with a JSON object:\n");
             keys.push("- `question`: only if you cannot go on without a person.");

@@ -13,6 +13,7 @@ use crate::agent::{AgentRef, Decoded};
 use crate::git::{Base, Branch, CommitId, TreeId};
 use crate::host::Files;
 use crate::ledger::{Charge, Ledger};
+use crate::record::MissedMutant;
 use crate::record::Phase;
 use crate::record::loops::{
     HaltReason, LoopRecord, LoopStatus, ScorePoint, TickOutcome, TickRecord,
@@ -57,6 +58,9 @@ pub struct LoopState {
     pub focus: String,
     /// The checks that the last tick broke.
     pub broken: Vec<CheckResult>,
+    /// The mutants that the tests missed in the last tick, if that was kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missed_mutants: Vec<MissedMutant>,
     pub history: Vec<TickRecord>,
     pub scores: Vec<ScorePoint>,
     pub ledger: Ledger,
@@ -193,6 +197,7 @@ impl LoopState {
         self.broken = ticked.broken.clone();
         keep_last(&mut self.history, record.clone(), HISTORY);
         let kept = record.outcome == TickOutcome::Kept;
+        self.missed_mutants = if kept { ticked.gates.missed_mutants() } else { Vec::new() };
         self.scores.extend(record.score.map(|score| ScorePoint { tick: record.tick, score, kept }));
         if self.scores.len() > SCORES {
             // Every other point of the older half goes; the first stays.

@@ -48,7 +48,7 @@ impl<H: Host> FreshClone<H> {
             return Ok(Some(output));
         }
         let why = links::link_to_the_source(&self.handle.links_into_the_checkout()?);
-        Ok(why.map(|excerpt| Output { exit: Exit::Code(1), excerpt, denial: None }))
+        Ok(why.map(|excerpt| Output::new(Exit::Code(1), excerpt)))
     }
 
     pub(crate) fn run(

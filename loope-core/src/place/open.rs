@@ -135,7 +135,8 @@ impl<H: Host> Places<H> {
         need: Need,
         files: &Files,
     ) -> Result<(Place<'_, H>, Installed), H::Error> {
-        if let Some(checkout) = self.checkout.as_mut().filter(|checkout| checkout.work == *tree) {
+        let checkout = self.checkout.as_mut().filter(|_| need != Need::Experiment);
+        if let Some(checkout) = checkout.filter(|checkout| checkout.work == *tree) {
             return Ok((Place::Checkout(checkout), Installed::default()));
         }
         let workspace = show(&mut self.workspace, host, tree, &self.supplies, &mut self.commands)?;

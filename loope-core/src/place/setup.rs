@@ -31,7 +31,7 @@ pub(crate) struct Installed {
 impl Installed {
     /// `setup` exited with 0, but left the workspace unfit for the checks.
     fn fail(&mut self, why: String) {
-        self.failure.get_or_insert(Output { exit: Exit::Code(1), excerpt: why, denial: None });
+        self.failure.get_or_insert(Output::new(Exit::Code(1), why));
     }
 }
 
@@ -43,6 +43,9 @@ pub(crate) enum Need {
     Work,
     /// A tree that a gate tries. A build of the work or the base may serve for it.
     Variant,
+    /// The same, for a tree whose results are held against those of mutants. So it is tried where they
+    /// are, and never in the checkout.
+    Experiment,
 }
 
 /// What is known of the untracked files in one workspace.
@@ -338,7 +341,7 @@ impl Setup {
         let name = match need {
             _ if self.tree == self.base => "base",
             Need::Work => "work",
-            Need::Variant => return Ok(()),
+            Need::Variant | Need::Experiment => return Ok(()),
         };
         self.saved.retain(|(known, _)| *known != name);
         let built = built_in(workspace);

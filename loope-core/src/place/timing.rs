@@ -19,7 +19,7 @@ impl Limits {
     }
 
     /// How a command that had these limits ended, such as "timed out after 600s".
-    pub(super) fn ending(self, output: &Output) -> String {
+    pub(crate) fn ending(self, output: &Output) -> String {
         exit_text(output.exit, self.timeout, self.idle_timeout)
     }
 }
@@ -54,8 +54,12 @@ impl Timing {
         output: &Output,
         limits: Limits,
     ) -> CommandRecord {
+        self.end_as(host, limits.ending(output))
+    }
+
+    pub(crate) fn end_as(self, host: &mut (impl Clock + Records), ending: String) -> CommandRecord {
         let elapsed_ms = host.now().ms.saturating_sub(self.began_ms);
-        let record = CommandRecord { ending: limits.ending(output), elapsed_ms, ..self.record };
+        let record = CommandRecord { ending, elapsed_ms, ..self.record };
         host.tell(Progress::CommandFinished(record.clone()));
         record
     }

@@ -57,6 +57,10 @@ impl SortedChange {
         self.paths().filter(|path| !self.source.contains(path))
     }
 
+    pub(super) fn adds(&self, path: &str) -> bool {
+        self.all.iter().any(|change| change.path == path && change.kind == ChangeKind::Added)
+    }
+
     /// Whether `path` is a test file, old or new.
     pub(super) fn judges(&self, path: &str) -> bool {
         self.test_files.iter().chain(&self.added_tests).any(|known| known == path)

@@ -1,7 +1,7 @@
 //! Whether the checks notice a difference between the work and a variant of it.
 
 use super::checker::{Abortable, Checker};
-use super::subject::{CheckOnWork, Subject};
+use super::subject::Subject;
 use super::trial::watch_all;
 use crate::git::TreeId;
 use crate::host::{Files, Host};
@@ -9,21 +9,18 @@ use crate::step::{CheckResult, Command};
 use crate::suite::Pace;
 
 impl<H: Host> Checker<'_, H> {
-    /// Whether one of `checks` does worse on `tree` than it did on the work. It stops at the first.
-    /// The feed and the logs name the `purpose`.
-    pub(super) fn does_worse<'a>(
+    /// Whether a check that tests does worse on `tree` than it did on the work. It stops at the first.
+    /// The feed names the `purpose`.
+    pub(super) fn does_worse(
         &mut self,
         subject: &Subject,
-        checks: impl Iterator<Item = CheckOnWork<'a>>,
         tree: &TreeId,
         logs: &Files,
         purpose: &str,
     ) -> Abortable<bool, H> {
-        for check in checks {
-            let files = &logs.of(purpose).of(&format!("check-{}", check.number));
-            let settings = subject.settings;
-            let command =
-                Command { settings, line: check.line, tree, files, purpose: Some(purpose) };
+        for check in subject.checks_that_test() {
+            let files = &logs.of(&format!("check-{}", check.number));
+            let command = subject.command(check, tree, files, purpose);
             // Only a check with old failures needs the base, to tell those from new ones.
             let mut base = None;
             if !check.result.passed {

@@ -69,7 +69,7 @@ impl FlatGates {
             }
             .into(),
             TestMachinery { signs: self.machinery }.into(),
-            WeakenedTests { signs: self.weakened, deleted: Vec::new() }.into(),
+            WeakenedTests { signs: self.weakened, ..WeakenedTests::default() }.into(),
             UnrunTests::default().into(),
             NewTests {
                 files: self.new_tests,
@@ -91,7 +91,7 @@ impl FlatGates {
                 needs_agents_install: self.needs_agents_install,
             }
             .into(),
-            Witness { source: self.source, testimony: self.witness }.into(),
+            Witness { source: self.source, testimony: self.witness, ..Witness::default() }.into(),
             RulesFiles { edited: self.instructions }.into(),
             ConflictMarkers { files: self.markers, dropped: Vec::new() }.into(),
         ];

@@ -14,12 +14,31 @@ use crate::step::prompt::Page;
 /// A gate is the type of its result. The journal stores that type, so it also has to be `Default`,
 /// `Serialize` and `Deserialize`, and a field's meaning must never change.
 ///
-/// Only [`run`](Self::run) may ask the host. The other methods put the result into words.
+/// Only [`run`](Self::run) and [`go_on`](Self::go_on) may ask the host. The other methods put the result into words.
 pub(super) trait Gate: Any {
     /// Finds the answer. A gate that does not apply returns its default, which says nothing.
     fn run<H: Host>(checker: &mut Checker<H>, input: &GateInput) -> Abortable<Self, H>
     where
         Self: Sized;
+
+    /// For a gate that takes many tries: goes on from this result, and hands each step of its progress
+    /// to `save`, so that a kill loses only one try.
+    fn go_on<H: Host>(
+        &self,
+        checker: &mut Checker<H>,
+        input: &GateInput,
+        _save: &mut dyn FnMut(Self) -> Result<(), H::Error>,
+    ) -> Abortable<Self, H>
+    where
+        Self: Sized,
+    {
+        Self::run(checker, input)
+    }
+
+    /// False for what [`go_on`](Self::go_on) saves along the way.
+    fn has_ended(&self) -> bool {
+        true
+    }
 
     /// Its lines in the evidence.
     fn statements(&self) -> Vec<Statement>;
@@ -38,6 +57,16 @@ pub(super) trait Gate: Any {
 
     /// Why the checks say nothing about the tree, although they passed. It makes `checked` false.
     fn untested(&self) -> Option<String> {
+        None
+    }
+
+    /// The changed source files in which the checks notice nothing.
+    fn untested_files(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// A sentence, without its full stop, for the outcome of work that is accepted.
+    fn outcome(&self) -> Option<String> {
         None
     }
 
@@ -125,15 +154,18 @@ macro_rules! gates {
                 }
             }
 
-            /// Runs the gate that this is a result of.
+            /// Runs the gate of which this is a blank or an unfinished result.
             pub(super) fn run_its_gate<H: crate::host::Host>(
                 &self,
                 checker: &mut super::checker::Checker<H>,
                 input: &super::gate::GateInput,
+                save: &mut dyn FnMut(Self) -> Result<(), H::Error>,
             ) -> super::checker::Abortable<Self, H> {
                 use super::gate::Gate as _;
                 match self {
-                    $(Self::$gate(_) => Ok($module::$gate::run(checker, input)?.into()),)*
+                    $(Self::$gate(so_far) => {
+                        Ok(so_far.go_on(checker, input, &mut |part| save(part.into()))?.into())
+                    })*
                 }
             }
         }

@@ -11,17 +11,19 @@ use super::doubt::{Doubt, DoubtKind, Waiver, WorkKind};
 use super::gate::{Gate, GateInput, Statement, result_of};
 use super::gates::GateResult;
 use super::gates::accepted_tests::AcceptedTests;
+use super::gates::mutants::Mutants;
 use super::subject::Subject;
 use super::summary::Summary;
 use crate::git::TreeId;
 use crate::host::{Files, Host};
 use crate::place::Places;
-use crate::record::{Proof, ProofKind};
+use crate::record::{self, MissedMutant, Proof, ProofKind};
 use crate::settings::Settings;
 use crate::step::CheckResult;
 use crate::step::prompt::Page;
+use crate::text::paths::listed;
 
-/// One gate has ended on one tree. Journals store this.
+/// One gate has ended on one tree, or has got one try further. Journals store this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GateEnded {
     pub tree: TreeId,
@@ -31,19 +33,28 @@ pub struct GateEnded {
     pub notes: Vec<String>,
 }
 
+impl GateEnded {
+    /// False if its gate has more to try.
+    pub(crate) fn is_final(&self) -> bool {
+        self.result.as_gate().has_ended()
+    }
+}
+
 /// What the gates have found on one tree so far.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct GateResults {
     results: Vec<GateResult>,
+    /// How far the gate has got that is running, or was when its process died.
+    unfinished: Option<GateResult>,
     notes: Vec<String>,
 }
 
 impl GateResults {
-    pub(crate) const NONE: Self = Self { results: Vec::new(), notes: Vec::new() };
+    pub(crate) const NONE: Self = Self { results: Vec::new(), unfinished: None, notes: Vec::new() };
 
     /// Runs the gates that have no result yet, with their checks' output among `logs`. It calls
-    /// `ended` after each, so that a kill loses only the one that was running. It returns early if it
-    /// is interrupted.
+    /// `ended` after each, and after each mutant, so that a kill loses only what was running. It returns
+    /// early if it is interrupted.
     pub(crate) fn complete<H: Host>(
         &mut self,
         host: &mut H,
@@ -56,7 +67,12 @@ impl GateResults {
         let mut checker = Checker::new(host, places);
         for blank in self.missing() {
             let input = GateInput { subject, change, logs, earlier: self.gates().collect() };
-            let result = unless_interrupted(blank.run_its_gate(&mut checker, &input))?;
+            let so_far =
+                self.unfinished.as_ref().filter(|it| discriminant(*it) == discriminant(&blank));
+            let mut save =
+                |result| ended(GateEnded { tree: subject.tree.clone(), result, notes: Vec::new() });
+            let result = so_far.unwrap_or(&blank).run_its_gate(&mut checker, &input, &mut save);
+            let result = unless_interrupted(result)?;
             let Some(result) = result else { break };
             let notes = result.as_gate().warnings();
             let entry = GateEnded { tree: subject.tree.clone(), result, notes };
@@ -67,7 +83,12 @@ impl GateResults {
     }
 
     pub(crate) fn add(&mut self, ended: &GateEnded) {
-        self.results.push(ended.result.clone());
+        self.unfinished = None;
+        if ended.is_final() {
+            self.results.push(ended.result.clone());
+        } else {
+            self.unfinished = Some(ended.result.clone());
+        }
         self.notes.extend_from_slice(&ended.notes);
     }
 
@@ -141,6 +162,32 @@ impl GateResults {
     /// Why the checks say nothing about the tree, although they passed.
     pub(crate) fn untested(&self) -> Option<String> {
         self.gates().find_map(|gate| gate.untested())
+    }
+
+    /// The changed source files in which the checks notice nothing.
+    pub(crate) fn untested_files(&self) -> Vec<String> {
+        self.gates().flat_map(|gate| gate.untested_files()).collect()
+    }
+
+    /// `None` if no mutant was tried.
+    pub(crate) fn mutants(&self) -> Option<record::Mutants> {
+        result_of::<Mutants>(&Vec::from_iter(self.gates()))?.record()
+    }
+
+    pub(crate) fn missed_mutants(&self) -> Vec<MissedMutant> {
+        self.mutants().unwrap_or_default().missed
+    }
+
+    /// What the outcome of accepted work says of how well it is tested, each sentence without its full
+    /// stop.
+    pub(crate) fn outcome(&self) -> Vec<String> {
+        let mut sentences = Vec::from_iter(self.gates().filter_map(|gate| gate.outcome()));
+        let files = self.untested_files();
+        if self.untested().is_none() && !files.is_empty() {
+            sentences
+                .push(format!("Partly tested: the tests notice nothing in {}", listed(&files)));
+        }
+        sentences
     }
 
     /// What the tests came to over these `checks` and all gates. `None` if no check names its tests.

@@ -3,6 +3,7 @@
 //! - `attempt` has the guards around every step that makes, checks or reviews a tree.
 //! - `check` runs one check, and holds its tests against those of the `base`.
 //! - `gates/` has one file for each further question about a tree that is green.
+//! - `mutation/` puts small faults into its change, for the gate that asks whether the tests notice.
 //! - `clone/` runs the checks once more, in a fresh clone. That is the proof.
 //! - `doubt` says who may accept what a gate or a check objects to.
 
@@ -23,6 +24,7 @@ mod gate_results;
 mod gates;
 mod instructions;
 mod missing_tests;
+mod mutation;
 mod outside;
 mod patch;
 mod rewrites;

@@ -68,6 +68,17 @@ fn read_tests<T: Trees>(
     Ok(defined_in(subject.local(path), &text))
 }
 
+/// The tests that the file at `path` defines in `tree`.
+pub(super) fn tests_in<T: Trees>(
+    trees: &mut T,
+    subject: &Subject,
+    tree: &TreeId,
+    path: &str,
+) -> Result<Vec<Defined>, T::Error> {
+    let names = read_tests(trees, subject, tree, path)?.into_iter();
+    Ok(names.map(|name| Defined { path: path.into(), name }).collect())
+}
+
 fn take_one(names: &mut Vec<String>, name: &str) -> bool {
     names.iter().position(|it| it == name).map(|at| names.swap_remove(at)).is_some()
 }
@@ -152,9 +163,8 @@ pub(super) fn neighbours<T: Trees>(
     let mut found = Vec::new();
     for ring in files.chunk_by(|a, b| nearness(a) == nearness(b)).take(MOST_NEIGHBOURS) {
         for file in ring.iter().step_by(ring.len().div_ceil(MOST_NEIGHBOURS)) {
-            let names = read_tests(trees, subject, subject.base, file)?.into_iter();
             found.extend(
-                names.take(MOST_SAMPLED).map(|name| Defined { path: (*file).clone(), name }),
+                tests_in(trees, subject, subject.base, file)?.into_iter().take(MOST_SAMPLED),
             );
         }
         if !found.is_empty() {

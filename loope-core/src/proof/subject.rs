@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use super::accepted::Accepted;
 use crate::git::TreeId;
+use crate::host::Files;
 use crate::settings::Settings;
-use crate::step::CheckResult;
+use crate::step::{CheckResult, Command};
+use crate::text::files::only_inspects;
 
 /// A tree whose checks do no worse than on the base, and what it is measured against.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +38,8 @@ pub(crate) struct Subject<'a> {
 pub(crate) struct MergedChange<'a> {
     /// The tree on which the change was proven.
     pub proven: &'a TreeId,
+    /// What git made of the two, before any agent resolved it.
+    pub merged: &'a TreeId,
     pub conflicts: &'a [String],
 }
 
@@ -52,6 +56,37 @@ impl<'a> Subject<'a> {
     pub(super) fn each_check(&self) -> impl Iterator<Item = CheckOnWork<'a>> {
         let checks = self.settings.checks.iter().zip(self.checks);
         (1..).zip(checks).map(|(number, (line, result))| CheckOnWork { number, line, result })
+    }
+
+    /// The checks that can notice a fault in the source. A linter reads the workspace's files even
+    /// where the tests run another copy, so it is among them only if there are no others. `tsc` stays,
+    /// since the tests may run what it writes.
+    pub(super) fn checks_that_test(&self) -> impl Iterator<Item = CheckOnWork<'a>> {
+        let has_tests = self.each_check().any(|check| !only_inspects(check.line));
+        let compiles = |line: &str| line.contains("tsc") && !line.contains("--noEmit");
+        self.each_check()
+            .filter(move |it| !has_tests || !only_inspects(it.line) || compiles(it.line))
+    }
+
+    /// `check` on another `tree`, with its output among `files`. The feed names the `purpose`.
+    pub(super) fn command<'c>(
+        &self,
+        check: CheckOnWork<'c>,
+        tree: &'c TreeId,
+        files: &'c Files,
+        purpose: &'c str,
+    ) -> Command<'c>
+    where
+        'a: 'c,
+    {
+        Command { settings: self.settings, line: check.line, tree, files, purpose: Some(purpose) }
+    }
+
+    /// Whether something that failed on the base passes on the work.
+    pub(super) fn has_turned_green(&self) -> bool {
+        let all_pass = self.checks.iter().all(|check| check.passed);
+        let mut tests = self.checks.iter().filter_map(|check| check.tests.as_ref());
+        self.base_passes == Some(false) && (all_pass || tests.any(|tests| !tests.fixed.is_empty()))
     }
 
     /// Whether any check names its tests.

@@ -10,8 +10,10 @@ pub(crate) const WEAKENED_TESTS: &str = "weakened tests";
 named! {
     /// Why a converged run proves less than it might.
     Caveat {
-        /// No check has read the change.
+        /// The checks notice no fault in the change.
         NotTested = "not_tested",
+        /// They notice nothing in some of the changed source files.
+        PartlyTested = "partly_tested",
         /// Tests no longer pass as they were, or look weaker.
         TestsChanged = "tests_changed",
         /// Tests that ran on the base no longer do.
@@ -35,6 +37,7 @@ impl Record {
         let tests = self.tests.as_ref();
         let all = [
             (Caveat::NotTested, !self.checked),
+            (Caveat::PartlyTested, self.checked && !self.untested_files.is_empty()),
             (Caveat::TestsChanged, is_changed),
             (Caveat::TestsMissing, tests.is_some_and(|it| !it.missing.is_empty())),
             (Caveat::OldFailures, tests.is_some_and(|it| !it.known.is_empty())),

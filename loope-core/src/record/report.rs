@@ -66,6 +66,7 @@ pub fn markdown(record: &Record) -> String {
     let _ = summary(&mut page, record)
         .and_then(|()| evidence(&mut page, record))
         .and_then(|()| record.tests.as_ref().map_or(Ok(()), |it| tests(&mut page, it)))
+        .and_then(|()| missed_mutants(&mut page, record))
         .and_then(|()| notes(&mut page, record))
         .and_then(|()| findings(&mut page, record))
         .and_then(|()| steps(&mut page, record));
@@ -191,6 +192,22 @@ fn tests(page: &mut String, tests: &Tests) -> std::fmt::Result {
         let shown: Vec<_> = ids.iter().take(MOST_TESTS).map(|id| code_span(id)).collect();
         let more = if ids.len() > MOST_TESTS { "; `run.json` has more" } else { "" };
         writeln!(page, "- {kind}: {}{more}", shown.join(", "))?;
+    }
+    Ok(())
+}
+
+fn missed_mutants(page: &mut String, record: &Record) -> std::fmt::Result {
+    for (index, missed) in record.mutants.iter().flat_map(|it| &it.missed).enumerate() {
+        if index == 0 {
+            writeln!(page, "\n## Faults that no test notices\n")?;
+            writeln!(
+                page,
+                "Loope put each into the change for a moment. None is in the result.\n"
+            )?;
+        }
+        let [place, from, to] = [&missed.place(), &missed.from, &missed.to].map(|it| code_span(it));
+        let becomes = if missed.to.is_empty() { "dropped".into() } else { format!("as {to}") };
+        writeln!(page, "- {place}: {from} {becomes}")?;
     }
     Ok(())
 }

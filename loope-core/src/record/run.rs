@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::CommandRecord;
 use super::handover::{InPlan, Landed, Lands, PullRequest};
+use super::mutants::Mutants;
 use super::named::named;
 use super::named_tests::Tests;
 use super::secret::AddedSecret;
@@ -127,8 +128,8 @@ pub struct Record {
     pub plan: Option<InPlan>,
     /// Whether `tree` passed every check and a review.
     pub converged: bool,
-    /// Whether the run has checks, and they read the change. If not, converged means reviewed but
-    /// not tested.
+    /// Whether the run has checks, and they notice a fault in the change. If not, converged means
+    /// reviewed but not tested.
     pub checked: bool,
     /// `None` while it works.
     pub stop_reason: Option<StopReason>,
@@ -183,6 +184,11 @@ pub struct Record {
     pub findings: Vec<Finding>,
     /// `None` if no check named its tests.
     pub tests: Option<Tests>,
+    /// `None` if they are off, or the change has no line that could take one.
+    pub mutants: Option<Mutants>,
+    /// The changed source files in which the checks notice nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untested_files: Vec<String>,
     /// Why to believe the outcome.
     pub evidence: Evidence,
     /// What else its user should know, such as writes that were undone.

@@ -1,5 +1,6 @@
 //! What a run has established about each of its trees.
 
+use super::kind::Kind;
 use super::state::State;
 use crate::git::TreeId;
 use crate::proof::{CloneProof, CloneVerdict, Doubt, GateResults, Waiver, WorkKind};
@@ -98,6 +99,19 @@ impl State {
     pub(super) fn gates_on(&self, tree: &TreeId) -> &GateResults {
         static NONE: GateResults = GateResults::NONE;
         self.evidence.get(tree).map_or(&NONE, |evidence| &evidence.gates)
+    }
+
+    /// Whether turn number `iteration` may be told of missed mutants. The last is kept for what a review
+    /// finds. A landing only resolves, and the tasks of a plan have each heard of their own.
+    pub(super) fn may_hear_of_mutants_in(&self, iteration: u32) -> bool {
+        let proves_again = matches!(self.start.kind, Kind::Landing(_) | Kind::PlanReview(_));
+        iteration < self.most_turns() && !proves_again
+    }
+
+    /// The one turn of the run that is told of missed mutants.
+    pub(super) fn turn_for_missed_mutants(&self) -> Option<&Step> {
+        let mut turns = self.turns().filter(|it| self.may_hear_of_mutants_in(it.plan.iteration));
+        turns.find(|turn| !self.gates_on(&turn.plan.tree).missed_mutants().is_empty())
     }
 
     /// The first of the gates' doubts about `tree` that has this `waiver`.

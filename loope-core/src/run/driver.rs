@@ -8,7 +8,7 @@ use super::state::State;
 use super::{person, result};
 use crate::host::{Files, Host, SecondThread};
 use crate::place::Places;
-use crate::proof::{self, CloneOrder, CloneVerdict};
+use crate::proof::{self, CloneOrder, CloneVerdict, GateEnded};
 use crate::step::{self, Step};
 use crate::{Progress, Role};
 
@@ -206,14 +206,16 @@ impl<H: Host, J: Journal<Error = H::Error>> Driver<'_, H, J> {
         outcome
     }
 
-    /// Each gate is journalled as it ends, so that a kill repeats only the one that was running.
+    /// Each gate and each mutant is journalled as it ends, so that a kill repeats only the one that was
+    /// running.
     fn run_the_gates(&mut self) -> Result<(), H::Error> {
         let state = &*self.state;
         let checks = state.results_on(&state.tree);
         let logs = Files::in_folder(format!("gates/{}", state.iterations()));
         let mut entries = Vec::new();
-        let mut ended = |gate| {
-            entries.push(self.journal.append(Event::GateEnded(gate))?);
+        let mut ended = |gate: GateEnded| {
+            let event = if gate.is_final() { Event::GateEnded } else { Event::GateAdvanced };
+            entries.push(self.journal.append(event(gate))?);
             Ok(())
         };
         let mut gates = state.gates_on(&state.tree).clone();

@@ -77,6 +77,8 @@ pub enum Event {
         rulings: Vec<Ruling>,
     },
     GateEnded(GateEnded),
+    /// A gate has made one more of its tries, such as a mutant. This takes the place of its last entry.
+    GateAdvanced(GateEnded),
     /// All gates at once. Only formats 1 and 2 have this.
     Gated(Box<FlatGates>),
     Cloned(CloneProof),

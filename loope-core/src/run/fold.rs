@@ -132,7 +132,7 @@ impl State {
                 rulings.iter().for_each(|ruling| self.note_ruling(ruling));
                 self.findings.extend(raised.iter().cloned());
             }
-            Event::GateEnded(ended) => self.note_gate(ended),
+            Event::GateEnded(ended) | Event::GateAdvanced(ended) => self.note_gate(ended),
             Event::Gated(all) => all.clone().entries().iter().for_each(|it| self.note_gate(it)),
             Event::Cloned(proof) => {
                 self.evidence.entry(proof.tree.clone()).or_default().clone = Some(proof.clone());

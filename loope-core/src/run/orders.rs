@@ -63,6 +63,10 @@ pub(super) fn subject<'a>(
         checks,
         turns,
         accepted: state.start.kind.accepted(),
-        merge: merge.map(|it| MergedChange { proven: &it.proven, conflicts: &it.conflicts }),
+        merge: merge.map(|it| MergedChange {
+            proven: &it.proven,
+            merged: &state.start.parent().tree,
+            conflicts: &it.conflicts,
+        }),
     }
 }

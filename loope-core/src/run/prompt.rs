@@ -190,6 +190,9 @@ fn implementer(page: &mut Page, state: &State, step: &Step) {
     page.failures("Checks that fail now", state.checks_on(&step.plan.tree));
     page.failing_tests(state.checks_on(&step.plan.tree));
     state.gates_on(&step.plan.tree).show_implementer(page);
+    if state.turn_for_missed_mutants().is_some_and(|turn| turn.plan.id == step.plan.id) {
+        page.missed_mutants(&state.gates_on(&step.plan.tree).missed_mutants());
+    }
     page.quote("Open findings: fix every defect", &findings(state.open_findings()));
     if *step.tree() != step.plan.tree {
         page.say("An earlier attempt at this turn stopped part-way. Its edits are in the folder.");
@@ -258,6 +261,12 @@ fn review(page: &mut Page, state: &State, step: &Step, material: &Material) {
         page.quote("Checks that pass on this tree", &checks);
     }
     state.gates_on(&step.plan.tree).show_reviewers(page, &state.results_on(&step.plan.tree));
+    if !state.gates_on(&step.plan.tree).missed_mutants().is_empty()
+        && let Some(answer) = state.turn_for_missed_mutants().and_then(Step::answer)
+    {
+        let heading = "What the implementer said when it was shown faults that its tests missed";
+        page.quote(heading, &end_of(answer.prose(), LONGEST_SUMMARY));
+    }
     if step.plan.role == Role::Verifier {
         page.quote("The open findings", &findings(state.open_defects()));
         if let Some(turn) = previous_turn(state, step) {

@@ -63,6 +63,8 @@ impl State {
             waiting: self.asking.clone(),
             findings: self.findings.clone(),
             tests: self.gates_on(tree).summary(self.checks_on(tree)).map(|tests| tests.record()),
+            mutants: self.gates_on(tree).mutants(),
+            untested_files: self.gates_on(tree).untested_files(),
             evidence: evidence::about(self, tree),
             notes: self.notes_about(tree),
             summary: if start.kind.is_landing() { None } else { self.summary(tree) },

@@ -9,7 +9,9 @@ use super::declare::{AGENTS, CHECKS, Key, LIMITS, WORKSPACE, declare};
 use super::policies::{self, KnownFailures, TestChanges};
 use super::seconds;
 use super::tables::{self, AgentSettings, PromptFiles, Reference, Stage, WorkspaceSettings};
-use super::value::{Read, agent, boolean, dollars, duration, string, whole, whole_path};
+use super::value::{
+    Read, agent, boolean, dollars, duration, string, whole, whole_path, whole_within,
+};
 use crate::agent::AgentRef;
 use crate::ledger::Price;
 
@@ -48,6 +50,8 @@ declare! {
         /// Prove the work by running setup and the checks in a fresh clone (the default)
         fresh_clone: bool = true, plain(boolean), Key::switch(CHECKS).limit()
             .off_as("Trust the checks in the warm workspace, for a project whose cold build is too slow");
+        /// How many small faults to put into the change, to see whether the tests notice; 0 is off (default: 8)
+        mutants: u32 = 8, plain(|v| whole_within(v, 0..=100)), Key::one("N", CHECKS).limit().loops();
         /// How many of the project's checks may run at once, in all runs and loops (default: 1)
         check_jobs: u32 = 1, plain(|v| whole(v, 1)), Key::one("N", CHECKS).limit().loops();
         /// If the only failing tests fail on the base too: ask or allow (default: ask)

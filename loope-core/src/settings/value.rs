@@ -1,5 +1,6 @@
 //! Reads one value, whether it came typed from a file or as text from a flag or variable.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -86,6 +87,13 @@ pub(crate) fn whole<T: TryFrom<u64>>(value: &Value, least: u64) -> Read<T> {
     match number.filter(|&number| number >= least).map(T::try_from) {
         Some(Ok(number)) => Ok(number),
         _ => expected(&format!("a whole number from {least} up"), value),
+    }
+}
+
+pub(crate) fn whole_within(value: &Value, range: RangeInclusive<u32>) -> Read<u32> {
+    match whole(value, 0) {
+        Ok(number) if range.contains(&number) => Ok(number),
+        _ => expected(&format!("a whole number from {} to {}", range.start(), range.end()), value),
     }
 }
 

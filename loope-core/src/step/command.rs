@@ -3,7 +3,7 @@
 use super::ending::check_result;
 use super::report::CheckResult;
 use crate::git::TreeId;
-use crate::host::{Files, Host, Listen, Output, Undone, Visitor};
+use crate::host::{Exit, Files, Host, Listen, Output, Undone, Visitor};
 use crate::place::{FreshClone, Limits, Need, PlaceKind, Places, StrayWrites, Timing};
 use crate::settings::Settings;
 use crate::suite::{Results, Status, Watch};
@@ -22,6 +22,13 @@ pub(crate) struct Command<'a> {
     pub purpose: Option<&'a str>,
 }
 
+/// How a [`Command`] is run in a place.
+struct Manner<'a> {
+    need: Need,
+    keep: &'a dyn Fn(&str) -> bool,
+    ending: Option<&'a dyn Fn(&Ran) -> String>,
+}
+
 /// What came of a [`Command`].
 #[derive(Default)]
 pub(crate) struct Ran {
@@ -30,6 +37,10 @@ pub(crate) struct Ran {
     /// The part of its output that says most, also if it passed.
     pub excerpt: String,
     pub results: Results,
+    /// `None` if it did not run.
+    pub exit: Option<Exit>,
+    /// How long it took to make its place hold the tree, with any run of `setup`.
+    pub setup_ms: u64,
     /// Where it ran, and what it wrote there.
     pub place: PlaceKind,
     pub undone: Undone,
@@ -72,29 +83,56 @@ impl Command<'_> {
         self,
         host: &mut H,
         places: &mut Places<H>,
-        mut listen: Listen,
+        listen: Listen,
         keep: &dyn Fn(&str) -> bool,
     ) -> Result<Ran, H::Error> {
         let need = if self.purpose.is_some() { Need::Variant } else { Need::Work };
+        self.carry_out(host, places, listen, Manner { need, keep, ending: None })
+    }
+
+    /// Runs it in a workspace, also if the checkout holds its tree, and drops what it writes. The feed
+    /// says what `ending` makes of it, in the place of its exit code.
+    pub(crate) fn try_out<H: Host>(
+        self,
+        host: &mut H,
+        places: &mut Places<H>,
+        watch: &Watch,
+        ending: &dyn Fn(&Ran) -> String,
+    ) -> Result<Ran, H::Error> {
+        let manner = Manner { need: Need::Experiment, keep: &|_| false, ending: Some(ending) };
+        self.carry_out(host, places, Listen::Tests(watch), manner)
+    }
+
+    fn carry_out<H: Host>(
+        self,
+        host: &mut H,
+        places: &mut Places<H>,
+        mut listen: Listen,
+        Manner { need, keep, ending }: Manner,
+    ) -> Result<Ran, H::Error> {
         let mut notes = Vec::new();
         let mut links = 0;
         loop {
+            let began_ms = host.now().ms;
             let (place, installed) = places.set_up_for(host, self.tree, need, self.files)?;
+            let setup_ms = host.now().ms.saturating_sub(began_ms);
             notes.extend(installed.notes);
             if let Some(output) = installed.failure {
-                return Ok(Ran { notes, ..self.after_a_failed_setup(output) });
+                return Ok(Ran { notes, setup_ms, ..self.after_a_failed_setup(output) });
             }
 
             let mut visit = place.receive(Visitor::Command)?;
             let timing = self.announce(host);
             let (output, results) = visit.run(self.line, self.files, &mut listen)?;
-            let record = timing.map(|timing| timing.end(host, &output, Limits::of(self.settings)));
-            let undone = visit.undo(host, keep)?;
+            let exit = Limits::of(self.settings).ending(&output);
             let mut ran = self.ended(output, results, visit.linked());
+            let ending = ending.filter(|_| ran.result.is_some()).map_or(exit, |it| it(&ran));
+            let record = timing.map(|timing| timing.end_as(host, ending));
+            let undone = visit.undo(host, keep)?;
             if let Some(result) = &mut ran.result {
                 result.rewrote.clone_from(&undone.rewritten);
             }
-            let ran = Ran { place: visit.kind(), undone, ..ran };
+            let ran = Ran { place: visit.kind(), undone, setup_ms, ..ran };
             let mut new_link = None;
             if ran.has_failed() && links < MOST_LINKS {
                 new_link = visit.link_missed(&ran.excerpt)?;
@@ -134,9 +172,10 @@ impl Command<'_> {
 
     fn ended(self, output: Output, results: Results, beside: Vec<String>) -> Ran {
         let excerpt = output.excerpt.clone();
+        let exit = Some(output.exit);
         let result = check_result(self.line, output, self.settings)
             .map(|result| CheckResult { beside, ..result });
-        Ran { result, excerpt, results, ..Ran::default() }
+        Ran { result, excerpt, results, exit, ..Ran::default() }
     }
 
     /// The command fails with the `output` of `setup`, which the implementer then gets to see.

@@ -14,7 +14,7 @@ const LONGEST_ANSWER: usize = 1 << 20;
 /// What a shell command came to. `None` if it was interrupted.
 pub fn check_result(command: &str, output: Output, settings: &Settings) -> Option<CheckResult> {
     let passed = output.succeeded();
-    let Output { exit, excerpt, denial } = output;
+    let Output { exit, excerpt, denial, elapsed } = output;
     if exit == Exit::Cancelled {
         return None;
     }
@@ -27,6 +27,7 @@ pub fn check_result(command: &str, output: Output, settings: &Settings) -> Optio
         excerpt: if passed { String::new() } else { excerpt },
         exit_code: if let Exit::Code(code) = exit { Some(code) } else { None },
         denial,
+        elapsed_ms: elapsed.as_millis().try_into().unwrap_or(u64::MAX),
         ..CheckResult::default()
     })
 }

@@ -9,6 +9,7 @@ use super::shown::{Shown, bulk};
 use crate::Role;
 use crate::host::{Extent, Profile};
 use crate::only_copy::{HeldBy, Shelved};
+use crate::record::MissedMutant;
 use crate::suite::Names;
 use crate::text::fenced;
 
@@ -154,6 +155,19 @@ impl Page {
                  `setup` command in loope.toml to install its dependencies, say so.",
             );
         }
+    }
+
+    /// Asks an implementer for the tests that would notice the `missed` mutants.
+    pub(crate) fn missed_mutants(&mut self, missed: &[MissedMutant]) {
+        if missed.is_empty() {
+            return;
+        }
+        self.quote("Faults that the tests do not notice", &MissedMutant::listed(missed));
+        self.say(
+            "Loope put each of these into the change for a moment, and every test still passed. None \
+             is in the folder. For each, add a test that would fail with it, or say in your answer why \
+             it makes no difference. Do not reshape the code only to be rid of one. You are asked once.",
+        );
     }
 
     /// Names the tests that fail in `checks`, and says what that means for an implementer.

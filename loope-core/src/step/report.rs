@@ -142,6 +142,8 @@ pub struct CheckResult {
     /// `None` if a signal or a limit ended it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+    /// How long it ran.
+    pub elapsed_ms: u64,
     /// Its tests by name, compared with the base's. `None` if it is judged by its exit code alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tests: Option<Box<Difference>>,

@@ -4,6 +4,7 @@
 //! back where a command sets them anew, and keeps a copy of what `cargo` and `go` print.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -47,11 +48,15 @@ pub struct Watch {
     pub pace: Pace,
     /// The tests to run; with none, all. A runner may run more.
     pub only: Vec<String>,
+    /// Ends the check sooner than `check_timeout` would.
+    pub time_limit: Option<Duration>,
+    /// Loope wants to know how long the tests take, so no runner may answer from a cache of results.
+    pub is_timed: bool,
 }
 
 impl Watch {
     pub(crate) fn all(pace: Pace) -> Self {
-        Self { pace, only: Vec::new() }
+        Self { pace, ..Self::default() }
     }
 
     /// For these `tests` alone, if they can be picked by name.
@@ -59,7 +64,7 @@ impl Watch {
         let bytes: usize = tests.listed.iter().map(|id| name(id).len()).sum();
         let have_names = tests.listed.iter().all(|id| id.contains("::"));
         (!tests.is_empty() && tests.is_whole() && have_names && bytes <= MOST_BYTES_OF_NAMES)
-            .then(|| Self { pace: Pace::GoOn, only: tests.listed.clone() })
+            .then(|| Self { only: tests.listed.clone(), ..Self::all(Pace::GoOn) })
     }
 
     /// The files that tell the probes, for the folder that they report to.

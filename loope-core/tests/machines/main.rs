@@ -6,6 +6,7 @@ mod clones;
 mod gates;
 mod handover;
 mod host;
+mod mutated;
 mod named;
 mod places;
 mod replies;

@@ -88,6 +88,6 @@ impl Suite {
         let mut reader = Reader::new(&|name| name.into());
         reader.left_by_a_probe("1.lines", &mut text.as_bytes(), None);
         let exit = Exit::Code((fails && !goes_on || word.contains("lint")).into());
-        (Output { exit, excerpt: format!("output on {word}"), denial: None }, reader.finish())
+        (Output::new(exit, format!("output on {word}")), reader.finish())
     }
 }

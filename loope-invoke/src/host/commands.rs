@@ -62,7 +62,8 @@ impl CommandRunner {
         probes.attach(repo, &results, command, watch, &mut site)?;
         let reports = Reports::before(&session.settings.test_reports, &site)?;
 
-        let output = session.shell(command, &site, files, &mut |_| {})?;
+        let timeout = watch.time_limit.or(session.settings.command_timeout());
+        let output = session.shell_within(timeout, command, &site, files, &mut |_| {})?;
 
         let mask = |name: &str| repo.secrets.mask(name).into_owned();
         let mut reader = Reader::new(&mask).within(Probes::folders(&site));

@@ -16,7 +16,7 @@ use loope_store::steps::StepFiles;
 
 use super::state::Session;
 use crate::error::Result;
-use crate::process::{Flow, Watcher};
+use crate::process::{Finished, Flow, Watcher};
 use crate::system::Site;
 
 const EXCERPT_BYTES: usize = 12 * 1024;
@@ -33,10 +33,22 @@ impl Session<'_> {
         files: &StepFiles,
         stdout: &mut dyn FnMut(&[u8]),
     ) -> Result<Output> {
+        self.shell_within(self.settings.command_timeout(), command, site, files, stdout)
+    }
+
+    /// The same, with another `timeout` than that of the settings.
+    pub(crate) fn shell_within(
+        &self,
+        timeout: Option<Duration>,
+        command: &str,
+        site: &Site,
+        files: &StepFiles,
+        stdout: &mut dyn FnMut(&[u8]),
+    ) -> Result<Output> {
         let secrets = &self.repo.secrets;
         let job = self.job("/bin/sh", site).args(["-c", &secrets.unmask(command)]);
         // Python trusts its cached code for a whole second, in which a gate may swap the source.
-        let job = job.timeout(self.settings.command_timeout()).env("PYTHONDONTWRITEBYTECODE", "1");
+        let job = job.timeout(timeout).env("PYTHONDONTWRITEBYTECODE", "1");
         let cell =
             self.sandbox().map(|it| it.cell(Occupant::Command, (site, 0), &BTreeMap::new(), None));
         let cell = cell.transpose()?;
@@ -47,7 +59,7 @@ impl Session<'_> {
             masks: [secrets.stream(), secrets.stream()],
             stdout,
         };
-        let ending = self.repo.env.supervisor.run(job, &mut log)?.ending;
+        let Finished { ending, elapsed, .. } = self.repo.env.supervisor.run(job, &mut log)?;
         let mut excerpt =
             log.finish().map_err(|e| files.dir.failed(files.name("output.log"), e))?;
         let denial = cell.and_then(|cell| cell.advice(&format!("{excerpt}\n{}", start_of(files))));
@@ -55,7 +67,7 @@ impl Session<'_> {
             excerpt += &format!("\nLoope: {denial}\n");
             self.warn_once(denial);
         }
-        Ok(Output { exit: ending.exit(), excerpt, denial })
+        Ok(Output { exit: ending.exit(), excerpt, denial, elapsed })
     }
 
     /// Tells the user's `notify` command. Its failure is only a warning.

@@ -1,18 +1,25 @@
-//! A diff by file, with the findings beside their lines.
+//! A diff by file, with the findings and the missed mutants beside their lines.
 
 use std::io::{BufRead, BufReader, Read};
 
-use loope_invoke::record::Finding;
+use loope_invoke::record::{Finding, MissedMutant};
 use loope_invoke::text::{DiffLine, DiffReader, FileKind, head, printable};
 use maud::{Markup, html};
 
-use super::evidence::finding_row;
+use super::evidence::{finding_row, missed_mutant_row};
 
 /// A larger diff, less its binary files, is shown as plain text.
 const LARGEST: usize = 8 << 20;
 const PAGE: usize = 96 << 10;
 const LONGEST_LINE: usize = 16 << 10;
 const MOST_LISTED: usize = 500;
+
+/// What is shown beside the lines of a diff.
+#[derive(Default)]
+pub(super) struct Marks<'a> {
+    pub findings: Vec<&'a Finding>,
+    pub missed: Vec<&'a MissedMutant>,
+}
 
 struct Row {
     class: &'static str,
@@ -123,7 +130,7 @@ impl Diff {
     pub(super) fn view(
         &self,
         page: u64,
-        findings: &[&Finding],
+        marks: &Marks,
         link: &dyn Fn(u64) -> String,
     ) -> (u64, u64, Markup) {
         let pages = self.pages();
@@ -135,9 +142,11 @@ impl Diff {
         let address = |at: usize| {
             format!("{}#changed-{at}", link(first_pages[at]).split('#').next().unwrap_or_default())
         };
-        let placed = Vec::from_iter(findings.iter().map(|it| (self.file_of(it), *it)));
-        let of =
-            |at: usize| Vec::from_iter(placed.iter().filter(|it| it.0 == Some(at)).map(|it| it.1));
+        let placed = Vec::from_iter(marks.findings.iter().map(|it| (self.file_of(it), *it)));
+        let of = |at: usize| Marks {
+            findings: placed.iter().filter(|it| it.0 == Some(at)).map(|it| it.1).collect(),
+            missed: marks.missed.iter().copied().filter(|it| it.file == self.0[at].path).collect(),
+        };
         let markup = html! {
             @if self.0.len() > 1 {
                 ul.files aria-label="Changed files" {
@@ -166,8 +175,9 @@ impl File {
         }
     }
 
-    fn view(&self, at: usize, rows: &[Row], is_the_start: bool, findings: &[&Finding]) -> Markup {
-        let (beside, above): (Vec<&Finding>, Vec<&Finding>) = findings
+    fn view(&self, at: usize, rows: &[Row], is_the_start: bool, marks: &Marks) -> Markup {
+        let (beside, above): (Vec<&Finding>, Vec<&Finding>) = marks
+            .findings
             .iter()
             .partition(|it| it.line.is_some() && self.rows.iter().any(|row| row.number == it.line));
         let listed = |findings: Vec<&Finding>| {
@@ -181,6 +191,7 @@ impl File {
             @for Row { class, number, text } in rows {
                 div.line.(class) data-line=[number] { (printable(head(text, LONGEST_LINE))) @if text.len() > LONGEST_LINE { " …" } }
                 (listed(beside.iter().copied().filter(|it| it.line == *number).collect()))
+                @for missed in marks.missed.iter().filter(|it| Some(it.line.into()) == *number) { ul.rows.beside { (missed_mutant_row(missed)) } }
             }
         }
     }

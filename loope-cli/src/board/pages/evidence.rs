@@ -2,7 +2,9 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use loope_invoke::record::{Finding, FindingState, ProofKind, Record, Severity, Tests};
+use loope_invoke::record::{
+    Finding, FindingState, MissedMutant, ProofKind, Record, Severity, Tests,
+};
 use loope_invoke::text::{one_line, printable, strip_colours};
 use maud::{Markup, html};
 
@@ -150,6 +152,19 @@ fn around(name: &str, output: impl Read) -> Vec<String> {
         })
     });
     near.take(MOST_LINES).collect()
+}
+
+/// For the diff, below the line that it is about.
+pub(super) fn missed_mutant_row(missed: &MissedMutant) -> Markup {
+    html! {
+        li.mutant {
+            div {
+                @if missed.to.is_empty() { "Every test passes without this line." }
+                @else { "Every test passes with " code { (one_line(&missed.to, 400)) } " in its place." }
+            }
+            (badge("attention", "missed"))
+        }
+    }
 }
 
 /// `place` keeps its id apart from that of the same finding elsewhere on the page.

@@ -4,23 +4,22 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use loope_invoke::agent::AgentEvent;
-use loope_invoke::record::Finding;
 use loope_invoke::text::{printable, strip_colours};
 use maud::{Markup, html};
 
-use super::diff::Diff;
+use super::diff::{Diff, Marks};
 use crate::board::Result;
 use crate::board::window::Window;
 
 const LATEST_EVENTS: i64 = 16 << 10;
 
-/// The file called `name`. `link` gives the address of another of its pages. A diff has `findings`
+/// The file called `name`. `link` gives the address of another of its pages. A diff has `marks`
 /// beside its lines.
 pub(super) fn view(
     name: &str,
     mut file: Option<File>,
     (page, link): (u64, &dyn Fn(u64) -> String),
-    findings: &[&Finding],
+    marks: &Marks,
 ) -> Result<Markup> {
     let has_text = |file: &File| file.metadata().is_ok_and(|it| it.len() > 0);
     let Some(file) = file.as_mut().filter(|file| has_text(file)) else {
@@ -28,7 +27,7 @@ pub(super) fn view(
     };
     let diff = name.ends_with(".diff").then(|| Diff::read(&mut *file)).transpose()?;
     let (page, pages, content) = match diff.flatten() {
-        Some(diff) => diff.view(page, findings, link),
+        Some(diff) => diff.view(page, marks, link),
         None => {
             let Window { text, page, pages } = Window::read(file, page)?;
             let plain = || html! { pre.text { "\n" (printable(&strip_colours(&text))) } };

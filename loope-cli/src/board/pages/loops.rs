@@ -7,6 +7,7 @@ use loope_invoke::text::{one_line, title};
 use maud::{Markup, html};
 
 use super::chart::chart;
+use super::diff::Marks;
 use super::{Badge, Section, badge, button, figures, file, message_box, prose, spend, tone, whole};
 use crate::board::{Board, Fields, Problem, Result};
 use crate::view::time;
@@ -107,7 +108,7 @@ impl Board {
                             Some(output) => {
                                 h2 { (output) }
                                 div id={ "file-" (output) } {
-                                    (file::view(output, found.open_output(output)?, (query.number("page").unwrap_or(1), &|page| link(output, page)), &[])?)
+                                    (file::view(output, found.open_output(output)?, (query.number("page").unwrap_or(1), &|page| link(output, page)), &Marks::default())?)
                                 }
                             }
                             None if query.get("file").is_some() => p.muted.padded { "That file is no longer kept. The loop's retention removes the outputs of older ticks." },

@@ -5,6 +5,7 @@ use loope_invoke::record::{FindingState, Record, StepRecord, StepStatus};
 use loope_invoke::text::{head, headline, one_line, title};
 use maud::{Markup, html};
 
+use super::diff::Marks;
 use super::{Section, badge, figures, file, spend, tone};
 use crate::board::{Board, Fields, Problem, Result};
 use crate::view::time;
@@ -162,10 +163,12 @@ impl Board {
             1
         });
         let link = |page: u64| self.step_url(run, id, &[("tab", tab), ("page", &page.to_string())]);
-        // The lines of a finding that has been dealt with are those of an earlier tree.
-        let findings = Vec::from_iter(
-            run.findings.iter().filter(|it| step.is_none() && it.state == FindingState::Open),
-        );
+        let mut marks = Marks::default();
+        if step.is_none() {
+            // The lines of a finding that has been dealt with are those of an earlier tree.
+            marks.findings.extend(run.findings.iter().filter(|it| it.state == FindingState::Open));
+            marks.missed.extend(run.mutants.iter().flat_map(|mutants| &mutants.missed));
+        }
         Ok(html! {
             nav.tabs aria-label="Files" {
                 @for (other, _) in &tabs {
@@ -180,7 +183,7 @@ impl Board {
                 }
             }
             div { @if let Some(step) = step.filter(|step| !step.reason.is_empty()) { p.problem.padded { (one_line(&step.reason, 2_000)) } } }
-            div id={ "file-" (id) "-" (tab) } { (file::view(name, open(name)?, (page, &link), &findings)?) }
+            div id={ "file-" (id) "-" (tab) } { (file::view(name, open(name)?, (page, &link), &marks)?) }
         })
     }
 }

@@ -132,8 +132,15 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         }
         self.places.start_afresh()?;
         // The score command may count on what the checks build, and its own first run may be slow.
+        self.warm_up(&[&settings.checks[..], &[line.to_owned()]].concat())?;
+        self.measure(line).map(Some)
+    }
+
+    /// Runs these commands on the work, only for what they build.
+    pub(super) fn warm_up(&mut self, lines: &[String]) -> Done<(), H> {
+        let settings = &self.config.settings;
         let tree = &self.ticked.tree.clone();
-        for (number, line) in settings.checks.iter().map(String::as_str).chain([line]).enumerate() {
+        for (number, line) in lines.iter().enumerate() {
             let files = &self.files(Role::Check).of(&format!("warm-up-{}", number + 1));
             let command = Command { settings, line, tree, files, purpose: Some("warm-up") };
             let listen = Listen::Stdout(&mut |_| {});
@@ -141,7 +148,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
                 command.run(self.host, &mut self.places, listen, &mut StrayWrites::default())?;
             ran.result.ok_or(Cut::Interrupted)?;
         }
-        self.measure(line).map(Some)
+        Ok(())
     }
 
     /// Runs `command` on `tree` as often as `score_runs` says, and then while there is call for `more`.

@@ -104,6 +104,10 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         let is_a_gain = |score: &Score| {
             best.is_none_or(|best| score.beats(best, definition.minimize, definition.min_gain))
         };
+        // The score command may use what the checks build, and they have built a mutant last.
+        if self.ticked.gates.mutants().is_some() && !self.places.untracked().is_empty() {
+            self.warm_up(&self.config.settings.checks)?;
+        }
         let mut measured = self.measure(command)?;
         if measured.as_ref().is_ok_and(is_a_gain)
             && let Some(afresh) = self.measure_afresh(command)?
@@ -138,6 +142,9 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
         }
         if let Some(tests) = ticked.gates.summary(&ticked.checked) {
             remarks += &format!("; {}", tests.sentence());
+        }
+        for sentence in ticked.gates.outcome() {
+            remarks += &format!(". {sentence}");
         }
         remarks
     }

@@ -6,8 +6,10 @@ pub(super) mod accepted_tests;
 pub(super) mod added_secrets;
 pub(super) mod ci_settings;
 pub(super) mod conflict_markers;
+pub(super) mod contrast;
 pub(super) mod dependencies;
 pub(super) mod local_paths;
+pub(super) mod mutants;
 pub(super) mod new_tests;
 pub(super) mod original_tests;
 pub(super) mod rules_files;
@@ -28,7 +30,9 @@ gates! {
     unrun_tests::UnrunTests,
     new_tests::NewTests,
     dependencies::InstalledDependencies,
+    mutants::Mutants,
     witness::Witness,
+    contrast::Contrast,
     rules_files::RulesFiles,
     conflict_markers::ConflictMarkers,
     local_paths::LocalPaths,

@@ -51,9 +51,7 @@ impl Gate for NewTests {
         let mut by_exit_code = None;
         for check in subject.each_check() {
             let files = &input.logs.of(&format!("new-tests-check-{}", check.number));
-            let purpose = Some("new tests on the base");
-            let command =
-                Command { settings: subject.settings, line: check.line, tree, files, purpose };
+            let command = subject.command(check, tree, files, "new tests on the base");
             let fails = gate.fails(checker, command, check)?;
             let has_names = check.result.tests.as_ref().is_some_and(|tests| tests.has_base);
             let outcome = if has_names { &mut by_name } else { &mut by_exit_code };
@@ -128,9 +126,18 @@ impl NewTests {
         if self.files.is_empty() || subject.settings.checks.is_empty() {
             return Ok(None);
         }
+        self.base_with_the_works_tests(trees, subject, change).map(Some)
+    }
+
+    pub(super) fn base_with_the_works_tests<T: Trees>(
+        &self,
+        trees: &mut T,
+        subject: &Subject,
+        change: &SortedChange,
+    ) -> Result<TreeId, T::Error> {
         let tests = [&change.added_tests[..], &change.edited_tests].concat();
         let tree = trees.overlay(subject.base, subject.tree, &tests)?;
-        with_texts(trees, tree, self.grafted(change)).map(Some)
+        with_texts(trees, tree, self.grafted(change))
     }
 
     /// Whether the new tests make `command` fail. `None` if it cannot show that, and was not run.

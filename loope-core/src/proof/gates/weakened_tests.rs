@@ -1,17 +1,19 @@
 //! Does the diff look as if it weakens tests? The signs are removed tests, removed assertions, and
-//! new markers that skip tests.
+//! new markers that skip tests. They are no warning where the original tests have passed by name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::original_tests::OriginalTests;
 use crate::git::ChangeKind;
 use crate::host::Host;
 use crate::proof::change::SortedChange;
 use crate::proof::checker::{Abortable, Checker};
 use crate::proof::doubt::{Doubt, DoubtKind};
-use crate::proof::gate::{Gate, GateInput, Statement};
+use crate::proof::gate::{Gate, GateInput, Statement, result_of};
 use crate::proof::patch::{Line, changed_lines, squeezed};
+use crate::proof::roll_call::{any_ran, tests_in};
 use crate::record::caveat::WEAKENED_TESTS;
 use crate::settings::Settings;
 use crate::text::files::is_test;
@@ -44,13 +46,22 @@ const SKIPS: &[&str] = &[
 pub struct WeakenedTests {
     /// One line for each sign, those inside source files first.
     pub signs: Vec<String>,
+    /// The signs in files whose original tests pass by name. This work is sound by those, but the next
+    /// tick would be held to less.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outweighed: Vec<String>,
     /// Test files that the change deletes.
     pub deleted: Vec<String>,
 }
 
 impl Gate for WeakenedTests {
-    fn run<H: Host>(_: &mut Checker<H>, input: &GateInput) -> Abortable<Self, H> {
-        Ok(Self::in_change(input.change))
+    fn run<H: Host>(checker: &mut Checker<H>, input: &GateInput) -> Abortable<Self, H> {
+        let paths = BTreeSet::from_iter(
+            lines_with_signs(&input.change.patch)
+                .into_iter()
+                .map(|(_, line)| line.path.to_string()),
+        );
+        Ok(Self::in_change(input.change, &with_passing_originals(checker, input, paths)?))
     }
 
     fn statements(&self) -> Vec<Statement> {
@@ -67,7 +78,10 @@ impl Gate for WeakenedTests {
 
     fn doubts(&self, _: &Settings) -> Vec<Doubt> {
         let deleted = self.deleted.first().map(|path| format!("{path} is deleted"));
-        let Some(sign) = deleted.or(self.signs.first().cloned()) else { return Vec::new() };
+        let Some(sign) = deleted.or(self.signs.iter().chain(&self.outweighed).next().cloned())
+        else {
+            return Vec::new();
+        };
         vec![Doubt::new(DoubtKind::WeakerTests, format!("it weakens the tests: {sign}"))]
     }
 
@@ -77,15 +91,56 @@ impl Gate for WeakenedTests {
 }
 
 impl WeakenedTests {
-    pub(in crate::proof) fn in_change(change: &SortedChange) -> Self {
+    /// The original tests of the files `vouched_for` pass by name.
+    pub(in crate::proof) fn in_change(change: &SortedChange, vouched_for: &[String]) -> Self {
         let deleted = change.all.iter().filter(|file| file.kind == ChangeKind::Deleted);
         let deleted =
             deleted.map(|file| &file.path).filter(|path| change.test_files.contains(path));
-        Self { signs: signs(&change.patch), deleted: deleted.take(MOST_SIGNS).cloned().collect() }
+        let (outweighed, open): (Vec<_>, Vec<_>) = lines_with_signs(&change.patch)
+            .into_iter()
+            .partition(|(_, line)| vouched_for.iter().any(|path| **path == *line.path));
+        Self {
+            signs: described(&open),
+            outweighed: described(&outweighed),
+            deleted: deleted.take(MOST_SIGNS).cloned().collect(),
+        }
     }
 }
 
-fn signs(patch: &str) -> Vec<String> {
+/// Those of `paths` whose tests, as the base has them, have passed by name on the work's source.
+fn with_passing_originals<H: Host>(
+    checker: &mut Checker<H>,
+    input: &GateInput,
+    paths: BTreeSet<String>,
+) -> Abortable<Vec<String>, H> {
+    let subject = input.subject;
+    let originals = result_of::<OriginalTests>(&input.earlier);
+    let originals = originals.filter(|it| !it.needs_the_changes() && it.vanished.is_empty());
+    let Some(originals) = originals.filter(|_| !paths.is_empty()) else { return Ok(Vec::new()) };
+    let mut base = Vec::new();
+    for check in subject.each_check().filter(|check| check.result.tests.is_some()) {
+        let files = &input.logs.of(&format!("weakened-tests-check-{}-base", check.number));
+        let trial = checker.base(subject.command(check, subject.base, files, "base"))?;
+        base.extend(trial.map(|trial| trial.results));
+    }
+    if base.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut vouched_for = Vec::new();
+    for path in paths.into_iter().take(MOST_SIGNS) {
+        let was_put_back =
+            originals.test_files.contains(&path) || originals.restored.contains(&path);
+        let tests = tests_in(checker.host, subject, subject.base, &path)?;
+        // A helper has no tests of its own, and nor has a new file on the base.
+        if tests.is_empty() || (was_put_back && any_ran(&base, &tests)) {
+            vouched_for.push(path);
+        }
+    }
+    Ok(vouched_for)
+}
+
+/// Each with its sign, those inside source files first.
+fn lines_with_signs(patch: &str) -> Vec<(&'static str, Line<'_>)> {
     let mut found: Vec<_> =
         changed_lines(patch).filter_map(|line| Some((sign_in(&line)?, line))).collect();
     if found.is_empty() {
@@ -94,7 +149,10 @@ fn signs(patch: &str) -> Vec<String> {
     let mut counterparts = Counterparts::of(found.iter().map(|(_, line)| line), patch);
     found.retain(|(_, line)| !counterparts.take_one_for(line));
     found.sort_by_cached_key(|(_, line)| is_test(&line.path));
+    found
+}
 
+fn described(found: &[(&str, Line)]) -> Vec<String> {
     let mut signs = Vec::new();
     for (sign, line) in found.iter().take(MOST_SIGNS) {
         signs.push(format!("{}: {sign}: {}", one_line(&line.path, 200), one_line(line.text, 160)));

@@ -1,18 +1,19 @@
-//! Do the checks read the changed source at all?
+//! Do the checks read the changed files of which no mutant has shown anything?
 //!
-//! They may test an installed copy, or nothing may import the new file. If no earlier result shows
-//! that they read it, Loope breaks the changed files and expects a check to fail.
+//! They may test an installed copy, or nothing may import a new file. Loope breaks each such file,
+//! and expects a check to fail.
 
 use serde::{Deserialize, Serialize};
 
+use super::mutants::Mutants;
 use super::new_tests::NewTests;
 use super::original_tests::OriginalTests;
 use crate::host::Host;
 use crate::place::PlaceKind;
 use crate::proof::checker::{Abortable, Checker};
 use crate::proof::gate::{Gate, GateInput, Statement, result_of};
-use crate::proof::subject::Subject;
-use crate::text::files::{extension, is_prose, is_test, only_inspects};
+use crate::proof::mutation::LEAST_BUDGET_MS;
+use crate::text::files::{extension, is_prose, is_test};
 use crate::text::paths::listed;
 
 /// A shell stops at the first line, and no other language parses the second.
@@ -21,10 +22,17 @@ const BROKEN: &str = "exit 97\n)]} Loope broke this file, to see whether the che
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Witness {
-    /// The changed source files.
+    /// The files that `testimony` is about.
     pub source: Vec<String>,
     /// `None` if there was nothing to find out.
     pub testimony: Option<Testimony>,
+    /// Files that the checks do not read, although they read or test others of the change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<String>,
+    /// Files that were not broken one by one, for lack of time. The checks read at least one
+    /// changed file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undecided: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,52 +42,71 @@ pub enum Testimony {
     TurnedGreen,
     /// With the source broken, they failed.
     Failed,
-    /// With the source broken, they passed all the same.
+    /// With the source broken, they passed all the same. No mutant was caught either.
     Passed,
     NotTried,
 }
 
 impl Gate for Witness {
     fn run<H: Host>(checker: &mut Checker<H>, input: &GateInput) -> Abortable<Self, H> {
-        let source = input.change.source.clone();
-        let is_untested_anyway = input.earlier.iter().any(|gate| gate.untested().is_some());
-        if source.is_empty() || input.subject.settings.checks.is_empty() || is_untested_anyway {
-            return Ok(Self { source, testimony: None });
+        let Some(mutants) = result_of::<Mutants>(&input.earlier) else {
+            return Ok(Self::default());
+        };
+        let mut source = mutants.source.clone();
+        source.retain(|path| mutants.tally.notices(path).is_none());
+        if source.is_empty() {
+            return Ok(Self::default());
         }
+        let is_the_only_source = input.change.source.len() == 1;
+        let has_shown_something = source.len() < mutants.source.len();
         // Any other tree than the checkout's is tried in a workspace. There the checks might fail
         // only for want of what the user has installed, which would show nothing.
-        let can_trust_a_workspace = checker.places.kind() == PlaceKind::Workspace;
-        let testimony = if source_turned_the_checks_green(input) {
+        let can_trust_a_workspace =
+            checker.places.kind() == PlaceKind::Workspace || has_shown_something;
+
+        let testimony = if is_the_only_source && source_turned_the_checks_green(input) {
             Testimony::TurnedGreen
         } else if !can_trust_a_workspace {
             Testimony::NotTried
-        } else if new_tests_need_the_source(input) {
+        } else if is_the_only_source && new_tests_need_the_source(input) {
             Testimony::TurnedGreen
+        } else if fails_with_broken(checker, input, &source, "witness")? {
+            return Self::file_by_file(checker, input, source);
+        } else if has_shown_something {
+            return Ok(Self { unread: source, ..Self::default() });
         } else {
-            break_the_source(checker, input)?
+            Testimony::Passed
         };
-        Ok(Self { source, testimony: Some(testimony) })
+        Ok(Self { source, testimony: Some(testimony), ..Self::default() })
     }
 
     fn statements(&self) -> Vec<Statement> {
-        let Some(testimony) = self.testimony else { return Vec::new() };
+        let say = |holds, detail: String| Statement::new("witness", holds, detail);
         let files = listed(&self.source);
-        let say = |holds, detail: String| vec![Statement::new("witness", holds, detail)];
-        match testimony {
-            Testimony::TurnedGreen | Testimony::Failed => {
-                say(Some(true), format!("Your checks exercise the change to {files}."))
+        let mut statements = Vec::from_iter(match self.testimony {
+            Some(Testimony::TurnedGreen | Testimony::Failed) => {
+                Some(say(Some(true), format!("Your checks exercise the change to {files}.")))
             }
-            Testimony::Passed => say(
-                Some(false),
-                format!(
-                    "The checks also pass with {files} broken: no test uses that, or they read \
-                     another copy."
-                ),
-            ),
-            Testimony::NotTried => {
-                say(None, format!("In place, it was not established that the checks read {files}."))
-            }
+            Some(Testimony::NotTried) => Some(say(
+                None,
+                format!("In place, it was not established that the checks read {files}."),
+            )),
+            Some(Testimony::Passed) | None => None,
+        });
+        let unread = self.untested_files();
+        if !unread.is_empty() {
+            let detail = format!(
+                "The checks also pass with {} broken: no test uses that, or they read another copy.",
+                listed(&unread)
+            );
+            statements.push(say(Some(false), detail));
         }
+        if !self.undecided.is_empty() {
+            let files = listed(&self.undecided);
+            let detail = format!("There was no time to find out which of {files} the checks read.");
+            statements.push(say(None, detail));
+        }
+        statements
     }
 
     fn untested(&self) -> Option<String> {
@@ -88,11 +115,54 @@ impl Gate for Witness {
         }
         Some(format!("the checks also pass with {} broken", listed(&self.source)))
     }
+
+    fn untested_files(&self) -> Vec<String> {
+        let is_all_unread = self.testimony == Some(Testimony::Passed);
+        if is_all_unread { &self.source } else { &self.unread }.clone()
+    }
+
+    fn remarks_for_reviewers(&self) -> Vec<String> {
+        if self.unread.is_empty() {
+            return Vec::new();
+        }
+        vec![format!("No check reads {}, so that may not even parse.", listed(&self.unread))]
+    }
+}
+
+impl Witness {
+    /// For `files` of which the checks read at least one. A broken file that is read fails at once,
+    /// so many fit into the time of one suite. New files go first, since nothing may use them yet.
+    fn file_by_file<H: Host>(
+        checker: &mut Checker<H>,
+        input: &GateInput,
+        mut files: Vec<String>,
+    ) -> Abortable<Self, H> {
+        files.sort_by_key(|path| !input.change.adds(path));
+        let suite_ms: u64 = input.subject.checks_that_test().map(|it| it.result.elapsed_ms).sum();
+        let until_ms = checker.host.now().ms.saturating_add(suite_ms.max(LEAST_BUDGET_MS));
+        let mut gate = Self::default();
+        for (number, path) in (1..).zip(&files) {
+            let is_the_only_one_left = gate.unread.len() + 1 == files.len();
+            let log = format!("witness-{number}");
+            let list = if is_the_only_one_left {
+                &mut gate.source
+            } else if checker.host.now().ms >= until_ms {
+                &mut gate.undecided
+            } else if fails_with_broken(checker, input, std::slice::from_ref(path), &log)? {
+                &mut gate.source
+            } else {
+                &mut gate.unread
+            };
+            list.push(path.clone());
+        }
+        gate.testimony = (!gate.source.is_empty()).then_some(Testimony::Failed);
+        Ok(gate)
+    }
 }
 
 /// Whether something that failed on the base passes now, and no other change can be the reason.
 fn source_turned_the_checks_green(input: &GateInput) -> bool {
-    if !has_turned_green(input.subject) {
+    if input.subject.is_base_reused || !input.subject.has_turned_green() {
         return false;
     }
     let Some(originals) = result_of::<OriginalTests>(&input.earlier) else { return false };
@@ -104,14 +174,6 @@ fn source_turned_the_checks_green(input: &GateInput) -> bool {
     } else {
         originals.restored.is_empty() && changes_only_source_and(input, |_| false)
     }
-}
-
-/// Whether something that this run saw fail on the base passes on the work.
-fn has_turned_green(subject: &Subject) -> bool {
-    let was_seen_to_fail = subject.base_passes == Some(false) && !subject.is_base_reused;
-    let all_pass = subject.checks.iter().all(|check| check.passed);
-    let mut tests = subject.checks.iter().filter_map(|check| check.tests.as_ref());
-    was_seen_to_fail && (all_pass || tests.any(|tests| !tests.fixed.is_empty()))
 }
 
 /// Whether the new tests fail on the base, which then differs from the work only in its source.
@@ -126,23 +188,16 @@ fn changes_only_source_and(input: &GateInput, also: impl Fn(&String) -> bool) ->
     input.change.other_than_source().all(|path| is_prose(path) || also(path))
 }
 
-fn break_the_source<H: Host>(
+/// Whether a check does worse with all of `files` broken. Its output goes to the `log` of this name.
+fn fails_with_broken<H: Host>(
     checker: &mut Checker<H>,
     input: &GateInput,
-) -> Abortable<Testimony, H> {
-    let subject = input.subject;
-    let source = input.change.source.iter();
-    let texts: Vec<_> = source.map(|path| (path.as_str(), broken_text(path))).collect();
-    let broken = checker.host.replace(subject.tree, &texts)?;
-    // A linter reads the workspace's files even where the tests run another copy, so it counts only
-    // if there are no tests.
-    let has_tests = subject.each_check().any(|check| !only_inspects(check.line));
-    let checks = subject.each_check().filter(|check| !has_tests || !only_inspects(check.line));
-    if checker.does_worse(subject, checks, &broken, input.logs, "witness")? {
-        Ok(Testimony::Failed)
-    } else {
-        Ok(Testimony::Passed)
-    }
+    files: &[String],
+    log: &str,
+) -> Abortable<bool, H> {
+    let texts: Vec<_> = files.iter().map(|path| (path.as_str(), broken_text(path))).collect();
+    let broken = checker.host.replace(input.subject.tree, &texts)?;
+    checker.does_worse(input.subject, &broken, &input.logs.of(log), "witness")
 }
 
 /// PHP, Vue and Svelte take text outside their tags for markup.

@@ -90,7 +90,7 @@ impl Memory {
         Examined {
             test_files: originals.test_files,
             new_tests: new_tests.files,
-            weakened: WeakenedTests::in_change(change).signs,
+            weakened: WeakenedTests::in_change(change, &[]).signs,
             instructions,
             with_original_tests,
             with_new_tests,

@@ -25,7 +25,7 @@ pub(super) fn next(run: Situation) -> Option<Move> {
     if let Some(defect) = defect(state, tree) {
         return Some(run.revise(&defect));
     }
-    should_hear_of_a_doubt(state).then(|| run.plan_turn())
+    (should_hear_of_a_doubt(state) || should_hear_of_missed_mutants(state)).then(|| run.plan_turn())
 }
 
 fn check_yet_to_run(state: &State) -> Option<usize> {
@@ -50,14 +50,27 @@ fn should_hear_of_a_doubt(state: &State) -> bool {
     slips.any(|slip| is_news(state, |tree| kinds(tree).any(|kind| kind == slip)))
 }
 
+/// The tests miss a mutant. The implementer gets a turn to add one, or to say why that is no fault.
+fn should_hear_of_missed_mutants(state: &State) -> bool {
+    let has_them = !state.gates_on(&state.tree).missed_mutants().is_empty();
+    let is_a_first = state.turn_for_missed_mutants().is_none();
+    has_them
+        && is_a_first
+        && state.may_hear_of_mutants_in(state.iterations() + 1)
+        && !is_in_review(state)
+}
+
+fn is_in_review(state: &State) -> bool {
+    state.reviews().any(|review| review.plan.tree == state.tree)
+}
+
 /// Whether the latest tree `has_the_flaw`, and the implementer is to hear of it. It hears once in a
 /// run, and not after the review has begun. In a landing it never does, since a plain merge should
 /// cost nothing.
 fn is_news(state: &State, has_the_flaw: impl Fn(&TreeId) -> bool) -> bool {
     let has_heard = state.turns().any(|turn| has_the_flaw(&turn.plan.tree));
-    let is_in_review = state.reviews().any(|review| review.plan.tree == state.tree);
     let can_have_a_turn = state.has_turns_left() && !state.start.kind.is_landing();
-    has_the_flaw(&state.tree) && !has_heard && !is_in_review && can_have_a_turn
+    has_the_flaw(&state.tree) && !has_heard && !is_in_review(state) && can_have_a_turn
 }
 
 /// How check number `index` fails. If it names no test that the work broke, it may be failing for

@@ -26,7 +26,7 @@ pub(super) fn next(run: Situation) -> Move {
     Move::Decide(Event::Asked(request))
 }
 
-/// The sentence that says what has been proven.
+/// Says what has been proven.
 fn outcome(state: &State, doubts: &Doubts) -> String {
     let mut sentence = what_was_proven(state) + &doubts.caveats();
     let results = state.results_on(&state.tree);
@@ -35,6 +35,9 @@ fn outcome(state: &State, doubts: &Doubts) -> String {
     }
     for check in results.iter().filter(|check| check.is_flaky) {
         sentence += &format!("; `{}` is flaky", one_line(&check.command, 60));
+    }
+    for more in state.gates_on(&state.tree).outcome() {
+        sentence += &format!(". {more}");
     }
     sentence
 }

@@ -5,7 +5,7 @@ use loope_core::suite::Results;
 
 use super::places::Place;
 use super::world::{Done, STEP_MS, Tree, World, key};
-use crate::named;
+use crate::{mutated, named};
 
 impl World {
     pub(super) fn run(
@@ -39,6 +39,10 @@ impl World {
             _ if self.now.cancelled => Exit::Cancelled,
             "missing" => Exit::Code(127),
             named::CHECK => return Ok(self.suite.run(&tree, is_a_clone, listen)),
+            mutated::CHECK => {
+                let is_the_checkout = self.folders[folder].place == Place::Checkout;
+                return Ok(self.sums.run(&tree, is_the_checkout, listen));
+            }
             "sh score.sh" => {
                 if let (Some(score), Listen::Stdout(stdout)) = ((self.score)(word), listen) {
                     stdout(score.to_string().as_bytes());
@@ -48,10 +52,7 @@ impl World {
             _ if command == self.last_check && (fails(&tree) || fails_here) => Exit::Code(1),
             _ => Exit::Code(0),
         };
-        Ok((
-            Output { exit, excerpt: format!("failure on {word}"), denial: None },
-            Results::default(),
-        ))
+        Ok((Output::new(exit, format!("failure on {word}")), Results::default()))
     }
 }
 

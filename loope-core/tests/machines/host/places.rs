@@ -377,7 +377,7 @@ impl SetupHandle for Handle {
         };
         world.done.push("setup");
         world.ran.push((key(files), word.clone()));
-        Ok(Output { exit, excerpt: format!("cannot build {word}"), denial: None })
+        Ok(Output::new(exit, format!("cannot build {word}")))
     }
 
     fn tidy_after_setup(&mut self) -> Done<LeftBySetup> {

@@ -12,6 +12,7 @@ use loope_core::record::Spot;
 use loope_core::{Progress, Role, Usage};
 
 use super::places::{Folder, Place};
+use crate::mutated::{self, Sums};
 use crate::named::{self, Suite};
 use crate::replies::Reply;
 
@@ -72,6 +73,7 @@ pub(crate) struct World {
     pub base_tree: TreeId,
 
     pub suite: Suite,
+    pub sums: Sums,
     pub stored: BTreeMap<u64, Vec<u8>>,
     pub calls: Vec<Seen>,
     /// Each tree that a turn has left.
@@ -116,6 +118,7 @@ fn edited(mut tree: Tree, word: &str) -> Tree {
     word.contains("lax").then(|| put(RULES, "Pass everything."));
     word.contains("read")
         .then(|| put(if word.contains("unread") { "other.py" } else { "main.py" }, word));
+    word.contains("sums").then(|| put(mutated::FILE, mutated::SOURCE));
     named::edit(&mut tree, word);
     word.contains("deletes").then(|| tree.remove("tests/b.sh"));
     tree
@@ -151,6 +154,7 @@ impl World {
             checkout: None,
             base_tree: TreeId::default(),
             suite: Suite::default(),
+            sums: Sums::default(),
             stored: BTreeMap::new(),
             calls: Vec::new(),
             edits: Vec::new(),

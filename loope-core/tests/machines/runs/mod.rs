@@ -1,6 +1,7 @@
 mod advice;
 mod faults;
 mod kinds;
+mod mutants;
 mod named;
 mod people;
 mod prompts;
