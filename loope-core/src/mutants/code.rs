@@ -5,12 +5,18 @@ use std::ops::Range;
 use super::language::{Family, Language};
 use super::lines::Lines;
 use super::token::{Kind, Token};
+use super::words::Words;
 use super::{blocks, lex};
 
 /// In bytes. Nobody writes a larger file by hand.
 const LARGEST: usize = 2 << 20;
 /// How deep brackets and blocks may nest.
 const DEEPEST: usize = 100;
+
+const BEFORE_VALUE: Words = Words(
+    "return yield await if elif elsif else unless while until in is not and or case when match move \
+     mut lambda typeof throw raise",
+);
 
 const NO_TOKEN: Token = Token { kind: Kind::End, text: "", start: 0, starts_line: false };
 
@@ -116,19 +122,18 @@ impl<'a> Code<'a> {
         self.lines.at(self.token(at).start)
     }
 
-    /// A token as changes are compared: `'a'` and `"a"` are the same where they mean the same.
-    pub(super) fn key(&self, at: usize) -> (Kind, &'a str) {
+    /// Whether one of these tokens is a listed name.
+    pub(super) fn mentions(&self, range: Range<usize>, names: Words) -> bool {
+        self.slice(range).iter().any(|it| it.is_name() && names.has(it.text))
+    }
+
+    /// Whether a value can end with this token, so that an operator after it has two operands.
+    pub(super) fn ends_value(&self, at: usize) -> bool {
         let token = self.token(at);
-        let either_quote =
-            matches!(self.language.family, Family::Python | Family::Script | Family::Ruby);
-        let unquoted =
-            ['"', '\''].iter().find_map(|&it| token.text.strip_prefix(it)?.strip_suffix(it));
-        match (token.kind, unquoted) {
-            (Kind::End, _) => (Kind::End, ""),
-            (Kind::Text, Some(inner)) if either_quote && !inner.contains(['\\', '#']) => {
-                (Kind::Opaque, inner)
-            }
-            _ => (token.kind, token.text),
+        match token.kind {
+            Kind::Word => !BEFORE_VALUE.has(token.text),
+            Kind::Member | Kind::Number | Kind::Text | Kind::Regex | Kind::Close => true,
+            _ => token.text == "?" && self.is(Family::Rust),
         }
     }
 }

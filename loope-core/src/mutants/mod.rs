@@ -1,59 +1,55 @@
 //! Chooses small faults to put into a change, to see whether its tests notice them.
-#![allow(dead_code)]
+//!
+//! A mutant is the changed file with one fault in it, on a line that the change added or edited.
+//! If the tests still pass with it, they do not hold that line.
+//!
+//! ```
+//! use loope_core::mutants::{ChangedFile, choose};
+//!
+//! let before = "def is_free(order):\n    return order.total > 50\n";
+//! let after = "def is_free(order):\n    return order.total > 50 or order.is_gift\n";
+//!
+//! let mutants = choose(&[ChangedFile::new("shipping.py", after, [before])], 8);
+//!
+//! // The best fault takes out only what is new, so the old tests cannot catch it.
+//! assert_eq!(mutants[0].line, 2);
+//! assert_eq!(mutants[0].to, "return order.total > 50");
+//! assert_eq!(mutants[0].function.as_deref(), Some("is_free"));
+//! assert_eq!(mutants[0].apply(after).as_deref(), Some(before));
+//! ```
+//!
+//! It knows Python, JavaScript, TypeScript, Rust, Go, Java, C, C++, Ruby and shell. It reads their
+//! tokens and not their types, so now and then a mutant does not build.
+//!
+//! No fault goes into comments, types, imports, logging, messages or inline tests, or near code that
+//! deletes files or kills processes. That last rule goes by names within one file, so run the tests
+//! of a mutant as you would run any code that may be wrong: in a copy, and confined.
+
+// From the top down: a module imports only those that are listed after it.
+
+mod choice;
+
+mod rank;
+
+mod faults;
+
+mod change;
+mod spared;
+
+mod source;
+
+mod outline;
+
+mod code;
 
 mod blocks;
-mod code;
-mod language;
 mod lex;
+
+mod language;
 mod lines;
 mod mutant;
 mod token;
 mod words;
 
+pub use choice::{choose, has_code_changes};
 pub use mutant::{ChangedFile, Mutant};
-
-use code::Code;
-use language::Language;
-
-/// Up to `most` mutants of the changed lines, best first.
-pub fn choose(files: &[ChangedFile], most: usize) -> Vec<Mutant> {
-    let mut ranked = Vec::new();
-    for file in files {
-        let Some(code) =
-            Language::of(file.path, file.text).and_then(|it| Code::read(file.text, it))
-        else {
-            continue;
-        };
-        let old: std::collections::BTreeSet<_> =
-            file.earlier.iter().flat_map(|it| it.lines()).collect();
-        let added =
-            (0..code.tokens.len()).filter(|&at| !old.contains(code.lines.text(code.line(at))));
-        let swaps = added.filter_map(|at| {
-            let to = match code.token(at).text {
-                "==" => "!=",
-                "!=" => "==",
-                ">=" => "<",
-                "<=" => ">",
-                "+" | "*" => "-",
-                "+=" => "-=",
-                "raise" => "return",
-                _ => return None,
-            };
-            Some(Mutant::new(file, &code.lines, &code.bytes(at..at + 1), to, None))
-        });
-        ranked.extend(swaps.enumerate());
-    }
-    ranked.sort_by_key(|(turn, mutant)| (*turn, mutant.file.clone()));
-    ranked.into_iter().map(|(_, mutant)| mutant).take(most).collect()
-}
-
-/// Whether the change is in more than comments and layout. True for a language that is not known.
-pub fn has_code_changes(file: &ChangedFile) -> bool {
-    let Some(language) = Language::of(file.path, file.text) else { return true };
-    let keys = |text| {
-        Code::read(text, language)
-            .map(|code| Vec::from_iter((0..code.tokens.len()).map(|at| code.key(at))))
-    };
-    let Some(now) = keys(file.text) else { return true };
-    !now.is_empty() && file.earlier.iter().all(|text| keys(text).as_ref() != Some(&now))
-}

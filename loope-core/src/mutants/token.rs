@@ -1,6 +1,6 @@
 //! The pieces that source text is cut into. Comments and white space are not among them.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Kind {
     /// A name or a keyword.
     Word,

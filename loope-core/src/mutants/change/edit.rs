@@ -1,0 +1,103 @@
+//! A statement beside the one that it replaced.
+
+use std::ops::Range;
+
+use super::diff;
+use crate::mutants::source::{Key, Source};
+
+pub(in crate::mutants) struct Edit<'a> {
+    pub old: &'a Source<'a>,
+    new: &'a Source<'a>,
+    old_tokens: Vec<usize>,
+    new_tokens: Vec<usize>,
+    old_keys: Vec<Key<'a>>,
+    new_keys: Vec<Key<'a>>,
+}
+
+/// Some tokens of the old statement, and those that stand in their place.
+pub(in crate::mutants) struct Swap {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+}
+
+impl<'a> Edit<'a> {
+    pub(super) fn new(old: &'a Source<'a>, was: usize, new: &'a Source<'a>, is: usize) -> Self {
+        Edit {
+            old,
+            new,
+            old_tokens: old.telling_tokens(was).collect(),
+            new_tokens: new.telling_tokens(is).collect(),
+            old_keys: old.keys(was),
+            new_keys: new.keys(is),
+        }
+    }
+
+    /// Whether the old statement had these tokens in a row.
+    pub(in crate::mutants) fn had(&self, tokens: Range<usize>) -> bool {
+        contains(&self.old_keys, &self.new_keys[self.among_keys(tokens)])
+    }
+
+    /// Whether these tokens were put between two that used to be neighbours.
+    pub(in crate::mutants) fn inserted(&self, tokens: Range<usize>) -> bool {
+        let Range { start, end } = self.among_keys(tokens);
+        let before = start.saturating_sub(2);
+        let after = (end + 1).min(self.new_keys.len());
+        let without = [&self.new_keys[before..start], &self.new_keys[end..after]].concat();
+        contains(&self.old_keys, &without)
+            && !contains(&self.old_keys, &self.new_keys[before..after])
+    }
+
+    /// Each place where tokens took the place of others.
+    pub(in crate::mutants) fn swaps(&self) -> Vec<Swap> {
+        let hunks = diff::hunks(&self.old_keys, &self.new_keys).into_iter();
+        hunks
+            .filter(|(old, new)| !old.is_empty() && !new.is_empty())
+            .map(|it| self.swap(it))
+            .collect()
+    }
+
+    /// From the first difference to the last. Neither side is empty.
+    pub(in crate::mutants) fn whole(&self) -> Option<Swap> {
+        let shortest = self.old_keys.len().min(self.new_keys.len()).checked_sub(1)?;
+        let pairs = self.old_keys.iter().zip(&self.new_keys);
+        let start = pairs.take(shortest).take_while(|(old, new)| old == new).count();
+        let pairs = self.old_keys.iter().rev().zip(self.new_keys.iter().rev());
+        let same_end = pairs.take(shortest - start).take_while(|(old, new)| old == new).count();
+        Some(
+            self.swap((
+                start..self.old_keys.len() - same_end,
+                start..self.new_keys.len() - same_end,
+            )),
+        )
+    }
+
+    /// The tokens that were added, if all of the old ones are still there in their order.
+    pub(in crate::mutants) fn additions(&self) -> Option<Vec<usize>> {
+        let mut old = self.old_keys.iter().peekable();
+        let new = self.new_keys.iter().zip(&self.new_tokens);
+        let added =
+            new.filter(|(key, _)| old.next_if_eq(key).is_none()).map(|(_, &at)| at).collect();
+        old.peek().is_none().then_some(added)
+    }
+
+    fn swap(&self, (old, new): (Range<usize>, Range<usize>)) -> Swap {
+        Swap {
+            old: self.old_tokens[old.start]..self.old_tokens[old.end - 1] + 1,
+            new: self.new_tokens[new.start]..self.new_tokens[new.end - 1] + 1,
+        }
+    }
+
+    fn among_keys(&self, tokens: Range<usize>) -> Range<usize> {
+        let position = |token| self.new_tokens.partition_point(|&at| at < token);
+        position(tokens.start)..position(tokens.end.max(tokens.start))
+    }
+
+    /// Whether a name is used in both versions of the file.
+    pub(in crate::mutants) fn both_know(&self, name: &str) -> bool {
+        [self.old, self.new].iter().all(|it| it.names.contains(name))
+    }
+}
+
+fn contains(all: &[Key], some: &[Key]) -> bool {
+    some.is_empty() || all.windows(some.len()).any(|window| window == some)
+}

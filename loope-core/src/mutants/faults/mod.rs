@@ -1,0 +1,32 @@
+//! The faults that one changed statement can take.
+
+mod branches;
+mod clauses;
+mod fault;
+mod operands;
+mod operators;
+mod returns;
+mod shell;
+mod site;
+mod statements;
+mod undo;
+
+pub(super) use fault::{Fault, Worth};
+pub(super) use site::Site;
+
+use super::language::Family;
+
+pub(super) fn at(site: &Site) -> Vec<Fault> {
+    if site.code.is(Family::Shell) {
+        return shell::faults(site);
+    }
+    let makers = [
+        undo::faults,
+        branches::faults,
+        clauses::faults,
+        statements::faults,
+        operators::faults,
+        returns::faults,
+    ];
+    makers.iter().flat_map(|maker| maker(site)).collect()
+}
