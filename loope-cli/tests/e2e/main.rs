@@ -34,6 +34,7 @@ mod real_quirks;
 mod real_runners;
 mod real_sandbox;
 mod real_setups;
+mod real_stopping;
 mod real_tools;
 mod reports;
 mod repositories;

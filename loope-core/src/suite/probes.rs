@@ -38,7 +38,8 @@ pub enum Pace {
     AsIs,
     /// Run the rest and exit with 0, so that the command goes on. The results show the failure.
     GoOn,
-    /// One failure is all that Loope wants to know of.
+    /// One failure is all that Loope wants to know of. Runners name it, and start no more tests or
+    /// files of tests than they must.
     StopEarly,
 }
 
@@ -46,7 +47,8 @@ pub enum Pace {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Watch {
     pub pace: Pace,
-    /// The tests to run; with none, all. A runner may run more.
+    /// The tests to run; with none, all. A runner may run more. With [`Pace::StopEarly`] it may also
+    /// run fewer, where it cannot tell which file has a test, and it passes if it finds none.
     pub only: Vec<String>,
     /// Ends the check sooner than `check_timeout` would.
     pub time_limit: Option<Duration>,
@@ -77,11 +79,12 @@ impl Watch {
         let names = || self.only.iter().map(|id| name(id));
         let plain = names().filter_map(|name| name.strip_suffix(DOCTEST));
         let all_names: Vec<_> = names().chain(plain).collect();
-        // To load a file takes Jest and Vitest longer than to run its tests. An id may have another
-        // start than the runner's path, so only the file's name is given.
-        let groups = self.only.iter().filter_map(|id| Some(split(id.split_once("::")?.0).1));
-        let watch =
-            json!({ "pace": pace, "names": all_names, "files": BTreeSet::from_iter(groups) });
+        // To load a file often takes longer than to run its tests. An id may have another start
+        // than the runner's path, so only the file's name is given.
+        let groups: BTreeSet<_> =
+            self.only.iter().filter_map(|id| Some(id.split_once("::")?.0)).collect();
+        let file_names: BTreeSet<_> = groups.iter().map(|group| split(group).1).collect();
+        let watch = json!({ "pace": pace, "names": all_names, "files": file_names });
         let mut files = vec![("pace", format!("{pace}\n")), ("watch.json", watch.to_string())];
         if !self.only.is_empty() {
             // rustdoc splits its filters at spaces, and a doctest's name starts with its file.
@@ -94,8 +97,25 @@ impl Watch {
             let tests = Vec::from_iter(tests.collect::<BTreeSet<_>>());
             files.push(("go-run", format!("^({})$", tests.join("|"))));
         }
+        if !self.only.is_empty() && self.pace == Pace::StopEarly {
+            files.push(("go-packages", groups.iter().map(|group| format!("{group}\n")).collect()));
+            // cargo cannot be asked for doctests and other targets at once.
+            if !self.only.iter().any(|id| is_doctest(id)) {
+                let targets: BTreeSet<_> = groups.iter().map(|group| cargo_target(group)).collect();
+                files.push(("cargo-targets", Vec::from_iter(targets).join(" ")));
+            }
+        }
         files
     }
+}
+
+/// The flags with which `cargo test` builds the binary of `group`, if it has its usual name.
+fn cargo_target(group: &str) -> String {
+    let Some(file) = group.strip_suffix("/main.rs").or_else(|| group.strip_suffix(".rs")) else {
+        return "--lib --bins".into();
+    };
+    let target = split(file).1;
+    if target.contains(char::is_whitespace) { "--tests".into() } else { format!("--test={target}") }
 }
 
 /// Whether `script` would work otherwise if it found `variable` set.

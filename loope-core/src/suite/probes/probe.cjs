@@ -7,6 +7,7 @@ const path = require("path");
 // Tests may put others in the place of these.
 const { writeSync } = fs;
 const { stringify } = JSON;
+const { setTimeout } = globalThis;
 const start = process.cwd();
 
 /** Whether a runner that starts now is to report. */
@@ -129,9 +130,12 @@ function watchNodeTest() {
    */
   const hasRun = [];
   let hasSummary = false;
+  /** @type {Set<string>} */
+  let leftOut = new Set();
 
   const begin = () => {
     const begun = new Report("node:test");
+    if (begun.pace === "stop_early") leftOut = leaveFilesOut(begun);
     if (begun.only.length > 0) {
       // Some versions hold each level of a name against the pattern.
       const flag = `--test-name-pattern=^(?:${begun.only.flat().map(literal).join("|")})$`;
@@ -159,6 +163,7 @@ function watchNodeTest() {
     if (event === "test:plan" && data.nesting === 0) hasSummary = true;
     if (event !== "test:pass" && event !== "test:fail") return;
     const isFile = data.nesting === 0 && path.resolve(start, data.name) === data.file;
+    if (isFile && leftOut.has(data.file)) return;
     const status = event === "test:fail" ? "failed" : "passed";
     const skipsAllSubtests = status === "passed" && hasRun[data.nesting + 1] === false;
     const isSkipped = data.skip || data.todo || skipsAllSubtests;
@@ -171,6 +176,28 @@ function watchNodeTest() {
       report.test(status, data.file, []);
     }
   });
+}
+
+/**
+ * node:test starts a process for each file, and cannot bail out. This has it start an empty one for
+ * a file without a wanted test, and for every file after a failure. It returns those files' paths.
+ * @param {Report} report
+ */
+function leaveFilesOut(report) {
+  /** @type {Set<string>} */
+  const leftOut = new Set();
+  const { prototype } = /** @type {any} */ (require("child_process").ChildProcess);
+  const { spawn } = prototype;
+  prototype.spawn = function (/** @type {{ args: string[], envPairs?: string[] }} */ options) {
+    const { args, envPairs } = options;
+    const isOfTheRunner = envPairs?.some((pair) => pair.startsWith("NODE_TEST_CONTEXT="));
+    const isWanted =
+      report.only.length === 0 || args.some((word) => report.files.includes(path.basename(word)));
+    if (!isOfTheRunner || (isWanted && !report.hasFailures)) return spawn.call(this, options);
+    for (const word of args) leftOut.add(path.resolve(start, word));
+    return spawn.call(this, { ...options, file: "/bin/sh", args: ["sh", "-c", ":"] });
+  };
+  return leftOut;
 }
 
 /** @param {() => void} last Called after the process's own listeners for its exit. */
@@ -195,7 +222,10 @@ function watchMocha() {
       suite.suites.forEach(setBail);
     };
     if (report.pace !== "as_is") setBail(runner.suite);
+    // Every file is loaded even so, since any may have hooks that the others need.
     if (report.only.length > 0) runner.grep(new RegExp(report.pattern()));
+    const isHasty = report.pace === "stop_early";
+    if (isHasty && report.only.length > 0 && runner._opts) runner._opts.failZero = false;
     const tell = (/** @type {any} */ status) => (/** @type {any} */ test) =>
       report.test(status, test.file, test.type === "hook" ? [] : test.titlePath());
     runner.on("pass", tell("passed")).on("fail", tell("failed")).on("pending", tell("skipped"));
@@ -203,26 +233,23 @@ function watchMocha() {
     runner.on("fail", (/** @type {any} */ test) => (mayFailOtherwise ||= test.type === "hook"));
     runner.prependListener("end", () => {
       if (report.end({ fails: runner.failures > 0, mayFailOtherwise })) runner.failures = 0;
+      // The test that failed may have left a server open, for which Mocha would wait.
+      if (isHasty && report.hasFailures) setTimeout(() => process.exit(1), 1000).unref();
     });
   });
 }
 
 function watchJest() {
-  /** @type {(runCLI: Function) => (argv: any, projects: any) => Promise<any>} */
-  const watched = (runCLI) => async (argv, projects) => {
-    const runsNoTests = argv.listTests || argv.showConfig || argv.clearCache;
-    if (runsNoTests || !canReport()) return runCLI(argv, projects);
-    const report = new Report("jest");
-    // When Jest bails out, it exits before it hands over any result.
-    argv.bail = report.pace === "stop_early" ? 1 : 0;
-    if (report.only.length > 0) {
-      argv.testNamePattern = report.pattern();
-      // Jest 30 has renamed this. Another package of a monorepo may have none of the files.
-      const paths = report.files.map((file) => `${literal(file)}$`);
-      Object.assign(argv, { testPathPattern: paths, testPathPatterns: paths, passWithNoTests: true });
-    }
-    const ran = await runCLI(argv, projects);
-    for (const file of byProject(ran.results.testResults, (file) => file.displayName?.name)) {
+  /** @type {any} The results of the files that have run. */
+  let soFar;
+  /** @type {(addResult: Function) => (all: any, one: any) => void} */
+  const overheard = (addResult) => (all, one) => {
+    soFar = all;
+    addResult(all, one);
+  };
+  /** @type {(report: Report, results: any) => void} */
+  const tell = (report, results) => {
+    for (const file of byProject(results.testResults, (file) => file.displayName?.name)) {
       if (file.testExecError) report.test("failed", file.testFilePath, []);
       for (const test of file.testResults) {
         const hasRun = ["passed", "failed"].includes(test.status) && !test.failing;
@@ -230,6 +257,29 @@ function watchJest() {
         report.test(status, file.testFilePath, [...test.ancestorTitles, test.title]);
       }
     }
+  };
+  /** @type {(runCLI: Function) => (argv: any, projects: any) => Promise<any>} */
+  const watched = (runCLI) => async (argv, projects) => {
+    const runsNoTests = argv.listTests || argv.showConfig || argv.clearCache;
+    if (runsNoTests || !canReport()) return runCLI(argv, projects);
+    const report = new Report("jest");
+    argv.bail = report.pace === "stop_early" ? 1 : 0;
+    let hasReturned = false;
+    // When Jest bails out, it exits before it hands over any result.
+    process.once("exit", () => {
+      if (hasReturned || !argv.bail || !soFar?.numFailedTests) return;
+      tell(report, soFar);
+      report.end({ fails: true });
+    });
+    if (report.only.length > 0) {
+      argv.testNamePattern = report.pattern();
+      // Jest 30 has renamed this. Another package of a monorepo may have none of the files.
+      const paths = report.files.map((file) => `${literal(file)}$`);
+      Object.assign(argv, { testPathPattern: paths, testPathPatterns: paths, passWithNoTests: true });
+    }
+    const ran = await runCLI(argv, projects);
+    hasReturned = true;
+    tell(report, ran.results);
     const mayFailOtherwise = ran.globalConfig.collectCoverage && ran.globalConfig.coverageThreshold;
     if (report.end({ fails: !ran.results.success, mayFailOtherwise })) ran.results.success = true;
     return ran;
@@ -238,6 +288,10 @@ function watchJest() {
   const load = modules._load;
   modules._load = function (/** @type {any[]} */ ...args) {
     const loaded = load.apply(this, args);
+    if (args[0] === "@jest/test-result") {
+      const addResult = { enumerable: true, value: overheard(loaded.addResult) };
+      return Object.create(loaded, { addResult });
+    }
     if (args[0] !== "@jest/core") return loaded;
     return Object.create(loaded, { runCLI: { enumerable: true, value: watched(loaded.runCLI) } });
   };

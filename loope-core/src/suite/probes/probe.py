@@ -33,6 +33,10 @@ class Watch:
             watch = json.load(file)
         self.pace: str = watch["pace"]
         self.only: set[str] = set(watch["names"])
+        # The names of the files that have those tests.
+        self.files: set[str] = set(watch["files"])
+        # Another runner of the same command may have them all.
+        self.may_find_none = bool(self.only) and self.pace == "stop_early"
 
 
 def next_file(folder: str) -> int:
@@ -101,6 +105,21 @@ class PytestSteering:
         """A `conftest.py` may have set them since."""
         self.pytest_configure(session.config)
 
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        """Keeps pytest from importing a file that has none of the wanted tests."""
+        from _pytest.nodes import File
+        from _pytest.reports import CollectReport
+
+        # Before pytest 8, a package is the file `__init__.py`.
+        is_file = isinstance(collector, File) and type(collector).__name__ != "Package"
+        if not (self.watch.only and is_file):
+            return None
+        # pytest fails if it does not find a test that the command names.
+        is_named = any("::" in argument for argument in collector.config.args)
+        if is_named or collector.nodeid.rpartition("/")[2] in self.watch.files:
+            return None
+        return CollectReport(collector.nodeid, "passed", None, [])
+
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if self.watch.only:
             items[:] = [item for item in items if split(item.nodeid)[1] in self.watch.only]
@@ -164,6 +183,10 @@ class PytestListener:
 
     def pytest_keyboard_interrupt(self) -> None:
         """Also called for `pytest.exit`, after which the run must not count as finished."""
+        # pytest-xdist may stop at a failure before it hears of that test's teardown.
+        for nodeid, status in self.running.items():
+            if self.report and status == "failed" and nodeid not in self.retried:
+                self.report.say(status, *split(nodeid))
         self.report = None
 
     def pytest_sessionfinish(self, session: Any) -> None:
@@ -174,7 +197,8 @@ class PytestListener:
         if report is None:
             return
         os.environ.pop(FOR_WORKERS, None)
-        if report.end(some_failed or none_found and bool(report.watch.only), only_by_tests):
+        goes_on = report.end(some_failed or none_found and bool(report.watch.only), only_by_tests)
+        if goes_on or none_found and report.watch.may_find_none:
             session.exitstatus = 0
 
 
@@ -285,6 +309,9 @@ def watch_unittest(module: Any) -> None:
             # A result class of the project's own. Its runner is judged by its exit code.
             report.end(False, True)
             return result
+        if watch.may_find_none:
+            # Since Python 3.12, a run without tests exits with 5.
+            result.testsRun = result.testsRun or 1
         if report.end(not result.wasSuccessful(), True):
             result.failures, result.errors, result.unexpectedSuccesses = [], [], []
         return result

@@ -82,7 +82,26 @@ case " $* " in
 *) is_data='' ;;
 esac
 
-# Runs the program without the flags that hide names or stop at a failure, and with their opposites.
+# What the runner is asked, beside the names of its tests.
+go_run='' go_flags='' packages=./... cargo_flags=--no-fail-fast nextest_flag=--no-fail-fast
+[ ! -s "$folder/go-run" ] || go_run=$(cat "$folder/go-run")
+if [ "$pace" = stop_early ]; then
+    go_flags='-failfast -vet=off' cargo_flags='' nextest_flag=--fail-fast
+    # To link a test binary takes longer than to run it, so those without a wanted test are left out.
+    case "$runner $* " in
+    go*" -C"* | go*" --C"* | go*"-coverpkg ./... "*) ;;
+    go*" ./... "*)
+        [ ! -s "$folder/go-packages" ] ||
+            packages=$("$program" list -e ./... 2>/dev/null | grep -Fxf "$folder/go-packages") ||
+            packages=./...
+        ;;
+    *" --lib "* | *" --bin"* | *" --example"* | *" --test"[\ =s]* | *" --bench"* | *" --doc "* | *" --all-targets "*) ;;
+    cargo*) [ ! -s "$folder/cargo-targets" ] || cargo_flags=$(cat "$folder/cargo-targets") ;;
+    esac
+fi
+
+# Runs the program with those flags and the ones that show names, and without their opposites.
+# shellcheck disable=SC2086 # the flags and the packages are lists of words
 run_with_names() {
     has_dashes='' is_value='' is_first=yes are_flags_due='' last=''
     for word; do
@@ -91,7 +110,7 @@ run_with_names() {
         # go wants `-C FOLDER` ahead of every other flag.
         case $are_flags_due:$last:$word in
         yes:*:-C | yes:*:--C | yes:*:-C=* | yes:*:--C=* | yes:-C:* | yes:--C:*) ;;
-        yes:*) set -- "$@" -v ${go_run:+-run "$go_run"} && are_flags_due='' ;;
+        yes:*) set -- "$@" -v $go_flags ${go_run:+-run "$go_run"} && are_flags_due='' ;;
         esac
         case $is_value:$runner:$word in
         yes:*) is_value='' ;;
@@ -101,12 +120,13 @@ run_with_names() {
         :nextest:--*status-level=* | :nextest:--max-fail=*) ;;
         :nextest:--*fail-fast | :nextest:--ff | :nextest:--nff) ;;
         :go:-failfast | :go:--failfast | :go:-failfast=* | :go:-v=false) ;;
-        :cargo:"$subcommand") set -- "$@" "$word" --no-fail-fast && subcommand=/ ;;
+        :cargo:"$subcommand") set -- "$@" "$word" $cargo_flags && subcommand=/ ;;
         :go:"$subcommand") set -- "$@" "$word" && subcommand=/ are_flags_due=yes ;;
+        :go:./...) set -- "$@" $packages ;;
         :nextest:run | :nextest:r)
             set -- "$@" "$word"
             [ "$subcommand" = / ] ||
-                set -- "$@" --no-fail-fast --status-level pass --final-status-level fail
+                set -- "$@" $nextest_flag --status-level pass --final-status-level fail
             subcommand=/
             ;;
         *) set -- "$@" "$word" ;;
@@ -114,15 +134,13 @@ run_with_names() {
         [ "$word" != -- ] || has_dashes=yes
         last=$word
     done
-    [ -z "$are_flags_due" ] || set -- "$@" -v ${go_run:+-run "$go_run"}
+    [ -z "$are_flags_due" ] || set -- "$@" -v $go_flags ${go_run:+-run "$go_run"}
     if [ "$runner" != go ] && [ -s "$folder/cargo-filters" ]; then
         [ -n "$has_dashes" ] || set -- "$@" --
         while read -r word; do set -- "$@" "$word"; done <"$folder/cargo-filters"
     fi
     CARGO_TERM_QUIET=false "$program" "$@"
 }
-go_run=''
-[ ! -s "$folder/go-run" ] || go_run=$(cat "$folder/go-run")
 
 # The logs are numbered in the order in which their runners start.
 number=1
@@ -149,6 +167,16 @@ if [ $code != 0 ] && head -n 1 "$log" | grep -aqE "error.*: .*(the|unexpected) a
     rm -f "$log"
     exec "$program" "$@"
 fi
+
+# The manifest has other names for its targets, or the package no library.
+if [ $code != 0 ] && [ "$pace" = stop_early ] && [ "${cargo_flags:---tests}" != --tests ] &&
+    grep -aqE 'error.*: (no (test|library) target|target .* requires the features)' "$log"; then
+    rm -f "$log"
+    echo --tests >"$folder/cargo-targets" && TURBO_LOOPE_TESTS=$folder exec "$0" "$@"
+fi
+
+# nextest has found none of the wanted tests. Another runner of the command may have them.
+[ "$runner $code $pace" != "nextest 4 stop_early" ] || [ ! -s "$folder/cargo-filters" ] || code=0
 
 # shellcheck disable=SC2016 # the backticks are cargo's
 # A binary with `harness = false` may announce tests, and owes no summary. It has no libtest inside.

@@ -9,6 +9,7 @@ use super::error::ReadError;
 use super::run::{Run, Waiting, each_line};
 use crate::suite::names::DOCTEST;
 use crate::suite::results::Status;
+use crate::text::files::is_in;
 
 const MOST_FAILURES: usize = 200_000;
 
@@ -34,6 +35,8 @@ struct Harness {
     /// Once it sums up: whether the list that it is at is of failures.
     list: Option<bool>,
     failures: BTreeSet<String>,
+    /// The test that has overflowed its stack, which ends the binary before any summary.
+    overflowed: Option<String>,
 }
 
 /// With `--format json`.
@@ -71,6 +74,7 @@ impl Output {
             }
         } else if line.starts_with("  process didn't exit successfully") && harness.nested == 0 {
             run.failed_otherwise = true;
+            harness.failures.extend(harness.overflowed.take());
             self.close(None, run);
         } else if line.starts_with("{ \"type\"") {
             self.event(line, run);
@@ -148,6 +152,9 @@ impl Harness {
             {
                 self.failures.insert(name.into());
             }
+        } else if let Some(thread) = line.strip_suffix(" has overflowed its stack") {
+            let name = thread.split('\'').nth(1).filter(|name| !is_in(name, "main <unknown>"));
+            self.overflowed = name.map(Into::into);
         } else if let Some((status, name)) = result_of(line) {
             let list = if self.nested == 0 { &mut self.tests } else { &mut self.beside_nested };
             list.push(status, name);

@@ -18,6 +18,8 @@ const MOST_RUNNING: usize = 2_000_000;
 struct Package {
     /// The tests that have begun and not ended, by hash. What a test logs begins none.
     running: HashSet<u64>,
+    /// The test that began or went on last, less its subtest.
+    latest: String,
     tests: Waiting,
     has_failures: bool,
     has_summary: bool,
@@ -59,6 +61,10 @@ fn closing(line: &str) -> Option<(bool, &str)> {
 
 impl Package {
     fn line(&mut self, line: &str) {
+        if let Some(name) = line.strip_prefix("=== RUN ").or_else(|| line.strip_prefix("=== CONT "))
+        {
+            name.trim().split('/').next().unwrap_or_default().clone_into(&mut self.latest);
+        }
         if let Some(name) = line.strip_prefix("=== RUN ") {
             if self.running.len() < MOST_RUNNING {
                 self.running.insert(stable_hash(name.trim().as_bytes()));
@@ -105,6 +111,11 @@ impl Package {
             // What `TestMain` prints can run into the summary's line.
             run.is_finished &= self.has_summary || self.running.is_empty();
         } else {
+            // A stack overflow, or a panic in another goroutine, ends a test without a result.
+            let has_crashed = self.running.contains(&stable_hash(self.latest.as_bytes()));
+            if has_crashed && !self.has_failures {
+                run.test(Status::Failed, name, &self.latest);
+            }
             // It did not build, or a panic kept the rest of its tests from running.
             run.failed_otherwise |= !self.has_failures || !self.has_summary;
         }
