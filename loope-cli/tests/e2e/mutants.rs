@@ -84,7 +84,7 @@ fn a_file_with_a_byte_order_mark_and_crlf_gets_the_same_mutants() {
 #[test]
 fn each_file_of_which_no_mutant_speaks_has_a_witness_of_its_own() {
     let lab = lab();
-    let reads = "grep -qx 'answer 42' read.lua";
+    let reads = r#"[ "$(cat read.lua)" = "answer 42" ]"#;
     let files = [("read.lua", "answer 42"), ("unread.lua", "answer ("), ("tests/read.sh", reads)];
     lab.agent("claude", &[&writing(&files)]);
     lab.run(&[]).exits(0).says("Partly tested: the tests notice nothing in unread.lua");

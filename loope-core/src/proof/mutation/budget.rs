@@ -42,9 +42,17 @@ impl Budget {
 
     /// Whether there is time for something that takes `expected_ms`. The first try always has time.
     pub(super) fn has_room_for(&self, expected_ms: u64) -> bool {
+        self.spent_ms == 0 || expected_ms.max(1) <= self.left_ms()
+    }
+
+    fn left_ms(&self) -> u64 {
         let whole_ms = self.suite_ms.saturating_mul(SUITES).max(LEAST_BUDGET_MS);
-        let whole_ms = whole_ms.min(self.most_ms.unwrap_or(u64::MAX));
-        self.spent_ms == 0 || self.spent_ms.saturating_add(expected_ms) <= whole_ms
+        whole_ms.saturating_sub(self.spent_ms).min(self.until_the_timeout_ms().unwrap_or(u64::MAX))
+    }
+
+    /// What is left of `check_timeout`, if there is one.
+    pub(super) fn until_the_timeout_ms(&self) -> Option<u64> {
+        self.most_ms.map(|most_ms| most_ms.saturating_sub(self.spent_ms))
     }
 
     /// Counts a try. One that Loope had to end says nothing of how long the checks take.
@@ -55,10 +63,12 @@ impl Budget {
         }
     }
 
-    /// When to end a try of tests that usually take `usual_ms`.
+    /// When to end a try of tests that usually take `usual_ms`. The last one may run a little over the
+    /// budget, or a slightly slow suite would be wasted.
     pub(super) fn limit_ms(&self, usual_ms: u64) -> u64 {
-        let left_ms = self.most_ms.map_or(u64::MAX, |most| most.saturating_sub(self.spent_ms));
-        usual_ms.saturating_mul(2).saturating_add(SLACK_MS).min(left_ms.max(1))
+        let generous_ms =
+            usual_ms.saturating_mul(2).min(self.left_ms().saturating_add(usual_ms / 4));
+        generous_ms.saturating_add(SLACK_MS).min(self.until_the_timeout_ms().unwrap_or(u64::MAX))
     }
 }
 

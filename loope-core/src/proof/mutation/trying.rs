@@ -150,7 +150,9 @@ impl<H: Host> Trying<'_, '_, H> {
 
         let needs_a_control = match tried.reaction {
             Reaction::Passes => false,
-            Reaction::GoesOn => round.usual_ms.is_none(),
+            Reaction::GoesOn => {
+                round.usual_ms.is_none() && is_a_hang(limit_ms, self.usual_ms(round))
+            }
             _ => !round.is_sound,
         };
         if needs_a_control && !self.control(round)? {
@@ -188,7 +190,8 @@ impl<H: Host> Trying<'_, '_, H> {
             self.has_passed(round, control.elapsed_ms);
         } else {
             round.is_of_use = false;
-            self.tally.fails_without_faults = round.is_whole() && !round.is_sound;
+            let has_failed = control.reaction != Reaction::GoesOn;
+            self.tally.fails_without_faults = has_failed && round.is_whole() && !round.is_sound;
         }
         Ok(passes)
     }
@@ -214,9 +217,12 @@ impl<H: Host> Trying<'_, '_, H> {
     ) -> Abortable<Try, H> {
         self.let_the_second_pass();
         let mut tried = Try { reaction: Reaction::Passes, elapsed_ms: 0 };
+        let mut checks_ms = 0;
         for (position, check) in self.checks.iter().enumerate() {
             let Some(watch) = self.watch_for(position, round) else { continue };
-            let time_limit = limit_ms.map(Duration::from_millis);
+            let until_the_timeout_ms = self.tally.time.until_the_timeout_ms();
+            let left_ms = limit_ms.or(until_the_timeout_ms).map(|ms| ms.saturating_sub(checks_ms));
+            let time_limit = left_ms.map(Duration::from_millis);
             let watch = Watch { time_limit, is_timed: limit_ms.is_none(), ..watch.clone() };
             let usual = Usual {
                 on_work: check.check.result,
@@ -232,6 +238,7 @@ impl<H: Host> Trying<'_, '_, H> {
             let result = ran.result.as_ref().ok_or(Abort::Interrupted)?;
 
             self.written_ms = self.checker.host.now().ms.saturating_sub(result.elapsed_ms);
+            checks_ms += result.elapsed_ms;
             tried.elapsed_ms += ran.setup_ms + result.elapsed_ms;
             tried.reaction = Reaction::of(&ran, &usual);
             if tried.reaction == Reaction::GoesOn {

@@ -208,7 +208,7 @@ proptest! {
         prop_assert!(lines.iter().all(|line| effects[*line as usize / 4] == Nothing));
 
         let suite_ms = 7 * test_ms + build_ms;
-        let most_ms = if effects.contains(&Hangs) { 5 * suite_ms + 15_000 } else { 3 * suite_ms + 10_000 };
+        let most_ms = if effects.contains(&Hangs) { 9 * suite_ms / 2 + 15_000 } else { 3 * suite_ms + 10_000 };
         prop_assert!(sim.world.sums.spent_ms <= most_ms.min(600_000), "{:?}", sim.world.sums);
     }
 }
