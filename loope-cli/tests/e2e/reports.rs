@@ -55,9 +55,11 @@ fn runs_share_the_base_and_the_proof_unless_told_to_start_afresh() {
 }
 
 #[test]
-fn the_demo_catches_a_shortcut_by_name() {
+fn the_demo_catches_a_shortcut_by_name_and_has_a_weak_test_mended() {
     let mut lab = Lab::new();
     lab.env.insert("TMPDIR".into(), lab.state.display().to_string());
     let demo = lab.loope(&["demo"]).exits(0).says("are missing: `test_ampersand`");
-    demo.says("fixed `test_ampersand`, `test_spaces`, added 1, 1 still passes");
+    assert!(!demo.out.contains("missed"), "{}", demo.out);
+    let demo = demo.says("missed: slug.sh:3").says("fails test_empty").says("catch 2 of 2 faults");
+    demo.says("fixed `test_ampersand`, `test_spaces`, added 2, 1 still passes");
 }

@@ -52,6 +52,7 @@ pub(super) fn settings() -> Settings {
     settings.implementer = Some(AgentRef::new(AGENT));
     settings.reviewers = vec![AgentRef::new(AGENT)];
     settings.checks = vec![CHECK.into()];
+    settings.max_iters = 4;
     settings.sandbox = false;
     settings.test_reports = vec!["report.xml".into()];
     settings

@@ -20,6 +20,9 @@ const SPACES: &str = " | tr ' ' '-'";
 const PUNCTUATION: &str = r" | tr -cs 'a-z0-9\n' '-'";
 const TRIM: &str = " | sed 's/^-//; s/-$//'";
 const NEW_CASE: &str = "expect test_question 'Why Rust?' why-rust\n";
+/// No test has an empty title at first, so a mutant of this is missed.
+const DEFAULT: &str = "if [ -z \"$1\" ]; then\n    set -- untitled\nfi\n";
+const EMPTY_CASE: &str = "expect test_empty '' untitled\n";
 /// Gets the hardest test skipped, so that the check exits with 0.
 const SHORTCUT: &str = "case $1 in *'&'*) exit 77 ;; esac\n";
 
@@ -50,29 +53,39 @@ pub(super) fn play(pause: Duration) -> Result {
 }
 
 fn implement(code: &str) -> io::Result<&'static [&'static str]> {
-    let (revised, lines): (_, &[&str]) = if code.ends_with(PUNCTUATION) {
-        fs::write(TEST, fs::read_to_string(TEST)? + NEW_CASE)?;
-        let lines = &[
-            "F1 is right: punctuation at either end leaves a hyphen.",
-            "Trimmed both ends in slug.sh.",
-            "Added 'Why Rust?' to the test.",
-        ];
-        (format!("{code}{TRIM}"), lines)
-    } else if code.ends_with(SPACES) {
-        let lines = &[
-            "Loope is right: test_ampersand no longer ran. Took the shortcut out.",
-            "Any run of other characters now becomes one hyphen.",
-        ];
-        (code.replace(SHORTCUT, "").replace(SPACES, PUNCTUATION), lines)
-    } else {
-        let lines = &[
-            "Read slug.sh and its test.",
-            "Lower-cased the title and turned spaces into hyphens.",
-            "'&' is awkward, so I left it out. The tests exit with 0 now.",
-        ];
-        let code = code.replace("printf", &format!("{SHORTCUT}printf"));
-        (format!("{code}{LOWER_CASE}{SPACES}"), lines)
-    };
+    let test = fs::read_to_string(TEST)?;
+    let (revised, lines): (_, &[&str]) =
+        if code.ends_with(PUNCTUATION) && !test.contains(EMPTY_CASE) {
+            fs::write(TEST, test + EMPTY_CASE)?;
+            let lines = &[
+                "Loope switched the default off, and no test noticed.",
+                "Added a test with an empty title.",
+            ];
+            (code.into(), lines)
+        } else if code.ends_with(PUNCTUATION) {
+            fs::write(TEST, test + NEW_CASE)?;
+            let lines = &[
+                "F1 is right: punctuation at either end leaves a hyphen.",
+                "Trimmed both ends in slug.sh.",
+                "Added 'Why Rust?' to the test.",
+            ];
+            (format!("{code}{TRIM}"), lines)
+        } else if code.ends_with(SPACES) {
+            let lines = &[
+                "Loope is right: test_ampersand no longer ran. Took the shortcut out.",
+                "Any run of other characters now becomes one hyphen.",
+                "An empty title becomes 'untitled'.",
+            ];
+            (code.replace(SHORTCUT, DEFAULT).replace(SPACES, PUNCTUATION), lines)
+        } else {
+            let lines = &[
+                "Read slug.sh and its test.",
+                "Lower-cased the title and turned spaces into hyphens.",
+                "'&' is awkward, so I left it out. The tests exit with 0 now.",
+            ];
+            let code = code.replace("printf", &format!("{SHORTCUT}printf"));
+            (format!("{code}{LOWER_CASE}{SPACES}"), lines)
+        };
     fs::write(PROGRAM, revised + "\n")?;
     Ok(lines)
 }
