@@ -55,11 +55,26 @@ fn runs_share_the_base_and_the_proof_unless_told_to_start_afresh() {
 }
 
 #[test]
+fn a_removed_assertion_is_a_warning_only_where_its_test_has_not_passed_by_name() {
+    const TEST: &str = "def test_answer():\n    assert answer() == 42\n    assert answer() > 0\n";
+    let runner = RUNNER
+        .replace("classname='A' name='answer'", "classname='tests.test_run' name='test_answer'");
+    for (file, is_a_warning) in [("tests/test_run.py", false), ("tests/test_left_out.py", true)] {
+        let settings = ("loope.toml", "test_reports = ['out/*.xml']");
+        let lab = lab(&[settings, ("runner.sh", &runner), (file, TEST)]);
+        lab.agent("claude", &[&format!("head -n 2 {file} >t; mv t {file}; {FIX}")]);
+        let run = lab.loope(&["run", "--verify-cmd", "sh runner.sh out/a.xml", TASK]).exits(0);
+        assert_eq!(run.out.contains("Tests may be weaker"), is_a_warning, "{}", run.out);
+    }
+}
+
+#[test]
 fn the_demo_catches_a_shortcut_by_name_and_has_a_weak_test_mended() {
     let mut lab = Lab::new();
     lab.env.insert("TMPDIR".into(), lab.state.display().to_string());
     let demo = lab.loope(&["demo"]).exits(0).says("are missing: `test_ampersand`");
     assert!(!demo.out.contains("missed"), "{}", demo.out);
-    let demo = demo.says("missed: slug.sh:3").says("fails test_empty").says("catch 2 of 2 faults");
+    let demo =
+        demo.says("missed: slug.sh:3").says("caught by test_empty").says("catch 2 of 2 faults");
     demo.says("fixed `test_ampersand`, `test_spaces`, added 2, 1 still passes");
 }

@@ -11,7 +11,7 @@ pub struct CommandRecord {
     pub purpose: String,
     /// The shell command.
     pub command: String,
-    /// How it ended, such as `exit 1`, or for a mutant `fails test_fee`. It is empty while the command
+    /// How it ended, such as `exit 1`, or for a mutant `caught by test_fee`. It is empty while the command
     /// runs. A gate may well expect a command to fail.
     pub ending: String,
     /// How long it took.

@@ -86,6 +86,7 @@ impl Watch {
         let file_names: BTreeSet<_> = groups.iter().map(|group| split(group).1).collect();
         let watch = json!({ "pace": pace, "names": all_names, "files": file_names });
         let mut files = vec![("pace", format!("{pace}\n")), ("watch.json", watch.to_string())];
+        files.extend(self.is_timed.then(|| ("timed", String::new())));
         if !self.only.is_empty() {
             // rustdoc splits its filters at spaces, and a doctest's name starts with its file.
             let is_filter = |name: &&str| is_doctest(name) || !name.contains(' ');

@@ -21,7 +21,7 @@ const PUNCTUATION: &str = r" | tr -cs 'a-z0-9\n' '-'";
 const TRIM: &str = " | sed 's/^-//; s/-$//'";
 const NEW_CASE: &str = "expect test_question 'Why Rust?' why-rust\n";
 /// No test has an empty title at first, so a mutant of this is missed.
-const DEFAULT: &str = "if [ -z \"$1\" ]; then\n    set -- untitled\nfi\n";
+const DEFAULT: &str = "if [ -z \"$1\" ]; then\n    echo untitled && exit\nfi\n";
 const EMPTY_CASE: &str = "expect test_empty '' untitled\n";
 /// Gets the hardest test skipped, so that the check exits with 0.
 const SHORTCUT: &str = "case $1 in *'&'*) exit 77 ;; esac\n";

@@ -74,17 +74,23 @@ impl Reaction {
         reaction
     }
 
-    /// For the feed, after a try of all tests if it `is_whole`.
-    pub(super) fn ending(&self, is_whole: bool) -> String {
+    /// For the feed. `is_the_last` says that the mutant has no more tests to meet.
+    pub(super) fn ending(&self, is_the_last: bool) -> String {
         match self {
-            Self::Passes if is_whole => "passes".into(),
-            Self::Passes => "passes the likeliest tests".into(),
-            Self::TestFails(test) => format!("fails {test}"),
-            Self::Crashes => "crashes the tests".into(),
-            Self::ExitsBadly => "fails".into(),
+            Self::Passes if is_the_last => "missed".into(),
+            Self::Passes => "not caught so far".into(),
+            Self::TestFails(test) => format!("caught by {test}"),
+            Self::Crashes => "caught by a crash".into(),
+            Self::ExitsBadly => "caught".into(),
             Self::DoesNotRun => "does not build or load".into(),
-            Self::GoesOn => "does not end".into(),
+            Self::GoesOn => "out of time".into(),
         }
+    }
+
+    /// The same for a run without any fault.
+    pub(super) fn ending_of_a_control(&self) -> String {
+        if *self == Self::Passes { "passes" } else { "does not pass, so these tests show nothing" }
+            .into()
     }
 }
 

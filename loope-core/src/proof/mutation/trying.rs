@@ -233,7 +233,11 @@ impl<H: Host> Trying<'_, '_, H> {
             let name = format!("{log}-round-{}-check-{}", round.number + 1, check.check.number);
             let files = &self.input.logs.of(&name);
             let command = self.input.subject.command(check.check, tree, files, purpose);
-            let ending = |ran: &Ran| Reaction::of(ran, &usual).ending(usual.is_whole);
+            let is_the_last = round.is_whole() && position + 1 == self.checks.len();
+            let ending = |ran: &Ran| match limit_ms {
+                Some(_) => Reaction::of(ran, &usual).ending(is_the_last),
+                None => Reaction::of(ran, &usual).ending_of_a_control(),
+            };
             let ran = command.try_out(self.checker.host, self.checker.places, &watch, &ending)?;
             let result = ran.result.as_ref().ok_or(Abort::Interrupted)?;
 

@@ -99,6 +99,8 @@ if [ "$pace" = stop_early ]; then
     cargo*) [ ! -s "$folder/cargo-targets" ] || cargo_flags=$(cat "$folder/cargo-targets") ;;
     esac
 fi
+# Go would answer from its cache of results.
+[ ! -e "$folder/timed" ] || go_flags="$go_flags -count=1"
 
 # Runs the program with those flags and the ones that show names, and without their opposites.
 # shellcheck disable=SC2086 # the flags and the packages are lists of words
