@@ -28,6 +28,7 @@ mod push_hooks;
 mod real_agents;
 mod real_clones;
 mod real_listening;
+mod real_mutants;
 mod real_names;
 mod real_projects;
 mod real_quirks;

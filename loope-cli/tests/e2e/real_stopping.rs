@@ -26,9 +26,13 @@ struct Runner<'a> {
 
 /// Runs `command` for the tests in `only`. Returns whether it exits with 0, and its results.
 fn stop_early(lab: &Lab, command: &str, only: &[&str]) -> (bool, Results) {
-    let folder = tempfile::tempdir_in(&lab.root).unwrap();
     let only_ids = only.iter().map(|&id| id.into()).collect();
     let watch = Watch { pace: Pace::StopEarly, only: only_ids, ..Watch::default() };
+    listen(lab, command, &watch)
+}
+
+fn listen(lab: &Lab, command: &str, watch: &Watch) -> (bool, Results) {
+    let folder = tempfile::tempdir_in(&lab.root).unwrap();
     for (name, text) in watch.files() {
         fs::write(folder.path().join(name), text).unwrap();
     }
@@ -36,7 +40,7 @@ fn stop_early(lab: &Lab, command: &str, only: &[&str]) -> (bool, Results) {
     let places = (probes.to_str().unwrap(), folder.path().to_str().unwrap());
     let variables = probe_variables(places, |name| lab.env.get(name).cloned(), |_| true, |_| false);
     let ended = lab.spawn(lab.program("sh", &["-c", command]).envs(variables)).finish();
-    println!("{command}, for {only:?}:\n{}{}", ended.out, ended.err);
+    println!("{command}, with {watch:?}:\n{}{}", ended.out, ended.err);
 
     let folders = Folders::new(vec![lab.dir.display().to_string()], "");
     let mut reader = Reader::new(&|name| name.into()).within(folders);
@@ -236,6 +240,12 @@ func TestBeta(t *testing.T) {}
     Runner { files: &files, command, alpha, omega, leaves_files_out: true }.stops_early();
 
     let lab = lab_with_probes(&files);
+    let timed = Watch { is_timed: true, ..Watch::default() };
+    for (watch, is_cached) in [(&Watch::default(), true), (&timed, false)] {
+        listen(&lab, "go test ./z", watch);
+        assert_eq!(listen(&lab, "go test ./z | grep -F '(cached)'", watch).0, is_cached);
+    }
+
     lab.write("z/z_test.go", second.replace("{}", "{ go panic(1); select {} }"));
     let (_, results) = stop_early(&lab, "go test ./...", &[omega]);
     assert_eq!(with_status(&results, Status::Failed), [omega], "another goroutine has panicked");

@@ -179,25 +179,26 @@ const JAVA_TEST: (&str, &str) = (
 );
 
 /// Its Java starts sooner, since it compiles less.
-fn java_lab(files: &[(&str, &str)]) -> Lab {
+pub(crate) fn java_lab(files: &[(&str, &str)]) -> Lab {
     let mut lab = Lab::with_toolchains(files);
     lab.env.insert("_JAVA_OPTIONS".into(), "-XX:TieredStopAtLevel=1".into());
     lab
 }
 
+pub(crate) const GRADLE_BUILD: &str = "plugins { id 'java' }\n\
+    dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }\n";
+
 #[test]
 #[ignore = "needs Gradle, and Debian's JUnit"]
 fn gradle() {
-    let build = "plugins { id 'java' }\nassert findProperty('shop') == 'mine'\n\
-                 dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }";
+    let build = &*format!("{GRADLE_BUILD}assert findProperty('shop') == 'mine'");
     let lab = java_lab(&[(".gitignore", ".gradle\nbuild\n"), ("build.gradle", build), JAVA_TEST]);
     lab.write("../home/.gradle/gradle.properties", "shop=mine\n");
     works_in(&lab, ("true", "put notes.txt New", "gradle test"), ".gradle");
 }
 
-#[test]
-#[ignore = "needs Maven, and Debian's plugins for it"]
-fn maven() {
+/// A project with `files` and a `pom.xml`.
+pub(crate) fn maven_lab(files: &[(&str, &str)]) -> Lab {
     let plugin = |name: &str| {
         let folder = format!("/usr/share/maven-repo/org/apache/maven/plugins/maven-{name}-plugin");
         let version =
@@ -215,11 +216,18 @@ fn maven() {
          </dependencies><build><plugins>{}</plugins></build></project>",
         ["resources", "compiler", "surefire"].map(plugin).concat()
     );
-    let lab = java_lab(&[(".gitignore", "target\n"), ("pom.xml", &pom), JAVA_TEST]);
+    let lab = java_lab(&[files, &[("pom.xml", &pom)]].concat());
     // The user's own settings have a folder stand in for the registry.
     let settings = "<settings><mirrors><mirror><id>debian</id><mirrorOf>*</mirrorOf>\
                     <url>file:///usr/share/maven-repo</url></mirror></mirrors></settings>";
     lab.write("../home/.m2/settings.xml", settings);
+    lab
+}
+
+#[test]
+#[ignore = "needs Maven, and Debian's plugins for it"]
+fn maven() {
+    let lab = maven_lab(&[(".gitignore", "target\n"), JAVA_TEST]);
     works_in(
         &lab,
         ("true", "put notes.txt New", "mvn --batch-mode --quiet test"),
