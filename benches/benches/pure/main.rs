@@ -2,6 +2,7 @@
 
 mod journal;
 mod knowledge;
+mod mutants;
 
 use std::hint::black_box;
 
@@ -29,6 +30,7 @@ fn main() -> Result {
     suite.case("journal", journal::replay)?;
     suite.case("retention", retention)?;
     suite.case("schedule", schedule)?;
+    suite.case("mutants", mutants::choice)?;
     suite.case("facts", knowledge::facts)?;
     suite.case("lessons", knowledge::lessons)
 }

@@ -51,5 +51,8 @@ mod mutant;
 mod token;
 mod words;
 
+#[cfg(test)]
+mod tests;
+
 pub use choice::{choose, has_code_changes};
 pub use mutant::{ChangedFile, Mutant};

@@ -4,12 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::{Age, Change};
-use super::faults::{self, Fault, Site, Worth};
+use super::faults::{self, Fault, Manner, Site, Worth};
 use super::source::Source;
 use super::spared;
 use super::words::Words;
 
 const MOST_IN_A_FUNCTION: usize = 3;
+/// A fault that old tests would catch too is taken while its file has fewer than this.
+const MOST_WITH_EDITED: usize = 2;
 /// How many changed statements of one file are looked at.
 const MOST_STATEMENTS: usize = 2000;
 
@@ -32,14 +34,24 @@ pub(super) fn best_faults(source: &Source, change: &Change) -> Vec<Candidate> {
     let mut taken_in: BTreeMap<Option<usize>, usize> = BTreeMap::new();
     let mut statements = BTreeSet::new();
     let mut lines = BTreeSet::new();
+    let mut replacements = BTreeSet::new();
     let mut chosen = Vec::new();
     for candidate in candidates {
         let function = outline.function_of(&outline.statements[candidate.statement]);
         let taken = taken_in.entry(function.map(|it| it.outermost)).or_default();
         let line = source.code.lines.at(candidate.fault.bytes.start);
         let statement = stands_for(source, candidate.statement);
-        if *taken < room_for(&candidate) && !lines.contains(&line) && statements.insert(statement) {
+        let fault = &candidate.fault;
+        // One edit is often made in many places.
+        let replacement = (&source.code.text[fault.bytes.clone()], fault.replacement.clone());
+        let is_repeat = fault.manner != Manner::SwapOperator && replacements.contains(&replacement);
+        let is_surplus = fault.worth == Worth::Edited && chosen.len() >= MOST_WITH_EDITED;
+        if *taken >= room_for(&candidate) || is_repeat || is_surplus || lines.contains(&line) {
+            continue;
+        }
+        if statements.insert(statement) {
             lines.insert(line);
+            replacements.insert(replacement);
             chosen.push((*taken, candidate));
             *taken += 1;
         }

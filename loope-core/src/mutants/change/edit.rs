@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use super::diff;
 use crate::mutants::source::{Key, Source};
+use crate::mutants::token::{Kind, Token};
 
 pub(in crate::mutants) struct Edit<'a> {
     pub old: &'a Source<'a>,
     new: &'a Source<'a>,
+    was: usize,
+    is: usize,
     old_tokens: Vec<usize>,
     new_tokens: Vec<usize>,
     old_keys: Vec<Key<'a>>,
@@ -25,6 +28,8 @@ impl<'a> Edit<'a> {
         Edit {
             old,
             new,
+            was,
+            is,
             old_tokens: old.telling_tokens(was).collect(),
             new_tokens: new.telling_tokens(is).collect(),
             old_keys: old.keys(was),
@@ -43,17 +48,19 @@ impl<'a> Edit<'a> {
         let before = start.saturating_sub(2);
         let after = (end + 1).min(self.new_keys.len());
         let without = [&self.new_keys[before..start], &self.new_keys[end..after]].concat();
-        contains(&self.old_keys, &without)
-            && !contains(&self.old_keys, &self.new_keys[before..after])
+        let were_neighbours = if start == 0 {
+            self.old_keys.starts_with(&without)
+        } else if end == after {
+            self.old_keys.ends_with(&without)
+        } else {
+            contains(&self.old_keys, &without)
+        };
+        were_neighbours && !contains(&self.old_keys, &self.new_keys[before..after])
     }
 
-    /// Each place where tokens took the place of others.
+    /// Each place where the two differ. One side is empty where tokens were only added or removed.
     pub(in crate::mutants) fn swaps(&self) -> Vec<Swap> {
-        let hunks = diff::hunks(&self.old_keys, &self.new_keys).into_iter();
-        hunks
-            .filter(|(old, new)| !old.is_empty() && !new.is_empty())
-            .map(|it| self.swap(it))
-            .collect()
+        diff::hunks(&self.old_keys, &self.new_keys).into_iter().map(|it| self.swap(it)).collect()
     }
 
     /// From the first difference to the last. Neither side is empty.
@@ -81,10 +88,7 @@ impl<'a> Edit<'a> {
     }
 
     fn swap(&self, (old, new): (Range<usize>, Range<usize>)) -> Swap {
-        Swap {
-            old: self.old_tokens[old.start]..self.old_tokens[old.end - 1] + 1,
-            new: self.new_tokens[new.start]..self.new_tokens[new.end - 1] + 1,
-        }
+        Swap { old: stretch(&self.old_tokens, old), new: stretch(&self.new_tokens, new) }
     }
 
     fn among_keys(&self, tokens: Range<usize>) -> Range<usize> {
@@ -92,10 +96,28 @@ impl<'a> Edit<'a> {
         position(tokens.start)..position(tokens.end.max(tokens.start))
     }
 
-    /// Whether a name is used in both versions of the file.
-    pub(in crate::mutants) fn both_know(&self, name: &str) -> bool {
-        [self.old, self.new].iter().all(|it| it.names.contains(name))
+    /// Whether a name is used in both versions: of the file for a member, or else of the function.
+    pub(in crate::mutants) fn both_know(&self, name: Token) -> bool {
+        let knows = |source: &Source, statement: usize| {
+            let function = source.outline.function_of(&source.outline.statements[statement]);
+            match function.filter(|_| name.kind == Kind::Word) {
+                Some(it) => source
+                    .code
+                    .slice(it.signature.start..source.code.partner(it.block))
+                    .iter()
+                    .any(|it| it.text == name.text),
+                None => source.names.contains(name.text),
+            }
+        };
+        knows(self.old, self.was) && knows(self.new, self.is)
     }
+}
+
+/// From the first of these `tokens` to the last.
+fn stretch(tokens: &[usize], among: Range<usize>) -> Range<usize> {
+    let past_all = tokens.last().map_or(0, |last| last + 1);
+    let start = tokens.get(among.start).copied().unwrap_or(past_all);
+    start..tokens[among].last().map_or(start, |last| last + 1)
 }
 
 fn contains(all: &[Key], some: &[Key]) -> bool {

@@ -136,7 +136,14 @@ impl<'a> Change<'a> {
                 continue;
             };
             let keys = sorted(self.new.keys(is));
-            for (was, old_keys) in candidates.iter().take(MOST_COMPARED) {
+            let has_same_shape = |was: usize| {
+                old.outline.statements[was].block.is_some() == statement.block.is_some()
+                    || old.outline.statements[was].keyword(&old.code)
+                        == statement.keyword(&self.new.code)
+            };
+            for (was, old_keys) in
+                candidates.iter().take(MOST_COMPARED).filter(|it| has_same_shape(it.0))
+            {
                 pairs.extend(distance(old_keys, &keys).map(|distance| (distance, is, *was)));
             }
         }

@@ -41,7 +41,7 @@ pub(super) fn faults(site: &Site) -> Vec<Fault> {
             let is_loop = matches!(keyword, "while" | "until" | "for");
             let taken = branch.guards_old_code && !is_loop;
             let value = taken != matches!(keyword, "unless" | "until");
-            let undoes = site.is_inserted() || site.edit.is_some() || taken;
+            let undoes = site.is_inserted() || site.edit.is_some();
             let fault = site.undoing(
                 undoes,
                 Manner::FixBranch,
@@ -50,8 +50,7 @@ pub(super) fn faults(site: &Site) -> Vec<Fault> {
             );
             faults.extend(fault.map(|it| it.doubtful_if(!undoes && is_defensive(site, &branch))));
         }
-        let negated = format!("{}{}", code.language.not, bracketed(code, condition.clone()));
-        faults.extend(site.fault(Manner::Negate, condition, negated));
+        faults.extend(site.fault(Manner::Negate, condition.clone(), negated(code, condition)));
     }
     faults.extend(handler(site));
     faults.extend(arm(site));
@@ -69,9 +68,28 @@ pub(super) fn fixed(code: &Code, condition: Range<usize>, value: bool) -> String
     }
 }
 
-pub(super) fn bracketed(code: &Code, tokens: Range<usize>) -> String {
+pub(super) fn negated(code: &Code, condition: Range<usize>) -> String {
+    let rest = condition.start + 1..condition.end;
+    if matches!(code.token(condition.start).text, "!" | "not") && is_one_operand(code, rest.clone())
+    {
+        return code.source(rest).to_owned();
+    }
+    format!("{}{}", code.language.not, bracketed(code, condition))
+}
+
+fn bracketed(code: &Code, tokens: Range<usize>) -> String {
     let source = code.source(tokens.clone());
-    if code.after(tokens.start) == tokens.end { source.to_owned() } else { format!("({source})") }
+    if is_one_operand(code, tokens) { source.to_owned() } else { format!("({source})") }
+}
+
+/// A name with its members, calls and indexes.
+fn is_one_operand(code: &Code, tokens: Range<usize>) -> bool {
+    code.outermost(tokens).skip(1).all(|at| {
+        let token = code.token(at);
+        token.kind == Kind::Member
+            || token.text == "."
+            || (token.kind == Kind::Open && code.before(at).end() == token.start)
+    })
 }
 
 fn branch_at(site: &Site, keyword: usize) -> Option<Branch> {

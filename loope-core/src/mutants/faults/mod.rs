@@ -11,12 +11,15 @@ mod site;
 mod statements;
 mod undo;
 
-pub(super) use fault::{Fault, Worth};
+pub(super) use fault::{Fault, Manner, Worth};
 pub(super) use site::Site;
 
 use super::language::Family;
 
 pub(super) fn at(site: &Site) -> Vec<Fault> {
+    if site.only_spared_parts_changed() {
+        return Vec::new();
+    }
     if site.code.is(Family::Shell) {
         return shell::faults(site);
     }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::branches::bracketed;
+use super::branches::negated;
 use super::fault::{Fault, Manner};
 use super::site::Site;
 use crate::mutants::code::Code;
@@ -64,7 +64,7 @@ fn emptied(site: &Site, value: Range<usize>) -> Option<Fault> {
     }
     let result = result_type(code, site.function()?)?;
     if BOOLEANS.has(code.source(result.clone())) && site.statement.block.is_none() {
-        return site.fault(Manner::Return, value.clone(), format!("!{}", bracketed(code, value)));
+        return site.fault(Manner::Return, value.clone(), negated(code, value));
     }
     let zero = zero(code, result)?;
     if zero == source || site.statement.is_bare_body {

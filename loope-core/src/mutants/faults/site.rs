@@ -7,7 +7,7 @@ use crate::mutants::change::{Age, Change, Edit};
 use crate::mutants::code::Code;
 use crate::mutants::outline::{Function, Outline, Statement};
 use crate::mutants::source::Source;
-use crate::mutants::spared::Standing;
+use crate::mutants::spared::{Standing, is_prose};
 
 /// How many changed tokens of one statement are looked at. A table may have thousands.
 const MOST_TOKENS: usize = 300;
@@ -60,6 +60,22 @@ impl<'a> Site<'a> {
 
     pub(super) fn is_added(&self) -> bool {
         self.change.ages[self.index] == Age::Added
+    }
+
+    /// Whether the edit was to a type or a message, and to nothing else.
+    pub(super) fn only_spared_parts_changed(&self) -> bool {
+        let is_spared = |at: usize| {
+            self.standings.get(at) == Some(&Standing::Spared) || is_prose(self.code.token(at))
+        };
+        self.edit.as_ref().is_some_and(|edit| {
+            edit.swaps().into_iter().all(|it| {
+                if it.new.is_empty() {
+                    is_spared(it.new.start)
+                } else {
+                    it.new.into_iter().all(is_spared)
+                }
+            })
+        })
     }
 
     /// Whether the work wrote these tokens, in this order.

@@ -30,10 +30,15 @@ const OPERATORS: Words = Words("+ - * / // % ! not ?. &. ? if in is == != < > <=
 pub(super) fn faults(site: &Site) -> Vec<Fault> {
     let Some(edit) = &site.edit else { return Vec::new() };
     let mut faults = Vec::new();
-    for swap in edit.swaps().into_iter().filter(|it| it.old.len() == 1 && it.new.len() == 1) {
+    let swaps = edit.swaps();
+    // In a statement that was written anew, tokens line up by chance.
+    let is_small = swaps.len() <= 2 || site.statement.head.len() > 20 * swaps.len();
+    for swap in swaps.iter().filter(|it| is_small && it.old.len() == 1 && it.new.len() == 1) {
         let old = edit.old.code.token(swap.old.start);
-        if is_new_behaviour(edit, old, site.code.token(swap.new.start)) {
-            faults.extend(site.undoing(true, Manner::Restore, swap.new, old.text));
+        let is_type = site.code.token(swap.new.end).is_name() && site.code.language.typed;
+        let is_doubtful_name = old.is_name() && (is_type || swaps.len() > 1);
+        if !is_doubtful_name && is_new_behaviour(edit, old, site.code.token(swap.new.start)) {
+            faults.extend(site.undoing(true, Manner::Restore, swap.new.clone(), old.text));
         }
     }
     faults.extend(site.tokens.iter().filter_map(|&at| new_item(site, edit, at)));
@@ -63,8 +68,8 @@ fn is_new_behaviour(edit: &Edit, old: Token, new: Token) -> bool {
         // A name that only one version knows was renamed.
         Kind::Word | Kind::Member => {
             !Words("var let const if elif elsif").has(new.text)
-                && edit.both_know(old.text)
-                && edit.both_know(new.text)
+                && edit.both_know(old)
+                && edit.both_know(new)
         }
         _ => false,
     }
@@ -80,6 +85,13 @@ fn new_item(site: &Site, edit: &Edit, start: usize) -> Option<Fault> {
     let close = code.partner(open);
     let end = code.find(start..close, |it| it.text == ",").unwrap_or(close);
     let with_comma = if end < close { start..end + 1 } else { (start - 1).max(open + 1)..end };
+    if start == open + 1
+        && end == close
+        && code.token(open).text == "("
+        && !code.ends_value(open.wrapping_sub(1))
+    {
+        return None;
+    }
     let is_named = matches!(code.token(start + 1).text, "=" | ":");
     let is_new = !edit.had(start..if is_named { start + 2 } else { end });
     let is_inserted = edit.inserted(with_comma.clone()) || edit.inserted(start - 1..end);

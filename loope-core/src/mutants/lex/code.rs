@@ -22,6 +22,9 @@ impl Scanner<'_> {
         let mut braces = 0_usize;
         loop {
             self.skip_gap()?;
+            if self.has_given_up() {
+                return None;
+            }
             if self.rest().is_empty() {
                 return (!embedded).then_some(());
             }

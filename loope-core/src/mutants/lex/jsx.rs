@@ -6,7 +6,7 @@ use crate::mutants::token::Kind;
 impl Scanner<'_> {
     /// Scans an element, or leaves everything as it was: `<T,>(x: T) => x` is none.
     pub(super) fn try_jsx(&mut self) -> bool {
-        if self.retries == 0 || !(self.peek(1).is_ascii_alphabetic() || self.sees("<>")) {
+        if !(self.peek(1).is_ascii_alphabetic() || self.sees("<>")) {
             return false;
         }
         let at = self.at;
@@ -15,10 +15,9 @@ impl Scanner<'_> {
         if self.nested(Self::element).is_some() {
             return true;
         }
-        self.at = at;
+        self.back_to(at);
         self.tokens.truncate(count);
         self.starts_line = starts_line;
-        self.retries = self.retries.saturating_sub(1);
         false
     }
 

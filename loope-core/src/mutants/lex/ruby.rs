@@ -8,9 +8,8 @@ impl Scanner<'_> {
     pub(super) fn ruby_token(&mut self) -> Option<Kind> {
         let start = self.at;
         let kind = self.ruby_literal();
-        if kind.is_none() && self.at != start {
-            self.retries = self.retries.saturating_sub(1);
-            self.at = start;
+        if kind.is_none() {
+            self.back_to(start);
         }
         kind
     }
@@ -31,7 +30,7 @@ impl Scanner<'_> {
                 Some(Kind::Member)
             }
             b':' => self.ruby_symbol(),
-            b'/' | b'%' | b'<' | b'?' if self.retries == 0 || !self.starts_argument() => None,
+            b'/' | b'%' | b'<' | b'?' if !self.starts_argument() => None,
             b'/' => {
                 self.at += 1;
                 self.delimited(b'/', b'/', Some("#{"))?;

@@ -13,8 +13,8 @@ pub(super) struct Scanner<'a> {
     pub tokens: Vec<Token<'a>>,
     /// The closing words of the heredocs whose bodies start on the next line.
     pub heredocs: Vec<&'a str>,
-    /// How often a guess may still be taken back. Each can cost a pass over the text.
-    pub retries: usize,
+    /// How many bytes were scanned on a wrong guess.
+    wasted: usize,
     pub starts_line: bool,
     depth: usize,
 }
@@ -31,7 +31,7 @@ impl<'a> Scanner<'a> {
             at: 0,
             tokens: Vec::new(),
             heredocs: Vec::new(),
-            retries: 16,
+            wasted: 0,
             starts_line: true,
             depth: 0,
         };
@@ -92,6 +92,17 @@ impl<'a> Scanner<'a> {
         self.tokens.push(Token { kind, text, start, starts_line: self.starts_line });
         self.starts_line = false;
         Some(())
+    }
+
+    /// Goes back after a wrong guess.
+    pub(super) fn back_to(&mut self, at: usize) {
+        self.wasted += self.at.saturating_sub(at);
+        self.at = at;
+    }
+
+    /// Text that keeps misleading the scanner would take quadratic time.
+    pub(super) fn has_given_up(&self) -> bool {
+        self.wasted > 4 * self.text.len()
     }
 
     pub(super) fn nested(&mut self, scan: impl FnOnce(&mut Self) -> Option<()>) -> Option<()> {

@@ -55,8 +55,16 @@ pub(super) fn before<'a>(
     if !needs_no_keyword || code.find(start..block, |it| NO_FUNCTION.has(it.word())).is_some() {
         return None;
     }
-    let parameters = code.find(start..block, |it| it.text == "(")?;
-    let name = code.before(parameters);
+    let mut parameters = code.find(start..block, |it| it.text == "(")?;
+    // A macro may come first, as in `PUBLIC(int) size(void)`.
+    if !code.before(parameters).text.contains(char::is_lowercase) {
+        parameters =
+            code.find(code.after(parameters)..block, |it| it.text == "(").unwrap_or(parameters);
+    }
+    // The type parameters of `map<T>(...)` come after its name.
+    let generics =
+        code.find(start..parameters, |it| it.text == "<").filter(|_| code.is(Family::Script));
+    let name = code.before(generics.unwrap_or(parameters));
     Some((start..block, name.is_name().then_some(name.text)))
 }
 

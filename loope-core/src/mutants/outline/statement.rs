@@ -21,6 +21,8 @@ pub(in crate::mutants) struct Statement {
     pub head: Range<usize>,
     /// What opens its block.
     pub block: Option<usize>,
+    /// The same with the blocks in its brackets, such as those of closures.
+    pub blocks: Vec<usize>,
     pub parent: Option<usize>,
     pub children: Vec<usize>,
     /// The one before it in the same block.
@@ -59,6 +61,7 @@ impl Statement {
             tokens: rest.start..end,
             head: start..block.unwrap_or(end),
             block,
+            blocks: Vec::new(),
             parent: None,
             children: Vec::new(),
             previous: None,

@@ -83,6 +83,7 @@ impl<'a> Outline<'a> {
         self.own_tokens.push(Vec::new());
         while at < end {
             if code.token(at).kind == Kind::BlockOpen {
+                self.statements[index].blocks.push(at);
                 let function = self.function_inside(code, at, index);
                 self.read_block(code, code.inside(at), Some(index), function);
                 at = code.after(at);

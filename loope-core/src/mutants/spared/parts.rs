@@ -34,7 +34,11 @@ pub(super) fn mark(source: &Source, marks: &mut Marks) {
     }
     for (at, token) in code.tokens.iter().enumerate() {
         let end = match token.text {
+            "(" if code.before(at).text == "cast" => {
+                code.find(code.inside(at), |it| it.text == ",")
+            }
             "(" => arguments_that_only_tell(code, at),
+            _ if is_version(*token) => Some(at + 1),
             "=" | ":" | ":=" | "+=" => value_that_only_tunes(code, at),
             "<" => type_arguments(code, at),
             "as" | "satisfies" if !code.is(Family::Python) => Some(code.after(at + 1)),
@@ -55,6 +59,14 @@ pub(in crate::mutants) fn is_prose(token: Token) -> bool {
     let is_word =
         |word: &&str| word.bytes().filter(u8::is_ascii_alphabetic).count() * 2 > word.len();
     token.kind == Kind::Text && token.text.split(' ').filter(is_word).nth(2).is_some()
+}
+
+/// `"1.2.3"` or `"requests>=2.4"`, but not `"127.0.0.1"`.
+fn is_version(token: Token) -> bool {
+    let text = token.text.trim_matches(['"', '\'']);
+    let number = text.rsplit(['=', '^', '~', '@', 'v']).next().unwrap_or(text);
+    let has_parts = matches!(number.split('.').count(), 2 | 3);
+    token.kind == Kind::Text && has_parts && number.split('.').all(|it| it.parse::<u32>().is_ok())
 }
 
 /// All but the default values of its parameters.

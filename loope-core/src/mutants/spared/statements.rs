@@ -85,9 +85,13 @@ fn standing(source: &Source, statement: &Statement) -> Standing {
         || (code.is(Family::Shell)
             && is_call
             && code.source(statement.head.clone()).contains(">&2"));
-    if to_stderr || callee.iter().any(|name| UNOBSERVED.has_part_of(name)) {
+    if to_stderr
+        || callee.iter().any(|name| UNOBSERVED.has_part_of(name) || name.ends_with("ASSERT"))
+    {
         Standing::Spared
     } else if callee.iter().any(|name| SELDOM_OBSERVED.has(&name.to_ascii_lowercase()))
+        || (code.is(Family::C)
+            && callee.iter().any(|name| Words("delete destroy release").has_part_of(name)))
         || code
             .outermost(statement.head.clone())
             .any(|at| code.token(at).is_name() && CACHES.has_part_of(code.token(at).text))
@@ -152,7 +156,8 @@ fn declares_type(code: &Code, statement: &Statement) -> bool {
     let is_python_alias = code.is(Family::Python)
         && statement.function.is_none()
         && statement.assignment(code).is_some_and(|at| {
-            name.starts_with("__") || code.mentions(at - 1..statement.head.end.min(at + 4), TYPING)
+            name.starts_with("__")
+                || code.mentions(at.saturating_sub(1)..statement.head.end.min(at + 4), TYPING)
         });
     is_python_alias || (is_keyword && code.language.types.has(code.token(first).word()))
 }

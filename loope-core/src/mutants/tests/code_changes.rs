@@ -1,0 +1,59 @@
+use crate::mutants::{ChangedFile, has_code_changes};
+
+fn differs(path: &str, old: &str, new: &str) -> bool {
+    has_code_changes(&ChangedFile::new(path, new, [old]))
+}
+
+#[test]
+fn comments_layout_docstrings_and_inline_tests_are_no_code() {
+    for (path, old, new) in [
+        (
+            "a.py",
+            "def f():\n  g('a', 1)\n",
+            "def f():\n    \"\"\"Calls g.\"\"\"\n\n    g(\n        \"a\",\n        1,\n    )  # once\n",
+        ),
+        ("a.js", "f(1)\ng(2)\n", "/** Two calls. */\r\nf(1);\r\ng(2);\r\n"),
+        (
+            "a.rs",
+            "fn f() {}\n",
+            "fn f() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn g() {}\n}\n",
+        ),
+        ("a.c", "#define A 1\n", "#define A 1 /* one */\n"),
+        ("a.sh", "if a; then b; fi\n", "if a\nthen\n  b # c\nfi\n"),
+        ("a.rb", "def f; g; end\n", "# Calls g.\ndef f\n  g\nend\n"),
+    ] {
+        assert!(!differs(path, old, new), "{new}");
+    }
+    assert!(!has_code_changes(&ChangedFile::new("__init__.py", "\"\"\"A package.\"\"\"\n", [])));
+}
+
+#[test]
+fn layout_that_has_a_meaning_is_code() {
+    for (path, old, new) in [
+        ("a.py", "if a:\n    b()\nc()\n", "if a:\n    b()\n    c()\n"),
+        ("a.py", "a = (1)\n", "a = (1,)\n"),
+        ("a.py", "a = 'b c'\n", "a = 'b  c'\n"),
+        ("a.py", "a = '# b'\n", "a = '# c'\n"),
+        ("a.js", "f(() => { a() }, () => {})\n", "f(() => {}, () => { a() })\n"),
+        ("a.rs", "fn f() -> A { g() }\n", "fn f() -> A { g(); }\n"),
+        ("a.go", "//go:embed a\nvar b string\n", "//go:embed c\nvar b string\n"),
+        ("a.c", "#define A 1\n", "#define A 2\n"),
+        ("a.c", "void f() { while (a); b(); }\n", "void f() { while (a) b(); }\n"),
+        ("a.sh", "cat <<END\n# a\nEND\n", "cat <<END\n# b\nEND\n"),
+        ("a.sh", "#!/bin/sh\na\n", "#!/bin/sh -e\na\n"),
+    ] {
+        assert!(differs(path, old, new), "{new}");
+    }
+}
+
+#[test]
+fn what_cannot_be_read_counts_as_code() {
+    assert!(differs("a.kt", "// a\n", "// b\n"));
+    assert!(differs("a.py", "", "def vat(price:\n"));
+    assert!(differs("a.py", "def vat(price:\n", ""));
+}
+
+#[test]
+fn a_merge_that_is_one_of_its_sides_changes_nothing() {
+    assert!(!has_code_changes(&ChangedFile::new("a.py", "b()  # theirs\n", ["a()\n", "b()\n"])));
+}
