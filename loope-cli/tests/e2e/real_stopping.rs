@@ -244,6 +244,8 @@ func TestBeta(t *testing.T) {}
     for (watch, is_cached) in [(&Watch::default(), true), (&timed, false)] {
         listen(&lab, "go test ./z", watch);
         assert_eq!(listen(&lab, "go test ./z | grep -F '(cached)'", watch).0, is_cached);
+        let compiles = "go test -x ./z 2>&1 | grep -F 'compile -o' | grep -F z_test.go";
+        assert_eq!(listen(&lab, compiles, watch).0, !is_cached);
     }
 
     lab.write("z/z_test.go", second.replace("{}", "{ go panic(1); select {} }"));

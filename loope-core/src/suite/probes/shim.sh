@@ -99,8 +99,15 @@ if [ "$pace" = stop_early ]; then
     cargo*) [ ! -s "$folder/cargo-targets" ] || cargo_flags=$(cat "$folder/cargo-targets") ;;
     esac
 fi
-# Go would answer from its cache of results.
-[ ! -e "$folder/timed" ] || go_flags="$go_flags -count=1"
+# Go would answer from its caches. A folder of imports that it has never been given has it compile
+# the tested packages anew, as after an edit. The user's own `-gcflags` must stay in force.
+if [ "$runner" = go ] && [ -e "$folder/timed" ]; then
+    go_flags="$go_flags -count=1"
+    case ${GOFLAGS-} in
+    *gcflags*) ;;
+    *) go_flags="$go_flags -gcflags=-I=/none/$(date +%s).$$" ;;
+    esac
+fi
 
 # Runs the program with those flags and the ones that show names, and without their opposites.
 # shellcheck disable=SC2086 # the flags and the packages are lists of words
