@@ -35,7 +35,8 @@ pub use error::{
     SandboxError, WorkspaceError,
 };
 pub use loope_core::{
-    Progress, Role, Usage, agent, ledger, naming, record, retention, settings, suite, tasks,
+    Progress, Role, Usage, agent, ledger, mutants, naming, record, retention, settings, suite,
+    tasks,
 };
 #[doc(inline)]
 pub use loope_core::{project::StartError, run::RunError};

@@ -9,9 +9,8 @@ use super::source::Source;
 use super::spared;
 use super::words::Words;
 
-const MOST_IN_A_FUNCTION: usize = 3;
-/// A fault that old tests would catch too is taken while its file has fewer than this.
-const MOST_WITH_EDITED: usize = 2;
+/// How many faults that old tests would catch too a file gets, if it has no better ones.
+const MOST_EDITED: usize = 2;
 /// How many changed statements of one file are looked at.
 const MOST_STATEMENTS: usize = 2000;
 
@@ -26,47 +25,65 @@ pub(super) struct Candidate {
 pub(super) fn best_faults(source: &Source, change: &Change) -> Vec<Candidate> {
     let mut candidates = candidates(source, change);
     candidates.sort_by_key(|it| (it.fault.worth, it.is_nested, it.fault.manner));
-    if candidates.first().is_some_and(|best| best.fault.worth >= Worth::Doubtful) {
+    let Some(best) = candidates.first().map(|it| it.fault.worth) else { return candidates };
+    if best >= Worth::Doubtful {
         candidates.truncate(1);
         return candidates;
     }
-    let outline = &source.outline;
-    let mut taken_in: BTreeMap<Option<usize>, usize> = BTreeMap::new();
-    let mut statements = BTreeSet::new();
-    let mut lines = BTreeSet::new();
-    let mut replacements = BTreeSet::new();
-    let mut chosen = Vec::new();
-    for candidate in candidates {
-        let function = outline.function_of(&outline.statements[candidate.statement]);
-        let taken = taken_in.entry(function.map(|it| it.outermost)).or_default();
-        let line = source.code.lines.at(candidate.fault.bytes.start);
-        let statement = stands_for(source, candidate.statement);
-        let fault = &candidate.fault;
-        // One edit is often made in many places.
-        let replacement = (&source.code.text[fault.bytes.clone()], fault.replacement.clone());
-        let is_repeat = fault.manner != Manner::SwapOperator && replacements.contains(&replacement);
-        let is_surplus = fault.worth == Worth::Edited && chosen.len() >= MOST_WITH_EDITED;
-        if *taken >= room_for(&candidate) || is_repeat || is_surplus || lines.contains(&line) {
-            continue;
-        }
-        if statements.insert(statement) {
-            lines.insert(line);
-            replacements.insert(replacement);
-            chosen.push((*taken, candidate));
-            *taken += 1;
-        }
-    }
+    let poorest = best.max(Worth::New);
+    let mut taken = Taken::default();
+    let good = candidates.into_iter().filter(|it| it.fault.worth <= poorest);
+    let mut chosen = Vec::from_iter(good.filter_map(|it| Some((taken.take(source, &it)?, it))));
     chosen.sort_by_key(|(turn, _)| *turn);
+    if best == Worth::Edited {
+        chosen.truncate(MOST_EDITED);
+    }
     chosen.into_iter().map(|(_, candidate)| candidate).collect()
 }
 
-/// A fault is taken while its function has fewer than this.
-fn room_for(candidate: &Candidate) -> usize {
-    match candidate.fault.worth {
-        Worth::Undoing | Worth::New if candidate.is_nested => MOST_IN_A_FUNCTION - 1,
-        Worth::Undoing | Worth::New => MOST_IN_A_FUNCTION,
-        Worth::Edited => 1,
-        Worth::Doubtful | Worth::Moved => 0,
+/// Where the faults that were chosen so far are.
+#[derive(Default)]
+struct Taken<'a> {
+    /// How many each function has, and the worth of its first.
+    in_function: BTreeMap<Option<usize>, (usize, Worth)>,
+    statements: BTreeSet<usize>,
+    lines: BTreeSet<usize>,
+    replacements: BTreeSet<(&'a str, String)>,
+}
+
+impl<'a> Taken<'a> {
+    /// Gives how many its function had before, or `None` if the candidate would add too little.
+    fn take(&mut self, source: &Source<'a>, candidate: &Candidate) -> Option<usize> {
+        let fault = &candidate.fault;
+        let function = source.outline.function_of(&source.outline.statements[candidate.statement]);
+        let (count, best) =
+            self.in_function.entry(function.map(|it| it.outermost)).or_insert((0, fault.worth));
+        let line = source.code.lines.at(fault.bytes.start);
+        let statement = stands_for(source, candidate.statement);
+        let replacement = (&source.code.text[fault.bytes.clone()], fault.replacement.clone());
+        // One edit is often made in many places.
+        let is_repeat = fault.worth != Worth::New && self.replacements.contains(&replacement);
+        // That a branch is taken says nothing about where it starts.
+        let is_crowded = fault.manner != Manner::MoveBoundary
+            && (self.lines.contains(&line) || self.statements.contains(&statement));
+        if *count >= room(*best, candidate.is_nested) || is_repeat || is_crowded {
+            return None;
+        }
+        self.lines.insert(line);
+        self.statements.insert(statement);
+        self.replacements.insert(replacement);
+        *count += 1;
+        Some(*count - 1)
+    }
+}
+
+/// A fault is taken while its function has fewer than this. New code is sampled more widely than a
+/// mend of old code, which its best fault already undoes.
+fn room(best_in_function: Worth, is_nested: bool) -> usize {
+    match best_in_function {
+        Worth::New => 3 - usize::from(is_nested),
+        Worth::Undoing => 2 - usize::from(is_nested),
+        Worth::Edited | Worth::Doubtful | Worth::Moved => 1,
     }
 }
 

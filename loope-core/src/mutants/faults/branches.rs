@@ -169,10 +169,10 @@ fn handler(site: &Site) -> Option<Fault> {
         }
         _ => return None,
     };
-    let is_bare_raise = first.keyword(code) == "raise" && first.head.len() == 1;
+    let raises_anyway = matches!(first.keyword(code), "raise" | "throw") && first.head.len() <= 2;
     let is_import_guard = code
         .mentions(site.statement.head.clone(), Words("ImportError ModuleNotFoundError LoadError"));
-    if !site.is_inserted() || first.block.is_some() || is_bare_raise || is_import_guard {
+    if !site.is_inserted() || first.block.is_some() || raises_anyway || is_import_guard {
         return None;
     }
     let start = code.token(first.head.start).start;

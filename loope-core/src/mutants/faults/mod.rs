@@ -2,6 +2,7 @@
 
 mod branches;
 mod clauses;
+mod effects;
 mod fault;
 mod operands;
 mod operators;

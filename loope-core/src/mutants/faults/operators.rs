@@ -1,6 +1,6 @@
 //! Swaps an operator or a constant, and moves a boundary.
 
-use super::fault::{Fault, Manner};
+use super::fault::{Fault, Manner, Worth};
 use super::site::Site;
 use crate::mutants::code::Code;
 use crate::mutants::language::Family;
@@ -66,15 +66,16 @@ fn opposite(site: &Site, at: usize) -> Option<Fault> {
     )
 }
 
-/// Only against a limit such as `100`. At 0, in a clamp or in a loop, both sides often do the same.
+/// Only against a limit such as `100`. Near 0, in a clamp or in a loop, both sides often do the same.
 fn boundary(site: &Site, at: usize) -> Option<Fault> {
     let code = site.code;
     let replacement = swapped(&BOUNDARIES, code.token(at).text)?;
     let limit = code.token(at + 1);
-    let is_limit = limit.kind == Kind::Number && !matches!(limit.text, "0" | "1" | "0.0");
+    let is_limit = limit.kind == Kind::Number
+        && limit.text.replace('_', "").parse::<f64>().is_ok_and(|it| it >= 10.0);
     let body = site.statement.head.end..site.statement.tokens.end;
     let clamps = code.slice(body).iter().take(20).any(|it| it.text == limit.text);
-    if !is_limit || clamps {
+    if !is_limit || clamps || matches!(site.keyword(), "for" | "while") {
         return None;
     }
     site.fault(Manner::MoveBoundary, at..at + 1, replacement)
@@ -105,7 +106,10 @@ fn arithmetic(site: &Site, at: usize) -> Option<Fault> {
     {
         return None;
     }
-    site.fault(Manner::SwapOperator, at..at + 1, replacement)
+    // `first + last` may join strings, and then `first - last` does not build.
+    let may_join = code.language.typed && operator == "+" && !has_number;
+    let fault = site.fault(Manner::SwapOperator, at..at + 1, replacement)?;
+    Some(if may_join { fault.at_best(Worth::Edited) } else { fault })
 }
 
 /// Only a constant that is the whole of what is returned or assigned counts for much.

@@ -73,7 +73,7 @@ fn emptied(site: &Site, value: Range<usize>) -> Option<Fault> {
     let early = match code.language.family {
         Family::Go => format!("if true {{ return {zero} }}; "),
         Family::Rust => format!("if true {{ return {zero}; }} "),
-        _ => format!("if ({}) return {zero}; ", code.language.yes),
+        _ => format!("if ({}) {{ return {zero}; }} ", code.language.yes),
     };
     site.fault(Manner::Return, start..start + 1, early + code.token(start).text)
 }

@@ -1,5 +1,7 @@
 //! Where no fault goes, and where one goes only if the file has no better place.
 
+mod calls;
+mod conditions;
 mod danger;
 mod inert;
 mod marks;

@@ -137,7 +137,11 @@ fn type_arguments(code: &Code, open: usize) -> Option<usize> {
     let last = code.before(open);
     let follows_name =
         last.end() == code.token(open).start && (last.is_name() || last.text == "::");
-    if !follows_name || code.language.has_hash_comments() || code.is(Family::Go) {
+    // No comparison starts a value, as `<T>(item: T) => item` does.
+    if (!follows_name && code.ends_value(open.wrapping_sub(1)) && last.word() != "async")
+        || code.language.has_hash_comments()
+        || code.is(Family::Go)
+    {
         return None;
     }
     let mut depth = 0_usize;

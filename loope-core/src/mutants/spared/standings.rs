@@ -1,7 +1,7 @@
 //! Puts the rules on what is spared together.
 
 use super::marks::{Marks, Standing};
-use super::{danger, parts, statements};
+use super::{conditions, danger, parts, statements};
 use crate::mutants::source::Source;
 use crate::mutants::words::Words;
 
@@ -33,6 +33,7 @@ pub(in crate::mutants) fn is_off_limits(path: &str, text: &str) -> bool {
 pub(in crate::mutants) fn standings(source: &Source) -> Vec<Standing> {
     let mut marks = Marks(vec![Standing::Fair; source.code.tokens.len()]);
     parts::mark(source, &mut marks);
+    conditions::mark(source, &mut marks);
     statements::mark(source, &mut marks);
     danger::mark(source, &mut marks);
     marks.0

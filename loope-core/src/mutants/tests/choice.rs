@@ -14,8 +14,13 @@ fn functions(names: &str) -> String {
 }
 
 #[test]
-fn a_new_function_gets_a_fault_in_its_branch_and_one_after_it() {
-    assert_eq!(of_new("calc.py", FEE), ["if False and (amount >= 100):", "return amount + 2"]);
+fn a_new_function_gets_a_fault_in_its_branch_one_after_it_and_one_at_its_limit() {
+    assert_eq!(
+        of_new("calc.py", FEE),
+        ["if False and (amount >= 100):", "return amount + 2", "if amount > 100:"]
+    );
+    let clamp = "def cap(n):\n    if n > 100:\n        n = 100\n    return n\n";
+    assert_eq!(of_new("calc.py", clamp), ["if False and (n > 100):", "return None"]);
 }
 
 #[test]
@@ -78,6 +83,10 @@ fn a_stub_gets_a_fault() {
         ["pass"]
     );
     assert_eq!(of_new("tax.rs", "fn vat(price: u32) -> u32 {\n    todo!()\n}\n").len(), 1);
+    assert_eq!(
+        of_new("list.js", "function add(todo) {\n  todo.save();\n}\n"),
+        ["if (false) { todo.save(); }"]
+    );
 }
 
 #[test]

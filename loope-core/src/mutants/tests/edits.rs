@@ -53,6 +53,14 @@ fn a_new_branch_is_never_taken_and_a_new_guard_of_old_code_always() {
 }
 
 #[test]
+fn old_code_comes_out_of_a_new_callback() {
+    assert_eq!(
+        best("a.js", "function f() {\n  @\n}\n", "next(1)", "later(() => { next(1) })"),
+        "next(1)"
+    );
+}
+
+#[test]
 fn a_new_handler_passes_the_error_on() {
     let handled = "try:\n        send(a)\n    except OSError:\n        return None";
     assert_eq!(python("send(a)", handled), "raise; return None");

@@ -20,8 +20,8 @@ c = lambda d: {1: d}[1:] \
 match c:
     case {'e': 1}: pass
 "#;
-    let code = "async def fee(a: int = 1) -> int:\n    \"\"\">>> 1 + 1\"\"\"\n    for b in a:\n        add(b)\n    return a > 10\n";
-    check("a.py", prelude, code, &["pass", "return a <= 10"]);
+    let code = "async def fee(a: int = 1) -> int:\n    \"\"\">>> 1 + 1\"\"\"\n    for b in a:\n        add(b)\n    return a > 2\n";
+    check("a.py", prelude, code, &["pass", "return a <= 2"]);
 }
 
 #[test]
@@ -48,6 +48,12 @@ fn typescript() {
     let code = "class A {\n  rate?: 1 | 2;\n  fee<T>(a: Map<T, 3>): number {\n    return size<T, 4>(a as 5);\n  }\n}\n";
     check("a.ts", prelude, code, &["return undefined as never;"]);
     check("a.tsx", prelude, code, &["return undefined as never;"]);
+    check(
+        "a.ts",
+        "",
+        "const fee = async <T>(a: T) => {\n  await bill(a);\n};\n",
+        &["if (false) { await bill(a); }"],
+    );
 }
 
 #[test]
@@ -96,7 +102,7 @@ fn java() {
         "B.java",
         prelude,
         code,
-        &["if (false) { total += a; }", "if (true) return null; return bills(c);"],
+        &["if (false) { total += a; }", "if (true) { return null; } return bills(c);"],
     );
 }
 
@@ -104,7 +110,7 @@ fn java() {
 fn c() {
     let prelude = "#include <a's.h>\n#define B(c) { \\\n  c + 1 /* ( \n */\nchar d = '\"';\n";
     let code = "static int *fee(int a)\n{\n    char * b = name(a);\n    if (a > 2)\n        return 0;\n    return find(b);\n}\n";
-    check("a.c", prelude, code, &["if (0 && (a > 2))", "if (1) return 0; return find(b);"]);
+    check("a.c", prelude, code, &["if (0 && (a > 2))", "if (1) { return 0; } return find(b);"]);
 }
 
 #[test]

@@ -60,7 +60,12 @@ fn line() -> impl Strategy<Value = String> {
     prop_oneof![12 => filled, 1 => pieces(SCRAPS, 6), 1 => arbitrary]
 }
 
-/// A text, and a later one in which each line was kept, added or edited.
+/// These lines are in both versions, and could take faults if they were not.
+fn kept(place: usize) -> String {
+    String::from_iter((0..4).map(|line| format!("kept_{place}_{line}(1 + 1);\n")))
+}
+
+/// A text and a later one, in which lines were added or edited between those that were kept.
 fn versions() -> impl Strategy<Value = (String, String)> {
     let edited =
         (line(), pieces(TOKENS, 4), any::<prop::sample::Index>()).prop_map(|(old, more, place)| {
@@ -68,10 +73,11 @@ fn versions() -> impl Strategy<Value = (String, String)> {
             words.insert(place.index(words.len() + 1), &more);
             (format!("{old}\n"), format!("{}\n", words.join(" ")))
         });
-    let kept = line().prop_map(|line| (format!("{line}\n"), format!("{line}\n")));
     let added = line().prop_map(|line| (String::new(), line + "\n"));
-    prop::collection::vec(prop_oneof![kept, added, edited], 1..5)
-        .prop_map(|lines| lines.into_iter().unzip())
+    prop::collection::vec(prop_oneof![added, edited], 1..4).prop_map(|changes| {
+        let placed = changes.into_iter().enumerate();
+        placed.map(|(place, (old, new))| (old + &kept(place), new + &kept(place))).unzip()
+    })
 }
 
 fn in_every_language<'a>(old: &'a str, new: &'a str) -> Vec<ChangedFile<'a>> {
@@ -87,11 +93,8 @@ proptest! {
 
     #[test]
     fn a_mutant_differs_from_its_source_in_one_place_inside_the_change((old, new) in versions()) {
-        // These lines are in both versions, and could take faults if they were not.
-        let old = format!("first(1 + 1);\n{old}last(2 + 2);\n");
-        let new = format!("first(1 + 1);\n{new}last(2 + 2);\n");
-        let lines = Vec::from_iter(new.split_inclusive('\n'));
-        let is_once_in = |text: &str, line: &str| text.split_inclusive('\n').filter(|it| *it == line).count() == 1;
+        let new = format!("\n{new}");
+let lines = Vec::from_iter(new.split_inclusive('\n'));
         for mutant in choose(&in_every_language(&old, &new), 100) {
             let faulty = mutant.apply(&new).unwrap();
             let first = mutant.line as usize - 1;
@@ -102,9 +105,7 @@ proptest! {
             prop_assert_eq!(place.map(shown), Some(mutant.to.clone()));
             prop_assert_eq!(&shown(&lines[first..end].concat()), &mutant.from);
             prop_assert_ne!(&mutant.from, &mutant.to);
-            prop_assert!(first > 0 && end < lines.len(), "{mutant:?}");
-            let is_new = |line: &&str| !is_once_in(&old, line) || !is_once_in(&new, line);
-            prop_assert!(lines[first..end].iter().all(is_new), "{mutant:?}");
+            prop_assert!(!mutant.from.contains("kept"), "{:?}", mutant);
         }
     }
 
