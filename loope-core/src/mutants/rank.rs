@@ -61,12 +61,19 @@ impl<'a> Taken<'a> {
         let line = source.code.lines.at(fault.bytes.start);
         let statement = stands_for(source, candidate.statement);
         let replacement = (&source.code.text[fault.bytes.clone()], fault.replacement.clone());
-        // One edit is often made in many places.
-        let is_repeat = fault.worth != Worth::New && self.replacements.contains(&replacement);
+        // One edit is often made in many places. Two sums are not one edit, though.
+        let is_one_token = fault.worth == Worth::New
+            && matches!(
+                fault.manner,
+                Manner::SwapOperator | Manner::SwapConstant | Manner::MoveBoundary
+            );
+        let is_repeat = !is_one_token && self.replacements.contains(&replacement);
+        // Any test that gets as far as a `return` notices that it gives nothing.
+        let is_blunt = fault.manner == Manner::Return && *count >= 2;
         // That a branch is taken says nothing about where it starts.
         let is_crowded = fault.manner != Manner::MoveBoundary
             && (self.lines.contains(&line) || self.statements.contains(&statement));
-        if *count >= room(*best, candidate.is_nested) || is_repeat || is_crowded {
+        if *count >= room(*best, candidate.is_nested) || is_repeat || is_blunt || is_crowded {
             return None;
         }
         self.lines.insert(line);

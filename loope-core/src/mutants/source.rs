@@ -26,7 +26,10 @@ impl<'a> Source<'a> {
 
     /// A statement's own tokens, without those that a formatter may add or take away.
     pub(super) fn telling_tokens(&self, statement: usize) -> impl Iterator<Item = usize> {
-        self.outline.own_tokens[statement].iter().copied().filter(|&at| !self.is_spare_comma(at))
+        self.outline.own_tokens[statement]
+            .iter()
+            .copied()
+            .filter(|&at| !self.is_spare_comma(at) && !self.is_spare_bracket(at))
     }
 
     pub(super) fn keys(&self, statement: usize) -> Vec<Key<'a>> {
@@ -47,6 +50,18 @@ impl<'a> Source<'a> {
             return (Kind::Opaque, inner);
         }
         (token.kind, token.text)
+    }
+
+    /// One of the parentheses around all that is assigned or returned.
+    fn is_spare_bracket(&self, at: usize) -> bool {
+        let code = &self.code;
+        let open = code.partner(at).min(at);
+        code.token(open).text == "("
+            && !code.is(Family::Shell)
+            && matches!(code.before(open).text, "=" | "return")
+            && code.token(code.after(open)).kind == Kind::End
+            && !code.inside(open).is_empty()
+            && code.find(code.inside(open), |it| it.text == ",").is_none()
     }
 
     /// A comma before a closing bracket, unless it makes a tuple of one, as in `(a,)`.

@@ -55,7 +55,14 @@ impl<'a> Edit<'a> {
         } else {
             contains(&self.old_keys, &without)
         };
-        were_neighbours && !contains(&self.old_keys, &self.new_keys[before..after])
+        were_neighbours
+            && self.grew_by(end - start)
+            && !contains(&self.old_keys, &self.new_keys[before..after])
+    }
+
+    /// Whether the statement has at least this many tokens more than it had.
+    pub(in crate::mutants) fn grew_by(&self, tokens: usize) -> bool {
+        self.new_keys.len() >= self.old_keys.len() + tokens
     }
 
     /// Each place where the two differ. One side is empty where tokens were only added or removed.

@@ -48,8 +48,10 @@ fn without(
         return None;
     }
     let undoes = site.edit.as_ref().is_some_and(|edit| {
-        edit.inserted(with_operator.clone())
-            || (!edit.had(clause.clone()) && edit.additions().is_some())
+        let is_among_additions = !edit.had(clause.clone())
+            && edit.grew_by(with_operator.len())
+            && edit.additions().is_some();
+        is_among_additions || edit.inserted(with_operator.clone())
     });
     let manner = if undoes { Manner::Restore } else { Manner::DropClause };
     let fault = if code.language.typed {

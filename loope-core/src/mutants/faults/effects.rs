@@ -25,7 +25,8 @@ pub(super) fn can_be_dropped(site: &Site) -> bool {
     let leaves =
         LEAVES.has(keyword) || site.statement.callee(code).last().is_some_and(|it| LEAVES.has(it));
     let calls_constructor = keyword == "this" && code.token(head.start + 1).text == "(";
-    if KEPT.has(keyword) || calls_constructor || (leaves && code.language.typed) {
+    let decorates = code.token(head.start).text == "@";
+    if KEPT.has(keyword) || decorates || calls_constructor || (leaves && code.language.typed) {
         return false;
     }
     if leaves

@@ -14,6 +14,9 @@ use crate::mutants::words::Words;
 
 const EMPTY: Words = Words("None nil null NULL nullptr undefined false False 0 \"\" '' [] {}");
 
+const SILENT_DECORATORS: Words =
+    Words("overload override final abstractmethod wraps cache lru_cache deprecated no_type_check");
+
 /// How a stub starts, and what can stand in its place whatever the function returns.
 const STUBS: [(&str, &str); 5] = [
     ("raise NotImplementedError", ""),
@@ -27,7 +30,7 @@ pub(super) fn faults(site: &Site) -> Vec<Fault> {
     if site.statement.block.is_some() {
         return Vec::new();
     }
-    [unwrapped(site), stub(site).or_else(|| dropped(site)), without_value(site)]
+    [undecorated(site), unwrapped(site), stub(site).or_else(|| dropped(site)), without_value(site)]
         .into_iter()
         .flatten()
         .collect()
@@ -55,6 +58,21 @@ fn dropped(site: &Site) -> Option<Fault> {
         .assignment(code)
         .is_some_and(|at| EMPTY.has(code.source(at + 1..statement.head.end)));
     Some(fault.doubtful_if(empties))
+}
+
+/// Drops a new decorator of an old function or class.
+fn undecorated(site: &Site) -> Option<Fault> {
+    let code = site.code;
+    let head = site.statement.head.clone();
+    let mut later = site.outline.statements.iter().zip(&site.change.ages).skip(site.index);
+    if !code.is(Family::Python) || code.token(head.start).text != "@" || !site.is_added() {
+        return None;
+    }
+    let (_, age) = later.find(|(it, _)| it.block.is_some())?;
+    if *age != Age::Old || code.mentions(head.clone(), SILENT_DECORATORS) {
+        return None;
+    }
+    site.undoing(true, Manner::Restore, head, "")
 }
 
 /// `later(() => { old() })` becomes `old()` again.

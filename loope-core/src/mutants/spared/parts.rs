@@ -87,13 +87,15 @@ fn mark_declaration(source: &Source, statement: &Statement, marks: &mut Marks) {
     let colon = code.find(head.clone(), |it| it.text == ":");
     let in_class =
         statement.parent.is_some_and(|parent| is_class(code, &source.outline.statements[parent]));
-    if let Some(operator) = statement.assignment(code) {
+    if code.is(Family::Python) && code.token(head.start).text == "@" {
+        // A decorator may be dropped whole. Its arguments are mostly for people.
+        marks.raise(head.start + 1..head.end, Standing::Spared);
+    } else if let Some(operator) = statement.assignment(code) {
         if let Some(colon) = colon.filter(|&colon| colon < operator) {
             marks.raise(colon..operator, Standing::Spared);
         }
     } else if is_class(code, statement)
-        || (code.is(Family::Python)
-            && (colon == Some(head.start + 1) || code.token(head.start).text == "@"))
+        || (code.is(Family::Python) && colon == Some(head.start + 1))
         || (statement.function.is_none()
             && (code.language.typed || (in_class && code.is(Family::Script))))
     {

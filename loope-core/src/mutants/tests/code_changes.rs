@@ -18,6 +18,7 @@ fn comments_layout_docstrings_and_inline_tests_are_no_code() {
             "fn f() {}\n",
             "fn f() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn g() {}\n}\n",
         ),
+        ("a.py", "a = b + c\n", "a = (\n    b + c\n)\n"),
         ("a.c", "#define A 1\n", "#define A 1 /* one */\n"),
         ("a.sh", "if a; then b; fi\n", "if a\nthen\n  b # c\nfi\n"),
         ("a.rb", "def f; g; end\n", "# Calls g.\ndef f\n  g\nend\n"),
@@ -32,6 +33,7 @@ fn layout_that_has_a_meaning_is_code() {
     for (path, old, new) in [
         ("a.py", "if a:\n    b()\nc()\n", "if a:\n    b()\n    c()\n"),
         ("a.py", "a = (1)\n", "a = (1,)\n"),
+        ("a.py", "a = b + c * d\n", "a = (b + c) * d\n"),
         ("a.py", "a = 'b c'\n", "a = 'b  c'\n"),
         ("a.py", "a = '# b'\n", "a = '# c'\n"),
         ("a.js", "f(() => { a() }, () => {})\n", "f(() => {}, () => { a() })\n"),

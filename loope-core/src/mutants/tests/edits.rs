@@ -25,6 +25,8 @@ fn what_an_edit_added_or_swapped_is_taken_back() {
         ("name = a", "name = a.strip()"),
         ("name = a", "name = quote(a)"),
         ("last = len(a)", "last = len(a) - 1"),
+        ("send(of(1), of(2), of(3))", "send(of(1), of(2, b), of(3))"),
+        ("return a and f(b)", "return a and f(b).strip()"),
         ("kinds = ['a', 'b']", "kinds = ['a', 'b', 'c']"),
     ] {
         assert_eq!(python(old, new), old, "from {new}");
@@ -58,6 +60,13 @@ fn old_code_comes_out_of_a_new_callback() {
         best("a.js", "function f() {\n  @\n}\n", "next(1)", "later(() => { next(1) })"),
         "next(1)"
     );
+}
+
+#[test]
+fn a_new_decorator_of_an_old_function_is_dropped() {
+    let old = "def f():\n    g()\n";
+    assert_eq!(of_edit("a.py", old, &format!("@needs_login(1 + 1)\n{old}")), [""]);
+    assert!(of_edit("a.py", old, &format!("@typing.final\n{old}")).is_empty());
 }
 
 #[test]
