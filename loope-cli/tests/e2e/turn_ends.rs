@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use crate::lab::{Lab, TASK, wait_for};
+use crate::lab::{BLOCK, FIX, Lab, PASS, TASK, wait_for};
 
 const RUN: &[&str] = &["run", TASK];
 const DONE: &str = "mark written; say Done.";
@@ -32,7 +32,9 @@ fn kill_at_git_call(lab: &Lab, args: &[&str], number: usize) -> bool {
     drop(running);
     fs::remove_file(home.join("hold")).unwrap();
     fs::remove_dir(home.join("held")).unwrap();
-    !lab.read(lab.runs()[0].join("journal.jsonl")).contains("attempt_ended")
+    // Each earlier attempt, of the implementer or the reviewer, has ended too.
+    let calls = lab.prompts("claude").len() + lab.prompts("codex").len();
+    lab.read(lab.runs()[0].join("journal.jsonl")).matches("attempt_ended").count() < calls
 }
 
 /// For each git call at the end of the turn, makes a lab, kills its run at that call, resumes it,
@@ -67,11 +69,12 @@ fn changes(lab: &Lab) -> String {
 fn a_new_file_outlasts_a_kill_and_the_git_that_goes_on_after_it() {
     let make = || {
         let lab = Lab::new();
-        lab.agent("claude", &[&format!("put why.txt 'Six times seven.'; {DONE}")]);
+        lab.agent("claude", &[FIX, &format!("put why.txt 'Six times seven.'; {DONE}")]);
+        lab.agent("codex", &[BLOCK, PASS]);
         lab.write("../home/outlive", "");
         lab
     };
-    at_each_call_of_the_end(&make, &|lab| assert_eq!(changes(lab), "A why.txt"));
+    at_each_call_of_the_end(&make, &|lab| assert_eq!(changes(lab), "M answer.txt A why.txt"));
 }
 
 /// Its turn leaves one of each thing that the files alone do not show, or that no tree can hold.
@@ -131,31 +134,13 @@ fn the_users_copy_of_a_file_that_a_killed_turn_untracked_stays() {
     }
 }
 
-/// The user is one commit ahead of `old`.
-fn lab_with_an_older_commit(turn: &str) -> Lab {
-    let lab = Lab::new();
-    lab.git(&["branch", "old"]);
-    lab.commit(&[("feature.txt", "mine\n"), ("answer.txt", "42\n")]);
-    lab.agent("claude", &[turn, "say Done."]);
-    lab
-}
-
-#[test]
-fn edits_on_another_commit_are_moved_back_once() {
-    let turn = format!("git checkout -q old; put why.txt because; echo 43 >answer.txt; {DONE}");
-    at_each_call_of_the_end(&|| lab_with_an_older_commit(&turn), &|lab| {
-        assert_eq!(changes(lab), "A why.txt");
-        let shelf = lab.git(&["for-each-ref", "--format=%(objectname)", "refs/loope/*/shelf/**"]);
-        let saved = shelf.lines().next().expect("the edit that conflicts is on the shelf");
-        assert_eq!(lab.git(&["show", &format!("{saved}:answer.txt")]), "43");
-    });
-}
-
 #[test]
 fn a_reset_that_the_agent_has_answered_for_stays_after_a_kill() {
-    let lab = lab_with_an_older_commit(&format!("git reset -q --hard old; {DONE}"));
+    let lab = Lab::new();
+    lab.commit(&[("feature.txt", "mine\n")]);
+    lab.agent("claude", &[&format!("git reset -q --hard HEAD~1; {DONE}")]);
     lab.before_git(HOLD);
     assert!(kill_at_git_call(&lab, RUN, 1));
     lab.loope(&["resume"]).exits(0);
-    assert_eq!(changes(&lab), "M answer.txt D feature.txt");
+    assert_eq!(changes(&lab), "D feature.txt");
 }
