@@ -23,6 +23,8 @@ fn survives(pattern: &str, action: &str, flags: &[&str]) {
 }
 
 const GC: &str = "git gc -q --prune=now";
+/// The call that follows a pin, and looks whether all of its tree is there.
+const VERIFYING: &str = "*' diff-tree '*'^{tree} '*";
 
 #[test]
 fn a_gc_before_the_tree_is_written_costs_nothing() {
@@ -40,17 +42,17 @@ fn a_gc_before_the_tree_is_pinned_costs_nothing() {
 #[test]
 fn nor_does_one_that_takes_the_tree_just_after_it_is_pinned() {
     let delete = r#"rm -f ".git/objects/$(sed 's#..#&/#' .git/refs/loope/*/step-1-1)""#;
-    survives("*' rev-list --objects '*", delete, &[]);
+    survives(VERIFYING, delete, &[]);
+    survives(VERIFYING, delete, &["--in-place"]);
 }
 
 #[test]
 fn nor_does_one_before_the_uncommitted_base_or_the_results_commit_is_pinned() {
-    let just_after = "*' rev-list --objects '*";
     let delete_the_base = r#"rm -f ".git/objects/$(sed 's#..#&/#' .git/refs/loope/*/base)""#;
     for (pattern, action) in [
         ("*' update-ref refs/loope/'*'/base '*", GC),
         ("*' update-ref refs/loope/'*'/newest-commit '*", GC),
-        (just_after, delete_the_base),
+        (VERIFYING, delete_the_base),
     ] {
         let lab = Lab::new();
         lab.write("draft.txt", "uncommitted\n");
@@ -73,5 +75,6 @@ fn nor_does_one_that_has_taken_only_a_part_of_the_tree() {
     for object in ["echo 'paid for' | git hash-object --stdin", inner_tree] {
         let delete = format!(r#"rm -f ".git/objects/$({object} | sed 's#..#&/#')""#);
         survives("*' update-ref '*", &delete, &[]);
+        survives("*' update-ref '*", &delete, &["--in-place"]);
     }
 }

@@ -100,7 +100,7 @@ pub trait WorkspaceHandle: PlaceHandle + AgentsGit<<Self as Port>::Error> {
     /// [`settle`]: Self::settle
     fn begin_turn(&mut self, pin: &str, note: &mut TurnNote) -> Result<(), Self::Error>;
 
-    /// Records what the turn wrote. What no tree can hold is moved among `files`.
+    /// Records what the turn wrote, and pins its tree. What no tree can hold is moved among `files`.
     fn end_turn(&mut self, files: &Files, has_answered: bool) -> Result<Edits, Self::Error>;
 
     /// Call this once the turn's tree is pinned. It withdraws the note of [`begin_turn`].

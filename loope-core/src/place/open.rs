@@ -178,10 +178,18 @@ impl<H: Host> Places<H> {
         tree: &TreeId,
         put_back: &[String],
     ) -> Result<(), H::Error> {
-        if let Some(checkout) = self.checkout.as_mut().filter(|it| it.work != *tree) {
-            checkout.handle.pin(pin)?;
+        let is_pinned = match &mut self.checkout {
+            Some(checkout) if checkout.work == *tree => false,
+            Some(checkout) => {
+                checkout.handle.pin(pin)?;
+                checkout.handle.tree() == tree
+            }
+            // A workspace has pinned the turn as the agent left it.
+            None => put_back.is_empty(),
+        };
+        if !is_pinned {
+            host.pin(pin, tree)?;
         }
-        host.pin(pin, tree)?;
         match (&mut self.checkout, &mut self.workspace) {
             (Some(checkout), _) => checkout.keep(host, tree, put_back),
             (None, Some(workspace)) => {

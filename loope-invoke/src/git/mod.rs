@@ -13,6 +13,7 @@ mod pruned;
 mod push;
 mod refs;
 mod refusals;
+mod replace;
 mod repository;
 mod secrets;
 mod worktree;

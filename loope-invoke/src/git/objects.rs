@@ -1,6 +1,6 @@
 //! Trees, commits and the differences between them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Write;
@@ -15,7 +15,7 @@ use super::path::{fields, os_path, path_bytes};
 use crate::error::{Error, Result};
 
 const GITLINK: &str = "160000";
-const MOST_ARGUMENTS: usize = 1_000;
+pub(super) const MOST_ARGUMENTS: usize = 1_000;
 const DIFF: &[&str] =
     &["diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
 
@@ -26,7 +26,7 @@ pub(crate) struct Difference {
     pub(crate) kind: ChangeKind,
     pub(crate) is_submodule: bool,
     mode: String,
-    object: String,
+    pub(super) object: String,
 }
 
 impl From<Difference> for Change {
@@ -99,31 +99,6 @@ impl Git {
         // Deletions first, so that a file can take the place of a folder.
         differences.sort_by_key(|difference| difference.kind != ChangeKind::Deleted);
         self.changed(onto, &differences, index)
-    }
-
-    /// `tree`, with these texts in these of its plain files. `index` is a scratch file.
-    pub(crate) fn replace(
-        &self,
-        tree: &TreeId,
-        texts: &[(&str, &str)],
-        index: &Path,
-    ) -> Result<TreeId> {
-        let mut objects = HashMap::new();
-        for (_, text) in texts {
-            if !objects.contains_key(text) {
-                let store = self.run(&["hash-object", "-w", "--stdin"]).input(*text);
-                objects.insert(text, store.text()?);
-            }
-        }
-        let texts: HashMap<_, _> =
-            texts.iter().map(|(path, text)| (*path, &objects[text])).collect();
-        let replaced = |line: String| {
-            let (mode, path) = (line.get(..6)?.to_owned(), line.split_once('\t')?.1.to_owned());
-            let object = texts.get(&*path).filter(|_| mode.starts_with("100"))?.to_string();
-            Some(Difference { path, kind: ChangeKind::Modified, is_submodule: false, mode, object })
-        };
-        let files = self.run(&["ls-tree", "-r", "-z", tree]).bytes()?;
-        self.changed(tree, &fields(&files).filter_map(replaced).collect::<Vec<_>>(), index)
     }
 
     fn changed(&self, onto: &TreeId, differences: &[Difference], index: &Path) -> Result<TreeId> {

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use loope_core::git::{CommitId, TreeId};
+use loope_core::git::{ChangeKind, CommitId, TreeId};
 use loope_core::host::TRIAL;
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
@@ -141,10 +141,31 @@ impl Git {
 
     /// Fails if the repository lacks some of the tree of `object`. What `safe` has is not looked for.
     fn verify(&self, object: &str, safe: Option<&TreeId>) -> Result<()> {
+        // Even with `safe`, `rev-list` reads every folder of the project.
+        if let Some(safe) = safe
+            && self.is_all_loose_since(safe, object)?
+        {
+            return Ok(());
+        }
         let walk = self.run(&["rev-list", "--objects", "--quiet", "--missing=allow-promisor"]);
         // Given the bare id of an object that is gone, `rev-list --missing` would pass over it.
         let walk = walk.arg(format!("{object}^{{tree}}")).args(safe.map(|safe| format!("^{safe}")));
         walk.arg("--").done()
+    }
+
+    /// Whether each file that the tree of `object` has changed since `safe` is a loose object, as new
+    /// ones are. It fails if a folder on the way to them is gone.
+    fn is_all_loose_since(&self, safe: &TreeId, object: &str) -> Result<bool> {
+        let Some(common_dir) = self.common_dir() else { return Ok(false) };
+        let objects = common_dir.join("objects");
+        let is_loose = |id: &str| {
+            id.split_at_checked(2)
+                .is_some_and(|(start, rest)| objects.join(start).join(rest).exists())
+        };
+        // Among a step's files, git could come upon a pipe and wait for ever.
+        let git = self.clone().with_work_tree(&common_dir);
+        let changes = git.differences(safe, &TreeId::new(format!("{object}^{{tree}}")))?;
+        Ok(changes.iter().all(|it| it.kind == ChangeKind::Deleted || is_loose(&it.object)))
     }
 
     /// Writes those objects of the index that the repository lacks.

@@ -167,6 +167,12 @@ impl Git {
 
     /// The commits on the stash, which all of a repository's worktrees share.
     pub(crate) fn stashes(&self) -> Result<Vec<CommitId>> {
+        // Unless refs are kept in a reftable, there is no stash without this log.
+        let has_no_log =
+            |dir: PathBuf| dir.join("refs/heads").is_dir() && !dir.join("logs/refs/stash").exists();
+        if self.common_dir().is_some_and(has_no_log) {
+            return Ok(Vec::new());
+        }
         let list = self.run(&["rev-list", "--walk-reflogs", "refs/stash", "--"]).optional()?;
         Ok(list.unwrap_or_default().lines().map(CommitId::new).collect())
     }

@@ -16,6 +16,7 @@ use loope_store::store::{FOLDER, Store};
 use super::command::Git;
 use super::path::fields;
 use crate::error::{Error, RepositoryError, Result};
+use crate::process::Cancel;
 use crate::system::Environment;
 
 const PRIVATE_REPOSITORY: &str = "repository";
@@ -39,6 +40,7 @@ pub(crate) struct Repository {
     /// The settings for git calls on a step's files. Set once git's config has been read, and so once
     /// `secrets` has those in it.
     pub(super) filters: Arc<OnceLock<Vec<String>>>,
+    config: Arc<OnceLock<Vec<git_config::Entry>>>,
 }
 
 impl Repository {
@@ -61,14 +63,33 @@ impl Repository {
         let store = Store::new(&root);
         let owner = std::fs::read(git_dir.join(OWNER)).map(OsString::from_vec);
         let shared_dir = owner.map_or(common_dir.clone(), PathBuf::from);
-        let filters = Arc::default();
-        let found =
-            Self { root, git_dir, common_dir, shared_dir, is_git, env, store, secrets, filters };
+        let found = Self {
+            root,
+            git_dir,
+            common_dir,
+            shared_dir,
+            is_git,
+            env,
+            store,
+            secrets,
+            filters: Arc::default(),
+            config: Arc::default(),
+        };
         found.refuse_planted_records(&found.root).map(|()| found)
     }
 
+    /// Readies this copy for one piece of work, such as a run or a tick. Its git calls answer
+    /// `interrupt`, and it reads git's settings anew, since the user may have changed them.
+    pub(crate) fn begin_work(&mut self, interrupt: Cancel) {
+        self.env.interrupt = Some(interrupt);
+        self.config = Arc::default();
+    }
+
     /// All that git's settings say in the checkout. The tokens in them become secrets.
-    pub(crate) fn git_config(&self) -> Result<Vec<git_config::Entry>> {
+    pub(crate) fn git_config(&self) -> Result<&[git_config::Entry]> {
+        if let Some(entries) = self.config.get() {
+            return Ok(entries);
+        }
         let listed = self.git().run(&["config", "--list", "--show-scope", "-z"]).bytes()?;
         let entries = git_config::entries(fields(&listed));
         self.secrets.add_git_config(entries.iter().map(|it| (&*it.key, &*it.value)));
@@ -76,7 +97,7 @@ impl Repository {
             let has = |path: &str| self.root.join(path).is_file();
             filters::run_in_the_checkout(&entries, &self.root.to_string_lossy(), &has)
         });
-        Ok(entries)
+        Ok(self.config.get_or_init(|| entries))
     }
 
     /// Has `git` work on the files in `folder`, which a step could write.

@@ -30,7 +30,7 @@ impl<'a> RealCheckout<'a> {
         let clones = Copies::new(&session.repo.root)?;
         let repo = session.repo;
         let push_guard =
-            push_guard::settings(&repo.git_config()?, &repo.root.to_string_lossy(), true);
+            push_guard::settings(repo.git_config()?, &repo.root.to_string_lossy(), true);
         Ok(Self {
             session,
             owner,
@@ -105,7 +105,8 @@ impl CheckoutHandle for RealCheckout<'_> {
     }
 
     fn pin(&mut self, name: &str) -> Result<()> {
-        self.checkout.files.git.pin_snapshot(&self.owner.key, name, self.tree(), None)
+        let base = TreeId::new(format!("{}^{{tree}}", self.owner.head));
+        self.checkout.files.git.pin_snapshot(&self.owner.key, name, self.tree(), Some(&base))
     }
 
     fn restore(&mut self, tree: &TreeId) -> Result<()> {

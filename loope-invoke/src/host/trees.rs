@@ -74,8 +74,7 @@ impl Trees for RealHost<'_> {
     }
 
     fn replace(&mut self, tree: &TreeId, texts: &[(&str, &str)]) -> Result<TreeId> {
-        let index = self.scratch_index()?;
-        let mut make = || self.git.replace(tree, texts, &index);
+        let mut make = || self.git.replace(tree, texts);
         self.git.pin_trial(&self.owner.key, &self.owner.head, &mut make)
     }
 }

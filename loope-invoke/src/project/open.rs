@@ -120,7 +120,7 @@ impl Project {
     /// The same project, but its git commands stop when `controls` is cancelled.
     pub(super) fn heeding(&self, controls: &Controls) -> Self {
         let mut project = self.clone();
-        project.repo.env.interrupt = Some(controls.cancel.child());
+        project.repo.begin_work(controls.cancel.child());
         project
     }
 

@@ -87,7 +87,8 @@ impl Project {
             let again = Checkout::to_read(&self.repo)?.base()?;
             Ok(if again.tree == base.tree { again.commit } else { base.commit.clone() })
         };
-        base.commit = git.pin_new_commit(&key, "base", None, &mut make)?;
+        let committed = git.base("HEAD")?.map(|head| head.tree);
+        base.commit = git.pin_new_commit(&key, "base", committed.as_ref(), &mut make)?;
         Ok(key)
     }
 }

@@ -1,6 +1,7 @@
-//! The real host's places, which no command of the program opens two of at once.
+//! The real host's places, which no command of the program opens two of at once, and its trees.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use loope_core::host::{Files, Listen, PlaceHandle, Trees, Visitor, WorkspaceHandle, Workspaces};
@@ -69,4 +70,36 @@ fn two_workspaces_hold_their_own_trees_and_run_commands_at_the_same_time() {
     assert_eq!(of_first, ("41\n".into(), spoilt.clone()));
     assert_eq!(of_second, ("42\n".into(), spoilt));
     assert_eq!([first.tree(), second.tree()], [&base.tree, &work]);
+}
+
+#[test]
+fn replacing_texts_gives_the_tree_that_editing_the_files_gives() {
+    let home = tempfile::tempdir().unwrap();
+    let root = home.path().join("project");
+    let write = |path: &str, text: &str| {
+        fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
+        fs::write(root.join(path), text).unwrap();
+    };
+    let edited = ["top.txt", "a/b/c/deep.txt", "a/b.txt", "a-b/*", ":odd\t\"é\"/-\n", "bin/run"];
+    for path in edited.iter().chain(&["a/b/c/beside.txt", "a/other/far.txt", "a-b/x"]) {
+        write(path, "old\n");
+    }
+    fs::set_permissions(root.join("bin/run"), fs::Permissions::from_mode(0o755)).unwrap();
+    std::os::unix::fs::symlink("top.txt", root.join("link")).unwrap();
+    let variables = [("PATH", std::env::var_os("PATH").unwrap()), ("HOME", home.path().into())];
+    let project = Project::builder(&root).environment(variables).open().unwrap();
+    let snapshot = || project.base(&Settings::default(), &mut Vec::new()).unwrap().0.tree;
+    let git = project.repo.git();
+
+    let mut before = snapshot();
+    let not_files = ["link", "a/other", "missing/x", "top.txt/x"].map(|path| (path, "new\n"));
+    assert_eq!(git.replace(&before, &not_files).unwrap(), before);
+    assert_eq!(git.replace(&before, &[]).unwrap(), before);
+    for (paths, text) in [(&edited[1..2], "one\n"), (&edited[..], "all\n")] {
+        let texts: Vec<_> = paths.iter().map(|path| (*path, text)).collect();
+        let replaced = git.replace(&before, &texts).unwrap();
+        paths.iter().for_each(|path| write(path, text));
+        before = snapshot();
+        assert_eq!(replaced, before);
+    }
 }

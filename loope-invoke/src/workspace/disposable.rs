@@ -54,9 +54,9 @@ impl Disposable {
             false => [os_path(&objects).as_os_str().as_bytes(), b"\n"].concat(),
         };
         let config = repo.git_config()?;
-        let push_guard = push_guard::settings(&config, &repo.root.to_string_lossy(), false);
+        let push_guard = push_guard::settings(config, &repo.root.to_string_lossy(), false);
         let mut files = BTreeMap::from([
-            ("config".into(), git_config::for_workspace(&config, &push_guard).into_bytes()),
+            ("config".into(), git_config::for_workspace(config, &push_guard).into_bytes()),
             (ALTERNATES.into(), alternates),
             (OWNER.into(), repo.shared_dir.as_os_str().as_bytes().into()),
         ]);

@@ -127,7 +127,7 @@ impl Pool {
 
     /// The same pool, for work whose git calls answer `interrupt`.
     pub(crate) fn heeding(mut self, interrupt: &Cancel) -> Self {
-        self.repo.env.interrupt = Some(interrupt.clone());
+        self.repo.begin_work(interrupt.clone());
         Self { git: self.repo.git(), ..self }
     }
 

@@ -198,7 +198,9 @@ impl CheckoutHandle for Handle {
         false
     }
 
-    fn pin(&mut self, _: &str) -> Result<(), Self::Error> {
+    fn pin(&mut self, name: &str) -> Done<()> {
+        self.act()?;
+        self.host.world().pins.insert(name.into(), self.seen.to_string());
         Ok(())
     }
 
@@ -261,6 +263,8 @@ impl WorkspaceHandle for Handle {
     fn end_turn(&mut self, _: &Files, _: bool) -> Done<Edits> {
         self.act()?;
         self.seen = self.files();
+        let pin = self.folder().salvage_as.clone().unwrap();
+        CheckoutHandle::pin(self, &pin)?;
         let mut edits = Edits { tree: self.files(), ..Edits::default() };
         if self.seen.contains("refused") {
             edits.refused.push("big.bin (too large)".into());
