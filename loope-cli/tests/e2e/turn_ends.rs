@@ -21,20 +21,20 @@ const HOLD: &str = r#"if [ -e ~/hold ] && [ -e ~/../state/written ]; then
     fi
 fi"#;
 
-/// Kills `loope` at its git call with this `number`. Returns false if the turn was in the journal by
-/// then.
-fn kill_at_git_call(lab: &Lab, args: &[&str], number: usize) -> bool {
+/// Kills `loope` at its git call with this `number`. Returns how many attempts had ended by then.
+fn kill_at_git_call(lab: &Lab, args: &[&str], number: usize) -> usize {
     let home = lab.root.join("home");
     lab.write(home.join("calls"), "");
     lab.write(home.join("hold"), format!("{number}\n"));
-    let running = lab.start(args);
-    wait_for("git is held", || home.join("held").exists());
+    let mut running = lab.start(args);
+    wait_for("git is held", || {
+        assert!(running.child.try_wait().unwrap().is_none(), "it ended: {}", running.err());
+        home.join("held").exists()
+    });
     drop(running);
     fs::remove_file(home.join("hold")).unwrap();
     fs::remove_dir(home.join("held")).unwrap();
-    // Each earlier attempt, of the implementer or the reviewer, has ended too.
-    let calls = lab.prompts("claude").len() + lab.prompts("codex").len();
-    lab.read(lab.runs()[0].join("journal.jsonl")).matches("attempt_ended").count() < calls
+    lab.read(lab.runs()[0].join("journal.jsonl")).matches("attempt_ended").count()
 }
 
 /// For each git call at the end of the turn, makes a lab, kills its run at that call, resumes it,
@@ -47,7 +47,8 @@ fn at_each_call_of_the_end(make: &dyn Fn() -> Lab, check: &dyn Fn(&Lab)) {
         eprintln!("killed at git call {number}");
         let lab = make();
         lab.before_git(HOLD);
-        let was_open = kill_at_git_call(&lab, RUN, number);
+        let ended = kill_at_git_call(&lab, RUN, number);
+        let was_open = ended < lab.prompts("claude").len() + lab.prompts("codex").len();
         lab.loope(&["resume"]).exits(0);
         assert_eq!(lab.prompts("claude").len(), undisturbed.prompts("claude").len());
         check(&lab);
@@ -114,7 +115,8 @@ fn a_recovery_can_itself_be_killed_at_each_git_call() {
     let lab = lab_with_an_untidy_turn("mark written; hang");
     lab.before_git(HOLD);
     drop(lab.hanging(RUN));
-    let kills = (1..).take_while(|&number| kill_at_git_call(&lab, &["resume"], number)).count();
+    let kills =
+        (1..).take_while(|&number| kill_at_git_call(&lab, &["resume"], number) == 0).count();
     assert!(kills > 8, "the recovery was not reached");
     lab.loope(&["resume"]).exits(0);
     has_all_of_the_untidy_turn(&lab);
@@ -140,7 +142,7 @@ fn a_reset_that_the_agent_has_answered_for_stays_after_a_kill() {
     lab.commit(&[("feature.txt", "mine\n")]);
     lab.agent("claude", &[&format!("git reset -q --hard HEAD~1; {DONE}")]);
     lab.before_git(HOLD);
-    assert!(kill_at_git_call(&lab, RUN, 1));
+    assert_eq!(kill_at_git_call(&lab, RUN, 1), 0);
     lab.loope(&["resume"]).exits(0);
     assert_eq!(changes(&lab), "D feature.txt");
 }
