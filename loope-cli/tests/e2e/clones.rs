@@ -283,7 +283,7 @@ fn setup_runs_once_for_a_turn_and_each_gate_sees_the_right_build() {
         "put src/main.sh \"echo new # $call\"; put tests/new.sh 'sh dist/main.sh | grep -q new'";
     lab.agent("claude", &[&format!("{turn}; say Done.")]);
     lab.agent("codex", &[BLOCK, PASS]);
-    lab.run(&[]).exits(0);
+    lab.run(&["--mutants", "0"]).exits(0);
     let in_the_workspace = lab.noted("setups").iter().filter(|ci| ci.is_empty()).count();
     assert_eq!((in_the_workspace, &lab.record()["checked"]), (3, &true.into()));
     lab.loope(&["show"]).says("make the checks fail on the base");

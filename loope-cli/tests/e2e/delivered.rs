@@ -48,6 +48,7 @@ fn variables_lead_to_the_workspace_and_build_folders_are_its_own() {
     lab.commit(&[("lib/a.sh", "value=1\n")]);
     lab.env.insert("LIBRARY".into(), format!("{}/lib", lab.dir.display()));
     lab.env.insert("CARGO_TARGET_DIR".into(), "/shared".into());
+    lab.env.insert("LOOPE_MUTANTS".into(), "0".into());
     let check =
         ". $LIBRARY/a.sh; test $value -gt 0 -a $CARGO_TARGET_DIR != /shared -a $LOOPE_SLOT = 1";
     lab.once("put lib/a.sh value=0", check).exits(1);
@@ -67,7 +68,7 @@ fn source_that_the_checks_never_read_is_reviewed_but_not_tested() {
     assert!(lab.is_proven());
 
     lab.agent("claude", &["put export.py 'x = 1'; say Done."]);
-    lab.run(&["--in-place"]).exits(0);
+    lab.run(&["--in-place", "--mutants", "0"]).exits(0);
     has(&report(&lab), &["not established that the checks read export.py", "fresh clone"]);
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::lab::{CHECK, Lab, TASK, wait_for};
+use crate::lab::{CHECK, Lab, PASS, TASK, wait_for};
 
 /// Two lines that can take a fault, each in a function of its own.
 const FEES: &str = "fee() {\n    echo $(($1 * 2))\n}\n\ntax() {\n    echo $(($1 + 7))\n}\n";
@@ -149,6 +149,17 @@ fn no_later_check_gets_a_mutants_build() {
     lab.agent("claude", &[&first, &writing(&[("tests/tax.sh", OF_THE_TAX)])]);
     lab.run(&["--mutants", "2"]).exits(0).says("catch 2 of 2");
     assert!(!lab.state.join("stale").exists());
+}
+
+#[test]
+fn setup_builds_each_mutant_and_then_the_work_again_for_the_reviewer() {
+    let lab = lab();
+    let setup = "[workspace]\nsetup = 'mkdir -p dist; [ ! -e fees.sh ] || cp fees.sh dist/'\n";
+    lab.commit(&[(".gitignore", "dist/\n"), ("loope.toml", setup)]);
+    let test = OF_THE_FEE.replace("./fees", "./dist/fees");
+    lab.agent("claude", &[&writing(&[("fees.sh", FEES), ("tests/fee.sh", &test)])]);
+    lab.agent("codex", &[&format!("cmp fees.sh dist/fees.sh >&2 && {PASS}")]);
+    lab.run(&["--mutants", "2", "--max-iters", "1"]).exits(0).says("catch 1 of 2");
 }
 
 #[test]

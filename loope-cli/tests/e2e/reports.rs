@@ -74,7 +74,9 @@ fn the_demo_catches_a_shortcut_by_name_and_has_a_weak_test_mended() {
     lab.env.insert("TMPDIR".into(), lab.state.display().to_string());
     let demo = lab.loope(&["demo"]).exits(0).says("are missing: `test_ampersand`");
     assert!(!demo.out.contains("missed"), "{}", demo.out);
-    let demo =
-        demo.says("missed: slug.sh:3").says("caught by test_empty").says("catch 2 of 2 faults");
+    let demo = demo
+        .says("missed: slug.sh:3")
+        .says("caught by test_empty")
+        .says("✓ mutants: Your tests catch");
     demo.says("fixed `test_ampersand`, `test_spaces`, added 2, 1 still passes");
 }

@@ -16,7 +16,7 @@ use super::subject::Subject;
 use super::summary::Summary;
 use crate::git::TreeId;
 use crate::host::{Files, Host};
-use crate::place::Places;
+use crate::place::{Need, Places};
 use crate::record::{self, MissedMutant, Proof, ProofKind};
 use crate::settings::Settings;
 use crate::step::CheckResult;
@@ -73,13 +73,17 @@ impl GateResults {
                 |result| ended(GateEnded { tree: subject.tree.clone(), result, notes: Vec::new() });
             let result = so_far.unwrap_or(&blank).run_its_gate(&mut checker, &input, &mut save);
             let result = unless_interrupted(result)?;
-            let Some(result) = result else { break };
+            let Some(result) = result else { return Ok(()) };
             let notes = result.as_gate().warnings();
             let entry = GateEnded { tree: subject.tree.clone(), result, notes };
             self.add(&entry);
             ended(entry)?;
         }
-        Ok(())
+        // A reviewer may run the tests, and must not get what `setup` built from a mutant.
+        checker
+            .places
+            .set_up_for(checker.host, subject.tree, Need::Work, &logs.of("work"))
+            .map(drop)
     }
 
     pub(crate) fn add(&mut self, ended: &GateEnded) {

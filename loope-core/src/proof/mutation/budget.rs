@@ -10,6 +10,8 @@ const SUITES: u64 = 3;
 pub(in crate::proof) const LEAST_BUDGET_MS: u64 = 10_000;
 /// A busy machine can hold up even a very quick suite for this long.
 const SLACK_MS: u64 = 5_000;
+/// The time allowed for a build that has not been seen yet.
+const UNKNOWN_BUILD_MS: u64 = 60_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -65,10 +67,10 @@ impl Budget {
 
     /// When to end a try of tests that usually take `usual_ms`. The last one may run a little over the
     /// budget, or a slightly slow suite would be wasted.
-    pub(super) fn limit_ms(&self, usual_ms: u64) -> u64 {
-        let generous_ms =
-            usual_ms.saturating_mul(2).min(self.left_ms().saturating_add(usual_ms / 4));
-        generous_ms.saturating_add(SLACK_MS).min(self.until_the_timeout_ms().unwrap_or(u64::MAX))
+    pub(super) fn limit_ms(&self, usual_ms: u64, has_an_unknown_build: bool) -> u64 {
+        let tests_ms = usual_ms.saturating_mul(2).min(self.left_ms().saturating_add(usual_ms / 4));
+        let more_ms = if has_an_unknown_build { UNKNOWN_BUILD_MS } else { SLACK_MS };
+        tests_ms.saturating_add(more_ms).min(self.until_the_timeout_ms().unwrap_or(u64::MAX))
     }
 }
 
@@ -113,7 +115,12 @@ mod tests {
         assert_eq!(tries(budget(60_000, 0), 60_000), 3);
         let mut half_spent = budget(60_000, 130);
         half_spent.spend(60_000, true);
-        assert_eq!(half_spent.limit_ms(60_000), 70_000);
+        assert_eq!(half_spent.limit_ms(60_000, false), 70_000);
+    }
+
+    #[test]
+    fn a_build_that_has_not_been_seen_gets_a_minute() {
+        assert_eq!([false, true].map(|it| budget(500, 600).limit_ms(500, it)), [6_000, 61_000]);
     }
 
     #[test]
@@ -125,8 +132,8 @@ mod tests {
 
     #[test]
     fn a_try_that_the_timeout_cuts_short_is_no_hang() {
-        assert!(is_a_hang(budget(60_000, 600).limit_ms(60_000), 66_000));
-        assert!(!is_a_hang(budget(60_000, 70).limit_ms(60_000), 60_000));
-        assert!(!is_a_hang(budget(1_000, 600).limit_ms(1_000), 40_000));
+        assert!(is_a_hang(budget(60_000, 600).limit_ms(60_000, false), 66_000));
+        assert!(!is_a_hang(budget(60_000, 70).limit_ms(60_000, false), 60_000));
+        assert!(!is_a_hang(budget(1_000, 600).limit_ms(1_000, false), 40_000));
     }
 }

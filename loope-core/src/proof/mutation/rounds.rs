@@ -16,6 +16,9 @@ const MOST_FILES_READ: usize = 50;
 /// A file with such a name is known by its folder.
 const PLAIN_STEMS: &str = "index init lib main mod src";
 const SHORTEST_WORD: usize = 3;
+/// A round has at most one in this many tests. Old tests catch less, so they have to cost less.
+const SHARE_OF_OWN_TESTS: u64 = 2;
+const SHARE_OF_NEAR_TESTS: u64 = 5;
 
 /// What each round asks of one check.
 pub(super) struct Rounds<'a> {
@@ -23,7 +26,7 @@ pub(super) struct Rounds<'a> {
     /// The tests and groups that fail on the work, or have failed there once.
     pub failing: Names,
     /// For the tests that came with the change, and then for the old ones that are nearest to it.
-    /// `None` where that would not spare at least half of the tests.
+    /// `None` where those are too many of the tests.
     pub early: [Option<Watch>; 2],
     pub whole: Watch,
 }
@@ -46,9 +49,9 @@ impl<'a> Rounds<'a> {
             }
             names
         };
-        let watch = |names: &Names| {
-            let spares_half = names.count.saturating_mul(2) <= tests.passed;
-            let watch = Watch::only(names).filter(|_| spares_half && tests.endings.can_pick())?;
+        let watch = |names: &Names, share: u64| {
+            let are_few = names.count.saturating_mul(share) <= tests.passed;
+            let watch = Watch::only(names).filter(|_| are_few && tests.endings.can_pick())?;
             Some(Watch { pace, ..watch })
         };
         let own: Names = [&tests.new, &tests.fixed].into_iter().collect();
@@ -61,8 +64,14 @@ impl<'a> Rounds<'a> {
             &|id| clues.is_in_a_changed_file(id) || clues.names_a_function(id),
             &|id| clues.is_in_a_changed_file(id),
         ];
-        let near = widest_first.into_iter().find_map(|is_near| watch(&old(is_near)));
-        Self { check, failing, early: [watch(&own), near], whole: Watch::all(pace) }
+        let near =
+            widest_first.into_iter().find_map(|is_near| watch(&old(is_near), SHARE_OF_NEAR_TESTS));
+        Self {
+            check,
+            failing,
+            early: [watch(&own, SHARE_OF_OWN_TESTS), near],
+            whole: Watch::all(pace),
+        }
     }
 
     pub(super) fn has_names(&self) -> bool {
@@ -151,7 +160,7 @@ mod tests {
 
     fn rounds(tests: Difference, clues: &Clues) -> ([Vec<String>; 2], Pace) {
         let base = Results::of(OLD.map(|(file, name)| (Status::Passed, file, name)));
-        let tests = Some(Box::new(Difference { passed: 9, ..tests }));
+        let tests = Some(Box::new(Difference { passed: 15, ..tests }));
         let result = &CheckResult { tests, ..CheckResult::default() };
         let rounds = Rounds::of(CheckOnWork { number: 1, line: "pytest", result }, &base, clues);
         let leaves = |watch: Watch| watch.only.iter().map(|id| leaf(id).to_owned()).collect();

@@ -1,4 +1,5 @@
-//! Trying the mutants one at a time, a round of tests after another, for as long as there is time.
+//! Trying the mutants one at a time, for as long as there is time. Each goes through its rounds of
+//! tests before the next begins, so that it is built only once.
 //!
 //! A failure or a hang is laid to a mutant only if the same tests are known to pass, and to be much
 //! quicker, without one. Where that is not known yet, they are run once on the work: the control.
@@ -6,7 +7,7 @@
 use std::time::Duration;
 
 use super::budget::is_a_hang;
-use super::fault::{Fate, Tally};
+use super::fault::{Fate, Fault, Tally};
 use super::reaction::{Reaction, Usual};
 use super::rounds::{Clues, Rounds};
 use super::sources::Sources;
@@ -18,6 +19,7 @@ use crate::proof::checker::{Abort, Abortable, Checker};
 use crate::proof::gate::GateInput;
 use crate::step::Ran;
 use crate::suite::{Results, Watch};
+use crate::text::files::is_compiled;
 
 /// The last round, which has all tests.
 const WHOLE: usize = 2;
@@ -34,13 +36,26 @@ pub(in crate::proof) fn try_all<H: Host>(
     let checks = &rounds_of_each_check(checker, input, mutants)?;
     let is_in_a_workspace = checker.places.kind() == PlaceKind::Workspace;
     let written_ms = checker.host.now().ms;
-    let mut trying = Trying { checker, input, sources, mutants, checks, tally, written_ms };
-    for number in 0..=WHOLE {
+    let mut rounds = Vec::from_iter((0..=WHOLE).map(|number| {
         let is_whole = number == WHOLE;
-        if is_whole || checks.iter().any(|check| check.early[number].is_some()) {
+        Round {
+            number,
             // The checks have passed as a whole, but in place that was not in a workspace.
-            let is_sound = is_whole && is_in_a_workspace;
-            trying.round(Round { number, is_sound, usual_ms: None, is_of_use: true }, save)?;
+            is_sound: is_whole && is_in_a_workspace,
+            usual_ms: None,
+            is_of_use: is_whole || checks.iter().any(|check| check.early[number].is_some()),
+        }
+    }));
+    let mut trying = Trying { checker, input, sources, mutants, checks, tally, written_ms };
+    for index in 0..mutants.len() {
+        for round in &mut rounds {
+            // A try that a slow build made look like a hang is made once more, with more time.
+            for _ in 0..2 {
+                if trying.is_due(index, round) {
+                    trying.try_one(index, round)?;
+                    save(trying.tally)?;
+                }
+            }
         }
     }
     trying.let_the_second_pass();
@@ -86,6 +101,20 @@ impl Round {
     }
 }
 
+/// Why a round's checks are run.
+#[derive(Clone, Copy)]
+enum Aim {
+    Mutant {
+        limit_ms: u64,
+    },
+    /// A control, since they have failed with a mutant.
+    Soundness {
+        failed_after_ms: u64,
+    },
+    /// A control, since they have not ended with a mutant.
+    Timing,
+}
+
 /// One round's checks on one tree.
 struct Try {
     reaction: Reaction,
@@ -104,36 +133,14 @@ struct Trying<'a, 'c, H: Host> {
 }
 
 impl<H: Host> Trying<'_, '_, H> {
-    fn round(
-        &mut self,
-        mut round: Round,
-        save: &mut dyn FnMut(&Tally) -> Result<(), H::Error>,
-    ) -> Abortable<(), H> {
-        for index in 0..self.mutants.len() {
-            // A try that a slow build made look like a hang is made once more, with more time.
-            for _ in 0..2 {
-                let fault = &self.tally.faults[index];
-                let is_due = fault.fate == Fate::Open && fault.rounds_passed <= round.number;
-                if is_due && round.is_of_use && self.has_time_for(&round) {
-                    self.try_one(index, &mut round)?;
-                    save(self.tally)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// An early round leaves time for all tests, if a mutant waits for that. Or none could be missed.
-    fn has_time_for(&self, round: &Round) -> bool {
-        let time = &self.tally.time;
-        let is_waiting =
-            self.tally.faults.iter().any(|it| it.fate == Fate::Open && it.rounds_passed > 0);
-        let expected_ms = match round.usual_ms.unwrap_or_default() {
-            _ if round.is_whole() => time.suite_ms(),
-            usual_ms if is_waiting => usual_ms.saturating_add(time.suite_ms()),
-            usual_ms => usual_ms,
-        };
-        time.has_room_for(expected_ms)
+    /// Once there is no time for all tests, there may still be for the early rounds of other mutants.
+    fn is_due(&self, index: usize, round: &Round) -> bool {
+        let Tally { faults, time, fails_without_faults } = &*self.tally;
+        let is_open =
+            faults[index].fate == Fate::Open && faults[index].rounds_passed <= round.number;
+        let expected_ms =
+            if round.is_whole() { time.suite_ms() } else { round.usual_ms.unwrap_or(0) };
+        is_open && round.is_of_use && !fails_without_faults && time.has_room_for(expected_ms)
     }
 
     fn try_one(&mut self, index: usize, round: &mut Round) -> Abortable<(), H> {
@@ -144,18 +151,21 @@ impl<H: Host> Trying<'_, '_, H> {
         };
         let tree = self.checker.host.replace(self.input.subject.tree, &[(&mutant.file, &text)])?;
         let purpose = format!("mutant {} at {}:{}", index + 1, mutant.file, mutant.line);
-        let limit_ms = self.tally.time.limit_ms(self.usual_ms(round));
+        let limit_ms =
+            self.tally.time.limit_ms(self.usual_ms(round), self.has_an_unknown_build(index));
         let log = format!("mutant-{}", index + 1);
-        let tried = self.run(&tree, round, (&purpose, &log), Some(limit_ms))?;
+        let tried = self.run(&tree, round, (&purpose, &log), Aim::Mutant { limit_ms })?;
 
-        let needs_a_control = match tried.reaction {
-            Reaction::Passes => false,
-            Reaction::GoesOn => {
-                round.usual_ms.is_none() && is_a_hang(limit_ms, self.usual_ms(round))
-            }
-            _ => !round.is_sound,
+        let may_hang =
+            tried.reaction == Reaction::GoesOn && is_a_hang(limit_ms, self.usual_ms(round));
+        let control = match tried.reaction {
+            Reaction::Passes => None,
+            Reaction::GoesOn => (may_hang && round.usual_ms.is_none()).then_some(Aim::Timing),
+            _ => (!round.is_sound).then_some(Aim::Soundness { failed_after_ms: tried.elapsed_ms }),
         };
-        if needs_a_control && !self.control(round)? {
+        if let Some(aim) = control
+            && !self.control(round, aim)?
+        {
             return Ok(());
         }
         let fate = match tried.reaction {
@@ -174,6 +184,16 @@ impl<H: Host> Trying<'_, '_, H> {
         Ok(())
     }
 
+    /// Whether the file of mutant number `index` is compiled, and no mutant of it has got as far as the
+    /// tests. The work may have come out of a compiler's cache, so its time says nothing of that.
+    fn has_an_unknown_build(&self, index: usize) -> bool {
+        let file = &self.mutants[index].file;
+        let has_run = |it: &Fault| {
+            it.rounds_passed > 0 || matches!(it.fate, Fate::FailsATest | Fate::FailsACheck)
+        };
+        is_compiled(file) && !self.tally.faults.iter().any(|it| it.file == *file && has_run(it))
+    }
+
     /// Until an early round has been timed, it is taken for half of the suite, which is its most.
     fn usual_ms(&self, round: &Round) -> u64 {
         let suite_ms = self.tally.time.suite_ms();
@@ -182,12 +202,16 @@ impl<H: Host> Trying<'_, '_, H> {
 
     /// Whether the round's tests pass on the work. Some fail alone, since they need what earlier ones
     /// set up.
-    fn control(&mut self, round: &mut Round) -> Abortable<bool, H> {
+    fn control(&mut self, round: &mut Round, aim: Aim) -> Abortable<bool, H> {
         let names = ("mutants, without a fault", "mutants-control");
-        let control = self.run(self.input.subject.tree, round, names, None)?;
+        let control = self.run(self.input.subject.tree, round, names, aim)?;
         let passes = control.reaction == Reaction::Passes;
         if passes {
-            self.has_passed(round, control.elapsed_ms);
+            let with_a_build_ms = match aim {
+                Aim::Soundness { failed_after_ms } => failed_after_ms,
+                _ => 0,
+            };
+            self.has_passed(round, control.elapsed_ms.max(with_a_build_ms));
         } else {
             round.is_of_use = false;
             let has_failed = control.reaction != Reaction::GoesOn;
@@ -206,24 +230,25 @@ impl<H: Host> Trying<'_, '_, H> {
         round.is_of_use = round.is_whole() || !saves_little;
     }
 
-    /// Runs the round's checks in order, up to the first that does not pass. One without a `limit_ms`
-    /// is a control.
+    /// Runs the round's checks in order, up to the first that does not pass.
     fn run(
         &mut self,
         tree: &TreeId,
         round: &Round,
         (purpose, log): (&str, &str),
-        limit_ms: Option<u64>,
+        aim: Aim,
     ) -> Abortable<Try, H> {
+        let limit_ms = match aim {
+            Aim::Mutant { limit_ms } => Some(limit_ms),
+            Aim::Soundness { .. } | Aim::Timing => self.tally.time.until_the_timeout_ms(),
+        };
         self.let_the_second_pass();
         let mut tried = Try { reaction: Reaction::Passes, elapsed_ms: 0 };
         let mut checks_ms = 0;
         for (position, check) in self.checks.iter().enumerate() {
             let Some(watch) = self.watch_for(position, round) else { continue };
-            let until_the_timeout_ms = self.tally.time.until_the_timeout_ms();
-            let left_ms = limit_ms.or(until_the_timeout_ms).map(|ms| ms.saturating_sub(checks_ms));
-            let time_limit = left_ms.map(Duration::from_millis);
-            let watch = Watch { time_limit, is_timed: limit_ms.is_none(), ..watch.clone() };
+            let time_limit = limit_ms.map(|ms| Duration::from_millis(ms.saturating_sub(checks_ms)));
+            let watch = Watch { time_limit, is_timed: matches!(aim, Aim::Timing), ..watch.clone() };
             let usual = Usual {
                 on_work: check.check.result,
                 failing: &check.failing,
@@ -234,9 +259,9 @@ impl<H: Host> Trying<'_, '_, H> {
             let files = &self.input.logs.of(&name);
             let command = self.input.subject.command(check.check, tree, files, purpose);
             let is_the_last = round.is_whole() && position + 1 == self.checks.len();
-            let ending = |ran: &Ran| match limit_ms {
-                Some(_) => Reaction::of(ran, &usual).ending(is_the_last),
-                None => Reaction::of(ran, &usual).ending_of_a_control(),
+            let ending = |ran: &Ran| match aim {
+                Aim::Mutant { .. } => Reaction::of(ran, &usual).ending(is_the_last),
+                _ => Reaction::of(ran, &usual).ending_of_a_control(),
             };
             let ran = command.try_out(self.checker.host, self.checker.places, &watch, &ending)?;
             let result = ran.result.as_ref().ok_or(Abort::Interrupted)?;
