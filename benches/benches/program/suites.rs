@@ -16,6 +16,7 @@ const HEAD: &str = "import os, unittest\nfrom dist import app\n\
                     def mark(): open(os.environ['RAN'], 'a').write('c' if 'CI' in os.environ else 'w')\n\
                     class All(unittest.TestCase):\n";
 const SETTINGS: &str = r#"checks = ["python3 -B -m unittest"]
+mutants = 0
 [workspace]
 setup = 'mkdir -p dist; cp src/* dist; [ -n "$CI" ] || printf s >>"$RAN"'
 "#;
