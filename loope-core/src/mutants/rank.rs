@@ -9,8 +9,9 @@ use super::source::Source;
 use super::spared;
 use super::words::Words;
 
-/// How many faults that old tests would catch too a file gets, if it has no better ones.
-const MOST_EDITED: usize = 2;
+/// A fault that old tests would catch too is taken while its file has fewer than this. Beside a
+/// single missed one, it shows whether the tests reach the change at all.
+const MOST_WITH_EDITED: usize = 2;
 /// How many changed statements of one file are looked at.
 const MOST_STATEMENTS: usize = 2000;
 
@@ -30,14 +31,19 @@ pub(super) fn best_faults(source: &Source, change: &Change) -> Vec<Candidate> {
         candidates.truncate(1);
         return candidates;
     }
-    let poorest = best.max(Worth::New);
     let mut taken = Taken::default();
-    let good = candidates.into_iter().filter(|it| it.fault.worth <= poorest);
-    let mut chosen = Vec::from_iter(good.filter_map(|it| Some((taken.take(source, &it)?, it))));
-    chosen.sort_by_key(|(turn, _)| *turn);
-    if best == Worth::Edited {
-        chosen.truncate(MOST_EDITED);
+    let mut chosen = Vec::new();
+    for candidate in candidates {
+        let is_wanted = match candidate.fault.worth {
+            Worth::Undoing | Worth::New => true,
+            Worth::Edited => chosen.len() < MOST_WITH_EDITED,
+            Worth::Doubtful | Worth::Moved => false,
+        };
+        if is_wanted && let Some(turn) = taken.take(source, &candidate) {
+            chosen.push((turn, candidate));
+        }
     }
+    chosen.sort_by_key(|(turn, _)| *turn);
     chosen.into_iter().map(|(_, candidate)| candidate).collect()
 }
 
