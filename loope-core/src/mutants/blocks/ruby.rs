@@ -43,6 +43,13 @@ impl<'a> Marker<'a> {
         self.marked.last().is_none_or(|last| matches!(last.kind, Kind::End | Kind::BlockOpen))
     }
 
+    /// `def double(n) = 2 * n` has no `end`, while `def name=(text)` and `def pad width = 8` have.
+    fn starts_endless_body(&self, token: Token) -> bool {
+        let [.., before, last] = &self.marked[..] else { return false };
+        let follows_signature = last.text == ")" || matches!(before.text, "def" | ".");
+        token.text == "=" && last.end() < token.start && follows_signature
+    }
+
     fn end_line(&mut self) {
         match self.levels.last() {
             Some(Level::Bracket) => {}
@@ -93,11 +100,7 @@ impl<'a> Marker<'a> {
             self.end_line();
             self.levels.pop()?;
             kind = Kind::BlockClose;
-        } else if token.text == "="
-            && level == Some(Level::Header("def"))
-            && last?.end() < token.start
-        {
-            // `def double(n) = 2 * n` has no `end`.
+        } else if level == Some(Level::Header("def")) && self.starts_endless_body(token) {
             self.levels.pop();
         } else if token.kind == Kind::Open {
             let after_call = last.is_some_and(|it| it.is_name() || matches!(it.text, ")" | "->"));

@@ -18,14 +18,19 @@ pub(super) fn mark<'a>(tokens: &[Token<'a>]) -> Option<Vec<Token<'a>>> {
     let mut levels = Vec::new();
     for &token in tokens {
         let level = levels.last().copied();
+        let second_last = marked.iter().nth_back(1).map_or("", Token::word);
+        let names_function = second_last == "function";
+        let opens_function =
+            token.text == "{" && (names_function || marked.last().is_some_and(|it| it.text == ")"));
         let line_ended = token.starts_line && marked.last().is_some_and(is_finished);
-        if line_ended && level != Some(Level::Parentheses) && token.text != "{" {
+        if line_ended && level != Some(Level::Parentheses) && !opens_function {
             Token::imply(&mut marked, Kind::End);
         }
+        // `for name do` needs no semicolon.
         let starts_command = token.starts_line
-            || marked.last().is_none_or(|last| !is_finished(last) || last.closes());
+            || (second_last == "for" && token.text == "do")
+            || marked.last().is_none_or(precedes_command);
         let keyword = if starts_command { token.word() } else { "" };
-        let names_function = marked.iter().nth_back(1).is_some_and(|it| it.word() == "function");
         let mut kind = token.kind;
         match (keyword, token.text) {
             ("esac", _) => {
@@ -75,6 +80,12 @@ pub(super) fn mark<'a>(tokens: &[Token<'a>]) -> Option<Vec<Token<'a>>> {
         marked.push(token.with_kind(kind));
     }
     Some(marked)
+}
+
+fn precedes_command(last: &Token) -> bool {
+    !is_finished(last)
+        || last.closes()
+        || matches!(last.word(), "if" | "elif" | "while" | "until" | "!")
 }
 
 fn is_finished(last: &Token) -> bool {

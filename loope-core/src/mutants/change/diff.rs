@@ -7,8 +7,14 @@ use imara_diff::{Algorithm, Diff, InternedInput, Interner};
 
 use crate::mutants::lines::Lines;
 
+/// Longer lists count as replaced whole, since their diff can take seconds.
+const LONGEST: usize = 4000;
+
 /// Each stretch of `old` that gave way, with the stretch of `new` that took its place.
 pub(super) fn hunks<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<(Range<usize>, Range<usize>)> {
+    if old.len().min(new.len()) > LONGEST {
+        return vec![(0..old.len(), 0..new.len())];
+    }
     let interner = Interner::new(old.len() + new.len());
     let mut input = InternedInput { before: Vec::new(), after: Vec::new(), interner };
     input.update_before(old.iter());

@@ -13,8 +13,9 @@ const MOST_COMPARED: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::mutants) enum Age {
+    /// It is as it was and where it was, but for comments and layout.
     Old,
-    /// Its lines changed and its tokens did not.
+    /// It is as it was, in another place.
     Moved,
     /// It replaced this statement of the first earlier version.
     Edited(usize),
@@ -114,8 +115,11 @@ impl<'a> Change<'a> {
         let mut untouched_first = Vec::from_iter(0..self.ages.len());
         untouched_first.sort_by_key(|&at| self.ages[at]);
         for at in untouched_first {
-            if unmatched.get_mut(&identity(self.new, at)).and_then(Vec::pop).is_some() {
-                self.ages[at] = self.ages[at].min(Age::Moved);
+            if let Some(was) = unmatched.get_mut(&identity(self.new, at)).and_then(Vec::pop)
+                && self.ages[at] != Age::Old
+            {
+                let stayed = neighbours(old, was) == neighbours(self.new, at);
+                self.ages[at] = if stayed { Age::Old } else { Age::Moved };
             }
         }
         let mut gone = Vec::from_iter(unmatched.into_values().flatten());
@@ -161,6 +165,13 @@ impl<'a> Change<'a> {
             }
         }
     }
+}
+
+/// How the statement around this one starts, and the one before it.
+fn neighbours<'a>(source: &Source<'a>, at: usize) -> [Option<Vec<Key<'a>>>; 2] {
+    let statement = &source.outline.statements[at];
+    let start = |at: usize| source.telling_tokens(at).take(20).map(|it| source.key(it)).collect();
+    [statement.parent.map(start), statement.previous.map(start)]
 }
 
 /// Without the punctuation that any two statements share.

@@ -152,8 +152,23 @@ impl<'a> Site<'a> {
             (_, Age::Added) => Worth::New,
         };
         let differs = self.code.text.get(bytes.clone())?.trim() != replacement.trim();
+        let replacement = kept_apart(self.code.text, &bytes, replacement);
         differs.then_some(Fault { bytes, replacement, manner, worth })
     }
+}
+
+/// `if(done)` must not become `iffalse && (done)`.
+fn kept_apart(text: &str, bytes: &Range<usize>, mut replacement: String) -> String {
+    let joins = |left: &str, right: &str| {
+        left.ends_with(char::is_alphanumeric) && right.starts_with(char::is_alphanumeric)
+    };
+    if joins(&text[..bytes.start], &replacement) {
+        replacement.insert(0, ' ');
+    }
+    if joins(&replacement, &text[bytes.end..]) {
+        replacement.push(' ');
+    }
+    replacement
 }
 
 pub(super) fn promote(fault: Fault, undoes: bool) -> Fault {

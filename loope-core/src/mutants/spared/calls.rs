@@ -31,6 +31,9 @@ pub(super) fn standing(code: &Code, statement: &Statement) -> Standing {
     let frees = code.is(Family::C) && names.iter().any(|name| FREEING.has_part_of(name));
     if logs || TUNING.has(&called) || called.ends_with("assert") {
         Standing::Spared
+    } else if code.is(Family::Shell) {
+        // What a script prints is its result.
+        Standing::Fair
     } else if frees || TIDYING.has(&called) || statement.keyword(code) == "super" {
         Standing::Doubtful
     } else {

@@ -69,6 +69,12 @@ fn code_that_only_moved_gets_a_fault_only_if_there_is_no_other() {
 }
 
 #[test]
+fn a_line_that_only_got_a_comment_gets_none() {
+    let old = "def f():\n    first()\n";
+    assert!(of_edit("a.py", old, "import os\ndef f():\n    first()  # noqa\n").is_empty());
+}
+
+#[test]
 fn code_that_moved_to_another_file_gets_one_fault() {
     let moved = functions("a b");
     let files =

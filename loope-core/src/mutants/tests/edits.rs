@@ -70,6 +70,11 @@ fn a_new_decorator_of_an_old_function_is_dropped() {
 }
 
 #[test]
+fn a_new_allowance_for_null_is_taken_back() {
+    assert_eq!(best("a.ts", "function f(a) {\n  @\n}\n", "g(a.b)", "g(a?.b)"), "g(a.b)");
+}
+
+#[test]
 fn a_new_handler_passes_the_error_on() {
     let handled = "try:\n        send(a)\n    except OSError:\n        return None";
     assert_eq!(python("send(a)", handled), "raise; return None");

@@ -133,6 +133,8 @@ ONE
 TWO
 c = %w[( end] + d.split(/['(]/) + [:end, ?(, $', "#{e("}")}", f.class / 2, {if: 1}]
 def g(h) = h
+def q r = 1
+end
 i = if j then 1 else 2 end
 while k do l { |m| m } end
 case n
@@ -142,6 +144,7 @@ end
 "##;
     let code = "def self.fee(a)\n  return 0 if a.free?\n  a.each do |b|\n    bill b\n  end\nend\n";
     check("a.rb", prelude, code, &["return 0 if false && a.free?", "nil"]);
+    check("a.rb", "", "def fee(a)\n  bill if(a)\nend\n", &["bill if false && (a)"]);
 }
 
 #[test]
@@ -151,6 +154,7 @@ a="$(b ")" '"')${c#*(}" # it's
 cat <<-'END'
 	fi (
 	END
+for g do if { h; } || i; then j; fi; done
 case $# in
   (1|2) echo done ;;
   *) d=(e f)
@@ -158,5 +162,5 @@ esac
 "#;
     let code = "fee() {\n  if [ \"$1\" -ge 100 ]; then\n    echo 0\n  else\n    sum=$(($1 * 2))\n  fi\n}\n";
     check("a.sh", prelude, code, &["if false; then", "sum=$(($1 + 2))"]);
-    assert_eq!(of_new("bin/fee", "#!/bin/sh\necho 1\n"), [":"]);
+    assert_eq!(of_new("bin/fee", "#!/bin/sh\nsum=1\nprintf %s $sum\n"), [":", "sum=2"]);
 }

@@ -40,7 +40,9 @@ pub(super) fn faults(site: &Site, edit: &Edit) -> Vec<Fault> {
 
 fn is_kindred(old: Token, new: Token) -> bool {
     let pleases_a_linter = matches!((old.text, new.text), ("==", "===") | ("!=", "!=="));
-    !pleases_a_linter && KINDRED.iter().any(|it| it.has(old.text) && it.has(new.text))
+    let allows_null = old.text == "." && matches!(new.text, "?." | "&.");
+    allows_null
+        || (!pleases_a_linter && KINDRED.iter().any(|it| it.has(old.text) && it.has(new.text)))
 }
 
 /// `1_000` for `1000` is the same literal, and one sentence for another tells as little.
