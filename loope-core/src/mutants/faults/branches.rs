@@ -86,7 +86,7 @@ fn bracketed(code: &Code, tokens: Range<usize>) -> String {
 fn is_one_operand(code: &Code, tokens: Range<usize>) -> bool {
     code.outermost(tokens).skip(1).all(|at| {
         let token = code.token(at);
-        token.kind == Kind::Member
+        (token.is_name() && code.before(at).text == ".")
             || token.text == "."
             || (token.kind == Kind::Open && code.before(at).end() == token.start)
     })

@@ -145,6 +145,7 @@ end
     let code = "def self.fee(a)\n  return 0 if a.free?\n  a.each do |b|\n    bill b\n  end\nend\n";
     check("a.rb", prelude, code, &["return 0 if false && a.free?", "nil"]);
     check("a.rb", "", "def fee(a)\n  bill if(a)\nend\n", &["bill if false && (a)"]);
+    check("a.rb", "", "def fee\n  bill if due? @a\nend\n", &["bill if false && (due? @a)"]);
 }
 
 #[test]
