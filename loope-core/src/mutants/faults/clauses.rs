@@ -48,10 +48,8 @@ fn without(
         return None;
     }
     let undoes = site.edit.as_ref().is_some_and(|edit| {
-        let is_among_additions = !edit.had(clause.clone())
-            && edit.grew_by(with_operator.len())
-            && edit.additions().is_some();
-        is_among_additions || edit.inserted(with_operator.clone())
+        let is_among_additions = edit.grew_by(with_operator.len()) && edit.additions().is_some();
+        !edit.had(clause.clone()) && (is_among_additions || edit.inserted(with_operator.clone()))
     });
     let manner = if undoes { Manner::Restore } else { Manner::DropClause };
     let fault = if code.language.typed {

@@ -18,6 +18,7 @@ fn what_an_edit_added_or_swapped_is_taken_back() {
         ("return a > 0", "return a > 0 and b"),
         ("return a > 0", "return a is not None and a > 0"),
         ("return a > 0", "return a >= 0"),
+        ("return a.c and b", "return a.c and b and not a.d"),
         ("return 41", "return 42"),
         ("send(a)", "send(a, retry=True)"),
         ("send(a, 'utf-8')", "send(a, 'latin-1')"),
