@@ -3,7 +3,7 @@
 //! With the runners on `PATH` (see `.ci/run`):
 //! `cargo test -p loope-cli --test e2e real_mutants -- --ignored`.
 //!
-//! In each project the work turns sums into products. A test holds `twice`, and none holds `thrice`.
+//! In each project the work adds functions. A test holds `twice`, and none holds `thrice`.
 //! Some also have `fourfold`, which is checked as the file is built or loaded.
 
 use serde_json::json;
@@ -16,29 +16,31 @@ const IGNORED: (&str, &str) = (
     "__pycache__/\n.pytest_cache/\ntarget/\nCargo.lock\nnode_modules/\n.gradle/\nbuild/\nout/\n",
 );
 
-/// `files` begins with the source file.
+/// `files` begins with the source file, as the work leaves it.
 fn tries_mutants(files: &[(&str, &str)], check: &str) {
     tries_mutants_in(&Lab::with_toolchains(&[files, &[IGNORED]].concat()), files[0].0, check);
 }
 
 fn tries_mutants_in(lab: &Lab, source: &str, check: &str) {
-    let base = lab.read(source);
-    let work = base.replace("n + n + n + n", "n * 4");
-    let work = work.replace("n + n + n", "n * 3").replace("n + n", "n * 2");
+    let work = lab.read(source);
+    // The lines that check `fourfold` or export the functions get no mutant, since the base has them.
+    let is_old = |line: &&str| line.contains("28") || line.contains("export");
+    let base: String = work.split_inclusive('\n').filter(is_old).collect();
+    lab.commit(&[(source, &base)]);
     lab.write("../state/work", &work);
     lab.agent("claude", &[&format!("cat $state/work >{source}; say Done.")]);
 
     let invalid = u8::from(work.contains("n * 4"));
     let most = (2 + invalid).to_string();
-    let flags = ["--mutants", &most, "--max-iters", "1", "--no-fresh-clone"];
-    let args = [&["run", "--verify-cmd", check], &flags[..], &["Use products"]].concat();
+    let flags = ["--mutants", &most, "--max-iters", "1", "--no-fresh-clone", "--no-baseline"];
+    let args = [&["run", "--verify-cmd", check], &flags[..], &["Add them"]].concat();
     let ended = lab.loope(&args).exits(0);
     println!("{}{}", ended.err, ended.out);
 
     let mutants = &lab.record()["mutants"];
     let missed = mutants["missed"].as_array().unwrap().iter();
     let missed: Vec<_> = missed.map(|it| json!([it["file"], it["line"]])).collect();
-    let line = 1 + work.lines().position(|line| line.contains("n * 3")).unwrap();
+    let line = 1 + work.lines().position(|line| line.contains("* 3")).unwrap();
     assert_eq!(missed, [json!([source, line])], "{mutants}");
     assert_eq!(mutants["caught"], 1, "{mutants}");
     assert_eq!(mutants["invalid"], invalid, "{mutants}");
@@ -49,8 +51,8 @@ fn tries_mutants_in(lab: &Lab, source: &str, check: &str) {
 const PYTHON: [(&str, &str); 3] = [
     (
         "calc.py",
-        "def twice(n):\n    return n + n\n\ndef thrice(n):\n    return n + n + n\n\n\
-         def fourfold(n):\n    return n + n + n + n\n\nassert fourfold(7) == 28\n",
+        "def twice(n):\n    return n * 2\n\ndef thrice(n):\n    return n * 3\n\n\
+         def fourfold(n):\n    return n * 4\n\nassert fourfold(7) == 28\n",
     ),
     (
         "test_calc.py",
@@ -79,13 +81,13 @@ fn django() {
 }
 
 const JAVASCRIPT: &str = "function twice(n) {
-  return n + n;
+  return n * 2;
 }
 function thrice(n) {
-  return n + n + n;
+  return n * 3;
 }
 function fourfold(n) {
-  return n + n + n + n;
+  return n * 4;
 }
 if (fourfold(7) !== 28) throw new Error('wrong');
 module.exports = { twice, thrice };
@@ -133,8 +135,8 @@ fn typescript_under_vitest() {
 const RUST: [(&str, &str); 3] = [
     (
         "src/lib.rs",
-        "pub fn twice(n: i32) -> i32 {\n    n + n\n}\npub fn thrice(n: i32) -> i32 {\n    n + n + n\n}\n\
-         pub const fn fourfold(n: i32) -> i32 {\n    n + n + n + n\n}\n\
+        "pub fn twice(n: i32) -> i32 {\n    n * 2\n}\npub fn thrice(n: i32) -> i32 {\n    n * 3\n}\n\
+         pub const fn fourfold(n: i32) -> i32 {\n    n * 4\n}\n\
          const _: () = assert!(fourfold(7) == 28);\n",
     ),
     ("tests/calc.rs", "#[test]\nfn doubles() {\n    assert_eq!(calc::twice(7), 14);\n}\n"),
@@ -158,13 +160,13 @@ fn nextest() {
 fn go_test() {
     let source = "package calc
 func Twice(n int) int {
-	return n + n
+	return n * 2
 }
 func Thrice(n int) int {
-	return n + n + n
+	return n * 3
 }
 func Fourfold(n int) int {
-	return n + n + n + n
+	return n * 4
 }
 func init() { if Fourfold(7) != 28 { panic(1) } }
 ";
@@ -184,8 +186,8 @@ func init() { if Fourfold(7) != 28 { panic(1) } }
 const JAVA: [(&str, &str); 3] = [
     (
         "src/main/java/Calc.java",
-        "class Calc {\n  static int twice(int n) {\n    return n + n;\n  }\n  \
-         static int thrice(int n) {\n    return n + n + n;\n  }\n}\n",
+        "class Calc {\n  static int twice(int n) {\n    return n * 2;\n  }\n  \
+         static int thrice(int n) {\n    return n * 3;\n  }\n}\n",
     ),
     (
         "src/test/java/CalcTest.java",
@@ -210,8 +212,8 @@ fn gradle() {
 
 #[test]
 fn shell_through_test_reports() {
-    let source = "twice() {\n    n=$1\n    echo $((n + n))\n}\n\
-                  thrice() {\n    n=$1\n    echo $((n + n + n))\n}\n";
+    let source = "twice() {\n    echo $(($1 * 2))\n}\n\
+                  thrice() {\n    echo $(($1 * 3))\n}\n";
     // It exits with 0 whatever happens, so only its report tells.
     let tests = r#"mkdir -p out
 [ "$(. ./calc.sh; twice 7)" = 14 ] || failure='<failure/>'
@@ -224,7 +226,7 @@ echo "<testsuite name='calc'><testcase name='doubles'>$failure</testcase></tests
 /// make builds only what is newer than its product, so each mutant has to look new to it.
 fn under_make(extension: &str, compiler: &str) {
     let source =
-        "int twice(int n) {\n  return n + n;\n}\nint thrice(int n) {\n  return n + n + n;\n}\n";
+        "int twice(int n) {\n  return n * 2;\n}\nint thrice(int n) {\n  return n * 3;\n}\n";
     let tests = "int twice(int n);\nint main(void) { return twice(7) != 14; }\n";
     let source_file = format!("calc.{extension}");
     let test_file = format!("tests/test_calc.{extension}");
@@ -253,7 +255,7 @@ fn cpp_under_make() {
 #[test]
 #[ignore = "needs ruby"]
 fn ruby() {
-    let source = "def twice(n)\n  n + n\nend\n\ndef thrice(n)\n  n + n + n\nend\n";
+    let source = "def twice(n)\n  n * 2\nend\n\ndef thrice(n)\n  n * 3\nend\n";
     let tests = "require 'minitest/autorun'\nrequire_relative '../calc'\n\n\
                  class CalcTest < Minitest::Test\n  def test_twice\n    assert_equal 14, twice(7)\n  end\nend\n";
     tries_mutants(&[("calc.rb", source), ("test/calc_test.rb", tests)], "ruby test/calc_test.rb");
