@@ -1,11 +1,12 @@
 //! Reads the changed files, and deals the places out among them.
 
 use super::change::{Change, Moves};
+use super::faults::{self, Fault, Manner};
 use super::language::Language;
 use super::mutant::{ChangedFile, Mutant};
 use super::rank;
 use super::source::Source;
-use super::spared::{differs_in_code, is_off_limits};
+use super::spared::{differs_in_code, is_off_limits, standings};
 
 /// A file that could be read, and those of its earlier versions that could.
 struct Versions<'a> {
@@ -52,12 +53,22 @@ pub fn choose(files: &[ChangedFile], most: usize) -> Vec<Mutant> {
     let mut ranked = Vec::new();
     for (Versions { file, now, .. }, change) in files.iter().zip(&mut changes) {
         change.find_moves(&moves);
-        for (turn, candidate) in rank::best_faults(now, change).into_iter().take(most).enumerate() {
+        let standings = standings(now);
+        let best = rank::best_faults(now, change, &standings);
+        for (turn, candidate) in best.into_iter().take(most).enumerate() {
             let fault = candidate.fault;
-            let function = now.outline.function_name(&now.outline.statements[candidate.statement]);
+            let statement = &now.outline.statements[candidate.statement];
+            let name = now.outline.function_name(statement);
             let mutant =
-                Mutant::new(file, &now.code.lines, &fault.bytes, &fault.replacement, function);
-            ranked.push((turn, fault.worth, mutant));
+                |it: &Fault| Mutant::new(file, &now.code.lines, &it.bytes, &it.replacement, name);
+            let fallback = match statement.function {
+                Some(function) if fault.manner != Manner::Fail => {
+                    faults::fallback(now, change, &standings, function)
+                }
+                _ => None,
+            };
+            let fallback = fallback.as_ref().map(mutant);
+            ranked.push((turn, fault.worth, mutant(&fault).with_fallback(fallback)));
         }
     }
     ranked.sort_by_key(|(turn, worth, _)| (*turn, *worth));

@@ -41,6 +41,7 @@ pub struct Mutant {
     bytes: Range<usize>,
     original: String,
     faulty: String,
+    fallback: Option<Box<Mutant>>,
 }
 
 impl Mutant {
@@ -66,7 +67,21 @@ impl Mutant {
             bytes,
             original,
             faulty,
+            fallback: None,
         }
+    }
+
+    pub(super) fn with_fallback(self, fallback: Option<Mutant>) -> Self {
+        Mutant { fallback: fallback.map(Box::new), ..self }
+    }
+
+    /// The mutant to try if this one does not build, or a linter refuses it. It makes the same
+    /// function fail just before its first changed statement, so it shows only whether a test gets
+    /// that far. The mutants of one function share it.
+    ///
+    /// There is none outside of functions, in a `const fn`, or for a mutant that is of this kind.
+    pub fn fallback(&self) -> Option<&Mutant> {
+        self.fallback.as_deref()
     }
 
     /// The file's `text` with the fault in it, or `None` if the lines that the fault replaces are

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::change::{Age, Change};
 use super::faults::{self, Fault, Manner, Site, Worth};
 use super::source::Source;
-use super::spared;
+use super::spared::Standing;
 use super::words::Words;
 
 /// A fault that old tests would catch too is taken while its file has fewer than this. Beside a
@@ -23,8 +23,12 @@ pub(super) struct Candidate {
 }
 
 /// Best first, and each function's first before any function's second.
-pub(super) fn best_faults(source: &Source, change: &Change) -> Vec<Candidate> {
-    let mut candidates = candidates(source, change);
+pub(super) fn best_faults(
+    source: &Source,
+    change: &Change,
+    standings: &[Standing],
+) -> Vec<Candidate> {
+    let mut candidates = candidates(source, change, standings);
     candidates.sort_by_key(|it| (it.fault.worth, it.is_nested, it.fault.manner));
     let Some(best) = candidates.first().map(|it| it.fault.worth) else { return candidates };
     if best >= Worth::Doubtful {
@@ -113,14 +117,13 @@ fn is_branch(source: &Source, statement: usize) -> bool {
         .has(source.outline.statements[statement].keyword(&source.code))
 }
 
-fn candidates(source: &Source, change: &Change) -> Vec<Candidate> {
-    let standings = spared::standings(source);
+fn candidates(source: &Source, change: &Change, standings: &[Standing]) -> Vec<Candidate> {
     let mut changed =
         Vec::from_iter((0..change.ages.len()).filter(|&at| change.ages[at] != Age::Old));
     changed.sort_by_key(|&at| change.ages[at] == Age::Moved);
     let mut candidates = Vec::new();
     for statement in changed.into_iter().take(MOST_STATEMENTS) {
-        let site = Site::new(source, change, &standings, statement);
+        let site = Site::new(source, change, standings, statement);
         let is_nested = source
             .outline
             .around(statement)

@@ -34,6 +34,8 @@ pub(in crate::mutants) enum Manner {
     DropClause,
     /// Assigns nothing in place of a value.
     DropValue,
+    /// Raises, throws or aborts.
+    Fail,
 }
 
 pub(in crate::mutants) struct Fault {

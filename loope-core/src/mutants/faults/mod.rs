@@ -3,6 +3,7 @@
 mod branches;
 mod clauses;
 mod effects;
+mod entry;
 mod fault;
 mod operands;
 mod operators;
@@ -12,6 +13,7 @@ mod site;
 mod statements;
 mod undo;
 
+pub(super) use entry::fallback;
 pub(super) use fault::{Fault, Manner, Worth};
 pub(super) use site::Site;
 
