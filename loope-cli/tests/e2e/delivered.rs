@@ -68,7 +68,8 @@ fn source_that_the_checks_never_read_is_reviewed_but_not_tested() {
     assert!(lab.is_proven());
 
     lab.agent("claude", &["put export.py 'x = 1'; say Done."]);
-    lab.run(&["--in-place", "--mutants", "0"]).exits(0);
+    let check = "! grep -qs broke export.py";
+    lab.loope(&["run", "--in-place", "--mutants", "0", "--verify-cmd", check, TASK]).exits(0);
     has(&report(&lab), &["not established that the checks read export.py", "fresh clone"]);
 }
 

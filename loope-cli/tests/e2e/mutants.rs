@@ -94,7 +94,32 @@ fn each_file_of_which_no_mutant_speaks_has_a_witness_of_its_own() {
         (&json!(true), &json!(["unread.lua"]))
     );
     assert!(lab.prompts("codex")[0].contains("No check reads unread.lua"));
+    assert!(record["detail"].to_string().contains("No fault was tested in read.lua"));
     lab.loope(&["runs"]).says("(partly tested)");
+}
+
+#[test]
+fn in_place_too_a_file_that_no_check_reads_is_not_checked() {
+    let lab = lab();
+    lab.agent("claude", &[&writing(&[("unread.lua", "answer (")])]);
+    lab.run(&["--in-place"])
+        .exits(0)
+        .says("not tested: the checks also pass with unread.lua broken");
+}
+
+#[test]
+fn a_committed_file_that_the_check_generates_is_no_source() {
+    let lab = lab();
+    lab.commit(&[("tests/a.sh", "[ ! -e fees.sh ] || cp fees.sh built.sh")]);
+    let test = format!("{OF_THE_FEE} && {{ {OF_THE_TAX}; }}").replace("./fees", "./built");
+    lab.agent(
+        "claude",
+        &[&writing(&[("fees.sh", FEES), ("built.sh", FEES), ("tests/b.sh", &test)])],
+    );
+    lab.run(&[]).exits(0).says("the check writes this file anew");
+    let record = lab.record();
+    assert_eq!((missed_lines(&record), &record["untested_files"]), (vec![], &json!(null)));
+    assert_eq!((&record["checked"], &record["mutants"]["not_tried"]), (&json!(true), &json!(0)));
 }
 
 #[test]
@@ -177,7 +202,7 @@ fn a_kill_or_an_interrupt_among_them_loses_one_try_and_no_work() {
             .unwrap();
         run.finish();
         lab.loope(&["resume"]).exits(0).says("catch 1 of 2");
-        assert_eq!(lab.read("../state/tries").lines().count(), 3);
+        assert_eq!(lab.read("../state/tries").lines().count(), 4, "the lone catch is repeated");
         assert_eq!(lab.result("fees.sh"), FEES.trim());
     }
 }

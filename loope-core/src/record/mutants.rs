@@ -15,7 +15,7 @@ pub struct Mutants {
     pub caught: u32,
     /// Those with which every test passes.
     pub missed: Vec<MissedMutant>,
-    /// How many did not build or load, and so show nothing.
+    /// How many did not build, load or pass a lint, and so show nothing.
     pub invalid: u32,
     /// How many were not tried against all tests, for lack of time.
     pub not_tried: u32,
@@ -55,7 +55,7 @@ impl Mutants {
         let decided = self.caught as usize + self.missed.len();
         let faults = if decided == 1 { "fault" } else { "faults" };
         let mut parts = vec![match decided {
-            0 => "No fault put into the change has shown anything".into(),
+            0 => "No fault in the change could be tested".into(),
             _ => format!(
                 "Your tests catch {} of {decided} {faults} put into the change",
                 self.caught
@@ -65,7 +65,7 @@ impl Mutants {
             parts.push(format!("missed: {}", self.missed_places().join(", ")));
         }
         if self.invalid > 0 {
-            parts.push(format!("{} did not build or load", self.invalid));
+            parts.push(format!("{} did not build, load or pass a lint", self.invalid));
         }
         if self.not_tried > 0 {
             parts.push(format!("{} not tried, for lack of time", self.not_tried));
@@ -94,6 +94,6 @@ fn the_sentence_counts_only_what_was_caught_or_missed() {
     assert_eq!(
         mixed.sentence(),
         "Your tests catch 1 of 4 faults put into the change; missed: tax.py:3, tax.py:12; \
-         2 did not build or load; 1 not tried, for lack of time"
+         2 did not build, load or pass a lint; 1 not tried, for lack of time"
     );
 }

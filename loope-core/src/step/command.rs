@@ -90,16 +90,17 @@ impl Command<'_> {
         self.carry_out(host, places, listen, Manner { need, keep, ending: None })
     }
 
-    /// Runs it in a workspace, also if the checkout holds its tree, and drops what it writes. The feed
+    /// Runs it in a workspace, also if the checkout holds its tree. `keep` is as above. The feed
     /// says what `ending` makes of it, in the place of its exit code.
     pub(crate) fn try_out<H: Host>(
         self,
         host: &mut H,
         places: &mut Places<H>,
         watch: &Watch,
+        keep: &dyn Fn(&str) -> bool,
         ending: &dyn Fn(&Ran) -> String,
     ) -> Result<Ran, H::Error> {
-        let manner = Manner { need: Need::Experiment, keep: &|_| false, ending: Some(ending) };
+        let manner = Manner { need: Need::Experiment, keep, ending: Some(ending) };
         self.carry_out(host, places, Listen::Tests(watch), manner)
     }
 
@@ -125,14 +126,14 @@ impl Command<'_> {
             let timing = self.announce(host);
             let (output, results) = visit.run(self.line, self.files, &mut listen)?;
             let exit = Limits::of(self.settings).ending(&output);
-            let mut ran = self.ended(output, results, visit.linked());
+            let undone = visit.undo(host, keep)?;
+            let ran = self.ended(output, results, visit.linked());
+            let mut ran = Ran { place: visit.kind(), undone, setup_ms, ..ran };
             let ending = ending.filter(|_| ran.result.is_some()).map_or(exit, |it| it(&ran));
             let record = timing.map(|timing| timing.end_as(host, ending));
-            let undone = visit.undo(host, keep)?;
             if let Some(result) = &mut ran.result {
-                result.rewrote.clone_from(&undone.rewritten);
+                result.rewrote.clone_from(&ran.undone.rewritten);
             }
-            let ran = Ran { place: visit.kind(), undone, setup_ms, ..ran };
             let mut new_link = None;
             if ran.has_failed() && links < MOST_LINKS {
                 new_link = visit.link_missed(&ran.excerpt)?;

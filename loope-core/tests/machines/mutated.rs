@@ -25,7 +25,11 @@ pub(crate) enum Effect {
     #[default]
     Nothing,
     Fails(&'static str),
+    /// An old test fails by chance, the first time.
+    Flakes,
     DoesNotLoad,
+    /// A linter refuses it, but not its fallback, which no test notices.
+    IsRefused,
     Hangs,
 }
 
@@ -61,6 +65,14 @@ impl Sums {
             Some(_) if tree["data.txt"].contains("mended") => Effect::Fails("new"),
             Some(function) => self.effects[function],
             None => Effect::Nothing,
+        };
+        let has_met_all_tests = faulty.is_some_and(|at| self.tries.contains(&(FUNCTIONS[at], 0)));
+        let effect = match effect {
+            Effect::Flakes if !has_met_all_tests => Effect::Fails("old_1"),
+            Effect::IsRefused if source.is_some_and(|it| !it.contains("raise")) => {
+                Effect::DoesNotLoad
+            }
+            other => other,
         };
         let mut tests = Vec::from_iter((1..=6).map(|number| format!("old_{number}")));
         tests.extend(source.map(|_| "new".into()));

@@ -12,10 +12,8 @@ use crate::proof::mutation::{Budget, Fate, Fault, Sources, Tally, try_all};
 use crate::record::{self, MissedMutant};
 use crate::step::prompt::Page;
 use crate::text::paths::listed;
-use crate::text::start_of;
 
 const NAME: &str = "mutants";
-const LONGEST_LINE: usize = 400;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -39,34 +37,28 @@ impl Gate for Mutants {
         save: &mut dyn FnMut(Self) -> Result<(), H::Error>,
     ) -> Abortable<Self, H> {
         let subject = input.subject;
-        let is_untested_anyway = input.earlier.iter().any(|gate| gate.untested().is_some());
-        if subject.settings.checks.is_empty() || is_untested_anyway {
+        if subject.settings.checks.is_empty() {
             return Ok(Self::default());
         }
         let sources = Sources::of(checker.host, subject, input.change)?;
         let mutants = sources.mutants(subject.settings.mutants as usize);
-        let shown = |line: &str| start_of(&checker.host.mask(line), LONGEST_LINE).into_owned();
-        let faults = mutants.iter().map(|mutant| Fault {
-            file: mutant.file.clone(),
-            line: mutant.line,
-            from: shown(&mutant.from),
-            to: shown(&mutant.to),
-            ..Fault::default()
-        });
+        let faults = mutants.iter().map(|mutant| Fault::of(mutant, checker.host)).collect();
         let checks = subject.checks_that_test().map(|check| check.result);
         let time = Budget::new(checks, subject.settings);
-        let mut tally = Tally { faults: faults.collect(), time, ..Tally::default() };
+        let mut tally = Tally::new(faults, time);
         if tally.faults.is_empty() {
             return Ok(Self { source: sources.paths(), ..Self::default() });
         }
-        if self.tally.has_the_faults_of(&tally) {
+        if self.tally.choice == tally.choice {
             tally = self.tally.clone();
         }
         let mut save = |tally: &Tally| {
             save(Self { tally: tally.clone(), is_unfinished: true, ..Self::default() })
         };
         try_all(checker, input, (&sources, &mutants), &mut tally, &mut save)?;
-        Ok(Self { source: sources.paths(), tally, is_unfinished: false })
+        let mut source = sources.paths();
+        source.retain(|path| !tally.is_generated(path));
+        Ok(Self { source, tally, is_unfinished: false })
     }
 
     fn has_ended(&self) -> bool {
@@ -85,13 +77,13 @@ impl Gate for Mutants {
         if record.caught > 0 && !unnoticed.is_empty() {
             detail += &format!(" They notice nothing in {}.", listed(&unnoticed));
         }
-        if self.tally.faults.iter().any(|fault| fault.fate == Fate::FailsACheck) {
+        if self.goes_by_an_exit_code() {
             detail += " A check that names no tests shows only that it fails: a fault that breaks \
                        its build or its lints counts as caught too.";
         }
         let holds = match (record.caught, record.missed.len()) {
             (0, 1..) => Some(false),
-            (1.., 0) => Some(true),
+            (1.., 0) if !self.goes_by_an_exit_code() => Some(true),
             _ => None,
         };
         let is_notable = !record.missed.is_empty();
@@ -99,7 +91,8 @@ impl Gate for Mutants {
     }
 
     fn outcome(&self) -> Option<String> {
-        self.record().map(|record| record.sentence())
+        let limit = if self.goes_by_an_exit_code() { "; by exit code only" } else { "" };
+        self.record().map(|record| record.sentence() + limit)
     }
 
     fn untested(&self) -> Option<String> {
@@ -124,6 +117,10 @@ impl Gate for Mutants {
 }
 
 impl Mutants {
+    fn goes_by_an_exit_code(&self) -> bool {
+        self.tally.faults.iter().any(|fault| fault.fate == Fate::FailsACheck)
+    }
+
     pub(in crate::proof) fn record(&self) -> Option<record::Mutants> {
         self.tally.record()
     }

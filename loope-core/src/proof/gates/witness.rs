@@ -14,6 +14,7 @@ use crate::proof::checker::{Abortable, Checker};
 use crate::proof::gate::{Gate, GateInput, Statement, result_of};
 use crate::proof::mutation::LEAST_BUDGET_MS;
 use crate::text::files::{extension, is_prose, is_test};
+use crate::text::one_line;
 use crate::text::paths::listed;
 
 /// A shell stops at the first line, and no other language parses the second.
@@ -42,6 +43,8 @@ pub enum Testimony {
     TurnedGreen,
     /// With the source broken, they failed.
     Failed,
+    /// The same, where mutants were to show more than that.
+    OnlyLoaded,
     /// With the source broken, they passed all the same. No mutant was caught either.
     Passed,
     NotTried,
@@ -54,24 +57,28 @@ impl Gate for Witness {
         };
         let mut source = mutants.source.clone();
         source.retain(|path| mutants.tally.notices(path).is_none());
-        if source.is_empty() {
+        if source.is_empty() || input.earlier.iter().any(|gate| gate.untested().is_some()) {
             return Ok(Self::default());
         }
         let is_the_only_source = input.change.source.len() == 1;
         let has_shown_something = source.len() < mutants.source.len();
         // Any other tree than the checkout's is tried in a workspace. There the checks might fail
-        // only for want of what the user has installed, which would show nothing.
-        let can_trust_a_workspace =
+        // only for want of what the user has installed, so only a pass would show anything.
+        let can_trust_a_failure =
             checker.places.kind() == PlaceKind::Workspace || has_shown_something;
+        let has_turned_green = source_turned_the_checks_green(input)
+            || (can_trust_a_failure && new_tests_need_the_source(input));
 
-        let testimony = if is_the_only_source && source_turned_the_checks_green(input) {
-            Testimony::TurnedGreen
-        } else if !can_trust_a_workspace {
-            Testimony::NotTried
-        } else if is_the_only_source && new_tests_need_the_source(input) {
+        let testimony = if is_the_only_source && has_turned_green {
             Testimony::TurnedGreen
         } else if fails_with_broken(checker, input, &source, "witness")? {
-            return Self::file_by_file(checker, input, source);
+            let failure = match (can_trust_a_failure, input.subject.settings.mutants) {
+                (false, _) => Testimony::NotTried,
+                (true, 0) => Testimony::Failed,
+                (true, _) => Testimony::OnlyLoaded,
+            };
+            let gate = Self::file_by_file(checker, input, source)?;
+            return Ok(Self { testimony: (!gate.source.is_empty()).then_some(failure), ..gate });
         } else if has_shown_something {
             return Ok(Self { unread: source, ..Self::default() });
         } else {
@@ -87,6 +94,10 @@ impl Gate for Witness {
             Some(Testimony::TurnedGreen | Testimony::Failed) => {
                 Some(say(Some(true), format!("Your checks exercise the change to {files}.")))
             }
+            Some(Testimony::OnlyLoaded) => Some(say(
+                None,
+                format!("The checks read {files}, but no fault shows that they test the change."),
+            )),
             Some(Testimony::NotTried) => Some(say(
                 None,
                 format!("In place, it was not established that the checks read {files}."),
@@ -121,11 +132,21 @@ impl Gate for Witness {
         if is_all_unread { &self.source } else { &self.unread }.clone()
     }
 
+    fn outcome(&self) -> Option<String> {
+        let loaded = self.source.iter().filter(|_| self.testimony == Some(Testimony::OnlyLoaded));
+        let files = Vec::from_iter(loaded.chain(&self.undecided));
+        (!files.is_empty()).then(|| format!("No fault was tested in {}", listed(&files)))
+    }
+
     fn remarks_for_reviewers(&self) -> Vec<String> {
-        if self.unread.is_empty() {
-            return Vec::new();
+        let mut remarks = Vec::from_iter(self.outcome().map(|sentence| format!("{sentence}.")));
+        if !self.unread.is_empty() {
+            remarks.push(format!(
+                "No check reads {}, so that may not even parse.",
+                listed(&self.unread)
+            ));
         }
-        vec![format!("No check reads {}, so that may not even parse.", listed(&self.unread))]
+        remarks
     }
 }
 
@@ -155,7 +176,6 @@ impl Witness {
             };
             list.push(path.clone());
         }
-        gate.testimony = (!gate.source.is_empty()).then_some(Testimony::Failed);
         Ok(gate)
     }
 }
@@ -197,7 +217,12 @@ fn fails_with_broken<H: Host>(
 ) -> Abortable<bool, H> {
     let texts: Vec<_> = files.iter().map(|path| (path.as_str(), broken_text(path))).collect();
     let broken = checker.host.replace(input.subject.tree, &texts)?;
-    checker.does_worse(input.subject, &broken, &input.logs.of(log), "witness")
+    checker.does_worse(
+        input.subject,
+        &broken,
+        &input.logs.of(log),
+        &format!("witness for {}", one_line(&listed(files), 60)),
+    )
 }
 
 /// PHP, Vue and Svelte take text outside their tags for markup.

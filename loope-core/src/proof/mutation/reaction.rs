@@ -1,5 +1,6 @@
 //! What one run of one check shows about a mutant.
 
+use crate::git::TreeId;
 use crate::host::Exit;
 use crate::step::{CheckResult, Ran};
 use crate::suite::{Names, Results, Status, name};
@@ -16,12 +17,16 @@ pub(super) enum Reaction {
     ExitsBadly,
     /// The tests did not get to run, or something else than a test failed.
     DoesNotRun,
+    /// It wrote the mutant's file anew, as the work has it.
+    Overwrites,
     /// Loope had to end it.
     GoesOn,
 }
 
 /// How a check does without any fault.
 pub(super) struct Usual<'a> {
+    /// The work.
+    pub tree: &'a TreeId,
     pub on_work: &'a CheckResult,
     /// The tests and groups that fail on the work, or have failed there once.
     pub failing: &'a Names,
@@ -35,6 +40,9 @@ impl Reaction {
     pub(super) fn of(ran: &Ran, usual: &Usual) -> Self {
         if ran.result.as_ref().is_some_and(|result| result.has_setup_failed) {
             return Self::DoesNotRun;
+        }
+        if ran.undone.kept.as_ref() == Some(usual.tree) {
+            return Self::Overwrites;
         }
         if let Some(reaction) = Self::by_failures(&ran.results, usual.failing) {
             return reaction;
@@ -82,8 +90,9 @@ impl Reaction {
             Self::TestFails(test) => format!("caught by {test}"),
             Self::Crashes => "caught by a crash".into(),
             Self::ExitsBadly => "caught".into(),
-            Self::DoesNotRun => "does not build or load".into(),
-            Self::GoesOn => "out of time".into(),
+            Self::DoesNotRun => "does not build, load or pass a lint".into(),
+            Self::Overwrites => "the check writes this file anew".into(),
+            Self::GoesOn => "does not end in time".into(),
         }
     }
 
@@ -114,7 +123,16 @@ mod tests {
         let tests = Some(Box::new(Difference { passed: 2, ..Difference::default() }));
         let on_work = &CheckResult { exit_code: Some(0), tests, ..CheckResult::default() };
         let failing = &Names { count: 1, listed: vec!["t.py::old".into()] };
-        Reaction::of(ran, &Usual { on_work, failing, is_whole, may_be_a_build: false })
+        Reaction::of(
+            ran,
+            &Usual {
+                tree: &TreeId::new("work"),
+                on_work,
+                failing,
+                is_whole,
+                may_be_a_build: false,
+            },
+        )
     }
 
     #[test]
@@ -153,8 +171,13 @@ mod tests {
     fn an_exit_code_counts_unless_named_tests_wait_for_that_check() {
         let on_work = &CheckResult { exit_code: Some(0), ..CheckResult::default() };
         let reaction = |code, may_be_a_build| {
-            let usual =
-                Usual { on_work, failing: &Names::default(), is_whole: true, may_be_a_build };
+            let usual = Usual {
+                tree: &TreeId::new("work"),
+                on_work,
+                failing: &Names::default(),
+                is_whole: true,
+                may_be_a_build,
+            };
             Reaction::of(&ran(Exit::Code(code), &[]), &usual)
         };
         assert_eq!([reaction(0, false), reaction(1, false)], [Passes, ExitsBadly]);

@@ -48,15 +48,19 @@ pub(in crate::proof) fn try_all<H: Host>(
     }));
     let mut trying = Trying { checker, input, sources, mutants, checks, tally, written_ms };
     for index in 0..mutants.len() {
-        for round in &mut rounds {
-            // A try that a slow build made look like a hang is made once more, with more time.
-            for _ in 0..2 {
-                if trying.is_due(index, round) {
-                    trying.try_one(index, round)?;
-                    save(trying.tally)?;
-                }
-            }
+        trying.go_through(index, &mut rounds, save)?;
+        if trying.falls_back(index) {
+            trying.go_through(index, &mut rounds, save)?;
         }
+    }
+    // One failure by chance must not make untested work `checked`.
+    if let Some(index) = trying.tally.lone_catch() {
+        let fault = &mut trying.tally.faults[index];
+        fault.is_repeated = true;
+        let round = &mut rounds[fault.rounds_passed.min(WHOLE)];
+        trying.try_one(index, round)?;
+        save(trying.tally)?;
+        trying.go_through(index, &mut rounds, save)?;
     }
     trying.let_the_second_pass();
     Ok(())
@@ -103,8 +107,9 @@ impl Round {
 
 /// Why a round's checks are run.
 #[derive(Clone, Copy)]
-enum Aim {
+enum Aim<'a> {
     Mutant {
+        file: &'a str,
         limit_ms: u64,
     },
     /// A control, since they have failed with a mutant.
@@ -133,33 +138,79 @@ struct Trying<'a, 'c, H: Host> {
 }
 
 impl<H: Host> Trying<'_, '_, H> {
+    fn go_through(
+        &mut self,
+        index: usize,
+        rounds: &mut [Round],
+        save: &mut dyn FnMut(&Tally) -> Result<(), H::Error>,
+    ) -> Abortable<(), H> {
+        for round in rounds {
+            // A try that a slow build made look like a hang is made once more, with more time.
+            for _ in 0..2 {
+                if self.is_due(index, round) {
+                    self.try_one(index, round)?;
+                    save(self.tally)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A compiler, or a linter in the test command, may refuse every mutant of a function. An invalid
+    /// one therefore gives its place to a fault that they take, unless another has done so already.
+    fn falls_back(&mut self, index: usize) -> bool {
+        let fault = &self.tally.faults[index];
+        let is_refused = fault.fate == Fate::Invalid && !fault.is_a_fallback;
+        let Some(fallback) = self.mutants[index].fallback().filter(|_| is_refused) else {
+            return false;
+        };
+        let fallback = Fault { is_a_fallback: true, ..Fault::of(fallback, self.checker.host) };
+        let is_the_same = |it: &Fault| {
+            (&it.file, it.line, &it.to) == (&fallback.file, fallback.line, &fallback.to)
+        };
+        let is_new = !self.tally.faults.iter().any(is_the_same);
+        if is_new {
+            self.tally.faults[index] = fallback;
+        }
+        is_new
+    }
+
     /// Once there is no time for all tests, there may still be for the early rounds of other mutants.
     fn is_due(&self, index: usize, round: &Round) -> bool {
-        let Tally { faults, time, fails_without_faults } = &*self.tally;
+        let Tally { faults, time, fails_without_faults, .. } = &*self.tally;
         let is_open =
             faults[index].fate == Fate::Open && faults[index].rounds_passed <= round.number;
         let expected_ms =
             if round.is_whole() { time.suite_ms() } else { round.usual_ms.unwrap_or(0) };
-        is_open && round.is_of_use && !fails_without_faults && time.has_room_for(expected_ms)
+        let can_show_something =
+            !fails_without_faults && !self.tally.is_generated(&faults[index].file);
+        is_open && round.is_of_use && can_show_something && time.has_room_for(expected_ms)
     }
 
     fn try_one(&mut self, index: usize, round: &mut Round) -> Abortable<(), H> {
-        let mutant = &self.mutants[index];
+        let chosen = &self.mutants[index];
+        let fault = &mut self.tally.faults[index];
+        let mutant = chosen.fallback().filter(|_| fault.is_a_fallback).unwrap_or(chosen);
+        let fallback = if fault.is_a_fallback { "b" } else { "" };
+        let again = if fault.is_repeated { " again" } else { "" };
+        let name = format!("mutant {}{fallback}{again}", index + 1);
+        fault.rounds_passed = round.number;
         let Some(text) = self.sources.with(mutant) else {
             self.tally.faults[index].fate = Fate::Invalid;
             return Ok(());
         };
         let tree = self.checker.host.replace(self.input.subject.tree, &[(&mutant.file, &text)])?;
-        let purpose = format!("mutant {} at {}:{}", index + 1, mutant.file, mutant.line);
+        let purpose = format!("{name} at {}:{}", mutant.file, mutant.line);
         let limit_ms =
             self.tally.time.limit_ms(self.usual_ms(round), self.has_an_unknown_build(index));
-        let log = format!("mutant-{}", index + 1);
-        let tried = self.run(&tree, round, (&purpose, &log), Aim::Mutant { limit_ms })?;
+        let log = name.replace(' ', "-");
+        let tried =
+            self.run(&tree, round, (&purpose, &log), Aim::Mutant { file: &mutant.file, limit_ms })?;
 
         let may_hang =
             tried.reaction == Reaction::GoesOn && is_a_hang(limit_ms, self.usual_ms(round));
         let control = match tried.reaction {
-            Reaction::Passes => None,
+            Reaction::Passes | Reaction::Overwrites => None,
             Reaction::GoesOn => (may_hang && round.usual_ms.is_none()).then_some(Aim::Timing),
             _ => (!round.is_sound).then_some(Aim::Soundness { failed_after_ms: tried.elapsed_ms }),
         };
@@ -177,6 +228,7 @@ impl<H: Host> Trying<'_, '_, H> {
             Reaction::TestFails(_) | Reaction::Crashes => Fate::FailsATest,
             Reaction::ExitsBadly => Fate::FailsACheck,
             Reaction::DoesNotRun => Fate::Invalid,
+            Reaction::Overwrites => Fate::Overwritten,
             Reaction::GoesOn if is_a_hang(limit_ms, self.usual_ms(round)) => Fate::Hangs,
             Reaction::GoesOn => Fate::Open,
         };
@@ -188,9 +240,8 @@ impl<H: Host> Trying<'_, '_, H> {
     /// tests. The work may have come out of a compiler's cache, so its time says nothing of that.
     fn has_an_unknown_build(&self, index: usize) -> bool {
         let file = &self.mutants[index].file;
-        let has_run = |it: &Fault| {
-            it.rounds_passed > 0 || matches!(it.fate, Fate::FailsATest | Fate::FailsACheck)
-        };
+        let has_run =
+            |it: &Fault| matches!(it.fate, Fate::FailsATest | Fate::FailsACheck | Fate::Missed);
         is_compiled(file) && !self.tally.faults.iter().any(|it| it.file == *file && has_run(it))
     }
 
@@ -238,9 +289,9 @@ impl<H: Host> Trying<'_, '_, H> {
         (purpose, log): (&str, &str),
         aim: Aim,
     ) -> Abortable<Try, H> {
-        let limit_ms = match aim {
-            Aim::Mutant { limit_ms } => Some(limit_ms),
-            Aim::Soundness { .. } | Aim::Timing => self.tally.time.until_the_timeout_ms(),
+        let (file, limit_ms) = match aim {
+            Aim::Mutant { file, limit_ms } => (Some(file), Some(limit_ms)),
+            Aim::Soundness { .. } | Aim::Timing => (None, self.tally.time.until_the_timeout_ms()),
         };
         self.let_the_second_pass();
         let mut tried = Try { reaction: Reaction::Passes, elapsed_ms: 0 };
@@ -250,6 +301,7 @@ impl<H: Host> Trying<'_, '_, H> {
             let time_limit = limit_ms.map(|ms| Duration::from_millis(ms.saturating_sub(checks_ms)));
             let watch = Watch { time_limit, is_timed: matches!(aim, Aim::Timing), ..watch.clone() };
             let usual = Usual {
+                tree: self.input.subject.tree,
                 on_work: check.check.result,
                 failing: &check.failing,
                 is_whole: watch.only.is_empty(),
@@ -263,7 +315,9 @@ impl<H: Host> Trying<'_, '_, H> {
                 Aim::Mutant { .. } => Reaction::of(ran, &usual).ending(is_the_last),
                 _ => Reaction::of(ran, &usual).ending_of_a_control(),
             };
-            let ran = command.try_out(self.checker.host, self.checker.places, &watch, &ending)?;
+            let Checker { host, places, .. } = self.checker;
+            let ran =
+                command.try_out(*host, places, &watch, &|path| Some(path) == file, &ending)?;
             let result = ran.result.as_ref().ok_or(Abort::Interrupted)?;
 
             self.written_ms = self.checker.host.now().ms.saturating_sub(result.elapsed_ms);

@@ -10,7 +10,7 @@ use loope_core::settings::Settings;
 use proptest::prelude::*;
 
 use super::sim::*;
-use crate::mutated::Effect::{self, DoesNotLoad, Fails, Hangs, Nothing};
+use crate::mutated::Effect::{self, DoesNotLoad, Fails, Flakes, Hangs, IsRefused, Nothing};
 use crate::mutated::{CHECK, Sums};
 
 const ASKED: &str = "Faults that the tests do not notice";
@@ -117,9 +117,22 @@ fn a_file_that_no_check_reads_beside_a_tested_one_is_named() {
 #[test]
 fn where_none_loads_the_witness_serves() {
     let sim = converged(sums([DoesNotLoad; 3]));
-    assert_eq!(counts(&sim), [0, 0, 3, 0]);
+    assert_eq!(counts(&sim), [0, 0, 6, 0]);
     let record = sim.record();
+    assert!(record.detail.ends_with("No fault was tested in sums.py"), "{}", record.detail);
     assert!(record.checked && record.evidence.items.iter().any(|proof| proof.name == "witness"));
+}
+
+#[test]
+fn a_linter_that_refuses_every_mutant_does_not_make_work_checked() {
+    let sim = converged(sums([IsRefused; 3]));
+    assert_eq!((counts(&sim), sim.record().checked), ([0, 3, 3, 0], false));
+}
+
+#[test]
+fn nor_does_one_failure_by_chance() {
+    let sim = converged(sums([Nothing, Flakes, Nothing]));
+    assert_eq!((counts(&sim), sim.record().checked), ([0, 3, 0, 0], false));
 }
 
 #[test]
@@ -202,13 +215,14 @@ proptest! {
         let count = |is_it: fn(&Effect) -> bool| effects.iter().filter(|it| is_it(it)).count();
         let [caught, missed, invalid, not_tried] = counts(&sim);
         prop_assert!(caught <= count(|it| matches!(it, Fails(_) | Hangs)));
-        prop_assert!(invalid <= count(|it| *it == DoesNotLoad));
-        prop_assert_eq!(caught + missed + invalid + not_tried, 3);
+        prop_assert!(invalid <= 2 * count(|it| *it == DoesNotLoad));
+        prop_assert!(caught + missed + not_tried <= 3 && caught + missed + invalid + not_tried >= 3);
         let lines = BTreeSet::from_iter(sim.record().mutants.unwrap().missed.iter().map(|it| it.line));
         prop_assert!(lines.iter().all(|line| effects[*line as usize / 4] == Nothing));
 
         let suite_ms = 7 * test_ms + build_ms;
         let most_ms = if effects.contains(&Hangs) { 9 * suite_ms / 2 + 15_000 } else { 3 * suite_ms + 10_000 };
+        let most_ms = most_ms + if caught == 1 { suite_ms } else { 0 };
         prop_assert!(sim.world.sums.spent_ms <= most_ms.min(600_000), "{:?}", sim.world.sums);
     }
 }
