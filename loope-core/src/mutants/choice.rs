@@ -6,7 +6,7 @@ use super::language::Language;
 use super::mutant::{ChangedFile, Mutant};
 use super::rank;
 use super::source::Source;
-use super::spared::{differs_in_code, is_off_limits, standings};
+use super::spared::{Standings, differs_in_code, is_off_limits, only_declares_types};
 
 /// A file that could be read, and those of its earlier versions that could.
 struct Versions<'a> {
@@ -25,9 +25,12 @@ impl<'a> Versions<'a> {
 
     fn differ_in_code(&self) -> bool {
         if self.earlier.is_empty() {
-            return differs_in_code(None, &self.now);
+            return differs_in_code(self.file.path, None, &self.now);
         }
-        self.earlier.iter().flatten().all(|old| differs_in_code(Some(old), &self.now))
+        self.earlier
+            .iter()
+            .flatten()
+            .all(|old| differs_in_code(self.file.path, Some(old), &self.now))
     }
 
     fn change(&'a self) -> Change<'a> {
@@ -51,9 +54,9 @@ pub fn choose(files: &[ChangedFile], most: usize) -> Vec<Mutant> {
     let mut changes = Vec::from_iter(files.iter().map(Versions::change));
     let moves = Moves::among(changes.iter());
     let mut ranked = Vec::new();
-    for (Versions { file, now, .. }, change) in files.iter().zip(&mut changes) {
+    for (Versions { file, now, earlier }, change) in files.iter().zip(&mut changes) {
         change.find_moves(&moves);
-        let standings = standings(now);
+        let standings = Standings::of(now, earlier.first().and_then(Option::as_ref), &change.lines);
         let best = rank::best_faults(now, change, &standings);
         for (turn, candidate) in best.into_iter().take(most).enumerate() {
             let fault = candidate.fault;
@@ -63,7 +66,7 @@ pub fn choose(files: &[ChangedFile], most: usize) -> Vec<Mutant> {
                 |it: &Fault| Mutant::new(file, &now.code.lines, &it.bytes, &it.replacement, name);
             let fallback = match statement.function {
                 Some(function) if fault.manner != Manner::Fail => {
-                    faults::fallback(now, change, &standings, function)
+                    faults::fallback(now, change, &standings.ordinary, function)
                 }
                 _ => None,
             };
@@ -77,8 +80,10 @@ pub fn choose(files: &[ChangedFile], most: usize) -> Vec<Mutant> {
 
 /// Whether the change can alter what the program does.
 ///
-/// It is false if the change is only in comments, blank lines, layout, docstrings or inline tests.
+/// It is false if the change is only in comments, blank lines, layout, docstrings, inline tests,
+/// the types of Python and TypeScript, or the project's version, or if it only removes unused imports.
 /// It is true for a language that is not known, and for a file that cannot be read.
 pub fn has_code_changes(file: &ChangedFile) -> bool {
-    Versions::read(file).is_none_or(|versions| versions.differ_in_code())
+    !only_declares_types(file.path)
+        && Versions::read(file).is_none_or(|versions| versions.differ_in_code())
 }

@@ -19,11 +19,12 @@
 //! ```
 //!
 //! It knows Python, JavaScript, TypeScript, Rust, Go, Java, C, C++, Ruby and shell. It reads their
-//! tokens and not their types, so now and then a mutant does not build.
+//! tokens and not their types, so now and then a mutant does not build. Then try its
+//! [`Mutant::fallback`].
 //!
-//! No fault goes into comments, types, imports, logging, messages or inline tests, or near code that
-//! deletes files or kills processes. That last rule goes by names within one file, so run the tests
-//! of a mutant as you would run any code that may be wrong: in a copy, and confined.
+//! No fault goes into comments, types, imports, logging, messages or inline tests. Code that deletes
+//! files or kills processes is only made to fail. That rule goes by names within one file, so run the
+//! tests of a mutant as you would run any code that may be wrong: in a copy, and confined.
 
 // From the top down: a module imports only those that are listed after it.
 

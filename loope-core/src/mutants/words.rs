@@ -18,20 +18,30 @@ impl Words {
 
     /// Whether a part of `name` is listed: `timeout` is one of `READ_TIMEOUT` and of `timeoutMs`.
     pub(super) fn has_part_of(self, name: &str) -> bool {
-        let mut part = String::new();
-        let mut after_small = false;
-        for letter in name.chars() {
-            if !letter.is_alphabetic() || (letter.is_uppercase() && after_small) {
-                if self.has(&part) {
-                    return true;
-                }
-                part.clear();
-            }
-            if letter.is_alphabetic() {
-                part.push(letter.to_ascii_lowercase());
-            }
-            after_small = letter.is_lowercase();
-        }
-        self.has(&part)
+        parts_of(name).iter().any(|part| self.has(part))
     }
+}
+
+/// In small letters: `read` and `timeout`, of `READ_TIMEOUT` or `readTimeout`.
+pub(super) fn parts_of(name: &str) -> Vec<String> {
+    let mut parts = Vec::new();
+    let mut part = String::new();
+    let mut after_small = false;
+    for letter in name.chars() {
+        let is_between = !letter.is_alphabetic() || (letter.is_uppercase() && after_small);
+        if is_between && !part.is_empty() {
+            parts.push(std::mem::take(&mut part));
+        }
+        if letter.is_alphabetic() {
+            part.push(letter.to_ascii_lowercase());
+        }
+        after_small = letter.is_lowercase();
+    }
+    parts.extend((!part.is_empty()).then_some(part));
+    parts
+}
+
+/// All that could be a name in a text, such as a string that has code in it.
+pub(super) fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|it| !it.is_empty())
 }

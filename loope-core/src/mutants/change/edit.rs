@@ -103,6 +103,22 @@ impl<'a> Edit<'a> {
         position(tokens.start)..position(tokens.end.max(tokens.start))
     }
 
+    /// Whether all that differs is the names of local variables or parameters.
+    pub(in crate::mutants) fn only_renames_locals(&self) -> bool {
+        let is_renamed = |(&was, &is): (&usize, &usize)| {
+            let old_name = self.old.code.token(was);
+            let new_name = self.new.code.token(is);
+            let place = place_among_locals(self.old, self.was, old_name);
+            place.is_some()
+                && place == place_among_locals(self.new, self.is, new_name)
+                && !self.both_know(old_name)
+                && !self.both_know(new_name)
+        };
+        let pairs = self.old_tokens.iter().zip(&self.new_tokens);
+        self.old_keys.len() == self.new_keys.len()
+            && pairs.filter(|(was, is)| self.old.key(**was) != self.new.key(**is)).all(is_renamed)
+    }
+
     /// Whether a name is used in both versions: of the file for a member, or else of the function.
     pub(in crate::mutants) fn both_know(&self, name: Token) -> bool {
         let knows = |source: &Source, statement: usize| {
@@ -118,6 +134,22 @@ impl<'a> Edit<'a> {
         };
         knows(self.old, self.was) && knows(self.new, self.is)
     }
+}
+
+/// How many parameters and assignments its function has before the one that brings in `name`.
+fn place_among_locals(source: &Source, statement: usize, name: Token) -> Option<usize> {
+    let code = &source.code;
+    let function = source.outline.function_of(&source.outline.statements[statement])?;
+    let is_bound = |&at: &usize| {
+        let is_in_brackets =
+            code.parent(at).is_some_and(|open| code.token(open).kind == Kind::Open);
+        let is_assigned = matches!(code.token(at + 1).text, "=" | ":=") && !is_in_brackets;
+        let is_parameter = at < function.block && is_in_brackets;
+        code.token(at).kind == Kind::Word
+            && (is_parameter || is_assigned || code.before(at).word() == "for")
+    };
+    let mut bound = (function.signature.start..code.partner(function.block)).filter(is_bound);
+    bound.position(|at| name.kind == Kind::Word && code.token(at).text == name.text)
 }
 
 /// From the first of these `tokens` to the last.

@@ -2,6 +2,7 @@
 //! are, and passes the usual linters: all that follows still looks reachable, with its names in use.
 
 use super::fault::{Fault, Manner, Worth};
+use super::site::Site;
 use crate::mutants::change::{Age, Change};
 use crate::mutants::code::Code;
 use crate::mutants::language::Family;
@@ -39,8 +40,17 @@ pub(in crate::mutants) fn fallback(
     changed().chain(around).chain(own.iter().copied()).find_map(|at| fails_before(source, at))
 }
 
+/// The same fault inside the change, for a function that can take no other.
+pub(in crate::mutants) fn failure_at(site: &Site) -> Option<Fault> {
+    if site.does_as_before() {
+        return None;
+    }
+    let Fault { bytes, replacement, manner, .. } = fails_before(site.source, site.index)?;
+    site.fault_in_bytes(manner, site.statement.head.start, bytes, replacement)
+}
+
 /// `None` outside of functions, and where no statement can be put before this one.
-pub(in crate::mutants) fn fails_before(source: &Source, statement: usize) -> Option<Fault> {
+fn fails_before(source: &Source, statement: usize) -> Option<Fault> {
     if !has_room_before(source, statement) {
         return None;
     }

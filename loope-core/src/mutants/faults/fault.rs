@@ -25,6 +25,8 @@ pub(in crate::mutants) enum Manner {
     /// Makes a branch be never or always taken.
     FixBranch,
     DropStatement,
+    /// Raises, throws or aborts.
+    Fail,
     SwapOperator,
     /// Returns nothing, or returns early.
     Return,
@@ -34,8 +36,6 @@ pub(in crate::mutants) enum Manner {
     DropClause,
     /// Assigns nothing in place of a value.
     DropValue,
-    /// Raises, throws or aborts.
-    Fail,
 }
 
 pub(in crate::mutants) struct Fault {

@@ -11,16 +11,18 @@ mod returns;
 mod shell;
 mod site;
 mod statements;
+mod stubs;
 mod undo;
 
-pub(super) use entry::fallback;
+pub(super) use entry::{failure_at, fallback};
 pub(super) use fault::{Fault, Manner, Worth};
 pub(super) use site::Site;
+pub(super) use stubs::in_stub;
 
 use super::language::Family;
 
 pub(super) fn at(site: &Site) -> Vec<Fault> {
-    if site.only_spared_parts_changed() {
+    if site.does_as_before() {
         return Vec::new();
     }
     if site.code.is(Family::Shell) {

@@ -16,6 +16,7 @@ const MOST_LINES: usize = 10;
 const MOST_BYTES: usize = 800;
 
 pub(in crate::mutants) struct Site<'a> {
+    pub source: &'a Source<'a>,
     pub code: &'a Code<'a>,
     pub outline: &'a Outline<'a>,
     pub change: &'a Change<'a>,
@@ -39,6 +40,7 @@ impl<'a> Site<'a> {
         let open =
             own.filter(|&at| standings[at] != Standing::Spared && change.lines[code.line(at)]);
         Site {
+            source,
             code,
             outline,
             change,
@@ -62,8 +64,14 @@ impl<'a> Site<'a> {
         self.change.ages[self.index] == Age::Added
     }
 
+    /// Whether the edit cannot have changed what the statement does.
+    pub(super) fn does_as_before(&self) -> bool {
+        self.only_spared_parts_changed()
+            || self.edit.as_ref().is_some_and(Edit::only_renames_locals)
+    }
+
     /// Whether the edit was to a type or a message, and to nothing else.
-    pub(super) fn only_spared_parts_changed(&self) -> bool {
+    fn only_spared_parts_changed(&self) -> bool {
         let is_spared = |at: usize| {
             self.standings.get(at) == Some(&Standing::Spared) || is_prose(self.code.token(at))
         };

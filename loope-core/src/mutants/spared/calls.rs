@@ -1,4 +1,4 @@
-//! Calls whose effect no test looks at: logging, asserts, tuning and tidying up.
+//! Calls whose effect no test looks at: tuning and tidying up.
 
 use super::marks::Standing;
 use crate::mutants::code::Code;
@@ -6,17 +6,12 @@ use crate::mutants::language::Family;
 use crate::mutants::outline::Statement;
 use crate::mutants::words::Words;
 
-/// A part of any name in the call, as in `self._logger.info(...)`.
-const LOGGING: Words = Words(
-    "log logger logging slog klog syslog console warn warning warnings debug tracing dbg eprintln \
-     eprint perror cerr deprecate deprecated assert unreachable invariant",
-);
 /// The name that is called, in small letters.
 const TUNING: Words = Words("trace sleep reserve shrink_to_fit grow free gc defer unref freeze");
 /// The same, where tests look now and then.
 const TIDYING: Words = Words(
     "print println printf puts cout info close flush dispose release drop destroy cleanup cancel \
-     lock unlock rlock runlock",
+     lock unlock rlock runlock warn warning",
 );
 const FREEING: Words = Words("free delete destroy release deallocate");
 
@@ -26,10 +21,8 @@ pub(super) fn standing(code: &Code, statement: &Statement) -> Standing {
     }
     let names = statement.callee(code);
     let called = names.last().map(|it| it.to_ascii_lowercase()).unwrap_or_default();
-    let logs =
-        names.iter().any(|name| LOGGING.has_part_of(name)) || writes_to_stderr(code, statement);
     let frees = code.is(Family::C) && names.iter().any(|name| FREEING.has_part_of(name));
-    if logs || TUNING.has(&called) || called.ends_with("assert") {
+    if TUNING.has(&called) || called.ends_with("assert") {
         Standing::Spared
     } else if code.is(Family::Shell) {
         // What a script prints is its result.
@@ -39,12 +32,4 @@ pub(super) fn standing(code: &Code, statement: &Statement) -> Standing {
     } else {
         Standing::Fair
     }
-}
-
-fn writes_to_stderr(code: &Code, statement: &Statement) -> bool {
-    let head = statement.head.clone();
-    if code.is(Family::Shell) {
-        return code.source(head).contains(">&2");
-    }
-    statement.blocks.is_empty() && code.mentions(head, Words("stderr Stderr $stderr"))
 }

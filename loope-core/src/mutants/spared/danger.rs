@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::marks::{Marks, Standing};
+use super::shell_danger;
+use super::units::{self, Unit};
 use crate::mutants::code::Code;
 use crate::mutants::language::Family;
 use crate::mutants::source::Source;
@@ -21,6 +23,9 @@ const CALLS: Words = Words(
 /// `remove` and `delete` destroy only as members of one of these.
 const OWNERS: Words = Words("os fs fse File Files Dir FileUtils filesystem Deno file dir path");
 
+/// What lets a function go on after a failure.
+const HANDLERS: Words = Words("try begin defer catch finally rescue ensure suppress ExitStack");
+
 /// Commands that destroy, wherever they stand in a script.
 const COMMANDS: Words = Words(
     "rm rmdir unlink shred mv cp ln dd mkfs truncate chmod chown rsync kill pkill killall sudo \
@@ -30,14 +35,46 @@ const COMMANDS: Words = Words(
 /// Those of them that a string in another language is not likely to hold for another reason.
 const QUOTED_COMMANDS: Words = Words("rm rmdir shred mkfs pkill killall -delete --delete --hard");
 
-pub(super) fn mark(source: &Source, marks: &mut Marks) {
+/// `failures` has the marks for a fault that only makes its function fail.
+pub(super) fn mark(source: &Source, marks: &mut Marks, failures: &mut Marks) {
     let code = &source.code;
     let dangers = Vec::from_iter((0..code.tokens.len()).filter(|&at| is_dangerous(code, at)));
-    let Some(&last) = dangers.last() else { return };
+    if dangers.is_empty() {
+        return;
+    }
     if code.is(Family::Shell) {
-        marks.raise(0..safe_tail(source, last), Standing::Spared);
+        // A function that exits leaves `"$(root)/build"` without its start, and the script goes on.
+        shell_danger::mark(source, &dangers, marks);
+        shell_danger::mark(source, &dangers, failures);
     } else {
         mark_functions(source, &dangers, marks);
+        mark_handled(source, &dangers, failures);
+    }
+}
+
+/// A failure is harmless only if nothing is deleted after it. A `finally`, a `defer` or a handler
+/// could go on with a path that was never set. So this spares what they cover, and all that it uses.
+fn mark_handled(source: &Source, dangers: &[usize], failures: &mut Marks) {
+    let code = &source.code;
+    let all = units::of(source);
+    let destroys = |unit: &Unit| units::holds_any(&unit.tokens, dangers);
+    let mut covered = Vec::new();
+    for unit in units::with_callers(code, &all, destroys) {
+        if unit.name.is_some_and(|name| Words("drop __exit__ __aexit__ __del__").has(name)) {
+            return failures.raise(0..code.tokens.len(), Standing::Spared);
+        }
+        let has_handler = |&at: &usize| HANDLERS.has(code.token(at).text);
+        let Some(handler) = unit.tokens.clone().find(has_handler) else { continue };
+        // Ruby's `rescue` needs no `begin`, and a promise's `.catch` no `try`.
+        let opens = matches!(code.token(handler).word(), "try" | "begin" | "defer");
+        covered.push(if opens { handler } else { unit.tokens.start }..unit.tokens.end);
+    }
+    let script = all.iter().filter(|it| it.is_script);
+    if script.clone().any(|it| code.mentions(it.tokens.clone(), HANDLERS)) {
+        covered.extend(script.map(|it| it.tokens.clone()));
+    }
+    for tokens in units::reached(code, &all, covered) {
+        failures.raise(tokens, Standing::Spared);
     }
 }
 
@@ -61,30 +98,15 @@ fn is_dangerous(code: &Code, at: usize) -> bool {
         || is_java_file
 }
 
-/// In a script any command can steer a later one. So only what runs after the last danger is safe,
-/// and nothing is if a function or a trap can run one later.
-fn safe_tail(source: &Source, last: usize) -> usize {
-    let code = &source.code;
-    let holds_danger = |tokens: Range<usize>| tokens.into_iter().any(|at| is_dangerous(code, at));
-    let statements = &source.outline.statements;
-    let runs_later = source.outline.functions.iter().any(|it| holds_danger(code.inside(it.block)))
-        || statements.iter().any(|it| it.keyword(code) == "trap" && holds_danger(it.head.clone()));
-    let outermost = statements.iter().find(|it| it.tokens.contains(&last));
-    outermost.filter(|_| !runs_later).map_or(code.tokens.len(), |it| it.tokens.end)
-}
-
 /// Spares each function that destroys, those that call it, and what any of them uses from this
 /// file: a guard or a path may be in either.
 fn mark_functions(source: &Source, dangers: &[usize], marks: &mut Marks) {
     let code = &source.code;
-    let units = units(source);
+    let units = units::of(source);
     let names_in = |tokens: &Range<usize>| {
         code.slice(tokens.clone()).iter().filter(|it| it.is_name()).map(|it| it.text)
     };
-    let destroys = |tokens: &Range<usize>| {
-        let next = dangers.partition_point(|&at| at < tokens.start);
-        dangers.get(next).is_some_and(|at| tokens.contains(at))
-    };
+    let destroys = |tokens: &Range<usize>| units::holds_any(tokens, dangers);
     let destroyers: HashSet<_> =
         units.iter().filter(|it| destroys(&it.tokens)).filter_map(|it| it.name).collect();
     let is_near = |unit: &&Unit| {
@@ -101,38 +123,4 @@ fn mark_functions(source: &Source, dangers: &[usize], marks: &mut Marks) {
     {
         marks.raise(unit.tokens.clone(), Standing::Spared);
     }
-}
-
-/// A function that is in no other, or a statement outside of functions.
-struct Unit<'a> {
-    name: Option<&'a str>,
-    tokens: Range<usize>,
-    is_script: bool,
-}
-
-fn units<'a>(source: &Source<'a>) -> Vec<Unit<'a>> {
-    let code = &source.code;
-    let functions =
-        source.outline.functions.iter().enumerate().filter(|(at, it)| it.outermost == *at);
-    let mut units = Vec::from_iter(functions.map(|(_, it)| Unit {
-        name: it.name,
-        tokens: it.signature.start..code.after(it.block),
-        is_script: false,
-    }));
-    let outside = source.outline.statements.iter().filter(|it| it.function.is_none());
-    for statement in outside.filter(|it| source.outline.defined_by(it).is_none()) {
-        let only_declares = code.language.typed
-            || code.language.imports.has(statement.keyword(code))
-            || code.mentions(statement.head.clone(), Words("require"));
-        let target = statement.assignment(code).map(|at| {
-            let colon = code.find(statement.head.start..at, |it| it.text == ":");
-            code.before(colon.unwrap_or(at)).text
-        });
-        units.push(Unit {
-            name: target,
-            tokens: statement.head.clone(),
-            is_script: !only_declares,
-        });
-    }
-    units
 }

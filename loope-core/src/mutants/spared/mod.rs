@@ -3,13 +3,18 @@
 mod calls;
 mod conditions;
 mod danger;
+mod hints;
 mod inert;
+mod logging;
 mod marks;
 mod parts;
+mod program;
+mod shell_danger;
 mod standings;
 mod statements;
+mod units;
 
-pub(super) use inert::differs_in_code;
 pub(super) use marks::Standing;
 pub(super) use parts::is_prose;
-pub(super) use standings::{is_off_limits, standings};
+pub(super) use program::differs_in_code;
+pub(super) use standings::{Standings, is_off_limits, only_declares_types};

@@ -39,7 +39,7 @@ pub(super) fn mark(source: &Source, marks: &mut Marks) {
 
 fn standing(source: &Source, statement: &Statement) -> Standing {
     let code = &source.code;
-    if is_inert(code, statement) || is_not_covered(code, statement) {
+    if is_inert(code, statement) {
         return Standing::Spared;
     }
     if let Some(function) = source.outline.defined_by(statement) {
@@ -95,16 +95,30 @@ fn declares_type(code: &Code, statement: &Statement) -> bool {
     is_python_alias || (is_keyword && code.language.types.has(code.token(first).word()))
 }
 
-/// A comment on its first line, or alone on the line above, takes it out of coverage.
-fn is_not_covered(code: &Code, statement: &Statement) -> bool {
-    let first = code.token(statement.tokens.start);
-    if !first.starts_line {
-        return false;
-    }
-    let line = code.line(statement.tokens.start);
-    let above = code.lines.text(line.saturating_sub(1)).trim_start();
-    let above = if above.starts_with(['/', '#']) { above } else { "" };
+/// A comment on a statement's first line, or alone on the line above, takes it out of coverage. One
+/// that the work added does not count, or an agent could excuse its own code.
+pub(super) fn mark_not_covered(
+    source: &Source,
+    old: Option<&Source>,
+    changed: &[bool],
+    marks: &mut Marks,
+) {
+    let code = &source.code;
     let says_so =
         |text: &str| text.contains(['/', '#']) && NOT_COVERED.iter().any(|it| text.contains(it));
-    says_so(above) || says_so(code.lines.text(line))
+    let count = |source: &Source| source.code.text.lines().filter(|it| says_so(it)).count();
+    let has_added_none = count(source) <= old.map_or(0, count);
+    let is_marked =
+        |line: usize| says_so(code.lines.text(line)) && (has_added_none || !changed[line]);
+    for statement in &source.outline.statements {
+        if !code.token(statement.tokens.start).starts_line {
+            continue;
+        }
+        let line = code.line(statement.tokens.start);
+        let above = line.saturating_sub(1);
+        let is_below_comment = code.lines.text(above).trim_start().starts_with(['/', '#']);
+        if is_marked(line) || (is_below_comment && is_marked(above)) {
+            marks.raise(statement.tokens.clone(), Standing::Spared);
+        }
+    }
 }

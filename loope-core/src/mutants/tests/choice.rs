@@ -112,3 +112,16 @@ fn minified_deep_or_huge_text_gets_none() {
     }
     assert!(of_new("a.py", &"total += 1\n".repeat(200_000)).is_empty());
 }
+
+#[test]
+fn each_new_branch_gets_a_fault_and_too_few_places_are_spread_over_them() {
+    let branches =
+        String::from_iter((0..5).map(|it| format!("    if a.is_{it}:\n        n -= {it}\n")));
+    let text = format!("def price(a, n):\n{branches}    else:\n        n = g(n)\n    return n\n");
+    let lines = |most| {
+        let chosen = choose(&[ChangedFile::new("a.py", &text, [])], most);
+        Vec::from_iter(chosen.iter().map(|it| it.line))
+    };
+    assert_eq!(lines(3), [2, 10, 6]);
+    assert_eq!(lines(8), [2, 10, 6, 4, 8, 13]);
+}

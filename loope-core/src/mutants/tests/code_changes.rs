@@ -59,3 +59,52 @@ fn what_cannot_be_read_counts_as_code() {
 fn a_merge_that_is_one_of_its_sides_changes_nothing() {
     assert!(!has_code_changes(&ChangedFile::new("a.py", "b()  # theirs\n", ["a()\n", "b()\n"])));
 }
+
+#[test]
+fn types_unused_imports_and_the_version_are_no_code() {
+    for (path, old, new) in [
+        ("a.d.ts", "", "export function half(n: number): number;\n"),
+        ("a.pyi", "", "def half(n: int) -> int: ...\n"),
+        (
+            "a.ts",
+            "",
+            "import { B } from './b';\nexport interface A { b: B }\nexport type C = { d: 1 } | 2;\n",
+        ),
+        (
+            "a.ts",
+            "function f(a, b = 1) { g(a) }",
+            "function f(a: Map<A, B>, b: 1 = 1): void { g(a) }",
+        ),
+        (
+            "a.py",
+            "def f(a, b=1):\n    c = a\n",
+            "from typing import Any\ndef f(a: Any, b: int = 1) -> None:\n    c: int = a\n",
+        ),
+        ("a.py", "import os\nfrom a import b, c\nc()\n", "from a import c\nc()\n"),
+        ("a.js", "import { a, b } from 'c'\nb()\n", "import { b } from 'c'\nb()\n"),
+        ("a.rs", "use a::{b, c};\nfn f() { c() }", "use a::c;\nfn f() { c() }"),
+        ("a.py", "__version__ = '1.0'\n", "__version__ = '1.1rc1'\n"),
+        ("setup.py", "setup(name='a', version='1.0')\n", "setup(name='a', version='1.1')\n"),
+        ("a.rs", "const VERSION: &str = \"1.0\";", "const VERSION: &str = \"1.1\";"),
+    ] {
+        assert!(!differs(path, old, new), "{new}");
+    }
+}
+
+#[test]
+fn what_only_looks_like_them_is_code() {
+    for (path, old, new) in [
+        ("a.ts", "enum A { B }", "enum A { C, B }"),
+        ("a.py", "def f(a: int = 1): pass\n", "def f(a: int = 2): pass\n"),
+        ("a.py", "class A(Model):\n    b: int = 1\n", "class A(Model):\n    b: str = 1\n"),
+        ("a.py", "@app.get('/')\ndef f(a: int): pass\n", "@app.get('/')\ndef f(a: str): pass\n"),
+        ("a.py", "import os\nf'{os.sep}'.strip()\n", "f'{os.sep}'.strip()\n"),
+        ("a.py", "from a import b\nb()\n", "from .a import b\nb()\n"),
+        ("a.py", "", "import plugin\n"),
+        ("__init__.py", "from a import b\n", ""),
+        ("a.js", "import './polyfill'\n", ""),
+        ("a.py", "MIN_VERSION = '1.0'\n", "MIN_VERSION = '1.1'\n"),
+    ] {
+        assert!(differs(path, old, new), "{old} to {new}");
+    }
+}

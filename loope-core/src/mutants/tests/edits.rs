@@ -38,10 +38,14 @@ fn what_an_edit_added_or_swapped_is_taken_back() {
 fn a_refactoring_is_not_taken_back_and_still_gets_a_fault() {
     assert_eq!(python("return 2 * a", "return a + a"), "return a - a");
     assert_eq!(python("send(a, 1)", "send(a, size=1)"), "pass");
-    assert_eq!(
-        of_edit("a.py", "def f(x):\n    return g(x)\n", "def f(y):\n    return g(y)\n"),
-        ["return None"]
-    );
+}
+
+#[test]
+fn a_renamed_local_gets_none() {
+    let old = "def f(x):\n    y = x * 3\n    return g(y - x)\n";
+    assert!(of_edit("a.py", old, &old.replace('x', "weight").replace('y', "cost")).is_empty());
+    assert!(!of_edit("a.py", old, &old.replace('g', "h")).is_empty());
+    assert!(!of_edit("a.py", old, "def f(a):\n    b = a * 3\n    return g(a - b)\n").is_empty());
 }
 
 #[test]

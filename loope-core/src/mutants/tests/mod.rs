@@ -1,6 +1,7 @@
 mod choice;
 mod code_changes;
 mod edits;
+mod failures;
 mod languages;
 mod properties;
 mod spared;

@@ -1,6 +1,6 @@
 //! Where no fault goes.
 
-use super::{mutants, of_new};
+use super::{mutants, of_edit, of_new};
 use crate::mutants::{ChangedFile, has_code_changes};
 
 #[track_caller]
@@ -24,7 +24,8 @@ fn imports_types_logging_and_asserts() {
             "def __repr__(self):\n    return self.a + 1\n",
             "if __name__ == '__main__':\n    main()\n",
             "if TYPE_CHECKING:\n    a = 1\nelse:\n    a = 2\n",
-            "def f(a):\n    if a:  # pragma: no cover\n        g()\n",
+            "def f(a):\n    size = len(a)\n    half = size / 2\n    log.debug(f'{half}')\n",
+            "def f(a):\n    warnings.warn(a)\n    self.log_request(a)\n    LOG.error(a)\n",
         ],
     );
     none_in(
@@ -92,8 +93,28 @@ def tidy(path, force):
 def double(n):
     return 2 * n
 ";
-    assert_eq!(of_new("a.py", text), ["return 2 + n"]);
+    let mut faults = of_new("a.py", text);
+    faults.retain(|it| !it.contains("raise RuntimeError"));
+    assert_eq!(faults, ["return 2 + n"]);
     none_in("a.js", &["if (process.argv[2] > 1) dir = 'a'\nexecSync(`rm -rf ${dir}/`)\n"]);
-    none_in("a.go", &["func f(a string) {\n\tif a != \"\" {\n\t\tos.Remove(a)\n\t}\n}\n"]);
+    let guarded = "func f(a string) {\n\tif a != \"\" {\n\t\tos.Remove(a)\n\t}\n}\n";
+    assert_eq!(of_new("a.go", guarded), ["if true { panic(0) }; if a != \"\" {"]);
     assert_eq!(of_new("a.py", "def f(a):\n    a.remove(1)\n"), ["pass"]);
+}
+
+#[test]
+fn a_mark_of_no_coverage_spares_code_only_if_it_was_there_before() {
+    let old = "def f(a):  # pragma: no cover\n    g(a)\n";
+    assert_eq!(of_new("a.py", old), ["pass"]);
+    assert!(of_edit("a.py", old, &old.replace("(a)", "(a, b=1)")).is_empty());
+    let more = format!("{old}    h(a)\ndef i():  # pragma: no cover\n    j()\n");
+    assert_eq!(Vec::from_iter(mutants("a.py", Some(old), &more).iter().map(|it| it.line)), [5]);
+}
+
+#[test]
+fn what_only_sounds_like_logging_gets_faults() {
+    let text = "def f(user):\n    audit_log.append(user)\n    mailer.send_warning(user)\n";
+    assert_eq!(of_new("a.py", text), ["pass", "pass"]);
+    let text = "def f(a):\n    size = a + 1\n    log.debug(size)\n    return size\n";
+    assert_eq!(of_new("a.py", text)[0], "size = a - 1");
 }
