@@ -38,7 +38,7 @@ fn main() -> std::io::Result<()> {
 
 fn list(file: ChangedFile) {
     if !has_code_changes(&file) {
-        println!("The change is only in comments, layout or inline tests.");
+        println!("The change is only in comments, layout, types or inline tests.");
     }
     // To try one, write `mutant.apply(file.text)` to a copy of the project and run its tests.
     for mutant in choose(&[file], 8) {
