@@ -30,9 +30,9 @@ fn tries_mutants_in(lab: &Lab, source: &str, check: &str) {
     lab.write("../state/work", &work);
     lab.agent("claude", &[&format!("cat $state/work >{source}; say Done.")]);
 
-    let invalid = u8::from(work.contains("n * 4"));
-    let most = (2 + invalid).to_string();
-    let flags = ["--mutants", &most, "--max-iters", "1", "--no-fresh-clone", "--no-baseline"];
+    let has_fourfold = work.contains("n * 4");
+    let most = if has_fourfold { "3" } else { "2" };
+    let flags = ["--mutants", most, "--max-iters", "1", "--no-fresh-clone", "--no-baseline"];
     let args = [&["run", "--verify-cmd", check], &flags[..], &["Add them"]].concat();
     let ended = lab.loope(&args).exits(0);
     println!("{}{}", ended.err, ended.out);
@@ -43,7 +43,8 @@ fn tries_mutants_in(lab: &Lab, source: &str, check: &str) {
     let line = 1 + work.lines().position(|line| line.contains("* 3")).unwrap();
     assert_eq!(missed, [json!([source, line])], "{mutants}");
     assert_eq!(mutants["caught"], 1, "{mutants}");
-    assert_eq!(mutants["invalid"], invalid, "{mutants}");
+    // The fallback of such a mutant is invalid too, if there is time to try it.
+    assert_eq!(mutants["invalid"] != 0, has_fourfold, "{mutants}");
     assert_eq!(lab.result(source), work.trim());
     assert_eq!(lab.read(source), base);
 }
