@@ -5,7 +5,7 @@ use crate::mutants::code::Code;
 use crate::mutants::language::Family;
 use crate::mutants::outline::Statement;
 use crate::mutants::source::Source;
-use crate::mutants::token::Kind;
+use crate::mutants::token::{Kind, Token};
 use crate::mutants::words::{Words, names_in, parts_of};
 
 /// How a name ends if all its methods log, as in `self._logger.bind(a).info(b)`.
@@ -36,9 +36,17 @@ pub(super) fn mark(source: &Source, marks: &mut Marks) {
 }
 
 fn logs(code: &Code, statement: &Statement) -> bool {
-    statement.assignment(code).is_none()
-        && statement.block.is_none()
-        && (is_logger(code, &statement.callee(code)) || writes_to_stderr(code, statement))
+    if statement.block.is_some() {
+        return false;
+    }
+    if let Some(operator) = statement.assignment(code) {
+        let makes_logger = |it: Token| Words("getLogger get_logger GetLogger").has(it.text);
+        return code.find(operator..statement.head.end, makes_logger).is_some();
+    }
+    let is_macro = code.is(Family::Rust) && code.token(statement.head.start + 1).text == "!";
+    (is_macro && matches!(statement.keyword(code), "info" | "error"))
+        || is_logger(code, &statement.callee(code))
+        || writes_to_stderr(code, statement)
 }
 
 fn is_logger(code: &Code, callee: &[&str]) -> bool {

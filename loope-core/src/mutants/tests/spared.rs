@@ -22,6 +22,7 @@ fn imports_types_logging_and_asserts() {
             "class A(B[1 + 1]):\n    c: Literal[1]\n",
             "def f(a):\n    if a > 1:\n        self.logger.debug('%s', a + 1)\n    assert a == 1\n",
             "def __repr__(self):\n    return self.a + 1\n",
+            "log = logging.getLogger(__name__)\n",
             "if __name__ == '__main__':\n    main()\n",
             "if TYPE_CHECKING:\n    a = 1\nelse:\n    a = 2\n",
             "def f(a):\n    size = len(a)\n    half = size / 2\n    log.debug(f'{half}')\n",
@@ -41,7 +42,9 @@ fn imports_types_logging_and_asserts() {
     );
     none_in(
         "a.rs",
-        &["fn f() {\n    let a = Vec::with_capacity(b + 1);\n    debug_assert!(a > 1);\n}\n"],
+        &[
+            "fn f() {\n    let a = Vec::with_capacity(b + 1);\n    debug_assert!(a > 1);\n    error!(\"b\");\n}\n",
+        ],
     );
 }
 
