@@ -114,6 +114,23 @@ impl State {
         turns.find(|turn| !self.gates_on(&turn.plan.tree).missed_mutants().is_empty())
     }
 
+    /// The steps whose failure stops the run. A turn that was only for missed mutants is not among
+    /// them: the work was green without it, and mutants never block.
+    pub(super) fn failed_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.has_failed() && !self.is_only_for_mutants(step))
+    }
+
+    fn is_only_for_mutants(&self, step: &Step) -> bool {
+        if self.turn_for_missed_mutants().is_none_or(|turn| turn.plan.id != step.plan.id) {
+            return false;
+        }
+        let earlier_turn = self.turns().rfind(|turn| turn.plan.id < step.plan.id);
+        let since = earlier_turn.map_or(0, |turn| turn.plan.id)..=step.plan.id;
+        let has_a_message = self.told > 0 && since.contains(&self.told_after);
+        let follows_a_review = self.reviews().any(|review| since.contains(&review.plan.id));
+        !has_a_message && !follows_a_review
+    }
+
     /// The first of the gates' doubts about `tree` that has this `waiver`.
     pub(super) fn doubt_for(&self, waiver: Waiver, tree: &TreeId) -> Option<Doubt> {
         self.gates_on(tree).doubt_for(waiver, self.settings(), WorkKind::Run)

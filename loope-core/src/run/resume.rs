@@ -55,7 +55,7 @@ fn steps_to_retry(state: &State) -> Vec<u32> {
     if matches!(stop_reason(state), None | Some(StopReason::Interrupted)) {
         return Vec::new();
     }
-    state.steps.iter().filter(|step| step.has_failed()).map(|step| step.plan.id).collect()
+    state.failed_steps().map(|step| step.plan.id).collect()
 }
 
 /// Whether the run waits with a question about its result, and `new` changes a policy that decides

@@ -41,6 +41,12 @@ fn a_refactoring_is_not_taken_back_and_still_gets_a_fault() {
 }
 
 #[test]
+fn a_number_that_is_spelled_out_is_broken_and_not_put_back() {
+    assert_eq!(python("return 1", "return 2 - 1"), "return 2 + 1");
+    assert_eq!(python("return a", "return a - 1"), "return a");
+}
+
+#[test]
 fn a_renamed_local_gets_none() {
     let old = "def f(x):\n    y = x * 3\n    return g(y - x)\n";
     assert!(of_edit("a.py", old, &old.replace('x', "weight").replace('y', "cost")).is_empty());

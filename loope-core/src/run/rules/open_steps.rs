@@ -21,7 +21,7 @@ pub(super) fn next(run: Situation) -> Option<Move> {
             None => {}
         }
     }
-    if let Some(step) = state.steps.iter().find(|step| step.has_failed()) {
+    if let Some(step) = state.failed_steps().next() {
         let detail = format!("step {}: {}", step.plan.folder, step.reason);
         return Some(run.stop(step.cause().because(detail)));
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use loope_core::Role;
-use loope_core::record::StopReason::{Converged, Interrupted};
+use loope_core::agent::FailureKind;
+use loope_core::record::StopReason::{Converged, Interrupted, StepFailed};
 use loope_core::record::{Caveat, Mutants};
 use loope_core::settings::Settings;
 use proptest::prelude::*;
@@ -81,6 +82,23 @@ fn mended_tests_leave_nothing_to_show() {
     assert_eq!(sim.drive(), Converged);
     assert_eq!((&*sim.steps(), counts(&sim)), ("icicr", [3, 0, 0, 0]));
     assert!(sim.record().checked && !sim.prompt(Role::Reviewer, 0).contains(SHOWN));
+}
+
+#[test]
+fn a_failure_of_their_turn_stops_nothing_and_one_of_a_revision_does() {
+    let start = |turns: Vec<Reply>| {
+        run_on(sums([Fails("new"), Nothing, Nothing]), |_| ()).agent("claude", turns)
+    };
+    let mut sim = start(vec![edit("sums"), fail(FailureKind::Other)]);
+    assert_eq!(sim.drive(), Converged);
+    assert_eq!((&*sim.steps(), counts(&sim)), ("icir", [1, 2, 0, 0]));
+
+    let mut sim =
+        start(vec![edit("sums"), fail(FailureKind::Other)]).agent("codex", [block("No.")]);
+    assert_eq!(sim.drive(), StepFailed);
+    let mut sim = sim.agent("claude", [edit("sums revised")]).agent("codex", [pass()]);
+    assert_eq!(sim.resume(|_| ()), Converged);
+    assert_eq!(sim.state.steps[2].attempts.len(), 1, "their turn is not taken again");
 }
 
 #[test]

@@ -25,7 +25,8 @@ pub(super) fn without(site: &Site, edit: &Edit) -> Option<Fault> {
     let follows_a_signature = old == "return" || adds_argument(code, &added);
     let is_behaviour = added.iter().any(|&at| computes(code, at, &added))
         && !added.iter().any(|&at| KEPT.has(code.token(at).text))
-        && !(code.language.typed && follows_a_signature);
+        && !(code.language.typed && follows_a_signature)
+        && !spells_out_a_number(code, &added);
     if !is_behaviour || !is_droppable(site, &added) {
         return None;
     }
@@ -42,6 +43,15 @@ fn computes(code: &Code, at: usize, added: &[usize]) -> bool {
         "?" => !code.is(Family::Rust),
         text => OPERATORS.has(text),
     }
+}
+
+/// A sum of literals, such as `2 - 1` for `1`, may well be the same number.
+fn spells_out_a_number(code: &Code, added: &[usize]) -> bool {
+    let (Some(&first), Some(&last)) = (added.first(), added.last()) else { return false };
+    let is_a_number = |at: usize| code.token(at).kind == Kind::Number;
+    let old_operand = if is_a_number(last) { first.wrapping_sub(1) } else { last + 1 };
+    is_a_number(old_operand)
+        && added.iter().all(|&at| is_a_number(at) || code.token(at).kind == Kind::Symbol)
 }
 
 fn adds_argument(code: &Code, added: &[usize]) -> bool {
