@@ -44,11 +44,6 @@ pub fn is_code(path: &str) -> bool {
     has_script_extension(path) || is_in(&extension(path), OTHER_CODE_EXTENSIONS)
 }
 
-/// Whether code at `path` usually goes through a compiler before it runs.
-pub(crate) fn is_compiled(path: &str) -> bool {
-    !has_script_extension(path) || is_in(&extension(path), "ts mts cts")
-}
-
 /// False for what is plainly compiled, prose or a lockfile.
 pub(crate) fn may_be_run(path: &str) -> bool {
     let extension = extension(path);

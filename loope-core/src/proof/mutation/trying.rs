@@ -19,7 +19,7 @@ use crate::proof::checker::{Abort, Abortable, Checker};
 use crate::proof::gate::GateInput;
 use crate::step::Ran;
 use crate::suite::{Results, Watch};
-use crate::text::files::is_compiled;
+use crate::text::files::{extension, has_script_extension};
 
 /// The last round, which has all tests.
 const WHOLE: usize = 2;
@@ -242,7 +242,12 @@ impl<H: Host> Trying<'_, '_, H> {
         let file = &self.mutants[index].file;
         let has_run =
             |it: &Fault| matches!(it.fate, Fate::FailsATest | Fate::FailsACheck | Fate::Missed);
-        is_compiled(file) && !self.tally.faults.iter().any(|it| it.file == *file && has_run(it))
+        // Of the runners for TypeScript, only Jest may check its types, which is what takes long.
+        let mut tests = self.checks.iter().flat_map(|it| &it.check.result.tests);
+        let has_jest = tests.any(|tests| tests.endings.runners.contains("jest"));
+        let is_compiled =
+            !has_script_extension(file) || (has_jest && extension(file).ends_with("ts"));
+        is_compiled && !self.tally.faults.iter().any(|it| it.file == *file && has_run(it))
     }
 
     /// Until an early round has been timed, it is taken for half of the suite, which is its most.
