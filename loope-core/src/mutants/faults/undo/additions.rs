@@ -25,9 +25,8 @@ pub(super) fn without(site: &Site, edit: &Edit) -> Option<Fault> {
     let follows_a_signature = old == "return" || adds_argument(code, &added);
     let is_behaviour = added.iter().any(|&at| computes(code, at, &added))
         && !added.iter().any(|&at| KEPT.has(code.token(at).text))
-        && !(code.language.typed && follows_a_signature)
-        && !spells_out_a_number(code, &added);
-    if !is_behaviour || !is_droppable(site, &added) {
+        && !(code.language.typed && follows_a_signature);
+    if !is_behaviour || spells_out_a_number(code, &added) || !is_droppable(site, &added) {
         return None;
     }
     site.undoing(true, Manner::Restore, swap.new, old)
