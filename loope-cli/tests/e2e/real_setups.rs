@@ -213,6 +213,8 @@ fn cargo_with_a_shared_target_folder_and_a_crate_beside() {
     lab.write("../common/Cargo.toml", manifest("common"));
     lab.write("../common/src/lib.rs", "pub const THREE: u8 = 3;\n");
     lab.env.insert("CARGO_TARGET_DIR".into(), lab.root.join("shared").display().to_string());
+    // Then the witness shows that the tests read the workspace's own source.
+    lab.env.insert("LOOPE_MUTANTS".into(), "0".into());
     let turns = [
         ("put src/lib.rs 'pub const TOTAL: u8 = 4;'", false),
         ("put src/lib.rs 'pub const TOTAL: u8 = 1 + 2;'", true),
