@@ -197,7 +197,8 @@ fn a_run_killed_at_random_instants_ends_the_same() {
     eprintln!("{kills} kills, at {} different lengths of the journal", places.len());
 }
 
-/// Each round leaves two more pages free, so that the disk fills at a later point of the run.
+/// Each round leaves two more pages free, so that the disk fills at a later point of the run. The filling
+/// is emptied and not removed: just after a confined step, the kernel may hold on to a removed file.
 #[test]
 #[ignore = "needs a mount namespace"]
 fn a_real_full_disk_is_named_and_the_run_resumes() {
@@ -205,7 +206,7 @@ fn a_real_full_disk_is_named_and_the_run_resumes() {
         cp -a . "$LOOPE_WORKSPACES/project" && cd "$LOOPE_WORKSPACES/project" || exit
         cat /dev/zero >../filling 2>/dev/null; truncate -s "-$1K" ../filling
         "$0" run --verify-cmd "$2" task && echo 'there was room' && exit
-        rm ../filling; "$0" resume && git show loope/0001-task:answer.txt"#;
+        truncate -s 0 ../filling; "$0" resume && git show loope/0001-task:answer.txt"#;
     for free in (24..).step_by(8) {
         let mut lab = Lab::new();
         fs::create_dir(lab.root.join("disk")).unwrap();
