@@ -39,7 +39,7 @@ pub(crate) struct Ran {
     pub results: Results,
     /// `None` if it did not run.
     pub exit: Option<Exit>,
-    /// How long it took to make its place hold the tree, with any run of `setup`.
+    /// How long it took to put the tree into the workspace and to run `setup`, before the command.
     pub setup_ms: u64,
     /// Where it ran, and what it wrote there.
     pub place: PlaceKind,

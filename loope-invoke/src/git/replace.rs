@@ -39,7 +39,7 @@ impl Git {
             file.object.clone_from(&objects[text]);
         }
 
-        // A folder names the trees of those inside it, so the deepest go first.
+        // A folder's tree holds the ids of its subfolders' trees, so the deepest are written first.
         let mut top = tree.clone();
         while let Some(deepest) = folders.keys().map(|path| depth(path)).max() {
             let (level, above): (Folders, Folders) =

@@ -17,7 +17,8 @@ pub(super) fn faults(site: &Site) -> Vec<Fault> {
     let mut faults = Vec::new();
     for &operator in &site.tokens {
         let token = code.token(operator);
-        // Rust's `|| value` is a closure, and C++'s `T&& value` a type.
+        // Only an operator with a value before it and a space on each side joins two clauses. In Rust,
+        // `|| value` starts a closure, and in C++, `T&& value` declares a reference.
         let is_spaced = code.before(operator).end() < token.start
             && token.end() < code.token(operator + 1).start;
         if !BOTH.has(token.text)

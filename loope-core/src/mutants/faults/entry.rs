@@ -1,5 +1,6 @@
 //! Makes a function fail as soon as it gets to a statement. The fault builds whatever the types
-//! are, and passes the usual linters: all that follows still looks reachable, with its names in use.
+//! are. A linter cannot tell that it always strikes, so it reports neither unreachable code nor unused
+//! names after it.
 
 use super::fault::{Fault, Manner, Worth};
 use super::site::Site;

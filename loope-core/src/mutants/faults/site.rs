@@ -24,7 +24,7 @@ pub(in crate::mutants) struct Site<'a> {
     pub index: usize,
     pub statement: &'a Statement,
     pub edit: Option<Edit<'a>>,
-    /// Its own tokens that are on changed lines and not spared.
+    /// The statement's tokens that may take a fault: those on changed lines that `spared` allows.
     pub tokens: Vec<usize>,
 }
 

@@ -100,7 +100,8 @@ impl<'a> Scanner<'a> {
         self.at = at;
     }
 
-    /// Text that keeps misleading the scanner would take quadratic time.
+    /// Whether the scanner has wasted so much reading on wrong guesses that it should stop. Without
+    /// this limit, a text that misleads it again and again would take quadratic time.
     pub(super) fn has_given_up(&self) -> bool {
         self.wasted > 4 * self.text.len()
     }

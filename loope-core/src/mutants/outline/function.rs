@@ -68,7 +68,7 @@ pub(super) fn before<'a>(
     Some((start..block, name.is_name().then_some(name.text)))
 }
 
-/// Where the statement, the argument or the property that ends with `block` starts.
+/// The first token of the statement, argument or property whose last part is `block`.
 fn start_of_item(code: &Code, block: usize, earliest: usize) -> usize {
     let list = code.parent(block).filter(|&open| code.token(open).kind == Kind::Open);
     let earliest = list.map_or(earliest, |open| open + 1);

@@ -341,8 +341,8 @@ impl<H: Host> Trying<'_, '_, H> {
         Ok(tried)
     }
 
-    /// What the round asks of the check at `position`, if anything. One that names no tests is run
-    /// ahead of those that are asked, since it may build what they use.
+    /// Which tests the check at `position` runs in this round. `None` if the round leaves it out. With
+    /// the checks `make` and `pytest`, `make` runs whenever `pytest` does, since it may be the build.
     fn watch_for(&self, position: usize, round: &Round) -> Option<&Watch> {
         let check = &self.checks[position];
         if round.is_whole() {
