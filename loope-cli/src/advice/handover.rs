@@ -47,6 +47,7 @@ pub(super) fn remedy(error: &HandoverError) -> Option<String> {
         NoPullRequest { id } => format!("`loope pr {id}` opens one, with gh"),
         NoGh => "install it".into(),
         GhFailed { .. } => "mend that, and give the same command again".into(),
+        RateLimited { .. } => "give the same command again after that".into(),
         _ => return None,
     })
 }

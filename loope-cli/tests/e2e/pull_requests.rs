@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::gates::has;
-use crate::github::GitHub;
+use crate::github::{GitHub, Limit};
 use crate::lab::{BLOCK, EDIT, FIX, Lab, PASS};
 
 const BRANCH: &str = "loope/0001-make-the-answer-42";
@@ -90,9 +90,9 @@ fn real_gh_opens_a_draft_and_then_updates_it() {
     github.state().fails = Some("createPullRequest");
     lab.loope(&["pr"]).exits(1).says("is pushed to origin").says("502");
     lab.loope(&["pr"]).exits(0).says("draft").says("/acme/shop/pull/7");
-    let opened = github.state().request.clone();
+    let opened = github.state().requests[0].clone();
     assert_eq!(
-        json!([opened["title"], opened["draft"], opened["baseRefName"], opened["headRefName"]]),
+        json!([opened["title"], opened["isDraft"], opened["baseRefName"], opened["headRefName"]]),
         json!(["fix: the answer", true, "main", BRANCH])
     );
     has(opened["body"].as_str().unwrap(), &["Off by one.", "Evidence", "no explanation"]);
@@ -101,10 +101,10 @@ fn real_gh_opens_a_draft_and_then_updates_it() {
     lab.loope(&["pr"]).exits(0);
     let state = github.state();
     assert_eq!(
-        (state.opened, &state.request["draft"], &*on_the_remote(&lab, "turn.txt")),
+        (state.requests.len(), &state.requests[0]["isDraft"], &*on_the_remote(&lab, "turn.txt")),
         (1, &json!(false), "2")
     );
-    has(state.request["body"].as_str().unwrap(), &["Converged"]);
+    has(state.requests[0]["body"].as_str().unwrap(), &["Converged"]);
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn real_gh_gets_no_follow_up_with_a_secret_until_that_is_approved() {
     assert_eq!(on_the_remote(&lab, "turn.txt"), "1");
     lab.loope(&["pr", "--address", "--no-verify"]).exits(0);
     assert_eq!(on_the_remote(&lab, "turn.txt"), "hunter2-Zq81xkP0vv7T");
-    assert!(!github.state().request.to_string().contains("hunter2"));
+    assert!(!github.state().requests[0].to_string().contains("hunter2"));
 }
 
 #[test]
@@ -161,9 +161,19 @@ fn real_gh_brings_only_the_open_comments_of_writers_and_the_failed_logs() {
     }
     assert_eq!(lab.prompts("claude").len(), 1);
 
+    github.state().limits = vec![("page=2", Limit::Primary(3000))];
+    lab.loope(&["pr", "--address"]).exits(1).says("rate limit is reached, for about 5");
+    github.state().limits = vec![
+        ("\"endCursor\":\"2\"", Limit::Primary(0)),
+        ("latestOpinionatedReviews", Limit::Secondary(1)),
+        ("/writer/permission", Limit::Primary(0)),
+        ("page=2", Limit::Secondary(1)),
+    ];
+
     // The follow-up is not paid for again if its pull request could not be updated.
     github.state().fails = Some("pulls/7");
     lab.loope(&["pr", "--address"]).exits(1).says("502");
+    assert!(github.state().limits.is_empty());
     github.state().checks.clear();
     lab.loope(&["pr", "--address", "1"]).exits(0).says("Nothing to address");
     let [_, prompt] = &lab.prompts("claude")[..] else { panic!("one follow-up was due") };
@@ -174,5 +184,5 @@ fn real_gh_brings_only_the_open_comments_of_writers_and_the_failed_logs() {
     assert!(
         !["SETTLED", "UNTRUSTED", "job0", "Cleaning up"].iter().any(|word| prompt.contains(word))
     );
-    assert_eq!((on_the_remote(&lab, "turn.txt"), github.state().opened), ("2".into(), 1));
+    assert_eq!((on_the_remote(&lab, "turn.txt"), github.state().requests.len()), ("2".into(), 1));
 }

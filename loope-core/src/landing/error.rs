@@ -211,6 +211,15 @@ pub enum HandoverError {
         /// The end of what it said.
         said: String,
     },
+    /// GitHub refuses calls for longer than Loope waits.
+    #[error("GitHub's rate limit is reached, for about {minutes} more minutes")]
+    RateLimited {
+        /// How long it asks to wait.
+        minutes: u64,
+    },
+    /// The wait for the end of a rate limit was interrupted.
+    #[error("interrupted while waiting for GitHub's rate limit")]
+    InterruptedWaitingForGitHub,
     /// `gh` printed something other than what was asked for.
     #[error("gh gave an answer that cannot be read: {reason}")]
     GhUnreadable {

@@ -1,7 +1,8 @@
 //! Turning what was said on a pull request into a follow-up, and pushing that.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::access::has_write_access;
 use super::feedback::{failure, has_failed, new_comments};
 use super::opening::{has_moved, open};
 use super::ports::{GitHub, Remotes, Thread};
@@ -73,18 +74,15 @@ fn read_feedback<H: Remotes>(host: &H, pushed: &State, url: &str) -> Result<Feed
     if host.remote_tip(&request.remote, &request.branch)?.as_deref() != Some(&request.commit) {
         return Err(has_moved(&request).into());
     }
-    let threads = github.threads(url)?;
-    let mut writers = Vec::new();
-    for author in authors(&threads) {
-        if matches!(github.permission(url, author)?.as_deref(), Some("admin" | "write")) {
-            writers.push(author);
-        } else {
-            let notice = format!("comments by {author}, who has no write access, are left out");
-            host.tell(Progress::Notice(notice));
-        }
+    let threads = threads_by_writers(host, github, url)?;
+    let mut said = new_comments(&mut request, &threads);
+    let lists = [github.check_runs(url, &request.commit)?, github.statuses(url, &request.commit)?];
+    if lists.iter().any(Option::is_none) {
+        let warning = "your token may not read all checks of the pull request, so one that has \
+                       failed may be left out";
+        host.tell(Progress::Warning(warning.into()));
     }
-    let mut said = new_comments(&mut request, &threads, &writers);
-    let checks = github.checks(url, &request.commit)?;
+    let checks: Vec<_> = lists.into_iter().flatten().flatten().collect();
     let mut failed = checks.iter().filter(|check| has_failed(check));
     for check in failed.by_ref().take(MOST_FAILED_CHECKS) {
         let log = check.job.and_then(|job| github.log(url, job));
@@ -97,9 +95,32 @@ fn read_feedback<H: Remotes>(host: &H, pushed: &State, url: &str) -> Result<Feed
     Ok(Feedback { pull_request: request, said: host.mask(&said) })
 }
 
-/// Everyone who has written in an unresolved thread.
-fn authors(threads: &[Thread]) -> BTreeSet<&str> {
-    let unresolved = threads.iter().filter(|thread| !thread.is_resolved);
-    let comments = unresolved.flat_map(|thread| &thread.comments);
-    comments.filter_map(|comment| comment.author.as_deref()).collect()
+/// The unresolved threads, with only the comments of people who have write access.
+fn threads_by_writers<H: Remotes>(
+    host: &H,
+    github: &H::GitHub,
+    url: RequestUrl,
+) -> Result<Vec<Thread>, H::Error> {
+    let mut threads = github.threads(url)?;
+    threads.retain(|thread| !thread.is_resolved);
+    let mut permissions = BTreeMap::new();
+    let mut left_out = BTreeSet::new();
+    for thread in &mut threads {
+        for comment in std::mem::take(&mut thread.comments) {
+            let Some(author) = comment.author.clone() else { continue };
+            if !permissions.contains_key(&author) {
+                permissions.insert(author.clone(), github.permission(url, &author)?);
+            }
+            if has_write_access(&permissions[&author], &comment.standing) {
+                thread.comments.push(comment);
+            } else {
+                left_out.insert(author);
+            }
+        }
+    }
+    for author in left_out {
+        let notice = format!("comments by {author}, who has no write access, are left out");
+        host.tell(Progress::Notice(notice));
+    }
+    Ok(threads)
 }

@@ -1,32 +1,24 @@
 //! What a follow-up is told of the comments and failed checks of a pull request.
 
-use super::ports::{CiCheck, Comment, Thread};
+use super::ports::{CiCheck, Thread};
 use crate::record::PullRequest;
 use crate::text::{end_of, one_line, start_of, strip_colours};
 
-/// GitHub gives no more of one thread.
-const MOST_COMMENTS: usize = 100;
 const LONGEST_LOG: usize = 8 * 1024;
 const LONGEST_FEEDBACK: usize = 64 * 1024;
 const MOST_REMEMBERED: usize = 2_000;
 
-/// The unresolved `threads` that have a new comment by one of `writers`, with the comments of those
-/// people only. Each comment that is given is entered in `request`, so that it is new only once.
-pub(super) fn new_comments(
-    request: &mut PullRequest,
-    threads: &[Thread],
-    writers: &[&str],
-) -> String {
-    let is_by_a_writer =
-        |comment: &&Comment| comment.author.as_deref().is_some_and(|who| writers.contains(&who));
+/// The `threads` that have a new comment. Each comment that is given is entered in `request`, so
+/// that it is new only once.
+pub(super) fn new_comments(request: &mut PullRequest, threads: &[Thread]) -> String {
     let mut text = String::new();
-    for thread in threads.iter().filter(|thread| !thread.is_resolved) {
+    for thread in threads {
         // The threads that do not fit stay new, for the next follow-up.
         if text.len() > LONGEST_FEEDBACK {
             text += "[Further threads are left for the next follow-up.]\n\n";
             break;
         }
-        let comments: Vec<_> = thread.comments.iter().filter(is_by_a_writer).collect();
+        let comments = &thread.comments;
         if comments.iter().all(|comment| request.addressed.contains(&comment.id)) {
             continue;
         }
@@ -41,9 +33,8 @@ pub(super) fn new_comments(
             text += &format!("{author}: {body}\n\n");
             request.addressed.push(comment.id.clone());
         }
-        if thread.comments.len() >= MOST_COMMENTS {
-            text +=
-                &format!("[Only the first {MOST_COMMENTS} comments of that thread were read.]\n\n");
+        if thread.is_cut_short {
+            text += "[That thread has further comments, which were not read.]\n\n";
         }
     }
     let surplus = request.addressed.len().saturating_sub(MOST_REMEMBERED);

@@ -1,7 +1,6 @@
 //! What a pull request asks of the remotes and of GitHub.
 
-use serde::Deserialize;
-
+use super::access::{Permission, Standing};
 use super::text::Description;
 use super::urls::RequestUrl;
 use crate::git::{CommitId, Refs};
@@ -62,27 +61,28 @@ pub struct NewRequest {
     pub is_draft: bool,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default)]
 pub struct Comment {
     pub id: String,
     /// `None` for an account that is gone.
     pub author: Option<String>,
+    pub standing: Standing,
     pub body: String,
 }
 
 /// Comments on one place, or a review that asks for changes.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default)]
 pub struct Thread {
     pub is_resolved: bool,
     pub path: Option<String>,
     pub line: Option<u64>,
     pub comments: Vec<Comment>,
+    /// Whether it has more comments than were read.
+    pub is_cut_short: bool,
 }
 
 /// A check run or a commit status.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct CiCheck {
     pub name: String,
     /// Such as `failure`. `None` while it runs.
@@ -100,9 +100,15 @@ pub trait GitHub: HandoverPort {
     fn describe(&self, url: RequestUrl, description: &Description) -> Result<(), Self::Error>;
     fn set_draft(&self, url: RequestUrl, is_draft: bool) -> Result<(), Self::Error>;
     fn threads(&self, url: RequestUrl) -> Result<Vec<Thread>, Self::Error>;
-    /// What `login` may do in the repository, such as `write`. `None` for a stranger.
-    fn permission(&self, url: RequestUrl, login: &str) -> Result<Option<String>, Self::Error>;
-    fn checks(&self, url: RequestUrl, commit: &str) -> Result<Vec<CiCheck>, Self::Error>;
+    fn permission(&self, url: RequestUrl, login: &str) -> Result<Permission, Self::Error>;
+    /// `None` if the user's token may not read them.
+    fn check_runs(
+        &self,
+        url: RequestUrl,
+        commit: &str,
+    ) -> Result<Option<Vec<CiCheck>>, Self::Error>;
+    /// The older kind of check, for which a token needs a permission of its own.
+    fn statuses(&self, url: RequestUrl, commit: &str) -> Result<Option<Vec<CiCheck>>, Self::Error>;
     /// `None` if the log cannot be had, as when it has expired.
     fn log(&self, url: RequestUrl, job: u64) -> Option<String>;
 }

@@ -62,18 +62,19 @@ pub struct RequestUrl<'a> {
     pub host: &'a str,
     pub owner: &'a str,
     pub repository: &'a str,
-    pub number: &'a str,
+    pub number: u64,
 }
 
 impl<'a> RequestUrl<'a> {
     pub(super) fn parse(whole: &'a str) -> Result<Self, HandoverError> {
         let after_the_scheme = whole.split_once("://").map_or("", |(_, rest)| rest);
-        match after_the_scheme.split('/').collect::<Vec<_>>()[..] {
-            [host, owner, repository, "pull", number] => {
-                Ok(Self { whole, host, owner, repository, number })
-            }
-            _ => Err(HandoverError::NotAPullRequest { url: whole.into() }),
+        let parts: Vec<_> = after_the_scheme.split('/').collect();
+        if let [host, owner, repository, "pull", number] = parts[..]
+            && let Ok(number) = number.parse()
+        {
+            return Ok(Self { whole, host, owner, repository, number });
         }
+        Err(HandoverError::NotAPullRequest { url: whole.into() })
     }
 }
 

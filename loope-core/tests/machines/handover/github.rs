@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use loope_core::git::{Branch, CommitId, Refs};
 use loope_core::landing::pull_request::{
-    CiCheck, Description, GitHub, NewRequest, OpenRequest, Remotes, RequestUrl, Thread,
+    CiCheck, Description, GitHub, NewRequest, OpenRequest, Permission, Remotes, RequestUrl, Thread,
 };
 use loope_core::record::AddedSecret;
 
@@ -49,7 +49,7 @@ pub(super) fn url_of(number: usize) -> String {
 
 impl Repository {
     fn change_request(&self, url: RequestUrl, change: impl FnOnce(&mut NewRequest)) -> Done<()> {
-        let number: usize = url.number.parse().unwrap();
+        let number = url.number as usize;
         self.act(|| change(&mut self.remote.borrow_mut().requests[number].1))
     }
 }
@@ -152,16 +152,23 @@ impl GitHub for Repository {
     }
 
     /// Everyone but `stranger` is named after their permission.
-    fn permission(&self, _: RequestUrl, login: &str) -> Done<Option<String>> {
-        self.act(|| if login == "stranger" { None } else { Some(login.into()) })
+    fn permission(&self, _: RequestUrl, login: &str) -> Done<Permission> {
+        self.act(|| match login {
+            "stranger" => Permission::NoSuchUser,
+            level => Permission::Level(level.into()),
+        })
     }
 
-    fn checks(&self, _: RequestUrl, commit: &str) -> Done<Vec<CiCheck>> {
+    fn check_runs(&self, _: RequestUrl, commit: &str) -> Done<Option<Vec<CiCheck>>> {
         self.act(|| {
             let remote = self.remote.borrow();
             let is_the_first = remote.first_pushed.as_deref() == Some(commit);
-            if is_the_first { remote.checks.clone() } else { Vec::new() }
+            Some(if is_the_first { remote.checks.clone() } else { Vec::new() })
         })
+    }
+
+    fn statuses(&self, _: RequestUrl, _: &str) -> Done<Option<Vec<CiCheck>>> {
+        self.act(|| Some(Vec::new()))
     }
 
     /// Only the log of job 1 has not expired.

@@ -33,8 +33,12 @@ impl Repository {
     }
 
     fn comment(&self, author: Option<&str>, body: &str) {
-        let comment =
-            Comment { id: body.into(), author: author.map(Into::into), body: body.into() };
+        let comment = Comment {
+            id: body.into(),
+            author: author.map(Into::into),
+            body: body.into(),
+            ..Comment::default()
+        };
         let thread = Thread { comments: vec![comment], ..Thread::default() };
         self.remote.borrow_mut().threads.push(thread);
     }

@@ -38,7 +38,7 @@ impl Project {
 impl<'a> Handover<'a> {
     fn with_gh(project: &'a Project, controls: &'a Controls) -> Self {
         let handover = Self::new(project, controls);
-        Self { gh: Gh::find(&project.repo, &handover.session.cancel), ..handover }
+        Self { gh: Gh::find(&handover.session), ..handover }
     }
 }
 
