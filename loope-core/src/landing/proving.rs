@@ -12,7 +12,7 @@ use super::ports::{Merged, Target};
 use crate::Progress;
 use crate::git::Base;
 use crate::record::{Lands, Record};
-use crate::run::{Confinement, Later, Merge, Start, State};
+use crate::run::{Confinement, Later, Merge, Sides, Start, State};
 use crate::text::paths::listed;
 
 /// How far below a change its fork from the branch is looked for.
@@ -120,6 +120,9 @@ impl<'a> Replay<'a> {
         if let Some(earlier) = &self.proven_by {
             start = start.after_the_landing(&host.state(earlier)?);
         }
+        if let Some(latest) = self.earlier.first() {
+            start = start.also_told(host.state(&latest.id)?.all_it_was_told());
+        }
         if confinement == Confinement::Added {
             let notice = "the run was not confined, but the landing is confined; \
                           --no-sandbox lands without";
@@ -223,6 +226,10 @@ impl<'a> Replay<'a> {
             own_message: self.link.commit.message.clone(),
             other_messages: host.mask(&gained),
             proven: self.link.commit.tree.clone(),
+            sides: Some(Sides {
+                fork: self.change.parent.tree.clone(),
+                change: self.change.tree.clone(),
+            }),
             conflicts: merged.conflicts,
             reasons: host.mask(&merged.reasons),
         })

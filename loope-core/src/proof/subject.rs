@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::accepted::Accepted;
 use crate::git::TreeId;
 use crate::host::Files;
@@ -41,6 +43,16 @@ pub(crate) struct MergedChange<'a> {
     /// What git made of the two, before any agent resolved it.
     pub merged: &'a TreeId,
     pub conflicts: &'a [String],
+    pub sides: Option<&'a Sides>,
+}
+
+/// With the branch's tip, these are the three trees that a merge is made from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sides {
+    /// The tree that the change was made on.
+    pub fork: TreeId,
+    /// That tree with the change.
+    pub change: TreeId,
 }
 
 /// One of the checks, and how it did on the work.

@@ -161,6 +161,7 @@ impl State {
                 self.stages_passed = *stage;
                 self.turns_asked_for = self.turns_asked_for.saturating_add(1);
                 self.findings.push(finding.clone());
+                self.said.push(Said::AgainstTheWork(finding.text.clone()));
             }
             Event::Rejected => {
                 self.asking = None;

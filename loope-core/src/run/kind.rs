@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::git::{Base, CommitId, TreeId};
-use crate::proof::Accepted;
+use crate::proof::{Accepted, Sides};
 use crate::record::{InPlan, Lands, PullRequest, RunKind};
 
 /// What a run is for.
@@ -47,6 +47,9 @@ pub struct FollowUp {
 pub struct Earlier {
     pub run: String,
     pub requirement: String,
+    /// What people said to it, which may have changed that requirement.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub told: Vec<String>,
     pub summary: Option<String>,
     /// Its open findings, and why it stopped if it did not converge.
     pub notes: Vec<String>,
@@ -119,6 +122,9 @@ pub struct Merge {
     pub other_messages: String,
     /// The tree on which the change was proven.
     pub proven: TreeId,
+    /// The trees that were merged into the branch's tip. Older runs did not store them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sides: Option<Sides>,
     pub conflicts: Vec<String>,
     /// What git says of each conflict, since not every kind leaves markers.
     pub reasons: String,

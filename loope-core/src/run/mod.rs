@@ -35,10 +35,11 @@ mod stages;
 mod start;
 mod state;
 mod summary;
+mod told;
 mod view;
 
 pub use crate::place::Places;
-pub use crate::proof::Accepted;
+pub use crate::proof::{Accepted, Sides};
 pub use confinement::{Confinement, Later};
 pub use contract::{LARGEST_CONTRACT, contract_to_store};
 pub use draft::{Custom, Draft, DraftSources, review_requirement};

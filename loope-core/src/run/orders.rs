@@ -36,6 +36,7 @@ pub(super) fn order(state: &State, id: u32) -> Option<Order<'_>> {
         oldest_given_back: 0,
         changed_from: &state.start.base.tree,
         revised_from: prompt::revised_from(state, step),
+        shows_existing_work: state.start.kind.reviewed().is_some(),
         failing: prompt::failing_output(state, step),
         is_last_word: !state.has_turns_left(),
         may_become_base: state.start.kind.may_become_a_base(),
@@ -67,6 +68,7 @@ pub(super) fn subject<'a>(
             proven: &it.proven,
             merged: &state.start.parent().tree,
             conflicts: &it.conflicts,
+            sides: it.sides.as_ref(),
         }),
     }
 }

@@ -3,6 +3,7 @@
 use super::contract::edited;
 use super::error::RunError;
 use super::event::Event;
+use super::start::Start;
 use super::state::State;
 use crate::agent::Dialect;
 use crate::agent::answer::Severity;
@@ -29,7 +30,7 @@ pub fn refuse_without_room(
     if waiting.iter().any(|other| other == message) {
         return Ok(());
     }
-    let limit = limit_on_messages(state);
+    let limit = limit_on_messages(&state.start);
     let used = state.bytes_said() + waiting.iter().map(String::len).sum::<usize>();
     let left = limit.saturating_sub(used);
     if message.len() > left {
@@ -40,10 +41,10 @@ pub fn refuse_without_room(
 }
 
 /// A requirement that nearly fills an agent's prompt leaves less than the usual room.
-fn limit_on_messages(state: &State) -> usize {
-    let agents = state.settings().agents(false);
+pub(super) fn limit_on_messages(start: &Start) -> usize {
+    let agents = start.settings.agents(false);
     let dialects = agents.iter().filter_map(|agent| Dialect::named(agent.name()));
-    let taken = state.start.requirement.len() + ROOM_FOR_THE_REST;
+    let taken = start.requirement.len() + ROOM_FOR_THE_REST;
     let rooms = dialects.map(|dialect| dialect.prompt_limit().saturating_sub(taken));
     rooms.fold(LARGEST_TOGETHER, usize::min)
 }

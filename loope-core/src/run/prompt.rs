@@ -23,8 +23,12 @@ const LONGEST_SUMMARY: usize = 8 * 1024;
 const LONGEST_RECAP: usize = 800;
 const MOST_RECAPPED: usize = 8;
 
-/// The tree that a verifier's revision starts from: the one judged last.
+/// Where the revision starts that `step` is to judge. For a verifier that is the tree judged last,
+/// and for a landing's reviewer the merge as git left it.
 pub(super) fn revised_from<'a>(state: &'a State, step: &Step) -> Option<&'a TreeId> {
+    if step.plan.role == Role::Reviewer && state.start.kind.is_landing() {
+        return Some(&state.start.parent().tree);
+    }
     let mut earlier = state.steps.iter().take((step.plan.id as usize).saturating_sub(1));
     let judged = earlier.rfind(|other| other.plan.role.judges())?;
     (step.plan.role == Role::Verifier).then_some(&judged.plan.tree)
@@ -42,7 +46,7 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
     let role = step.plan.role;
     let mut page = Page::new(role, "an automated implement, check and review loop");
     let custom = state.start.prompts.get(&role).cloned().unwrap_or_default();
-    page.say(instructions(state, role, &custom));
+    instructions(&mut page, &state.start.kind, role, &custom);
     page.say(custom.extend.as_deref().unwrap_or_default());
     page.quote("The task: the requirement", &state.start.requirement);
     if role != Role::Designer {
@@ -53,7 +57,8 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
             &design.text,
         );
     }
-    page.quote("What the project's people said", &state.guidance().join("\n\n"));
+    let said = [state.start.told.clone(), state.guidance()].concat();
+    page.quote("What the project's people said", &said.join("\n\n"));
     origins(&mut page, &state.start);
     page.background(material);
     match role {
@@ -61,6 +66,7 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
         Role::Implementer => {
             implementer(&mut page, state, step);
             page.shelf(material);
+            page.existing_work(material);
         }
         _ => review(&mut page, state, step, material),
     }
@@ -68,17 +74,38 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
     page.finish()
 }
 
-fn instructions<'a>(state: &State, role: Role, custom: &'a Custom) -> &'a str {
+fn instructions(page: &mut Page, kind: &Kind, role: Role, custom: &Custom) {
     // A project's own instructions for its designer ask for a contract, and a split needs tasks.
-    if state.start.kind == Kind::Split {
-        return include_str!("roles/splitter.md");
+    if *kind == Kind::Split {
+        return page.say(include_str!("roles/splitter.md"));
     }
-    custom.replace.as_deref().unwrap_or(match role {
+    let replaced = custom.replace.as_deref();
+    match instructions_for_existing_work(kind, role) {
+        // The project wrote its own for new work, so they cannot say what is different here.
+        Some(special) => {
+            page.say(replaced.unwrap_or_default());
+            page.say(special);
+        }
+        None => page.say(replaced.unwrap_or(usual_instructions(role))),
+    }
+}
+
+fn usual_instructions(role: Role) -> &'static str {
+    match role {
         Role::Designer => include_str!("roles/designer.md"),
         Role::Implementer => include_str!("roles/implementer.md"),
         Role::Verifier => include_str!("roles/verifier.md"),
         _ => include_str!("roles/reviewer.md"),
-    })
+    }
+}
+
+fn instructions_for_existing_work(kind: &Kind, role: Role) -> Option<&'static str> {
+    match role {
+        Role::Implementer if kind.is_landing() => Some(include_str!("roles/resolver.md")),
+        Role::Reviewer if kind.is_landing() => Some(include_str!("roles/resolution_reviewer.md")),
+        Role::Implementer if kind.reviewed().is_some() => Some(include_str!("roles/mender.md")),
+        _ => None,
+    }
 }
 
 /// What the run starts from, beside its requirement.
@@ -107,6 +134,7 @@ fn origins(page: &mut Page, start: &Start) {
 
 fn earlier_run(page: &mut Page, earlier: &Earlier) {
     let mut text = format!("It was asked:\n{}\n", earlier.requirement);
+    text.extend(earlier.told.iter().map(|words| format!("\nIt was then told:\n{words}\n")));
     if let Some(summary) = &earlier.summary {
         text += &format!("\nIts implementer said:\n{summary}\n");
     }
@@ -173,7 +201,12 @@ fn implementer(page: &mut Page, state: &State, step: &Step) {
     );
     if turn == 1 {
         page.section("Turn 1", &limits);
-        page.failures("What fails already, before any change", state.baseline.iter().flatten());
+        let heading = if state.start.kind.builds() {
+            "What fails already, before any change"
+        } else {
+            "What fails on the base, without the work"
+        };
+        page.failures(heading, state.baseline.iter().flatten());
         page.failing_tests(state.baseline.iter().flatten());
     } else {
         page.section(
@@ -283,6 +316,9 @@ fn review(page: &mut Page, state: &State, step: &Step, material: &Material) {
             page.quote("What the implementer says", &reply);
         }
         page.diff("The revision", material.revision.as_ref());
+    } else {
+        let heading = "The resolution: what the agent did to the merge as git left it";
+        page.diff(heading, material.revision.as_ref());
     }
     page.diff("The whole change", material.diff.as_ref());
 }
@@ -301,6 +337,7 @@ fn findings<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
 const QUESTION: &str =
     "- `question`: only if you cannot go on without a person. The run then waits for their answer.";
 const SUMMARY: &str = "- `summary`: a commit message for the whole change so far, in the style of this repository's `git log`: a subject, an empty line, and why.";
+const SUMMARY_OF_FIXES: &str = "- `summary`: a commit message for all of your fixes so far, and not for the work that was there, in the style of this repository's `git log`: a subject, an empty line, and why.";
 const TASKS: &str = r#"- `tasks`, required: `[{"id": "short-name", "requirement": "A title line, then what to build and how to test it", "after": ["ids of the tasks that it builds on"]}]`."#;
 const VERDICT: &str = r#"- `verdict`, required: `"pass"` or `"block"`.
 - `findings`: `[{"text": "…", "file": "…", "line": 1, "severity": "defect"}]`; the other severity is `"note"`."#;
@@ -340,7 +377,9 @@ fn implementer_form(state: &State, step: &Step) -> String {
     let has_defects = state.open_defects().next().is_some();
     let mut lines =
         vec!["Say briefly what you changed, and why if it is a test. End with a JSON object:\n"];
-    if !state.start.kind.is_landing() {
+    if state.start.kind.reviewed().is_some() {
+        lines.push(SUMMARY_OF_FIXES);
+    } else if !state.start.kind.is_landing() {
         lines.push(SUMMARY);
     }
     if has_defects {

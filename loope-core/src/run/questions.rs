@@ -122,23 +122,11 @@ impl State {
         let size = |said: &Said| match said {
             Said::Message(words) | Said::AgainstADesign(words) => words.len(),
             Said::Answer { reply, .. } => reply.as_ref().map_or(0, String::len),
+            Said::AgainstTheWork(_) => 0,
         };
+        let inherited: usize = self.start.told.iter().map(String::len).sum();
         let findings = self.open_findings().filter(|finding| finding.step.is_none());
-        self.said.iter().map(size).chain(findings.map(|finding| finding.text.len())).sum()
-    }
-
-    /// What people have said, as prompts and the evidence word it.
-    pub(super) fn guidance(&self) -> Vec<String> {
-        let words = |said: &Said| match said {
-            Said::Message(message) => message.clone(),
-            Said::Answer { question, reply } => {
-                let reply = reply.as_deref().unwrap_or("Go on, using your best judgement.");
-                format!("Asked: {question}\nThey answered: {reply}")
-            }
-            Said::AgainstADesign(why) => {
-                format!("On an earlier design, which they rejected: {why}")
-            }
-        };
-        self.said.iter().map(words).collect()
+        let own = self.said.iter().map(size).chain(findings.map(|finding| finding.text.len()));
+        inherited + own.sum::<usize>()
     }
 }

@@ -7,6 +7,7 @@ use super::error::RunError;
 use super::kind::{Earlier, Feedback, FollowUp, Kind, LandingStart, Merge};
 use super::start::Start;
 use super::state::State;
+use super::told::newest_within;
 use crate::Usage;
 use crate::git::Base;
 use crate::project::StartError;
@@ -17,6 +18,7 @@ use crate::text::{first_of, one_line, start_of};
 
 const MOST_EARLIER: usize = 4;
 const LONGEST_REQUIREMENT: usize = 6 * 1024;
+const LONGEST_TOLD: usize = 6 * 1024;
 const MOST_NOTES: usize = 12;
 
 /// Where the work is that a follow-up builds on.
@@ -90,6 +92,7 @@ impl State {
         lineage.push(Earlier {
             run: self.start.id.clone(),
             requirement: start_of(&record.requirement, LONGEST_REQUIREMENT).into(),
+            told: newest_within(self.all_it_was_told(), LONGEST_TOLD),
             notes: first_of(notes.map(|note| one_line(note, 400)), MOST_NOTES),
             summary: record.summary,
         });
@@ -169,7 +172,7 @@ impl Start {
         };
         let context = run.start.kind.context().to_owned();
         let landing = LandingStart { merged, merge, context, accepted: run.accepted() };
-        Self::new(draft, tip.clone(), Kind::Landing(landing))
+        Self::new(draft, tip.clone(), Kind::Landing(landing)).also_told(run.all_it_was_told())
     }
 
     /// The same landing, if it goes on from the result of an `earlier` one, and so from what was

@@ -28,6 +28,9 @@ pub struct Start {
     pub key: String,
     pub kind: Kind,
     pub requirement: String,
+    /// What people said to the runs whose work this one takes over, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub told: Vec<String>,
     pub settings: Settings,
     /// The commit that its change is measured against.
     pub base: Base,
@@ -58,6 +61,7 @@ impl Start {
             id: String::new(),
             key: String::new(),
             requirement: draft.requirement,
+            told: Vec::new(),
             settings: settings_for(kind.run_kind(), draft.settings),
             base,
             users_branch: None,

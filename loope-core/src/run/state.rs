@@ -97,6 +97,8 @@ pub(super) enum Said {
     Answer { question: String, reply: Option<String> },
     /// Why they wanted the design done again.
     AgainstADesign(String),
+    /// Why they sent the work back. The run itself has that as a finding.
+    AgainstTheWork(String),
 }
 
 /// The design that a person has had done again.

@@ -52,6 +52,8 @@ pub(crate) struct Order<'a> {
     pub changed_from: &'a TreeId,
     /// A verifier is also shown the change since this one, which was judged last.
     pub revised_from: Option<&'a TreeId>,
+    /// Whether an implementer is shown the change too, because it did not write it.
+    pub shows_existing_work: bool,
     /// The failures that an implementer is shown, to find lessons for.
     pub failing: String,
     /// Whether a check's failure would end the work, with no further turn.
@@ -72,17 +74,8 @@ impl Order<'_> {
         if !self.step.plan.role.judges() {
             return Ok(material);
         }
-        let mut whole = Part {
-            from: self.changed_from,
-            to: scope.tree,
-            start: self.step.last_part().and_then(|part| part.next_part).unwrap_or(0),
-            limit: diff_limit(
-                scope.task.len() + scope.bytes_said,
-                &host.profile(&self.agent(scope.settings)),
-            ),
-            files: &self.files,
-            name: "review.diff",
-        };
+        let start = self.step.last_part().and_then(|part| part.next_part).unwrap_or(0);
+        let mut whole = Part { start, ..self.whole_change(host, scope, "review.diff") };
         if let Some(from) = self.revised_from {
             let revision = Part { from, name: "revision.diff", ..whole };
             material.revision = Some(Shown::of(host, revision)?);
@@ -91,6 +84,31 @@ impl Order<'_> {
         }
         material.diff = Some(Shown::of(host, whole)?);
         Ok(material)
+    }
+
+    /// The work that an implementer is to mend, if it is shown any.
+    pub(super) fn existing_work<H: Host>(
+        &self,
+        host: &mut H,
+        scope: Scope,
+    ) -> Result<Option<Shown>, H::Error> {
+        if !self.shows_existing_work {
+            return Ok(None);
+        }
+        let whole = self.whole_change(host, scope, "work.diff");
+        Shown::of(host, whole).map(Some)
+    }
+
+    /// The first part of the change. If there are more, the file `name` gets all of it.
+    fn whole_change<'p, H: Host>(
+        &'p self,
+        host: &mut H,
+        scope: Scope<'p>,
+        name: &'p str,
+    ) -> Part<'p> {
+        let agent = host.profile(&self.agent(scope.settings));
+        let limit = diff_limit(scope.task.len() + scope.bytes_said, &agent);
+        Part { from: self.changed_from, to: scope.tree, start: 0, limit, files: &self.files, name }
     }
 
     /// The call for an agent at `site`. It shares what is left of the cost cap with the others of

@@ -32,8 +32,11 @@ pub(crate) const ACCEPT_TEST_CHANGES: &str = "- `accept_test_changes`, required:
 pub(crate) struct Material {
     /// The whole change: from the base to the tree under review.
     pub diff: Option<Shown>,
-    /// For a verifier: what has changed since the last review.
+    /// For a verifier: what has changed since the last review. For a landing's reviewer: the
+    /// resolution.
     pub revision: Option<Shown>,
+    /// For an implementer that is to mend work that it did not write: that work, or its first part.
+    pub existing: Option<Shown>,
     /// For a role that only reads: the base's `AGENTS.md` and its like.
     pub rules: String,
     /// The work's edits to `AGENTS.md` and its like, as a diff. A reviewer works with the base's
@@ -210,6 +213,13 @@ impl Page {
         if !diff.text.is_empty() {
             self.fence("diff", &diff.text);
         }
+    }
+
+    /// Shows an implementer the work that it is to mend.
+    pub(crate) fn existing_work(&mut self, material: &Material) {
+        let Some(work) = material.existing.clone() else { return };
+        // An implementer judges no parts. It finds the rest in the folder.
+        self.diff("The work as it is now", Some(&Shown { next_part: None, ..work }));
     }
 
     /// Names the `file` that has the whole diff, and lists the files that the diff touches.

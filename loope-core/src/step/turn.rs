@@ -22,6 +22,7 @@ pub(crate) fn write<H: Host>(
     scope: Scope,
     order: &Order,
 ) -> Result<Report, H::Error> {
+    let existing = order.existing_work(host, scope)?;
     places.holding(host, scope.tree)?.clear_ignored()?;
     // If `setup` fails on the work, this turn is the chance to mend that.
     let (place, installed) = places.set_up_for(host, scope.tree, Need::Work, &order.files)?;
@@ -30,7 +31,7 @@ pub(crate) fn write<H: Host>(
     let site = visit.site()?;
     let mut given_back = shelf_in(&host.pins()?);
     given_back.retain(|entry| entry.turn >= order.oldest_given_back);
-    let material = Material { shelf: given_back.clone(), ..Material::default() };
+    let material = Material { shelf: given_back.clone(), existing, ..Material::default() };
     let call = order.call(host, &site, scope, material, 1);
 
     let note = TurnNote { turn: order.step.plan.iteration.into(), given_back };

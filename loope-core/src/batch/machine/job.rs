@@ -25,6 +25,8 @@ pub(super) struct Job {
     pub(super) place: Option<InPlan>,
     /// Set if it is no task of the file, but the review of them all.
     pub(super) review: Option<PlanReview>,
+    /// For that review: what people said to the plan's tasks and their landings.
+    pub(super) told: Vec<String>,
     /// What a resumed run takes over from the settings as they are now.
     pub(super) limits: Layer,
     pub(super) latest: Option<Record>,
@@ -59,6 +61,7 @@ impl Job {
             base: None,
             place: None,
             review: None,
+            told: Vec::new(),
             limits: Layer::limits_among(&layers),
             latest: None,
             landed: None,

@@ -132,6 +132,8 @@ pub trait BatchRecords: BatchPort {
     fn settings_of(&self, run: &str) -> Option<Settings>;
     /// What was waived in the run.
     fn accepted_in(&self, run: &str) -> Vec<Accepted>;
+    /// What people said to the run.
+    fn told_to(&self, run: &str) -> Vec<String>;
     fn register(&self) -> Result<Register, Self::Error>;
     /// Takes the batch's lock if that exists, and creates nothing. False if another process has it.
     fn try_lock(&self, name: &str) -> Result<bool, Self::Error>;

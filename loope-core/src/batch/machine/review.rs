@@ -15,7 +15,7 @@ use super::request::BatchRequest;
 use crate::record::batch::{LeftOut, TaskRecord};
 use crate::record::report::title;
 use crate::record::{Record, RunKind};
-use crate::run::{Accepted, PlanReview};
+use crate::run::PlanReview;
 use crate::tasks::{Task, TaskFile};
 use crate::text::{first_of, start_of};
 
@@ -65,12 +65,15 @@ impl LastReview {
         let history = port.history(&tip.commit, None)?;
         let Some(base) = self.plan.base(&history, &self.marks) else { return Ok(None) };
         let stored = port.runs()?;
-        let accepted = self.accepted(port, &stored);
+        let runs = self.runs_that_landed(&stored);
+        // What a person or a reviewer accepted in a task or its landing is not asked about again.
+        let accepted = runs.iter().flat_map(|run| port.accepted_in(&run.id)).collect();
         let place = self.plan.place_of_review(&history);
 
         let mut job = self.job;
         job.base = Some(commit_named(port, base)?);
         job.place = Some(place.clone());
+        job.told = told_to(port, &runs);
         job.review = Some(PlanReview {
             task: REVIEW.into(),
             plan: place,
@@ -87,16 +90,32 @@ impl LastReview {
         Ok(Some(job))
     }
 
-    /// What a person or a reviewer accepted in a task or its landing is not asked about again.
-    fn accepted(&self, records: &impl BatchRecords, stored: &StoredRuns) -> Vec<Accepted> {
+    /// The runs of the plan's tasks and their landings, oldest first.
+    fn runs_that_landed<'a>(&self, stored: &'a StoredRuns) -> Vec<&'a Record> {
         let is_part_of_the_plan = |run: &&Record| {
             let is_a_task = run.plan.as_ref().is_some_and(|it| self.plan.owns(&it.mark));
             let lands_here = run.lands.as_ref().is_some_and(|it| it.branch == self.plan.branch);
             run.converged && run.landed.is_some() && (is_a_task || lands_here)
         };
-        let oldest_first = stored.records.iter().rev().filter(is_part_of_the_plan);
-        oldest_first.flat_map(|run| records.accepted_in(&run.id)).collect()
+        stored.records.iter().rev().filter(is_part_of_the_plan).collect()
     }
+}
+
+/// What people said to the `runs`, each under the task that it was about. Without that, the review
+/// would hold a task to a text that they have since corrected.
+fn told_to(records: &impl BatchRecords, runs: &[&Record]) -> Vec<String> {
+    let mut told = Vec::new();
+    for run in runs {
+        // A landing has the requirement of its task, and repeats what that was told.
+        let task = title(&run.requirement);
+        for words in records.told_to(&run.id) {
+            let words = format!("About the task \"{task}\": {words}");
+            if !told.contains(&words) {
+                told.push(words);
+            }
+        }
+    }
+    told
 }
 
 /// The most bytes that one task may have, so that tasks of these `sizes` fit the plan's text. What

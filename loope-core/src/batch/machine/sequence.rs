@@ -240,7 +240,8 @@ impl<P: Branches + Remote + BatchRecords, W: Workers> Working<'_, P, W> {
             (base, _) => base.clone().unwrap_or_default(),
         };
         if let Some(review) = &job.review {
-            return Ok(Start::plan_review(job.draft.clone(), base, review.clone()));
+            let start = Start::plan_review(job.draft.clone(), base, review.clone());
+            return Ok(start.also_told(job.told.clone()));
         }
         let task = BatchTask {
             id: job.task.id.clone(),

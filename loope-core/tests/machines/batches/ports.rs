@@ -199,6 +199,10 @@ impl BatchRecords for Project {
         self.run(run).borrow().state.accepted()
     }
 
+    fn told_to(&self, run: &str) -> Vec<String> {
+        self.run(run).borrow().state.all_it_was_told()
+    }
+
     fn register(&self) -> Done<Register> {
         self.act(|stored| stored.register.clone())
     }

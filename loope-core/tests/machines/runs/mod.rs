@@ -1,4 +1,5 @@
 mod advice;
+mod existing_work;
 mod faults;
 mod kinds;
 mod mutants;

@@ -27,6 +27,10 @@ impl BatchRecords for RealBatch {
         self.project.state(run).map(|state| state.accepted()).unwrap_or_default()
     }
 
+    fn told_to(&self, run: &str) -> Vec<String> {
+        self.project.state(run).map(|state| state.all_it_was_told()).unwrap_or_default()
+    }
+
     fn register(&self) -> Result<Register> {
         match self.project.repo.store.find_batches()? {
             Some(batches) => Ok(batches.register()?),
