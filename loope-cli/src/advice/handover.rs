@@ -10,9 +10,12 @@ pub(super) fn remedy(error: &HandoverError) -> Option<String> {
         NoSuchBranch { .. } => "name a local branch that has a commit".into(),
         LacksReviewedWork { .. } => "name a branch that has it, with --into".into(),
         BuildsOnUnproven { commit, .. } => format!("`loope review {commit}` proves both together"),
-        ForeignCommitInPlan { branch, .. } => {
-            format!("merge {branch} into the plan's branch, run the batch again, and then land")
+        LandsOnItself { .. } => "name the branch to land on, with --into".into(),
+        MergeBringsMore { .. } => "rebase that branch in place of the merge, and land again".into(),
+        Reverted { revert: Some(revert), .. } => {
+            format!("`git revert {revert:.12}` brings it back")
         }
+        Reverted { id, .. } => format!("`loope apply {id}` puts it in your files again"),
         NothingLeft { landing, .. } => {
             format!("`loope show {landing}` has that resolution; to land again tries anew")
         }

@@ -34,7 +34,7 @@ pub(super) fn remedy(error: &RunError) -> Option<String> {
         }
         RunError::CutOff { id } => format!("`loope resume {id}` finishes it"),
         RunError::IsALanding { .. } => "name the run that it lands".into(),
-        RunError::OnlyReviewed { .. } => "merge the work itself".into(),
+        RunError::OnlyReviewed { .. } => "commit that work, and review it again".into(),
         _ => return None,
     })
 }

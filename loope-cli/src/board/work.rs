@@ -79,7 +79,7 @@ impl Outputs {
             return Some(failure.in_one_sentence());
         }
         let proof = printed.unproven?;
-        let what = not_proven(&printed.id, printed.commits.len());
+        let what = not_proven(&printed.id, &proof, printed.commits.len());
         Some(format!("Not landed: {what}. {}: {}", headline(&proof), one_line(&proof.detail, 400)))
     }
 

@@ -36,7 +36,7 @@ impl Land {
         }
         let mut page = Page::new(if self.output.json { Stream::Err } else { Stream::Out });
         if let Some(proof) = &landing.unproven {
-            let why = handover::not_proven(&landing.run.id, landing.commits.len());
+            let why = handover::not_proven(&landing.run.id, proof, landing.commits.len());
             page.item(Line::new().styled(BAD.bold(), "Not landed").plain(": "), &why);
             page.print();
             return driver.explain(proof);

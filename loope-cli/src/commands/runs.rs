@@ -58,6 +58,7 @@ fn row(record: &Record) -> Vec<Line> {
     let doing: String = doing.collect();
     let caveat = match record.converged {
         _ if record.kind == RunKind::Landing => " (landing)",
+        _ if record.kind == RunKind::Recheck => " (recheck)",
         _ if record.kind == RunKind::Review => " (review)",
         _ if record.dry_run => " (dry run)",
         true if !record.checked => " (untested)",

@@ -5,9 +5,12 @@ use loope_invoke::record::Record;
 use super::count;
 use crate::terminal::{COMMAND, GOOD, Line, Page};
 
-/// Why the run `id` has not landed. `commits` of the runs that it builds on have.
-pub(crate) fn not_proven(id: &str, commits: usize) -> String {
-    let mut text = format!("{id} is not proven on the merged tree");
+/// Why the run `id` has not landed, given the `proof` that failed. `commits`
+/// of the runs that it builds on have.
+pub(crate) fn not_proven(id: &str, proof: &Record, commits: usize) -> String {
+    let place =
+        if proof.rechecks.is_some() { "as its branch is now" } else { "on the merged tree" };
+    let mut text = format!("{id} is not proven {place}");
     if commits > 0 {
         let commits = count(commits, "commit");
         text += &format!(". The branch has gained {commits} of the work below it, each proven");

@@ -95,7 +95,7 @@ impl BatchRecord {
 
 /// Whether running the batch again would get `run` no further.
 fn needs_a_person(run: &Record) -> bool {
-    run.waiting.is_some() || run.lands.is_some() || run.is_whole_plan()
+    run.waiting.is_some() || run.serves().is_some() || run.is_whole_plan()
 }
 
 fn takes_the_run_up(step: &NextStep) -> bool {

@@ -6,4 +6,4 @@ pub mod patch_budget;
 
 pub(crate) use branches::is_loopes;
 pub use branches::{Branch, Refs};
-pub use objects::{Base, Change, ChangeKind, CommitId, TreeId, moved_aside};
+pub use objects::{Base, Change, ChangeKind, CommitId, TreeId, UNCOMMITTED, moved_aside};

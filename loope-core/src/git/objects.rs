@@ -2,6 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The message of the commit that Loope makes of the checkout's uncommitted work.
+pub const UNCOMMITTED: &str = "Uncommitted work that a Loope run started from\n\n\
+    This is the checkout as it was. It is not part of the run's change.\n";
+
 /// Declares a kind of name. It is stored, shown and given to git as plain text.
 macro_rules! git_name {
     ($(#[$doc:meta])* $name:ident) => {

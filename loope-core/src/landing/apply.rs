@@ -2,12 +2,14 @@
 
 use serde::Serialize;
 
-use super::chain::{chain_of, landed_as, left_behind};
+use super::commit::Commit;
 use super::error::HandoverError;
-use super::link::Link;
+use super::omissions::{branches_ahead, left_behind};
 use super::ports::{CheckoutFiles, Merged, MovedFolders};
-use crate::git::TreeId;
-use crate::git::moved_aside;
+use super::presence::run_of;
+use super::survey::Survey;
+use crate::git::{Base, TreeId, moved_aside};
+use crate::run::State;
 use crate::text::paths::listed;
 
 /// What `Project::apply` did.
@@ -25,23 +27,25 @@ pub fn apply<H: CheckoutFiles>(host: &H, id: &str) -> Result<Applied, H::Error> 
     let claim = host.claim(id)?;
     let run = claim.as_ref();
     let head = host.resolve("HEAD")?.map(|head| head.commit);
-    let whole_chain = chain_of(host, run, head.as_deref())?;
-    let mut chain = &whole_chain[..];
+    let survey = Survey::of(host, run, head.as_deref())?;
     let mut notes = Vec::new();
     let record = run.record();
     if !record.converged {
         notes.push(format!("this run did not converge: {}", record.detail));
     }
+    if survey.chain.delivered.is_edited() && survey.links(run).is_none() {
+        notes.push("its branch was changed after the run, and nothing has proven that".into());
+    }
     if let Some(head) = &head {
-        notes.extend(left_behind(host, chain, head)?);
-        chain = without_landed(host, chain, head)?;
+        notes.extend(left_behind(run, &survey));
+        notes.extend(branches_ahead(host, run, &survey, head)?);
     }
 
     let snapshot = host.snapshot()?;
     let files = snapshot.as_ref();
     host.back_up(files, &run.start)?;
-    let chain = without_applied(host, chain, files)?;
-    let merged = merge(host, chain, files)?;
+    let (from, commits) = what_is_left(host, run, &survey, files)?;
+    let merged = merge(host, &from, survey.top(), files)?;
     if !merged.conflicts.is_empty() {
         let paths = merged.conflicts.iter().map(|path| moved_aside(path).unwrap_or(path).into());
         return Err(HandoverError::Conflicts { paths: paths.collect() }.into());
@@ -59,48 +63,54 @@ pub fn apply<H: CheckoutFiles>(host: &H, id: &str) -> Result<Applied, H::Error> 
             listed(&written.untracked)
         ));
     }
-    let earlier = chain.iter().filter(|link| link.run != run.start.id && !link.is_on_a_plan);
-    notes.extend(earlier.map(comes_along));
+    let earlier = commits.iter().filter(|it| it.is_a_result() && it.run() != Some(&run.start.id));
+    notes.extend(earlier.filter_map(|commit| comes_along(host, commit)));
     Ok(Applied { files: written.files, notes })
 }
 
-fn comes_along(link: &Link) -> String {
-    let doubt = if link.converged { "" } else { ", and which did not converge" };
-    format!("with it comes run {}, which it builds on{doubt}", link.run)
+fn comes_along(host: &impl CheckoutFiles, commit: &Commit) -> Option<String> {
+    let has_failed = run_of(host, commit).is_some_and(|run| !run.converged);
+    let doubt = if has_failed { ", and which did not converge" } else { "" };
+    Some(format!("with it comes run {}, which it builds on{doubt}", commit.run()?))
 }
 
-/// `tree` with all the changes of `chain`.
-fn merge<H: CheckoutFiles>(host: &H, chain: &[Link], tree: &TreeId) -> Result<Merged, H::Error> {
-    let Some((first, last)) = chain.first().zip(chain.last()) else {
-        return Ok(Merged { tree: tree.clone(), ..Merged::default() });
-    };
-    host.merge(tree, &first.commit.parent.commit, &last.commit.id, MovedFolders::Ignore)
-}
-
-/// `chain`, less the first links that have landed at or below `head`. The last link always stays.
-fn without_landed<'a, H: CheckoutFiles>(
+/// `tree` with the change that leads `from` one commit `to` the other.
+fn merge<H: CheckoutFiles>(
     host: &H,
-    mut chain: &'a [Link],
-    head: &str,
-) -> Result<&'a [Link], H::Error> {
-    while chain.len() > 1 && landed_as(host, &chain[0], head)?.is_some() {
-        chain = &chain[1..];
-    }
-    Ok(chain)
-}
-
-/// `chain`, less the first links whose changes `tree` has. If run 1 was applied, and run 2 rewrote
-/// the same lines, then to merge both into `tree` would conflict. The last link always stays.
-fn without_applied<'a, H: CheckoutFiles>(
-    host: &H,
-    chain: &'a [Link],
+    from: &Base,
+    to: &Base,
     tree: &TreeId,
-) -> Result<&'a [Link], H::Error> {
-    for count in (1..chain.len()).rev() {
-        let (earlier, later) = chain.split_at(count);
-        if merge(host, earlier, tree)?.adds_nothing_to(tree) {
-            return Ok(later);
+) -> Result<Merged, H::Error> {
+    host.merge(tree, &from.commit, &to.commit, MovedFolders::Ignore)
+}
+
+/// The commit that the change to apply starts from, and the commits in that change.
+fn what_is_left<H: CheckoutFiles>(
+    host: &H,
+    run: &State,
+    survey: &Survey,
+    files: &TreeId,
+) -> Result<(Base, Vec<Commit>), H::Error> {
+    let rest = survey.rest();
+    // All has landed, but the files may have lost it since. So the run's own change comes again.
+    if rest.is_empty() {
+        return Ok((survey.chain.delivered.base(host, run)?, Vec::new()));
+    }
+    // If run 1 was applied, and run 2 rewrote the same lines, then to merge both would conflict.
+    let parts = if survey.has_a_merge() { 0 } else { rest.len() };
+    for count in (1..parts).rev() {
+        let applied = rest[count - 1].as_base();
+        if merge(host, &survey.from, &applied, files)?.adds_nothing_to(files) {
+            return Ok((applied, rest[count..].to_vec()));
         }
     }
-    Ok(chain)
+    // The same holds for a result that was applied, and then amended.
+    let own = &survey.chain.delivered.own;
+    let is_amended = survey.chain.delivered.is_edited()
+        && own.tree != survey.foot.tree
+        && run.start.base.commit == survey.foot.commit;
+    if is_amended && merge(host, &survey.foot, own, files)?.adds_nothing_to(files) {
+        return Ok((own.clone(), rest.to_vec()));
+    }
+    Ok((survey.from.clone(), rest.to_vec()))
 }

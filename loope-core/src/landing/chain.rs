@@ -1,136 +1,100 @@
-//! A run's result, the results that it builds on, and where each of them has landed.
+//! The commits that go along with a run's result: those on its branch, and those of the runs that
+//! it builds on.
 
 use std::collections::BTreeSet;
 
-use super::link::{Commit, Link};
+use super::branch::Delivered;
+use super::commit::Commit;
 use super::ports::{History, Runs};
-use crate::git::{Base, CommitId};
-use crate::record::Record;
-use crate::run::{State, result_to_apply};
+use crate::git::CommitId;
+use crate::run::State;
 
-/// The commit to hand over. When the last review of a plan has mended something, and that fix has
-/// landed on the plan's branch, it is the commit on that branch.
-pub(super) fn result_of<H: History + Runs>(host: &H, run: &State) -> Result<CommitId, H::Error> {
-    host.adopt(&run.start)?;
-    let own = result_to_apply(run)?;
-    if run.start.kind.plan_base().is_some()
-        && let Some(plan) = run.start.kind.plan()
-        && let Some(tip) = host.tip(&plan.branch)?
-        && let Some(link) = host.commit(own)?.and_then(Link::of)
-        && let Some(landed) = landed_as(host, &link, &tip.commit)?
-    {
-        return Ok(landed);
-    }
-    Ok(own.clone())
+pub(super) struct Chain {
+    pub delivered: Delivered,
+    /// Oldest first, each the first parent of the next. Empty if the run changed nothing, or the
+    /// commit that they are to go onto has them all.
+    pub commits: Vec<Commit>,
+    /// The commits below those, which that commit lacks too. They do not go along.
+    pub below: Vec<Commit>,
 }
 
-/// The run's result and the results below it that the commit `onto` lacks, oldest first. If the run
-/// stands for a plan, every commit of that plan is among them. Empty if the run changed nothing.
-pub(super) fn chain_of<H: History + Runs>(
-    host: &H,
-    run: &State,
-    onto: Option<&str>,
-) -> Result<Vec<Link>, H::Error> {
-    let result = result_of(host, run)?;
-    if result == run.start.base.commit {
-        return Ok(Vec::new());
-    }
-    let plan_base = run.start.kind.plan_base();
-    let mut is_in_the_plan = plan_base.is_some();
-    let mut chain = Vec::new();
-    let mut next = host.commit(&result)?;
-    while let Some(commit) = next {
-        if plan_base == Some(&commit.id) {
-            is_in_the_plan = false;
+impl Chain {
+    /// The commits of `run` that `onto` lacks.
+    pub(super) fn of<H: History + Runs>(
+        host: &H,
+        run: &State,
+        onto: Option<&str>,
+    ) -> Result<Self, H::Error> {
+        let delivered = Delivered::of(host, run)?;
+        let fork = delivered.fork_from_the_users_branch(host, run)?;
+        let mut bounds = vec![&**run.start.floor()];
+        bounds.extend(onto);
+        bounds.extend(fork.as_ref().map(|fork| &*fork.commit));
+        let mut commits = host.line(&delivered.top.commit, &bounds)?;
+        // A rebase takes the commit of uncommitted work along, and that is no part of the change.
+        if let Some(last) = commits.iter().rposition(Commit::holds_uncommitted_work) {
+            commits.drain(..=last);
         }
-        let link = match Link::of(commit.clone()) {
-            Some(link) => link,
-            None if is_in_the_plan => Link::on_a_plan(commit),
-            None => break,
+        let mut below = match commits.first() {
+            Some(first) => host.line(&first.parent.commit, onto.as_slice())?,
+            None => Vec::new(),
         };
-        next = commit_unless_in(host, &link.commit.parent.commit, onto)?;
-        chain.push(link);
+        let results = below.split_off(start_of_results(host, &below)?);
+        commits.splice(..0, results);
+        Ok(Self { delivered, commits, below })
     }
-    // The review of a plan proves the plan's last commit, even if a person made that commit.
-    if let Some(top) = chain.first_mut() {
-        top.converged |= run.record().converged;
+
+    /// The ids of the runs that its commits name, oldest first.
+    pub(super) fn named_runs(&self) -> impl Iterator<Item = &str> {
+        self.commits.iter().filter_map(Commit::run)
     }
-    chain.reverse();
-    Ok(chain)
+
+    /// The newest commit of a person's that the chain rests on, and that does not go along.
+    pub(super) fn left_behind(&self) -> Option<&CommitId> {
+        self.below.iter().rfind(|commit| !commit.holds_uncommitted_work()).map(|commit| &commit.id)
+    }
+}
+
+/// A run may have been started on another's branch, with `--base`. Returns where, among the commits
+/// `below` a run, the results of such runs start, with what people have added on their branches.
+fn start_of_results<H: History + Runs>(host: &H, below: &[Commit]) -> Result<usize, H::Error> {
+    let mut start = below.len();
+    for (index, commit) in below.iter().enumerate().rev() {
+        if commit.holds_uncommitted_work() {
+            break;
+        }
+        let Some(run) = commit.run().filter(|_| commit.is_a_result()) else { continue };
+        let has_additions = index + 1 < start;
+        if has_additions && !is_on_the_branch_of(host, run, &below[start - 1])? {
+            break;
+        }
+        start = index;
+    }
+    Ok(start)
+}
+
+fn is_on_the_branch_of<H: History + Runs>(
+    host: &H,
+    run: &str,
+    commit: &Commit,
+) -> Result<bool, H::Error> {
+    let Some(branch) = host.record(run).ok().and_then(|run| run.branch) else { return Ok(false) };
+    match host.tip(&branch)? {
+        Some(tip) => host.is_ancestor(&commit.id, &tip.commit),
+        None => Ok(false),
+    }
 }
 
 /// The files that git does not ignore, and that were taken out of it with `git rm --cached` by the
 /// run `id`, or by one that it builds on and that `onto` lacks. A run that is gone adds none.
 pub fn untracked_by<H: History + Runs>(host: &H, id: &str, onto: Option<&str>) -> BTreeSet<String> {
     let Ok(run) = host.state(id) else { return BTreeSet::new() };
-    let chain = chain_of(host, &run, onto).unwrap_or_default();
-    let earlier = chain.iter().filter(|link| link.run != id).flat_map(|link| host.state(&link.run));
+    let chain = Chain::of(host, &run, onto).ok();
+    let earlier = chain.iter().flat_map(Chain::named_runs).filter(|other| *other != id);
     let mut untracked = BTreeSet::new();
-    for run in earlier.chain([run]) {
+    for run in earlier.flat_map(|other| host.state(other)).chain([run]) {
         let reports = run.steps.iter().flat_map(|step| step.reports());
         untracked.extend(reports.flat_map(|report| report.untracked.clone()));
     }
     untracked
-}
-
-fn commit_unless_in<H: History>(
-    host: &H,
-    id: &str,
-    onto: Option<&str>,
-) -> Result<Option<Commit>, H::Error> {
-    match onto {
-        Some(onto) if host.is_ancestor(id, onto)? => Ok(None),
-        _ => host.commit(id),
-    }
-}
-
-/// The record of the run that made `link`. `None` once that run has been cleaned away, or if its
-/// id now names a run of another worktree.
-pub(super) fn run_of(host: &impl Runs, link: &Link) -> Option<Record> {
-    host.record(&link.run).ok().filter(|run| run.commit.as_deref() == Some(&link.result))
-}
-
-/// The commit at or below `tip` that has brought the change of `link`, if one has.
-pub(super) fn landed_as<H: History + Runs>(
-    host: &H,
-    link: &Link,
-    tip: &str,
-) -> Result<Option<CommitId>, H::Error> {
-    if let Some(noted) = run_of(host, link).and_then(|run| run.landed)
-        && host.is_ancestor(&noted.commit, tip)?
-    {
-        return Ok(Some(CommitId::new(noted.commit)));
-    }
-    // The user may have merged the run's branch themselves.
-    if host.is_ancestor(&link.commit.id, tip)? {
-        return Ok(Some(link.commit.id.clone()));
-    }
-    host.find_by_trailer(link, tip)
-}
-
-/// The commit that landed the run's result, with whatever was merged in or resolved on the way.
-/// `None` if it has not landed, or the branch has lost that commit since.
-pub fn landed_form<H: History>(host: &H, run: &State) -> Result<Option<Base>, H::Error> {
-    let Some(landed) = &run.landed else { return Ok(None) };
-    let Some(commit) = host.resolve(&landed.commit)? else { return Ok(None) };
-    let Some(tip) = host.tip(&landed.branch)? else { return Ok(None) };
-    let is_still_there = host.is_ancestor(&commit.commit, &tip.commit)?;
-    Ok(is_still_there.then_some(commit))
-}
-
-/// A warning, if `chain` rests on commits of a person's that `onto` lacks. Those do not come along.
-pub(super) fn left_behind<H: History>(
-    host: &H,
-    chain: &[Link],
-    onto: &str,
-) -> Result<Option<String>, H::Error> {
-    let Some(first) = chain.first() else { return Ok(None) };
-    let missing = host.newest_missing(&first.commit.parent.commit, onto)?;
-    Ok(missing.map(|commit| {
-        format!(
-            "run {} started from commits that are not here, up to {commit:.12}; only its own \
-             change comes",
-            first.run
-        )
-    }))
 }

@@ -1,18 +1,29 @@
 //! Which branch a run lands on, and whether it may.
 
-use super::chain::{landed_as, left_behind};
+use super::branch::Delivered;
 use super::error::HandoverError;
-use super::link::Link;
 use super::ports::{History, Runs};
-use crate::Progress;
-use crate::record::{Record, RunKind};
-use crate::run::State;
+use super::survey::Survey;
+use crate::git::is_loopes;
+use crate::record::Record;
+use crate::run::{Kind, State, result_to_apply};
 
 /// The branch that `run` lands on if none is named. `None` if that would be a detached `HEAD`.
 pub fn destination<H: History>(host: &H, run: &State) -> Result<Option<String>, H::Error> {
-    match run.start.kind.destination() {
-        Some(branch) => Ok(Some(branch.into())),
-        None => host.current_branch(),
+    let kind = &run.start.kind;
+    let own_branch = run.delivery.as_ref().and_then(|delivery| delivery.branch.as_deref());
+    // Only a review's fix is meant for the reviewed branch.
+    let is_the_reviewed_work = matches!(kind, Kind::Review(_)) && own_branch.is_none();
+    if let Some(branch) = kind.destination().filter(|_| !is_the_reviewed_work) {
+        return Ok(Some(branch.into()));
+    }
+    let current = host.current_branch()?;
+    // Whoever has just touched the result up still has its branch checked out.
+    let plans_branch = kind.plan().map(|plan| &*plan.branch).filter(|name| is_loopes(name));
+    let is_on_the_result = [own_branch, plans_branch].contains(&current.as_deref());
+    match &run.start.users_branch {
+        Some(users) if is_on_the_result && current.is_some() => Ok(Some(users.clone())),
+        _ => Ok(current),
     }
 }
 
@@ -27,6 +38,12 @@ pub fn refuse_unfinished_plan(latest: &Record) -> Result<(), HandoverError> {
     }
 }
 
+/// The run whose branch the recheck `run` has proven as it is. Any other run stands for itself.
+pub(super) fn rechecked_run(run: &State) -> Option<&str> {
+    let has_mended = run.delivery.as_ref().is_some_and(|delivery| delivery.branch.is_some());
+    run.start.kind.rechecks().filter(|_| !has_mended)?.run.as_deref()
+}
+
 /// A run that was asked to land, and the branch that it is to land on.
 pub(super) struct LandingOrder {
     pub id: String,
@@ -35,7 +52,8 @@ pub(super) struct LandingOrder {
 }
 
 impl LandingOrder {
-    /// Refuses a run that is not proven. To name a landing means the run that it lands.
+    /// Refuses a run that did not converge, unless people have worked on its branch since. To name
+    /// a landing or a recheck means the run that it serves.
     pub(super) fn new<H: History + Runs>(
         host: &H,
         id: &str,
@@ -46,13 +64,19 @@ impl LandingOrder {
             let branch = into.unwrap_or(&merge.lands.branch);
             return Self::new(host, &merge.lands.run, Some(branch));
         }
+        if let Some(rechecked) = rechecked_run(&run) {
+            return Self::new(host, rechecked, into);
+        }
         let id = id.to_owned();
         let record = run.record();
-        if !record.converged && run.stopped {
-            return Err(HandoverError::NotConverged { id, detail: record.detail }.into());
+        if !run.stopped {
+            return Err(HandoverError::NotEnded { id }.into());
         }
         if !record.converged {
-            return Err(HandoverError::NotEnded { id }.into());
+            let has_a_result = result_to_apply(&run).is_ok();
+            if !has_a_result || !Delivered::of(host, &run)?.is_edited() {
+                return Err(HandoverError::NotConverged { id, detail: record.detail }.into());
+            }
         }
         let branch = match into {
             Some(branch) => branch.to_owned(),
@@ -70,54 +94,52 @@ impl LandingOrder {
         self.run.start.kind.plan().is_some_and(|plan| plan.branch == self.branch)
     }
 
-    fn is_a_task_for_its_plan(&self) -> bool {
+    pub(super) fn is_a_task_for_its_plan(&self) -> bool {
         self.is_of_a_plan() && self.run.start.kind.destination() == Some(&self.branch)
     }
 
-    /// Warns if `chain` rests on commits that `tip` lacks. A review's fix is then refused, since it
-    /// makes no sense without the work that it mends.
-    pub(super) fn check_the_foundation<H: History + Runs>(
+    /// Fails if the work of `survey` makes no sense on the branch, whose tip is `tip`.
+    pub(super) fn check_the_fit<H: History>(
         &self,
         host: &H,
-        chain: &[Link],
+        survey: &Survey,
         tip: &str,
     ) -> Result<(), H::Error> {
-        if self.is_a_task_for_its_plan() {
-            return Ok(());
+        let id = self.id.clone();
+        let branch = self.branch.clone();
+        if self.is_where_the_work_is(survey) {
+            return Err(HandoverError::LandsOnItself { id, branch }.into());
         }
-        let Some(warning) = left_behind(host, chain, tip)? else { return Ok(()) };
-        if self.run.start.kind.run_kind() == RunKind::Review && !self.is_of_a_plan() {
-            let id = self.id.clone();
-            return Err(HandoverError::LacksReviewedWork { id, branch: self.branch.clone() }.into());
+        if let Kind::Review(review) = &self.run.start.kind
+            && !survey.rest().is_empty()
+        {
+            let is_rewritten = review.branch.as_ref() == Some(&branch)
+                && !host.is_ancestor(&review.work.commit, tip)?;
+            let is_left_behind = review.work.uncommitted && survey.chain.left_behind().is_some();
+            if is_rewritten || is_left_behind {
+                return Err(HandoverError::LacksReviewedWork { id, branch }.into());
+            }
         }
-        host.tell(Progress::Warning(warning));
-        Ok(())
+        match survey.chain.below.last() {
+            Some(commit) if survey.has_a_merge() => {
+                let commit = commit.id.to_string();
+                Err(HandoverError::MergeBringsMore { id, commit }.into())
+            }
+            _ => Ok(()),
+        }
     }
 
-    /// Fails if a link of `chain` is not proven, unless `tip` has it already.
-    pub(super) fn refuse_unproven_links<H: History + Runs>(
-        &self,
-        host: &H,
-        chain: &[Link],
-        tip: &str,
-    ) -> Result<(), H::Error> {
-        let Some(top) = chain.last() else { return Ok(()) };
-        for link in chain {
-            if link.converged || landed_as(host, link, tip)?.is_some() {
-                continue;
+    /// A plan may be built on the user's own branch, and has then landed as it went.
+    fn is_where_the_work_is(&self, survey: &Survey) -> bool {
+        let start = &self.run.start;
+        match (&survey.chain.delivered.branch, &start.kind) {
+            (Some(branch), _) => *branch == self.branch && !self.is_of_a_plan(),
+            (None, Kind::Review(review)) => {
+                let is_the_checkout = start.users_branch.as_ref() == Some(&self.branch);
+                let is_there = survey.chain.commits.is_empty();
+                is_the_checkout && is_there && survey.top().commit == review.work.commit
             }
-            let refusal = if link.run.is_empty() {
-                let commit = link.commit.id.to_string();
-                HandoverError::ForeignCommitInPlan { branch: self.branch.clone(), commit }
-            } else {
-                HandoverError::BuildsOnUnproven {
-                    id: self.id.clone(),
-                    earlier: link.run.clone(),
-                    commit: top.commit.id.to_string(),
-                }
-            };
-            return Err(refusal.into());
+            (None, _) => false,
         }
-        Ok(())
     }
 }

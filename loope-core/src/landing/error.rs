@@ -56,13 +56,34 @@ pub enum HandoverError {
         /// The commit that has the work of both.
         commit: String,
     },
-    /// A person committed to a plan's branch, and that commit would have to be replayed unproven.
-    #[error("{branch} has moved, and the plan's branch has {commit:.12}, which no run made")]
-    ForeignCommitInPlan {
+    /// The branch to land on is the one that has the run's result, or that it reviewed.
+    #[error("{branch} is the very branch that has the work of run {id}")]
+    LandsOnItself {
+        /// The run that was to land.
+        id: String,
         /// The branch to land on.
         branch: String,
-        /// The person's commit.
+    },
+    /// Work with a merge commit lands with its whole history, and that has more than the work.
+    #[error(
+        "the branch of run {id} has a merge, so it cannot land without {commit:.12}, which the run \
+         only started from"
+    )]
+    MergeBringsMore {
+        /// The run that was to land.
+        id: String,
+        /// A commit of the user's, or one that Loope made of uncommitted work.
         commit: String,
+    },
+    /// The work had landed, and someone has taken it out again. Landing does not overrule them.
+    #[error("run {id} had landed on {branch}, but its work has been reverted there")]
+    Reverted {
+        /// The run that was to land.
+        id: String,
+        /// The branch to land on.
+        branch: String,
+        /// The commit that reverts it, if one says so.
+        revert: Option<String>,
     },
     /// An agent resolved the conflicts by giving up the whole change.
     #[error("nothing of run {id} is left once its conflicts with {branch} are resolved")]
@@ -234,6 +255,7 @@ impl HandoverError {
         matches!(
             self,
             Self::NoBranchCheckedOut
+                | Self::LandsOnItself { .. }
                 | Self::NoSuchBranch { .. }
                 | Self::NoSuchCommit { .. }
                 | Self::NoRemote

@@ -1,94 +1,35 @@
-//! One run's change, as its commit shows it. Git still has that once the run is cleaned away.
+//! The part of a chain that lands in one move.
 
-use crate::git::{Base, CommitId, TreeId};
-use crate::record::StopReason;
-use crate::run::{OUTCOME, RUN};
+use super::commit::Commit;
+use crate::git::Base;
 
-/// The trailer of a landed commit, with the id of the result that it brought.
-pub const LANDED: &str = "Loope-Landed";
-
-/// A commit, and the first of its parents.
+/// Commits whose last tree one run has proven. The trees between are not proven, so the branch
+/// gains all of them or none.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Commit {
-    pub id: CommitId,
-    pub tree: TreeId,
-    pub message: String,
-    pub parent: Base,
-}
-
-impl Commit {
-    pub fn as_base(&self) -> Base {
-        Base { commit: self.id.clone(), tree: self.tree.clone(), uncommitted: false }
-    }
-
-    /// The value of the trailer `key`, in the last paragraph of the message.
-    fn trailer(&self, key: &str) -> Option<&str> {
-        let last_paragraph = self.message.trim_end().rsplit("\n\n").next()?;
-        last_paragraph.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))
-    }
-}
-
-/// One commit in a chain of results, each of which builds on the one before.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Link {
-    /// Empty for a commit that a person made on a plan's branch.
+pub(super) struct Link {
+    /// The run whose requirement and settings hold for a proof on a merged tree.
     pub run: String,
-    pub converged: bool,
-    pub commit: Commit,
-    /// The commit that the run made. It is `commit`, unless that is a copy on a plan's branch.
-    pub result: CommitId,
-    pub is_on_a_plan: bool,
+    /// Oldest first. There is at least one.
+    pub commits: Vec<Commit>,
+    /// All of them as one change, with the id and the tree of the last.
+    pub change: Commit,
 }
 
 impl Link {
-    /// `None` unless a run made this very commit.
-    pub fn of(commit: Commit) -> Option<Self> {
-        let link = Self { is_on_a_plan: false, ..Self::on_a_plan(commit) };
-        let is_a_result = !link.run.is_empty() && link.result == link.commit.id;
-        is_a_result.then_some(link)
+    /// The change leads `from` that commit to the last of `commits`. `None` if there are none.
+    pub(super) fn new(run: &str, from: Base, commits: &[Commit]) -> Option<Self> {
+        let messages: Vec<_> = commits.iter().map(|commit| commit.message.trim_end()).collect();
+        let change = Commit {
+            message: messages.join("\n\n"),
+            parent: from,
+            is_merge: commits.iter().any(|commit| commit.is_merge),
+            ..commits.last()?.clone()
+        };
+        Some(Self { run: run.into(), commits: commits.to_vec(), change })
     }
 
-    /// Any commit on a plan's branch: a task that has landed there, or a person's work.
-    pub(crate) fn on_a_plan(commit: Commit) -> Self {
-        Self {
-            run: commit.trailer(RUN).unwrap_or_default().into(),
-            converged: commit.trailer(OUTCOME) == Some(StopReason::Converged.as_str()),
-            result: commit.trailer(LANDED).map_or(commit.id.clone(), CommitId::new),
-            is_on_a_plan: true,
-            commit,
-        }
+    /// Whether all of it has landed on a plan's branch before, and so has passed the checks there.
+    pub(super) fn is_from_a_plan(&self) -> bool {
+        self.commits.iter().all(|commit| commit.has_an_agents_work() && !commit.is_a_result())
     }
-
-    /// The message for the commit that lands this change. Its trailer lets a later landing see that
-    /// the change is there, even if Loope was killed before it could note that in the run.
-    pub(super) fn landed_message(&self) -> String {
-        let text = self.commit.message.trim_end();
-        let has_the_trailer = self.result != self.commit.id;
-        if has_the_trailer {
-            return format!("{text}\n");
-        }
-        let trailer = format!("{LANDED}: {}", self.result);
-        match text.rsplit_once("\nSigned-off-by: ") {
-            // By convention, a sign-off that ends the message stays last.
-            Some((rest, who)) if !who.contains('\n') => {
-                format!("{rest}\n{trailer}\nSigned-off-by: {who}\n")
-            }
-            _ => format!("{text}\n{trailer}\n"),
-        }
-    }
-}
-
-#[test]
-fn a_landed_commit_names_its_result_once_and_above_the_sign_off() {
-    let commit = |id: &str, message: &str| Commit {
-        id: CommitId::new(id),
-        tree: TreeId::default(),
-        message: message.into(),
-        parent: Base::default(),
-    };
-    let result = Link::of(commit("1", "Add\n\nLoope-Run: a\nSigned-off-by: Me\n")).unwrap();
-    let message = result.landed_message();
-    assert_eq!(message, "Add\n\nLoope-Run: a\nLoope-Landed: 1\nSigned-off-by: Me\n");
-    assert_eq!(Link::of(commit("2", &message)), None);
-    assert_eq!(Link::on_a_plan(commit("2", &message)).landed_message(), message);
 }

@@ -2,15 +2,21 @@
 
 use serde::Serialize;
 
-use super::chain::{chain_of, landed_as, run_of};
+use super::branch::Delivered;
+use super::copies::copy;
 use super::destination::LandingOrder;
 use super::error::{HandoverError, HandoverFailure};
 use super::link::Link;
+use super::notes::Notes;
+use super::omissions::{branches_ahead, left_behind, refuse_reverted, reverted_below};
 use super::ports::{Merged, MovedFolders, Target};
-use super::proving::{Replay, landings_of};
+use super::presence::landed_as;
+use super::proving::Replay;
+use super::recheck::{recheck, refuse_a_failed_foundation};
+use super::survey::Survey;
+use crate::Progress;
 use crate::git::{Base, CommitId, TreeId};
-use crate::record::{Landed, Record};
-use crate::run::Event;
+use crate::record::{Record, StopReason};
 
 /// For each link. A proof takes one round, and moving the branch another.
 const MOST_ROUNDS: usize = 20;
@@ -24,7 +30,7 @@ pub struct Landing {
     pub run: Record,
     /// The commits that this call put on the branch, oldest first.
     pub commits: Vec<String>,
-    /// The proof on the merged tree that did not converge, if that is why it has not landed.
+    /// The recheck or the landing that did not converge, if that is why it has not landed.
     pub unproven: Option<Record>,
 }
 
@@ -70,28 +76,90 @@ enum Reached {
 
 impl<H: Target> Lander<'_, H> {
     fn land(&mut self) -> Result<Landing, H::Error> {
-        let tip = self.tip()?.commit;
-        self.host.check_identity()?;
-        let chain = chain_of(self.host, &self.order.run, Some(&tip))?;
-        self.order.check_the_foundation(self.host, &chain, &tip)?;
-
-        let _lock = self.host.wait_for_other_landings()?;
-        let tip = self.fast_forward_along_the_plan(&chain)?.unwrap_or(tip);
-        self.order.refuse_unproven_links(self.host, &chain, &tip)?;
-        for link in &chain {
-            match self.land_link(link)? {
-                Reached::Branch(commit) => self.note_link(link, &commit)?,
-                Reached::FailedProof(proof) => return self.report(Some(*proof)),
+        let mut run = self.order.run.clone();
+        for round in 0..MOST_ROUNDS {
+            let tip = self.tip()?;
+            self.host.check_identity()?;
+            let survey = Survey::of(self.host, &run, Some(&tip.commit))?;
+            if round == 0 {
+                self.order.check_the_fit(self.host, &survey, &tip.commit)?;
+                self.name_what_is_left_out(&survey, &tip)?;
+            }
+            if let Some(links) = survey.links(&run) {
+                return self.land_links(&survey, &links);
+            }
+            refuse_a_failed_foundation(self.host, &run, &survey)?;
+            let proof = recheck(self.host, &run, &survey)?;
+            if !proof.converged {
+                return self.report(Some(proof));
+            }
+            // It has mended the work, or a check has formatted it, so its own result is what lands.
+            if proof.tree != *survey.top().tree {
+                run = self.host.state(&proof.id)?;
             }
         }
-        // The review of a plan may have made no commit, and then no link has noted it.
-        if self.order.run.record().is_whole_plan()
-            && let Some(top) = chain.last()
-        {
-            let commit = landed_as(self.host, top, &self.tip()?.commit)?.unwrap_or(tip);
-            self.note(&self.order.id, &self.landed(&commit))?;
+        let branch = Delivered::of(self.host, &run)?.branch.unwrap_or_default();
+        Err(HandoverError::BranchKeepsMoving { branch }.into())
+    }
+
+    fn name_what_is_left_out(&self, survey: &Survey, tip: &Base) -> Result<(), H::Error> {
+        let LandingOrder { run, branch, .. } = self.order;
+        let mut warnings = branches_ahead(self.host, run, survey, &tip.commit)?;
+        if survey.rest().is_empty() {
+            refuse_reverted(self.host, run, survey, (branch, tip))?;
+        } else {
+            warnings.extend(reverted_below(self.host, run, survey, tip)?);
+            if !self.order.is_a_task_for_its_plan() {
+                warnings.extend(left_behind(run, survey));
+            }
         }
+        warnings.into_iter().for_each(|warning| self.host.tell(Progress::Warning(warning)));
+        Ok(())
+    }
+
+    fn land_links(&mut self, survey: &Survey, links: &[Link]) -> Result<Landing, H::Error> {
+        let _lock = self.host.wait_for_other_landings()?;
+        let notes = Notes { host: self.host, survey, branch: &self.order.branch };
+        // An earlier call may have been killed before it could note these.
+        let mut last = None;
+        for (commit, landed) in survey.chain.commits.iter().zip(&survey.landed) {
+            let Some(landed) = landed else { break };
+            notes.of_commit(commit, commit.run().unwrap_or(&self.order.id), landed)?;
+            last = Some(landed.clone());
+        }
+        for link in links {
+            let landed = match self.land_link(survey, link)? {
+                Reached::Branch(commit) => commit,
+                Reached::FailedProof(proof) => return self.report(Some(*proof)),
+            };
+            for commit in &link.commits {
+                notes.of_commit(commit, &link.run, &landed)?;
+            }
+            last = Some(landed);
+        }
+        let top = survey.top();
+        let was_merged_by_hand = last.is_none() && top.tree != self.order.run.start.base.tree;
+        if was_merged_by_hand && self.host.is_ancestor(&top.commit, &self.tip()?.commit)? {
+            last = Some(top.commit.clone());
+        }
+        if let Some(landed) = last {
+            notes.of_run(&self.order.id, &landed)?;
+        }
+        self.name_late_commits(survey)?;
         self.report(None)
+    }
+
+    /// A proof can take long, and people go on working meanwhile.
+    fn name_late_commits(&self, survey: &Survey) -> Result<(), H::Error> {
+        let branch = survey.chain.delivered.branch.as_ref();
+        let Some(branch) = branch.filter(|name| **name != self.order.branch) else { return Ok(()) };
+        if let Some(tip) = self.host.tip(branch)?.filter(|tip| tip != survey.top()) {
+            self.host.tell(Progress::Warning(format!(
+                "{branch} has moved to {:.12} meanwhile; land again to bring that too",
+                tip.commit
+            )));
+        }
+        Ok(())
     }
 
     fn report(&self, unproven: Option<Record>) -> Result<Landing, H::Error> {
@@ -105,39 +173,20 @@ impl<H: Target> Lander<'_, H> {
         self.host.tip(branch)?.ok_or_else(missing)
     }
 
-    /// False if the branch is no longer at `from`.
-    fn move_branch(&self, from: &Base, to: &Base) -> Result<bool, H::Error> {
-        self.host.move_branch(&self.order.branch, from, to, &self.order.id)
-    }
-
-    /// If the branch has gained nothing but commits of the plan since that began, it moves straight
-    /// to the plan's last proven commit, which is returned. So the plan's commits keep their ids.
-    fn fast_forward_along_the_plan(
-        &mut self,
-        chain: &[Link],
-    ) -> Result<Option<CommitId>, H::Error> {
-        let Some(plan_base) = self.order.run.start.kind.plan_base() else { return Ok(None) };
-        let Some(last) = chain.iter().rposition(|link| link.is_on_a_plan && link.converged) else {
-            return Ok(None);
-        };
-        let goal = chain[last].commit.as_base();
-        let tip = self.tip()?;
-        let is_on_the_way = tip.commit != goal.commit
-            && self.host.is_ancestor(plan_base, &tip.commit)?
-            && self.host.is_ancestor(&tip.commit, &goal.commit)?;
-        if !is_on_the_way || !self.move_branch(&tip, &goal)? {
-            return Ok(None);
+    fn land_link(&mut self, survey: &Survey, link: &Link) -> Result<Reached, H::Error> {
+        let index = survey.chain.commits.iter().position(|commit| commit.id == link.change.id);
+        if let (Some(index), [_]) = (index, &link.commits[..])
+            && let Some(landed) = &survey.landed[index]
+        {
+            return Ok(Reached::Branch(landed.clone()));
         }
-        self.commits.extend(chain[..=last].iter().map(|link| link.commit.id.to_string()));
-        Ok(Some(goal.commit))
-    }
-
-    fn land_link(&mut self, link: &Link) -> Result<Reached, H::Error> {
         let mut searched_tip = None;
         for _ in 0..MOST_ROUNDS {
             let tip = self.tip()?;
+            // Another process may have landed it while this one waited.
             if searched_tip.as_ref() != Some(&tip)
-                && let Some(commit) = landed_as(self.host, link, &tip.commit)?
+                && let [only] = &link.commits[..]
+                && let Some(commit) = landed_as(self.host, only, &tip.commit)?
             {
                 return Ok(Reached::Branch(commit));
             }
@@ -168,57 +217,29 @@ impl<H: Target> Lander<'_, H> {
         // Local edits would stop the landing anyway, so they are looked for before a proof is paid.
         self.host.check_the_way(&self.order.branch, tip, &merged.tree)?;
         let proof = replay.prove(self.host, merged)?;
-        if !proof.converged {
-            return Ok(Some(Reached::FailedProof(Box::new(proof))));
-        }
-        if proof.tree == *tip.tree {
+        if proof.stop_reason == Some(StopReason::NoChange) && proof.tree == *tip.tree {
             let id = self.order.id.clone();
             let branch = self.order.branch.clone();
             return Err(HandoverError::NothingLeft { id, branch, landing: proof.id }.into());
         }
-        Ok(None)
+        Ok((!proof.converged).then(|| Reached::FailedProof(Box::new(proof))))
     }
 
-    /// Puts `tree` on the branch. `None` if the branch is no longer at `tip`.
+    /// Puts the link's commits on the branch, which then has `tree`. `None` if the branch is no
+    /// longer at `tip`.
     fn commit(
         &mut self,
         link: &Link,
         tip: &Base,
         tree: TreeId,
     ) -> Result<Option<CommitId>, H::Error> {
-        let commit = self.host.commit_as_user(&tree, tip, &link.landed_message())?;
+        let commits = copy(self.host, link, tip, &tree)?;
+        let Some(commit) = commits.last().cloned() else { return Ok(None) };
         let new_tip = Base { commit, tree, uncommitted: false };
-        if !self.move_branch(tip, &new_tip)? {
+        if !self.host.move_branch(&self.order.branch, tip, &new_tip, &self.order.id)? {
             return Ok(None);
         }
-        self.commits.push(new_tip.commit.to_string());
+        self.commits.extend(commits.iter().map(CommitId::to_string));
         Ok(Some(new_tip.commit))
-    }
-
-    fn landed(&self, commit: &CommitId) -> Landed {
-        Landed { branch: self.order.branch.clone(), commit: commit.to_string() }
-    }
-
-    /// Enters that `link` has landed as `commit`: in its run, and in the landings that proved it.
-    fn note_link(&self, link: &Link, commit: &CommitId) -> Result<(), H::Error> {
-        let landed = self.landed(commit);
-        let mut runs = landings_of(self.host, link, &self.order.branch)?;
-        runs.retain(|landing| landing.converged);
-        runs.extend(run_of(self.host, link));
-        for run in runs {
-            if run.landed.as_ref() != Some(&landed) {
-                self.note(&run.id, &landed)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn note(&self, id: &str, landed: &Landed) -> Result<(), H::Error> {
-        let mut claim = self.host.claim(id)?;
-        if claim.as_ref().landed.as_ref() == Some(landed) {
-            self.host.mend_views(&claim)
-        } else {
-            self.host.enter(&mut claim, Event::Landed(landed.clone()))
-        }
     }
 }

@@ -4,24 +4,36 @@
 //! after a kill the same call starts from the top and does the rest.
 
 mod apply;
+mod branch;
 mod branch_settings;
 mod chain;
+mod commit;
+mod copies;
 mod destination;
 mod error;
+mod foundation;
 mod link;
 mod machine;
+mod notes;
+mod omissions;
 mod ports;
+mod presence;
+mod proofs;
 mod proving;
 pub mod pull_request;
+mod recheck;
+mod survey;
 
 pub use apply::{Applied, apply};
+pub use branch::edited_change;
 pub use branch_settings::BranchSettings;
-pub use chain::landed_form;
 pub use chain::untracked_by;
+pub use commit::{Commit, LANDED};
 pub use destination::{destination, refuse_unfinished_plan};
 pub use error::{HandoverError, HandoverFailure};
-pub use link::{Commit, LANDED, Link};
+pub use foundation::foundation;
 pub use machine::{Landing, land};
 pub use ports::{
-    AppliedPaths, CheckoutFiles, HandoverPort, History, Merged, MovedFolders, Runs, Target,
+    AppliedPaths, CheckoutFiles, HandoverPort, History, Merged, MovedFolders, NewCommit, Runs,
+    Target,
 };

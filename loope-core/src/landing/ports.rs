@@ -1,8 +1,8 @@
 //! What a handover asks of the repository and of the runs.
 
 use super::branch_settings::BranchSettings;
+use super::commit::Commit;
 use super::error::HandoverError;
-use super::link::{Commit, Link};
 use crate::Progress;
 use crate::git::{Base, CommitId, TreeId};
 use crate::record::Record;
@@ -48,13 +48,22 @@ pub trait History: HandoverPort {
     fn resolve(&self, revision: &str) -> Result<Option<Base>, Self::Error>;
     /// `None` if there is no such commit, or it has no parent.
     fn commit(&self, id: &str) -> Result<Option<Commit>, Self::Error>;
+    /// `top` and its first parents, oldest first, less all that is at or below one of `bounds`. Of a
+    /// very long line, only the newest commits.
+    fn line(&self, top: &str, bounds: &[&str]) -> Result<Vec<Commit>, Self::Error>;
     /// A commit is its own ancestor.
     fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool, Self::Error>;
-    /// A commit at or below `tip` whose `Loope-Landed` trailer names the result of `link`.
-    fn find_by_trailer(&self, link: &Link, tip: &str) -> Result<Option<CommitId>, Self::Error>;
-    /// The newest commit at or below `commit` that `onto` lacks. One that Loope made of uncommitted
-    /// work does not count.
-    fn newest_missing(&self, commit: &str, onto: &str) -> Result<Option<CommitId>, Self::Error>;
+    /// The newest commit that is at or below both.
+    fn merge_base(&self, one: &str, other: &str) -> Result<Option<Base>, Self::Error>;
+    /// A commit that `tip` has and `since` lacks, whose `Loope-Landed` trailer names `result`.
+    fn find_by_trailer(
+        &self,
+        result: &str,
+        since: &str,
+        tip: &str,
+    ) -> Result<Option<CommitId>, Self::Error>;
+    /// The newest commit at or below `tip` that says, as `git revert` does, that it reverts `commit`.
+    fn find_revert(&self, commit: &str, tip: &str) -> Result<Option<CommitId>, Self::Error>;
     /// The messages of the commits that `to` has and `from` lacks, cut short.
     fn messages(&self, from: &str, to: &str) -> Result<String, Self::Error>;
     /// The tree `onto`, with the change that leads `from` one commit `to` the other.
@@ -76,6 +85,8 @@ pub trait Runs: HandoverPort {
     fn record(&self, id: &str) -> Result<Record, Self::Error>;
     /// The runs that are newer than the run `id`, newest first. All runs, if there is no such run.
     fn runs_after(&self, id: Option<&str>) -> Result<Vec<Record>, Self::Error>;
+    /// All runs, newest first, also those that cleaning has archived.
+    fn all_runs(&self) -> Result<Vec<Record>, Self::Error>;
     fn claim(&self, id: &str) -> Result<Self::Claim, Self::Error>;
     fn enter(&self, run: &mut Self::Claim, event: Event) -> Result<(), Self::Error>;
     /// Writes `run.json` and the report again, in case a kill has left them behind the journal.
@@ -90,12 +101,25 @@ pub trait Runs: HandoverPort {
         flags: &Layer,
         feedback: Feedback,
     ) -> Result<Record, Self::Error>;
+    /// Starts a landing or a recheck, and drives it until it stops. The user is warned of `notes`.
+    fn prove(&self, start: Start, notes: Vec<String>) -> Result<Record, Self::Error>;
+    /// Whether a new run in the checkout would be confined.
+    fn asks_for_the_sandbox(&self) -> bool;
     fn tell(&self, progress: Progress);
     /// `text` without the user's secrets.
     fn mask(&self, text: &str) -> String;
 }
 
-/// Moving a branch, and proving a tree for it.
+#[derive(Clone, Copy, Debug)]
+pub struct NewCommit<'a> {
+    pub tree: &'a TreeId,
+    pub parents: &'a [&'a CommitId],
+    pub message: &'a str,
+    /// The commit whose author it keeps, with the time of writing. `None` for the user, now.
+    pub author_of: Option<&'a CommitId>,
+}
+
+/// Moving a branch.
 pub trait Target: History + Runs {
     /// Keeps all other landings in the repository waiting, for as long as it is kept.
     type Lock;
@@ -111,19 +135,17 @@ pub trait Target: History + Runs {
         commit: &Base,
         folder: &str,
     ) -> Result<Option<BranchSettings>, Self::Error>;
-    /// Whether a new run in the checkout would be confined.
-    fn asks_for_the_sandbox(&self) -> bool;
     /// Fails if edits in the checkout of `branch` would keep it from moving from `tip` to `tree`.
     fn check_the_way(&self, branch: &str, tip: &Base, tree: &TreeId) -> Result<(), Self::Error>;
-    /// Starts a landing, and drives it until it stops. The user is warned of `notes`.
-    fn prove(&self, start: Start, notes: Vec<String>) -> Result<Record, Self::Error>;
-    /// Makes a commit as the user would, and moves no branch.
-    fn commit_as_user(
+    /// The tree `onto`, with `paths` as `from` has them, or lacks them.
+    fn overlay(
         &self,
-        tree: &TreeId,
-        parent: &Base,
-        message: &str,
-    ) -> Result<CommitId, Self::Error>;
+        onto: &TreeId,
+        from: &TreeId,
+        paths: &[String],
+    ) -> Result<TreeId, Self::Error>;
+    /// Makes a commit as the user would, and moves no branch.
+    fn commit_as_user(&self, commit: NewCommit) -> Result<CommitId, Self::Error>;
     /// Moves `branch`, and its checkout if it has one, on behalf of `run`. Returns false, and
     /// changes nothing, if the branch is no longer at `from`.
     fn move_branch(

@@ -4,28 +4,30 @@
 use std::borrow::Cow;
 
 use super::branch_settings::BranchSettings;
-use super::chain::run_of;
+use super::commit::Commit;
 use super::destination::LandingOrder;
 use super::error::HandoverError;
-use super::link::{Commit, Link};
+use super::link::Link;
 use super::ports::{Merged, Target};
+use super::recheck::confinement;
 use crate::Progress;
 use crate::git::Base;
 use crate::record::{Lands, Record};
-use crate::run::{Confinement, Later, Merge, Sides, Start, State};
+use crate::run::{Merge, Sides, Start, State};
 use crate::text::paths::listed;
 
 /// How far below a change its fork from the branch is looked for.
 const MOST_COMMITS_TO_THE_FORK: usize = 100;
 
-/// All landings of `link` on `branch`, newest first.
+/// All landings of `commit` on `branch`, newest first. They are newer than `run`.
 pub(super) fn landings_of<H: Target>(
     host: &H,
-    link: &Link,
+    run: &str,
+    commit: &Commit,
     branch: &str,
 ) -> Result<Vec<Record>, H::Error> {
-    let is_for_it = |lands: &Lands| lands.commit == *link.commit.id && lands.branch == branch;
-    let mut runs = host.runs_after(Some(&link.run))?;
+    let is_for_it = |lands: &Lands| lands.commit == *commit.id && lands.branch == branch;
+    let mut runs = host.runs_after(Some(run))?;
     runs.retain(|run| run.lands.as_ref().is_some_and(is_for_it));
     Ok(runs)
 }
@@ -55,12 +57,12 @@ impl<'a> Replay<'a> {
         tip: &'a Base,
     ) -> Result<Self, H::Error> {
         let mut earlier = Vec::new();
-        for landing in landings_of(host, link, &order.branch)? {
+        for landing in landings_of(host, &link.run, &link.change, &order.branch)? {
             if host.is_ancestor(&landing.base, &tip.commit)? {
                 earlier.push(landing);
             }
         }
-        let mut change = link.commit.clone();
+        let mut change = link.change.clone();
         let mut proven_by = None;
         if let Some(landing) = earlier.iter().find(|it| it.converged && it.commit.is_some()) {
             let id = landing.commit.clone().unwrap_or_default();
@@ -83,7 +85,7 @@ impl<'a> Replay<'a> {
     /// A run may have had other checks than the branch's, as with `--verify-cmd`. What has been
     /// through a landing on this tree has passed the branch's there.
     fn lacks_a_check<H: Target>(&self, host: &H) -> Result<bool, H::Error> {
-        if self.proven_by.is_some() || self.link.is_on_a_plan {
+        if self.proven_by.is_some() || self.link.is_from_a_plan() {
             return Ok(false);
         }
         let run = self.run(host)?;
@@ -94,10 +96,8 @@ impl<'a> Replay<'a> {
 
     /// The link's own run. If that has been cleaned away, the run that builds on it stands in.
     fn run<H: Target>(&self, host: &H) -> Result<Cow<'a, State>, H::Error> {
-        if self.link.run != self.order.id
-            && let Some(own) = run_of(host, self.link)
-        {
-            return Ok(Cow::Owned(host.state(&own.id)?));
+        if self.link.run != self.order.id && host.record(&self.link.run).is_ok() {
+            return Ok(Cow::Owned(host.state(&self.link.run)?));
         }
         Ok(Cow::Borrowed(&self.order.run))
     }
@@ -115,18 +115,13 @@ impl<'a> Replay<'a> {
         let merged_tree = Base { tree: merged.tree.clone(), ..self.tip.clone() };
         let merge = self.describe(host, merged)?;
         let spent = self.earlier.iter().map(|landing| landing.usage).sum();
-        let confinement = self.confinement(host, run);
+        let confinement = confinement(host, run, self.order.is_of_a_plan(), "landing");
         let mut start = Start::landing(run, self.tip, merged_tree, merge, spent, confinement);
         if let Some(earlier) = &self.proven_by {
             start = start.after_the_landing(&host.state(earlier)?);
         }
         if let Some(latest) = self.earlier.first() {
             start = start.also_told(host.state(&latest.id)?.all_it_was_told());
-        }
-        if confinement == Confinement::Added {
-            let notice = "the run was not confined, but the landing is confined; \
-                          --no-sandbox lands without";
-            host.tell(Progress::Notice(notice.into()));
         }
         if self.has_moved() {
             host.tell(Progress::Notice(format!(
@@ -160,7 +155,7 @@ impl<'a> Replay<'a> {
             return Ok(());
         }
         // A fault in that older file is no reason to refuse the landing.
-        let before = host.settings_in(&self.link.commit.parent, &start.folder).ok().flatten();
+        let before = host.settings_in(&self.link.change.parent, &start.folder).ok().flatten();
         branch.supply(&mut start.settings, &start.folder, before.as_ref());
         match before {
             Some(before) => self.drop_what_was_removed(host, start, &branch, &before),
@@ -203,7 +198,7 @@ impl<'a> Replay<'a> {
 
     /// The newest commit below the change that the branch has too.
     fn fork<H: Target>(&self, host: &H) -> Result<Option<Base>, H::Error> {
-        let mut below = self.link.commit.parent.clone();
+        let mut below = self.link.change.parent.clone();
         for _ in 0..MOST_COMMITS_TO_THE_FORK {
             if host.is_ancestor(&below.commit, &self.tip.commit)? {
                 return Ok(Some(below));
@@ -220,12 +215,12 @@ impl<'a> Replay<'a> {
         Ok(Merge {
             lands: Lands {
                 run: self.order.id.clone(),
-                commit: self.link.commit.id.to_string(),
+                commit: self.link.change.id.to_string(),
                 branch: self.order.branch.clone(),
             },
-            own_message: self.link.commit.message.clone(),
+            own_message: self.link.change.message.clone(),
             other_messages: host.mask(&gained),
-            proven: self.link.commit.tree.clone(),
+            proven: self.link.change.tree.clone(),
             sides: Some(Sides {
                 fork: self.change.parent.tree.clone(),
                 change: self.change.tree.clone(),
@@ -235,16 +230,8 @@ impl<'a> Replay<'a> {
         })
     }
 
-    /// A plan resolved its settings when it began, and the user may have switched branches since.
-    /// So for a plan, neither this nor `other_checks` reads the checkout's settings.
-    fn confinement(&self, host: &impl Target, run: &State) -> Confinement {
-        if self.order.is_of_a_plan() {
-            return Confinement::of(Later::LandingInAPlan, run.settings(), false);
-        }
-        Confinement::of(Later::Landing, run.settings(), host.asks_for_the_sandbox())
-    }
-
     /// A warning, if the checkout's settings have a check that neither the run nor the branch has.
+    /// A plan resolved its settings when it began, and the user may have switched branches since.
     fn other_checks(&self, host: &impl Target, start: &Start) -> Option<String> {
         if self.order.is_of_a_plan() || start.settings.dry_run {
             return None;

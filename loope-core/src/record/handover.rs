@@ -24,6 +24,20 @@ pub struct Lands {
     pub branch: String,
 }
 
+/// What a recheck is for. It has either a `run` or a `loop`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Rechecks {
+    /// The run whose branch it proves.
+    pub run: Option<String>,
+    /// The loop whose branch it proves.
+    #[serde(rename = "loop")]
+    pub loop_name: Option<String>,
+    /// The tip of that branch.
+    pub commit: String,
+}
+
 /// A run's place in a plan.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -157,7 +157,7 @@ impl Record {
             return vec![DIFF, (Land, "put the plan's commits on your branch"), PULL_REQUEST];
         }
         let is_a_task = self.plan.is_some() && !self.is_whole_plan();
-        let is_a_landing = self.lands.is_some();
+        let is_a_landing = self.serves().is_some() && self.branch.is_none();
         let only_reviewed = self.kind == RunKind::Review && self.commit.is_none();
         match self.landed {
             Some(_) if is_a_task || is_a_landing => vec![DIFF],
@@ -166,7 +166,7 @@ impl Record {
                 vec![DIFF, (Land, "put them on its plan's branch; or run the batch again")]
             }
             None if is_a_landing => vec![DIFF, (Land, "finish the landing")],
-            None if only_reviewed => vec![DIFF],
+            None if only_reviewed => vec![DIFF, (Land, "put its commits on your branch")],
             None => self.ways_to_hand_over(),
         }
     }

@@ -23,17 +23,18 @@ pub enum Purpose {
 }
 
 impl Purpose {
-    /// Whether `run` will do. One that has landed still fits, so that a command which is given
-    /// twice does not go on to an older run.
+    /// Whether `run` will do. One that has landed or has failed still fits, so that a command never
+    /// reaches past it to older work that the user did not mean.
     pub fn fits(self, run: &Record) -> bool {
-        let has_a_result = run.commit.is_some() && run.lands.is_none();
+        let has_a_change = run.serves().is_none() && !run.kind.only_designs();
+        let has_its_own = has_a_change && (run.kind != RunKind::Review || run.commit.is_some());
         match self {
             Self::Steer => run.stop_reason.is_none(),
             Self::Answer => run.waiting.is_some(),
-            Self::Diff => !run.kind.only_designs() && (run.lands.is_none() || run.landed.is_none()),
-            Self::Apply => has_a_result || !matches!(run.kind, RunKind::Landing | RunKind::Review),
-            Self::Land => has_a_result && run.converged,
-            Self::PullRequest => has_a_result,
+            Self::Diff => has_a_change || (run.lands.is_some() && run.landed.is_none()),
+            Self::Apply => has_its_own,
+            Self::Land => has_a_change && !run.dry_run,
+            Self::PullRequest => has_its_own && !run.dry_run,
             Self::Address => run.pull_request.is_some(),
         }
     }

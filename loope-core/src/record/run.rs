@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::command::CommandRecord;
-use super::handover::{InPlan, Landed, Lands, PullRequest};
+use super::handover::{InPlan, Landed, Lands, PullRequest, Rechecks};
 use super::mutants::Mutants;
 use super::named::named;
 use super::named_tests::Tests;
@@ -31,6 +31,8 @@ named! {
         Landing = "landing",
         /// A requirement divided into the tasks of a plan.
         Split = "split",
+        /// The proof of a branch that a person has changed since its run ended, or of a loop's.
+        Recheck = "recheck",
     }
 }
 
@@ -201,6 +203,9 @@ pub struct Record {
     /// For a landing, what it is to land.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lands: Option<Lands>,
+    /// For a recheck, whose branch it proves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rechecks: Option<Rechecks>,
     /// Where its change has landed.
     pub landed: Option<Landed>,
     /// Where it, or the run that it builds on, was pushed.
@@ -223,6 +228,12 @@ impl Record {
     /// Whether it is the review of a whole plan, whose result is that plan's branch.
     pub fn is_whole_plan(&self) -> bool {
         self.plan.is_some() && self.kind == RunKind::Review
+    }
+
+    /// The run for whose sake it proves something, if it is a landing or a recheck of a run's branch.
+    pub fn serves(&self) -> Option<&str> {
+        let rechecked = self.rechecks.as_ref().and_then(|rechecks| rechecks.run.as_deref());
+        rechecked.or(self.lands.as_ref().map(|lands| &*lands.run))
     }
 
     /// The exit code of `loope run`.

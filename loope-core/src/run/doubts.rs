@@ -53,7 +53,7 @@ impl Doubts {
     /// What a person has to be asked, if anything.
     pub(super) fn request(&self, state: &State) -> Option<Request> {
         let unseen = state.not_shown().unseen;
-        let always_asks = state.settings().asks_at("result") && !state.is_a_plain_merge();
+        let always_asks = state.settings().asks_at("result") && !state.needs_no_review();
         if !self.is_any_open() && unseen.is_empty() && !always_asks {
             return None;
         }

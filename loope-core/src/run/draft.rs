@@ -160,8 +160,8 @@ pub(super) fn settings_for(kind: RunKind, mut settings: Settings) -> Settings {
     match kind {
         RunKind::Run | RunKind::Design | RunKind::Split => return settings,
         RunKind::Review => settings.approve.retain(|point| point != "design"),
-        // The person has answered at the other points, in the run that is landed.
-        RunKind::Landing => settings.approve.retain(|point| point == "result"),
+        // The person has answered at the other points, in the run that made the work.
+        RunKind::Landing | RunKind::Recheck => settings.approve.retain(|point| point == "result"),
     }
     // The work exists already, so there is nothing to design. It may not be in the checkout.
     settings.design = false;

@@ -65,7 +65,7 @@ impl Flat {
             RunKind::Run => Kind::FollowUp(FollowUp {
                 earlier: self.earlier,
                 unproven: self.given,
-                plan_base: self.plan_base,
+                floor: self.plan_base,
                 feedback: self
                     .pull_request
                     .map(|pull_request| Feedback { pull_request, said: self.feedback }),

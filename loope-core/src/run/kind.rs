@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::{Base, CommitId, TreeId};
 use crate::proof::{Accepted, Sides};
-use crate::record::{InPlan, Lands, PullRequest, RunKind};
+use crate::record::{InPlan, Lands, PullRequest, Rechecks, RunKind};
 
 /// What a run is for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,8 @@ pub enum Kind {
     PlanReview(PlanReview),
     /// Proves another run's change again, merged into a branch that has moved.
     Landing(LandingStart),
+    /// Proves a branch that a person has changed since its run ended, or a loop's branch.
+    Recheck(Recheck),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,8 +37,9 @@ pub struct FollowUp {
     pub earlier: Vec<Earlier>,
     /// If the last of them did not converge: the tree that it left, and the commit below that tree.
     pub unproven: Option<Base>,
-    /// If it builds on a whole plan that has not landed: the commit where that plan starts.
-    pub plan_base: Option<CommitId>,
+    /// If the work that it builds on has not landed: the commit where that work starts.
+    #[serde(rename = "plan_base")]
+    pub floor: Option<CommitId>,
     /// The pull request that the earlier runs are in.
     pub feedback: Option<Feedback>,
 }
@@ -111,6 +114,23 @@ pub struct LandingStart {
     pub accepted: Vec<Accepted>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recheck {
+    pub of: Rechecks,
+    /// The branch's tip.
+    pub work: Base,
+    /// The commit where the work on that branch starts.
+    pub floor: CommitId,
+    /// Whether reviewers have passed all that agents wrote in it. Then none is called.
+    pub is_reviewed: bool,
+    /// If the branch is that of a batch's task: that task's context.
+    pub context: String,
+    /// What was waived in the runs whose work it has, oldest first.
+    pub accepted: Vec<Accepted>,
+    /// The pull request that a loop's earlier work is in.
+    pub feedback: Option<Feedback>,
+}
+
 /// A change that was proven elsewhere, merged into the base.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -139,6 +159,7 @@ impl Kind {
             Self::Split => RunKind::Split,
             Self::Review(_) | Self::PlanReview(_) => RunKind::Review,
             Self::Landing(_) => RunKind::Landing,
+            Self::Recheck(_) => RunKind::Recheck,
         }
     }
 
@@ -154,7 +175,20 @@ impl Kind {
 
     /// Whether the implementer gets no turn unless a person asks for one.
     pub(crate) fn only_judges(&self) -> bool {
-        matches!(self, Self::Review(Review { mends: false, .. }))
+        matches!(self, Self::Review(Review { mends: false, .. }) | Self::Recheck(_))
+    }
+
+    /// Whether the work that it is given was reviewed in other runs.
+    pub(super) fn is_given_reviewed_work(&self) -> bool {
+        matches!(self, Self::Landing(_) | Self::Recheck(Recheck { is_reviewed: true, .. }))
+    }
+
+    /// Whose branch it proves.
+    pub fn rechecks(&self) -> Option<&Rechecks> {
+        match self {
+            Self::Recheck(recheck) => Some(&recheck.of),
+            _ => None,
+        }
     }
 
     pub fn is_landing(&self) -> bool {
@@ -177,6 +211,7 @@ impl Kind {
             Self::Review(review) => Some(&review.work),
             Self::PlanReview(review) => Some(&review.tip),
             Self::Landing(landing) => Some(&landing.merged),
+            Self::Recheck(recheck) => Some(&recheck.work),
         }
     }
 
@@ -185,6 +220,7 @@ impl Kind {
         match self {
             Self::Review(review) => Some(&review.work),
             Self::PlanReview(review) => Some(&review.tip),
+            Self::Recheck(recheck) => Some(&recheck.work),
             _ => None,
         }
     }
@@ -223,11 +259,12 @@ impl Kind {
         }
     }
 
-    /// If a plan's commits go wherever this run's result goes: the commit where that plan starts.
-    pub fn plan_base(&self) -> Option<&CommitId> {
+    /// If it builds on work that goes wherever its own result goes: the commit where that starts.
+    pub(super) fn floor(&self) -> Option<&CommitId> {
         match self {
-            Self::FollowUp(follow_up) => follow_up.plan_base.as_ref(),
+            Self::FollowUp(follow_up) => follow_up.floor.as_ref(),
             Self::PlanReview(review) => Some(&review.plan_base),
+            Self::Recheck(recheck) => Some(&recheck.floor),
             _ => None,
         }
     }
@@ -254,6 +291,7 @@ impl Kind {
     pub(super) fn feedback(&self) -> Option<&Feedback> {
         match self {
             Self::FollowUp(follow_up) => follow_up.feedback.as_ref(),
+            Self::Recheck(recheck) => recheck.feedback.as_ref(),
             _ => None,
         }
     }
@@ -263,6 +301,7 @@ impl Kind {
         match self {
             Self::Task(task) => &task.context,
             Self::Landing(landing) => &landing.context,
+            Self::Recheck(recheck) => &recheck.context,
             _ => "",
         }
     }
@@ -272,6 +311,7 @@ impl Kind {
         match self {
             Self::PlanReview(review) => &review.accepted,
             Self::Landing(landing) => &landing.accepted,
+            Self::Recheck(recheck) => &recheck.accepted,
             _ => &[],
         }
     }

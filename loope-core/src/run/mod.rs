@@ -47,7 +47,7 @@ pub use driver::{Journal, advance, places, record};
 pub use error::RunError;
 pub use event::{Delivery, Entry, Event, Halt};
 pub use kind::{
-    BatchTask, Earlier, Feedback, FollowUp, Kind, LandingStart, Merge, PlanReview, Review,
+    BatchTask, Earlier, Feedback, FollowUp, Kind, LandingStart, Merge, PlanReview, Recheck, Review,
 };
 pub use person::{approval, may_be_told, message_to_send, refuse_without_room, rejection};
 pub(crate) use result::OUTCOME;

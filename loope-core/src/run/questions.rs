@@ -74,9 +74,9 @@ impl State {
         self.iterations() < self.most_turns()
     }
 
-    /// Whether this is a landing that has needed no agent.
-    pub(super) fn is_a_plain_merge(&self) -> bool {
-        self.start.kind.is_landing() && self.iterations() == 0
+    /// Whether other runs have had its work reviewed, and no agent has touched that since.
+    pub(super) fn needs_no_review(&self) -> bool {
+        self.start.kind.is_given_reviewed_work() && self.iterations() == 0
     }
 
     /// Verdicts count only from steps after this one: earlier ones were about other work.

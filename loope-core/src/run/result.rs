@@ -2,7 +2,7 @@
 
 use super::error::RunError;
 use super::event::Delivery;
-use super::kind::Kind;
+use super::kind::{Kind, PlanReview, Recheck};
 use super::prompt::failing_output;
 use super::state::State;
 use super::summary::commit_text;
@@ -22,7 +22,7 @@ pub const TASK: &str = "Loope-Task";
 pub const FINISHED: &str = "Loope-Finished";
 const LONGEST_COMMIT_BODY: usize = 8 * 1024;
 
-/// The commit that `apply`, `land` and `pr` hand over.
+/// The commit that the run ended with, if it has one to hand over.
 pub(crate) fn result_to_apply(state: &State) -> Result<&CommitId, RunError> {
     let id = state.start.id.clone();
     if !state.stopped {
@@ -31,11 +31,14 @@ pub(crate) fn result_to_apply(state: &State) -> Result<&CommitId, RunError> {
     if state.start.kind.is_landing() {
         return Err(RunError::IsALanding { id });
     }
-    match state.delivery.as_ref().and_then(|delivery| delivery.commit.as_ref()) {
-        Some(commit) => Ok(commit),
-        None if state.settings().dry_run => Err(RunError::IsADryRun { id }),
-        None if state.start.kind.only_judges() => Err(RunError::OnlyReviewed { id }),
-        None => Err(RunError::NoResult { id }),
+    let own = state.delivery.as_ref().and_then(|delivery| delivery.commit.as_ref());
+    match (own, state.start.kind.reviewed()) {
+        (Some(commit), _) => Ok(commit),
+        _ if state.settings().dry_run => Err(RunError::IsADryRun { id }),
+        // A review that mended nothing stands for the commits that it reviewed.
+        (None, Some(work)) if !work.uncommitted => Ok(&work.commit),
+        (None, Some(_)) => Err(RunError::OnlyReviewed { id }),
+        (None, None) => Err(RunError::NoResult { id }),
     }
 }
 
@@ -53,9 +56,11 @@ pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, 
             host.pin("result", &commit)?;
             delivery.commit = Some(commit);
         }
-        // With nothing mended, the plan's branch is the result.
-        Kind::PlanReview(review) if *tree == review.tip.tree => {
-            delivery.commit = Some(review.tip.commit.clone());
+        // With nothing mended, the branch that it was given is the result.
+        Kind::PlanReview(PlanReview { tip: work, .. }) | Kind::Recheck(Recheck { work, .. })
+            if *tree == work.tree =>
+        {
+            delivery.commit = Some(work.commit.clone());
         }
         _ if gets_a_branch(state, tree) => publish(host, state, &mut delivery)?,
         _ => {}

@@ -1,10 +1,10 @@
-//! Starting a run from another's result: a follow-up, or a landing.
+//! Starting a run from another's result: a follow-up, a landing or a recheck.
 
 use super::confinement::{Confinement, Later};
 use super::doubts::Doubts;
 use super::draft::{Draft, DraftSources};
 use super::error::RunError;
-use super::kind::{Earlier, Feedback, FollowUp, Kind, LandingStart, Merge};
+use super::kind::{Earlier, Feedback, FollowUp, Kind, LandingStart, Merge, Recheck};
 use super::start::Start;
 use super::state::State;
 use super::told::newest_within;
@@ -12,7 +12,7 @@ use crate::Usage;
 use crate::git::Base;
 use crate::project::StartError;
 use crate::proof::Accepted;
-use crate::record::RunKind;
+use crate::record::{Rechecks, RunKind};
 use crate::settings::{Layer, Settings};
 use crate::text::{first_of, one_line, start_of};
 
@@ -26,6 +26,11 @@ const MOST_NOTES: usize = 12;
 pub enum Foundation {
     /// In the earlier run's own result.
     Result,
+    /// In this commit, which has the earlier result and the commits that people have added to it.
+    Branch(Base),
+    /// In the commit `tip`, whose change since `base` no run has proven: the earlier result was
+    /// amended, or had not converged before people added to it.
+    Unproven { base: Base, tip: Base },
     /// In this commit, which brought the result to a branch, with whatever was merged on the way.
     Landed(Base),
     /// In the checkout, as it is now, because the follow-up works in place.
@@ -82,6 +87,28 @@ impl State {
         Settings { base: None, branch: None, sandbox, ..self.settings().clone() }
     }
 
+    /// For a run that proves this one's work again, within what is left of its caps once other such
+    /// runs have `spent` some.
+    fn draft_of_a_proof(&self, spent: Usage, confinement: Confinement) -> Draft {
+        let spent = spent + self.usage;
+        let cost = spent.cost_usd.unwrap_or(0.0);
+        let time = self.elapsed(self.updated_at_ms);
+        let mut settings = self.lasting_settings(confinement);
+        settings.max_cost = settings.max_cost.map(|cap| (cap - cost).max(0.0));
+        settings.max_tokens =
+            settings.max_tokens.map(|cap| cap.saturating_sub(spent.total_tokens()));
+        settings.max_time = settings.max_time.map(|cap| cap.saturating_sub(time));
+        Draft {
+            requirement: self.start.requirement.clone(),
+            settings,
+            folder: self.start.folder.clone(),
+            prompts: self.start.prompts.clone(),
+            local_rules: self.start.local_rules.clone(),
+            // The commit that lands takes its message, and so its signature, from the run's.
+            signer: None,
+        }
+    }
+
     /// The runs that a follow-up's prompts tell of: the last few that this one built on, and itself.
     fn lineage(&self) -> Vec<Earlier> {
         let record = self.record();
@@ -120,17 +147,25 @@ impl Start {
         let mut follow_up = FollowUp {
             earlier: earlier.lineage(),
             unproven: None,
-            plan_base: earlier.start.kind.plan_base().cloned(),
+            floor: Some(earlier.start.floor().clone()),
             feedback: feedback.or(pull_request.map(unaddressed)),
         };
         let base = match foundation {
-            Foundation::Checkout(checkout) => checkout,
+            Foundation::Checkout(checkout) => {
+                follow_up.floor = None;
+                checkout
+            }
             Foundation::Landed(landed) => {
-                // The plan's commits have landed along with it, so they need not come again.
-                if !earlier.has_landed_in_its_plan() {
-                    follow_up.plan_base = None;
+                // Only a whole plan still has to come along once its last fix is on the plan's branch.
+                if !(earlier.has_landed_in_its_plan() && earlier.record().is_whole_plan()) {
+                    follow_up.floor = None;
                 }
                 landed
+            }
+            Foundation::Branch(tip) => tip,
+            Foundation::Unproven { base, tip } => {
+                follow_up.unproven = Some(tip);
+                base
             }
             Foundation::Result if earlier.record().converged => result,
             // The earlier work is not proven, so it counts as part of the new run's change.
@@ -153,26 +188,33 @@ impl Start {
         spent: Usage,
         confinement: Confinement,
     ) -> Self {
-        let spent = spent + run.usage;
-        let cost = spent.cost_usd.unwrap_or(0.0);
-        let time = run.elapsed(run.updated_at_ms);
-        let mut settings = run.lasting_settings(confinement);
-        settings.max_cost = settings.max_cost.map(|cap| (cap - cost).max(0.0));
-        settings.max_tokens =
-            settings.max_tokens.map(|cap| cap.saturating_sub(spent.total_tokens()));
-        settings.max_time = settings.max_time.map(|cap| cap.saturating_sub(time));
-        let draft = Draft {
-            requirement: run.start.requirement.clone(),
-            settings,
-            folder: run.start.folder.clone(),
-            prompts: run.start.prompts.clone(),
-            local_rules: run.start.local_rules.clone(),
-            // The commit that lands takes its message, and so its signature, from the run's.
-            signer: None,
-        };
+        let draft = run.draft_of_a_proof(spent, confinement);
         let context = run.start.kind.context().to_owned();
         let landing = LandingStart { merged, merge, context, accepted: run.accepted() };
         Self::new(draft, tip.clone(), Kind::Landing(landing)).also_told(run.all_it_was_told())
+    }
+
+    /// A run that proves the change from `base` to `work`, which the branch of `run` has now, as `run`
+    /// proved its own tree. Earlier rechecks have `spent` some of its caps.
+    pub fn recheck(
+        run: &State,
+        (base, work): (Base, Base),
+        is_reviewed: bool,
+        accepted: Vec<Accepted>,
+        spent: Usage,
+        confinement: Confinement,
+    ) -> Self {
+        let commit = work.commit.to_string();
+        let recheck = Recheck {
+            of: Rechecks { run: Some(run.start.id.clone()), loop_name: None, commit },
+            work,
+            floor: run.start.floor().clone(),
+            is_reviewed,
+            context: run.start.kind.context().to_owned(),
+            accepted,
+            feedback: None,
+        };
+        Self::new(run.draft_of_a_proof(spent, confinement), base, Kind::Recheck(recheck))
     }
 
     /// The same landing, if it goes on from the result of an `earlier` one, and so from what was

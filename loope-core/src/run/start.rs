@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::draft::{self, Custom, Draft, settings_for};
 use super::kind::{BatchTask, Kind, PlanReview, Review};
 use crate::Role;
-use crate::git::Base;
+use crate::git::{Base, CommitId};
 use crate::project::{Location, Outline};
 use crate::record::RunKind;
 use crate::record::report::title;
@@ -112,6 +112,12 @@ impl Start {
         self.kind.given().unwrap_or(&self.base)
     }
 
+    /// The commits above this one go wherever the run's result goes. For a follow-up, those of the
+    /// runs that it builds on are among them.
+    pub fn floor(&self) -> &CommitId {
+        self.kind.floor().unwrap_or(&self.base.commit)
+    }
+
     /// What the run's id is made from. With a task's id in it, its branch differs between shards.
     pub fn name(&self) -> String {
         let has_front_matter =
@@ -124,8 +130,9 @@ impl Start {
         match &self.kind {
             Kind::Task(task) => format!("{} {words}", task.id),
             Kind::PlanReview(review) => format!("{} {words}", review.task),
-            Kind::Review(_) => format!("{} {words}", RunKind::Review),
-            Kind::Landing(_) => format!("{} {words}", RunKind::Landing),
+            Kind::Review(_) | Kind::Landing(_) | Kind::Recheck(_) => {
+                format!("{} {words}", self.kind.run_kind())
+            }
             Kind::Run | Kind::Design | Kind::Split | Kind::FollowUp(_) => words,
         }
     }
@@ -149,16 +156,17 @@ impl Start {
         notices
     }
 
-    /// Whether the user should be warned that nothing will test the work. A landing has the checks
-    /// of its run, which gave that warning.
+    /// Whether the user should be warned that nothing will test the work. A landing or a recheck has
+    /// the checks of its run or loop, which gave that warning.
     pub fn lacks_checks(&self) -> bool {
-        self.settings.checks.is_empty() && !self.kind.only_designs() && !self.kind.is_landing()
+        let was_warned = matches!(self.kind, Kind::Landing(_) | Kind::Recheck(_));
+        self.settings.checks.is_empty() && !self.kind.only_designs() && !was_warned
     }
 
     /// Whether its agents have to be installed before it starts. Most landings call none, so one that
     /// is missing must not stop them.
     pub fn is_sure_to_call_an_agent(&self) -> bool {
-        !self.kind.is_landing()
+        !self.kind.is_given_reviewed_work()
     }
 
     /// Whether its number has to differ from that of every branch. A landing gets no branch.

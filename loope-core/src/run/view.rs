@@ -70,6 +70,7 @@ impl State {
             summary: if start.kind.is_landing() { None } else { self.summary(tree) },
             after: start.kind.earlier().last().map(|earlier| earlier.run.clone()),
             lands: start.kind.merge().map(|merge| merge.lands.clone()),
+            rechecks: start.kind.rechecks().cloned(),
             landed: self.landed.clone(),
             pull_request: self.pull_request.clone(),
             activity: None,

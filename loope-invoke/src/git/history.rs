@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use loope_core::git::{Base, Branch, CommitId, TreeId};
-use loope_core::landing::{Commit, Merged};
+use loope_core::landing::{Commit, Merged, NewCommit};
 use loope_core::text::start_of;
 
 use super::command::Git;
@@ -13,6 +13,7 @@ use crate::error::{Error, RepositoryError, Result};
 
 const MOST_REASONS: usize = 100;
 const MOST_SQUASHES: usize = 16;
+const LONGEST_LINE: usize = 10_000;
 const LONGEST_LOG: usize = 32 << 10;
 
 /// From a commit's id and its tree's.
@@ -93,16 +94,44 @@ impl Git {
 
     /// `None` if there is no such commit, or it has no parent.
     pub(crate) fn read_commit(&self, id: &str) -> Result<Option<Commit>> {
-        let list = ["rev-list", "--no-commit-header", "--encoding=UTF-8", "--first-parent", "-2"];
-        let both = self.run(&list).args(["--format=%H %T%x00%B%x00", id, "--"]).optional()?;
-        let read = |both: String| {
-            let [own, message, parent, ..] = both.split('\0').collect::<Vec<_>>()[..] else {
-                return None;
+        Ok(self.first_parents(id, &[], 1)?.pop())
+    }
+
+    /// `top` and its first parents, oldest first, less all that is at or below one of `bounds`.
+    pub(crate) fn line(&self, top: &str, bounds: &[&str]) -> Result<Vec<Commit>> {
+        self.first_parents(top, bounds, LONGEST_LINE)
+    }
+
+    /// At most `most` of those. A commit without a parent is left out.
+    fn first_parents(&self, top: &str, bounds: &[&str], most: usize) -> Result<Vec<Commit>> {
+        let list = ["rev-list", "--no-commit-header", "--encoding=UTF-8", "--first-parent"];
+        let list =
+            self.run(&list).args(["--format=%H %T%x00%P%x00%B%x00", &format!("-{most}"), top]);
+        let listed =
+            list.args(bounds.iter().map(|bound| format!("^{bound}"))).arg("--").optional()?;
+        let fields: Vec<_> = listed.iter().flat_map(|text| text.split('\0')).collect();
+        let mut commits: Vec<Commit> = Vec::new();
+        for entry in fields.chunks_exact(3).rev() {
+            let mut parents = entry[1].split_whitespace();
+            let Some((own, first)) = as_base(entry[0]).zip(parents.next()) else { continue };
+            let parent = match commits.last() {
+                Some(below) => Some(below.as_base()),
+                None => self.base(first)?,
             };
-            let (own, parent) = (as_base(own)?, as_base(parent)?);
-            Some(Commit { id: own.commit, tree: own.tree, message: message.trim().into(), parent })
-        };
-        Ok(both.and_then(read))
+            let Some(parent) = parent else { continue };
+            let is_merge = parents.next().is_some();
+            let message = entry[2].trim().into();
+            commits.push(Commit { id: own.commit, tree: own.tree, message, parent, is_merge });
+        }
+        Ok(commits)
+    }
+
+    /// The newest commit that is at or below both.
+    pub(crate) fn merge_base(&self, one: &str, other: &str) -> Result<Option<Base>> {
+        match self.run(&["merge-base", "--end-of-options", one, other]).optional()? {
+            Some(shared) => self.base(&shared),
+            None => Ok(None),
+        }
     }
 
     /// Where a local branch is. Unlike a revision, its name can mean nothing else.
@@ -145,6 +174,9 @@ impl Git {
         follows_folders: bool,
     ) -> Result<Merged> {
         let ours = self.commit(onto, Some(base), "One side of a merge\n")?;
+        // `change` need not descend from `base`: it may have replaced it, or be below it.
+        let changed = TreeId::new(format!("{change}^{{tree}}"));
+        let change = &self.commit(&changed, Some(base), "The other side of a merge\n")?;
         let folders = if follows_folders { "conflict" } else { "false" };
         let merge =
             ["-c", &format!("merge.directoryRenames={folders}"), "merge-tree", "--write-tree"];
@@ -180,16 +212,20 @@ impl Git {
     }
 
     /// A commit as `git commit` would make it: by the user, and signed if they sign.
-    pub(crate) fn commit_as_user(
-        &self,
-        tree: &TreeId,
-        parent: &Base,
-        message: &str,
-    ) -> Result<CommitId> {
+    pub(crate) fn commit_as_user(&self, new: NewCommit) -> Result<CommitId> {
         let signs =
             self.setting(&["--type=bool", "commit.gpgSign"])?.is_some_and(|it| it == "true");
-        let commit = self.run(&["commit-tree", "-p", &parent.commit]).args(signs.then_some("-S"));
-        commit.arg(&**tree).input(message).text().map(CommitId::new)
+        let parents = new.parents.iter().flat_map(|parent| ["-p", parent]);
+        let mut commit = self.run(&["commit-tree"]).args(parents).args(signs.then_some("-S"));
+        if let Some(original) = new.author_of {
+            let show = ["rev-list", "--no-commit-header", "--encoding=UTF-8", "--date=raw", "-1"];
+            let author =
+                self.run(&show).args(["--format=%an%n%ae%n@%ad", original, "--"]).text()?;
+            for (part, value) in ["NAME", "EMAIL", "DATE"].into_iter().zip(author.lines()) {
+                commit = commit.env(&format!("GIT_AUTHOR_{part}"), value);
+            }
+        }
+        commit.arg(&**new.tree).input(new.message).text().map(CommitId::new)
     }
 
     /// The lines in `tree` that match an extended regular expression, each after its file.

@@ -4,7 +4,7 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use loope_core::git::{Base, CommitId, TreeId};
+use loope_core::git::{Base, CommitId, TreeId, UNCOMMITTED};
 use loope_core::text::paths::listed;
 use loope_core::workspace::build_folders;
 use loope_store::lock::Lock;
@@ -14,9 +14,6 @@ use walkdir::WalkDir;
 use super::untracked;
 use crate::error::{Result, WorkspaceError};
 use crate::git::{Kind, Repository, WorkTree, os_path};
-
-pub(crate) const UNCOMMITTED: &str = "Uncommitted work that a Loope run started from\n\n\
-    This is the checkout as it was. It is not part of the run's change.\n";
 
 /// What an unfinished operation keeps in the git folder.
 const UNFINISHED: &[(&str, &str)] = &[

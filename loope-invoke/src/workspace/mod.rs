@@ -28,7 +28,7 @@ mod worktree;
 
 pub(crate) use beside::{Beside, edited_below, named_outside};
 pub(crate) use checkout::{
-    Checkout, UNCOMMITTED, edited_since, rests_on_uncommitted_work, unfinished_operation,
+    Checkout, edited_since, rests_on_uncommitted_work, unfinished_operation,
 };
 pub(crate) use copies::Copies;
 pub(crate) use ignored::IgnoredFiles;

@@ -81,6 +81,8 @@ impl Board {
     /// The runs and the pull request that go with it.
     fn relatives(&self, run: &Record) -> Markup {
         let lands = run.lands.iter().map(|lands| ("It proves the landing of ", &lands.run));
+        let rechecked = run.rechecks.iter().flat_map(|rechecks| &rechecks.run);
+        let lands = lands.chain(rechecked.map(|id| ("It proves the changed branch of ", id)));
         let request =
             run.pull_request.iter().filter_map(|it| it.url.as_ref().or(it.open_at.as_ref()));
         html! {

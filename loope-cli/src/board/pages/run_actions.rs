@@ -70,7 +70,7 @@ impl Board {
     /// The latest run that was started to land `run`.
     fn landing_of(&self, run: &Record) -> Option<Arc<Record>> {
         let mut runs = run.converged.then(|| self.runs.lock().ok()).flatten()?;
-        let lands_it = |it: &Arc<Record>| it.lands.as_ref().is_some_and(|it| it.run == run.id);
+        let lands_it = |it: &Arc<Record>| it.serves() == Some(&run.id);
         runs.refresh()
             .ok()?
             .into_iter()

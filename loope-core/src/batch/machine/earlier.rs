@@ -25,8 +25,8 @@ pub(super) fn find_runs(jobs: &mut [Job], stored: &StoredRuns, identity: &Identi
     let mut spent_on_landing: HashMap<&str, Usage> = HashMap::new();
     let mut runs_by_task: HashMap<&str, Vec<&Record>> = HashMap::new();
     for run in &stored.records {
-        if let Some(lands) = &run.lands {
-            *spent_on_landing.entry(&lands.run).or_default() += run.usage;
+        if let Some(served) = run.serves() {
+            *spent_on_landing.entry(served).or_default() += run.usage;
         }
         if let Some(task) = &run.task
             && !is_a_namesakes(run, identity)

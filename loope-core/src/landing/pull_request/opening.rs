@@ -4,7 +4,8 @@ use super::ports::{GitHub, NewRequest, OpenRequest, Remotes};
 use super::text::Description;
 use super::urls::{RemoteUrl, RequestUrl};
 use crate::Progress;
-use crate::landing::chain::{chain_of, result_of, run_of};
+use crate::landing::branch::Delivered;
+use crate::landing::chain::Chain;
 use crate::landing::error::{HandoverError, HandoverFailure};
 use crate::record::{AddedSecret, PullRequest, Record, RunKind};
 use crate::run::{Event, State};
@@ -14,7 +15,7 @@ use crate::run::{Event, State};
 pub fn open<H: Remotes>(host: &H, id: &str) -> Result<Record, HandoverFailure<H::Error>> {
     let mut claim = host.claim(id)?;
     let run = claim.as_ref();
-    let commit = result_of(host, run)?;
+    let commit = Delivered::of(host, run)?.top.commit;
     if host.rests_on_uncommitted_work(&commit)? {
         let refusal = HandoverError::RestsOnUncommittedWork { id: id.into() };
         return Err(HandoverFailure::Early(refusal.into()));
@@ -47,9 +48,9 @@ pub fn open<H: Remotes>(host: &H, id: &str) -> Result<Record, HandoverFailure<H:
 fn runs_in_the_request<H: Remotes>(host: &H, run: &State) -> Result<Vec<Record>, H::Error> {
     let refs = host.refs()?;
     let default_tip = refs.origin.as_ref().map(|(_, tip)| tip).or(refs.default_tip());
-    let chain = chain_of(host, run, default_tip.map(|tip| &**tip))?;
-    let earlier = chain.iter().filter(|link| link.run != run.start.id);
-    Ok(earlier.filter_map(|link| run_of(host, link)).chain([run.record()]).collect())
+    let chain = Chain::of(host, run, default_tip.map(|tip| &**tip))?;
+    let earlier = chain.named_runs().filter(|id| *id != run.start.id);
+    Ok(earlier.filter_map(|id| host.record(id).ok()).chain([run.record()]).collect())
 }
 
 fn new_request<H: Remotes>(host: &H, run: &Record) -> Result<PullRequest, H::Error> {

@@ -106,10 +106,10 @@ impl<'a, H: RefStore> Judge<'a, H> {
 
     fn whereabouts(&mut self, run: &LockedRun<H::Lock>) -> Result<Whereabouts, H::Error> {
         let state = &run.state;
-        let merge = state.start.kind.merge();
+        let record = state.record();
         let mut whereabouts = Whereabouts {
             has_landed: self.survey.has_landed(state)?,
-            is_superseded: merge.is_some_and(|merge| !self.unlanded.contains(&merge.lands.run)),
+            is_superseded: record.serves().is_some_and(|id| !self.unlanded.contains(id)),
             ..Whereabouts::default()
         };
         let Some(result) = result_of(state) else { return Ok(whereabouts) };

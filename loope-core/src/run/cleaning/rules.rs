@@ -50,7 +50,7 @@ pub(super) struct Whereabouts {
     /// It is in the files of a folder without git, where it can get no further. In a repository, the
     /// same is not committed yet, and counts for nothing.
     pub is_applied: bool,
-    /// For a landing: the run that it was to land has landed in another way, or is gone.
+    /// For a landing or a recheck: the run that it serves has landed in another way, or is gone.
     pub is_superseded: bool,
 }
 

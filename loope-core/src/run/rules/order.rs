@@ -20,6 +20,7 @@ pub(in crate::run) fn next(state: &State, now: &Now) -> Move {
         .or_else(|| open_steps::next(run))
         .or_else(|| opening::next(run))
         .or_else(|| turns::next(run))
+        .or_else(|| finish::given_up(run))
         .or_else(|| checks::next(run))
         .or_else(|| clone::not_set_up(run))
         .or_else(|| reviews::next(run))

@@ -12,8 +12,7 @@ use crate::step::Step;
 
 pub(super) fn next(run: Situation) -> Option<Move> {
     let state = run.state;
-    // The change was reviewed in its own run, and git alone has merged it.
-    if state.is_a_plain_merge() {
+    if state.needs_no_review() {
         return None;
     }
     if let Some(ask) = approval_of_the_passed_stage(run) {

@@ -11,7 +11,7 @@ use loope_core::Progress;
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{
     self, AppliedPaths, BranchSettings, CheckoutFiles, Commit, HandoverError, HandoverFailure,
-    HandoverPort, History, LANDED, Landing, Link, Merged, MovedFolders, Runs, Target,
+    HandoverPort, History, LANDED, Landing, Merged, MovedFolders, NewCommit, Runs, Target,
 };
 use loope_core::record::Record;
 use loope_core::run::{self, Event, Feedback, Foundation, RunError, Start, State};
@@ -97,6 +97,8 @@ pub(super) enum Resolver {
 #[derive(Default)]
 pub(super) struct Repository {
     commits: RefCell<BTreeMap<String, Commit>>,
+    /// For a copy: the commit whose author it has kept.
+    pub authors: RefCell<BTreeMap<CommitId, CommitId>>,
     pub branches: RefCell<BTreeMap<String, Base>>,
     pub is_detached: bool,
     /// The files in the checkout.
@@ -132,17 +134,19 @@ impl Repository {
     /// Run 0002 builds on run 0001. Run 0003 stands alone. They add `a`, `c` and `b`.
     pub(super) fn with_three_runs() -> Self {
         // Hundreds of cases start from here, so the runs are driven only once.
-        static BUILT: LazyLock<(BTreeMap<String, Commit>, Vec<State>)> = LazyLock::new(|| {
+        type Built = (BTreeMap<String, Commit>, BTreeMap<String, Base>, Vec<State>);
+        static BUILT: LazyLock<Built> = LazyLock::new(|| {
             let repository = Repository::new();
             repository.run("a");
             repository.run_after("0001", "c");
             repository.run("b");
             let states = repository.runs.take().into_values().map(|sim| sim.state).collect();
-            (repository.commits.take(), states)
+            (repository.commits.take(), repository.branches.take(), states)
         });
-        let (commits, states) = BUILT.clone();
+        let (commits, branches, states) = BUILT.clone();
         let repository = Self::new();
         repository.commits.replace(commits);
+        repository.branches.replace(branches);
         repository.started.set(states.len());
         for state in states {
             let mut sim = Sim::from_lines(&[]);
@@ -207,10 +211,11 @@ impl Repository {
         self.branches.borrow_mut().insert(name.into(), top);
     }
 
-    fn store(&self, parent: &Base, tree: TreeId, message: &str) -> Base {
+    pub(super) fn store(&self, parent: &Base, tree: TreeId, message: &str) -> Base {
         let mut commits = self.commits.borrow_mut();
         let id = CommitId::new(format!("commit-{}", commits.len()));
-        let commit = Commit { id, tree, message: message.into(), parent: parent.clone() };
+        let commit =
+            Commit { id, tree, message: message.into(), parent: parent.clone(), is_merge: false };
         commits.insert(commit.id.to_string(), commit.clone());
         commit.as_base()
     }
@@ -244,7 +249,7 @@ impl Repository {
         record
     }
 
-    fn state_of(&self, id: &str) -> State {
+    pub(super) fn state_of(&self, id: &str) -> State {
         self.runs.borrow()[id].state.clone()
     }
 
@@ -262,7 +267,9 @@ impl Repository {
     }
 
     pub(super) fn run_after(&self, id: &str, word: &str) -> Record {
-        let start = Start::follow_up(draft(), &self.state_of(id), Foundation::Result, None);
+        let earlier = self.state_of(id);
+        let foundation = landing::foundation(self, &earlier).unwrap();
+        let start = Start::follow_up(draft(), &earlier, foundation, None);
         self.build(start.unwrap(), word)
     }
 
@@ -301,8 +308,16 @@ impl Repository {
         let start = &sim.state.start;
         let parent = self.find(&start.parent().commit).unwrap();
         if let Some(delivery) = &mut sim.state.delivery {
-            delivery.commit = Some(self.store(&parent, delivery.tree.clone(), message).commit);
+            let result = self.store(&parent, delivery.tree.clone(), message);
+            delivery.commit = Some(result.commit.clone());
+            if let Some(branch) = &delivery.branch {
+                self.branches.borrow_mut().insert(branch.to_string(), result);
+            }
         }
+    }
+
+    fn newest_saying(&self, words: &str, tip: &str) -> Option<CommitId> {
+        self.log(tip).into_iter().rfind(|it| it.message.contains(words)).map(|commit| commit.id)
     }
 
     fn find(&self, id: &str) -> Option<Base> {
@@ -358,14 +373,22 @@ impl History for Repository {
         self.act(|| self.has(of, commit))
     }
 
-    fn find_by_trailer(&self, link: &Link, tip: &str) -> Done<Option<CommitId>> {
-        let trailer = format!("{LANDED}: {}\n", link.result);
-        let brings_it = |commit: &Commit| commit.message.contains(&trailer);
-        self.act(|| self.log(tip).into_iter().rfind(brings_it).map(|commit| commit.id))
+    fn line(&self, top: &str, bounds: &[&str]) -> Done<Vec<Commit>> {
+        let is_above = |commit: &Commit| !bounds.iter().any(|bound| self.has(bound, &commit.id));
+        self.act(|| self.log(top).into_iter().filter(is_above).collect())
     }
 
-    fn newest_missing(&self, commit: &str, onto: &str) -> Done<Option<CommitId>> {
-        self.act(|| self.log(commit).into_iter().map(|it| it.id).rfind(|id| !self.has(onto, id)))
+    fn merge_base(&self, one: &str, other: &str) -> Done<Option<Base>> {
+        let shared = self.log(one).into_iter().rfind(|commit| self.has(other, &commit.id));
+        self.act(|| Some(shared.map_or(root(), |commit| commit.as_base())))
+    }
+
+    fn find_by_trailer(&self, result: &str, _: &str, tip: &str) -> Done<Option<CommitId>> {
+        self.act(|| self.newest_saying(&format!("{LANDED}: {result}\n"), tip))
+    }
+
+    fn find_revert(&self, commit: &str, tip: &str) -> Done<Option<CommitId>> {
+        self.act(|| self.newest_saying(&format!("This reverts commit {commit}."), tip))
     }
 
     fn messages(&self, from: &str, to: &str) -> Done<String> {
@@ -385,7 +408,8 @@ impl History for Repository {
         let before = self.find(from).unwrap().tree;
         let after = self.find(to).unwrap().tree;
         let added = &words(&after) - &words(&before);
-        let mut all = &words(onto) | &added;
+        let removed = &words(&before) - &words(&after);
+        let mut all = &(&words(onto) | &added) - &removed;
         let meet = |one, other| all.contains(one) && all.contains(other) && !all.contains("mended");
         let fails = meet("a", "x");
         let mut conflicts = Vec::new();
@@ -430,6 +454,10 @@ impl Runs for Repository {
         })
     }
 
+    fn all_runs(&self) -> Done<Vec<Record>> {
+        self.runs_after(None)
+    }
+
     fn claim(&self, id: &str) -> Done<Claim> {
         self.state(id).map(Claim)
     }
@@ -468,6 +496,25 @@ impl Runs for Repository {
         })?
     }
 
+    fn prove(&self, start: Start, notes: Vec<String>) -> Done<Record> {
+        self.act(|| {
+            self.warnings.borrow_mut().extend(notes);
+            let merged = start.parent().tree.clone();
+            let sound = words(&merged).into_iter().filter(|word| !["red", "<<<"].contains(word));
+            let turn = match self.resolver.take() {
+                Resolver::Mends => edit(&tree(sound.chain(["mended"]))),
+                Resolver::ChangesNothing => say("No."),
+                Resolver::DropsTheChange => edit(&start.base.tree),
+            };
+            let review = if words(&merged).contains("ugly") { block("It is ugly") } else { pass() };
+            self.start(start, turn, vec![review])
+        })?
+    }
+
+    fn asks_for_the_sandbox(&self) -> bool {
+        self.current_settings().is_some_and(|settings| settings.sandbox)
+    }
+
     fn tell(&self, progress: Progress) {
         if let Progress::Warning(text) = progress {
             self.warnings.borrow_mut().push(text);
@@ -502,10 +549,6 @@ impl Target for Repository {
         self.act(|| words(&commit.tree).contains(STRICT).then_some(branch))
     }
 
-    fn asks_for_the_sandbox(&self) -> bool {
-        self.current_settings().is_some_and(|settings| settings.sandbox)
-    }
-
     fn check_the_way(&self, _: &str, _: &Base, tree: &TreeId) -> Done<()> {
         match self.act(|| self.edited.get())? {
             Some(word) if words(tree).contains(word) => {
@@ -515,22 +558,16 @@ impl Target for Repository {
         }
     }
 
-    fn prove(&self, start: Start, notes: Vec<String>) -> Done<Record> {
-        self.act(|| {
-            self.warnings.borrow_mut().extend(notes);
-            let merged = start.parent().tree.clone();
-            let sound = words(&merged).into_iter().filter(|word| !["red", "<<<"].contains(word));
-            let turn = match self.resolver.take() {
-                Resolver::Mends => edit(&tree(sound.chain(["mended"]))),
-                Resolver::ChangesNothing => say("No."),
-                Resolver::DropsTheChange => edit(&start.base.tree),
-            };
-            self.start(start, turn, vec![pass()])
-        })?
+    fn overlay(&self, onto: &TreeId, from: &TreeId, _: &[String]) -> Done<TreeId> {
+        let resolution = words(from).into_iter().filter(|word| *word == "mended");
+        self.act(|| tree(words(onto).into_iter().filter(|word| *word != "<<<").chain(resolution)))
     }
 
-    fn commit_as_user(&self, tree: &TreeId, parent: &Base, message: &str) -> Done<CommitId> {
-        self.act(|| self.store(parent, tree.clone(), message).commit)
+    fn commit_as_user(&self, new: NewCommit) -> Done<CommitId> {
+        let parent = self.find(new.parents[0]).unwrap();
+        let commit = self.act(|| self.store(&parent, new.tree.clone(), new.message).commit)?;
+        self.authors.borrow_mut().extend(new.author_of.map(|of| (commit.clone(), of.clone())));
+        Ok(commit)
     }
 
     fn move_branch(&self, branch: &str, from: &Base, to: &Base, _: &str) -> Done<bool> {

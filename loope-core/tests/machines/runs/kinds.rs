@@ -188,7 +188,7 @@ fn a_follow_up_brings_a_plans_commits_along_until_they_have_left_its_branch() {
         accepted: Vec::new(),
     };
     review.plan.branch = "plan".into();
-    for (branch, plan_base) in [("plan", Some("below")), ("main", None)] {
+    for (branch, floor) in [("plan", "below"), ("main", "landed")] {
         let start = Start::plan_review(draft(), base(BASE), review.clone());
         let mut sim = Sim::starting(|own| *own = start);
         while sim.advance().unwrap() {}
@@ -198,7 +198,7 @@ fn a_follow_up_brings_a_plans_commits_along_until_they_have_left_its_branch() {
         let foundation = Foundation::Landed(base("landed"));
         let next = Start::follow_up(draft(), &sim.state, foundation, None).unwrap();
         assert_eq!(next.base, base("landed"));
-        assert_eq!(next.kind.plan_base().map(|commit| &**commit), plan_base);
+        assert_eq!(&**next.floor(), floor);
     }
 }
 

@@ -1,12 +1,13 @@
 //! Landing a result on a real branch.
 
+use std::env;
 use std::time::{Duration, Instant};
 
 use loope_core::git::{Base, CommitId, TreeId};
-use loope_core::landing::{self, BranchSettings, HandoverError, Landing, Target};
-use loope_core::record::{Purpose, Record};
-use loope_core::run::Start;
+use loope_core::landing::{self, BranchSettings, HandoverError, Landing, NewCommit, Target};
+use loope_core::record::Purpose;
 use loope_core::settings::Settings;
+use loope_store::StoreError;
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
 
@@ -37,9 +38,10 @@ impl Project {
         landing::destination(&Handover::new(self, &Controls::default()), &self.state(id)?)
     }
 
-    /// Puts a converged run's change, and those that it builds on, on the branch `into`, or on the
-    /// current one. A plan's task goes on its plan's branch, and what a review mended on the
-    /// reviewed branch. Where the branch has moved, each change is proven again on the merged tree.
+    /// Puts a run's branch, as it is now, and the work that it builds on, on the branch `into` or on
+    /// the current one. A plan's task goes on its plan's branch, and what a review mended on the
+    /// reviewed branch. What people have changed since the run is proven first. Where the branch to
+    /// land on has moved, each change is proven again on the merged tree.
     pub fn land(&self, id: &str, into: Option<&str>, controls: &Controls) -> Result<Landing> {
         self.repo.refuse_inside_a_step()?;
         self.repo.needs_git("a landing")?;
@@ -83,10 +85,6 @@ impl Target for Handover<'_> {
         self.project.branch_settings(commit, folder)
     }
 
-    fn asks_for_the_sandbox(&self) -> bool {
-        self.project.config.asks_for_the_sandbox()
-    }
-
     fn check_the_way(&self, branch: &str, tip: &Base, tree: &TreeId) -> Result<()> {
         if let Some(checkout) = CheckedOut::find(&self.project.repo, branch)? {
             checkout.paths_to_change(tip, tree)?;
@@ -94,12 +92,14 @@ impl Target for Handover<'_> {
         Ok(())
     }
 
-    fn prove(&self, start: Start, notes: Vec<String>) -> Result<Record> {
-        self.project.begin(start, notes, self.session.controls)
+    fn overlay(&self, onto: &TreeId, from: &TreeId, paths: &[String]) -> Result<TreeId> {
+        let scratch =
+            tempfile::tempdir().map_err(|error| StoreError::io(env::temp_dir(), error))?;
+        self.git.overlay(onto, from, paths, &scratch.path().join("index"))
     }
 
-    fn commit_as_user(&self, tree: &TreeId, parent: &Base, message: &str) -> Result<CommitId> {
-        self.git.commit_as_user(tree, parent, message)
+    fn commit_as_user(&self, commit: NewCommit) -> Result<CommitId> {
+        self.git.commit_as_user(commit)
     }
 
     fn move_branch(&self, branch: &str, from: &Base, to: &Base, run: &str) -> Result<bool> {

@@ -3,10 +3,10 @@
 use loope_core::Progress;
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{
-    self, Commit, HandoverPort, History, LANDED, Link, Merged, MovedFolders, Runs,
+    self, Commit, HandoverPort, History, LANDED, Merged, MovedFolders, Runs,
 };
 use loope_core::record::Record;
-use loope_core::run::{Event, Feedback, Start, State};
+use loope_core::run::{Event, Feedback, Foundation, Start, State};
 use loope_core::settings::{Layer, Settings};
 
 use super::gh::Gh;
@@ -15,7 +15,6 @@ use crate::git::Git;
 use crate::project::Project;
 use crate::project::runs::Claimed;
 use crate::session::{Controls, Session};
-use crate::workspace::UNCOMMITTED;
 
 pub(super) struct Handover<'a> {
     pub(super) project: &'a Project,
@@ -34,9 +33,18 @@ impl<'a> Handover<'a> {
 }
 
 impl Project {
-    /// A run's result as the branch that it landed on has it, if that branch still does.
-    pub(in crate::project) fn landed_form(&self, run: &State) -> Result<Option<Base>> {
-        landing::landed_form(&Handover::new(self, &Controls::default()), run)
+    /// Where a follow-up of `run` starts, unless it works in place.
+    pub(in crate::project) fn foundation(
+        &self,
+        run: &State,
+        controls: &Controls,
+    ) -> Result<Foundation> {
+        landing::foundation(&Handover::new(self, controls), run)
+    }
+
+    /// Where the change of `run` starts and ends, if people have edited its branch.
+    pub(in crate::project) fn edited_change(&self, run: &State) -> Result<Option<(Base, Base)>> {
+        landing::edited_change(&Handover::new(self, &Controls::default()), run)
     }
 }
 
@@ -69,15 +77,23 @@ impl History for Handover<'_> {
         self.git.is_ancestor(commit, of)
     }
 
-    fn find_by_trailer(&self, link: &Link, tip: &str) -> Result<Option<CommitId>> {
-        let trailer = format!("--grep=^{LANDED}: {}$", link.result);
-        let not_older = format!("^{}", link.commit.parent.commit);
-        self.git.find_commit(&[&trailer, tip, &not_older])
+    fn line(&self, top: &str, bounds: &[&str]) -> Result<Vec<Commit>> {
+        self.git.line(top, bounds)
     }
 
-    fn newest_missing(&self, commit: &str, onto: &str) -> Result<Option<CommitId>> {
-        let subject = format!("--grep=^{}$", UNCOMMITTED.lines().next().unwrap_or_default());
-        self.git.find_commit(&[&subject, "--invert-grep", commit, &format!("^{onto}")])
+    fn merge_base(&self, one: &str, other: &str) -> Result<Option<Base>> {
+        self.git.merge_base(one, other)
+    }
+
+    fn find_by_trailer(&self, result: &str, since: &str, tip: &str) -> Result<Option<CommitId>> {
+        let trailer = format!("--grep=^{LANDED}: {result}$");
+        self.git.find_commit(&[&trailer, tip, &format!("^{since}")])
+    }
+
+    fn find_revert(&self, commit: &str, tip: &str) -> Result<Option<CommitId>> {
+        // With `revert.reference`, git gives only the start of the id.
+        let words = format!("--grep=This reverts commit {commit:.7}");
+        self.git.find_commit(&[&words, tip, &format!("^{commit}")])
     }
 
     fn messages(&self, from: &str, to: &str) -> Result<String> {
@@ -118,6 +134,10 @@ impl Runs for Handover<'_> {
         Ok(self.project.latest_runs(newer)?.records)
     }
 
+    fn all_runs(&self) -> Result<Vec<Record>> {
+        Ok(self.project.runs()?.records)
+    }
+
     fn claim(&self, id: &str) -> Result<Claimed> {
         self.project.claim(id)
     }
@@ -144,6 +164,14 @@ impl Runs for Handover<'_> {
     ) -> Result<Record> {
         let controls = self.session.controls;
         self.project.follow_up_on(earlier, requirement, flags, Some(feedback), controls)
+    }
+
+    fn prove(&self, start: Start, notes: Vec<String>) -> Result<Record> {
+        self.project.begin(start, notes, self.session.controls)
+    }
+
+    fn asks_for_the_sandbox(&self) -> bool {
+        self.project.config.asks_for_the_sandbox()
     }
 
     fn tell(&self, progress: Progress) {

@@ -81,7 +81,7 @@ impl Project {
             let (base, checkout) = project.base(&draft.settings, &mut notes)?;
             (Foundation::Checkout(base), checkout)
         } else {
-            (self.landed_form(earlier)?.map_or(Foundation::Result, Foundation::Landed), None)
+            (self.foundation(earlier, controls)?, None)
         };
         let start = Start::follow_up(draft, earlier, foundation, feedback)?;
         project.launch(start, notes, checkout, controls)

@@ -89,7 +89,10 @@ impl Project {
     pub fn diff(&self, id: &str) -> Result<Diff> {
         let state = self.state(id)?;
         self.repo.adopt_private_run(&state.start.key)?;
-        self.diff_between(id, &state.start.base.tree, &self.tree_now(&state)?)
+        match self.edited_change(&state)? {
+            Some((base, top)) => self.diff_between(id, &base.tree, &top.tree),
+            None => self.diff_between(id, &state.start.base.tree, &self.tree_now(&state)?),
+        }
     }
 
     /// What the implementer has edited so far in a turn that has not ended, and that turn's step.

@@ -67,7 +67,8 @@ impl Project {
         };
         let against = settings.base.clone();
         let other = project.compared_with(against.as_deref())?;
-        let base = project.merge_base(&work, &other)?;
+        let base =
+            git.merge_base(&other.commit, &work.commit)?.ok_or(StartError::NoSharedHistory)?;
         // The commit that Loope makes of uncommitted work says nothing about that work.
         let below = if work.uncommitted { "^" } else { "" };
         let range = format!("{}..{}{below}", base.commit, work.commit);
@@ -108,13 +109,6 @@ impl Project {
                 self.commit_named(refs.default_tip().ok_or(StartError::NoDefaultBranch)?)
             }
         }
-    }
-
-    /// Where `work` left the history of `other`.
-    fn merge_base(&self, work: &Base, other: &Base) -> Result<Base> {
-        let git = self.repo.git();
-        let shared = git.run(&["merge-base", &other.commit, &work.commit]).optional()?;
-        self.commit_named(&shared.ok_or(StartError::NoSharedHistory)?)
     }
 
     fn is_checked_out(&self, what: &Review) -> Result<bool> {

@@ -1,0 +1,139 @@
+//! A run's result is its branch as that is now, with whatever people have done there since.
+
+use super::commit::Commit;
+use super::error::HandoverError;
+use super::ports::{History, Runs};
+use super::presence::landed_as;
+use crate::Progress;
+use crate::git::{Base, is_loopes};
+use crate::run::{Kind, State, result_to_apply};
+
+/// What there is to hand over of a run.
+pub(super) struct Delivered {
+    /// The commit that the run ended with. For a plan's last fix, its copy on the plan's branch.
+    pub own: Base,
+    /// The tip of its branch. Without a branch, it is `own`.
+    pub top: Base,
+    pub branch: Option<String>,
+}
+
+impl Delivered {
+    pub(super) fn of<H: History + Runs>(host: &H, run: &State) -> Result<Self, H::Error> {
+        host.adopt(&run.start)?;
+        let id = result_to_apply(run)?;
+        let gone = || HandoverError::CommitGone { commit: id.to_string() };
+        let own = host.resolve(id)?.ok_or_else(gone)?;
+        if let Some(plan) = Self::of_a_plan(host, run, &own)? {
+            return Ok(plan);
+        }
+        let alone = Self { top: own.clone(), own, branch: None };
+        let Some(branch) = branch_of(run) else { return Ok(alone) };
+        let Some(top) = host.tip(branch)? else { return Ok(alone) };
+        if !is_still_its_branch(host, run, branch, &alone.own, &top)? {
+            host.tell(Progress::Warning(format!(
+                "{branch} has nothing of run {} any more, so its commits are left out, up to {:.12}",
+                run.start.id, top.commit
+            )));
+            return Ok(alone);
+        }
+        Ok(Self { top, branch: Some(branch.into()), ..alone })
+    }
+
+    /// The last review of a plan stands for the plan's branch, once that has what the review mended.
+    fn of_a_plan<H: History>(host: &H, run: &State, own: &Base) -> Result<Option<Self>, H::Error> {
+        let Kind::PlanReview(review) = &run.start.kind else { return Ok(None) };
+        let Some(top) = host.tip(&review.plan.branch)? else { return Ok(None) };
+        let branch = Some(review.plan.branch.clone());
+        if own.commit == review.tip.commit {
+            return Ok(Some(Self { own: own.clone(), top, branch }));
+        }
+        // The note counts even if the copy has been amended since.
+        let noted = run.landed.as_ref().filter(|landed| landed.branch == review.plan.branch);
+        let copy = match (noted, host.commit(&own.commit)?) {
+            (Some(landed), _) => Some(landed.commit.clone()),
+            (None, Some(fix)) => landed_as(host, &fix, &top.commit)?.map(|id| id.to_string()),
+            (None, None) => None,
+        };
+        let is_on_the_plan = copy.is_some() || has_a_commit_of(host, run, &top)?;
+        let copy = copy.map(|id| host.resolve(&id)).transpose()?.flatten();
+        Ok(is_on_the_plan.then(|| Self { own: copy.unwrap_or_else(|| own.clone()), top, branch }))
+    }
+
+    /// Whether someone has changed a file since the run ended.
+    pub(super) fn is_edited(&self) -> bool {
+        self.top.tree != self.own.tree
+    }
+
+    /// The commit that the branch's own change is measured against: the run's base, or a later
+    /// commit of the user's branch, if the work was rebased on that or has had it merged in.
+    pub(super) fn base<H: History>(&self, host: &H, run: &State) -> Result<Base, H::Error> {
+        let base = &run.start.base;
+        let Some(fork) = self.fork_from_the_users_branch(host, run)? else {
+            return Ok(base.clone());
+        };
+        let is_later =
+            fork.commit != base.commit && host.is_ancestor(&base.commit, &fork.commit)?;
+        Ok(if is_later { fork } else { base.clone() })
+    }
+
+    /// Where the branch leaves the one that the user was on when the run began. `None` if the
+    /// branch has not moved, or that one has the work too.
+    pub(super) fn fork_from_the_users_branch<H: History>(
+        &self,
+        host: &H,
+        run: &State,
+    ) -> Result<Option<Base>, H::Error> {
+        let users = run.start.users_branch.as_deref().filter(|name| !is_loopes(name));
+        let Some(users) = users.filter(|_| self.top != self.own) else { return Ok(None) };
+        let Some(tip) = host.tip(users)? else { return Ok(None) };
+        let Some(fork) = host.merge_base(&self.top.commit, &tip.commit)? else { return Ok(None) };
+        let has_the_work =
+            fork.commit == self.top.commit || host.is_ancestor(&self.own.commit, &fork.commit)?;
+        Ok((!has_the_work).then_some(fork))
+    }
+}
+
+/// The branch that the run left its result on. For a review that mended nothing, the reviewed one.
+fn branch_of(run: &State) -> Option<&str> {
+    let own = run.delivery.as_ref().and_then(|delivery| delivery.branch.as_deref());
+    match &run.start.kind {
+        Kind::Review(review) => own.or(review.branch.as_deref()),
+        _ => own,
+    }
+}
+
+/// A name that was given with `--branch` may have been used again, for other work.
+fn is_still_its_branch<H: History>(
+    host: &H,
+    run: &State,
+    branch: &str,
+    own: &Base,
+    top: &Base,
+) -> Result<bool, H::Error> {
+    if run.settings().branch.is_none() || branch.contains(&run.start.id) {
+        return Ok(true);
+    }
+    Ok(top.tree == own.tree
+        || host.is_ancestor(&own.commit, &top.commit)?
+        || has_a_commit_of(host, run, top)?)
+}
+
+fn has_a_commit_of<H: History>(host: &H, run: &State, top: &Base) -> Result<bool, H::Error> {
+    let names_the_run = |commit: &Commit| commit.run() == Some(&run.start.id);
+    Ok(host.line(&top.commit, &[&run.start.base.commit])?.iter().any(names_the_run))
+}
+
+/// Where the change of a run that has ended starts and ends, if people have edited its branch.
+pub fn edited_change<H: History + Runs>(
+    host: &H,
+    run: &State,
+) -> Result<Option<(Base, Base)>, H::Error> {
+    if result_to_apply(run).is_err() {
+        return Ok(None);
+    }
+    let delivered = Delivered::of(host, run)?;
+    if !delivered.is_edited() {
+        return Ok(None);
+    }
+    Ok(Some((delivered.base(host, run)?, delivered.top)))
+}

@@ -1,0 +1,120 @@
+//! What a handover does not bring, although a person might expect it to. All of it is named.
+
+use super::error::HandoverError;
+use super::ports::{History, Runs};
+use super::presence::{is_undone, landed_as, noted_in, reverted_by};
+use super::survey::Survey;
+use crate::git::{Base, CommitId};
+use crate::record::{Record, RunKind};
+use crate::run::{Kind, State};
+
+/// A warning, if the chain rests on commits of a person's that do not come along.
+pub(super) fn left_behind(run: &State, survey: &Survey) -> Option<String> {
+    let commit = survey.chain.left_behind()?;
+    let first = survey.chain.named_runs().next().unwrap_or(&run.start.id);
+    Some(format!(
+        "run {first} started from commits that are not here, up to {commit:.12}; only its own change \
+         comes"
+    ))
+}
+
+/// A warning for each branch that the chain has work from, and that has since gained changes which
+/// are neither in the chain nor in `onto`.
+pub(super) fn branches_ahead<H: History + Runs>(
+    host: &H,
+    run: &State,
+    survey: &Survey,
+    onto: &str,
+) -> Result<Vec<String>, H::Error> {
+    let related = &survey.proofs.related;
+    let mut sources: Vec<_> = related.iter().filter_map(|it| source_of(it, survey)).collect();
+    if let Kind::Review(review) = &run.start.kind {
+        sources.extend(review.branch.as_deref().map(|branch| (branch, &*review.work.tree)));
+    }
+    let mut warnings = Vec::new();
+    for (branch, proven_tree) in sources {
+        let Some(tip) = host.tip(branch)? else { continue };
+        let mut is_there = *tip.tree == *proven_tree
+            || survey.chain.commits.iter().any(|commit| commit.tree == tip.tree)
+            || host.is_ancestor(&tip.commit, &survey.top().commit)?
+            || host.is_ancestor(&tip.commit, onto)?;
+        for other in related.iter().filter(|other| other.tree == *tip.tree) {
+            is_there = is_there || noted_in(host, other, onto)?.is_some();
+        }
+        if !is_there {
+            warnings.push(format!(
+                "{branch} has changes that run {} does not build on, up to {:.12}; they do not come \
+                 along",
+                run.start.id, tip.commit
+            ));
+        }
+    }
+    warnings.dedup();
+    Ok(warnings)
+}
+
+/// The branch that has the work of `run`, and the tree that the run left there.
+fn source_of<'a>(run: &'a Record, survey: &Survey) -> Option<(&'a str, &'a str)> {
+    let is_in_the_chain = || survey.proofs.proving().any(|span| span.run.id == run.id);
+    let branch = match &run.plan {
+        Some(plan) if run.is_whole_plan() => is_in_the_chain().then_some(&plan.branch)?,
+        _ => run.branch.as_ref().filter(|_| run.kind != RunKind::Recheck)?,
+    };
+    Some((branch, &run.tree))
+}
+
+/// A warning for each commit that the rest builds on, and that was reverted after it had landed.
+pub(super) fn reverted_below<H: History>(
+    host: &H,
+    run: &State,
+    survey: &Survey,
+    tip: &Base,
+) -> Result<Vec<String>, H::Error> {
+    let mut landed: Vec<_> = survey.landed.iter().flatten().collect();
+    if !run.start.kind.earlier().is_empty() && landed.is_empty() {
+        landed.push(&survey.foot.commit);
+    }
+    landed.dedup();
+    let mut warnings = Vec::new();
+    for commit in landed {
+        if let Some(revert) = reverted_by(host, commit, tip)? {
+            warnings.push(format!(
+                "run {} builds on {commit:.12}, which {revert:.12} has reverted; that stays out",
+                run.start.id
+            ));
+        }
+    }
+    Ok(warnings)
+}
+
+/// For a run that has nothing left to land on `branch`. Fails if that has lost some of the work again.
+pub(super) fn refuse_reverted<H: History>(
+    host: &H,
+    run: &State,
+    survey: &Survey,
+    (branch, tip): (&str, &Base),
+) -> Result<(), H::Error> {
+    let refusal = |revert: Option<CommitId>| HandoverError::Reverted {
+        id: run.start.id.clone(),
+        branch: branch.into(),
+        revert: revert.map(|commit| commit.to_string()),
+    };
+    let own = host.line(&survey.top().commit, &[run.start.floor()])?;
+    let mut landed: Vec<_> = survey.landed.iter().flatten().cloned().collect();
+    for commit in &own {
+        landed.extend(landed_as(host, commit, &tip.commit)?);
+    }
+    landed.dedup();
+    for commit in landed.iter().rev() {
+        if let Some(revert) = reverted_by(host, commit, tip)? {
+            return Err(refusal(Some(revert)).into());
+        }
+    }
+    // A revert that was squashed, or made by hand, does not name the commit.
+    for commit in own.first().into_iter().chain(own.last()) {
+        if is_undone(host, tip, &commit.parent, survey.top())? {
+            return Err(refusal(None).into());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! Which runs speak for which commits of a chain. A proof belongs to a tree, so a run is matched by
+//! the trees that it began and ended with. A trailer only says which runs are worth a look.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::chain::Chain;
+use super::commit::Commit;
+use super::ports::{History, Runs};
+use crate::record::Record;
+use crate::run::State;
+
+/// A run that converged on the change which the commits in `range` make.
+pub(super) struct Span {
+    pub run: Record,
+    pub range: Range<usize>,
+    /// False for a run with other settings, such as a review that someone made of the same tree.
+    /// It still shows what has landed.
+    pub is_related: bool,
+}
+
+/// The runs that have to do with a chain.
+pub(super) struct Proofs {
+    /// The run itself, those that it builds on, and their landings and rechecks. Newest first.
+    pub related: Vec<Record>,
+    /// Those of the run itself come first.
+    pub spans: Vec<Span>,
+}
+
+impl Proofs {
+    pub(super) fn of<H: History + Runs>(
+        host: &H,
+        run: &State,
+        chain: &Chain,
+    ) -> Result<Self, H::Error> {
+        let own = run.record();
+        let mut named: BTreeSet<_> = chain.named_runs().collect();
+        named.extend(run.start.kind.earlier().iter().map(|earlier| &*earlier.run));
+        named.extend(own.serves());
+        named.insert(&own.id);
+        let loop_of = |run: &Record| run.rechecks.as_ref().and_then(|it| it.loop_name.clone());
+        let is_related = |other: &Record| {
+            named.contains(&*other.id)
+                || other.serves().is_some_and(|id| named.contains(id))
+                || (other.is_whole_plan() && chain.commits.iter().any(Commit::has_an_agents_work))
+                || (loop_of(other).is_some() && loop_of(other) == loop_of(&own))
+        };
+
+        // Most results are one untouched commit, and a batch lands hundreds of those.
+        let is_plain = matches!(&chain.commits[..], [only] if Some(&*only.id) == own.commit.as_deref())
+            && only_its_own_tree(&own, chain);
+        let all = if is_plain { vec![own.clone()] } else { host.all_runs()? };
+        let mut spans = Vec::new();
+        for other in all.iter().filter(|other| other.converged && !other.dry_run) {
+            for range in ranges(host, other, &chain.commits)? {
+                spans.push(Span { run: other.clone(), range, is_related: is_related(other) });
+            }
+        }
+        spans.sort_by_key(|span| span.run.id != own.id);
+        let related = all.iter().filter(|other| is_related(other)).cloned().collect();
+        Ok(Self { related, spans })
+    }
+
+    /// The spans that count as proofs.
+    pub(super) fn proving(&self) -> impl Iterator<Item = &Span> {
+        self.spans.iter().filter(|span| span.is_related)
+    }
+
+    pub(super) fn covers(&self, index: usize) -> bool {
+        self.proving().any(|span| span.range.contains(&index))
+    }
+
+    /// `range`, cut into the shortest parts that each have a proof. `None` if it cannot be.
+    pub(super) fn divide(&self, range: Range<usize>) -> Option<Vec<(&Span, Range<usize>)>> {
+        let start_of = |span: &Span| span.range.start.max(range.start);
+        // For each place that proofs reach without a gap: the one that ends there.
+        let mut reached: Vec<Option<&Span>> = vec![None; range.end + 1];
+        for end in range.start + 1..=range.end {
+            let mut fitting: Vec<_> = self.proving().filter(|span| span.range.end == end).collect();
+            fitting.retain(|it| start_of(it) == range.start || reached[start_of(it)].is_some());
+            reached[end] = fitting.into_iter().min_by_key(|span| end - start_of(span));
+        }
+        let mut parts = Vec::new();
+        let mut end = range.end;
+        while end > range.start {
+            let span = reached[end]?;
+            parts.push((span, start_of(span)..end));
+            end = start_of(span);
+        }
+        parts.reverse();
+        Some(parts)
+    }
+}
+
+/// Whether the run's own record says all that there is to know of the chain's one commit.
+fn only_its_own_tree(run: &Record, chain: &Chain) -> bool {
+    run.converged && run.rechecks.is_none() && !chain.delivered.is_edited() && run.landed.is_none()
+}
+
+/// The stretches of `commits` that make the change which `run` proved. A run that began further
+/// down covers them from the first.
+fn ranges<H: History>(
+    host: &H,
+    run: &Record,
+    commits: &[Commit],
+) -> Result<Vec<Range<usize>>, H::Error> {
+    let mut ranges = Vec::new();
+    for end in (1..=commits.len()).filter(|end| *commits[end - 1].tree == run.tree) {
+        let Some(base) = host.resolve(&run.base)? else { break };
+        let below = &commits[..end];
+        let same_commit = below.iter().rposition(|commit| commit.parent.commit == base.commit);
+        let same_tree = || below.iter().rposition(|commit| commit.parent.tree == base.tree);
+        match same_commit.or_else(same_tree) {
+            Some(start) => ranges.push(start..end),
+            None if began_below(host, &base.commit, below)? => ranges.push(0..end),
+            None => {}
+        }
+    }
+    Ok(ranges)
+}
+
+/// Whether `base` is below the first of `commits`, or is what a merge among them has brought in.
+fn began_below<H: History>(host: &H, base: &str, commits: &[Commit]) -> Result<bool, H::Error> {
+    let Some(first) = commits.first() else { return Ok(false) };
+    if host.is_ancestor(base, &first.parent.commit)? {
+        return Ok(true);
+    }
+    let Some(merge) = commits.iter().rfind(|commit| commit.is_merge) else { return Ok(false) };
+    Ok(host.is_ancestor(base, &merge.id)? && !host.is_ancestor(&first.id, base)?)
+}

@@ -1,0 +1,163 @@
+//! How a run's branch stands to the commit that it is to go onto: what has landed there, and what is
+//! left.
+
+use super::chain::Chain;
+use super::commit::Commit;
+use super::link::Link;
+use super::ports::{History, Runs};
+use super::presence::{landed_as, noted_in};
+use super::proofs::{Proofs, Span};
+use crate::git::{Base, CommitId};
+use crate::run::State;
+
+pub(super) struct Survey {
+    pub chain: Chain,
+    pub proofs: Proofs,
+    /// For each of the chain's commits: the commit that has landed it, if one has.
+    pub landed: Vec<Option<CommitId>>,
+    /// The commit that the [`rest`](Self::rest) rests on.
+    pub foot: Base,
+    /// The commit that the change of the rest is taken from. It is `foot`, unless a result was
+    /// amended after it had landed: then only the amendment is left.
+    pub from: Base,
+}
+
+impl Survey {
+    pub(super) fn of<H: History + Runs>(
+        host: &H,
+        run: &State,
+        onto: Option<&str>,
+    ) -> Result<Self, H::Error> {
+        let chain = Chain::of(host, run, onto)?;
+        let proofs = Proofs::of(host, run, &chain)?;
+        let landed = match onto {
+            Some(onto) => find_landed(host, &chain.commits, &proofs.spans, onto)?,
+            None => vec![None; chain.commits.len()],
+        };
+        let top = chain.delivered.top.clone();
+        let mut survey = Self { chain, proofs, landed, foot: top.clone(), from: top };
+        let Some(first) = survey.rest().first() else { return Ok(survey) };
+        survey.foot = first.parent.clone();
+        survey.from = survey.foot.clone();
+        let Some(onto) = onto else { return Ok(survey) };
+        if survey.has_a_merge() {
+            // What was merged in from there is no part of the change.
+            let fork = host.merge_base(&survey.top().commit, onto)?;
+            if let Some(fork) = fork.filter(|fork| fork.commit != survey.foot.commit)
+                && !host.is_ancestor(&fork.commit, &survey.foot.commit)?
+            {
+                survey.foot = fork.clone();
+                survey.from = fork;
+            }
+        } else if let Some(earlier) = survey.landed_before_an_amendment(host, onto)? {
+            survey.from = earlier;
+        }
+        Ok(survey)
+    }
+
+    pub(super) fn top(&self) -> &Base {
+        &self.chain.delivered.top
+    }
+
+    /// How many of the chain's first commits have landed.
+    pub(super) fn start_of_the_rest(&self) -> usize {
+        self.landed.iter().take_while(|landed| landed.is_some()).count()
+    }
+
+    /// The commits that are yet to land, oldest first.
+    pub(super) fn rest(&self) -> &[Commit] {
+        &self.chain.commits[self.start_of_the_rest()..]
+    }
+
+    pub(super) fn has_a_merge(&self) -> bool {
+        self.rest().iter().any(|commit| commit.is_merge)
+    }
+
+    /// The rest, in parts that each have a proof. `None` if the branch has to be proven first.
+    pub(super) fn links(&self, run: &State) -> Option<Vec<Link>> {
+        let commits = &self.chain.commits;
+        let rest = self.start_of_the_rest()..commits.len();
+        // Every task of a plan may be proven, and its last review still have found a defect.
+        let goes_as_one = self.has_a_merge() || self.from != self.foot || !run.record().converged;
+        if goes_as_one && !rest.is_empty() {
+            let is_whole = |it: &&Span| it.range.start <= rest.start && it.range.end == rest.end;
+            let whole = self.proofs.proving().find(is_whole)?;
+            return Some(vec![Link::new(lender(whole), self.from.clone(), self.rest())?]);
+        }
+        let parts = self.proofs.divide(rest)?.into_iter();
+        parts
+            .map(|(span, range)| {
+                Link::new(lender(span), commits[range.start].parent.clone(), &commits[range])
+            })
+            .collect()
+    }
+
+    /// Whether reviewers have passed all that agents wrote in the rest, as it stands there.
+    pub(super) fn is_reviewed<H: History>(&self, host: &H, run: &State) -> Result<bool, H::Error> {
+        let mut commits = self.chain.commits.iter().enumerate().skip(self.start_of_the_rest());
+        if commits.any(|(at, commit)| commit.has_an_agents_work() && !self.proofs.covers(at)) {
+            return Ok(false);
+        }
+        // A result that was amended with a new message looks like a person's commit.
+        let own = &self.chain.delivered.own;
+        let has_its_tree = |commit: &Commit| commit.tree == own.tree;
+        let landed = run.landed.as_ref().map(|landed| &*landed.commit);
+        let mut is_kept = self.chain.commits.iter().any(has_its_tree);
+        for commit in [&*own.commit].into_iter().chain(landed) {
+            is_kept = is_kept || host.is_ancestor(commit, &self.top().commit)?;
+        }
+        Ok(is_kept && run.record().converged)
+    }
+
+    /// The tip that the branch had when it last landed, if the rest has taken that tip's place.
+    fn landed_before_an_amendment<H: History>(
+        &self,
+        host: &H,
+        onto: &str,
+    ) -> Result<Option<Base>, H::Error> {
+        for run in self.proofs.related.iter().filter(|run| run.converged && run.lands.is_none()) {
+            let Some(commit) = &run.commit else { continue };
+            let Some(landed) = noted_in(host, run, onto)? else { continue };
+            let is_replaced = host.is_ancestor(&self.foot.commit, commit)?
+                && !host.is_ancestor(commit, &self.top().commit)?
+                && !host.is_ancestor(&self.top().commit, commit)?
+                && !host.is_ancestor(&landed, &self.foot.commit)?
+                && !self.chain.commits.iter().any(|it| *it.tree == run.tree)
+                && !self.rest().iter().any(|it| it.original() == commit && run.plan.is_some());
+            if is_replaced {
+                return host.resolve(commit);
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// A landing has the settings of the run that it landed, which is the one to go by.
+fn lender(span: &Span) -> &str {
+    span.run.lands.as_ref().map_or(&span.run.id, |lands| &lands.run)
+}
+
+/// A person's commit gets no trailer, so only the runs' notes show that it has landed.
+fn find_landed<H: History>(
+    host: &H,
+    commits: &[Commit],
+    spans: &[Span],
+    onto: &str,
+) -> Result<Vec<Option<CommitId>>, H::Error> {
+    let mut landed = vec![None; commits.len()];
+    for span in spans {
+        let Some(noted) = noted_in(host, &span.run, onto)? else { continue };
+        // Work that began after that landing has made the same change again, as after a revert.
+        if !host.is_ancestor(&noted, &commits[span.range.end - 1].id)? {
+            landed[span.range.clone()]
+                .iter_mut()
+                .for_each(|it| _ = it.get_or_insert(noted.clone()));
+        }
+    }
+    for (commit, landed) in commits.iter().zip(&mut landed) {
+        if landed.is_none() && commit.has_an_agents_work() {
+            *landed = landed_as(host, commit, onto)?;
+        }
+    }
+    Ok(landed)
+}
