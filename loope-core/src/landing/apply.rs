@@ -50,6 +50,8 @@ pub fn apply<H: CheckoutFiles>(host: &H, id: &str) -> Result<Applied, H::Error> 
         let paths = merged.conflicts.iter().map(|path| moved_aside(path).unwrap_or(path).into());
         return Err(HandoverError::Conflicts { paths: paths.collect() }.into());
     }
+    let earlier = commits.iter().filter(|it| it.is_a_result() && it.run() != Some(&run.start.id));
+    notes.extend(earlier.filter_map(|commit| comes_along(host, commit)));
     let written = host.write(snapshot, &merged.tree, id)?;
     host.mark_applied(&claim)?;
 
@@ -63,8 +65,6 @@ pub fn apply<H: CheckoutFiles>(host: &H, id: &str) -> Result<Applied, H::Error> 
             listed(&written.untracked)
         ));
     }
-    let earlier = commits.iter().filter(|it| it.is_a_result() && it.run() != Some(&run.start.id));
-    notes.extend(earlier.filter_map(|commit| comes_along(host, commit)));
     Ok(Applied { files: written.files, notes })
 }
 

@@ -139,6 +139,7 @@ impl LandingOrder {
                 let is_there = survey.chain.commits.is_empty();
                 is_the_checkout && is_there && survey.top().commit == review.work.commit
             }
+            (None, Kind::Recheck(_)) => is_loopes(&self.branch) && survey.chain.commits.is_empty(),
             (None, _) => false,
         }
     }

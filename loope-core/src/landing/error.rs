@@ -56,6 +56,12 @@ pub enum HandoverError {
         /// The commit that has the work of both.
         commit: String,
     },
+    /// A standing loop was named, and it has kept no tick.
+    #[error("loop {name} has kept no work yet")]
+    LoopHasNoWork {
+        /// The loop.
+        name: String,
+    },
     /// The branch to land on is the one that has the run's result, or that it reviewed.
     #[error("{branch} is the very branch that has the work of run {id}")]
     LandsOnItself {

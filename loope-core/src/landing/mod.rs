@@ -13,6 +13,7 @@ mod destination;
 mod error;
 mod foundation;
 mod link;
+mod loop_work;
 mod machine;
 mod notes;
 mod omissions;
@@ -32,6 +33,7 @@ pub use commit::{Commit, LANDED};
 pub use destination::{destination, refuse_unfinished_plan};
 pub use error::{HandoverError, HandoverFailure};
 pub use foundation::foundation;
+pub use loop_work::prove_a_loop;
 pub use machine::{Landing, land};
 pub use ports::{
     AppliedPaths, CheckoutFiles, HandoverPort, History, Merged, MovedFolders, NewCommit, Runs,

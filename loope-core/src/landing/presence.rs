@@ -53,7 +53,7 @@ pub(super) fn landed_as<H: History>(
 
 /// The commit that landed the run's result, with whatever was merged in or resolved on the way.
 /// `None` if it has not landed, or the branch has lost that commit since.
-pub fn landed_form<H: History>(host: &H, run: &State) -> Result<Option<Base>, H::Error> {
+pub(super) fn landed_form<H: History>(host: &H, run: &State) -> Result<Option<Base>, H::Error> {
     let Some(landed) = &run.landed else { return Ok(None) };
     let Some(commit) = host.resolve(&landed.commit)? else { return Ok(None) };
     let Some(tip) = host.tip(&landed.branch)? else { return Ok(None) };
@@ -67,7 +67,7 @@ pub(super) fn reverted_by<H: History>(
     landed: &CommitId,
     tip: &Base,
 ) -> Result<Option<CommitId>, H::Error> {
-    let mut reverts = Vec::new();
+    let mut reverts: Vec<CommitId> = Vec::new();
     while reverts.len() < MOST_REVERTS
         && let Some(next) = host.find_revert(reverts.last().unwrap_or(landed), &tip.commit)?
     {

@@ -25,6 +25,9 @@ pub(super) struct Proofs {
     pub related: Vec<Record>,
     /// Those of the run itself come first.
     pub spans: Vec<Span>,
+    /// Runs that took work over from one of the chain's commits on, and have landed. They may have
+    /// gone another way from there.
+    pub forks: Vec<Record>,
 }
 
 impl Proofs {
@@ -58,7 +61,12 @@ impl Proofs {
         }
         spans.sort_by_key(|span| span.run.id != own.id);
         let related = all.iter().filter(|other| is_related(other)).cloned().collect();
-        Ok(Self { related, spans })
+        let is_a_fork = |other: &Record| {
+            let took_work_over = other.rechecks.is_some() || other.after.is_some();
+            let begins_here = chain.commits.iter().any(|it| *it.parent.commit == other.base);
+            other.landed.is_some() && took_work_over && begins_here
+        };
+        Ok(Self { related, spans, forks: all.into_iter().filter(is_a_fork).collect() })
     }
 
     /// The spans that count as proofs.

@@ -31,7 +31,7 @@ impl Survey {
         let chain = Chain::of(host, run, onto)?;
         let proofs = Proofs::of(host, run, &chain)?;
         let landed = match onto {
-            Some(onto) => find_landed(host, &chain.commits, &proofs.spans, onto)?,
+            Some(onto) => find_landed(host, &chain.commits, &proofs, onto)?,
             None => vec![None; chain.commits.len()],
         };
         let top = chain.delivered.top.clone();
@@ -141,17 +141,28 @@ fn lender(span: &Span) -> &str {
 fn find_landed<H: History>(
     host: &H,
     commits: &[Commit],
-    spans: &[Span],
+    proofs: &Proofs,
     onto: &str,
 ) -> Result<Vec<Option<CommitId>>, H::Error> {
     let mut landed = vec![None; commits.len()];
-    for span in spans {
+    for span in &proofs.spans {
         let Some(noted) = noted_in(host, &span.run, onto)? else { continue };
         // Work that began after that landing has made the same change again, as after a revert.
         if !host.is_ancestor(&noted, &commits[span.range.end - 1].id)? {
             landed[span.range.clone()]
                 .iter_mut()
                 .for_each(|it| _ = it.get_or_insert(noted.clone()));
+        }
+    }
+    for fork in &proofs.forks {
+        let Some((noted, top)) = noted_in(host, fork, onto)?.zip(fork.commit.as_ref()) else {
+            continue;
+        };
+        let brought = host.line(top, &[&fork.base])?;
+        for (commit, landed) in commits.iter().zip(&mut landed) {
+            if landed.is_none() && brought.contains(commit) {
+                *landed = Some(noted.clone());
+            }
         }
     }
     for (commit, landed) in commits.iter().zip(&mut landed) {

@@ -55,6 +55,7 @@ impl Flat {
         Some(match self.kind {
             RunKind::Design => Kind::Design,
             RunKind::Split => Kind::Split,
+            RunKind::Recheck => return None,
             RunKind::Run if self.task.is_some() => Kind::Task(BatchTask {
                 id: self.task?,
                 batch: None,

@@ -50,7 +50,6 @@ pub use kind::{
     BatchTask, Earlier, Feedback, FollowUp, Kind, LandingStart, Merge, PlanReview, Recheck, Review,
 };
 pub use person::{approval, may_be_told, message_to_send, refuse_without_room, rejection};
-pub(crate) use result::OUTCOME;
 pub(crate) use result::mark_in_a_list;
 pub(crate) use result::result_to_apply;
 pub use result::{FINISHED, RUN, TASK};

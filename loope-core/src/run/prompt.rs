@@ -128,6 +128,11 @@ fn origins(page: &mut Page, start: &Start) {
             }
         }
         Kind::Landing(landing) => merge(page, start, &landing.merge),
+        Kind::Recheck(_) => page.section(
+            "People have worked on this too",
+            "An agent began this work, and people have changed it since. What they added is meant \
+             to be there, even if the task does not ask for it. It has to be as sound as the rest.",
+        ),
         Kind::Run | Kind::Design | Kind::Split | Kind::Task(_) | Kind::Review(_) => {}
     }
 }

@@ -16,7 +16,7 @@ use crate::text::start_of;
 
 /// The trailers of a result's commit.
 pub const RUN: &str = "Loope-Run";
-pub(crate) const OUTCOME: &str = "Loope-Outcome";
+const OUTCOME: &str = "Loope-Outcome";
 pub const TASK: &str = "Loope-Task";
 /// Only a task of a list has this one, and only once it has converged.
 pub const FINISHED: &str = "Loope-Finished";

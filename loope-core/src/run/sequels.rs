@@ -215,6 +215,7 @@ impl Start {
             feedback: None,
         };
         Self::new(run.draft_of_a_proof(spent, confinement), base, Kind::Recheck(recheck))
+            .also_told(run.all_it_was_told())
     }
 
     /// The same landing, if it goes on from the result of an `earlier` one, and so from what was

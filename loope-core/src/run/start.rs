@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::draft::{self, Custom, Draft, settings_for};
-use super::kind::{BatchTask, Kind, PlanReview, Review};
+use super::kind::{BatchTask, Kind, PlanReview, Recheck, Review};
 use crate::Role;
 use crate::git::{Base, CommitId};
 use crate::project::{Location, Outline};
-use crate::record::RunKind;
 use crate::record::report::title;
 use crate::settings::Settings;
 use crate::text::head;
@@ -100,6 +99,11 @@ impl Start {
     /// `base` is the commit where the plan starts.
     pub fn plan_review(draft: Draft, base: Base, review: PlanReview) -> Self {
         Self::new(draft, base, Kind::PlanReview(review))
+    }
+
+    /// `base` is where the loop began, or the last of its commits that has landed.
+    pub fn recheck_of_a_loop(draft: Draft, base: Base, recheck: Recheck) -> Self {
+        Self::new(draft, base, Kind::Recheck(recheck))
     }
 
     /// The same start, once the run has its folder and its refs.

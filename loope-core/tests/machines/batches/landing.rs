@@ -4,7 +4,8 @@
 use loope_core::Progress;
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{
-    BranchSettings, Commit, HandoverPort, History, LANDED, Link, Merged, MovedFolders, Runs, Target,
+    BranchSettings, Commit, HandoverPort, History, LANDED, Merged, MovedFolders, NewCommit, Runs,
+    Target,
 };
 use loope_core::record::Record;
 use loope_core::run::{Event, Feedback, RunError, Start, State};
@@ -45,15 +46,28 @@ impl History for Landings<'_> {
         Ok(self.0.log(&CommitId::new(of)).iter().any(|below| *below.id == *commit))
     }
 
-    fn find_by_trailer(&self, link: &Link, tip: &str) -> Done<Option<CommitId>> {
+    fn line(&self, top: &str, bounds: &[&str]) -> Done<Vec<Commit>> {
         self.0.act(|_| ())?;
-        let trailer = format!("{LANDED}: {}\n", link.result);
+        let below: Vec<_> = bounds.iter().flat_map(|it| self.0.log(&CommitId::new(*it))).collect();
+        let mut line = self.0.log(&CommitId::new(top));
+        line.retain(|commit| !below.contains(commit) && !commit.parent.commit.is_empty());
+        line.reverse();
+        Ok(line)
+    }
+
+    fn merge_base(&self, _: &str, _: &str) -> Done<Option<Base>> {
+        self.0.act(|_| None)
+    }
+
+    fn find_by_trailer(&self, result: &str, _: &str, tip: &str) -> Done<Option<CommitId>> {
+        self.0.act(|_| ())?;
+        let trailer = format!("{LANDED}: {result}\n");
         let commits = self.0.log(&CommitId::new(tip));
         Ok(commits.into_iter().find(|it| it.message.ends_with(&trailer)).map(|it| it.id))
     }
 
-    fn newest_missing(&self, commit: &str, onto: &str) -> Done<Option<CommitId>> {
-        Ok(if self.is_ancestor(commit, onto)? { None } else { Some(CommitId::new(commit)) })
+    fn find_revert(&self, _: &str, _: &str) -> Done<Option<CommitId>> {
+        self.0.act(|_| None)
     }
 
     fn messages(&self, _: &str, _: &str) -> Done<String> {
@@ -69,7 +83,8 @@ impl History for Landings<'_> {
     ) -> Done<Merged> {
         let before = self.0.base_at(from).tree;
         let after = self.0.base_at(to).tree;
-        let mut all = &words(onto) | &(&words(&after) - &words(&before));
+        let removed = &words(&before) - &words(&after);
+        let mut all = &(&words(onto) | &(&words(&after) - &words(&before))) - &removed;
         if all.contains("x") && all.contains("y") && !all.contains("mended") {
             all.insert("red");
         }
@@ -102,6 +117,10 @@ impl Runs for Landings<'_> {
         Ok(self.0.records().into_iter().take_while(|run| Some(&*run.id) != id).collect())
     }
 
+    fn all_runs(&self) -> Done<Vec<Record>> {
+        self.runs_after(None)
+    }
+
     fn claim(&self, id: &str) -> Done<Claim> {
         self.state(id).map(Claim)
     }
@@ -120,6 +139,14 @@ impl Runs for Landings<'_> {
 
     fn follow_up(&self, _: &State, _: &str, _: &Layer, _: Feedback) -> Done<Record> {
         unreachable!("a landing starts no follow-up")
+    }
+
+    fn prove(&self, start: Start, _: Vec<String>) -> Done<Record> {
+        self.0.begin(start)
+    }
+
+    fn asks_for_the_sandbox(&self) -> bool {
+        false
     }
 
     fn tell(&self, _: Progress) {}
@@ -148,20 +175,17 @@ impl Target for Landings<'_> {
         self.0.act(|_| None)
     }
 
-    fn asks_for_the_sandbox(&self) -> bool {
-        false
-    }
-
     fn check_the_way(&self, _: &str, _: &Base, _: &TreeId) -> Done<()> {
         self.0.act(|_| ())
     }
 
-    fn prove(&self, start: Start, _: Vec<String>) -> Done<Record> {
-        self.0.begin(start)
+    fn overlay(&self, _: &TreeId, _: &TreeId, _: &[String]) -> Done<TreeId> {
+        unreachable!("nothing conflicts here")
     }
 
-    fn commit_as_user(&self, tree: &TreeId, parent: &Base, message: &str) -> Done<CommitId> {
-        self.0.act(|_| ()).map(|()| self.0.commit(parent.clone(), tree.clone(), message))
+    fn commit_as_user(&self, new: NewCommit) -> Done<CommitId> {
+        self.0.act(|_| ())?;
+        Ok(self.0.commit(self.0.base_at(new.parents[0]), new.tree.clone(), new.message))
     }
 
     fn move_branch(&self, branch: &str, from: &Base, to: &Base, _: &str) -> Done<bool> {

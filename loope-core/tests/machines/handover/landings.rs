@@ -2,10 +2,10 @@
 
 use loope_core::git::Base;
 use loope_core::landing::{
-    Commit, HandoverError, HandoverFailure, LANDED, land, landed_form, refuse_unfinished_plan,
+    Commit, HandoverError, HandoverFailure, LANDED, foundation, land, refuse_unfinished_plan,
 };
 use loope_core::record::{InPlan, Record, StopReason};
-use loope_core::run::{BatchTask, PlanReview, Review, Start};
+use loope_core::run::{BatchTask, Foundation, PlanReview, Review, Start};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -15,7 +15,7 @@ use crate::runs::sim::{Sim, block, config, draft, edit, pass};
 const RUNS: [&str; 3] = ["0001", "0002", "0003"];
 
 impl Repository {
-    fn history(&self, branch: &str) -> Vec<Commit> {
+    pub(super) fn history(&self, branch: &str) -> Vec<Commit> {
         self.log(&self.top(branch).commit)
     }
 
@@ -184,10 +184,12 @@ fn a_resolution_that_gives_all_up_is_no_landing_and_a_follow_up_starts_from_one_
     assert_eq!(repository.record_of("0003").landed, None);
 
     repository.land("0003").unwrap();
+    let gave_up = repository.record_of("0004");
+    assert_eq!((gave_up.stop_reason, gave_up.landed), (Some(StopReason::NoChange), None));
     let run = repository.runs.borrow()["0003"].state.clone();
-    assert_eq!(landed_form(&repository, &run), Ok(Some(repository.top(MAIN))));
+    assert_eq!(foundation(&repository, &run), Ok(Foundation::Landed(repository.top(MAIN))));
     repository.branches.borrow_mut().insert(MAIN.into(), theirs);
-    assert_eq!(landed_form(&repository, &run), Ok(None));
+    assert_eq!(foundation(&repository, &run), Ok(Foundation::Result));
 }
 
 #[test]
@@ -217,15 +219,27 @@ fn only_proven_work_lands_and_only_on_a_branch() {
 }
 
 #[test]
-fn a_chain_lands_whole_after_its_first_run_was_cleaned_away() {
+fn a_chain_whose_first_run_was_cleaned_away_is_reviewed_again_and_lands_whole() {
     let repository = with_a_chain_and_a_moved_branch();
     repository.runs.borrow_mut().remove("0001");
     assert_eq!(repository.land("0002").unwrap().commits.len(), 2);
-    assert!(repository.history(MAIN)[1..].iter().all(|commit| repository.is_proven(commit)));
+    assert_eq!(repository.rechecks(), ["cr"]);
+    assert_eq!(repository.top(MAIN).tree, tree(["0", "a", "c", "mended", "x"]));
 }
 
 #[test]
-fn a_persons_commits_stay_behind_with_a_warning_and_a_reviews_fix_is_then_refused() {
+fn a_persons_commits_that_a_run_only_started_from_stay_behind_with_a_warning() {
+    let repository = Repository::new();
+    repository.create_branch("work");
+    let work = repository.commit_word("work", "w");
+    let run = repository.build(Start::run(draft(), work), "a");
+    repository.land(&run.id).unwrap();
+    assert_eq!(repository.top(MAIN).tree, tree(["0", "a"]));
+    assert_eq!(repository.warnings.borrow().len(), 1);
+}
+
+#[test]
+fn a_reviews_fix_goes_on_the_reviewed_branch_and_from_there_with_that_work() {
     let repository = Repository::new();
     repository.create_branch("work");
     let work = repository.commit_word("work", "w");
@@ -234,14 +248,14 @@ fn a_persons_commits_stay_behind_with_a_warning_and_a_reviews_fix_is_then_refuse
     let start = Start::review(draft(), repository.top(MAIN), review);
     let fix = edit(&with_word(&work.tree, "fix"));
     let review = repository.start(start, fix, vec![block("Explain it"), pass()]).unwrap();
-    let refused = refusal(land(&repository, &review.id, Some(MAIN)));
-    assert!(matches!(refused, HandoverError::LacksReviewedWork { .. }));
-    assert_eq!(repository.land(&review.id).unwrap().run.landed.unwrap().branch, "work");
 
-    let run = repository.build(Start::run(draft(), work), "a");
-    repository.land(&run.id).unwrap();
-    assert_eq!(repository.top(MAIN).tree, tree(["0", "a"]));
-    assert_eq!(repository.warnings.borrow().len(), 1);
+    repository.amend("work", "other");
+    let refused = refusal(repository.land(&review.id));
+    assert!(matches!(refused, HandoverError::LacksReviewedWork { .. }));
+    repository.branches.borrow_mut().insert("work".into(), work);
+    assert_eq!(repository.land(&review.id).unwrap().run.landed.unwrap().branch, "work");
+    assert_eq!(land(&repository, &review.id, Some(MAIN)).unwrap().commits.len(), 2);
+    assert_eq!(repository.top(MAIN).tree, tree(["0", "w", "fix"]));
 }
 
 #[test]
@@ -340,16 +354,19 @@ fn a_plan_keeps_its_commits_on_an_unmoved_branch_and_is_replayed_on_a_moved_one(
 }
 
 #[test]
-fn a_persons_commit_inside_a_plan_is_never_replayed_unproven() {
+fn a_persons_commits_inside_a_plan_land_with_it_and_later_ones_are_checked_first() {
     let repository = Repository::new();
     let base = repository.build_a_plan("plan");
-    let foreign = repository.commit_word("plan", "one").commit.to_string();
-    repository.commit_word("plan", "two");
+    repository.commit_word("plan", "one");
     let review = repository.review_the_plan("plan", base);
     repository.create_branch("unmoved");
-    assert_eq!(land(&repository, &review.id, Some("unmoved")).unwrap().commits.len(), 4);
+    assert_eq!(land(&repository, &review.id, Some("unmoved")).unwrap().commits.len(), 3);
+    assert_eq!(repository.top("unmoved"), repository.top("plan"));
+    assert_eq!(repository.rechecks(), [""; 0]);
 
+    repository.commit_word("plan", "two");
     repository.commit_word(MAIN, "z");
-    let expected = HandoverError::ForeignCommitInPlan { branch: MAIN.into(), commit: foreign };
-    assert_eq!(refusal(repository.land(&review.id)), expected);
+    assert_eq!(repository.land(&review.id).unwrap().commits.len(), 4);
+    assert_eq!(repository.top(MAIN).tree, tree(["0", "p", "q", "one", "two", "z"]));
+    assert_eq!(repository.rechecks(), ["c"]);
 }

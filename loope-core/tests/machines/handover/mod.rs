@@ -3,5 +3,6 @@
 mod applying;
 mod github;
 mod landings;
+mod people;
 mod pull_requests;
 mod repository;

@@ -188,7 +188,7 @@ fn a_follow_up_brings_a_plans_commits_along_until_they_have_left_its_branch() {
         accepted: Vec::new(),
     };
     review.plan.branch = "plan".into();
-    for (branch, floor) in [("plan", "below"), ("main", "landed")] {
+    for (branch, floor) in [("plan", "below"), ("main", "of-landed")] {
         let start = Start::plan_review(draft(), base(BASE), review.clone());
         let mut sim = Sim::starting(|own| *own = start);
         while sim.advance().unwrap() {}

@@ -5,8 +5,9 @@ use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{
     self, Commit, HandoverPort, History, LANDED, Merged, MovedFolders, Runs,
 };
+use loope_core::loops::LoopState;
 use loope_core::record::Record;
-use loope_core::run::{Event, Feedback, Foundation, Start, State};
+use loope_core::run::{Draft, Event, Feedback, Foundation, Start, State};
 use loope_core::settings::{Layer, Settings};
 
 use super::gh::Gh;
@@ -40,6 +41,16 @@ impl Project {
         controls: &Controls,
     ) -> Result<Foundation> {
         landing::foundation(&Handover::new(self, controls), run)
+    }
+
+    pub(in crate::project) fn prove_a_loop(
+        &self,
+        name: &str,
+        state: &LoopState,
+        draft: Draft,
+        controls: &Controls,
+    ) -> Result<Record> {
+        landing::prove_a_loop(&Handover::new(self, controls), name, state, draft)
     }
 
     /// Where the change of `run` starts and ends, if people have edited its branch.

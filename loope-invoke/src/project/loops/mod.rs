@@ -3,5 +3,6 @@
 mod handle;
 mod runner;
 mod store;
+mod work;
 
 pub use handle::Loop;

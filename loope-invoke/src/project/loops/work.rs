@@ -1,0 +1,26 @@
+//! Handing a loop's work over.
+
+use loope_core::record::{Record, RunKind};
+use loope_core::run::Draft;
+
+use super::handle::Loop;
+use crate::error::Result;
+use crate::session::Controls;
+
+impl Loop {
+    /// Runs the checks and gates on the loop's branch as it is now, in a run of the kind `recheck`,
+    /// unless one has done so. That run stands for the loop's work: give its id to
+    /// [`land`](crate::Project::land), [`pull_request`](crate::Project::pull_request) or
+    /// [`apply`](crate::Project::apply). The loop may go on meanwhile.
+    pub fn prove(&self, controls: &Controls) -> Result<Record> {
+        self.project.repo.refuse_inside_a_step()?;
+        let project = self.project.heeding(controls);
+        let config = self.config()?;
+        let mut settings = config.settings;
+        settings.base = None;
+        let (draft, _) =
+            project.draft(RunKind::Recheck, &config.definition.goal, settings, controls)?;
+        let draft = Draft { folder: config.definition.folder, ..draft };
+        project.prove_a_loop(&self.folder.name, &self.folder.state()?, draft, controls)
+    }
+}
