@@ -37,6 +37,13 @@ pub enum RunNameError {
         /// The runs that it fits, newest first.
         candidates: Vec<String>,
     },
+    /// It is the name of a loop, and also fits a run.
+    #[error("`{name}` could be a loop or a run; say `loop:{name}` or `run:{name}`")]
+    #[non_exhaustive]
+    RunOrLoop {
+        /// The name as given.
+        name: String,
+    },
 }
 
 fn known(ids: &[String]) -> String {
@@ -133,6 +140,36 @@ pub fn find_run<'a>(prefix: &str, ids: &'a [String]) -> Result<&'a str, RunNameE
     Err(RunNameError::Unknown { name: prefix.into(), candidates: newest_first(ids.to_vec()) })
 }
 
+/// What a name stands for, in a command that takes both runs and loops.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RunOrLoop {
+    /// The run with this id.
+    Run(String),
+    /// The loop of this name. After `loop:`, there may be no such loop.
+    Loop(String),
+}
+
+/// The run or the loop that `name` stands for. A name that fits both is refused: `run:` or `loop:`
+/// in front of it says which is meant.
+pub fn find_run_or_loop(
+    name: &str,
+    ids: &[String],
+    loops: &[String],
+) -> Result<RunOrLoop, RunNameError> {
+    let as_a_run = |name| find_run(name, ids).map(|id| RunOrLoop::Run(id.into()));
+    if let Some(name) = name.strip_prefix("run:") {
+        return as_a_run(name);
+    }
+    if let Some(name) = name.strip_prefix("loop:") {
+        return Ok(RunOrLoop::Loop(name.into()));
+    }
+    match as_a_run(name) {
+        found if !loops.iter().any(|known| known == name) => found,
+        Err(RunNameError::Unknown { .. }) => Ok(RunOrLoop::Loop(name.into())),
+        _ => Err(RunNameError::RunOrLoop { name: name.into() }),
+    }
+}
+
 /// Whether `name` is 1 to 64 ASCII letters, digits, `-` and `_`, starting with a letter or digit.
 pub fn is_plain_word(name: &str) -> bool {
     name.len() <= 64
@@ -179,6 +216,20 @@ mod tests {
         assert!(error("00").contains("any of 0011-c, 0010-b, 0001-a;"));
         assert!(error("7").starts_with("no run is named `7`; there are 1000-d"));
         assert!(find_run("", &ids[..1]).is_err());
+    }
+
+    #[test]
+    fn a_name_that_fits_a_run_and_a_loop_has_to_say_which() {
+        let ids = ["0001-a".to_owned()];
+        let loops = ["1", "tidy"].map(String::from);
+        let find = |name| find_run_or_loop(name, &ids, &loops);
+        assert_eq!(find("tidy"), Ok(RunOrLoop::Loop("tidy".into())));
+        assert_eq!(find("1"), Err(RunNameError::RunOrLoop { name: "1".into() }));
+        assert_eq!(find("loop:1"), Ok(RunOrLoop::Loop("1".into())));
+        for name in ["run:1", "0001"] {
+            assert_eq!(find(name), Ok(RunOrLoop::Run("0001-a".into())));
+        }
+        assert!(matches!(find("run:tidy"), Err(RunNameError::Unknown { .. })));
     }
 
     #[test]

@@ -1,8 +1,10 @@
 use loope_invoke::RunError;
+use loope_invoke::naming::RunNameError;
 
 pub(super) fn remedy(error: &RunError) -> Option<String> {
     Some(match error {
         RunError::NoRuns => "start one with `loope run \"…\"`".into(),
+        RunError::Name(RunNameError::RunOrLoop { .. }) => return None,
         RunError::NoSuchRun { .. } | RunError::Name(_) => "`loope runs` lists them".into(),
         RunError::NeverBegan { .. } => "start it again with `loope run`".into(),
         RunError::StillRunning { id } => format!("wait for it, or `loope stop {id}`"),

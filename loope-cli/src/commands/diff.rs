@@ -3,18 +3,19 @@ use std::io::{self, IsTerminal, Read};
 use std::process::ExitCode;
 
 use clap::{Args, ColorChoice};
+use loope_invoke::naming::RunOrLoop;
 use loope_invoke::record::Purpose;
 use serde::Serialize;
 
 use crate::app::App;
 use crate::failure::{Failure, Result};
-use crate::flags::WhichRun;
 use crate::terminal::{self, Line, Stream, Syntax};
 
 #[derive(Args, Debug)]
 pub(crate) struct Diff {
-    #[command(flatten)]
-    run: WhichRun,
+    /// A run's number, the start of its id, or a loop's name [default: the latest run that fits]
+    #[arg(value_name = "RUN")]
+    name: Option<String>,
     /// Print the files, the size and the patch as JSON
     #[arg(long)]
     json: bool,
@@ -30,7 +31,11 @@ struct WithPatch<'a> {
 impl Diff {
     pub(super) fn execute(self, app: &App) -> Result {
         let (project, is_terminal) = (app.project()?, io::stdout().is_terminal());
-        let mut diff = project.diff(&self.run.id_for(app, Purpose::Diff)?)?;
+        let mut diff = match self.name.map(|name| project.find_run_or_loop(&name)).transpose()? {
+            Some(RunOrLoop::Loop(name)) => project.find_loop(&name)?.diff()?,
+            Some(RunOrLoop::Run(id)) => project.diff(&id)?,
+            None => project.diff(&project.find_run_for(None, Purpose::Diff)?)?,
+        };
         let failed = |error| Failure::new(format!("cannot show the change: {error}"));
         if self.json {
             let mut bytes = Vec::new();

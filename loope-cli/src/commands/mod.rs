@@ -103,7 +103,7 @@ pub(crate) enum Command {
     Runs(runs::Runs),
     /// Show a run: its outcome, evidence, findings, steps or changes
     Show(show::Show),
-    /// Print a run's net change, also while it works
+    /// Print a run's net change, also while it works, or what a loop has not yet landed
     Diff(diff::Diff),
     /// Put a converged run on your branch, proven on the tree that the branch will have
     #[command(

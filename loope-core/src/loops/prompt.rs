@@ -31,6 +31,9 @@ const ORCHESTRATOR: &str = "Decide what the next tick should do. You cannot chan
 the history: build on what was kept, and steer away from what was dropped. Name one step that is \
 small enough to finish in a single turn.";
 
+const SUMMARY: &str = "- `summary`: a commit message for this tick's change, in the style of this \
+repository's `git log`: a subject, an empty line, and why.";
+
 pub(super) fn for_role(
     role: Role,
     config: &LoopConfig,
@@ -80,7 +83,8 @@ pub(super) fn for_role(
             page.failures("What the last tick broke, before it was dropped", state.broken.iter());
             page.missed_mutants(&state.missed_mutants);
             page.shelf(material);
-            keys.push("Say in a sentence what you changed. If any of these keys applies, end with a JSON object:\n");
+            keys.push("Say in a sentence what you changed. End with a JSON object:\n");
+            keys.push(SUMMARY);
             keys.push("- `question`: only if you cannot go on without a person.");
             if settings.knowledge_budget.is_some() {
                 keys.push(FACTS);

@@ -9,8 +9,8 @@ use super::ticked::Ticked;
 use super::unjudged::{shelve_if_unjudged, tidy};
 use crate::git::{Branch, CommitId};
 use crate::host::{Host, Learning, Now, Proposed};
-use crate::record::loops::{TickOutcome, TickRecord};
-use crate::record::report::title;
+use crate::record::commit_message::{commit_message, made_up_summary};
+use crate::record::loops::TickOutcome;
 use crate::{Progress, step};
 
 /// One process's share of a loop's ticks.
@@ -139,7 +139,7 @@ pub fn take_tick<H: Host, S: LoopStore<Error = H::Error>>(
     let record = &ticked.record;
     let mut commit = None;
     if record.outcome == TickOutcome::Kept {
-        let message = commit_message(&config.name, record);
+        let message = message_of(config, before, &ticked);
         let kept = host.commit(&ticked.tree, &before.commit, &message)?;
         host.pin("kept", commit.insert(kept))?;
     }
@@ -189,10 +189,12 @@ pub fn publish<H: Host, S: LoopStore<Error = H::Error>>(
     Ok(())
 }
 
-fn commit_message(name: &str, tick: &TickRecord) -> String {
-    let subject = Some(title(&tick.summary)).filter(|subject| !subject.is_empty());
-    let subject = subject.unwrap_or(format!("Tick {} of {name}", tick.tick));
-    format!("{subject}\n\nLoope-Loop: {name}\nLoope-Tick: {} ({})\n", tick.tick, tick.reason)
+/// Without a summary, the message says what the tick was asked to do.
+fn message_of(config: &LoopConfig, before: &LoopState, ticked: &Ticked) -> String {
+    let task = if before.focus.trim().is_empty() { &config.definition.goal } else { &before.focus };
+    let summary = ticked.summary().unwrap_or_else(|| made_up_summary(task));
+    let tick = format!("{} ({})", ticked.record.tick, ticked.record.reason);
+    commit_message(&summary, &[("Loope-Loop", config.name.clone()), ("Loope-Tick", tick)])
 }
 
 fn learning<'a>(base: &'a CommitId, ticked: &'a Ticked) -> Learning<'a> {

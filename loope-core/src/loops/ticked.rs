@@ -9,6 +9,7 @@ use crate::agent::answer::TickDecision;
 use crate::git::TreeId;
 use crate::host::Files;
 use crate::proof::GateResults;
+use crate::record::commit_message::commit_text;
 use crate::record::loops::{TickOutcome, TickRecord};
 use crate::step::{CheckResult, Step};
 use crate::suite::Names;
@@ -83,6 +84,11 @@ impl Ticked {
             failing_output: String::new(),
             notes: Vec::new(),
         }
+    }
+
+    /// What the implementer gave as the message for its commit.
+    pub(super) fn summary(&self) -> Option<String> {
+        commit_text(self.steps.first()?.answer()?.summary.as_ref()?)
     }
 
     /// The checks that fail on the kept tree.

@@ -25,7 +25,7 @@ pub enum Followed<'a> {
 }
 
 impl Watchables {
-    /// What the argument `name` means. Read as a task file, it is the batch `batch_of_file`.
+    /// What a `name` means that is no loop's. Read as a task file, it is the batch `batch_of_file`.
     pub fn named(&self, name: &str, batch_of_file: &str) -> Followed<'_> {
         let batch = |name: &str| self.batches.iter().find(|batch| batch.name == name);
         if self.run.is_none()
@@ -33,8 +33,7 @@ impl Watchables {
         {
             return Followed::Batch(&batch.name);
         }
-        let named_loop = self.loops.iter().find(|it| it.name == name);
-        named_loop.map_or(Followed::Run, |it| Followed::Loop(&it.name))
+        Followed::Run
     }
 
     /// What is working. A batch comes before a run, since that run is likely one of its tasks.
@@ -82,7 +81,6 @@ mod tests {
             loops: vec![called("tidy", false)],
         };
         assert_eq!(all.named("login/tasks.md", "tasks-login"), Followed::Batch("tasks-login"));
-        assert_eq!(all.named("tidy", "tidy"), Followed::Loop("tidy"));
         assert_eq!(all.named("1", "1"), Followed::Batch("1"));
         all.run = Some(called("0001", false));
         assert_eq!(all.named("1", "1"), Followed::Run);

@@ -3,6 +3,7 @@
 pub(crate) mod batch;
 pub(crate) mod caveat;
 mod command;
+pub(crate) mod commit_message;
 mod handover;
 pub mod loops;
 mod mutants;

@@ -5,14 +5,13 @@ use super::event::Delivery;
 use super::kind::{Kind, PlanReview, Recheck};
 use super::prompt::failing_output;
 use super::state::State;
-use super::summary::commit_text;
 use crate::git::{Branch, CommitId, TreeId};
 use crate::host::{Files, Host, Learning, Proposed};
 use crate::naming::stable_hash;
+use crate::record::commit_message::{commit_message, made_up_summary};
 use crate::record::report::title;
 use crate::record::{AddedSecret, Finding, FindingState, StopReason};
 use crate::step::{self, Step};
-use crate::text::start_of;
 
 /// The trailers of a result's commit.
 pub const RUN: &str = "Loope-Run";
@@ -20,7 +19,6 @@ const OUTCOME: &str = "Loope-Outcome";
 pub const TASK: &str = "Loope-Task";
 /// Only a task of a list has this one, and only once it has converged.
 pub const FINISHED: &str = "Loope-Finished";
-const LONGEST_COMMIT_BODY: usize = 8 * 1024;
 
 /// The commit that the run ended with, if it has one to hand over.
 pub(crate) fn result_to_apply(state: &State) -> Result<&CommitId, RunError> {
@@ -52,7 +50,7 @@ pub(super) fn deliver<H: Host>(host: &mut H, state: &State) -> Result<Delivery, 
     match &start.kind {
         // A landing gets no branch of its own: its commit is meant for the branch that it lands on.
         Kind::Landing(_) => {
-            let commit = host.commit(tree, &start.base.commit, &commit_message(state, tree))?;
+            let commit = host.commit(tree, &start.base.commit, &message_of(state, tree))?;
             host.pin("result", &commit)?;
             delivery.commit = Some(commit);
         }
@@ -117,7 +115,7 @@ fn publish<H: Host>(host: &mut H, state: &State, delivery: &mut Delivery) -> Res
     let commit = if is_committed && parent.tree == *tree {
         parent.commit.clone()
     } else {
-        host.commit(tree, &parent.commit, &commit_message(state, tree))?
+        host.commit(tree, &parent.commit, &message_of(state, tree))?
     };
     // A run that is resumed moves the branch that it had.
     let earlier = state.delivery.as_ref().and_then(|earlier| earlier.branch.clone());
@@ -131,25 +129,22 @@ fn publish<H: Host>(host: &mut H, state: &State, delivery: &mut Delivery) -> Res
     Ok(())
 }
 
-fn commit_message(state: &State, tree: &TreeId) -> String {
+fn message_of(state: &State, tree: &TreeId) -> String {
     let start = &state.start;
-    let text = state.summary(tree).or_else(|| commit_text(&made_up_summary(state)));
-    let text = text.unwrap_or("Change it".into());
     let outcome = state.halt.as_ref().map_or(StopReason::Interrupted, |halt| halt.reason);
-    let mut message = format!("{text}\n\n{RUN}: {}\n{OUTCOME}: {outcome}\n", start.id);
+    let mut trailers = vec![(RUN, start.id.clone()), (OUTCOME, outcome.to_string())];
     if let Some((task, plan)) = start.kind.task().zip(start.kind.plan()) {
-        message += &format!("{TASK}: {task} ({})\n", plan.mark);
+        trailers.push((TASK, format!("{task} ({})", plan.mark)));
     }
     if let Some((batch, task)) = start.kind.batch().zip(start.kind.task())
         && start.kind.plan().is_none()
         && outcome == StopReason::Converged
     {
-        message += &format!("{FINISHED}: {}\n", mark_in_a_list(batch, task, &start.requirement));
+        trailers.push((FINISHED, mark_in_a_list(batch, task, &start.requirement)));
     }
-    if let Some(signer) = &start.signer {
-        message += &format!("Signed-off-by: {signer}\n");
-    }
-    message
+    trailers.extend(start.signer.clone().map(|signer| ("Signed-off-by", signer)));
+    let summary = state.summary(tree).unwrap_or_else(|| in_place_of_a_summary(state));
+    commit_message(&summary, &trailers)
 }
 
 /// Stands for a task of the list `batch`, in the trailer [`FINISHED`].
@@ -157,18 +152,12 @@ pub(crate) fn mark_in_a_list(batch: &str, task: &str, requirement: &str) -> Stri
     format!("{:016x}", stable_hash(format!("{batch}\n{task}\n{requirement}").as_bytes()))
 }
 
-/// For a result of which the implementer gave no summary.
-fn made_up_summary(state: &State) -> String {
+fn in_place_of_a_summary(state: &State) -> String {
     let requirement = &state.start.requirement;
-    let subject = title(requirement);
-    let whole = start_of(requirement.trim(), LONGEST_COMMIT_BODY);
     if state.start.kind.reviewed().is_some() {
-        format!("Mend what a review found\n\nIn: {subject}")
-    } else if whole == subject {
-        subject
-    } else {
-        format!("{subject}\n\n{whole}")
+        return format!("Mend what a review found\n\nIn: {}", title(requirement));
     }
+    made_up_summary(requirement)
 }
 
 pub(super) fn learning(state: &State) -> Learning<'_> {

@@ -8,6 +8,7 @@ pub(super) mod ci_settings;
 pub(super) mod conflict_markers;
 pub(super) mod contrast;
 pub(super) mod dependencies;
+pub(super) mod dropped_lines;
 pub(super) mod local_paths;
 pub(super) mod mutants;
 pub(super) mod new_tests;
@@ -35,6 +36,7 @@ gates! {
     contrast::Contrast,
     rules_files::RulesFiles,
     conflict_markers::ConflictMarkers,
+    dropped_lines::DroppedLines,
     local_paths::LocalPaths,
     added_secrets::AddedSecrets,
     suppressions::Suppressions,

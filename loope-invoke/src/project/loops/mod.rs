@@ -1,5 +1,6 @@
 //! Standing loops: making them, looking at them, steering them and taking their ticks.
 
+mod diff;
 mod handle;
 mod runner;
 mod store;

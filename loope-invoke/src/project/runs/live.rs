@@ -19,11 +19,11 @@ use crate::workspace::Checkout;
 /// How much of the end of a step's output is read.
 pub(in crate::project) const RECENT: u64 = 64 << 10;
 
-/// A run's net change.
+/// A run's net change, or a loop's.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Diff {
-    /// The run.
+    /// The run, or the loop.
     pub id: String,
     /// The tree before.
     pub from: String,
@@ -133,7 +133,12 @@ impl Project {
         Ok(unsaved.unwrap_or_else(|| TreeId::new(state.record().tree)))
     }
 
-    fn diff_between(&self, id: &str, from: &TreeId, to: &TreeId) -> Result<Diff> {
+    pub(in crate::project) fn diff_between(
+        &self,
+        id: &str,
+        from: &TreeId,
+        to: &TreeId,
+    ) -> Result<Diff> {
         let git = self.repo.git();
         let failed = |error| StoreError::io(std::env::temp_dir(), error);
         let mut patch = tempfile::tempfile().map_err(failed)?;

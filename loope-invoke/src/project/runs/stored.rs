@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use loope_core::ledger::Ledger;
-use loope_core::naming::find_run;
+use loope_core::naming::{RunOrLoop, find_run, find_run_or_loop};
 use loope_core::record::{Purpose, Record};
 use loope_core::run::{self, Entry, Event, RunError, State};
 use loope_core::step;
@@ -40,6 +40,13 @@ impl Project {
             return Ok(run.id);
         }
         self.find_run(name)
+    }
+
+    /// The run or the loop that `name` stands for. If it fits both, it needs `run:` or `loop:` in front.
+    pub fn find_run_or_loop(&self, name: &str) -> Result<RunOrLoop> {
+        let store = &self.repo.store;
+        let found = find_run_or_loop(name, &store.all_run_ids()?, &store.loop_names()?);
+        Ok(found.map_err(RunError::from)?)
     }
 
     /// Every run, newest first.

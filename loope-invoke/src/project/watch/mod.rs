@@ -10,13 +10,15 @@ use loope_core::Progress;
 use loope_core::batch::machine::News;
 use loope_core::batch::{BatchError, BatchRecord};
 use loope_core::loops::{LoopRecord, LoopStatus};
+use loope_core::naming::{RunNameError, RunOrLoop};
 use loope_core::project::watching::{Followed, Watchable, Watchables};
 use loope_core::record::{Purpose, Record};
+use loope_core::run::RunError;
 use serde::Serialize;
 
 use self::follower::Follower;
 use super::open::Project;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::session::Controls;
 
 const PAUSE: Duration = Duration::from_millis(100);
@@ -38,6 +40,14 @@ impl Project {
     /// Tells `controls` what a run, batch or loop does until that ends. With no `name` it is a batch,
     /// run or loop that is working, else the latest run. A cancel ends only the watching, with `None`.
     pub fn watch(&self, name: Option<&str>, controls: &Controls) -> Result<Option<Watched>> {
+        match name.map(|name| self.find_run_or_loop(name)) {
+            Some(Ok(RunOrLoop::Loop(name))) => return self.watch_loop(&name, controls),
+            Some(Ok(RunOrLoop::Run(id))) => return self.watch_run(&id, controls),
+            Some(Err(both @ Error::Run(RunError::Name(RunNameError::RunOrLoop { .. })))) => {
+                return Err(both);
+            }
+            _ => {}
+        }
         let run = self.find_run_for(name, Purpose::Steer);
         let all = self.watchables(run.as_deref().ok())?;
         let followed = match name {
