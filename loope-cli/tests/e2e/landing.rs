@@ -9,13 +9,13 @@ const WHY: &str = "put why.txt Because; say Done.";
 
 impl Lab {
     /// Commits one file, and leaves the rest of the checkout alone.
-    fn commit_only(&self, path: &str, content: &str) {
+    pub(crate) fn commit_only(&self, path: &str, content: &str) {
         self.write(path, content);
         self.git(&["add", path]);
         self.git(&["commit", "-qm", &format!("Edit {path}"), path]);
     }
 
-    fn subjects(&self, branch: &str) -> Vec<String> {
+    pub(crate) fn subjects(&self, branch: &str) -> Vec<String> {
         self.git(&["log", "--format=%s", branch]).lines().map(Into::into).collect()
     }
 
@@ -319,7 +319,8 @@ fn what_a_review_mended_lands_on_the_reviewed_branch() {
     lab.commit_only("notes.txt", "theirs\n");
     lab.git(&["switch", "-q", "main"]);
     lab.loope(&["review", "work", "--fix", "--verify-cmd", crate::lab::CHECK]).exits(0);
-    lab.loope(&["land", "--into", "main"]).exits(1).says("lacks the work");
     lab.loope(&["land"]).exits(0);
     assert_eq!([lab.subjects("main").len(), lab.subjects("work").len()], [1, 3]);
+    lab.loope(&["land", "--into", "main"]).exits(0);
+    assert_eq!(lab.subjects("main"), lab.subjects("work"));
 }

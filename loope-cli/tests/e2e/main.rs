@@ -55,5 +55,6 @@ mod step_homes;
 mod step_pushes;
 mod stress;
 mod submodules;
+mod touch_ups;
 mod turn_ends;
 mod whole_texts;

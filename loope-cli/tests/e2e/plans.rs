@@ -119,7 +119,7 @@ fn it_goes_on_after_a_kill_and_after_an_approval_which_is_not_asked_for_twice() 
 }
 
 #[test]
-fn a_persons_commit_on_the_branch_is_reviewed_with_it_and_never_lands_unproven() {
+fn a_persons_commit_on_the_branch_is_reviewed_with_it_and_so_is_a_merge() {
     let lab = Lab::with_a_plan("a b:a", WRITE);
     lab.plan(&[]).exits(0);
     lab.git(&["switch", "-q", "loope/shop"]);
@@ -128,7 +128,6 @@ fn a_persons_commit_on_the_branch_is_reviewed_with_it_and_never_lands_unproven()
     lab.git(&["switch", "-q", "main"]);
     lab.plan(&[]).exits(0);
     lab.commit(&[("later", "x")]);
-    lab.loope(&["land"]).exits(1).says("merge main into the plan's branch");
     lab.git(&["switch", "-q", "loope/shop"]);
     lab.git(&["merge", "-q", "--no-edit", "main"]);
     lab.git(&["switch", "-q", "main"]);

@@ -64,10 +64,16 @@ impl Delivered {
         self.top.tree != self.own.tree
     }
 
-    /// The commit that the branch's own change is measured against: the run's base, or a later
-    /// commit of the user's branch, if the work was rebased on that or has had it merged in.
+    /// The commit that the branch's own change is measured against. It is the run's base, unless the
+    /// work was rebased on the user's branch, or has had that merged in.
     pub(super) fn base<H: History>(&self, host: &H, run: &State) -> Result<Base, H::Error> {
         let base = &run.start.base;
+        if base.uncommitted {
+            let line = host.line(&self.top.commit, &[&base.commit])?;
+            if let Some(rebased) = line.iter().rfind(|commit| commit.holds_uncommitted_work()) {
+                return Ok(Base { uncommitted: true, ..rebased.as_base() });
+            }
+        }
         let Some(fork) = self.fork_from_the_users_branch(host, run)? else {
             return Ok(base.clone());
         };

@@ -111,7 +111,8 @@ pub(super) fn refuse_reverted<H: History>(
         }
     }
     // A revert that was squashed, or made by hand, does not name the commit.
-    for commit in own.first().into_iter().chain(own.last()) {
+    let last = own.last().filter(|commit| commit.has_an_agents_work());
+    for commit in own.first().into_iter().chain(last) {
         if is_undone(host, tip, &commit.parent, survey.top())? {
             return Err(refusal(None).into());
         }

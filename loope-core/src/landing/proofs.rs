@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::chain::Chain;
 use super::commit::Commit;
 use super::ports::{History, Runs};
-use crate::record::Record;
+use crate::record::{Record, RunKind};
 use crate::run::State;
 
 /// A run that converged on the change which the commits in `range` make.
@@ -28,6 +28,8 @@ pub(super) struct Proofs {
     /// Runs that took work over from one of the chain's commits on, and have landed. They may have
     /// gone another way from there.
     pub forks: Vec<Record>,
+    /// The run itself or one of its rechecks: the one whose form of the branch has landed last.
+    pub last_landed: Option<Record>,
 }
 
 impl Proofs {
@@ -66,7 +68,15 @@ impl Proofs {
             let begins_here = chain.commits.iter().any(|it| *it.parent.commit == other.base);
             other.landed.is_some() && took_work_over && begins_here
         };
-        Ok(Self { related, spans, forks: all.into_iter().filter(is_a_fork).collect() })
+        let has_landed_last = |other: &&Record| {
+            other.kind == RunKind::Recheck
+                && other.serves() == Some(&own.id)
+                && other.landed == own.landed
+        };
+        let last_landed =
+            own.landed.as_ref().map(|_| all.iter().find(has_landed_last).unwrap_or(&own).clone());
+        let forks = all.iter().filter(|other| is_a_fork(other)).cloned().collect();
+        Ok(Self { related, spans, forks, last_landed })
     }
 
     /// The spans that count as proofs.
@@ -122,6 +132,10 @@ fn ranges<H: History>(
             Some(start) => ranges.push(start..end),
             None if began_below(host, &base.commit, below)? => ranges.push(0..end),
             None => {}
+        }
+        // What the last review of a plan mended can land by itself, after the tasks.
+        if run.is_whole_plan() && commits[end - 1].run() == Some(&run.id) {
+            ranges.push(end - 1..end);
         }
     }
     Ok(ranges)

@@ -115,7 +115,8 @@ impl Survey {
         host: &H,
         onto: &str,
     ) -> Result<Option<Base>, H::Error> {
-        for run in self.proofs.related.iter().filter(|run| run.converged && run.lands.is_none()) {
+        let runs = self.proofs.last_landed.iter().chain(&self.proofs.related);
+        for run in runs.filter(|run| run.converged && run.lands.is_none()) {
             let Some(commit) = &run.commit else { continue };
             let Some(landed) = noted_in(host, run, onto)? else { continue };
             let is_replaced = host.is_ancestor(&self.foot.commit, commit)?
@@ -147,8 +148,10 @@ fn find_landed<H: History>(
     let mut landed = vec![None; commits.len()];
     for span in &proofs.spans {
         let Some(noted) = noted_in(host, &span.run, onto)? else { continue };
+        let last = &commits[span.range.end - 1].id;
         // Work that began after that landing has made the same change again, as after a revert.
-        if !host.is_ancestor(&noted, &commits[span.range.end - 1].id)? {
+        let is_made_again = host.is_ancestor(&noted, last)?;
+        if !is_made_again && !was_replaced(host, &span.run, last, proofs)? {
             landed[span.range.clone()]
                 .iter_mut()
                 .for_each(|it| _ = it.get_or_insert(noted.clone()));
@@ -171,4 +174,22 @@ fn find_landed<H: History>(
         }
     }
     Ok(landed)
+}
+
+/// Whether a later form of the branch has landed in the place of `commit`, which `run` had proven.
+fn was_replaced<H: History>(
+    host: &H,
+    run: &Record,
+    commit: &str,
+    proofs: &Proofs,
+) -> Result<bool, H::Error> {
+    let Some(later) = proofs.last_landed.as_ref().filter(|later| later.id != run.id) else {
+        return Ok(false);
+    };
+    let is_of_the_same_branch =
+        run.serves().unwrap_or(&run.id) == later.serves().unwrap_or(&later.id);
+    match &later.commit {
+        Some(tip) if is_of_the_same_branch => Ok(!host.is_ancestor(commit, tip)?),
+        _ => Ok(false),
+    }
 }
