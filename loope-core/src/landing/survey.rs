@@ -8,6 +8,7 @@ use super::ports::{History, Runs};
 use super::presence::{landed_as, noted_in};
 use super::proofs::{Proofs, Span};
 use crate::git::{Base, CommitId};
+use crate::record::Record;
 use crate::run::State;
 
 pub(super) struct Survey {
