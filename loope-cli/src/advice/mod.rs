@@ -3,6 +3,7 @@
 
 mod agent;
 mod batch;
+mod discard;
 mod file;
 mod handover;
 mod init;
@@ -15,7 +16,7 @@ mod start;
 mod task_file;
 mod workspace;
 
-use loope_invoke::Error;
+use loope_invoke::{Error, HandoverError};
 
 /// What the user can do about `error`.
 pub(crate) fn remedy(error: &Error) -> Option<String> {
@@ -31,6 +32,7 @@ pub(crate) fn remedy(error: &Error) -> Option<String> {
         Error::Batch(error) => batch::remedy(error),
         Error::InTask { source, .. } => remedy(source),
         Error::File(error) => file::remedy(error),
+        Error::Handover(HandoverError::Discard(error)) => discard::remedy(error),
         Error::Handover(error) => handover::remedy(error),
         Error::PartlyLanded { source, .. } | Error::Pushed { source, .. } => {
             remedy(source).or(Some("the same command does the rest".into()))

@@ -35,6 +35,7 @@ pub(super) fn remedy(error: &RunError) -> Option<String> {
             format!("name the run that it lands, {run}")
         }
         RunError::CutOff { id } => format!("`loope resume {id}` finishes it"),
+        RunError::Discarded { id } => format!("`loope discard --undo {id}` brings it back"),
         RunError::IsALanding { .. } => "name the run that it lands".into(),
         RunError::OnlyReviewed { .. } => "commit that work, and review it again".into(),
         _ => return None,

@@ -7,6 +7,7 @@ mod clean;
 mod completions;
 mod demo;
 mod diff;
+mod discard;
 mod doctor;
 mod drive;
 mod init;
@@ -116,6 +117,8 @@ pub(crate) enum Command {
     AcceptSecrets(accept_secrets::AcceptSecrets),
     /// Bring a run's changes into your checkout, all or nothing
     Apply(apply::Apply),
+    /// Drop a result that you do not want, with its branch
+    Discard(discard::Discard),
     /// Go on with a run that stopped, with a message or new limits if need be
     #[command(after_help = format!("{KEPT_LIMITS}\n\n{EXIT_CODES}"))]
     Resume(resume::Resume),
@@ -166,6 +169,7 @@ impl Command {
             Self::Runs(runs) => runs.execute(app),
             Self::Show(show) => show.execute(app),
             Self::Apply(apply) => apply.execute(app),
+            Self::Discard(discard) => discard.execute(app),
             Self::Resume(resume) => resume.execute(app),
             Self::Stop(stop) => stop.execute(app),
             Self::Approve(reply) => reply.approve(app),

@@ -70,6 +70,7 @@ pub(crate) fn commands(
             NextStep::SendBack => format!("reject {run} --message \"...\""),
             NextStep::Reject => format!("reject {run}"),
             NextStep::RunAgain => "run \"...\"".into(),
+            NextStep::Restore => format!("discard --undo {run}"),
             NextStep::Init => "init".into(),
             NextStep::Doctor => "doctor".into(),
             _ => return None,

@@ -15,6 +15,7 @@ const DIFF_LINES: usize = 40;
 pub(crate) fn style(record: &Record) -> Style {
     match record.stop_reason {
         None => COMMAND,
+        Some(_) if record.discarded.is_some() => Style::new().dimmed(),
         Some(StopReason::Converged | StopReason::Designed) => GOOD,
         Some(StopReason::AwaitingApproval | StopReason::Interrupted) => ATTENTION,
         Some(_) => BAD,

@@ -10,6 +10,7 @@ mod cleaning;
 mod clones;
 mod commit_messages;
 mod delivered;
+mod discarding;
 mod faults;
 mod formats;
 mod gates;

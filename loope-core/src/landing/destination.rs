@@ -67,6 +67,7 @@ impl LandingOrder {
         if let Some(rechecked) = rechecked_run(&run) {
             return Self::new(host, rechecked, into);
         }
+        run.refuse_if_discarded()?;
         let id = id.to_owned();
         let record = run.record();
         if !run.stopped {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::discard_error::DiscardError;
 use crate::record::AddedSecret;
 use crate::text::paths::listed;
 
@@ -9,6 +10,9 @@ use crate::text::paths::listed;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum HandoverError {
+    /// It was to be discarded or brought back.
+    #[error(transparent)]
+    Discard(#[from] DiscardError),
     /// The run that was to land is still working, or was cut off.
     #[error("only proven work lands, and run {id} has not ended")]
     NotEnded {

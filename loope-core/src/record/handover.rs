@@ -1,5 +1,7 @@
 //! Where a result has gone.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 /// A change on the branch that it was meant for.
@@ -65,4 +67,18 @@ pub struct PullRequest {
     pub commit: String,
     /// The ids of the comments that follow-ups have been given.
     pub addressed: Vec<String>,
+}
+
+/// A result that a person did not want.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Discarded {
+    /// The result as it was then, with what people had added on its branch.
+    pub commit: String,
+    /// The branches that were deleted, each with the commit that it was at.
+    pub branches: BTreeMap<String, String>,
+    /// For a task that went with its plan: the run that stands for that plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub with: Option<String>,
 }

@@ -20,7 +20,7 @@ mod stop;
 
 pub use caveat::Caveat;
 pub use command::CommandRecord;
-pub use handover::{InPlan, Landed, Lands, PullRequest, Rechecks};
+pub use handover::{Discarded, InPlan, Landed, Lands, PullRequest, Rechecks};
 pub use mutants::{MissedMutant, Mutants};
 pub use named_tests::Tests;
 pub use next::{NextStep, Raise};

@@ -57,6 +57,8 @@ pub enum NextStep {
     FollowUp,
     /// Give the plan that it wrote to a batch.
     BuildPlan,
+    /// Bring back its result, which was discarded.
+    Restore,
 }
 
 /// A higher limit.
@@ -105,6 +107,9 @@ impl Record {
                 (Stop, "stop it; it can be resumed"),
             ];
         };
+        if self.discarded.is_some() {
+            return vec![(Restore, "bring it back")];
+        }
         match reason {
             StopReason::Converged => self.after_converging(),
             StopReason::AwaitingApproval => self.while_waiting(),

@@ -38,6 +38,7 @@ pub fn title(requirement: &str) -> String {
 pub fn headline(record: &Record) -> &'static str {
     match record.stop_reason {
         None => "Running",
+        Some(_) if record.discarded.is_some() => "Discarded",
         Some(StopReason::Converged) if record.landed.is_some() => "Landed",
         Some(StopReason::Converged) => "Converged",
         Some(StopReason::Blocked) => "Blocked",

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::command::CommandRecord;
-use super::handover::{InPlan, Landed, Lands, PullRequest, Rechecks};
+use super::handover::{Discarded, InPlan, Landed, Lands, PullRequest, Rechecks};
 use super::mutants::Mutants;
 use super::named::named;
 use super::named_tests::Tests;
@@ -208,6 +208,9 @@ pub struct Record {
     pub rechecks: Option<Rechecks>,
     /// Where its change has landed.
     pub landed: Option<Landed>,
+    /// Set while its result is discarded. Nothing lands, pushes, applies or builds on it then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub discarded: Option<Discarded>,
     /// Where it, or the run that it builds on, was pushed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<PullRequest>,

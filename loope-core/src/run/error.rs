@@ -156,6 +156,12 @@ pub enum RunError {
         /// The run.
         id: String,
     },
+    /// A person has discarded its result.
+    #[error("run {id} was discarded")]
+    Discarded {
+        /// The run.
+        id: String,
+    },
     /// Its result was asked for, but it made none.
     #[error("run {id} has no result of its own")]
     NoResult {

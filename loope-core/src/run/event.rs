@@ -13,7 +13,8 @@ use crate::git::{Branch, CommitId, TreeId};
 use crate::place::Prepared;
 use crate::proof::{Baseline, CloneProof, FlatGates, GateEnded};
 use crate::record::{
-    Cause, CommandRecord, DiffStat, Finding, Landed, PullRequest, Request, StepStatus, StopReason,
+    Cause, CommandRecord, DiffStat, Discarded, Finding, Landed, PullRequest, Request, StepStatus,
+    StopReason,
 };
 use crate::settings::Settings;
 use crate::step::{Report, Retry, StepPlan};
@@ -133,6 +134,9 @@ pub enum Event {
     /// What has become of a stopped run's result.
     Landed(Landed),
     Pushed(PullRequest),
+    Discarded(Discarded),
+    /// The result is no longer discarded.
+    Restored,
     /// What follows is in a newer format than the run began in. Older releases stop at this line.
     Upgraded {
         format: u32,

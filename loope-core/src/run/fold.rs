@@ -192,6 +192,8 @@ impl State {
                 self.stopped_at_ms = self.updated_at_ms;
             }
             Event::Landed(landed) => self.landed = Some(landed.clone()),
+            Event::Discarded(discarded) => self.discarded = Some(discarded.clone()),
+            Event::Restored => self.discarded = None,
             Event::Pushed(request) => self.pull_request = Some(request.clone()),
         }
     }

@@ -60,6 +60,7 @@ fn answer(state: &State, text: Option<&str>) -> Result<Option<String>, RunError>
 /// Refuses a message for a run that would never read it. `is_resumed` says that the sender is about
 /// to resume the run, and does not count on another process to be working on it.
 pub fn may_be_told(state: &State, is_resumed: bool) -> Result<(), RunError> {
+    state.refuse_if_discarded()?;
     let id = state.start.id.clone();
     if state.start.kind.only_designs() {
         return Err(RunError::NoImplementer { id });

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::error::RunError;
 use super::state::{Said, State};
 use crate::Role;
 use crate::agent::answer::{FindingState, Severity};
@@ -27,6 +28,14 @@ impl State {
     pub fn elapsed(&self, now_ms: u64) -> Duration {
         let since_the_last_entry = now_ms.saturating_sub(self.updated_at_ms);
         Duration::from_millis(self.active_ms.saturating_add(since_the_last_entry))
+    }
+
+    /// Nothing goes on with a run whose result is discarded.
+    pub fn refuse_if_discarded(&self) -> Result<(), RunError> {
+        match self.discarded {
+            Some(_) => Err(RunError::Discarded { id: self.start.id.clone() }),
+            None => Ok(()),
+        }
     }
 
     pub fn step(&self, id: u32) -> Option<&Step> {

@@ -22,6 +22,7 @@ pub const FINISHED: &str = "Loope-Finished";
 
 /// The commit that the run ended with, if it has one to hand over.
 pub(crate) fn result_to_apply(state: &State) -> Result<&CommitId, RunError> {
+    state.refuse_if_discarded()?;
     let id = state.start.id.clone();
     if !state.stopped {
         return Err(RunError::CutOff { id });

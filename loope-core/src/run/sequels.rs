@@ -63,6 +63,7 @@ impl State {
     }
 
     fn result_to_build_on(&self) -> Result<Base, RunError> {
+        self.refuse_if_discarded()?;
         let id = self.start.id.clone();
         if !self.stopped {
             return Err(RunError::NotEnded { id });

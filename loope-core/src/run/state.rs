@@ -7,7 +7,7 @@ use super::start::Start;
 use crate::Usage;
 use crate::git::TreeId;
 use crate::proof::{CloneProof, GateResults};
-use crate::record::{CommandRecord, Finding, Landed, PullRequest, Request};
+use crate::record::{CommandRecord, Discarded, Finding, Landed, PullRequest, Request};
 use crate::step::{CheckResult, Step};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -76,6 +76,7 @@ pub struct State {
     pub stopped: bool,
     pub(super) stopped_at_ms: u64,
     pub landed: Option<Landed>,
+    pub discarded: Option<Discarded>,
     pub pull_request: Option<PullRequest>,
 }
 

@@ -49,7 +49,7 @@ impl State {
             base_uncommitted: start.base.uncommitted,
             tree: tree.to_string(),
             commit: delivery.commit.as_deref().map(Into::into),
-            branch: delivery.branch.as_deref().map(Into::into),
+            branch: delivery.branch.as_deref().filter(|it| !self.has_lost(it)).map(Into::into),
             stat: delivery.stat,
             in_place: settings.in_place,
             sandbox: settings.sandbox,
@@ -72,6 +72,7 @@ impl State {
             lands: start.kind.merge().map(|merge| merge.lands.clone()),
             rechecks: start.kind.rechecks().cloned(),
             landed: self.landed.clone(),
+            discarded: self.discarded.clone(),
             pull_request: self.pull_request.clone(),
             activity: None,
             usage: self.usage,
@@ -79,6 +80,11 @@ impl State {
             steps: self.steps.iter().map(|step| self.step_record(step)).collect(),
         }
         .migrated()
+    }
+
+    /// Whether `branch` was deleted when the result was discarded.
+    fn has_lost(&self, branch: &str) -> bool {
+        self.discarded.as_ref().is_some_and(|discarded| discarded.branches.contains_key(branch))
     }
 
     /// Every agent that has had a step, in the order of the alphabet.

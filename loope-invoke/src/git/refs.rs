@@ -234,6 +234,15 @@ impl Git {
         Ok(top.map(os_path).filter(|top| top.exists()))
     }
 
+    /// Deletes all of these branches, or none if one is no longer at the commit given for it.
+    pub(crate) fn delete_branches<'a>(
+        &self,
+        tips: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Result<()> {
+        let lines = tips.map(|(branch, tip)| format!("delete refs/heads/{branch} {tip}\n"));
+        self.run(&["update-ref", "--stdin"]).input(lines.collect::<String>()).done()
+    }
+
     /// Points a branch at `commit` and returns its name: `wanted`, or a variant where git refuses
     /// that or it is someone else's. A branch is moved only while it is where this key left it.
     pub(crate) fn publish(&self, key: &str, wanted: &Branch, commit: &CommitId) -> Result<Branch> {

@@ -145,9 +145,7 @@ impl RefStore for Disk<'_> {
     }
 
     fn delete_branches(&self, tips: &BTreeMap<&str, &str>) -> Result<()> {
-        let lines = tips.iter().map(|(branch, tip)| format!("delete refs/heads/{branch} {tip}\n"));
-        let input: String = lines.collect();
-        self.project.repo.git().run(&["update-ref", "--stdin"]).input(input).done()
+        self.project.repo.git().delete_branches(tips.iter().map(|(branch, tip)| (*branch, *tip)))
     }
 
     fn delete_refs(&self, keys: &[&str]) -> Result<()> {

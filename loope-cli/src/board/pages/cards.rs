@@ -67,7 +67,11 @@ impl Board {
         let activity = match &run.landed {
             _ if run.stop_reason.is_none() => self.activity(run),
             Some(landed) => format!("On {}: {}", landed.branch, run.stat),
-            None if run.converged && !run.dry_run && run.caveats().is_empty() => {
+            None if run.converged
+                && run.discarded.is_none()
+                && !run.dry_run
+                && run.caveats().is_empty() =>
+            {
                 format!("Checked and reviewed: {}", run.stat)
             }
             None => run.detail.clone(),

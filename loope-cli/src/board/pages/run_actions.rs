@@ -69,7 +69,8 @@ impl Board {
 
     /// The latest run that was started to land `run`.
     fn landing_of(&self, run: &Record) -> Option<Arc<Record>> {
-        let mut runs = run.converged.then(|| self.runs.lock().ok()).flatten()?;
+        let mut runs =
+            (run.converged && run.discarded.is_none()).then(|| self.runs.lock().ok()).flatten()?;
         let lands_it = |it: &Arc<Record>| it.serves() == Some(&run.id);
         runs.refresh()
             .ok()?

@@ -42,7 +42,8 @@ pub(super) fn find_runs(jobs: &mut [Job], stored: &StoredRuns, identity: &Identi
         for run in &runs {
             spent += run.usage + spent_on_landing.remove(&*run.id).unwrap_or_default();
         }
-        job.latest = runs.first().copied().cloned();
+        // To discard a task's result is to ask for it to be done again.
+        job.latest = runs.first().copied().filter(|run| run.discarded.is_none()).cloned();
         if let Some((id, why)) = stored.unreadable.iter().find(|(id, _)| may_be_latest(job, id)) {
             job.course = Course::after_unreadable(id, why);
         }

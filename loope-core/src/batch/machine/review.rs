@@ -95,7 +95,10 @@ impl LastReview {
         let is_part_of_the_plan = |run: &&Record| {
             let is_a_task = run.plan.as_ref().is_some_and(|it| self.plan.owns(&it.mark));
             let lands_here = run.lands.as_ref().is_some_and(|it| it.branch == self.plan.branch);
-            run.converged && run.landed.is_some() && (is_a_task || lands_here)
+            run.converged
+                && run.landed.is_some()
+                && run.discarded.is_none()
+                && (is_a_task || lands_here)
         };
         stored.records.iter().rev().filter(is_part_of_the_plan).collect()
     }

@@ -76,8 +76,9 @@ pub(super) fn fates(
 ) -> Vec<(Work, Fate)> {
     let discarded = is_discarded.then_some(LetGo::Discarded);
     let is_rejected = state.halt.as_ref().is_some_and(|it| it.reason == StopReason::Rejected);
-    // A person who rejects a run has seen its trees, and not what lies beside them.
-    let let_go = discarded.or(is_rejected.then_some(LetGo::Rejected));
+    // A person who rejects or discards a result has seen its trees, and not what lies beside them.
+    let is_unwanted = is_rejected || state.discarded.is_some();
+    let let_go = discarded.or(is_unwanted.then_some(LetGo::Rejected));
     let expired = has_expired.then_some(LetGo::OverTheBound);
     // A landing's turns serve only to land its run.
     let let_go = let_go.or(expired.filter(|_| result.is_superseded));
@@ -122,7 +123,8 @@ fn latest_work(state: &State) -> Option<Work> {
 pub(super) fn is_yet_to_land(state: &State, result: Whereabouts) -> bool {
     let has_converged = state.halt.as_ref().is_some_and(|it| it.reason == StopReason::Converged);
     let is_settled = result.has_landed || result.is_applied || result.is_superseded;
-    has_converged && result_of(state).is_some() && !is_settled && !state.settings().dry_run
+    let is_wanted = state.discarded.is_none() && !state.settings().dry_run;
+    has_converged && result_of(state).is_some() && !is_settled && is_wanted
 }
 
 /// The run's branch, if Loope chose its name. A branch that the user named always stays.

@@ -3,6 +3,7 @@
 
 mod apply;
 mod checked_out;
+mod discard;
 mod gh;
 mod github;
 mod land;

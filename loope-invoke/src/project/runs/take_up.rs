@@ -65,6 +65,7 @@ impl Project {
         self.repo.store.unarchive_run(id)?;
         let claimed = self.claim(id)?;
         let state = &claimed.state;
+        state.refuse_if_discarded()?;
         self.repo.adopt_private_run(&state.start.key)?;
         let Some(event) = first(state, &claimed.folder)? else {
             let session = self.session(controls, state.settings().clone());
