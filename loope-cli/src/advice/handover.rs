@@ -1,5 +1,6 @@
 use loope_invoke::HandoverError;
 use loope_invoke::record::AddedSecret;
+use loope_invoke::text::shell_quote;
 
 pub(super) fn remedy(error: &HandoverError) -> Option<String> {
     use HandoverError::*;
@@ -45,10 +46,28 @@ pub(super) fn remedy(error: &HandoverError) -> Option<String> {
         HookFromARun { .. } => "read that change; once you have pushed it, the hook runs".into(),
         NoRemote => "add one called origin, or set remote.pushDefault".into(),
         RemoteHasMoved { remote, branch } => format!(
-            "name the run that pushed last; or fetch, and go on with \
-             `loope run --base {remote}/{branch} \"…\"`"
+            "`loope pr --address` builds on them, and so does `loope run --after` with the run that \
+             pushed last; or fetch, and go on with `loope run --base {} \"…\"`",
+            shell_quote(&format!("{remote}/{branch}"))
         ),
-        NoPullRequest { id } => format!("`loope pr {id}` opens one, with gh"),
+        NamesTaken { .. } => "delete one that is not needed any more".into(),
+        NotProvenThere { landing, .. } => {
+            format!("`loope show {}` says how to go on", shell_quote(landing))
+        }
+        DraftConflicts { id, .. } => format!(
+            "once it has converged, `loope pr {0}` has the conflicts resolved; `loope show {0}` says \
+             how to go on",
+            shell_quote(id)
+        ),
+        RequestClosed { url } => format!(
+            "to go on with it, `gh pr reopen {}`; for a new request, start a run with `--base` and \
+             its run's branch",
+            shell_quote(url)
+        ),
+        RequestMerged { .. } => {
+            "`loope pr` opens a new one for a follow-up, which `loope run --after` starts".into()
+        }
+        NoPullRequest { id } => format!("`loope pr {}` opens one, with gh", shell_quote(id)),
         NoGh => "install it".into(),
         GhFailed { .. } => "mend that, and give the same command again".into(),
         RateLimited { .. } => "give the same command again after that".into(),

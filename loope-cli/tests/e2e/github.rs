@@ -194,6 +194,13 @@ fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
 }
 
 impl State {
+    pub(crate) fn set_draft(&mut self, index: usize, is_draft: bool) {
+        let kind = if is_draft { "ConvertToDraftEvent" } else { "ReadyForReviewEvent" };
+        let request = &mut self.requests[index];
+        request["isDraft"] = is_draft.into();
+        request["timelineItems"]["nodes"].as_array_mut().unwrap().push(json!({"__typename": kind}));
+    }
+
     fn answer(&mut self, call: &Call) -> Reply {
         if self.fails.take_if(|part| call.has(part)).is_some() {
             return Reply::error(502, "Bad gateway");
@@ -235,9 +242,9 @@ impl State {
             Reply::repository(json!({"pullRequest": {list: call.connection(all)}}))
         } else if call.asks("createPullRequest") {
             self.create(&variables["input"])
-        } else if call.asks("markPullRequestReadyForReview") {
-            let id = &variables["input"]["pullRequestId"];
-            self.requests.iter_mut().find(|it| it["id"] == *id).unwrap()["isDraft"] = false.into();
+        } else if let Some(id) = variables["input"].get("pullRequestId") {
+            let index = self.requests.iter().position(|it| it["id"] == *id).unwrap();
+            self.set_draft(index, call.asks("convertPullRequestToDraft"));
             Reply::json(200, &json!({"data": {}}))
         } else if call.asks("pullRequests(") {
             let states = variables["state"].as_array();
@@ -249,7 +256,10 @@ impl State {
             Reply::repository(json!({"pullRequests": call.connection(&found)}))
         } else if call.asks("pullRequest(") {
             let number = variables.get("number").unwrap_or(&variables["pr_number"]);
-            let found = self.requests.iter().find(|it| it["number"] == *number);
+            let mut found = self.requests.iter().find(|it| it["number"] == *number).cloned();
+            if let Some(Value::Object(fields)) = &mut found {
+                fields.retain(|key, _| call.asks(key));
+            }
             Reply::repository(json!({"pullRequest": found}))
         } else if call.asks("repository(") {
             Reply::repository(json!({
@@ -268,13 +278,16 @@ impl State {
         if self.is_outsider && owner == "acme" {
             return Reply::refusal("UNPROCESSABLE", "Head ref must be a branch");
         }
+        if input["baseRefName"] != "main" {
+            return Reply::refusal("UNPROCESSABLE", "Base ref must be a branch");
+        }
         let number = FIRST_NUMBER + self.requests.len();
         let made = json!({"id": format!("P{number}"), "url": format!("{SITE}/pull/{number}")});
         self.requests.push(json!({
             "id": made["id"], "url": made["url"], "number": number, "state": "OPEN",
             "title": input["title"], "body": input["body"], "isDraft": input["draft"],
             "headRefName": branch, "headRepositoryOwner": {"login": owner},
-            "baseRefName": input["baseRefName"],
+            "baseRefName": input["baseRefName"], "timelineItems": {"nodes": []},
         }));
         Reply::json(200, &json!({"data": {"createPullRequest": {"pullRequest": made}}}))
     }

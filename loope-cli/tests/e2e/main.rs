@@ -49,6 +49,7 @@ mod runs;
 mod sandbox;
 mod secrets;
 mod settings;
+mod shared_requests;
 mod spend;
 mod stashes;
 mod steering;

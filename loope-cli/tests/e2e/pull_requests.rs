@@ -15,7 +15,7 @@ fn with_a_remote(host: &str) -> Lab {
     lab.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
     lab.git(&["remote", "add", "origin", &address]);
     lab.before_git(&format!(
-        r#"case " $*" in *" push "* | *" ls-remote "*) set -- -c url.{}.insteadOf={address} "$@";; esac"#,
+        r#"case " $*" in *" push "* | *" ls-remote "* | *" fetch "*) set -- -c url.{}.insteadOf={address} "$@";; esac"#,
         folder.display()
     ));
     lab.git(&["update-ref", "refs/remotes/origin/main", "main"]);

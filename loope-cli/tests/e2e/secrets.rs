@@ -22,6 +22,8 @@ impl Lab {
         lab.git(&["remote", "add", "origin", "../remote.git"]);
         lab.git(&["push", "-q", "origin", "main"]);
         let gh = r#"[ "$2" != list ] || exec echo '[]'
+            [ "$2" != graphql ] || exec printf 'HTTP/2.0 200 OK\n\n%s' \
+                '{"data": {"repository": {"pullRequest": {"state": "OPEN"}}}}'
             { echo "$@"; cat; } >>../gh.log; echo https://example.invalid/o/r/pull/1"#;
         lab.script("../bin/gh", gh);
         lab

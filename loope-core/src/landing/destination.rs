@@ -49,6 +49,16 @@ pub(super) struct LandingOrder {
     pub id: String,
     pub run: State,
     pub branch: String,
+    /// Set if the branch is a remote's, and the work goes into a pull request.
+    pub remote: Option<OnARemote>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum OnARemote {
+    /// The pull request's own branch.
+    Request,
+    /// The branch that it is to be merged into.
+    Base,
 }
 
 impl LandingOrder {
@@ -61,8 +71,8 @@ impl LandingOrder {
     ) -> Result<Self, H::Error> {
         let run = host.state(id)?;
         if let Some(merge) = run.start.kind.merge() {
-            let branch = into.unwrap_or(&merge.lands.branch);
-            return Self::new(host, &merge.lands.run, Some(branch));
+            let own = (!merge.lands.on_a_remote).then_some(&*merge.lands.branch);
+            return Self::new(host, &merge.lands.run, into.or(own));
         }
         if let Some(rechecked) = rechecked_run(&run) {
             return Self::new(host, rechecked, into);
@@ -83,7 +93,7 @@ impl LandingOrder {
             Some(branch) => branch.to_owned(),
             None => destination(host, &run)?.ok_or(HandoverError::NoBranchCheckedOut)?,
         };
-        Ok(Self { id, run, branch })
+        Ok(Self { id, run, branch, remote: None })
     }
 
     /// Whether the run is a task of a plan, or the review of a whole plan.

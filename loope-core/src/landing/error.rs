@@ -217,6 +217,54 @@ pub enum HandoverError {
         /// The branch there.
         branch: String,
     },
+    /// The remote has branches of the wanted name and of all its variants.
+    #[error("{remote} has {branch} already, and all names like it")]
+    NamesTaken {
+        /// The remote.
+        remote: String,
+        /// The wanted name.
+        branch: String,
+    },
+    /// The work had to be replayed on a remote's branch, and the proof there did not converge.
+    #[error("run {id} is not proven on top of {branch}, so nothing was pushed")]
+    NotProvenThere {
+        /// The run that was to be pushed.
+        id: String,
+        /// Such as `origin/main`.
+        branch: String,
+        /// The run that tried to prove it there.
+        landing: String,
+    },
+    /// Unproven work had to be replayed on a remote's branch, and conflicts with that.
+    #[error("run {id} is not proven, and conflicts with {branch} in {}", listed(paths))]
+    DraftConflicts {
+        /// The run that was to be pushed.
+        id: String,
+        /// Such as `origin/main`.
+        branch: String,
+        /// The files that conflict.
+        paths: Vec<String>,
+    },
+    /// Someone has closed the pull request without merging it.
+    #[error("the pull request {url} is closed")]
+    RequestClosed {
+        /// Its address.
+        url: String,
+    },
+    /// The pull request is merged, so nothing more can go into it.
+    #[error("the pull request {url} is merged")]
+    RequestMerged {
+        /// Its address.
+        url: String,
+    },
+    /// The remote has neither the branch that a pull request was merged into, nor a default one.
+    #[error("{url} was merged into {branch}, which is gone")]
+    BaseGone {
+        /// The request's address.
+        url: String,
+        /// That branch.
+        branch: String,
+    },
     /// No pull request was opened for the run.
     #[error("run {id} has no pull request")]
     NoPullRequest {

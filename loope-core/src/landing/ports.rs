@@ -6,8 +6,8 @@ use super::error::HandoverError;
 use crate::Progress;
 use crate::git::{Base, CommitId, TreeId};
 use crate::record::Record;
-use crate::run::{Event, Feedback, RunError, Start, State};
-use crate::settings::{Layer, Settings};
+use crate::run::{Event, Feedback, Foundation, RunError, Start, State};
+use crate::settings::Settings;
 
 /// What all of these ports share.
 pub trait HandoverPort {
@@ -93,12 +93,12 @@ pub trait Runs: HandoverPort {
     fn mend_views(&self, run: &Self::Claim) -> Result<(), Self::Error>;
     /// Drives a stopped run on, until it stops again.
     fn resume(&self, id: &str) -> Result<Record, Self::Error>;
-    /// Starts a run from the result of `earlier`, and drives it until it stops.
+    /// Starts a run that goes on from `earlier`, and drives it until it stops.
     fn follow_up(
         &self,
         earlier: &State,
         requirement: &str,
-        flags: &Layer,
+        foundation: Foundation,
         feedback: Feedback,
     ) -> Result<Record, Self::Error>;
     /// Starts a landing or a recheck, and drives it until it stops. The user is warned of `notes`.

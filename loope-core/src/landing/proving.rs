@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use super::branch_settings::BranchSettings;
 use super::commit::Commit;
-use super::destination::LandingOrder;
+use super::destination::{LandingOrder, OnARemote};
 use super::error::HandoverError;
 use super::link::Link;
 use super::ports::{Merged, Target};
@@ -150,8 +150,8 @@ impl<'a> Replay<'a> {
             )));
         }
         branch.tighten(&mut start.settings, &start.folder);
-        // Agents wrote what is on a plan's branch, and nobody has accepted it yet.
-        if self.order.is_for_its_plans_branch() {
+        // Agents wrote what is on a plan's branch or in a pull request, and nobody has accepted it yet.
+        if self.order.is_for_its_plans_branch() || self.order.remote == Some(OnARemote::Request) {
             return Ok(());
         }
         // A fault in that older file is no reason to refuse the landing.
@@ -217,6 +217,7 @@ impl<'a> Replay<'a> {
                 run: self.order.id.clone(),
                 commit: self.link.change.id.to_string(),
                 branch: self.order.branch.clone(),
+                on_a_remote: self.order.remote.is_some(),
             },
             own_message: self.link.change.message.clone(),
             other_messages: host.mask(&gained),

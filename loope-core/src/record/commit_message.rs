@@ -6,7 +6,7 @@
 
 use super::report::title;
 use crate::git::UNCOMMITTED;
-use crate::text::{one_line, printable, start_of};
+use crate::text::{inert_message, one_line, printable, start_of};
 
 const LONGEST_SUBJECT: usize = 100;
 const LONGEST_MADE_UP_BODY: usize = 8 * 1024;
@@ -45,7 +45,7 @@ pub(crate) fn commit_text(summary: &str) -> Option<String> {
     let rest = lines.skip_while(|line| line.trim().is_empty()).map(in_a_body);
     let rest = rest.collect::<Vec<_>>().join("\n");
     let paragraphs = [&*subject, &uncut, rest.trim_end()].into_iter().filter(|it| !it.is_empty());
-    Some(paragraphs.collect::<Vec<_>>().join("\n\n"))
+    Some(inert_message(&paragraphs.collect::<Vec<_>>().join("\n\n")))
 }
 
 /// `git interpret-trailers` and `git am` take these for the start of a patch, unless they are indented.

@@ -24,6 +24,9 @@ pub struct Lands {
     pub commit: String,
     /// The branch to land it on.
     pub branch: String,
+    /// Whether that is a remote's branch, such as `origin/main`, and the proof is for a pull request.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_a_remote: bool,
 }
 
 /// What a recheck is for. It has either a `run` or a `loop`.
@@ -67,6 +70,25 @@ pub struct PullRequest {
     pub commit: String,
     /// The ids of the comments that follow-ups have been given.
     pub addressed: Vec<String>,
+    /// The run that was pushed last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    /// That run's result, if `commit` has it replayed on top of other commits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replays: Option<String>,
+    /// Whether it was a draft after that push.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub draft: bool,
+    /// Whether `loope pr` has found it merged, with all of this run's work.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub merged: bool,
+}
+
+impl PullRequest {
+    /// The result that was pushed last, as its run's branch had it.
+    pub(crate) fn pushed_result(&self) -> &str {
+        self.replays.as_ref().unwrap_or(&self.commit)
+    }
 }
 
 /// A result that a person did not want.

@@ -141,7 +141,7 @@ impl Record {
 
     /// The same, right after the run was pushed.
     pub fn next_steps_after_a_push(&self) -> Vec<(NextStep, &'static str)> {
-        if self.pull_request.as_ref().is_some_and(|request| request.url.is_some()) {
+        if self.pull_request.as_ref().is_some_and(|it| it.url.is_some() && !it.merged) {
             vec![(NextStep::Address, "act on its comments and failed checks")]
         } else {
             Vec::new()
@@ -169,6 +169,9 @@ impl Record {
             Some(_) => vec![DIFF, FOLLOW_UP],
             None if is_a_task => {
                 vec![DIFF, (Land, "put them on its plan's branch; or run the batch again")]
+            }
+            None if self.lands.as_ref().is_some_and(|lands| lands.on_a_remote) => {
+                vec![DIFF, (NextStep::PullRequest, "push it")]
             }
             None if is_a_landing => vec![DIFF, (Land, "finish the landing")],
             None if only_reviewed => vec![DIFF, (Land, "put its commits on your branch")],

@@ -183,6 +183,17 @@ impl Git {
         Ok(stat)
     }
 
+    /// The paths directly in `folder`, which is empty or ends with `/`, as each folder in it does.
+    pub(crate) fn entries(&self, commit: &str, folder: &str) -> Result<Vec<String>> {
+        let list = self.run(&["--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--"]);
+        let list = list.args((!folder.is_empty()).then(|| os_path(folder))).bytes()?;
+        let read = |entry: String| {
+            let (header, path) = entry.split_once('\t')?;
+            Some(if header.contains(" tree ") { format!("{path}/") } else { path.to_owned() })
+        };
+        Ok(fields(&list).filter_map(read).collect())
+    }
+
     /// A file in `tree`, unless it is missing or larger than `limit`.
     pub(crate) fn read(&self, tree: &TreeId, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         let command = self.run(&["cat-file", "blob"]).arg(os_path(&format!("{tree}:{path}")));

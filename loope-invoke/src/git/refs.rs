@@ -12,6 +12,7 @@ use loope_core::only_copy::Pins;
 use super::Git;
 use super::path::{fields, os_path};
 use crate::error::Result;
+use crate::process::Cancel;
 
 /// The children of a killed Loope are gone within two seconds.
 pub(crate) const DYING: Duration = Duration::from_millis(2500);
@@ -149,6 +150,22 @@ impl Git {
         let name = pin_ref(key, name);
         self.break_dead_lock(&name)?;
         self.run(FETCH).arg(from).arg(format!("+{source}:{name}")).done()
+    }
+
+    /// The tip of `branch` on a remote, with its commits. `None` if there is no such branch.
+    pub(crate) fn fetch_branch(
+        &self,
+        source: &str,
+        branch: &str,
+        cancel: &Cancel,
+    ) -> Result<Option<Base>> {
+        let tip = self.remote_tip(source, branch, cancel)?;
+        if tip.is_empty() {
+            return Ok(None);
+        }
+        let fetch = self.run(FETCH).args(["--quiet", "--no-auto-gc", "--", source]);
+        fetch.arg(format!("refs/heads/{branch}")).cancel(cancel).done()?;
+        self.base(&tip)
     }
 
     pub(crate) fn unpin_all(&self, keys: &[&str]) -> Result<()> {

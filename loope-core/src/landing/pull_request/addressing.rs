@@ -4,14 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::access::has_write_access;
 use super::feedback::{failure, has_failed, new_comments};
-use super::opening::{has_moved, open};
+use super::following::{on_the_remote, tip_beyond};
+use super::lookup::look_up;
+use super::opening::open;
 use super::ports::{GitHub, Remotes, Thread};
+use super::pushes::{addresses_feedback, pushers};
 use super::urls::RequestUrl;
 use crate::Progress;
+use crate::git::Base;
+use crate::landing::branch::Delivered;
 use crate::landing::error::{HandoverError, HandoverFailure};
-use crate::record::Record;
-use crate::run::{Feedback, Kind, State};
-use crate::settings::Layer;
+use crate::landing::foundation::foundation;
+use crate::record::{PullRequest, Record};
+use crate::run::{Feedback, State};
 use crate::text::paths::listed;
 
 const REQUIREMENT: &str = "Address what reviewers and CI said on the pull request";
@@ -31,52 +36,80 @@ pub fn address<H: Remotes>(
 
 fn follow_up<H: Remotes>(host: &H, id: &str) -> Result<Option<Record>, H::Error> {
     let none = || HandoverError::NoPullRequest { id: id.into() };
-    let url = host.record(id)?.pull_request.and_then(|request| request.url).ok_or_else(none)?;
-    let mut runs = host.runs_after(None)?;
-    runs.retain(|run| run.pull_request.as_ref().and_then(|it| it.url.as_ref()) == Some(&url));
-    let pushed = runs.iter().find(|run| was_pushed(run)).ok_or_else(none)?;
-    // A follow-up that was cut off, or that converged and was not pushed, is not paid for again.
-    for run in runs.iter().filter(|run| run.after.as_ref() == Some(&pushed.id)) {
-        let is_of_use = run.converged || run.can_go_on();
-        if !is_of_use || !addresses_feedback(&host.state(&run.id)?) {
-            continue;
-        }
-        return if run.converged { Ok(Some(run.clone())) } else { host.resume(&run.id).map(Some) };
+    let named = host.record(id)?.pull_request.ok_or_else(none)?;
+    let no_gh = || if named.url.is_some() { HandoverError::NoGh } else { none() };
+    let github = host.github().ok_or_else(no_gh)?;
+    let found = look_up(host, github, &named)?.ok_or_else(none)?;
+    found.refuse_unless_open()?;
+    let pushed = pushers(host, &named)?.into_iter().next().ok_or_else(none)?;
+    if let Some(run) = go_on_with_a_follow_up(host, &pushed)? {
+        return Ok(Some(run));
     }
     let pushed = host.state(&pushed.id)?;
-    let feedback = read_feedback(host, &pushed, &url)?;
-    if feedback.said.is_empty() {
+    let mut request = pushed.pull_request.clone().unwrap_or_default();
+    request.url = Some(found.url.clone());
+    let top = Delivered::of(host, &pushed)?.top;
+    let tip = tip_beyond(host, &request, &top)?;
+    let head = tip.as_ref().map_or(request.commit.clone(), |tip| tip.commit.to_string());
+    let said = read_feedback(host, github, RequestUrl::parse(&found.url)?, &head, &mut request)?;
+    if said.is_empty() {
         return Ok(None);
     }
-    // The pull request's branch is the work to mend, whatever the checkout has by now.
-    let flags = Layer::default().with("in_place", false);
-    host.follow_up(&pushed, REQUIREMENT, &flags, feedback).map(Some)
+    let foundation = match tip {
+        Some(tip) => {
+            warn_of_unpushed_commits(host, &pushed, &request, &top, &tip)?;
+            on_the_remote(host, &pushed, &request, tip)
+        }
+        None => foundation(host, &pushed)?,
+    };
+    let feedback = Feedback { pull_request: request, said: host.mask(&said) };
+    host.follow_up(&pushed, REQUIREMENT, foundation, feedback).map(Some)
 }
 
-/// A follow-up inherits the pull request of the run that it builds on, with that run's commit. What
-/// is pushed for a plan is the plan's branch, which need not be the commit of the plan's review.
-fn was_pushed(run: &Record) -> bool {
-    let pushed_commit = run.pull_request.as_ref().map(|request| &request.commit);
-    run.is_whole_plan() || pushed_commit == run.commit.as_ref()
-}
-
-/// False for a follow-up that a person started with a requirement of their own.
-fn addresses_feedback(run: &State) -> bool {
-    let Kind::FollowUp(follow_up) = &run.start.kind else { return false };
-    follow_up.feedback.as_ref().is_some_and(|feedback| !feedback.said.is_empty())
-}
-
-fn read_feedback<H: Remotes>(host: &H, pushed: &State, url: &str) -> Result<Feedback, H::Error> {
-    let github = host.github().ok_or(HandoverError::NoGh)?;
-    let url = RequestUrl::parse(url)?;
-    let mut request = pushed.pull_request.clone().unwrap_or_default();
-    // If someone else has pushed, the follow-up could not be pushed. So it is not started.
-    if host.remote_tip(&request.remote, &request.branch)?.as_deref() != Some(&request.commit) {
-        return Err(has_moved(&request).into());
+/// A follow-up that was cut off, or that converged and was not pushed, is not paid for again.
+fn go_on_with_a_follow_up<H: Remotes>(
+    host: &H,
+    pushed: &Record,
+) -> Result<Option<Record>, H::Error> {
+    for run in host.runs_after(Some(&pushed.id))? {
+        let is_of_use =
+            run.after.as_ref() == Some(&pushed.id) && (run.converged || run.can_go_on());
+        if is_of_use && addresses_feedback(&host.state(&run.id)?) {
+            return if run.converged { Ok(Some(run)) } else { host.resume(&run.id).map(Some) };
+        }
     }
+    Ok(None)
+}
+
+/// The follow-up starts from the remote's `tip`, and the branch of the run `pushed` is at `top`.
+fn warn_of_unpushed_commits<H: Remotes>(
+    host: &H,
+    pushed: &State,
+    request: &PullRequest,
+    top: &Base,
+    tip: &Base,
+) -> Result<(), H::Error> {
+    if *top.commit != *request.pushed_result() && !host.is_ancestor(&top.commit, &tip.commit)? {
+        host.tell(Progress::Warning(format!(
+            "the branch of run {0} has commits that are not in the pull request, up to {1:.12}; \
+             they are left out until `loope pr {0}`",
+            pushed.start.id, top.commit
+        )));
+    }
+    Ok(())
+}
+
+/// The new comments, which it enters in `request`, and the checks that have failed on `head`.
+fn read_feedback<H: Remotes>(
+    host: &H,
+    github: &H::GitHub,
+    url: RequestUrl,
+    head: &str,
+    request: &mut PullRequest,
+) -> Result<String, H::Error> {
     let threads = threads_by_writers(host, github, url)?;
-    let mut said = new_comments(&mut request, &threads);
-    let lists = [github.check_runs(url, &request.commit)?, github.statuses(url, &request.commit)?];
+    let mut said = new_comments(request, &threads);
+    let lists = [github.check_runs(url, head)?, github.statuses(url, head)?];
     if lists.iter().any(Option::is_none) {
         let warning = "your token may not read all checks of the pull request, so one that has \
                        failed may be left out";
@@ -92,7 +125,7 @@ fn read_feedback<H: Remotes>(host: &H, pushed: &State, url: &str) -> Result<Feed
     if !others.is_empty() {
         said += &format!("These checks failed too: {}\n", listed(&others));
     }
-    Ok(Feedback { pull_request: request, said: host.mask(&said) })
+    Ok(said)
 }
 
 /// The unresolved threads, with only the comments of people who have write access.

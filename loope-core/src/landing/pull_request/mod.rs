@@ -2,19 +2,30 @@
 
 mod access;
 mod addressing;
+mod announcing;
+mod carrying;
 mod feedback;
+mod following;
+mod lookup;
 mod opening;
 mod ports;
+mod pushes;
 mod rate_limit;
+mod remote_branch;
 mod response;
+mod section;
+mod site;
+mod template;
 mod text;
 mod urls;
 
 pub use access::{Permission, Standing, has_write_access};
 pub use addressing::address;
+pub use following::{Sequel, sequel};
 pub use opening::open;
-pub use ports::{CiCheck, Comment, GitHub, NewRequest, OpenRequest, Remotes, Thread};
+pub use ports::{
+    CiCheck, Comment, GitHub, HostedRepository, NewRequest, Remotes, Request, RequestState, Thread,
+};
 pub use rate_limit::RateLimitWaits;
 pub use response::Response;
-pub use text::Description;
 pub use urls::RequestUrl;

@@ -1,202 +1,296 @@
 //! Pushing a result, and opening or updating its pull request.
 
-use super::ports::{GitHub, NewRequest, OpenRequest, Remotes};
-use super::text::Description;
-use super::urls::{RemoteUrl, RequestUrl};
+use super::announcing::{Announcement, announce};
+use super::carrying::{Destination, carry, merge};
+use super::lookup::{MergedInto, look_up_if_possible};
+use super::ports::{Remotes, Request, RequestState};
+use super::pushes::{
+    addresses_feedback, is_bound, is_the_same, latest_push, own_push, pushers, runs_up_to,
+};
+use super::remote_branch::{RemoteBranch, choose_remote};
+use super::text::Contents;
 use crate::Progress;
+use crate::git::Base;
 use crate::landing::branch::Delivered;
-use crate::landing::chain::Chain;
+use crate::landing::commit::Commit;
+use crate::landing::destination::OnARemote;
 use crate::landing::error::{HandoverError, HandoverFailure};
-use crate::record::{AddedSecret, PullRequest, Record, RunKind};
+use crate::naming::run_number;
+use crate::record::{Landed, PullRequest, Record};
 use crate::run::{Event, State};
 
 /// Pushes the result of the run `id`. If GitHub can be reached, it opens a pull request, or updates
 /// the one that is open for that run or for a run that it builds on.
 pub fn open<H: Remotes>(host: &H, id: &str) -> Result<Record, HandoverFailure<H::Error>> {
-    let mut claim = host.claim(id)?;
-    let run = claim.as_ref();
-    let commit = Delivered::of(host, run)?.top.commit;
-    if host.rests_on_uncommitted_work(&commit)? {
-        let refusal = HandoverError::RestsOnUncommittedWork { id: id.into() };
-        return Err(HandoverFailure::Early(refusal.into()));
+    // The claim is not kept, since a proof can take long.
+    let run = host.claim(id)?.as_ref().clone();
+    if let Some(merge) = run.start.kind.merge().filter(|merge| merge.lands.on_a_remote) {
+        return open(host, &merge.lands.run);
     }
-    let runs = runs_in_the_request(host, run)?;
-    let mut request = match runs.iter().rev().find_map(|run| run.pull_request.clone()) {
-        Some(request) => request,
-        None => new_request(host, &run.record())?,
-    };
-    push(host, &request, &commit)?;
-    request.commit = commit.to_string();
-
-    let announced = announce(host, &mut request, &runs);
-    // The push is entered even if GitHub has failed, so that a later push may replace it.
-    let mut entered = Ok(());
-    if run.pull_request.as_ref() != Some(&request) {
-        entered = host.enter(&mut claim, Event::Pushed(request.clone()));
-    }
-    match entered.and(announced) {
-        Ok(()) => Ok(claim.as_ref().record()),
-        Err(cause) => Err(HandoverFailure::AfterPush {
-            remote: request.remote,
-            branch: request.branch,
-            cause,
-        }),
-    }
-}
-
-/// The runs that `run` builds on and that the default branch lacks, oldest first, and then `run`.
-fn runs_in_the_request<H: Remotes>(host: &H, run: &State) -> Result<Vec<Record>, H::Error> {
-    let refs = host.refs()?;
-    let default_tip = refs.origin.as_ref().map(|(_, tip)| tip).or(refs.default_tip());
-    let chain = Chain::of(host, run, default_tip.map(|tip| &**tip))?;
-    let earlier = chain.named_runs().filter(|id| *id != run.start.id);
-    Ok(earlier.filter_map(|id| host.record(id).ok()).chain([run.record()]).collect())
-}
-
-fn new_request<H: Remotes>(host: &H, run: &Record) -> Result<PullRequest, H::Error> {
-    let remote = choose_remote(host)?;
-    let branch = choose_branch(host, run)?;
-    Ok(PullRequest { remote, branch, ..PullRequest::default() })
-}
-
-fn choose_remote<H: Remotes>(host: &H) -> Result<String, H::Error> {
-    if let Some(remote) = host.push_default()? {
-        return Ok(remote);
-    }
-    match &host.remotes()?[..] {
-        [only] => Ok(only.clone()),
-        all if all.iter().any(|name| name == "origin") => Ok("origin".into()),
-        _ => Err(HandoverError::NoRemote.into()),
-    }
-}
-
-/// The name of the branch on the remote.
-fn choose_branch<H: Remotes>(host: &H, run: &Record) -> Result<String, H::Error> {
-    if run.is_whole_plan()
-        && let Some(plan) = &run.plan
-    {
-        // A plan may have been built on the default branch itself, which must not be pushed to.
-        let refs = host.refs()?;
-        let is_the_default = refs.default_branch().is_some_and(|(name, _)| **name == *plan.branch);
-        if !is_the_default {
-            return Ok(plan.branch.clone());
+    let work = Work::of(host, run)?;
+    match work.decide(host)? {
+        Decision::Push(push) => work.publish(host, *push),
+        Decision::IsMerged(request) => {
+            let mut claim = host.claim(id)?;
+            enter(host, &mut claim, PullRequest { merged: true, ..*request })?;
+            Ok(claim.as_ref().record())
         }
     }
-    Ok(run.branch.clone().unwrap_or_else(|| format!("loope/{}", run.id)))
 }
 
-/// Replaces nothing on the remote but the commit that Loope itself pushed last for `request`.
-fn push<H: Remotes>(host: &H, request: &PullRequest, commit: &str) -> Result<(), H::Error> {
-    let there = host.remote_tip(&request.remote, &request.branch)?;
-    match there.as_deref() {
-        Some(there) if there == commit => return Ok(()),
-        Some(there) if there == request.commit || host.is_ancestor(there, commit)? => {}
-        Some(_) => return Err(has_moved(request).into()),
-        None => {}
-    }
-    let secrets = AddedSecret::not_accepted(&host.secrets_to_publish(&request.remote, commit)?);
-    if !secrets.is_empty() {
-        return Err(HandoverError::HoldsSecrets { secrets }.into());
-    }
-    if there.is_none() {
-        warn_of_unpublished_commits(host, commit)?;
-    }
-    if host.push(&request.remote, &request.branch, commit, there.as_deref())? {
-        Ok(())
-    } else {
-        Err(has_moved(request).into())
-    }
+/// A run's result, on its way to a remote.
+struct Work {
+    run: State,
+    top: Base,
+    is_proven: bool,
+    /// The runs that it builds on, oldest first, and then the run itself.
+    runs: Vec<Record>,
 }
 
-pub(super) fn has_moved(request: &PullRequest) -> HandoverError {
-    HandoverError::RemoteHasMoved { remote: request.remote.clone(), branch: request.branch.clone() }
+enum Decision {
+    Push(Box<Push>),
+    /// This request has been merged with all of the work.
+    IsMerged(Box<PullRequest>),
 }
 
-fn warn_of_unpublished_commits<H: Remotes>(host: &H, commit: &str) -> Result<(), H::Error> {
-    if let Some(newest) = host.newest_unpublished(commit)? {
-        let warning =
-            format!("commits of yours that were on no remote go along, up to {newest:.12}");
-        host.tell(Progress::Warning(warning));
+struct Push {
+    branch: RemoteBranch,
+    /// The run's result, or what has been made of that on another commit.
+    tip: Base,
+    /// The request that it continues.
+    continues: Option<PullRequest>,
+    /// Where the request that it follows was merged.
+    base: Option<String>,
+}
+
+impl Work {
+    fn of<H: Remotes>(host: &H, run: State) -> Result<Self, H::Error> {
+        let top = Delivered::of(host, &run)?.top;
+        if host.rests_on_uncommitted_work(&top.commit)? {
+            return Err(HandoverError::RestsOnUncommittedWork { id: run.start.id }.into());
+        }
+        let is_proven = run.record().converged;
+        Ok(Self { runs: runs_up_to(host, &run)?, run, top, is_proven })
     }
-    Ok(())
-}
 
-/// Opens or updates the pull request, and enters its address in `request`. Without GitHub, it
-/// enters the page where a person can open one.
-fn announce<H: Remotes>(
-    host: &H,
-    request: &mut PullRequest,
-    runs: &[Record],
-) -> Result<(), H::Error> {
-    let remote = host.remote_url(&request.remote)?.and_then(|url| RemoteUrl::parse(&url));
-    let Some(github) = host.github() else {
-        request.open_at = remote.and_then(|remote| remote.page_for_opening(&request.branch));
-        return Ok(());
-    };
-    let owner = remote.as_ref().map(RemoteUrl::owner);
-    let description = Description::of(runs, &|text| host.mask(text));
-    let is_draft = !runs.last().is_some_and(|run| run.converged);
-    let open = github.open_requests(&request.branch)?;
-    let url = match open.into_iter().find(|open| is_from(open, owner)) {
-        Some(open) => {
-            let url = RequestUrl::parse(&open.url)?;
-            github.describe(url, &description)?;
-            if open.is_draft != is_draft {
-                github.set_draft(url, is_draft)?;
+    fn decide<H: Remotes>(&self, host: &H) -> Result<Decision, H::Error> {
+        let Some(mut request) = latest_push(&self.runs) else {
+            return self.on_a_new_branch(host, choose_remote(host)?, self.top.clone(), None);
+        };
+        let found = look_up_if_possible(host, &request)?;
+        if let Some(found) = &found {
+            request.url = Some(found.url.clone());
+        }
+        match found {
+            Some(found) if found.state == RequestState::Merged => {
+                self.after_the_merge(host, request, &found)
             }
-            open.url
+            Some(found) if found.state == RequestState::Closed => {
+                if is_bound(&self.runs) {
+                    found.refuse_unless_open()?;
+                }
+                self.on_a_new_branch(host, request.remote, self.top.clone(), None)
+            }
+            _ => self.on_its_branch(host, request, found.is_some()),
         }
-        None => {
-            let head = head_of(host, request, owner)?;
-            let base = base_of(host, runs, &request.remote)?;
-            github.create(&NewRequest { head, base, description, is_draft })?
-        }
-    };
-    request.url = Some(url);
-    request.open_at = None;
-    Ok(())
-}
+    }
 
-/// Someone's fork may have a branch of the same name, with a pull request of its own.
-fn is_from(open: &OpenRequest, owner: Option<&str>) -> bool {
-    match (open.owner.as_deref(), owner) {
-        (Some(theirs), Some(ours)) => theirs.eq_ignore_ascii_case(ours),
-        _ => true,
+    fn on_a_new_branch<H: Remotes>(
+        &self,
+        host: &H,
+        remote: String,
+        tip: Base,
+        base: Option<String>,
+    ) -> Result<Decision, H::Error> {
+        // The branch of an earlier request is that request's, although its commit is among ours.
+        let unpushed: Vec<_> =
+            self.runs.iter().filter(|run| self.is_unpushed(run)).cloned().collect();
+        let branch = RemoteBranch::choose(host, remote, &unpushed, &tip)?;
+        Ok(Decision::Push(Box::new(Push { branch, tip, continues: None, base })))
+    }
+
+    fn is_unpushed(&self, run: &Record) -> bool {
+        run.id == self.run.start.id || own_push(run).is_none()
+    }
+
+    /// After a squash or a rebase, the base lacks the commits that the work rests on, and a request
+    /// with those would conflict with their own change.
+    fn after_the_merge<H: Remotes>(
+        &self,
+        host: &H,
+        request: PullRequest,
+        merged: &Request,
+    ) -> Result<Decision, H::Error> {
+        let base = MergedInto::fetch(host, &request, merged)?;
+        let commits = base.lacks(host, &self.top)?;
+        let mut tip = self.top.clone();
+        if !merges_cleanly(host, &commits, &base.tip)? {
+            let name = format!("{}/{}", base.source, base.branch);
+            let to = Destination { name, kind: OnARemote::Base, tip: &base.tip };
+            tip = carry(host, &self.run, self.is_proven, &commits, &to)?;
+        }
+        if commits.is_empty() || tip == base.tip {
+            return Ok(Decision::IsMerged(Box::new(request)));
+        }
+        let notice = format!("{} is merged, so this is a new pull request", merged.url);
+        host.tell(Progress::Notice(notice));
+        self.on_a_new_branch(host, request.remote, tip, Some(base.branch))
+    }
+
+    /// Replaces nothing on the remote but the result that Loope itself pushed last.
+    fn on_its_branch<H: Remotes>(
+        &self,
+        host: &H,
+        request: PullRequest,
+        is_open: bool,
+    ) -> Result<Decision, H::Error> {
+        let mut branch = RemoteBranch::of(host, &request)?;
+        let is_as_it_was_left = branch.tip.as_deref() == Some(&request.commit);
+        let tip = match &branch.tip {
+            None => self.top.clone(),
+            Some(there) if host.is_ancestor(there, &self.top.commit)? => self.top.clone(),
+            Some(_) if is_as_it_was_left && request.replays.is_none() => self.top.clone(),
+            Some(_) => {
+                let there = host.fetch(&branch.remote, &branch.name)?;
+                let there = there.ok_or_else(|| branch.has_moved())?;
+                branch.tip = Some(there.commit.clone());
+                // While the request is open the branch is its own, also after a rebase.
+                if !is_open && !host.is_ancestor(&request.commit, &there.commit)? {
+                    return Err(branch.has_moved().into());
+                }
+                self.on_top_of(host, &request, &branch, &there)?
+            }
+        };
+        Ok(Decision::Push(Box::new(Push { branch, tip, continues: Some(request), base: None })))
+    }
+
+    /// What is new in the work, on top of what someone else has pushed `there`.
+    fn on_top_of<H: Remotes>(
+        &self,
+        host: &H,
+        request: &PullRequest,
+        branch: &RemoteBranch,
+        there: &Base,
+    ) -> Result<Base, H::Error> {
+        let mut pushed = vec![&*request.commit];
+        pushed.extend(request.replays.as_deref());
+        if addresses_feedback(&self.run) {
+            pushed.push(&self.run.start.parent().commit);
+        }
+        let mut bounds = vec![&*there.commit];
+        for commit in pushed {
+            if host.is_ancestor(commit, &self.top.commit)? {
+                bounds.push(commit);
+            }
+        }
+        let commits = host.line(&self.top.commit, &bounds)?;
+        // Work that takes the place of what was pushed cannot go on top of that.
+        let replaces_it = bounds.len() == 1;
+        if replaces_it || (commits.is_empty() && *there.commit != request.commit) {
+            return Err(branch.has_moved().into());
+        }
+        let name = format!("{}/{}", branch.remote, branch.name);
+        let to = Destination { name, kind: OnARemote::Request, tip: there };
+        carry(host, &self.run, self.is_proven, &commits, &to)
+    }
+
+    fn publish<H: Remotes>(
+        &self,
+        host: &H,
+        push: Push,
+    ) -> Result<Record, HandoverFailure<H::Error>> {
+        let mut claim = host.claim(&self.run.start.id)?;
+        let is_replayed = push.tip.commit != self.top.commit;
+        let mut request = PullRequest {
+            remote: push.branch.remote.clone(),
+            branch: push.branch.name.clone(),
+            commit: push.tip.commit.to_string(),
+            run: Some(self.run.start.id.clone()),
+            replays: is_replayed.then(|| self.top.commit.to_string()),
+            merged: false,
+            ..push.continues.unwrap_or_default()
+        };
+        let landing = if is_replayed { self.landing_of(host, &push.tip)? } else { None };
+        let runs = self.runs_in(host, &request)?;
+        let announcement = Announcement {
+            contents: Contents::of(&runs, landing.as_ref(), &|text| host.mask(text)),
+            is_proven: self.is_proven,
+            floor: self.run.start.floor().to_string(),
+            base: push.base,
+        };
+        push.branch.move_to(host, &request.commit)?;
+
+        let announced = announce(host, &mut request, &announcement);
+        // The push is entered even if GitHub has failed, so that a later push may replace it.
+        let entered = enter(host, &mut claim, request.clone());
+        match entered.and(announced).and_then(|()| note(host, landing, &request)) {
+            Ok(()) => Ok(claim.as_ref().record()),
+            Err(cause) => {
+                let PullRequest { remote, branch, .. } = request;
+                Err(HandoverFailure::AfterPush { remote, branch, cause })
+            }
+        }
+    }
+
+    /// The landing that has proven the work as it is in `tip`.
+    fn landing_of<H: Remotes>(&self, host: &H, tip: &Base) -> Result<Option<Record>, H::Error> {
+        let id = &self.run.start.id;
+        let is_it = |other: &Record| {
+            let is_for_it = other.lands.as_ref().is_some_and(|it| it.on_a_remote && it.run == *id);
+            is_for_it && other.converged && other.tree == *tip.tree
+        };
+        Ok(host.runs_after(Some(id))?.into_iter().find(is_it))
+    }
+
+    /// The runs whose work `request` brings, oldest first.
+    fn runs_in<H: Remotes>(
+        &self,
+        host: &H,
+        request: &PullRequest,
+    ) -> Result<Vec<Record>, H::Error> {
+        let Some((own, below)) = self.runs.split_last() else { return Ok(Vec::new()) };
+        let went_elsewhere =
+            |run: &Record| own_push(run).is_some_and(|it| !is_the_same(it, request));
+        let mut runs = below.rsplit(went_elsewhere).next().unwrap_or_default().to_vec();
+        // A colleague's rebase can hide a run from the chain, and so can a replay.
+        let earlier = self.run.start.kind.earlier();
+        for other in pushers(host, request)? {
+            let is_known = runs.iter().chain([own]).any(|run| run.id == other.id);
+            let is_built_on = other.converged && earlier.iter().any(|it| it.run == other.id);
+            let commit = own_push(&other).map_or("", |it| &it.commit);
+            if !is_known && (is_built_on || host.is_ancestor(commit, &request.commit)?) {
+                let at = runs.partition_point(|run| run_number(&run.id) < run_number(&other.id));
+                runs.insert(at, other);
+            }
+        }
+        runs.push(own.clone());
+        Ok(runs)
     }
 }
 
-/// If there is a remote called `upstream`, `gh` opens the pull request there. A branch that was
-/// pushed to another remote is then on a fork, and has to be named with its owner.
-fn head_of<H: Remotes>(
+/// Whether `commits` start from a commit that `base` has, and have no conflict with it.
+fn merges_cleanly<H: Remotes>(host: &H, commits: &[Commit], base: &Base) -> Result<bool, H::Error> {
+    let Some((first, last)) = commits.first().zip(commits.last()) else { return Ok(true) };
+    let change = Commit { parent: first.parent.clone(), ..last.clone() };
+    Ok(host.is_ancestor(&first.parent.commit, &base.commit)?
+        && merge(host, &change, base)?.conflicts.is_empty())
+}
+
+fn enter<H: Remotes>(host: &H, run: &mut H::Claim, request: PullRequest) -> Result<(), H::Error> {
+    if run.as_ref().pull_request.as_ref() == Some(&request) {
+        return Ok(());
+    }
+    host.enter(run, Event::Pushed(request))
+}
+
+/// Enters in the `landing` that its work is done.
+fn note<H: Remotes>(
     host: &H,
+    landing: Option<Record>,
     request: &PullRequest,
-    owner: Option<&str>,
-) -> Result<String, H::Error> {
-    let is_on_a_fork = request.remote != "upstream" && host.remote_url("upstream")?.is_some();
-    Ok(match owner {
-        Some(owner) if is_on_a_fork => format!("{owner}:{}", request.branch),
-        _ => request.branch.clone(),
-    })
-}
-
-/// The branch on `remote` that the first of `runs` started from, where that is clear.
-fn base_of<H: Remotes>(
-    host: &H,
-    runs: &[Record],
-    remote: &str,
-) -> Result<Option<String>, H::Error> {
-    // A review's base is only what the work was compared with.
-    let Some(first) = runs.first().filter(|run| run.kind != RunKind::Review) else {
-        return Ok(None);
-    };
-    let named = host.state(&first.id)?.start.settings.base;
-    let Some(name) = named.or(host.current_branch()?) else { return Ok(None) };
-    let name = name.strip_prefix(&format!("{remote}/")).unwrap_or(&name);
-    if name == "HEAD" || name.starts_with("loope/") {
-        return Ok(None);
-    }
-    let Some(tip) = host.fetched_tip(remote, name)? else { return Ok(None) };
-    let is_the_same_line =
-        host.is_ancestor(&first.base, &tip)? || host.is_ancestor(&tip, &first.base)?;
-    Ok(is_the_same_line.then(|| name.into()))
+) -> Result<(), H::Error> {
+    let Some(landing) = landing.filter(|landing| landing.landed.is_none()) else { return Ok(()) };
+    let branch = format!("{}/{}", request.remote, request.branch);
+    let landed = Landed { branch, commit: request.commit.clone() };
+    host.enter(&mut host.claim(&landing.id)?, Event::Landed(landed))
 }

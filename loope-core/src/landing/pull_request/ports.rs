@@ -1,14 +1,13 @@
 //! What a pull request asks of the remotes and of GitHub.
 
 use super::access::{Permission, Standing};
-use super::text::Description;
 use super::urls::RequestUrl;
-use crate::git::{CommitId, Refs};
-use crate::landing::ports::{HandoverPort, History, Runs};
+use crate::git::{Base, CommitId, Refs};
+use crate::landing::ports::{HandoverPort, Target};
 use crate::record::AddedSecret;
 
 /// The repository's remotes, through git.
-pub trait Remotes: History + Runs {
+pub trait Remotes: Target {
     type GitHub: GitHub<Error = Self::Error>;
 
     /// `None` if `gh` is not installed.
@@ -22,6 +21,13 @@ pub trait Remotes: History + Runs {
     fn fetched_tip(&self, remote: &str, branch: &str) -> Result<Option<CommitId>, Self::Error>;
     /// Where `branch` is on `remote` now.
     fn remote_tip(&self, remote: &str, branch: &str) -> Result<Option<CommitId>, Self::Error>;
+    /// The same, with its commits fetched. `source` is a remote, or a repository's address.
+    fn fetch(&self, source: &str, branch: &str) -> Result<Option<Base>, Self::Error>;
+    /// The paths directly in `folder` of `commit`. A folder ends with `/`, and the top is empty.
+    fn entries(&self, commit: &str, folder: &str) -> Result<Vec<String>, Self::Error>;
+    /// About the first `most` bytes of a file in `commit`, or of the one that it links to.
+    fn text_of(&self, commit: &str, path: &str, most: usize)
+    -> Result<Option<String>, Self::Error>;
     /// Whether a commit that Loope made of uncommitted work is below `commit`, and on no remote.
     fn rests_on_uncommitted_work(&self, commit: &str) -> Result<bool, Self::Error>;
     /// The newest commit at or below `commit` that no run made, and that is on no remote.
@@ -43,12 +49,40 @@ pub trait Remotes: History + Runs {
     ) -> Result<bool, Self::Error>;
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct OpenRequest {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HostedRepository {
+    pub host: String,
+    pub owner: String,
+    pub name: String,
+    pub default_branch: String,
+    /// The texts of its templates for pull requests.
+    pub templates: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RequestState {
+    #[default]
+    Open,
+    /// Without being merged.
+    Closed,
+    Merged,
+}
+
+/// A pull request, as GitHub has it now.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Request {
     pub url: String,
-    pub is_draft: bool,
+    pub state: RequestState,
     /// The owner of the repository that has its branch.
     pub owner: Option<String>,
+    /// The tip of that branch. Once the request has ended, as it was then.
+    pub head: Option<String>,
+    /// The branch to merge into.
+    pub base: String,
+    pub body: String,
+    pub is_draft: bool,
+    /// How often it has been made a draft or marked as ready, since it was opened.
+    pub draft_changes: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,7 +91,8 @@ pub struct NewRequest {
     pub head: String,
     /// `None` for the repository's default branch.
     pub base: Option<String>,
-    pub description: Description,
+    pub title: String,
+    pub body: String,
     pub is_draft: bool,
 }
 
@@ -93,11 +128,15 @@ pub struct CiCheck {
 }
 
 pub trait GitHub: HandoverPort {
-    /// The open pull requests from branches of this name, in the repository or in any fork.
-    fn open_requests(&self, branch: &str) -> Result<Vec<OpenRequest>, Self::Error>;
+    /// The repository `host/owner/name`, or else the one in which `gh` opens pull requests.
+    fn repository(&self, name: Option<&str>) -> Result<HostedRepository, Self::Error>;
+    /// The pull requests from branches of this name, in that repository or in any fork, newest
+    /// first. Each has only its address, state, owner and head.
+    fn requests_from(&self, branch: &str) -> Result<Vec<Request>, Self::Error>;
+    fn request(&self, url: RequestUrl) -> Result<Request, Self::Error>;
     /// Returns its address.
     fn create(&self, request: &NewRequest) -> Result<String, Self::Error>;
-    fn describe(&self, url: RequestUrl, description: &Description) -> Result<(), Self::Error>;
+    fn set_body(&self, url: RequestUrl, body: &str) -> Result<(), Self::Error>;
     fn set_draft(&self, url: RequestUrl, is_draft: bool) -> Result<(), Self::Error>;
     fn threads(&self, url: RequestUrl) -> Result<Vec<Thread>, Self::Error>;
     fn permission(&self, url: RequestUrl, login: &str) -> Result<Permission, Self::Error>;

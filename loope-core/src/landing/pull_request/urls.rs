@@ -16,11 +16,15 @@ impl RemoteUrl {
             Some((_, rest)) => rest.split_once('/')?,
             None => url.split_once(':')?,
         };
-        let host_and_port = authority.rsplit('@').next()?;
+        let host_and_port = authority.rsplit('@').next().filter(|host| !host.is_empty())?;
         Some(Self {
             host: host_and_port.split(':').next()?.into(),
             path: path.trim_matches('/').trim_end_matches(".git").into(),
         })
+    }
+
+    pub(super) fn path(&self) -> &str {
+        &self.path
     }
 
     pub(super) fn owner(&self) -> &str {
@@ -89,4 +93,5 @@ fn the_page_for_opening_has_no_password() {
         assert_eq!(page.unwrap(), "https://github.com/o/r/pull/new/a/b%23");
     }
     assert!(RemoteUrl::parse("../remote.git").is_none());
+    assert!(RemoteUrl::parse("file:///srv/remote.git").is_none());
 }

@@ -8,7 +8,7 @@ use loope_core::landing::{
     Target,
 };
 use loope_core::record::Record;
-use loope_core::run::{Event, Feedback, RunError, Start, State};
+use loope_core::run::{Event, Feedback, Foundation, RunError, Start, State};
 use loope_core::settings::{Layer, Settings};
 
 use super::sim::{Done, Failed, Project, tree, words};
@@ -137,7 +137,7 @@ impl Runs for Landings<'_> {
         self.0.take_up(id, &Layer::default())
     }
 
-    fn follow_up(&self, _: &State, _: &str, _: &Layer, _: Feedback) -> Done<Record> {
+    fn follow_up(&self, _: &State, _: &str, _: Foundation, _: Feedback) -> Done<Record> {
         unreachable!("a landing starts no follow-up")
     }
 

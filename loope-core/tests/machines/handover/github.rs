@@ -1,14 +1,17 @@
-//! The simulated repository's remotes, and a GitHub for them.
+//! The simulated repository's remotes, and a GitHub for them with the repository `acme/shop`.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
-use loope_core::git::{Branch, CommitId, Refs};
+use loope_core::git::{Base, Branch, CommitId, Refs};
+use loope_core::landing::History;
 use loope_core::landing::pull_request::{
-    CiCheck, Description, GitHub, NewRequest, OpenRequest, Permission, Remotes, RequestUrl, Thread,
+    CiCheck, GitHub, HostedRepository, NewRequest, Permission, Remotes, Request, RequestState,
+    RequestUrl, Thread,
 };
 use loope_core::record::AddedSecret;
 
-use super::repository::{Done, MAIN, Repository};
+use super::repository::{Done, Error, MAIN, Repository};
 
 pub(super) struct Remote {
     /// The address of each remote, by its name.
@@ -17,14 +20,42 @@ pub(super) struct Remote {
     /// The branches that were pushed, on any of the remotes.
     pub branches: BTreeMap<String, String>,
     pub has_gh: bool,
-    /// Each with the owner of the repository that has its branch. Its number is its position.
-    pub requests: Vec<(String, NewRequest)>,
+    /// The number of each is its position.
+    pub requests: Vec<Hosted>,
     pub threads: Vec<Thread>,
-    /// They are all of the commit that was pushed first.
-    pub checks: Vec<CiCheck>,
+    /// By commit.
+    pub checks: BTreeMap<String, Vec<CiCheck>>,
+    /// Whether permissions and check runs are answered with 403.
+    pub is_outsider: bool,
+    /// What every commit has, by path.
+    pub files: BTreeMap<&'static str, &'static str>,
     /// What any push would publish.
     pub secrets: Vec<AddedSecret>,
-    first_pushed: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Hosted {
+    /// As it is now.
+    pub request: NewRequest,
+    pub state: RequestState,
+    pub draft_changes: usize,
+    /// The tip of its branch when it ended.
+    pub last_head: Option<String>,
+}
+
+impl Hosted {
+    pub(super) fn open(request: NewRequest) -> Self {
+        Self { request, state: RequestState::Open, draft_changes: 0, last_head: None }
+    }
+
+    pub(super) fn set_draft(&mut self, is_draft: bool) {
+        self.request.is_draft = is_draft;
+        self.draft_changes += 1;
+    }
+
+    fn owner_and_branch(&self) -> (&str, &str) {
+        self.request.head.split_once(':').unwrap_or(("ACME", &self.request.head))
+    }
 }
 
 impl Default for Remote {
@@ -36,10 +67,41 @@ impl Default for Remote {
             has_gh: true,
             requests: Vec::new(),
             threads: Vec::new(),
-            checks: Vec::new(),
+            checks: BTreeMap::new(),
+            is_outsider: false,
+            files: BTreeMap::new(),
             secrets: Vec::new(),
-            first_pushed: None,
         }
+    }
+}
+
+impl Remote {
+    /// Merges or closes the latest request.
+    pub(super) fn end(&mut self, state: RequestState) {
+        let hosted = self.requests.last_mut().unwrap();
+        hosted.last_head = self.branches.get(hosted.owner_and_branch().1).cloned();
+        hosted.state = state;
+    }
+
+    fn view(&self, number: usize) -> Request {
+        let hosted = &self.requests[number];
+        let (owner, branch) = hosted.owner_and_branch();
+        Request {
+            url: url_of(number),
+            state: hosted.state,
+            owner: Some(owner.into()),
+            head: hosted.last_head.clone().or(self.branches.get(branch).cloned()),
+            base: hosted.request.base.clone().unwrap_or(MAIN.into()),
+            body: hosted.request.body.clone(),
+            is_draft: hosted.request.is_draft,
+            draft_changes: Some(hosted.draft_changes),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{self:?}")
     }
 }
 
@@ -48,9 +110,8 @@ pub(super) fn url_of(number: usize) -> String {
 }
 
 impl Repository {
-    fn change_request(&self, url: RequestUrl, change: impl FnOnce(&mut NewRequest)) -> Done<()> {
-        let number = url.number as usize;
-        self.act(|| change(&mut self.remote.borrow_mut().requests[number].1))
+    fn change_request(&self, url: RequestUrl, change: impl FnOnce(&mut Hosted)) -> Done<()> {
+        self.act(|| change(&mut self.remote.borrow_mut().requests[url.number as usize]))
     }
 }
 
@@ -78,12 +139,29 @@ impl Remotes for Repository {
         self.act(|| self.remote.borrow().urls.get(remote).cloned())
     }
 
-    fn fetched_tip(&self, _: &str, branch: &str) -> Done<Option<CommitId>> {
-        self.act(|| self.branches.borrow().get(branch).map(|tip| tip.commit.clone()))
+    /// The user has pushed their branches to their fork, and `acme` has only `main`.
+    fn fetched_tip(&self, remote: &str, branch: &str) -> Done<Option<CommitId>> {
+        let has_it = branch == MAIN || !self.remote.borrow().urls[remote].contains("acme/");
+        self.act(|| Some(self.branches.borrow().get(branch)?.commit.clone()).filter(|_| has_it))
     }
 
     fn remote_tip(&self, _: &str, branch: &str) -> Done<Option<CommitId>> {
         self.act(|| self.remote.borrow().branches.get(branch).map(CommitId::new))
+    }
+
+    fn fetch(&self, source: &str, branch: &str) -> Done<Option<Base>> {
+        self.remote_tip(source, branch)?.map_or(Ok(None), |tip| self.resolve(&tip))
+    }
+
+    fn entries(&self, _: &str, folder: &str) -> Done<Vec<String>> {
+        let is_there = |path: &&str| path.strip_prefix(folder).is_some_and(|it| !it.contains('/'));
+        self.act(|| {
+            self.remote.borrow().files.keys().copied().filter(is_there).map(Into::into).collect()
+        })
+    }
+
+    fn text_of(&self, _: &str, path: &str, _: usize) -> Done<Option<String>> {
+        self.act(|| self.remote.borrow().files.get(path).map(ToString::to_string))
     }
 
     fn rests_on_uncommitted_work(&self, commit: &str) -> Done<bool> {
@@ -106,45 +184,51 @@ impl Remotes for Repository {
                 return false;
             }
             remote.branches.insert(branch.into(), commit.into());
-            remote.first_pushed.get_or_insert(commit.into());
             true
         })
     }
 }
 
 impl GitHub for Repository {
-    fn open_requests(&self, branch: &str) -> Done<Vec<OpenRequest>> {
-        self.act(|| {
-            let mut open = Vec::new();
-            for (number, (owner, request)) in self.remote.borrow().requests.iter().enumerate() {
-                if request.head.rsplit(':').next() == Some(branch) {
-                    let owner = Some(owner.clone());
-                    open.push(OpenRequest {
-                        url: url_of(number),
-                        is_draft: request.is_draft,
-                        owner,
-                    });
-                }
-            }
-            open
+    /// `former/shop` is the address that `acme/shop` had before it was transferred.
+    fn repository(&self, name: Option<&str>) -> Done<HostedRepository> {
+        let owner = name.and_then(|name| name.split('/').nth(1)).filter(|it| *it != "former");
+        self.act(|| HostedRepository {
+            host: "github.com".into(),
+            owner: owner.unwrap_or("acme").into(),
+            name: "shop".into(),
+            default_branch: MAIN.into(),
+            templates: Vec::new(),
         })
     }
 
+    fn requests_from(&self, branch: &str) -> Done<Vec<Request>> {
+        self.act(|| {
+            let remote = self.remote.borrow();
+            let is_from_it =
+                |number: &usize| remote.requests[*number].owner_and_branch().1 == branch;
+            (0..remote.requests.len()).rev().filter(is_from_it).map(|it| remote.view(it)).collect()
+        })
+    }
+
+    fn request(&self, url: RequestUrl) -> Done<Request> {
+        self.act(|| self.remote.borrow().view(url.number as usize))
+    }
+
     fn create(&self, request: &NewRequest) -> Done<String> {
-        let owner = request.head.split_once(':').map_or("ACME", |(owner, _)| owner);
         self.act(|| {
             let requests = &mut self.remote.borrow_mut().requests;
-            requests.push((owner.into(), request.clone()));
+            requests.push(Hosted::open(request.clone()));
             url_of(requests.len() - 1)
         })
     }
 
-    fn describe(&self, url: RequestUrl, description: &Description) -> Done<()> {
-        self.change_request(url, |request| request.description = description.clone())
+    fn set_body(&self, url: RequestUrl, body: &str) -> Done<()> {
+        self.change_request(url, |hosted| hosted.request.body = body.into())
     }
 
     fn set_draft(&self, url: RequestUrl, is_draft: bool) -> Done<()> {
-        self.change_request(url, |request| request.is_draft = is_draft)
+        self.change_request(url, |hosted| hosted.set_draft(is_draft))
     }
 
     fn threads(&self, _: RequestUrl) -> Done<Vec<Thread>> {
@@ -154,6 +238,7 @@ impl GitHub for Repository {
     /// Everyone but `stranger` is named after their permission.
     fn permission(&self, _: RequestUrl, login: &str) -> Done<Permission> {
         self.act(|| match login {
+            _ if self.remote.borrow().is_outsider => Permission::Hidden,
             "stranger" => Permission::NoSuchUser,
             level => Permission::Level(level.into()),
         })
@@ -162,8 +247,7 @@ impl GitHub for Repository {
     fn check_runs(&self, _: RequestUrl, commit: &str) -> Done<Option<Vec<CiCheck>>> {
         self.act(|| {
             let remote = self.remote.borrow();
-            let is_the_first = remote.first_pushed.as_deref() == Some(commit);
-            Some(if is_the_first { remote.checks.clone() } else { Vec::new() })
+            (!remote.is_outsider).then(|| remote.checks.get(commit).cloned().unwrap_or_default())
         })
     }
 

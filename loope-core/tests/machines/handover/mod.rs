@@ -6,3 +6,4 @@ mod landings;
 mod people;
 mod pull_requests;
 mod repository;
+mod shared_requests;

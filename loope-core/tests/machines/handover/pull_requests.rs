@@ -6,33 +6,33 @@ use loope_core::landing::{HandoverError, HandoverFailure};
 use loope_core::record::{AddedSecret, Record, Spot};
 use loope_core::run::Start;
 
-use super::github::url_of;
+use super::github::{Hosted, url_of};
 use super::repository::*;
 use crate::runs::sim::draft;
 
-const BRANCH: &str = "loope/0001";
+pub(super) const BRANCH: &str = "loope/0001";
 
 impl Repository {
-    fn open(&self, id: &str) -> Result<Record, HandoverFailure<Error>> {
+    pub(super) fn open(&self, id: &str) -> Result<Record, HandoverFailure<Error>> {
         self.command(|host| open(host, id))
     }
 
-    fn address(&self) -> Result<Option<Record>, HandoverFailure<Error>> {
+    pub(super) fn address(&self) -> Result<Option<Record>, HandoverFailure<Error>> {
         self.command(|host| address(host, "0001"))
     }
 
-    fn pushed(&self, branch: &str) -> Option<String> {
+    pub(super) fn pushed(&self, branch: &str) -> Option<String> {
         self.remote.borrow().branches.get(branch).cloned()
     }
 
     #[track_caller]
-    fn only_request(&self) -> NewRequest {
+    pub(super) fn only_request(&self) -> NewRequest {
         let requests = &self.remote.borrow().requests;
         assert_eq!(requests.len(), 1);
-        requests[0].1.clone()
+        requests[0].request.clone()
     }
 
-    fn comment(&self, author: Option<&str>, body: &str) {
+    pub(super) fn comment(&self, author: Option<&str>, body: &str) {
         let comment = Comment {
             id: body.into(),
             author: author.map(Into::into),
@@ -71,13 +71,6 @@ fn nothing_is_replaced_that_the_run_did_not_push_or_build_on() {
         HandoverError::RemoteHasMoved { remote: "origin".into(), branch: BRANCH.into() };
     assert_eq!(refusal(repository.open("0001")), has_moved);
     assert_eq!(repository.pushed(BRANCH), latest);
-
-    repository.comment(Some("write"), "Name it");
-    repository.remote.borrow_mut().branches.insert(BRANCH.into(), "a colleague's".into());
-    let calls = repository.agent_calls();
-    assert_eq!(refusal(repository.open("0002")), has_moved);
-    assert_eq!(refusal(repository.address()), has_moved);
-    assert_eq!(repository.agent_calls(), calls);
 }
 
 #[test]
@@ -99,14 +92,18 @@ fn the_remote_is_the_default_or_origin_or_the_only_one_and_a_fork_is_named() {
     for (names, push_default, chosen) in [
         (vec!["acme", "origin"], None, Some(("origin", BRANCH))),
         (vec!["acme"], None, Some(("acme", BRANCH))),
-        (vec!["me", "origin"], Some("me"), Some(("me", BRANCH))),
+        (vec!["former"], None, Some(("former", BRANCH))),
+        (vec!["me"], None, Some(("me", "me:loope/0001"))),
+        (vec!["me", "origin"], Some("me"), Some(("me", "me:loope/0001"))),
         (vec!["me", "upstream"], Some("me"), Some(("me", "me:loope/0001"))),
         (vec!["me", "upstream"], None, None),
         (vec![], None, None),
     ] {
         let repository = Repository::new();
         repository.run("a");
-        let url = |name: &&str| (name.to_string(), format!("https://github.com/{name}/shop"));
+        let owner = |name: &str| name.replace("origin", "acme").replace("upstream", "acme");
+        let url =
+            |name: &&str| (name.to_string(), format!("https://github.com/{}/shop", owner(name)));
         repository.remote.borrow_mut().urls = names.iter().map(url).collect();
         repository.remote.borrow_mut().push_default = push_default.map(Into::into);
         let opened = repository.open("0001");
@@ -122,11 +119,16 @@ fn the_remote_is_the_default_or_origin_or_the_only_one_and_a_fork_is_named() {
 #[test]
 fn a_strangers_request_from_a_branch_of_the_same_name_is_left_alone() {
     let repository = Repository::with_three_runs();
-    let description = Default::default();
-    let theirs = NewRequest { head: BRANCH.into(), base: None, description, is_draft: true };
-    repository.remote.borrow_mut().requests.push(("stranger".into(), theirs.clone()));
+    let theirs = Hosted::open(NewRequest {
+        head: format!("stranger:{BRANCH}"),
+        base: None,
+        title: "Theirs".into(),
+        body: String::new(),
+        is_draft: true,
+    });
+    repository.remote.borrow_mut().requests.push(theirs.clone());
     assert_eq!(repository.open("0001").unwrap().pull_request.unwrap().url, Some(url_of(1)));
-    assert_eq!(repository.remote.borrow().requests[0].1, theirs);
+    assert_eq!(repository.remote.borrow().requests[0], theirs);
 }
 
 #[test]
@@ -159,7 +161,7 @@ fn the_body_holds_no_secret() {
     start.settings.checks = vec!["deploy hunter2".into()];
     repository.build(start, "a");
     repository.open("0001").unwrap();
-    let body = repository.only_request().description.body;
+    let body = repository.only_request().body;
     assert!(body.contains("deploy [masked]") && !body.contains("hunter2"), "{body}");
 }
 
@@ -170,7 +172,7 @@ fn the_title_and_the_body_are_masked_before_they_are_cut() {
     start.requirement = format!("{} hunter2 and more", "a".repeat(65));
     repository.build(start, "a");
     repository.open("0001").unwrap();
-    let description = repository.only_request().description;
+    let description = repository.only_request();
     assert!(!format!("{description:?}").contains("hunt"), "{description:?}");
 }
 
@@ -209,7 +211,7 @@ fn whichever_act_fails_the_error_says_whether_it_is_pushed_and_one_request_comes
     }
 }
 
-fn with_a_request() -> Repository {
+pub(super) fn with_a_request() -> Repository {
     let repository = Repository::new();
     repository.run("a");
     repository.open("0001").unwrap();
@@ -230,7 +232,8 @@ fn a_follow_up_hears_once_of_the_open_comments_of_writers_and_of_the_failed_chec
     repository.comment(Some("write"), "Name it");
     repository.comment(Some("admin"), "Drop hunter2");
     for (job, conclusion) in [(0, "success"), (1, "failure"), (2, "timed_out")] {
-        repository.remote.borrow_mut().checks.push(CiCheck {
+        let head = repository.pushed(BRANCH).unwrap();
+        repository.remote.borrow_mut().checks.entry(head).or_default().push(CiCheck {
             name: format!("job{job}"),
             conclusion: Some(conclusion.into()),
             summary: Some(format!("See job {job} elsewhere")),

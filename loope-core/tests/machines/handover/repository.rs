@@ -15,7 +15,7 @@ use loope_core::landing::{
 };
 use loope_core::record::Record;
 use loope_core::run::{self, Event, Feedback, Foundation, RunError, Start, State};
-use loope_core::settings::{Layer, Settings};
+use loope_core::settings::Settings;
 
 use super::github::Remote;
 use crate::runs::sim::{self, Reply, Sim, block, draft, edit, pass, say};
@@ -486,9 +486,15 @@ impl Runs for Repository {
         })?
     }
 
-    fn follow_up(&self, earlier: &State, _: &str, _: &Layer, feedback: Feedback) -> Done<Record> {
+    fn follow_up(
+        &self,
+        earlier: &State,
+        _: &str,
+        on: Foundation,
+        feedback: Feedback,
+    ) -> Done<Record> {
         self.act(|| {
-            let start = Start::follow_up(draft(), earlier, Foundation::Result, Some(feedback));
+            let start = Start::follow_up(draft(), earlier, on, Some(feedback));
             let start = start.unwrap();
             let word = format!("answer{}", self.started.get());
             let turn = edit(&with_word(&start.parent().tree, &word));

@@ -49,6 +49,10 @@ impl<'a> Gh<'a> {
         Some(Self { repo, controls, cancel: session.cancel.clone(), program })
     }
 
+    pub(super) fn variable(&self, name: &str) -> Option<String> {
+        self.repo.env.var(name).filter(|value| !value.is_empty())
+    }
+
     /// Its output.
     pub(in crate::project) fn run(&self, args: &[&str], input: &str) -> Result<String> {
         output_of(args, &self.capture(args, input)?)

@@ -1,15 +1,18 @@
 //! GitHub's pull requests, as calls of `gh`.
 
-use loope_core::landing::HandoverPort;
 use loope_core::landing::pull_request::{
-    CiCheck, Comment, Description, GitHub, NewRequest, OpenRequest, Permission, RequestUrl,
-    Standing, Thread,
+    CiCheck, Comment, GitHub, HostedRepository, NewRequest, Permission, Request, RequestState,
+    RequestUrl, Standing, Thread,
 };
+use loope_core::landing::{HandoverError, HandoverPort};
 use serde_json::{Value, json};
 
 use super::gh::{Answer, Gh};
 use crate::error::{Error, Result};
 
+const REQUEST: &str = "state body isDraft baseRefName headRefOid headRepositoryOwner { login } \
+                       timelineItems(last: 100, itemTypes: [CONVERT_TO_DRAFT_EVENT, \
+                       READY_FOR_REVIEW_EVENT]) { nodes { __typename } }";
 const THREAD: &str = "isResolved path line comments(first: 100) { pageInfo { hasNextPage } \
                       nodes { id body author { login } authorAssociation \
                       pullRequestReview { authorCanPushToRepository } } }";
@@ -20,12 +23,33 @@ fn api_path(url: RequestUrl, rest: &str) -> String {
     format!("repos/{}/{}/{rest}", url.owner, url.repository)
 }
 
+fn variables(url: RequestUrl) -> Value {
+    json!({"owner": url.owner, "name": url.repository, "number": url.number})
+}
+
 fn text(value: &Value) -> Option<String> {
-    value.as_str().map(String::from)
+    value.as_str().filter(|text| !text.is_empty()).map(String::from)
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+fn request_from(node: &Value) -> Request {
+    Request {
+        url: text(&node["url"]).unwrap_or_default(),
+        state: match node["state"].as_str() {
+            Some("CLOSED") => RequestState::Closed,
+            Some("MERGED") => RequestState::Merged,
+            _ => RequestState::Open,
+        },
+        owner: text(&node["headRepositoryOwner"]["login"]),
+        head: text(&node["headRefOid"]),
+        base: text(&node["baseRefName"]).unwrap_or_default(),
+        body: text(&node["body"]).unwrap_or_default(),
+        is_draft: node["isDraft"] == true,
+        draft_changes: node["timelineItems"]["nodes"].as_array().map(Vec::len),
+    }
 }
 
 /// `review` is the review that the comment is a part of, or the comment itself if that is one.
@@ -80,8 +104,7 @@ impl Gh<'_> {
              {list}(first: 50, after: $endCursor) {{ pageInfo {{ hasNextPage endCursor }} \
              nodes {{ {fields} }} }} }} }} }}"
         );
-        let variables = json!({"owner": url.owner, "name": url.repository, "number": url.number});
-        self.nodes(url.host, &query, variables, &format!("/repository/pullRequest/{list}"))
+        self.nodes(url.host, &query, variables(url), &format!("/repository/pullRequest/{list}"))
     }
 
     /// The items under `key` on each page of one of a commit's lists. `None` if they are hidden.
@@ -97,21 +120,50 @@ impl HandoverPort for Gh<'_> {
 }
 
 impl GitHub for Gh<'_> {
-    fn open_requests(&self, branch: &str) -> Result<Vec<OpenRequest>> {
-        let fields = "url,isDraft,headRepositoryOwner";
-        let list = ["pr", "list", "--state", "open", "--json", fields, "--head", branch];
-        let open = self.read::<Vec<Value>>(&list)?.into_iter().map(|it| OpenRequest {
-            url: text(&it["url"]).unwrap_or_default(),
-            is_draft: it["isDraft"] == true,
-            owner: text(&it["headRepositoryOwner"]["login"]),
-        });
-        Ok(open.collect())
+    fn repository(&self, name: Option<&str>) -> Result<HostedRepository> {
+        // `gh pr` heeds this variable, and `gh repo view` does not.
+        let named = name.map(String::from).or(self.variable("GH_REPO"));
+        let fields = "url,owner,name,defaultBranchRef,pullRequestTemplates";
+        let mut args = vec!["repo", "view", "--json", fields];
+        args.extend(named.iter().flat_map(|name| ["--", name]));
+        let found: Value = self.read(&args)?;
+        let url = found["url"].as_str().unwrap_or_default();
+        let templates = items(&found["pullRequestTemplates"]).filter_map(|it| text(&it["body"]));
+        Ok(HostedRepository {
+            host: url.split('/').nth(2).unwrap_or_default().into(),
+            owner: text(&found["owner"]["login"]).unwrap_or_default(),
+            name: text(&found["name"]).unwrap_or_default(),
+            default_branch: text(&found["defaultBranchRef"]["name"]).unwrap_or_default(),
+            templates: templates.collect(),
+        })
+    }
+
+    fn requests_from(&self, branch: &str) -> Result<Vec<Request>> {
+        let fields = "url,state,headRefName,headRefOid,headRepositoryOwner";
+        let mut args = vec!["pr", "list", "--state", "all", "--limit", "100"];
+        args.extend(["--json", fields, "--head", branch]);
+        let mut listed: Vec<Value> = self.read(&args)?;
+        listed.retain(|it| text(&it["headRefName"]).is_none_or(|name| name == branch));
+        Ok(listed.iter().map(request_from).collect())
+    }
+
+    fn request(&self, url: RequestUrl) -> Result<Request> {
+        let query = format!(
+            "query($owner: String!, $name: String!, $number: Int!) {{ \
+             repository(owner: $owner, name: $name) {{ pullRequest(number: $number) {{ {REQUEST} }} }} }}"
+        );
+        let data = self.graphql(url.host, &query, &variables(url))?;
+        let node = &data["repository"]["pullRequest"];
+        if !node["state"].is_string() {
+            let reason = format!("it does not say whether {} is open", url.whole);
+            return Err(HandoverError::GhUnreadable { reason }.into());
+        }
+        Ok(Request { url: url.whole.into(), ..request_from(node) })
     }
 
     fn create(&self, request: &NewRequest) -> Result<String> {
-        let Description { title, body } = &request.description;
-        let mut args =
-            vec!["pr", "create", "--head", &request.head, "--title", title, "--body-file", "-"];
+        let NewRequest { head, title, body, .. } = request;
+        let mut args = vec!["pr", "create", "--head", head, "--title", title, "--body-file", "-"];
         if let Some(base) = &request.base {
             args.extend(["--base", base]);
         }
@@ -121,13 +173,12 @@ impl GitHub for Gh<'_> {
         Ok(self.run(&args, body)?.lines().last().unwrap_or_default().into())
     }
 
-    fn describe(&self, url: RequestUrl, description: &Description) -> Result<()> {
+    fn set_body(&self, url: RequestUrl, body: &str) -> Result<()> {
         // `gh pr edit` fails in older releases, which ask for a part of GitHub that is gone.
         let path = api_path(url, &format!("pulls/{}", url.number));
-        let title = format!("title={}", description.title);
-        let mut args = vec!["api", &path, "--hostname", url.host, "--include", "--method", "PATCH"];
-        args.extend(["-f", &title, "-F", "body=@-"]);
-        self.run(&args, &description.body).map(drop)
+        let mut args = vec!["api", &path, "--hostname", url.host, "--include"];
+        args.extend(["--method", "PATCH", "-F", "body=@-"]);
+        self.run(&args, body).map(drop)
     }
 
     fn set_draft(&self, url: RequestUrl, is_draft: bool) -> Result<()> {

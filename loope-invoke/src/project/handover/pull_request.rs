@@ -1,8 +1,10 @@
 //! Pushing a result to a real remote.
 
-use loope_core::git::{CommitId, Refs};
-use loope_core::landing::pull_request::{self, Remotes};
+use loope_core::git::{Base, CommitId, Refs, TreeId};
+use loope_core::landing::pull_request::{self, Remotes, Sequel};
 use loope_core::record::{AddedSecret, Record};
+use loope_core::run::State;
+use loope_core::text::decode_lossy;
 
 use super::gh::Gh;
 use super::real::Handover;
@@ -14,7 +16,8 @@ use crate::workspace::rests_on_uncommitted_work;
 
 impl Project {
     /// Pushes a run's branch and opens a pull request with `gh`, as a draft unless it converged. One
-    /// that is open for it, or for a run that it builds on, is updated. Without `gh` it only pushes.
+    /// that is open for it, or for a run that it builds on, is updated; a closed one is refused, and after
+    /// a merge the rest of the work gets a new one. Without `gh` it only pushes.
     /// The record's `pull_request` says where it went. It refuses to publish a secret that nobody has
     /// [accepted](Self::accept_secrets), and runs the user's `pre-push` hook.
     pub fn pull_request(&self, id: &str, controls: &Controls) -> Result<Record> {
@@ -32,6 +35,11 @@ impl Project {
         self.recall_secrets_of(id)?;
         let project = self.heeding(controls);
         Ok(pull_request::address(&Handover::with_gh(&project, controls), id)?)
+    }
+
+    /// Where a follow-up of `run` starts.
+    pub(in crate::project) fn sequel(&self, run: &State, controls: &Controls) -> Result<Sequel> {
+        pull_request::sequel(&Handover::with_gh(self, controls), run)
     }
 }
 
@@ -74,6 +82,19 @@ impl<'a> Remotes for Handover<'a> {
     fn remote_tip(&self, remote: &str, branch: &str) -> Result<Option<CommitId>> {
         let tip = self.git.remote_tip(remote, branch, &self.session.cancel)?;
         Ok(if tip.is_empty() { None } else { Some(CommitId::new(tip)) })
+    }
+
+    fn fetch(&self, source: &str, branch: &str) -> Result<Option<Base>> {
+        self.git.fetch_branch(source, branch, &self.session.cancel)
+    }
+
+    fn entries(&self, commit: &str, folder: &str) -> Result<Vec<String>> {
+        self.git.entries(commit, folder)
+    }
+
+    fn text_of(&self, commit: &str, path: &str, most: usize) -> Result<Option<String>> {
+        let bytes = self.git.read_through_links(&TreeId::new(commit), path, most)?;
+        Ok(bytes.map(|bytes| decode_lossy(&bytes).into_owned()))
     }
 
     fn rests_on_uncommitted_work(&self, commit: &str) -> Result<bool> {

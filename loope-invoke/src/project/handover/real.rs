@@ -34,15 +34,6 @@ impl<'a> Handover<'a> {
 }
 
 impl Project {
-    /// Where a follow-up of `run` starts, unless it works in place.
-    pub(in crate::project) fn foundation(
-        &self,
-        run: &State,
-        controls: &Controls,
-    ) -> Result<Foundation> {
-        landing::foundation(&Handover::new(self, controls), run)
-    }
-
     pub(in crate::project) fn prove_a_loop(
         &self,
         name: &str,
@@ -170,11 +161,19 @@ impl Runs for Handover<'_> {
         &self,
         earlier: &State,
         requirement: &str,
-        flags: &Layer,
+        foundation: Foundation,
         feedback: Feedback,
     ) -> Result<Record> {
         let controls = self.session.controls;
-        self.project.follow_up_on(earlier, requirement, flags, Some(feedback), controls)
+        // The pull request's branch is the work to mend, whatever the checkout has by now.
+        let flags = Layer::default().with("in_place", false);
+        self.project.follow_up_on(
+            earlier,
+            requirement,
+            &flags,
+            Some((foundation, feedback)),
+            controls,
+        )
     }
 
     fn prove(&self, start: Start, notes: Vec<String>) -> Result<Record> {

@@ -61,13 +61,13 @@ impl Project {
         self.follow_up_on(&self.state(after)?, requirement, flags, None, controls)
     }
 
-    /// Runs a follow-up of `earlier`, which addresses `feedback` if there is any.
+    /// Runs a follow-up of `earlier`, which may be `addressing` feedback from a given commit.
     pub(in crate::project) fn follow_up_on(
         &self,
         earlier: &State,
         requirement: &str,
         flags: &Layer,
-        feedback: Option<Feedback>,
+        addressing: Option<(Foundation, Feedback)>,
         controls: &Controls,
     ) -> Result<Record> {
         self.repo.adopt_private_run(&earlier.start.key)?;
@@ -77,13 +77,24 @@ impl Project {
             earlier.draft_follow_up(requirement, flags, asks_for_the_sandbox, &sources)?;
         let project = self.heeding(controls);
         project.preflight(&draft.outline(RunKind::Run), controls)?;
-        let (foundation, checkout) = if draft.settings.in_place {
-            let (base, checkout) = project.base(&draft.settings, &mut notes)?;
-            (Foundation::Checkout(base), checkout)
-        } else {
-            (self.foundation(earlier, controls)?, None)
+        let mut earlier = earlier.clone();
+        let (mut foundation, feedback) = match addressing {
+            Some((foundation, feedback)) => (foundation, Some(feedback)),
+            None => {
+                let sequel = project.sequel(&earlier, controls)?;
+                if !sequel.continues_the_request {
+                    earlier.pull_request = None;
+                }
+                (sequel.foundation, None)
+            }
         };
-        let start = Start::follow_up(draft, earlier, foundation, feedback)?;
+        let mut checkout = None;
+        if draft.settings.in_place {
+            let base;
+            (base, checkout) = project.base(&draft.settings, &mut notes)?;
+            foundation = Foundation::Checkout(base);
+        }
+        let start = Start::follow_up(draft, &earlier, foundation, feedback)?;
         project.launch(start, notes, checkout, controls)
     }
 

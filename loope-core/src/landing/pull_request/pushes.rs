@@ -1,0 +1,78 @@
+//! Which runs are in a pull request, and what they have pushed to it.
+
+use super::ports::Remotes;
+use crate::landing::chain::Chain;
+use crate::naming::run_number;
+use crate::record::{PullRequest, Record};
+use crate::run::{Kind, State};
+
+/// The runs that `run` builds on and that the default branch lacks, oldest first, and then `run`.
+pub(super) fn runs_up_to<H: Remotes>(host: &H, run: &State) -> Result<Vec<Record>, H::Error> {
+    let refs = host.refs()?;
+    let default_tip = refs.origin.as_ref().map(|(_, tip)| tip).or(refs.default_tip());
+    let chain = Chain::of(host, run, default_tip.map(|tip| &**tip))?;
+    let mut runs: Vec<Record> = Vec::new();
+    for id in chain.named_runs().filter(|id| *id != run.start.id) {
+        if runs.iter().all(|known| known.id != id) {
+            runs.extend(host.record(id).ok());
+        }
+    }
+    runs.push(run.record());
+    Ok(runs)
+}
+
+/// Where `run` itself was pushed. A follow-up also has the pull request of the run that it builds on.
+pub(super) fn own_push(run: &Record) -> Option<&PullRequest> {
+    let request = run.pull_request.as_ref()?;
+    let is_its_own = match &request.run {
+        Some(id) => *id == run.id,
+        // Earlier releases did not note the run. For a plan, they pushed the plan's branch.
+        None => run.is_whole_plan() || Some(&request.commit) == run.commit.as_ref(),
+    };
+    is_its_own.then_some(request)
+}
+
+/// The pull request that `runs` are in, as of their latest push. A follow-up has it as it was when
+/// that began, and the run that it builds on may have been pushed since.
+pub(super) fn latest_push(runs: &[Record]) -> Option<PullRequest> {
+    let inherited = runs.iter().rev().find_map(|run| run.pull_request.as_ref())?;
+    let number = |request: &PullRequest| request.run.as_deref().and_then(run_number);
+    let latest = match runs.iter().rev().find_map(own_push) {
+        Some(own) if own.run.is_some() && number(own) >= number(inherited) => own,
+        _ => inherited,
+    };
+    let mut request = latest.clone();
+    if is_the_same(latest, inherited) {
+        request.addressed.clone_from(&inherited.addressed);
+    }
+    Some(request)
+}
+
+/// The name of a branch may be used again once its request is merged.
+pub(super) fn is_the_same(one: &PullRequest, other: &PullRequest) -> bool {
+    let is_another = one.url.as_ref().zip(other.url.as_ref()).is_some_and(|(a, b)| a != b);
+    one.remote == other.remote && one.branch == other.branch && !is_another
+}
+
+/// All runs that have pushed to `request`, newest first.
+pub(super) fn pushers<H: Remotes>(
+    host: &H,
+    request: &PullRequest,
+) -> Result<Vec<Record>, H::Error> {
+    let mut runs = host.runs_after(None)?;
+    runs.retain(|run| own_push(run).is_some_and(|own| is_the_same(own, request)));
+    Ok(runs)
+}
+
+/// Whether the last of `runs` continues their pull request. One that was started with `--base` on
+/// another's branch is new work, which is the way to go on once that request is closed.
+pub(super) fn is_bound(runs: &[Record]) -> bool {
+    let first_to_tell = runs.iter().rfind(|run| run.pull_request.is_some() || run.after.is_none());
+    first_to_tell.is_some_and(|run| run.pull_request.is_some())
+}
+
+/// False for a follow-up that a person started with a requirement of their own.
+pub(super) fn addresses_feedback(run: &State) -> bool {
+    let Kind::FollowUp(follow_up) = &run.start.kind else { return false };
+    follow_up.feedback.as_ref().is_some_and(|feedback| !feedback.said.is_empty())
+}
