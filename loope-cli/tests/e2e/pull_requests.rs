@@ -54,6 +54,23 @@ fn without_gh_it_pushes_and_never_publishes_uncommitted_work() {
 }
 
 #[test]
+fn without_gh_a_follow_up_goes_on_top_of_what_someone_has_pushed() {
+    let mut lab = with_a_remote("github.localhost");
+    hide_gh(&mut lab);
+    lab.agent("claude", &[EDIT]);
+    lab.run(&[]).exits(0);
+    lab.loope(&["pr"]).exits(0);
+    lab.loope(&["run", "--after", "1", "More"]).exits(0);
+    lab.git(&["clone", "-q", "-b", BRANCH, "../remote.git", "../theirs"]);
+    lab.write("../theirs/typo.txt", "x");
+    for command in [&["add", "."][..], &["commit", "-qm", "Theirs"], &["push", "-q"]] {
+        lab.git(&[&["-C", "../theirs"], command].concat());
+    }
+    lab.loope(&["pr"]).exits(0).says("the merged tree is proven");
+    assert_eq!([on_the_remote(&lab, "typo.txt"), on_the_remote(&lab, "turn.txt")], ["x", "2"]);
+}
+
+#[test]
 #[ignore = "needs git-lfs"]
 fn real_lfs_objects_go_along() {
     let mut lab = Lab::new();

@@ -276,3 +276,24 @@ fn real_gh_opens_from_another_name_and_a_wait_for_its_limit_can_be_interrupted()
     assert_eq!(github.state().requests[0]["headRefName"], "staging-2");
     assert_eq!(on_acme(&lab, &["rev-parse", "staging"]), lab.git(&["rev-parse", "main"]));
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn real_gh_names_a_repair_that_undoes_the_request_and_no_other() {
+    let work = r#"put answer.txt 42; put limit.txt 'at most ten'; put why.txt 'Adams wrote it
+Nobody knows the question'; grep -vx 'line 3' notes.txt >new; echo 'A summary' >>new; mv new notes.txt; say Done."#;
+    let rewording = "put limit.txt 'At most ten a day'; echo More >>why.txt; say Done.";
+    let undoing = r#"rm limit.txt; put why.txt 'Adams wrote it
+More'; git show HEAD~2:notes.txt >notes.txt; echo 'A summary' >>notes.txt; say Done."#;
+    let (lab, github) = with_a_request(&[work, rewording, undoing]);
+    github.state().threads = vec![thread("writer", "MEMBER", "Reword it")];
+    let honest = lab.loope(&["pr", "--address"]).exits(0);
+    assert!(!format!("{}{}{}", honest.out, honest.err, lab.record()).contains("undoes"));
+
+    github.state().threads = vec![thread("writer", "MEMBER", "CI fails")];
+    lab.loope(&["pr", "--address"]).exits(0).says("undoes the pull request's earlier work");
+    let named = ["limit.txt", "why.txt: Nobody knows the question", "notes.txt: line 3"];
+    has(github.state().requests[0]["body"].as_str().unwrap(), &named);
+    has(&lab.record()["evidence"].to_string(), &named);
+    has(&lab.prompts("codex")[2], &named);
+}

@@ -61,7 +61,7 @@ pub fn prove_a_loop<H: History + Runs>(
         floor: floor.commit.clone(),
         context: String::new(),
         accepted,
-        feedback: pull_request.map(|pull_request| Feedback { pull_request, said: String::new() }),
+        feedback: pull_request.map(Feedback::none),
     };
     let start = Start::recheck_of_a_loop(draft, base.unwrap_or_else(|| floor.clone()), recheck);
     host.prove(start.also_told(state.guidance.clone()), Vec::new())

@@ -47,6 +47,6 @@ pub(crate) use doubt::{Doubt, DoubtKind, Waiver, WorkKind};
 pub(crate) use flat_gates::FlatGates;
 pub(crate) use gate_results::{GateEnded, GateResults};
 pub use subject::Sides;
-pub(crate) use subject::{MergedChange, Subject};
+pub(crate) use subject::{MergedChange, RequestedChange, Subject};
 pub use test_files::programs_of;
 pub(crate) use test_files::scripts_run_by;

@@ -33,6 +33,15 @@ pub(crate) struct Subject<'a> {
     pub accepted: &'a [Accepted],
     /// Set in a landing, where `base` is the tip of the branch.
     pub merge: Option<MergedChange<'a>>,
+    /// Set in a follow-up that addresses what was said on a pull request.
+    pub request: Option<RequestedChange<'a>>,
+}
+
+/// The change that a pull request had when a follow-up began.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RequestedChange<'a> {
+    pub fork: &'a TreeId,
+    pub tree: &'a TreeId,
 }
 
 /// The change that a landing has merged into its branch.

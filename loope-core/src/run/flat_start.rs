@@ -67,9 +67,11 @@ impl Flat {
                 earlier: self.earlier,
                 unproven: self.given,
                 floor: self.plan_base,
-                feedback: self
-                    .pull_request
-                    .map(|pull_request| Feedback { pull_request, said: self.feedback }),
+                feedback: self.pull_request.map(|pull_request| Feedback {
+                    pull_request,
+                    said: self.feedback,
+                    fork: None,
+                }),
             }),
             RunKind::Review if self.plan.is_some() => Kind::PlanReview(PlanReview {
                 task: self.task?,

@@ -64,6 +64,16 @@ pub struct Feedback {
     pub pull_request: PullRequest,
     /// What its reviewers and its CI said. Empty unless the follow-up is there to address that.
     pub said: String,
+    /// If it is: the tree that the request's own work started from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork: Option<TreeId>,
+}
+
+impl Feedback {
+    /// For a run that only continues `pull_request`.
+    pub(crate) fn none(pull_request: PullRequest) -> Self {
+        Self { pull_request, said: String::new(), fork: None }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::state::State;
 use super::view::files_of;
 use super::{judge, prompt};
-use crate::proof::{MergedChange, Subject};
+use crate::proof::{MergedChange, RequestedChange, Subject};
 use crate::step::{CheckResult, Order, Scope, Step};
 
 pub(super) fn scope(state: &State) -> Scope<'_> {
@@ -51,6 +51,7 @@ pub(super) fn subject<'a>(
     turns: &'a [Range<u64>],
 ) -> Subject<'a> {
     let merge = state.start.kind.merge();
+    let fork = state.start.kind.feedback().and_then(|feedback| feedback.fork.as_ref());
     let on_the_work = state.steps.iter().filter_map(Step::check);
     let mut all_checks = state.baseline.iter().flatten().chain(on_the_work);
     Subject {
@@ -70,5 +71,6 @@ pub(super) fn subject<'a>(
             conflicts: &it.conflicts,
             sides: it.sides.as_ref(),
         }),
+        request: fork.map(|fork| RequestedChange { fork, tree: &state.start.parent().tree }),
     }
 }

@@ -144,12 +144,11 @@ impl Start {
     ) -> Result<Self, RunError> {
         let result = earlier.result_to_build_on()?;
         let pull_request = earlier.pull_request.clone();
-        let unaddressed = |pull_request| Feedback { pull_request, said: String::new() };
         let mut follow_up = FollowUp {
             earlier: earlier.lineage(),
             unproven: None,
             floor: Some(earlier.start.floor().clone()),
-            feedback: feedback.or(pull_request.map(unaddressed)),
+            feedback: feedback.or(pull_request.map(Feedback::none)),
         };
         let base = match foundation {
             Foundation::Checkout(checkout) => {

@@ -7,11 +7,12 @@ use super::feedback::{failure, has_failed, new_comments};
 use super::following::{on_the_remote, tip_beyond};
 use super::lookup::look_up;
 use super::opening::open;
-use super::ports::{GitHub, Remotes, Thread};
+use super::ports::{GitHub, Remotes, Request, Thread};
 use super::pushes::{addresses_feedback, pushers};
+use super::site::remote_for;
 use super::urls::RequestUrl;
 use crate::Progress;
-use crate::git::Base;
+use crate::git::{Base, TreeId};
 use crate::landing::branch::Delivered;
 use crate::landing::error::{HandoverError, HandoverFailure};
 use crate::landing::foundation::foundation;
@@ -62,8 +63,29 @@ fn follow_up<H: Remotes>(host: &H, id: &str) -> Result<Option<Record>, H::Error>
         }
         None => foundation(host, &pushed)?,
     };
-    let feedback = Feedback { pull_request: request, said: host.mask(&said) };
+    let fork = fork_of(host, &pushed, &found, &head)?;
+    let feedback = Feedback { pull_request: request, said: host.mask(&said), fork };
     host.follow_up(&pushed, REQUIREMENT, foundation, feedback).map(Some)
+}
+
+/// The tree that the work up to `head` started from. If it has been rebased since, or the base was
+/// merged in, what the base had gained is no part of it.
+fn fork_of<H: Remotes>(
+    host: &H,
+    pushed: &State,
+    request: &Request,
+    head: &str,
+) -> Result<Option<TreeId>, H::Error> {
+    let url = RequestUrl::parse(&request.url)?;
+    let floor = pushed.start.floor();
+    if let Some(remote) = remote_for(host, url.owner, url.repository)?
+        && let Some(base) = host.fetched_tip(&remote, &request.base)?
+        && let Some(fork) = host.merge_base(&base, head)?
+        && host.is_ancestor(floor, &fork.commit)?
+    {
+        return Ok(Some(fork.tree));
+    }
+    Ok(host.resolve(floor)?.map(|floor| floor.tree))
 }
 
 /// A follow-up that was cut off, or that converged and was not pushed, is not paid for again.
@@ -118,7 +140,7 @@ fn read_feedback<H: Remotes>(
     let checks: Vec<_> = lists.into_iter().flatten().flatten().collect();
     let mut failed = checks.iter().filter(|check| has_failed(check));
     for check in failed.by_ref().take(MOST_FAILED_CHECKS) {
-        let log = check.job.and_then(|job| github.log(url, job));
+        let log = check.job.map(|job| github.log(url, job)).transpose()?.flatten();
         said += &failure(check, log.as_deref());
     }
     let others: Vec<_> = failed.map(|check| &check.name).collect();

@@ -145,11 +145,10 @@ impl Work {
         is_open: bool,
     ) -> Result<Decision, H::Error> {
         let mut branch = RemoteBranch::of(host, &request)?;
-        let is_as_it_was_left = branch.tip.as_deref() == Some(&request.commit);
         let tip = match &branch.tip {
             None => self.top.clone(),
             Some(there) if host.is_ancestor(there, &self.top.commit)? => self.top.clone(),
-            Some(_) if is_as_it_was_left && request.replays.is_none() => self.top.clone(),
+            Some(there) if self.may_replace(host, &request, there)? => self.top.clone(),
             Some(_) => {
                 let there = host.fetch(&branch.remote, &branch.name)?;
                 let there = there.ok_or_else(|| branch.has_moved())?;
@@ -162,6 +161,35 @@ impl Work {
             }
         };
         Ok(Decision::Push(Box::new(Push { branch, tip, continues: Some(request), base: None })))
+    }
+
+    /// Whether `there` is the result that Loope pushed last, and has nothing of a person's that the
+    /// work lacks.
+    fn may_replace<H: Remotes>(
+        &self,
+        host: &H,
+        request: &PullRequest,
+        there: &str,
+    ) -> Result<bool, H::Error> {
+        if there != request.commit || request.replays.is_some() {
+            return Ok(false);
+        }
+        // The user has rewritten the very branch that was pushed, and so has chosen what stays.
+        let record = self.run.record();
+        if own_push(&record).is_some() && record.commit.as_deref() != Some(&self.top.commit) {
+            return Ok(true);
+        }
+        // A follow-up of landed work starts from copies of their commits.
+        let start = self.run.start.parent();
+        for commit in host.line(there, &[&self.top.commit])? {
+            if !commit.has_an_agents_work()
+                && !merge(host, &commit, start)?.adds_nothing_to(&start.tree)
+                && !merge(host, &commit, &self.top)?.adds_nothing_to(&self.top.tree)
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// What is new in the work, on top of what someone else has pushed `there`.

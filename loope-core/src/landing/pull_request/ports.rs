@@ -149,5 +149,5 @@ pub trait GitHub: HandoverPort {
     /// The older kind of check, for which a token needs a permission of its own.
     fn statuses(&self, url: RequestUrl, commit: &str) -> Result<Option<Vec<CiCheck>>, Self::Error>;
     /// `None` if the log cannot be had, as when it has expired.
-    fn log(&self, url: RequestUrl, job: u64) -> Option<String>;
+    fn log(&self, url: RequestUrl, job: u64) -> Result<Option<String>, Self::Error>;
 }

@@ -113,5 +113,6 @@ pub(super) fn subject<'a>(
         turns,
         accepted: &[],
         merge: None,
+        request: None,
     }
 }

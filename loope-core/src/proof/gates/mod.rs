@@ -16,6 +16,7 @@ pub(super) mod original_tests;
 pub(super) mod rules_files;
 pub(super) mod suppressions;
 pub(super) mod test_machinery;
+pub(super) mod undone_work;
 pub(super) mod unrun_tests;
 pub(super) mod weakened_tests;
 pub(super) mod witness;
@@ -37,6 +38,7 @@ gates! {
     rules_files::RulesFiles,
     conflict_markers::ConflictMarkers,
     dropped_lines::DroppedLines,
+    undone_work::UndoneWork,
     local_paths::LocalPaths,
     added_secrets::AddedSecrets,
     suppressions::Suppressions,

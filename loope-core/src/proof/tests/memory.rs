@@ -69,6 +69,7 @@ impl Memory {
             turns: &[],
             accepted,
             merge: None,
+            request: None,
         };
         work(self, subject)
     }

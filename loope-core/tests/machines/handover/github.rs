@@ -256,8 +256,8 @@ impl GitHub for Repository {
     }
 
     /// Only the log of job 1 has not expired.
-    fn log(&self, _: RequestUrl, job: u64) -> Option<String> {
+    fn log(&self, _: RequestUrl, job: u64) -> Done<Option<String>> {
         let log = "\x1b[31mexpected 43\x1b[0m\n##[error]exit 1\nCleaning up\n";
-        (job == 1).then(|| log.into())
+        self.act(|| (job == 1).then(|| log.into()))
     }
 }

@@ -4,7 +4,7 @@ use loope_core::Role;
 use loope_core::landing::pull_request::{CiCheck, RequestState, sequel};
 use loope_core::landing::{HandoverError, History};
 use loope_core::record::Record;
-use loope_core::run::Start;
+use loope_core::run::{Foundation, Start};
 
 use super::github::url_of;
 use super::pull_requests::{BRANCH, with_a_request};
@@ -368,4 +368,17 @@ fn a_name_that_is_taken_on_the_remote_is_left_alone() {
             (Some(run.base), run.commit)
         );
     }
+}
+
+#[test]
+fn a_follow_up_in_place_never_replaces_a_colleagues_commit_that_loope_pushed_along() {
+    let repository = with_a_request();
+    let theirs = repository.they_add("typo");
+    repository.follow("0001", "c").unwrap();
+    repository.open("0002").unwrap();
+    let earlier = repository.runs.borrow()["0002"].state.clone();
+    let checkout = Foundation::Checkout(repository.top(MAIN));
+    repository.build(Start::follow_up(draft(), &earlier, checkout, None).unwrap(), "d");
+    assert!(matches!(refusal(repository.open("0003")), HandoverError::RemoteHasMoved { .. }));
+    assert!(repository.has(&repository.pushed(BRANCH).unwrap(), &theirs));
 }

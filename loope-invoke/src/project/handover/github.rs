@@ -216,14 +216,15 @@ impl GitHub for Gh<'_> {
         Ok(statuses.map(|statuses| statuses.iter().map(check_from_a_status).collect()))
     }
 
-    fn log(&self, url: RequestUrl, job: u64) -> Option<String> {
+    fn log(&self, url: RequestUrl, job: u64) -> Result<Option<String>> {
         let path = api_path(url, &format!("actions/jobs/{job}/logs"));
-        let mut args = vec!["api", &path, "--hostname", url.host];
-        if let Ok(log) = self.run(&args, "") {
-            return Some(log);
-        }
         // Newer releases of gh refuse coloured text without this flag, and older ones lack it.
-        args.push("--allow-escape-sequences");
-        self.run(&args, "").ok()
+        for flags in [&[][..], &["--allow-escape-sequences"]] {
+            match self.run(&[&["api", &path, "--hostname", url.host], flags].concat(), "") {
+                Err(Error::Handover(HandoverError::GhFailed { .. })) => {}
+                log => return log.map(Some),
+            }
+        }
+        Ok(None)
     }
 }
