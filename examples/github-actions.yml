@@ -1,15 +1,27 @@
-# Runs tasks.jsonl on four machines, and pushes each result to a branch under loope/.
+# Every night, turns each open issue with the label `loope` into a pull request, on four machines.
+# An issue that has had its run is not paid for again. One that a stranger wrote is not worked on:
+# its shard fails until you have run it yourself, or taken the label off. See docs/issues.md.
 #
 # Copy it to .github/workflows/. It needs the variable LOOPE_REPOSITORY (the git URL of Loope's
-# source), the secrets ANTHROPIC_API_KEY and CODEX_API_KEY, and your checks in loope.toml.
+# source), the secrets ANTHROPIC_API_KEY and CODEX_API_KEY, your checks in loope.toml, and the
+# repository's setting "Allow GitHub Actions to create and approve pull requests".
 # Agents and checks can use this job's token, so protect your default branch.
+#
+# For a file of tasks, write `tasks.jsonl` for `--issues loope`, and drop the schedule: each new
+# clone runs a file's tasks again.
 name: Loope batch
 
-on: workflow_dispatch
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
 
 permissions:
   contents: write
+  issues: read
+  pull-requests: write
 
+# A batch cannot see what another one is still working on.
 concurrency: loope-batch
 
 jobs:
@@ -37,9 +49,12 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           CODEX_API_KEY: ${{ secrets.CODEX_API_KEY }}
+          # Your other workflows do not start by themselves on a request that this token opens.
+          # If they should, use a GitHub App's token here and for the checkout.
+          GH_TOKEN: ${{ github.token }}
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
         run: |
-          loope batch tasks.jsonl --shard "$SHARD" --jobs 2 --push origin \
+          loope batch --issues loope --pr --shard "$SHARD" --jobs 2 \
             --max-cost 25 --max-time 5h
 
       - name: Show the report

@@ -8,6 +8,9 @@
 pub mod batch;
 
 #[doc(hidden)]
+pub mod issue;
+
+#[doc(hidden)]
 pub mod landing;
 
 #[doc(hidden)]

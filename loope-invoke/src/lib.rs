@@ -39,7 +39,9 @@ pub use loope_core::{
     tasks,
 };
 #[doc(inline)]
-pub use loope_core::{landing::DiscardError, project::StartError, run::RunError};
+pub use loope_core::{
+    issue::IssueError, landing::DiscardError, project::StartError, run::RunError,
+};
 pub use loope_store::{Collected, Listing, RunWatch, StoreError};
 pub use project::{
     Applied, Cleaned, Contract, Diagnosis, Diff, Initialised, Landing, Loop, PlannedStep, Project,

@@ -7,6 +7,8 @@ pub(super) fn remedy(error: &BatchError) -> Option<String> {
             "leave out --branch; --into names one on which they all land"
         }
         BatchError::InPlace => "leave out --in-place, or the in_place setting",
+        BatchError::IssuesOnOneBranch => "leave out --into",
+        BatchError::NoRoomForIssues { .. } => "rename that branch",
         BatchError::PlanWithoutGit => "run `git init`, and commit your files",
         BatchError::BranchOnRemote { .. } => "name a local branch, and pass --push",
         BatchError::BadBranchName { .. } | BatchError::BranchNotMade { .. } => {
@@ -18,7 +20,7 @@ pub(super) fn remedy(error: &BatchError) -> Option<String> {
              title has changed, change it back",
             shell_quote(branch)
         ),
-        BatchError::PushWithoutGit => "leave out --push",
+        BatchError::PushWithoutGit => "leave out --push and --pr",
         BatchError::UncommittedBase => "commit your changes, or pass --base HEAD",
         BatchError::RemoteUnreachable { .. } => "give --push a remote that can be reached",
         BatchError::AlreadyRunning { name } => {

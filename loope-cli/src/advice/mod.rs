@@ -7,6 +7,7 @@ mod discard;
 mod file;
 mod handover;
 mod init;
+mod issue;
 mod loops;
 mod repository;
 mod run;
@@ -38,6 +39,7 @@ pub(crate) fn remedy(error: &Error) -> Option<String> {
             remedy(source).or(Some("the same command does the rest".into()))
         }
         Error::Init(error) => init::remedy(error),
+        Error::Issue(error) => issue::remedy(error),
         Error::Repository(error) => repository::remedy(error),
         Error::Run(error) => run::remedy(error),
         Error::Sandbox(error) => sandbox::remedy(error),

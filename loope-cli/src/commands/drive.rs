@@ -143,7 +143,9 @@ impl<'a> Driver<'a> {
             Stream::Err.line(&Line::new().plain("Read or edit it now: ").styled(COMMAND, file));
         }
         let has_changes = record.stat.files > 0;
-        let mut choices = vec!["approve", "reject", "message"];
+        let takes_a_message = request.point != Point::Issue;
+        let mut choices = vec!["approve", "reject"];
+        choices.extend(takes_a_message.then_some("message"));
         choices.extend(has_changes.then_some("diff"));
         let prompt = choices.iter().fold(Line::new(), |line, choice| {
             let (key, rest) = choice.split_at(1);
@@ -156,11 +158,13 @@ impl<'a> Driver<'a> {
                 "" => return Ok(None),
                 "a" | "approve" | "y" | "yes" => return Ok(Some(Answer::Approve(None))),
                 "r" | "reject" => return Ok(Some(Answer::Reject(None))),
-                "m" | "message" => match self.words("What should be different? ") {
-                    Some(words) => return Ok(Some(Answer::Reject(Some(words)))),
-                    None if self.cancel.is_cancelled() => return Ok(None),
-                    None => {}
-                },
+                "m" | "message" if takes_a_message => {
+                    match self.words("What should be different? ") {
+                        Some(words) => return Ok(Some(Answer::Reject(Some(words)))),
+                        None if self.cancel.is_cancelled() => return Ok(None),
+                        None => {}
+                    }
+                }
                 "d" | "diff" if has_changes => {
                     show::file(self.app.project()?, record, "changes.diff", Syntax::Diff)?;
                 }

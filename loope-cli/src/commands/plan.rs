@@ -3,9 +3,10 @@ use std::process::ExitCode;
 use clap::Args;
 use loope_invoke::Controls;
 
+use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
-use crate::flags::{Flags, OfRun, Output, Requirement};
+use crate::flags::{Flags, FromIssue, OfRun, Output, Requirement};
 use crate::terminal::{Line, Page, Stream, print_json};
 
 #[derive(Args, Debug)]
@@ -13,6 +14,8 @@ use crate::terminal::{Line, Page, Stream, print_json};
 pub(crate) struct Plan {
     #[command(flatten)]
     requirement: Requirement,
+    #[command(flatten)]
+    from: FromIssue,
     #[command(flatten)]
     settings: Flags<OfRun>,
     #[command(flatten)]
@@ -23,7 +26,11 @@ impl Plan {
     pub(super) fn execute(self, app: &App) -> Result {
         let project = app.project()?;
         let settings = project.settings(&self.settings.layer)?;
-        let steps = project.plan(&self.requirement.read()?, settings, &Controls::default())?;
+        let steps = match &self.from.issue {
+            Some(issue) => Driver::new(app, self.output)?
+                .watch(|project, controls| project.plan_issue(issue, settings, &controls))?,
+            None => project.plan(&self.requirement.read()?, settings, &Controls::default())?,
+        };
         if self.output.json {
             print_json(&steps)?;
             return Ok(ExitCode::SUCCESS);

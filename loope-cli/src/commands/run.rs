@@ -6,7 +6,7 @@ use loope_invoke::{Controls, Error, Project};
 use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
-use crate::flags::{Flags, OfRun, Output, Requirement};
+use crate::flags::{Flags, FromIssue, OfRun, Output, Requirement};
 
 #[derive(Args, Debug)]
 pub(crate) struct Run {
@@ -21,14 +21,21 @@ pub(crate) struct Run {
 #[derive(Args, Debug)]
 pub(crate) struct Implement {
     /// Start from this run's result, with its settings unless flags say otherwise
-    #[arg(long, value_name = "RUN")]
+    #[arg(long, value_name = "RUN", conflicts_with = "issue")]
     after: Option<String>,
+    #[command(flatten)]
+    from: FromIssue,
     #[command(flatten)]
     run: Run,
 }
 
 impl Implement {
     pub(super) fn execute(self, app: &App) -> Result {
+        if let Some(issue) = self.from.issue {
+            let settings = app.project()?.settings(&self.run.settings.layer)?;
+            return Driver::new(app, self.run.output)?
+                .drive(|project, controls| project.run_issue(&issue, settings, &controls));
+        }
         let Some(after) = self.after else { return self.run.execute(app, Project::run) };
         let Run { requirement, settings, output } = self.run;
         let after = app.project()?.find_run(Some(&after))?;

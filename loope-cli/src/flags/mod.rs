@@ -6,7 +6,7 @@ mod settings;
 use clap::Args;
 use loope_invoke::record::Purpose;
 
-pub(crate) use requirement::Requirement;
+pub(crate) use requirement::{FromIssue, Requirement};
 pub(crate) use settings::{Flags, Limits, OfLoop, OfRun};
 
 use crate::app::App;

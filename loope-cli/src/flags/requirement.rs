@@ -17,6 +17,14 @@ pub(crate) struct Requirement {
     file: Option<PathBuf>,
 }
 
+/// For a command that also takes a [`Requirement`].
+#[derive(Args, Debug)]
+pub(crate) struct FromIssue {
+    /// Take the requirement from this GitHub issue and its comments: its number or its URL
+    #[arg(long, value_name = "ISSUE", conflicts_with_all = ["requirement", "file"])]
+    pub(crate) issue: Option<String>,
+}
+
 impl Requirement {
     pub(crate) fn read(&self) -> Result<String> {
         match (self.requirement.as_deref(), self.file.as_deref()) {

@@ -23,6 +23,9 @@ pub(crate) fn style(record: &Record) -> Style {
 }
 
 pub(crate) fn of_task(task: &TaskRecord) -> Line {
+    if task.earlier.is_some() {
+        return Line::new().plain(task.headline());
+    }
     let caveat = match &task.run {
         Some(run) if run.dry_run => " (dry run)",
         Some(run) if run.converged && !run.checked => " (untested)",
@@ -57,11 +60,17 @@ pub(crate) fn summary(page: &mut Page, record: &Record) {
                 .dim(format!(" as {:.12}", landed.commit)),
         );
     }
+    if let Some(issue) = &record.issue {
+        page.line(Line::new().dim("  issue ").plain(&issue.url));
+    }
     if let Some(url) = record.pull_request.as_ref().and_then(|request| request.url.as_ref()) {
         page.line(Line::new().dim("  pull request ").plain(url));
     }
     if let Some(activity) = &record.activity {
         page.clipped(Line::new().dim("  last seen: ").plain(activity));
+    }
+    if record.waits_on_its_issue() {
+        text_to_approve(page, record);
     }
     let diff = record.waiting.as_ref().map_or("", |request| &request.diff);
     if !diff.is_empty() {
@@ -72,6 +81,15 @@ pub(crate) fn summary(page: &mut Page, record: &Record) {
             page.clipped(Line::new().dim("  │ ").plain(line));
         }
         more_lines(page, lines.count(), &format!("loope diff {}", record.id));
+    }
+}
+
+/// No line is cut or left out, since an approval is for all of it.
+fn text_to_approve(page: &mut Page, record: &Record) {
+    let lines = count(record.requirement.lines().count(), "line");
+    page.heading(&format!("What the agents would be given ({lines})"));
+    for line in record.requirement.lines() {
+        page.item(Line::new().dim("  │ "), line);
     }
 }
 

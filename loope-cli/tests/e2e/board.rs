@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
+use crate::issues::{Team, post};
 use crate::lab::{CHECK, EDIT, FIX, Lab, Running, TASK, wait_for};
 
 const LOOPE: &str = env!("CARGO_BIN_EXE_loope");
@@ -427,4 +428,19 @@ fn the_demos_board_works_and_leaves_nothing() {
     wait_for("the demo ends", || board.server.child.try_wait().unwrap().is_some());
     assert!(board.server.child.wait().unwrap().success());
     assert_eq!(fs::read_dir(temp).unwrap().count(), 0);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn real_gh_brings_a_strangers_issue_to_the_board_as_text() {
+    let team = Team::new();
+    let body = format!("<!-- hidden --><img src=x>{} the end", " word".repeat(10_000));
+    team.open(13, "Make the answer 42", post("reader", &body), &[]);
+    team.run("13").exits(3);
+    let board = Board::serve(&team.lab);
+    let page = board.get(RUN).is(200);
+    assert!(page.contains("&lt;!-- hidden --&gt;&lt;img src=x&gt;"));
+    assert!(page.contains("word the end") && page.contains("/acme/shop/issues/13\" rel="));
+    board.press(RUN, "end", "");
+    wait_for("the run has ended", || team.lab.record()["stop_reason"] == "rejected");
 }

@@ -165,7 +165,6 @@ impl GitHub {
     }
 
     /// Lets `route` answer calls before the stand-in does. `fails` and `limits` still go first.
-    #[allow(dead_code)]
     pub(crate) fn route(&self, route: impl FnMut(&Call) -> Option<Reply> + Send + 'static) {
         self.state().routes.push(Box::new(route));
     }

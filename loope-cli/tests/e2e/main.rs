@@ -16,6 +16,7 @@ mod formats;
 mod gates;
 mod github;
 mod hygiene;
+mod issues;
 mod knowledge;
 mod lab;
 mod landing;

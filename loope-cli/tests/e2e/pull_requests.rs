@@ -9,7 +9,7 @@ use crate::lab::{BLOCK, EDIT, FIX, Lab, PASS};
 const BRANCH: &str = "loope/0001-make-the-answer-42";
 
 /// Its `origin` is a folder, under an address on `host`.
-fn with_a_remote(host: &str) -> Lab {
+pub(crate) fn with_a_remote(host: &str) -> Lab {
     let lab = Lab::new();
     let (folder, address) = (lab.root.join("remote.git"), format!("https://{host}/acme/shop.git"));
     lab.git(&["clone", "-q", "--bare", ".", "../remote.git"]);

@@ -32,7 +32,8 @@ impl BatchRecord {
     }
 
     fn runs(&self) -> impl Iterator<Item = &Record> {
-        self.rows().flat_map(|task| task.run.iter().chain(&task.unproven))
+        let in_hand = self.rows().filter(|task| task.earlier.is_none());
+        in_hand.flat_map(|task| task.run.iter().chain(&task.unproven))
     }
 
     fn to_push_secrets(&self) -> Advice<'_> {
@@ -88,7 +89,12 @@ impl BatchRecord {
         let Some(run) = converged.find(|run| !is_a_plan || run.is_whole_plan()) else {
             return Vec::new();
         };
-        let steps = run.next_steps().into_iter().take(if is_a_plan { 3 } else { 2 });
+        let steps = if run.pull_request.is_some() {
+            run.next_steps_after_a_push()
+        } else {
+            run.next_steps()
+        };
+        let steps = steps.into_iter().take(if is_a_plan { 3 } else { 2 });
         steps.map(|(step, purpose)| (BatchStep::OfRun(run, step), purpose)).collect()
     }
 }

@@ -10,6 +10,17 @@ pub enum BatchError {
     /// A task is set to work in the checkout.
     #[error("the tasks of a batch cannot work in place, since they cannot share the checkout")]
     InPlace,
+    /// Issues are to land on one branch.
+    #[error("each issue gets its own branch, by which other clones know that it is done")]
+    IssuesOnOneBranch,
+    /// Git allows no branch `loope/issue-12` beside one that is called `loope`.
+    #[error(
+        "{remote} has a branch called loope, so it cannot have those that show which issues are done"
+    )]
+    NoRoomForIssues {
+        /// Its name or address.
+        remote: String,
+    },
     /// The tasks are to land on a branch, and the project has no git.
     #[error("a plan needs a git repository")]
     PlanWithoutGit,

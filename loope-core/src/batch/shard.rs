@@ -41,6 +41,12 @@ impl Shard {
         format!("{}-of-{}", self.index, self.count)
     }
 
+    /// Issues go by their numbers. Were they dealt out, one that is opened or closed between the
+    /// starts of two shards would give both shards the same issues.
+    pub(super) fn has_issue(self, number: u64) -> bool {
+        number % self.count as u64 == self.index as u64 - 1
+    }
+
     /// Removes the other shards' tasks. Tasks that come after each other stay together, and such
     /// chains are dealt out in the order of their ids, so that the file's order does not matter.
     pub fn keep_own(self, tasks: &mut Vec<Task>) -> Result<(), SettingsError> {

@@ -59,6 +59,9 @@ impl BatchStatus {
         if task.landed.is_some() {
             return TaskState::Landed;
         }
+        if task.earlier.is_some() {
+            return TaskState::Stopped(Phase::Done);
+        }
         if !task.blocked_by.is_empty() {
             return TaskState::Blocked;
         }
@@ -76,7 +79,7 @@ impl BatchStatus {
 
     /// A batch that was killed after its last task has no report, and a plan no review.
     fn is_complete(&self) -> bool {
-        self.record.tasks_done() == self.record.tasks.len()
+        (self.record.branch.is_none() || self.record.tasks_done() == self.record.tasks.len())
             && self.record.rows().all(TaskRecord::succeeded)
             && !self.record.report.is_empty()
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::report::headline;
 use super::secret::AddedSecret;
-use super::{Cause, Landed, Raise, Record, StopReason};
+use super::{Cause, EarlierWork, Issue, Landed, Raise, Record, StopReason};
 use crate::Usage;
 use crate::text::{code_span, duration_text, markdown_inline};
 
@@ -63,6 +63,15 @@ pub struct TaskRecord {
     /// Its whole requirement. Only a dry run, in which no run shows that, fills this in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requirement: Option<String>,
+    /// The issue that it was taken from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue: Option<Issue>,
+    /// Set if its issue is left alone, because GitHub or the remote shows this work on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<EarlierWork>,
+    /// The address of its pull request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<String>,
     /// Its run, without the steps. `None` if it has not started.
     pub run: Option<Record>,
     /// Whether it had a run whose records were deleted while it worked, as by `git clean -x`.
@@ -97,14 +106,14 @@ impl TaskRecord {
         has_a_result || self.run.as_ref().is_some_and(|run| run.converged)
     }
 
-    /// Whether it converged, and all else that was asked for was done.
+    /// Whether it converged or needed no run, and all else that was asked for was done.
     pub fn succeeded(&self) -> bool {
-        self.problem.is_none() && self.converged()
+        self.problem.is_none() && (self.converged() || self.earlier.is_some())
     }
 
     /// Why it did not succeed.
     pub fn trouble(&self) -> Option<&str> {
-        if self.problem.is_some() || self.converged() {
+        if self.problem.is_some() || self.succeeded() {
             return self.problem.as_deref();
         }
         let run = self.run.as_ref()?;
@@ -117,6 +126,9 @@ impl TaskRecord {
 
     /// Its outcome in a few words.
     pub fn headline(&self) -> &'static str {
+        if let Some(earlier) = self.earlier {
+            return earlier.headline();
+        }
         match &self.run {
             _ if self.landed.is_some() => "Landed",
             _ if self.finished.is_some() => "Converged",
@@ -210,6 +222,14 @@ impl BatchRecord {
             self.usage,
         );
         page.extend(self.rows().map(table_row));
+        if self.rows().any(|task| task.pull_request.is_some()) {
+            page += "\n## Pull requests\n\n";
+        }
+        for task in self.rows() {
+            if let Some(url) = &task.pull_request {
+                let _ = writeln!(page, "- {}: {}", markdown_inline(&task.id), markdown_inline(url));
+            }
+        }
         if !self.left_out.is_empty() {
             page += "\n## Left out\n\n";
         }

@@ -225,7 +225,7 @@ impl Record {
         }
         match point {
             Some(Point::Question) => steps.push((Answer, "answer, and go on")),
-            Some(Point::Start) => steps.push((Approve, "start")),
+            Some(Point::Start | Point::Issue) => steps.push((Approve, "start")),
             _ => steps.extend([(Approve, "go on"), (SendBack, "send it back")]),
         }
         steps.push((Reject, "end the run"));

@@ -123,6 +123,9 @@ fn summary(page: &mut String, record: &Record) -> std::fmt::Result {
     }
     let base = if record.base_uncommitted { " (holds uncommitted work)" } else { "" };
     writeln!(page, "- Run: {}", code_span(&record.id))?;
+    if let Some(issue) = &record.issue {
+        writeln!(page, "- Issue: {}", code_span(&issue.url))?;
+    }
     if let Some(branch) = &record.branch {
         writeln!(page, "- Branch: {}", code_span(branch))?;
     }
@@ -141,7 +144,9 @@ fn summary(page: &mut String, record: &Record) -> std::fmt::Result {
     };
     writeln!(page, "- Workspace: {workspace}")?;
     if record.summary.is_some() || title(&record.requirement) != record.requirement.trim() {
-        let shown = head(&record.requirement, LONGEST_REQUIREMENT);
+        // Whoever is to approve a text has to see all of it.
+        let room = if record.waits_on_its_issue() { usize::MAX } else { LONGEST_REQUIREMENT };
+        let shown = head(&record.requirement, room);
         let cut = if shown.len() < record.requirement.len() {
             "\nThe rest is in `run.json`.\n"
         } else {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command::CommandRecord;
 use super::handover::{Discarded, InPlan, Landed, Lands, PullRequest, Rechecks};
+use super::issue::Issue;
 use super::mutants::Mutants;
 use super::named::named;
 use super::named_tests::Tests;
@@ -96,6 +97,8 @@ named! {
     Point {
         /// Before anything is spent.
         Start = "start",
+        /// Before anything is spent on an issue whose author has no write access.
+        Issue = "issue",
         /// After the design.
         Design = "design",
         /// After a review stage.
@@ -120,6 +123,9 @@ pub struct Record {
     pub kind: RunKind,
     /// The requirement, whole.
     pub requirement: String,
+    /// The issue that it, or the run that it builds on, is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue: Option<Issue>,
     /// The batch task that it carries out.
     pub task: Option<String>,
     /// The name of the batch that started it as that task.
@@ -237,6 +243,16 @@ impl Record {
     pub fn serves(&self) -> Option<&str> {
         let rechecked = self.rechecks.as_ref().and_then(|rechecks| rechecks.run.as_deref());
         rechecked.or(self.lands.as_ref().map(|lands| &*lands.run))
+    }
+
+    /// Whether it waits for a person to read its `requirement`, which a stranger wrote.
+    pub fn waits_on_its_issue(&self) -> bool {
+        self.waiting.as_ref().is_some_and(|request| request.point == Point::Issue)
+    }
+
+    /// False while it works, and for a run that was cut off or rejected.
+    pub(crate) fn is_fit_to_publish(&self) -> bool {
+        !matches!(self.stop_reason, None | Some(StopReason::Rejected | StopReason::Interrupted))
     }
 
     /// The exit code of `loope run`.

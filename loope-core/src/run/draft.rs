@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Role;
 use crate::git::Base;
 use crate::project::{Outline, StartError};
-use crate::record::RunKind;
+use crate::record::{Issue, RunKind};
 use crate::settings::{self, Settings, SettingsError};
 use crate::text::paths;
 use crate::text::secrets::Secrets;
@@ -20,6 +20,8 @@ const UNDESCRIBED: &str = "The uncommitted work in the checkout\n\n\
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Draft {
     pub requirement: String,
+    /// The issue that the requirement was taken from.
+    pub issue: Option<Issue>,
     pub settings: Settings,
     /// Where agents and checks work, relative to the project's top.
     pub folder: String,
@@ -93,7 +95,10 @@ impl Draft {
         }
         let signer = if settings.signoff { Some(sources.identity()?) } else { None };
         let requirement = secrets.mask(requirement).into_owned();
-        Ok((Self { requirement, settings, folder, prompts, local_rules, signer }, notes))
+        Ok((
+            Self { requirement, issue: None, settings, folder, prompts, local_rules, signer },
+            notes,
+        ))
     }
 
     /// What a run of this `kind` would call and run.

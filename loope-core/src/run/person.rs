@@ -108,6 +108,8 @@ pub fn rejection(
     let Some(message) = answer(state, message)? else { return Ok(Event::Rejected) };
     let contract = edited(state, contract)?;
     Ok(match request.point {
+        // Whatever the words are, a stranger's text that was rejected reaches no agent.
+        Point::Issue => Event::Rejected,
         Point::Design => Event::Redesign { message, contract },
         // There is no work to find fault with yet, so the words guide the work to come.
         Point::Start | Point::Question => Event::Approved { message: Some(message), contract },

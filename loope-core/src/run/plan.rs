@@ -36,6 +36,7 @@ pub struct PlannedStep {
 
 pub fn steps(mut start: Start) -> Vec<PlannedStep> {
     remove_stops(&mut start.settings);
+    start.issue = None;
     let mut state = State::default();
     let mut planned = Vec::new();
     let mut events = vec![Event::Started(Box::new(start))];

@@ -10,7 +10,7 @@ use crate::host::{Files, Host, Learning, Proposed};
 use crate::naming::stable_hash;
 use crate::record::commit_message::{commit_message, made_up_summary};
 use crate::record::report::title;
-use crate::record::{AddedSecret, Finding, FindingState, StopReason};
+use crate::record::{AddedSecret, Finding, FindingState, Issue, StopReason};
 use crate::step::{self, Step};
 
 /// The trailers of a result's commit.
@@ -141,7 +141,10 @@ fn message_of(state: &State, tree: &TreeId) -> String {
         && start.kind.plan().is_none()
         && outcome == StopReason::Converged
     {
-        trailers.push((FINISHED, mark_in_a_list(batch, task, &start.requirement)));
+        trailers.push((
+            FINISHED,
+            mark_in_a_list(batch, task, &start.requirement, start.issue.as_ref()),
+        ));
     }
     trailers.extend(start.signer.clone().map(|signer| ("Signed-off-by", signer)));
     let summary = state.summary(tree).unwrap_or_else(|| in_place_of_a_summary(state));
@@ -149,8 +152,15 @@ fn message_of(state: &State, tree: &TreeId) -> String {
 }
 
 /// Stands for a task of the list `batch`, in the trailer [`FINISHED`].
-pub(crate) fn mark_in_a_list(batch: &str, task: &str, requirement: &str) -> String {
-    format!("{:016x}", stable_hash(format!("{batch}\n{task}\n{requirement}").as_bytes()))
+/// An issue stays the same task when its text or its label changes.
+pub(crate) fn mark_in_a_list(
+    batch: &str,
+    task: &str,
+    requirement: &str,
+    issue: Option<&Issue>,
+) -> String {
+    let known_by = issue.map_or(format!("{batch}\n{task}\n{requirement}"), Issue::branch);
+    format!("{:016x}", stable_hash(known_by.as_bytes()))
 }
 
 fn in_place_of_a_summary(state: &State) -> String {
@@ -158,7 +168,11 @@ fn in_place_of_a_summary(state: &State) -> String {
     if state.start.kind.reviewed().is_some() {
         return format!("Mend what a review found\n\nIn: {}", title(requirement));
     }
-    made_up_summary(requirement)
+    match &state.start.issue {
+        // The issue's own text may name people, or other issues for GitHub to close.
+        Some(issue) => format!("{}\n\nFor {}", title(requirement), issue.reference),
+        None => made_up_summary(requirement),
+    }
 }
 
 pub(super) fn learning(state: &State) -> Learning<'_> {

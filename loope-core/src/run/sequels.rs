@@ -59,7 +59,8 @@ impl State {
         }
         let (draft, notes) = Draft::new(RunKind::Run, requirement, settings, sources)?;
         self.result_to_build_on()?;
-        Ok((Draft { folder: self.start.folder.clone(), ..draft }, notes))
+        let issue = self.start.issue.clone();
+        Ok((Draft { folder: self.start.folder.clone(), issue, ..draft }, notes))
     }
 
     fn result_to_build_on(&self) -> Result<Base, RunError> {
@@ -101,6 +102,7 @@ impl State {
         settings.max_time = settings.max_time.map(|cap| cap.saturating_sub(time));
         Draft {
             requirement: self.start.requirement.clone(),
+            issue: self.start.issue.clone(),
             settings,
             folder: self.start.folder.clone(),
             prompts: self.start.prompts.clone(),

@@ -9,6 +9,7 @@ use super::kind::{BatchTask, Kind, PlanReview, Recheck, Review};
 use crate::Role;
 use crate::git::{Base, CommitId};
 use crate::project::{Location, Outline};
+use crate::record::Issue;
 use crate::record::report::title;
 use crate::settings::Settings;
 use crate::text::head;
@@ -30,6 +31,9 @@ pub struct Start {
     /// What people said to the runs whose work this one takes over, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub told: Vec<String>,
+    /// The issue that it, or the run that it builds on, is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue: Option<Issue>,
     pub settings: Settings,
     /// The commit that its change is measured against.
     pub base: Base,
@@ -61,6 +65,7 @@ impl Start {
             key: String::new(),
             requirement: draft.requirement,
             told: Vec::new(),
+            issue: draft.issue,
             settings: settings_for(kind.run_kind(), draft.settings),
             base,
             users_branch: None,

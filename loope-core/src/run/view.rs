@@ -33,6 +33,7 @@ impl State {
             id: start.id.clone(),
             kind: start.kind.run_kind(),
             requirement: start.requirement.clone(),
+            issue: start.issue.clone(),
             task: start.kind.task().map(Into::into),
             batch: start.kind.batch().map(Into::into),
             plan: start.kind.plan().cloned(),

@@ -9,6 +9,7 @@ mod workspace;
 use std::io::ErrorKind;
 
 use loope_core::batch::BatchError;
+use loope_core::issue::IssueError;
 pub use loope_core::landing::HandoverError;
 use loope_core::landing::HandoverFailure;
 use loope_core::loops::LoopError;
@@ -47,6 +48,9 @@ pub enum Error {
     /// A file of tasks cannot be used.
     #[error(transparent)]
     TaskFile(#[from] TaskFileError),
+    /// An issue cannot be taken as a requirement.
+    #[error(transparent)]
+    Issue(#[from] IssueError),
     /// A run or loop cannot start. Nothing was spent.
     #[error(transparent)]
     Start(#[from] StartError),
@@ -165,7 +169,7 @@ impl Error {
     /// Whether a flag, a setting or a missing program is at fault: exit code 2 rather than 1.
     pub fn is_usage(&self) -> bool {
         match self {
-            Self::Settings(_) | Self::TaskFile(_) => true,
+            Self::Settings(_) | Self::TaskFile(_) | Self::Issue(_) => true,
             Self::Loop(error) => error.is_usage(),
             Self::Batch(error) => error.is_usage(),
             Self::InTask { source, .. } => source.is_usage(),

@@ -6,6 +6,7 @@ mod committed;
 mod doctor;
 mod handover;
 mod init;
+mod issue;
 mod loops;
 mod open;
 mod runs;

@@ -117,6 +117,10 @@ fn whole(what: &str, text: &str) -> Markup {
     html! { @if title(text) != text { details.panel.wide id=(what) { summary { "The whole " (what) } (prose(text)) } } }
 }
 
+fn is_a_link(url: &str) -> bool {
+    url.starts_with("https://") || url.starts_with("http://")
+}
+
 fn message_box(label: &str) -> Markup {
     html! { label for="message" { (label) } textarea #message name="message" rows="2" {} }
 }

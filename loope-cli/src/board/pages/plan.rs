@@ -7,7 +7,7 @@ use loope_invoke::record::Phase;
 use loope_invoke::text::one_line;
 use maud::{Markup, html};
 
-use super::{Section, badge, figures, spend, tone};
+use super::{Section, badge, figures, is_a_link, spend, tone};
 use crate::board::{Board, Result};
 use crate::view::count;
 
@@ -55,7 +55,7 @@ impl Board {
                     p.outcome {
                         (badge(tone(phase), &progress))
                         @if matches!(phase, Phase::Stopped | Phase::NeedsYou) {
-                            span { @if phase == Phase::NeedsYou { "Answer what waits. " } "The rest goes on when " code { "loope batch" } " is run on its file again." }
+                            span { @if phase == Phase::NeedsYou { "Answer what waits. " } "The rest goes on when " code { "loope batch" } " is run again." }
                         }
                         @if let Some(run) = whole { a href=(self.url(&["runs", &run.id], &[])) { "Read the whole change, and land it" } }
                     }
@@ -97,6 +97,7 @@ impl Board {
                         None => (task.title),
                     }
                     @if !task.after.is_empty() { " " span.muted { "after " (one_line(&task.after.join(", "), 200)) } }
+                    @for url in task.pull_request.iter().filter(|url| is_a_link(url)) { " " a href=(url) rel="noreferrer" { "Its pull request" } }
                     @if let Some(why) = trouble { div.muted { (one_line(why, 400)) } }
                     @if let Some(proof) = &task.unproven { a href=(self.url(&["runs", &proof.id], &[])) { "Its landing" } }
                 }

@@ -6,7 +6,7 @@ use loope_invoke::text::{head, headline, one_line, title};
 use maud::{Markup, html};
 
 use super::diff::Marks;
-use super::{Section, badge, figures, file, spend, tone};
+use super::{Section, badge, figures, file, is_a_link, spend, tone};
 use crate::board::{Board, Fields, Problem, Result};
 use crate::view::time;
 
@@ -78,7 +78,7 @@ impl Board {
         Ok(self.frame(&title(&run.requirement), Section::Other, content))
     }
 
-    /// The runs and the pull request that go with it.
+    /// The runs, the issue and the pull request that go with it.
     fn relatives(&self, run: &Record) -> Markup {
         let lands = run.lands.iter().map(|lands| ("It proves the landing of ", &lands.run));
         let rechecked = run.rechecks.iter().flat_map(|rechecks| &rechecks.run);
@@ -89,7 +89,10 @@ impl Board {
             @for (words, id) in run.after.iter().map(|id| ("It follows ", id)).chain(lands) {
                 p.muted { (words) a href=(self.url(&["runs", id], &[])) { (id) } }
             }
-            @for url in request.filter(|url| url.starts_with("https://") || url.starts_with("http://")) {
+            @for issue in run.issue.iter().filter(|issue| is_a_link(&issue.url)) {
+                p.muted { "Issue: " a href=(issue.url) rel="noreferrer" { (issue.url) } }
+            }
+            @for url in request.filter(|url| is_a_link(url)) {
                 p.muted { "Pull request: " a href=(url) rel="noreferrer" { (url) } }
             }
         }

@@ -92,7 +92,7 @@ impl Board {
                 "Answer and go on",
                 None,
             ),
-            Point::Start => ("A message for the agents", "Approve", None),
+            Point::Start | Point::Issue => ("A message for the agents", "Approve", None),
             Point::Design => {
                 ("A message for the agents", "Approve", Some("Have it designed again"))
             }
@@ -106,6 +106,7 @@ impl Board {
             section #approval.panel.approval {
                 h2 { @if request.point == Point::Question { "The agent asks" } @else { "This run needs you" } }
                 (prose(&request.text))
+                @if run.waits_on_its_issue() { pre #issue-text.text { (printable(&run.requirement)) } }
                 @if !request.diff.is_empty() { pre.text { (printable(&request.diff)) } }
                 @if !request.said.is_empty() { p.muted.padded { "The implementer says:" } (prose(&request.said)) }
                 form #answer method="post" action=(self.action(run, "approve")) {

@@ -19,6 +19,7 @@ pub(super) fn write(page: &mut Page, app: &App, batch: &BatchRecord, typed: Opti
         return page.line(Line::new().plain("There is no task to do here."));
     }
     tasks::table(page, batch, &["OUTCOME", "RUN", "TIME", "COST", "REQUIREMENT"], cells);
+    pull_requests(page, batch);
     tasks::left_out(page, &batch.left_out);
     page.gap();
     troubles(page, batch);
@@ -45,21 +46,41 @@ fn cells(task: &TaskRecord) -> Vec<Line> {
     ]
 }
 
+fn pull_requests(page: &mut Page, batch: &BatchRecord) {
+    let row = |task: &TaskRecord| {
+        Some(vec![Line::new().bold(&task.id), Line::new().plain(task.pull_request.as_ref()?)])
+    };
+    let rows: Vec<_> = batch.rows().filter_map(row).collect();
+    if !rows.is_empty() {
+        page.heading("Pull requests");
+        page.table(2, rows);
+    }
+}
+
 fn headline(batch: &BatchRecord) -> String {
-    let all = count(batch.tasks.len(), "task");
+    let in_hand: Vec<_> = batch.tasks.iter().filter(|task| task.earlier.is_none()).collect();
+    let all = count(in_hand.len(), "task");
     let done = batch.tasks_done();
     match &batch.branch {
         Some(branch) if batch.tasks.is_empty() => {
             format!("No task is open; the work is on {branch}")
         }
         Some(branch) => format!("{done} of {all} landed on {branch}"),
-        None => format!("{done} of {all} converged"),
+        None if in_hand.is_empty() => "No issue is new".into(),
+        None => {
+            let converged = in_hand.iter().filter(|task| task.converged()).count();
+            format!("{converged} of {all} converged")
+        }
     }
 }
 
 fn facts(batch: &BatchRecord) -> Vec<String> {
     let mut facts = vec![time::span(batch.elapsed_ms), batch.usage.to_string()];
-    let earlier = batch.tasks.iter().filter(|task| task.skipped && task.converged()).count();
+    let (left, in_hand): (Vec<_>, Vec<_>) = batch.tasks.iter().partition(|it| it.earlier.is_some());
+    if !left.is_empty() {
+        facts.push(format!("{} worked on before", count(left.len(), "issue")));
+    }
+    let earlier = in_hand.iter().filter(|task| task.skipped && task.converged()).count();
     if earlier > 0 {
         facts.push(format!("{earlier} converged earlier"));
     }
@@ -115,5 +136,6 @@ fn again(app: &App, typed: &[OsString], flags: &str) -> String {
     let mut words: Vec<_> = typed.iter().map(|word| shell_quote(&word.to_string_lossy())).collect();
     let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
     words.splice(end..end, flags.split_whitespace().map(Into::into));
-    app.mask(&format!("loope {}", words.join(" ")))
+    let pipe = if typed.iter().any(|word| word == "-") { "... | " } else { "" };
+    app.mask(&format!("{pipe}loope {}", words.join(" ")))
 }

@@ -6,11 +6,13 @@ mod tasks;
 
 use std::env;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
 use loope_invoke::batch::{BatchRecord, Shard};
+use loope_invoke::read_text;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::app::App;
@@ -31,8 +33,13 @@ Exit codes: 0 all converged, 1 some did not, 2 wrong usage, 130 interrupted.";
 // Both are refused, with the reason.
 #[command(mut_arg("in_place", |arg| arg.hide(true)), mut_arg("branch", |arg| arg.hide(true)))]
 pub(crate) struct Batch {
-    /// A Markdown plan or list, JSON Lines, prd.json, tasks.json, or a folder of Markdown files
-    file: PathBuf,
+    /// A Markdown plan or list, JSON Lines, prd.json, tasks.json, or a folder of Markdown files;
+    /// `-` reads stdin
+    #[arg(required_unless_present = "issues")]
+    file: Option<PathBuf>,
+    /// Take each open GitHub issue with this label as a task, unless it has been worked on
+    #[arg(long, value_name = "LABEL", conflicts_with_all = ["file", "into", "tag"])]
+    issues: Option<String>,
     /// Land each task on this branch [default, if tasks come after each other: loope/FILE]
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
@@ -47,10 +54,13 @@ pub(crate) struct Batch {
     #[arg(long, value_name = "K/N")]
     shard: Option<Shard>,
     /// Publish each result's branch on this git remote
-    #[arg(long, value_name = "REMOTE")]
+    #[arg(long, value_name = "REMOTE", group = "publish")]
     push: Option<String>,
-    /// With --push, skip your pre-push hook
-    #[arg(long, requires = "push")]
+    /// Open a pull request for each result as it ends; for a plan, one for the whole
+    #[arg(long, group = "publish")]
+    pr: bool,
+    /// With --push or --pr, skip your pre-push hook
+    #[arg(long, requires = "publish")]
     no_verify: bool,
     #[command(flatten)]
     settings: Flags<OfRun>,
@@ -61,12 +71,22 @@ pub(crate) struct Batch {
 impl Batch {
     pub(super) fn execute(self, app: &App) -> Result {
         let project = app.project()?;
-        let mut batch = project.batch(&self.file).flags(self.settings.layer).jobs(self.jobs.into());
+        let batch = match (self.issues, self.file.unwrap_or_default()) {
+            (Some(label), _) => project.batch_of_issues(label),
+            (None, file) if file == Path::new("-") => {
+                project.batch_of_text("stdin", read_text(&mut io::stdin().lock(), "stdin")?)
+            }
+            (None, file) => project.batch(file),
+        };
+        let mut batch = batch.flags(self.settings.layer).jobs(self.jobs.into());
         if let Some(shard) = self.shard {
             batch = batch.shard(shard);
         }
         if let Some(remote) = self.push {
             batch = batch.push(remote);
+        }
+        if self.pr {
+            batch = batch.pull_requests();
         }
         if let Some(branch) = self.into {
             batch = batch.land_on(branch);

@@ -7,11 +7,13 @@ use super::branch::{Choice, Opening, commit_named, known_tip};
 use super::course::Course;
 use super::earlier::{find_finished, find_runs, has_same_settings};
 use super::job::{Job, draft_all, find_landed};
+use super::labelled::KnownIssues;
 use super::names::{Identity, PossibleName, Register};
 use super::plan::PlanBranch;
 use super::ports::{BatchRecords, Branches, Remote, Snapshot, UserFiles};
 use super::request::BatchRequest;
 use super::review::LastReview;
+use super::trace::course_of_an_issue;
 use crate::batch::error::BatchError;
 use crate::record::RunKind;
 use crate::settings::Settings;
@@ -40,13 +42,18 @@ pub(super) struct AdmittedPlan {
 pub(super) struct Admission<'a, P> {
     port: &'a P,
     request: &'a BatchRequest,
+    issues: &'a KnownIssues,
     /// Those of a task that has none of its own.
     settings: Settings,
 }
 
 impl<'a, P: UserFiles + Branches + Remote + BatchRecords> Admission<'a, P> {
-    pub(super) fn new(port: &'a P, request: &'a BatchRequest) -> Result<Self, P::Error> {
-        Ok(Self { port, request, settings: request.settings()? })
+    pub(super) fn new(
+        port: &'a P,
+        request: &'a BatchRequest,
+        issues: &'a KnownIssues,
+    ) -> Result<Self, P::Error> {
+        Ok(Self { port, request, issues, settings: request.settings()? })
     }
 
     pub(super) fn is_dry_run(&self) -> bool {
@@ -64,6 +71,13 @@ impl<'a, P: UserFiles + Branches + Remote + BatchRecords> Admission<'a, P> {
             return Err(BatchError::PlanWithoutGit.into());
         }
         let mut jobs = self.own_share(draft_all(port, request)?)?;
+        for job in &mut jobs {
+            if let Some(known) = self.issues.get(&job.task.id) {
+                job.draft.issue = Some(known.issue.clone());
+                job.trace.clone_from(&known.trace);
+                job.notes.extend_from_slice(&known.warnings);
+            }
+        }
 
         let candidates = self.candidate_names()?;
         let register = port.register()?;
@@ -107,7 +121,12 @@ impl<'a, P: UserFiles + Branches + Remote + BatchRecords> Admission<'a, P> {
             find_finished(&mut jobs, &identity.entry.name, &port.finished_tips()?);
         }
         for job in jobs.iter_mut().filter(|job| job.course == Course::Start) {
-            job.course = Course::after(job.latest.as_ref(), || has_same_settings(port, job));
+            let latest = job.latest.as_ref();
+            let usual = Course::after(latest, || has_same_settings(port, job));
+            job.course = match job.draft.issue {
+                Some(_) => course_of_an_issue(usual, latest, job.trace.as_ref()),
+                None => usual,
+            };
             self.check_own_branch(job)?;
         }
         self.check_remote()?;
@@ -115,7 +134,10 @@ impl<'a, P: UserFiles + Branches + Remote + BatchRecords> Admission<'a, P> {
     }
 
     fn own_share(&self, mut jobs: Vec<Job>) -> Result<Vec<Job>, P::Error> {
-        if let Some(shard) = self.request.shard {
+        // Of the issues, only the shard's own have been read.
+        if let Some(shard) = self.request.shard
+            && self.request.label.is_none()
+        {
             let mut own = self.request.file.tasks.clone();
             shard.keep_own(&mut own)?;
             let ids: HashSet<_> = own.into_iter().map(|task| task.id).collect();

@@ -1,7 +1,7 @@
-//! Carrying one task out: its run, its landing and its push.
+//! Carrying one task out: its run, its landing, and its push or pull request.
 
-use super::ports::{Remote, TaskRuns};
-use super::push::Push;
+use super::ports::{Remote, Requests, TaskRuns};
+use super::publish::Outlet;
 use crate::batch::error::BatchError;
 use crate::record::Record;
 use crate::record::batch::TaskRecord;
@@ -15,7 +15,9 @@ pub struct Assignment {
     pub(super) work: Work,
     /// The plan's branch.
     pub(super) land_on: Option<String>,
-    pub(super) remote: Option<String>,
+    pub(super) outlet: Option<Outlet>,
+    /// False if the remote has work on its issue that is not its run's to change.
+    pub(super) has_a_say: bool,
 }
 
 #[derive(Clone)]
@@ -34,8 +36,8 @@ pub(super) enum Work {
 
 impl Assignment {
     /// Whatever fails is the `problem` in the record.
-    pub fn carry_out<P: TaskRuns + Remote>(self, port: &P) -> TaskRecord {
-        let Self { mut record, work, land_on, remote } = self;
+    pub fn carry_out<P: TaskRuns + Remote + Requests>(self, port: &P) -> TaskRecord {
+        let Self { mut record, work, land_on, outlet, has_a_say } = self;
         if let Err(error) = run(port, work, &mut record) {
             record.problem = Some(port.mask(&error.to_string()));
             record.run = port.cut_off_by(&error);
@@ -46,10 +48,11 @@ impl Assignment {
         {
             record.problem = Some(port.mask(&format!("not landed: {error}")));
         }
-        if let Some(remote) = remote
-            && let Err(error) = push(port, &remote, &mut record)
+        // A task that has landed is published later, with its plan's branch.
+        if let Some(outlet) = outlet
+            && record.landed.is_none()
         {
-            record.problem = Some(port.mask(&format!("not pushed: {error}")));
+            outlet.publish(port, &mut record, has_a_say);
         }
         record
     }
@@ -87,15 +90,5 @@ fn land<P: TaskRuns>(port: &P, branch: &str, task: &mut TaskRecord) -> Result<()
         None => task.landed.clone_from(&landing.run.landed),
     }
     task.run = Some(landing.run);
-    Ok(())
-}
-
-/// A task that has landed is pushed later, with its plan's branch.
-fn push<P: Remote>(port: &P, remote: &str, task: &mut TaskRecord) -> Result<(), P::Error> {
-    if task.landed.is_none()
-        && let Some(push) = Push::of_task(task)?
-    {
-        push.send(port, remote)?.enter(task);
-    }
     Ok(())
 }

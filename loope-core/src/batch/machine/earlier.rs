@@ -9,8 +9,8 @@ use super::ports::{BatchRecords, StoredRuns};
 use crate::Usage;
 use crate::git::Base;
 use crate::naming::{run_id, run_number};
-use crate::record::Record;
 use crate::record::batch::Finished;
+use crate::record::{Issue, Record, RunKind};
 use crate::run::{BatchTask, Start, mark_in_a_list};
 use crate::settings::Settings;
 
@@ -37,10 +37,16 @@ pub(super) fn find_runs(jobs: &mut [Job], stored: &StoredRuns, identity: &Identi
 
     let mut spent = Usage::default();
     for job in jobs {
-        let mut runs = runs_by_task.remove(&*job.task.id).unwrap_or_default();
+        let mut runs = match &job.draft.issue {
+            Some(issue) => stored.records.iter().filter(|run| is_for(issue, run)).collect(),
+            None => runs_by_task.remove(&*job.task.id).unwrap_or_default(),
+        };
         runs.retain(|run| is_run_of(job, run));
-        for run in &runs {
-            spent += run.usage + spent_on_landing.remove(&*run.id).unwrap_or_default();
+        // A label gets new issues for ever, so what the earlier ones cost must not use up the caps.
+        if job.draft.issue.is_none() {
+            for run in &runs {
+                spent += run.usage + spent_on_landing.remove(&*run.id).unwrap_or_default();
+            }
         }
         // To discard a task's result is to ask for it to be done again.
         job.latest = runs.first().copied().filter(|run| run.discarded.is_none()).cloned();
@@ -56,7 +62,8 @@ pub(super) fn find_runs(jobs: &mut [Job], stored: &StoredRuns, identity: &Identi
 pub(super) fn find_finished(jobs: &mut [Job], batch: &str, tips: &[(String, Finished)]) {
     let is_unknown = |job: &&mut Job| job.latest.is_none() && job.course == Course::Start;
     for job in jobs.iter_mut().filter(is_unknown).filter(|job| !job.draft.settings.dry_run) {
-        let own_mark = mark_in_a_list(batch, &job.task.id, &job.draft.requirement);
+        let own_mark =
+            mark_in_a_list(batch, &job.task.id, &job.draft.requirement, job.draft.issue.as_ref());
         let is_a_runs_own = |branch: &String| {
             let is_named_by_loope = branch.starts_with("loope/") || branch.starts_with("loope-");
             is_named_by_loope || job.draft.settings.branch.as_ref() == Some(branch)
@@ -70,11 +77,19 @@ pub(super) fn find_finished(jobs: &mut [Job], batch: &str, tips: &[(String, Fini
     }
 }
 
+/// Under any label, or by `loope run --issue`. A follow-up is a person's own work.
+fn is_for(issue: &Issue, run: &Record) -> bool {
+    let is_a_first_run = run.kind == RunKind::Run && run.after.is_none();
+    is_a_first_run && run.issue.as_ref().is_some_and(|own| own.reference == issue.reference)
+}
+
 /// Whether `run`, which has the job's task id, did the same work. A task whose text was edited is
 /// new work, and stub agents have done none.
 fn is_run_of(job: &Job, run: &Record) -> bool {
-    // A plan's mark already stands for the text, less its ticks.
-    let has_same_text = run.plan.is_some() || run.requirement == job.draft.requirement;
+    // A plan's mark already stands for the text, less its ticks. An issue stays the same task
+    // whatever people add to it.
+    let has_same_text =
+        run.plan.is_some() || job.draft.issue.is_some() || run.requirement == job.draft.requirement;
     let is_as_real = run.dry_run == job.draft.settings.dry_run;
     run.plan == job.place && has_same_text && is_as_real
 }

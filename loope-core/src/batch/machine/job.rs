@@ -6,6 +6,7 @@ use super::course::Course;
 use super::history::PlanHistory;
 use super::ports::{Drafted, UserFiles};
 use super::request::BatchRequest;
+use super::trace::Trace;
 use crate::batch::error::BatchError;
 use crate::git::Base;
 use crate::record::batch::{Finished, TaskRecord};
@@ -32,6 +33,8 @@ pub(super) struct Job {
     pub(super) latest: Option<Record>,
     pub(super) landed: Option<Landed>,
     pub(super) finished: Option<Finished>,
+    /// What GitHub and the remote show of work on its issue.
+    pub(super) trace: Option<Trace>,
     pub(super) course: Course,
 }
 
@@ -66,6 +69,7 @@ impl Job {
             latest: None,
             landed: None,
             finished: None,
+            trace: None,
             course: Course::Start,
         })
     }
@@ -74,11 +78,20 @@ impl Job {
     pub(super) fn record(&self) -> TaskRecord {
         // The draft's requirement has the user's secrets masked.
         let masked = Task { requirement: self.draft.requirement.clone(), ..self.task.clone() };
+        let trace = self.trace.as_ref();
         TaskRecord {
+            issue: self.draft.issue.clone(),
+            earlier: trace.filter(|_| self.course == Course::Leave).map(|trace| trace.work),
+            pull_request: trace.and_then(|trace| trace.url.clone()),
             landed: self.landed.clone(),
             finished: self.finished.clone(),
             ..masked.record()
         }
+    }
+
+    /// False if the remote has work on its issue that is not its run's to change.
+    pub(super) fn has_a_say(&self) -> bool {
+        self.trace.as_ref().is_none_or(|trace| trace.leaves_room_for(self.latest.as_ref()))
     }
 
     pub(super) fn needs(&self, agent: &str) -> bool {

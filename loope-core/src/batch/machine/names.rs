@@ -59,6 +59,12 @@ pub(super) struct PossibleName {
 }
 
 impl TaskPath {
+    /// For tasks that are in no file, such as `issues-bug`.
+    pub fn named(name: &str) -> Self {
+        let name = as_name(name, LONGEST_STEM);
+        Self { resolved: name.clone(), given: name }
+    }
+
     /// The file's name without its extension, in letters, digits and hyphens.
     pub fn short_name(&self) -> String {
         short_name(&self.resolved)

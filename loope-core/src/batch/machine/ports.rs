@@ -1,5 +1,6 @@
 //! All that a batch asks of the world. Each method observes or acts, and none decides.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use super::history::PlanHistory;
@@ -9,16 +10,23 @@ use crate::Progress;
 use crate::batch::error::BatchError;
 use crate::git::{Base, CommitId};
 use crate::host::Now;
-use crate::landing::Landing;
+use crate::issue::{IssueError, Issues};
+use crate::landing::pull_request::Request;
+use crate::landing::{HandoverError, Landing};
 use crate::project::StartError;
 use crate::record::batch::{BatchRecord, Finished};
-use crate::record::{AddedSecret, Record, RunKind};
+use crate::record::{AddedSecret, Issue, Record, RunKind};
 use crate::run::{Accepted, Draft, Start};
 use crate::settings::{Layer, Settings, SettingsError};
 
 /// What every part of a batch may use.
 pub trait BatchPort {
-    type Error: Display + From<BatchError> + From<StartError> + From<SettingsError>;
+    type Error: Display
+        + From<BatchError>
+        + From<HandoverError>
+        + From<IssueError>
+        + From<StartError>
+        + From<SettingsError>;
 
     /// With the shared caps and waits in it.
     fn now(&self) -> Now;
@@ -99,6 +107,12 @@ pub trait Branches: BatchPort {
 pub trait Remote: BatchPort {
     fn reach(&self, remote: &str) -> Result<(), Self::Error>;
     fn tip_on(&self, remote: &str, branch: &str) -> Result<Option<CommitId>, Self::Error>;
+    /// The branches there whose names begin with `start`, with their tips.
+    fn branches_on(
+        &self,
+        remote: &str,
+        start: &str,
+    ) -> Result<BTreeMap<String, CommitId>, Self::Error>;
     /// Whether `commit` has someone's uncommitted work in its history, which no remote has yet.
     fn rests_on_uncommitted_work(&self, commit: &CommitId) -> Result<bool, Self::Error>;
     /// The secrets that are added by the commits which a push of `commit` would publish.
@@ -115,6 +129,28 @@ pub trait Remote: BatchPort {
         from: Option<&CommitId>,
         to: &CommitId,
     ) -> Result<bool, Self::Error>;
+}
+
+/// The project's issues and pull requests on GitHub.
+pub trait Requests: BatchPort {
+    /// Fails if `gh` is not installed.
+    fn issues(&self) -> Result<impl Issues<Error = Self::Error>, Self::Error>;
+    /// Fails unless `gh` is installed, and can read the project's repository.
+    fn reach_github(&self) -> Result<(), Self::Error>;
+    /// The remote that `loope pr` pushes to.
+    fn remote_for_requests(&self) -> Result<String, Self::Error>;
+    /// In any state. One from a branch of that name in a stranger's fork is not among them.
+    fn requests_from(&self, remote: &str, branch: &str) -> Result<Vec<Request>, Self::Error>;
+    /// As `loope pr` does. `task` is the id under which progress is told.
+    fn open_request(&self, task: &str, run: &str) -> Result<Record, Self::Error>;
+    /// For a branch that is on `remote` already, and has no run here. Returns the draft's address.
+    fn open_draft(
+        &self,
+        remote: &str,
+        branch: &str,
+        title: &str,
+        issue: Option<&Issue>,
+    ) -> Result<String, Self::Error>;
 }
 
 #[derive(Default)]

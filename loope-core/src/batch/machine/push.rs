@@ -7,7 +7,7 @@ use crate::batch::error::BatchError;
 use crate::git::CommitId;
 use crate::landing::HandoverError;
 use crate::record::batch::{BatchRecord, TaskRecord};
-use crate::record::{AddedSecret, StopReason};
+use crate::record::{AddedSecret, Issue};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Push {
@@ -27,6 +27,13 @@ pub(super) enum Sent {
 }
 
 impl Sent {
+    pub(super) fn or_refusal(self) -> Result<String, HandoverError> {
+        match self {
+            Self::To(branch) => Ok(branch),
+            Self::Refused(secrets) => Err(HandoverError::HoldsSecrets { secrets }),
+        }
+    }
+
     pub(super) fn enter(&self, task: &mut TaskRecord) {
         match self {
             Self::To(branch) => task.pushed = Some(branch.clone()),
@@ -40,31 +47,30 @@ impl Sent {
 }
 
 impl Push {
-    fn new(branch: &str, commit: &str) -> Self {
+    pub(super) fn new(branch: &str, commit: &str) -> Self {
         let branches = [branch.into(), format!("{branch}-{commit:.8}")];
         Self { commit: CommitId::new(commit), branches, replaces: None }
     }
 
     /// `None` if the task has no result that anyone would want on the remote.
     pub fn of_task(task: &TaskRecord) -> Result<Option<Self>, BatchError> {
+        let name = |own: &str| task.issue.as_ref().map_or(own.into(), Issue::branch);
         if let Some(finished) = &task.finished {
-            return Ok(Some(Self::new(&finished.branch, &finished.commit)));
+            return Ok(Some(Self::new(&name(&finished.branch), &finished.commit)));
         }
         let Some(run) = &task.run else { return Ok(None) };
         let (Some(branch), Some(commit)) = (&run.branch, &run.commit) else { return Ok(None) };
-        let is_unwanted =
-            matches!(run.stop_reason, None | Some(StopReason::Rejected | StopReason::Interrupted));
-        if task.problem.is_some() || is_unwanted || *commit == run.base {
+        if task.problem.is_some() || !run.is_fit_to_publish() || *commit == run.base {
             return Ok(None);
         }
         if run.base_uncommitted {
             return Err(BatchError::UncommittedBase);
         }
-        Ok(Some(Self::new(branch, commit)))
+        Ok(Some(Self::new(&name(branch), commit)))
     }
 
     /// The plan's branch as it is now. It may only move forward from one of the plan's own commits.
-    fn of_plan<P: Branches + Remote>(
+    pub(super) fn of_plan<P: Branches + Remote>(
         port: &P,
         remote: &str,
         plan: &PlanBranch,

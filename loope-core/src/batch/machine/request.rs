@@ -8,6 +8,8 @@ use crate::tasks::TaskFile;
 pub struct BatchRequest {
     pub path: TaskPath,
     pub file: TaskFile,
+    /// If set, the tasks are the open issues with this label, and `file` is empty.
+    pub label: Option<String>,
     /// The user's config, the project's and the environment's, the weakest first.
     pub configured: Vec<Layer>,
     pub flags: Layer,
@@ -18,6 +20,8 @@ pub struct BatchRequest {
     pub shard: Option<Shard>,
     /// The remote to push the results to.
     pub remote: Option<String>,
+    /// Whether each result gets a pull request. The remote is then the one for those.
+    pub opens_requests: bool,
     /// The branch to land on, if the user named one.
     pub into: Option<String>,
 }

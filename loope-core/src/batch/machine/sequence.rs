@@ -5,13 +5,15 @@ use super::assignment::{Assignment, Work};
 use super::branch::present_tip;
 use super::course::Course;
 use super::job::Job;
-use super::ports::{BatchPort, BatchRecords, Branches, Remote, UserFiles};
-use super::push::push_plan;
+use super::labelled::read_issues;
+use super::ports::{BatchPort, BatchRecords, Branches, Remote, Requests, UserFiles};
+use super::publish::Outlet;
 use super::request::BatchRequest;
 use super::review::LastReview;
 use super::schedule::{Schedule, Scheduled, files_for, jobs_within};
 use super::shared::Shared;
 use crate::Progress;
+use crate::batch::error::BatchError;
 use crate::record::batch::{BatchRecord, LeftOut, TaskRecord};
 use crate::run::{BatchTask, Start};
 use crate::tasks::{Task, positions};
@@ -29,7 +31,7 @@ pub trait Workers {
 }
 
 /// Runs the batch. An error means that no task has started.
-pub fn run<P: UserFiles + Branches + Remote + BatchRecords>(
+pub fn run<P: UserFiles + Branches + Remote + Requests + BatchRecords>(
     port: &P,
     workers: &mut impl Workers,
     mut request: BatchRequest,
@@ -37,8 +39,19 @@ pub fn run<P: UserFiles + Branches + Remote + BatchRecords>(
     let (shared, flags_for_each_task) = Shared::from_flags(request.flags, port.now().ms)?;
     port.shared(|own| *own = shared);
     request.flags = flags_for_each_task;
+    if request.label.is_some() && request.is_a_plan() {
+        return Err(BatchError::IssuesOnOneBranch.into());
+    }
+    if request.opens_requests {
+        if !port.is_git() {
+            return Err(BatchError::PushWithoutGit.into());
+        }
+        request.remote = Some(port.remote_for_requests()?);
+        port.reach_github()?;
+    }
+    let issues = read_issues(port, &mut request)?;
 
-    let admission = Admission::new(port, &request)?;
+    let admission = Admission::new(port, &request, &issues)?;
     if admission.is_dry_run() {
         return preview(port, &admission, &request);
     }
@@ -115,7 +128,7 @@ struct Working<'a, P, W> {
     survey: &'a Survey,
 }
 
-impl<P: Branches + Remote + BatchRecords, W: Workers> Working<'_, P, W> {
+impl<P: Branches + Remote + Requests + BatchRecords, W: Workers> Working<'_, P, W> {
     fn work_and_report(&mut self, review: Option<LastReview>) -> BatchRecord {
         let Self { port, survey, .. } = *self;
         let mut record = outline(port, self.request, survey);
@@ -129,9 +142,9 @@ impl<P: Branches + Remote + BatchRecords, W: Workers> Working<'_, P, W> {
         }
         if let Some(plan) = &survey.plan
             && has_a_branch
-            && let Some(remote) = &self.request.remote
+            && let Some(outlet) = Outlet::of(self.request)
         {
-            push_plan(port, remote, plan, &mut record);
+            outlet.publish_plan(port, plan, &mut record);
         }
 
         let now = port.now();
@@ -230,7 +243,10 @@ impl<P: Branches + Remote + BatchRecords, W: Workers> Working<'_, P, W> {
             }
         }
         let land_on = self.survey.plan.as_ref().map(|plan| plan.branch.clone());
-        Assignment { record, work, land_on, remote: self.request.remote.clone() }
+        // A plan has one pull request, for the whole.
+        let waits_for_the_plan = land_on.is_some() && self.request.opens_requests;
+        let outlet = if waits_for_the_plan { None } else { Outlet::of(self.request) };
+        Assignment { record, work, land_on, outlet, has_a_say: job.has_a_say() }
     }
 
     /// A plan's task starts from the branch's tip, which has the `earlier` tasks by now.

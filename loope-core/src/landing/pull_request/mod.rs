@@ -18,6 +18,7 @@ mod site;
 mod template;
 mod text;
 mod urls;
+mod without_a_run;
 
 pub use access::{Permission, Standing, has_write_access};
 pub use addressing::address;
@@ -27,5 +28,7 @@ pub use ports::{
     CiCheck, Comment, GitHub, HostedRepository, NewRequest, Remotes, Request, RequestState, Thread,
 };
 pub use rate_limit::RateLimitWaits;
+pub use remote_branch::choose_remote;
 pub use response::Response;
-pub use urls::RequestUrl;
+pub use urls::{RequestUrl, percent_encoded};
+pub use without_a_run::{open_draft, requests_from};

@@ -131,7 +131,7 @@ pub trait GitHub: HandoverPort {
     /// The repository `host/owner/name`, or else the one in which `gh` opens pull requests.
     fn repository(&self, name: Option<&str>) -> Result<HostedRepository, Self::Error>;
     /// The pull requests from branches of this name, in that repository or in any fork, newest
-    /// first. Each has only its address, state, owner and head.
+    /// first. Each has only its address, state, draft state, owner and head.
     fn requests_from(&self, branch: &str) -> Result<Vec<Request>, Self::Error>;
     fn request(&self, url: RequestUrl) -> Result<Request, Self::Error>;
     /// Returns its address.

@@ -1,6 +1,7 @@
 //! The branch of a pull request on its remote: which one it is, and moving it.
 
 use super::ports::Remotes;
+use super::pushes::pushers;
 use crate::Progress;
 use crate::git::{Base, Branch, CommitId, is_loopes};
 use crate::landing::error::HandoverError;
@@ -28,7 +29,7 @@ impl RemoteBranch {
         runs: &[Record],
         top: &Base,
     ) -> Result<Self, H::Error> {
-        let wanted = Branch::new(wanted_name(host, runs)?);
+        let wanted = Branch::new(wanted_name(host, &remote, runs)?);
         for name in wanted.variants() {
             let tip = host.remote_tip(&remote, &name)?;
             let is_available = match &tip {
@@ -76,7 +77,7 @@ impl RemoteBranch {
     }
 }
 
-pub(super) fn choose_remote<H: Remotes>(host: &H) -> Result<String, H::Error> {
+pub fn choose_remote<H: Remotes>(host: &H) -> Result<String, H::Error> {
     if let Some(remote) = host.push_default()? {
         return Ok(remote);
     }
@@ -87,8 +88,16 @@ pub(super) fn choose_remote<H: Remotes>(host: &H) -> Result<String, H::Error> {
     }
 }
 
-fn wanted_name<H: Remotes>(host: &H, runs: &[Record]) -> Result<String, H::Error> {
+fn wanted_name<H: Remotes>(host: &H, remote: &str, runs: &[Record]) -> Result<String, H::Error> {
     let Some(run) = runs.last() else { return Ok("loope/work".into()) };
+    // An issue's first request has the branch by which other clones know of it.
+    if let Some(issue) = &run.issue {
+        let first =
+            PullRequest { remote: remote.into(), branch: issue.branch(), ..PullRequest::default() };
+        if pushers(host, &first)?.is_empty() {
+            return Ok(first.branch);
+        }
+    }
     if run.is_whole_plan()
         && let Some(plan) = &run.plan
     {

@@ -1,9 +1,11 @@
 //! What Loope writes in a pull request: its first title, and the text of its section.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use crate::record::Record;
 use crate::record::report::{markdown, title};
+use crate::record::{Issue, Record};
 use crate::text::{code_span, head, inert_markdown};
 
 /// GitHub takes 65,536 characters.
@@ -49,7 +51,8 @@ impl Contents {
     /// What Loope itself says above the reports. GitHub acts on these lines, so they must not have
     /// an agent's words.
     fn own_lines(&self) -> Vec<String> {
-        let mut lines = Vec::new();
+        let issues = self.runs.iter().filter_map(|run| run.issue.as_ref());
+        let mut lines = Vec::from_iter(BTreeSet::from_iter(issues.map(closing_line)));
         if let Some(landing) = &self.landing
             && let Some(lands) = &landing.lands
         {
@@ -73,6 +76,11 @@ impl Contents {
         }
         body
     }
+}
+
+/// Has GitHub close `issue` when the request is merged into the default branch.
+pub(super) fn closing_line(issue: &Issue) -> String {
+    format!("Closes {}", issue.reference)
 }
 
 /// Whether `body` is one that an earlier release wrote for work that had not converged.

@@ -1,5 +1,7 @@
 //! The batch machine's ports onto the project in memory.
 
+use std::collections::BTreeMap;
+
 use loope_core::Progress;
 use loope_core::batch::machine::{
     BatchPort, BatchRecords, Branches, Drafted, PlanHistory, Register, Remote, Shared, Snapshot,
@@ -167,6 +169,12 @@ impl Remote for Project {
         self.act(|stored| stored.remote.get(branch).cloned())
     }
 
+    fn branches_on(&self, _: &str, start: &str) -> Done<BTreeMap<String, CommitId>> {
+        let mut branches = self.act(|stored| stored.remote.clone())?;
+        branches.retain(|name, _| name.starts_with(start));
+        Ok(branches)
+    }
+
     fn rests_on_uncommitted_work(&self, commit: &CommitId) -> Done<bool> {
         self.act(|_| ()).map(|()| self.log(commit).iter().any(|it| it.parent.uncommitted))
     }
@@ -176,6 +184,9 @@ impl Remote for Project {
     }
 
     fn push(&self, _: &str, branch: &str, from: Option<&CommitId>, to: &CommitId) -> Done<bool> {
+        if self.hub.borrow().refuses.iter().any(|refused| refused == branch) {
+            return Err(Failed::Fault);
+        }
         self.act(|stored| {
             let may_move = [from, Some(to)].contains(&stored.remote.get(branch));
             if may_move {

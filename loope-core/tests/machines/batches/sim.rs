@@ -13,15 +13,17 @@ use loope_core::batch::machine::{
 };
 use loope_core::batch::{BatchError, BatchRecord, TaskRecord};
 use loope_core::git::{Base, CommitId, TreeId};
+use loope_core::issue::IssueError;
 use loope_core::landing::{Commit, HandoverError};
 use loope_core::naming::run_id;
 use loope_core::project::StartError;
-use loope_core::record::Record;
+use loope_core::record::{EarlierWork, Record};
 use loope_core::run::{self, Event, Kind, RunError, Start, State};
 use loope_core::settings::{Layer, SettingsError};
 use loope_core::step::Step;
 use loope_core::{Progress, tasks};
 
+use super::github::Hub;
 use crate::runs::sim::*;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -36,6 +38,8 @@ pub(super) enum Failed {
     Run(#[from] RunError),
     #[error(transparent)]
     Handover(#[from] HandoverError),
+    #[error(transparent)]
+    Issue(#[from] IssueError),
     #[error("{0}: {1}")]
     InTask(String, Box<Failed>),
     #[error("run {0} had to stop")]
@@ -79,6 +83,8 @@ pub(super) struct Stored {
     pub branches: BTreeMap<String, CommitId>,
     /// The remote's branches, which are always fetched.
     pub remote: BTreeMap<String, CommitId>,
+    /// The state of the pull request from each branch that has one.
+    pub requests: BTreeMap<String, EarlierWork>,
     pub register: Register,
     pub locks: BTreeSet<String>,
     pub news: BTreeSet<String>,
@@ -88,6 +94,7 @@ pub(super) struct Stored {
 #[derive(Default)]
 pub(super) struct Project {
     pub stored: RefCell<Stored>,
+    pub hub: RefCell<Hub>,
     /// Oldest first. `None` once it has been cleaned away.
     runs: RefCell<Vec<Option<Rc<RefCell<Sim>>>>>,
     /// By path. Git tracks them if `tracks_files` is set.

@@ -1,20 +1,22 @@
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use loope_core::batch::Shard;
 use loope_core::settings::Layer;
 
+use super::file::Source;
 use crate::project::Project;
 
 /// A batch that is about to run. Get one from [`Project::batch`].
 #[must_use]
 pub struct Batch {
     pub(super) project: Project,
-    pub(super) path: PathBuf,
+    pub(super) source: Source,
     pub(super) flags: Layer,
     pub(super) jobs: usize,
     pub(super) shard: Option<Shard>,
     pub(super) remote: Option<String>,
+    pub(super) opens_requests: bool,
     pub(super) into: Option<String>,
     pub(super) tag: Option<String>,
 }
@@ -23,7 +25,7 @@ pub struct Batch {
 impl fmt::Debug for Batch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Batch")
-            .field("path", &self.path)
+            .field("source", &self.source.name())
             .field("jobs", &self.jobs)
             .field("shard", &self.shard)
             .finish_non_exhaustive()
@@ -34,13 +36,29 @@ impl Project {
     /// The tasks at `path`: JSON Lines, a Markdown list or plan, a folder of Markdown files, or a
     /// `prd.json` or `tasks.json`.
     pub fn batch(&self, path: impl AsRef<Path>) -> Batch {
+        self.batch_from(Source::File(path.as_ref().into()))
+    }
+
+    /// The tasks in `text`, as a file would have them. The batch goes by `name`.
+    pub fn batch_of_text(&self, name: &str, text: impl Into<String>) -> Batch {
+        self.batch_from(Source::Text { name: name.into(), text: text.into() })
+    }
+
+    /// A task for each open issue that has `label`, as [`run_issue`](Self::run_issue) reads it. An
+    /// issue that has had a run is left alone, also if only GitHub or the remote shows that.
+    pub fn batch_of_issues(&self, label: impl Into<String>) -> Batch {
+        self.batch_from(Source::Label(label.into()))
+    }
+
+    fn batch_from(&self, source: Source) -> Batch {
         Batch {
             project: self.clone(),
-            path: path.as_ref().into(),
+            source,
             flags: Layer::default(),
             jobs: 1,
             shard: None,
             remote: None,
+            opens_requests: false,
             into: None,
             tag: None,
         }
@@ -71,6 +89,12 @@ impl Batch {
     /// Publishes each result's branch on this git remote.
     pub fn push(self, remote: impl Into<String>) -> Self {
         Self { remote: Some(remote.into()), ..self }
+    }
+
+    /// Opens a [pull request](Project::pull_request) for each result as its task ends, or for a
+    /// plan one for the whole. That takes the place of [`push`](Self::push).
+    pub fn pull_requests(self) -> Self {
+        Self { opens_requests: true, ..self }
     }
 
     /// Lands each task on this branch, which is made from the base if need be. Tasks that come

@@ -1,6 +1,6 @@
 //! The batch machine's ports onto git.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use loope_core::batch::Finished;
 use loope_core::batch::machine::{Branches, PlanHistory, Remote};
@@ -91,6 +91,13 @@ impl Remote for RealBatch {
     fn tip_on(&self, remote: &str, branch: &str) -> Result<Option<CommitId>> {
         let tip = self.git().remote_tip(remote, branch, &self.controls.cancel)?;
         Ok(if tip.is_empty() { None } else { Some(CommitId::new(tip)) })
+    }
+
+    fn branches_on(&self, remote: &str, start: &str) -> Result<BTreeMap<String, CommitId>> {
+        let list = ["ls-remote", "--heads", "--", remote, &format!("refs/heads/{start}*")];
+        let list = self.git().run(&list).cancel(&self.controls.cancel).text()?;
+        let tips = list.lines().filter_map(|line| line.split_once("\trefs/heads/"));
+        Ok(tips.map(|(tip, branch)| (branch.into(), CommitId::new(tip))).collect())
     }
 
     fn rests_on_uncommitted_work(&self, commit: &CommitId) -> Result<bool> {

@@ -5,6 +5,7 @@ mod file;
 mod git;
 mod real;
 mod records;
+mod requests;
 mod run;
 mod status;
 mod threads;

@@ -62,12 +62,12 @@ impl RealBatch {
         Self { project, controls, shared, news, lock: Mutex::default() }
     }
 
-    fn session(&self) -> Session<'_> {
+    pub(super) fn session(&self) -> Session<'_> {
         self.project.session(&self.controls, Settings::default())
     }
 
     /// Controls that tell a run's progress as that of `task`, less its agents' own events.
-    fn controls_of(&self, task: &str) -> Controls {
+    pub(super) fn controls_of(&self, task: &str) -> Controls {
         let task = task.to_owned();
         let of_the_batch = self.controls.clone();
         self.controls.clone().unobserved().observe(move |progress| {

@@ -8,7 +8,6 @@ use loope_core::batch::machine::{self, BatchPort, BatchRequest};
 use rustix::process::{Resource, getrlimit};
 
 use super::builder::Batch;
-use super::file::read_tasks;
 use super::real::RealBatch;
 use super::threads::Threads;
 use crate::error::Result;
@@ -27,13 +26,15 @@ impl Batch {
         project.kept_workspaces = project.kept_workspaces.max(self.jobs);
         let request = BatchRequest {
             configured: project.config.layers()?.into(),
-            file: read_tasks(&self.path, self.tag.as_deref())?,
-            path: project.task_path(&self.path),
+            file: self.source.read(self.tag.as_deref())?,
+            label: self.source.label(),
+            path: self.source.path_in(&project),
             flags: self.flags,
             jobs: self.jobs,
             open_file_limit: getrlimit(Resource::Nofile).current,
             shard: self.shard,
             remote: self.remote,
+            opens_requests: self.opens_requests,
             into: self.into,
         };
         let port = RealBatch::new(project, controls);

@@ -77,7 +77,7 @@ impl<'a> Gh<'a> {
             let response = response_in(&captured);
             match response.status {
                 Some(403) => return Ok(Answer::Forbidden),
-                Some(404) => return Ok(Answer::NotFound),
+                Some(404 | 410) => return Ok(Answer::NotFound),
                 _ => output_of(&args, &captured)?,
             };
             pages.push(serde_json::from_str(&response.body).map_err(unreadable)?);

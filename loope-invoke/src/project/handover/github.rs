@@ -139,8 +139,9 @@ impl GitHub for Gh<'_> {
     }
 
     fn requests_from(&self, branch: &str) -> Result<Vec<Request>> {
-        let fields = "url,state,headRefName,headRefOid,headRepositoryOwner";
-        let mut args = vec!["pr", "list", "--state", "all", "--limit", "100"];
+        let fields = "url,state,isDraft,headRefName,headRefOid,headRepositoryOwner";
+        // With a low limit, enough requests from strangers' forks would hide the one that counts.
+        let mut args = vec!["pr", "list", "--state", "all", "--limit", "100000"];
         args.extend(["--json", fields, "--head", branch]);
         let mut listed: Vec<Value> = self.read(&args)?;
         listed.retain(|it| text(&it["headRefName"]).is_none_or(|name| name == branch));

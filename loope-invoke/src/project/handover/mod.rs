@@ -6,6 +6,7 @@ mod checked_out;
 mod discard;
 mod gh;
 mod github;
+mod issues;
 mod land;
 mod pull_request;
 mod real;
@@ -13,3 +14,5 @@ mod swap;
 mod untracked;
 
 pub(super) use apply::APPLIED;
+pub(super) use issues::GhIssues;
+pub(super) use real::Handover;

@@ -44,7 +44,7 @@ impl Project {
 }
 
 impl<'a> Handover<'a> {
-    fn with_gh(project: &'a Project, controls: &'a Controls) -> Self {
+    pub(in crate::project) fn with_gh(project: &'a Project, controls: &'a Controls) -> Self {
         let handover = Self::new(project, controls);
         Self { gh: Gh::find(&handover.session), ..handover }
     }

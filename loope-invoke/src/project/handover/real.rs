@@ -17,7 +17,7 @@ use crate::project::Project;
 use crate::project::runs::Claimed;
 use crate::session::{Controls, Session};
 
-pub(super) struct Handover<'a> {
+pub(in crate::project) struct Handover<'a> {
     pub(super) project: &'a Project,
     pub(super) session: Session<'a>,
     pub(super) git: Git,

@@ -107,7 +107,19 @@ impl Project {
         settings: Settings,
         controls: &Controls,
     ) -> Result<Record> {
-        let (draft, mut notes) = self.draft(kind, requirement, settings, controls)?;
+        let (draft, notes) = self.draft(kind, requirement, settings, controls)?;
+        self.begin_from(kind, start, draft, notes, controls)
+    }
+
+    /// The same, once the run is drafted. The user is warned of `notes`.
+    pub(in crate::project) fn begin_from(
+        &self,
+        kind: RunKind,
+        start: fn(Draft, Base) -> Start,
+        draft: Draft,
+        mut notes: Vec<String>,
+        controls: &Controls,
+    ) -> Result<Record> {
         let project = self.heeding(controls);
         project.preflight(&draft.outline(kind), controls)?;
         let (base, checkout) = project.base(&draft.settings, &mut notes)?;
