@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::gates::has;
-use crate::github::{GitHub, Limit};
+use crate::github::{GitHub, Limit, Reply, SITE};
 use crate::lab::{BLOCK, EDIT, Lab, PASS, wait_for};
 
 const BRANCH: &str = "loope/0001-make-the-answer-42";
@@ -296,4 +296,30 @@ More'; git show HEAD~2:notes.txt >notes.txt; echo 'A summary' >>notes.txt; say D
     has(github.state().requests[0]["body"].as_str().unwrap(), &named);
     has(&lab.record()["evidence"].to_string(), &named);
     has(&lab.prompts("codex")[2], &named);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn real_gh_finds_its_own_request_on_a_later_page_and_takes_the_organisations_template() {
+    let (lab, github) = on_github(Lab::new(), &[("origin", "acme")]);
+    github.route(|call| {
+        call.asks("pullRequestTemplates").then(|| {
+            let templates = json!([{"filename": "pull_request_template.md", "body": "## Risk"}]);
+            Reply::repository(json!({"name": "shop", "owner": {"login": "acme"}, "pullRequestTemplates": templates}))
+        })
+    });
+    lab.run(&[]).exits(0);
+    // GitHub opens the request, but Loope never hears of it.
+    let before = lab.read(lab.runs()[0].join("journal.jsonl"));
+    lab.loope(&["pr"]).exits(0);
+    lab.write(lab.runs()[0].join("journal.jsonl"), before);
+    let mut theirs = github.state().requests[0].clone();
+    assert!(theirs["body"].as_str().unwrap().starts_with("## Risk\n"), "{theirs}");
+
+    theirs["number"] = 8.into();
+    theirs["url"] = format!("{SITE}/pull/8").into();
+    theirs["headRepositoryOwner"]["login"] = "stranger".into();
+    github.state().requests.push(theirs);
+    lab.loope(&["pr"]).exits(0).says("/pull/7");
+    assert_eq!(github.state().requests.len(), 2);
 }

@@ -73,7 +73,7 @@ pub(super) fn reverted_by<H: History>(
     {
         reverts.push(next);
     }
-    if reverts.len() % 2 == 0 {
+    if reverts.len().is_multiple_of(2) {
         return Ok(None);
     }
     // Someone may have made the same change again by hand.

@@ -47,7 +47,7 @@ impl Gate for UndoneWork {
         };
         let dropped = in_other_files(dropped_lines(&earlier, &later));
         let restored = in_other_files(restored_lines(&earlier, &later, &whole));
-        Ok(Self { files: first_of(files.into_iter(), MOST_FILES), dropped, restored })
+        Ok(Self { files: first_of(files, MOST_FILES), dropped, restored })
     }
 
     fn statements(&self) -> Vec<Statement> {
