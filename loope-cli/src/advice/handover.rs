@@ -11,7 +11,7 @@ pub(super) fn remedy(error: &HandoverError) -> Option<String> {
         NoSuchBranch { .. } => "name a local branch that has a commit".into(),
         LacksReviewedWork { .. } => "name a branch that has it, with --into".into(),
         BuildsOnUnproven { commit, .. } => format!("`loope review {commit}` proves both together"),
-        LoopHasNoWork { name } => format!("`loope loop log {name}` shows why"),
+        LoopHasNoWork { name } => format!("`loope loop tick {name}` takes a tick"),
         LandsOnItself { .. } => "name the branch to land on, with --into".into(),
         MergeBringsMore { .. } => "rebase that branch in place of the merge, and land again".into(),
         Reverted { revert: Some(revert), .. } => {

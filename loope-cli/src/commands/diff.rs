@@ -9,13 +9,13 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::failure::{Failure, Result};
+use crate::flags::WhichWork;
 use crate::terminal::{self, Line, Stream, Syntax};
 
 #[derive(Args, Debug)]
 pub(crate) struct Diff {
-    /// A run's number, the start of its id, or a loop's name [default: the latest run that fits]
-    #[arg(value_name = "RUN")]
-    name: Option<String>,
+    #[command(flatten)]
+    work: WhichWork,
     /// Print the files, the size and the patch as JSON
     #[arg(long)]
     json: bool,
@@ -31,7 +31,7 @@ struct WithPatch<'a> {
 impl Diff {
     pub(super) fn execute(self, app: &App) -> Result {
         let (project, is_terminal) = (app.project()?, io::stdout().is_terminal());
-        let mut diff = match self.name.map(|name| project.find_run_or_loop(&name)).transpose()? {
+        let mut diff = match self.work.find(app)? {
             Some(RunOrLoop::Loop(name)) => project.find_loop(&name)?.diff()?,
             Some(RunOrLoop::Run(id)) => project.diff(&id)?,
             None => project.diff(&project.find_run_for(None, Purpose::Diff)?)?,

@@ -2,19 +2,20 @@ use std::process::ExitCode;
 
 use clap::Args;
 use loope_invoke::Landing;
+use loope_invoke::naming::RunOrLoop;
 use loope_invoke::record::{Landed, NextStep};
 
 use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
-use crate::flags::{NoSandbox, Output, WhichRun};
+use crate::flags::{NoSandbox, Output, WhichWork};
 use crate::terminal::{self, BAD, GOOD, Line, Page, Stream};
 use crate::view::{count, handover, next};
 
 #[derive(Args, Debug)]
 pub(crate) struct Land {
     #[command(flatten)]
-    run: WhichRun,
+    work: WhichWork,
     /// The branch to land on [default: the one that is checked out; for `review --fix`, the reviewed one]
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
@@ -27,8 +28,19 @@ pub(crate) struct Land {
 impl Land {
     pub(super) fn execute(self, app: &App) -> Result {
         self.no_sandbox.apply(app);
-        let id = app.project()?.find_run_to_land(self.run.name())?;
         let driver = Driver::new(app, self.output)?;
+        let id = match self.work.find(app)? {
+            None => app.project()?.find_run_to_land(None)?,
+            Some(RunOrLoop::Run(id)) => id,
+            Some(RunOrLoop::Loop(name)) => {
+                let proof =
+                    driver.watch(|project, controls| project.find_loop(&name)?.prove(&controls))?;
+                if !proof.converged {
+                    return driver.report(&proof);
+                }
+                proof.id
+            }
+        };
         let landing =
             driver.watch(|project, controls| project.land(&id, self.into.as_deref(), &controls))?;
         if self.output.json {

@@ -4,6 +4,7 @@ mod requirement;
 mod settings;
 
 use clap::Args;
+use loope_invoke::naming::RunOrLoop;
 use loope_invoke::record::Purpose;
 
 pub(crate) use requirement::{FromIssue, Requirement};
@@ -38,6 +39,21 @@ impl NoSandbox {
         if self.no_sandbox {
             app.go_without_the_sandbox();
         }
+    }
+}
+
+#[derive(Args, Debug)]
+pub(crate) struct WhichWork {
+    /// A run's number, the start of its id, or a loop's name [default: the latest run]
+    #[arg(value_name = "RUN")]
+    name: Option<String>,
+}
+
+impl WhichWork {
+    /// `None` if no name was given.
+    pub(crate) fn find(&self, app: &App) -> Result<Option<RunOrLoop>> {
+        let project = app.project()?;
+        Ok(self.name.as_deref().map(|name| project.find_run_or_loop(name)).transpose()?)
     }
 }
 

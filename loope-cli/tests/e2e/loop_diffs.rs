@@ -21,7 +21,7 @@ fn files(lab: &Lab, name: &str) -> Value {
 #[test]
 fn it_shows_the_branch_as_it_is_less_what_was_merged_or_squashed() {
     let lab = with_a_loop("tidy");
-    lab.loope(&["diff", "tidy"]).exits(1).says("no work yet");
+    lab.loope(&["diff", "tidy"]).exits(1).says("has no work");
     let tick = || lab.loope(&["loop", "tick", "tidy"]).exits(0);
     tick();
     lab.commit(&[("theirs", "x\n")]);

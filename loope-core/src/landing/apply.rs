@@ -37,7 +37,7 @@ pub fn apply<H: CheckoutFiles>(host: &H, id: &str) -> Result<Applied, H::Error> 
         notes.push("its branch was changed after the run, and nothing has proven that".into());
     }
     if let Some(head) = &head {
-        notes.extend(left_behind(run, &survey));
+        notes.extend(left_behind(host, run, &survey, head)?);
         notes.extend(branches_ahead(host, run, &survey, head)?);
     }
 

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use super::branch::Delivered;
 use super::commit::Commit;
 use super::ports::{History, Runs};
-use crate::git::CommitId;
 use crate::run::State;
 
 pub(super) struct Chain {
@@ -50,8 +49,8 @@ impl Chain {
     }
 
     /// The newest commit of a person's that the chain rests on, and that does not go along.
-    pub(super) fn left_behind(&self) -> Option<&CommitId> {
-        self.below.iter().rfind(|commit| !commit.holds_uncommitted_work()).map(|commit| &commit.id)
+    pub(super) fn left_behind(&self) -> Option<&Commit> {
+        self.below.iter().rfind(|commit| !commit.holds_uncommitted_work())
     }
 }
 

@@ -60,8 +60,8 @@ pub enum HandoverError {
         /// The commit that has the work of both.
         commit: String,
     },
-    /// A standing loop was named, and it has kept no tick.
-    #[error("loop {name} has kept no work yet")]
+    /// A standing loop was named, and it has kept no tick since its work was last merged.
+    #[error("loop {name} has no work to hand over")]
     LoopHasNoWork {
         /// The loop.
         name: String,

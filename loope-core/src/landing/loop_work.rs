@@ -2,12 +2,59 @@
 
 use super::error::HandoverError;
 use super::ports::{History, Runs};
+use super::presence::landed_as;
 use super::recheck::stands;
 use crate::Progress;
-use crate::git::{Base, Branch};
+use crate::git::{Base, Branch, is_loopes};
 use crate::loops::LoopState;
 use crate::record::{Rechecks, Record};
 use crate::run::{Draft, Feedback, Recheck, Start};
+
+/// For how many of the newest commits a squash is looked for. Each takes some trial merges.
+const MOST_TRIED_AS_SQUASHED: usize = 30;
+
+/// The tip of the loop's branch, after the commit up to which the current or the default branch has
+/// that work already.
+pub fn change_of_a_loop<H: History>(
+    host: &H,
+    name: &str,
+    state: &LoopState,
+) -> Result<(Base, Base), H::Error> {
+    let nothing = || HandoverError::LoopHasNoWork { name: name.into() };
+    let base = state.base.as_ref().ok_or_else(nothing)?;
+    let tip = match state.branch.as_ref().map(|branch| host.tip(branch)).transpose()?.flatten() {
+        Some(tip) => tip,
+        None => host.resolve(&state.commit)?.ok_or_else(nothing)?,
+    };
+    let mut targets = host.mainlines()?;
+    if let Some(current) = host.current_branch()?.filter(|name| !is_loopes(name)) {
+        targets.extend(host.tip(&current)?.map(|tip| tip.commit));
+    }
+    targets.sort();
+    targets.dedup();
+
+    let bounds: Vec<_> = targets.iter().chain([&base.commit]).map(|commit| &**commit).collect();
+    let unmerged = host.line(&tip.commit, &bounds)?;
+    let mut start = unmerged.first().map_or(tip.clone(), |first| first.parent.clone());
+    for target in &targets {
+        // Only a branch that has gained commits of its own can have a copy or a squash.
+        if host.is_ancestor(target, &tip.commit)? {
+            continue;
+        }
+        for (age, commit) in unmerged.iter().rev().enumerate() {
+            if commit.id == start.commit {
+                break;
+            }
+            if landed_as(host, commit, target)?.is_some()
+                || (age < MOST_TRIED_AS_SQUASHED && host.has_merged(target, &commit.id)?)
+            {
+                start = commit.as_base();
+                break;
+            }
+        }
+    }
+    Ok((if start.commit == base.commit { base.clone() } else { start }, tip))
+}
 
 /// The run that proves the branch of the loop `name` as it is now. It is started from `draft`, unless
 /// one for that very tip has been paid for.
@@ -17,12 +64,10 @@ pub fn prove_a_loop<H: History + Runs>(
     state: &LoopState,
     draft: Draft,
 ) -> Result<Record, H::Error> {
-    let nothing = || HandoverError::LoopHasNoWork { name: name.into() };
-    let (floor, branch) = state.base.as_ref().zip(state.branch.as_ref()).ok_or_else(nothing)?;
-    let last_kept = host.resolve(&state.commit)?;
-    let work = host.tip(branch)?.or(last_kept).ok_or_else(nothing)?;
-    name_earlier_branches(host, name, branch, &work)?;
-
+    let (base, work) = change_of_a_loop(host, name, state)?;
+    if let Some(branch) = &state.branch {
+        name_earlier_branches(host, name, branch, &work)?;
+    }
     let mut earlier = host.all_runs()?;
     earlier
         .retain(|run| run.rechecks.as_ref().and_then(|it| it.loop_name.as_deref()) == Some(name));
@@ -34,19 +79,21 @@ pub fn prove_a_loop<H: History + Runs>(
             return host.resume(&begun.id);
         }
     }
+    if base.commit == work.commit {
+        return Err(HandoverError::LoopHasNoWork { name: name.into() }.into());
+    }
     // The loop may have been deleted and made anew, and then these have nothing of its work.
+    let began_at = &state.base.as_ref().unwrap_or(&base).commit;
     let mut below = Vec::new();
     for run in earlier {
         if let Some(tip) = tip_in(&run)
             && host.is_ancestor(tip, &work.commit)?
-            && !host.is_ancestor(tip, &floor.commit)?
+            && !host.is_ancestor(tip, began_at)?
         {
             below.push(run);
         }
     }
 
-    let landed = below.iter().find(|run| run.landed.is_some()).and_then(tip_in);
-    let base = landed.map(|tip| host.resolve(tip)).transpose()?.flatten();
     let mut accepted = Vec::new();
     for run in below.iter().rev().filter(|run| run.converged) {
         accepted.extend(host.state(&run.id)?.accepted());
@@ -58,12 +105,12 @@ pub fn prove_a_loop<H: History + Runs>(
         // The verifier has passed each kept tick, and an amended one is not what it saw.
         is_reviewed: host.is_ancestor(&state.commit, &work.commit)?,
         work,
-        floor: floor.commit.clone(),
+        floor: base.commit.clone(),
         context: String::new(),
         accepted,
         feedback: pull_request.map(Feedback::none),
     };
-    let start = Start::recheck_of_a_loop(draft, base.unwrap_or_else(|| floor.clone()), recheck);
+    let start = Start::recheck_of_a_loop(draft, base, recheck);
     host.prove(start.also_told(state.guidance.clone()), Vec::new())
 }
 

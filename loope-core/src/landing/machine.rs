@@ -110,7 +110,7 @@ impl<H: Target> Lander<'_, H> {
         } else {
             warnings.extend(reverted_below(self.host, run, survey, tip)?);
             if !self.order.is_a_task_for_its_plan() {
-                warnings.extend(left_behind(run, survey));
+                warnings.extend(left_behind(self.host, run, survey, &tip.commit)?);
             }
         }
         warnings.into_iter().for_each(|warning| self.host.tell(Progress::Warning(warning)));

@@ -37,7 +37,7 @@ pub use discard::{BranchEditor, discard, restore};
 pub use discard_error::DiscardError;
 pub use error::{HandoverError, HandoverFailure};
 pub use foundation::foundation;
-pub use loop_work::prove_a_loop;
+pub use loop_work::{change_of_a_loop, prove_a_loop};
 pub use machine::{Landing, land};
 pub use ports::{
     AppliedPaths, CheckoutFiles, HandoverPort, History, Merged, MovedFolders, NewCommit, Runs,

@@ -9,13 +9,21 @@ use crate::record::{Record, RunKind};
 use crate::run::{Kind, State};
 
 /// A warning, if the chain rests on commits of a person's that do not come along.
-pub(super) fn left_behind(run: &State, survey: &Survey) -> Option<String> {
-    let commit = survey.chain.left_behind()?;
+pub(super) fn left_behind<H: History>(
+    host: &H,
+    run: &State,
+    survey: &Survey,
+    onto: &str,
+) -> Result<Option<String>, H::Error> {
+    let Some(commit) = survey.chain.left_behind() else { return Ok(None) };
+    if landed_as(host, commit, onto)?.is_some() || host.has_merged(onto, &commit.id)? {
+        return Ok(None);
+    }
     let first = survey.chain.named_runs().next().unwrap_or(&run.start.id);
-    Some(format!(
-        "run {first} started from commits that are not here, up to {commit:.12}; only its own change \
-         comes"
-    ))
+    Ok(Some(format!(
+        "run {first} started from commits that are not here, up to {:.12}; only its own change comes",
+        commit.id
+    )))
 }
 
 /// A warning for each branch that the chain has work from, and that has since gained changes which

@@ -53,6 +53,10 @@ pub trait History: HandoverPort {
     fn line(&self, top: &str, bounds: &[&str]) -> Result<Vec<Commit>, Self::Error>;
     /// A commit is its own ancestor.
     fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool, Self::Error>;
+    /// The tips of the default branch, here and on the remote.
+    fn mainlines(&self) -> Result<Vec<CommitId>, Self::Error>;
+    /// Whether `commit` was merged or squashed into `tip`, whatever has changed there since.
+    fn has_merged(&self, tip: &str, commit: &str) -> Result<bool, Self::Error>;
     /// The newest commit that is at or below both.
     fn merge_base(&self, one: &str, other: &str) -> Result<Option<Base>, Self::Error>;
     /// A commit that `tip` has and `since` lacks, whose `Loope-Landed` trailer names `result`.

@@ -5,12 +5,6 @@ use crate::text::one_line;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum LoopError {
-    /// Its work was asked for before its first tick.
-    #[error("loop {name} has not begun, so it has no work yet")]
-    NotBegun {
-        /// The loop.
-        name: String,
-    },
     /// A loop's name is that of a folder and part of a branch, so it has to be a plain word.
     #[error("`{}` cannot name a loop", one_line(name, 80))]
     BadName {

@@ -106,7 +106,7 @@ impl Start {
         Self::new(draft, base, Kind::PlanReview(review))
     }
 
-    /// `base` is where the loop began, or the last of its commits that has landed.
+    /// `base` is where the loop began, or the last of its commits that has been handed over.
     pub fn recheck_of_a_loop(draft: Draft, base: Base, recheck: Recheck) -> Self {
         Self::new(draft, base, Kind::Recheck(recheck))
     }

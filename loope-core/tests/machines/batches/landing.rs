@@ -55,6 +55,14 @@ impl History for Landings<'_> {
         Ok(line)
     }
 
+    fn mainlines(&self) -> Done<Vec<CommitId>> {
+        unreachable!("only a loop's work asks for them")
+    }
+
+    fn has_merged(&self, tip: &str, commit: &str) -> Done<bool> {
+        self.is_ancestor(commit, tip)
+    }
+
     fn merge_base(&self, _: &str, _: &str) -> Done<Option<Base>> {
         self.0.act(|_| None)
     }

@@ -378,6 +378,15 @@ impl History for Repository {
         self.act(|| self.log(top).into_iter().filter(is_above).collect())
     }
 
+    fn mainlines(&self) -> Done<Vec<CommitId>> {
+        self.act(|| vec![self.top(MAIN).commit])
+    }
+
+    fn has_merged(&self, tip: &str, commit: &str) -> Done<bool> {
+        let [tip, commit] = [tip, commit].map(|id| self.find(id).unwrap().tree);
+        self.act(|| words(&tip).is_superset(&words(&commit)))
+    }
+
     fn merge_base(&self, one: &str, other: &str) -> Done<Option<Base>> {
         let shared = self.log(one).into_iter().rfind(|commit| self.has(other, &commit.id));
         self.act(|| Some(shared.map_or(root(), |commit| commit.as_base())))

@@ -34,6 +34,14 @@ impl<'a> Handover<'a> {
 }
 
 impl Project {
+    pub(in crate::project) fn change_of_a_loop(
+        &self,
+        name: &str,
+        state: &LoopState,
+    ) -> Result<(Base, Base)> {
+        landing::change_of_a_loop(&Handover::new(self, &Controls::default()), name, state)
+    }
+
     pub(in crate::project) fn prove_a_loop(
         &self,
         name: &str,
@@ -81,6 +89,14 @@ impl History for Handover<'_> {
 
     fn line(&self, top: &str, bounds: &[&str]) -> Result<Vec<Commit>> {
         self.git.line(top, bounds)
+    }
+
+    fn mainlines(&self) -> Result<Vec<CommitId>> {
+        Ok(self.git.mainlines()?.into_iter().map(|(_, tip)| tip).collect())
+    }
+
+    fn has_merged(&self, tip: &str, commit: &str) -> Result<bool> {
+        self.git.has_the_change(tip, commit)
     }
 
     fn merge_base(&self, one: &str, other: &str) -> Result<Option<Base>> {

@@ -1,6 +1,5 @@
 //! Standing loops: making them, looking at them, steering them and taking their ticks.
 
-mod diff;
 mod handle;
 mod runner;
 mod store;

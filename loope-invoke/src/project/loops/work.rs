@@ -1,13 +1,22 @@
-//! Handing a loop's work over.
+//! Reading a loop's work, and handing it over.
 
 use loope_core::record::{Record, RunKind};
 use loope_core::run::Draft;
 
 use super::handle::Loop;
 use crate::error::Result;
+use crate::project::Diff;
 use crate::session::Controls;
 
 impl Loop {
+    /// What its branch has now, and has not been landed or merged into the current or the default
+    /// branch.
+    pub fn diff(&self) -> Result<Diff> {
+        let name = &self.folder.name;
+        let (base, tip) = self.project.change_of_a_loop(name, &self.folder.state()?)?;
+        self.project.diff_between(name, &base.tree, &tip.tree)
+    }
+
     /// Runs the checks and gates on the loop's branch as it is now, in a run of the kind `recheck`,
     /// unless one has done so. That run stands for the loop's work: give its id to
     /// [`land`](crate::Project::land), [`pull_request`](crate::Project::pull_request) or
