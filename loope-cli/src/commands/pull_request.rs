@@ -1,19 +1,20 @@
 use std::process::ExitCode;
 
 use clap::Args;
+use loope_invoke::naming::RunOrLoop;
 use loope_invoke::record::{Purpose, Record};
 
 use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
-use crate::flags::{NoSandbox, Output, WhichRun};
+use crate::flags::{NoSandbox, Output, WhichWork};
 use crate::terminal::{self, Line, Page, Stream};
 use crate::view::{handover, next};
 
 #[derive(Args, Debug)]
 pub(crate) struct PullRequest {
     #[command(flatten)]
-    run: WhichRun,
+    work: WhichWork,
     /// Follow up on its unresolved comments and failed checks, and push that if it converges
     #[arg(long)]
     address: bool,
@@ -30,8 +31,19 @@ impl PullRequest {
     pub(super) fn execute(self, app: &App) -> Result {
         self.no_sandbox.apply(app);
         let purpose = if self.address { Purpose::Address } else { Purpose::PullRequest };
-        let id = self.run.id_for(app, purpose)?;
         let driver = Driver::new(app, self.output)?;
+        let id = match self.work.find(app)? {
+            None => app.project()?.find_run_for(None, purpose)?,
+            Some(RunOrLoop::Run(id)) => id,
+            Some(RunOrLoop::Loop(name)) => {
+                let proof =
+                    driver.watch(|project, controls| project.find_loop(&name)?.prove(&controls))?;
+                if !proof.converged {
+                    return driver.report(&proof);
+                }
+                proof.id
+            }
+        };
         if !self.address {
             let run = driver.watch(|project, controls| {
                 project.pull_request(&id, &controls.no_verify(self.no_verify))

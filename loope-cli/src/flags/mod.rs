@@ -64,10 +64,6 @@ pub(crate) struct WhichRun {
 }
 
 impl WhichRun {
-    pub(crate) fn name(&self) -> Option<&str> {
-        self.run.as_deref()
-    }
-
     pub(crate) fn id(&self, app: &App) -> Result<String> {
         Ok(app.project()?.find_run(self.run.as_deref())?)
     }

@@ -1,6 +1,6 @@
 //! Results on whose branches people commit, amend, rebase and merge.
 
-use crate::lab::{BLOCK, CHECK, FIX, Lab, PASS};
+use crate::lab::{BLOCK, CHECK, EDIT, FIX, Lab, PASS};
 
 const BRANCH: &str = "loope/0001-make-the-answer-42";
 const THEM: &str = "--author=Other <other@example.com>";
@@ -200,4 +200,55 @@ fn after_a_revert_land_says_so_and_its_advice_works() {
     lab.loope(&["land"]).exits(1).says("loope apply 0001");
     lab.loope(&["apply", "0001"]).exits(0);
     assert_eq!(lab.read("answer.txt"), "42\n");
+}
+
+#[test]
+fn a_commit_that_is_made_while_the_run_waits_lands_with_it() {
+    let lab = Lab::new();
+    lab.run(&["--approve", "result"]).exits(3);
+    lab.touch_up("mine.txt", "mine\n", &["-m", "Touch up"]);
+    lab.loope(&["approve"]).exits(0);
+    lab.loope(&["land"]).exits(0).says("2 commits");
+    assert_eq!(lab.read("mine.txt"), "mine\n");
+}
+
+#[test]
+fn a_commit_that_a_resumed_run_went_on_without_is_named() {
+    let lab = Lab::new();
+    lab.agent("codex", &[BLOCK, PASS]);
+    lab.agent("claude", &[EDIT]);
+    lab.run(&["--max-iters", "1"]).exits(1);
+    lab.touch_up("mine.txt", "mine\n", &["-m", "Touch up"]);
+    lab.loope(&["resume", "--max-iters", "2"]).exits(0);
+    lab.loope(&["land"]).exits(0).says(&lab.git(&["rev-parse", "--short=12", BRANCH]));
+}
+
+#[test]
+fn a_loops_ticks_land_once_each_while_the_loop_goes_on() {
+    let lab = Lab::new();
+    lab.commit(&[("answer.txt", "42\n")]);
+    lab.agent("claude", &[r#"put step.txt $call; say '{"summary": "Take step '$call'"}'"#]);
+    lab.agent("codex", &[r#"say '{"score": '$call', "verdict": "pass"}'"#]);
+    lab.loope(&["loop", "create", "tidy", "--goal", "Tidy up", "--verify-cmd", CHECK]).exits(0);
+    lab.loope(&["land", "tidy"]).exits(1).says("has no work");
+    let tick = || lab.loope(&["loop", "tick", "tidy"]).exits(0);
+    tick();
+    tick();
+    let calls = lab.agent_calls();
+    lab.loope(&["land", "tidy"]).exits(0).says("2 commits");
+    lab.loope(&["land", "tidy"]).exits(0).says("already");
+    assert_eq!(lab.agent_calls(), calls);
+
+    lab.commit_only("later.txt", "new\n");
+    tick();
+    let landing = lab.loope(&["land", "tidy"]).exits(0).says("1 commit");
+    assert!(!landing.err.contains("not here"), "{}", landing.err);
+    assert_eq!(
+        lab.subjects("main")[..4],
+        ["Take step 3", "Edit later.txt", "Take step 2", "Take step 1"]
+    );
+
+    lab.on("loope/loop-tidy", || lab.commit_only("mine.txt", "mine\n"));
+    tick();
+    lab.loope(&["land", "tidy"]).exits(0).says("went on without");
 }

@@ -15,6 +15,8 @@ pub(super) struct Delivered {
     /// The tip of its branch. Without a branch, it is `own`.
     pub top: Base,
     pub branch: Option<String>,
+    /// A branch that the run had to leave, because someone had committed to it before it was resumed.
+    pub left: Option<(String, Base)>,
 }
 
 impl Delivered {
@@ -26,7 +28,7 @@ impl Delivered {
         if let Some(plan) = Self::of_a_plan(host, run, &own)? {
             return Ok(plan);
         }
-        let alone = Self { top: own.clone(), own, branch: None };
+        let alone = Self { top: own.clone(), own, branch: None, left: None };
         let Some(branch) = branch_of(run) else { return Ok(alone) };
         let Some(top) = host.tip(branch)? else { return Ok(alone) };
         if !is_still_its_branch(host, run, branch, &alone.own, &top)? {
@@ -36,7 +38,19 @@ impl Delivered {
             )));
             return Ok(alone);
         }
-        Ok(Self { top, branch: Some(branch.into()), ..alone })
+        let own = alone.own;
+        let left = branch_left_by(host, run, branch)?;
+        // An approval changes no file, so what was added while the run waited is on top of its result.
+        if let Some((earlier, tip)) = &left
+            && top == own
+            && host
+                .line(&tip.commit, &[&run.start.base.commit])?
+                .iter()
+                .any(|it| it.tree == own.tree)
+        {
+            return Ok(Self { own, top: tip.clone(), branch: Some(earlier.clone()), left: None });
+        }
+        Ok(Self { own, top, branch: Some(branch.into()), left })
     }
 
     /// The last review of a plan stands for the plan's branch, once that has what the review mended.
@@ -45,7 +59,7 @@ impl Delivered {
         let Some(top) = host.tip(&review.plan.branch)? else { return Ok(None) };
         let branch = Some(review.plan.branch.clone());
         if own.commit == review.tip.commit {
-            return Ok(Some(Self { own: own.clone(), top, branch }));
+            return Ok(Some(Self { own: own.clone(), top, branch, left: None }));
         }
         // The note counts even if the copy has been amended since.
         let noted = run.landed.as_ref().filter(|landed| landed.branch == review.plan.branch);
@@ -56,7 +70,12 @@ impl Delivered {
         };
         let is_on_the_plan = copy.is_some() || has_a_commit_of(host, run, &top)?;
         let copy = copy.map(|id| host.resolve(&id)).transpose()?.flatten();
-        Ok(is_on_the_plan.then(|| Self { own: copy.unwrap_or_else(|| own.clone()), top, branch }))
+        Ok(is_on_the_plan.then(|| Self {
+            own: copy.unwrap_or_else(|| own.clone()),
+            top,
+            branch,
+            left: None,
+        }))
     }
 
     /// Whether someone has changed a file since the run ended.
@@ -106,6 +125,22 @@ fn branch_of(run: &State) -> Option<&str> {
         Kind::Review(review) => own.or(review.branch.as_deref()),
         _ => own,
     }
+}
+
+/// The run's first branch and its tip, if the run is on `current` by now, and that tip is a person's.
+fn branch_left_by<H: History>(
+    host: &H,
+    run: &State,
+    current: &str,
+) -> Result<Option<(String, Base)>, H::Error> {
+    let first = run.start.first_branch();
+    if *first == *current || run.delivery.as_ref().is_none_or(|it| it.branch.is_none()) {
+        return Ok(None);
+    }
+    let Some(tip) = host.tip(&first)? else { return Ok(None) };
+    let is_its_own_tree = run.steps.iter().any(|step| *step.tree() == tip.tree);
+    let was_its_branch = first.contains(&run.start.id) || has_a_commit_of(host, run, &tip)?;
+    Ok((was_its_branch && !is_its_own_tree).then(|| (first.to_string(), tip)))
 }
 
 /// A name that was given with `--branch` may have been used again, for other work.

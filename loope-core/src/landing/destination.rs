@@ -20,7 +20,9 @@ pub fn destination<H: History>(host: &H, run: &State) -> Result<Option<String>, 
     let current = host.current_branch()?;
     // Whoever has just touched the result up still has its branch checked out.
     let plans_branch = kind.plan().map(|plan| &*plan.branch).filter(|name| is_loopes(name));
-    let is_on_the_result = [own_branch, plans_branch].contains(&current.as_deref());
+    let first_branch = run.start.first_branch();
+    let first_branch = Some(&*first_branch).filter(|name| is_loopes(name));
+    let is_on_the_result = [own_branch, first_branch, plans_branch].contains(&current.as_deref());
     match &run.start.users_branch {
         Some(users) if is_on_the_result && current.is_some() => Ok(Some(users.clone())),
         _ => Ok(current),

@@ -117,8 +117,8 @@ pub enum HandoverError {
         /// Its id.
         commit: String,
     },
-    /// The wait for another landing was interrupted.
-    #[error("interrupted before anything landed")]
+    /// The wait for another landing was interrupted, or the proof before a push.
+    #[error("interrupted before anything was handed over")]
     Interrupted,
     /// The branch to land on is being rebased, in one of the repository's worktrees.
     #[error("{branch} is in the middle of a rebase")]

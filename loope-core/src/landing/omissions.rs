@@ -39,6 +39,9 @@ pub(super) fn branches_ahead<H: History + Runs>(
     if let Kind::Review(review) = &run.start.kind {
         sources.extend(review.branch.as_deref().map(|branch| (branch, &*review.work.tree)));
     }
+    if let Some((branch, _)) = &survey.chain.delivered.left {
+        sources.push((branch, &survey.top().tree));
+    }
     let mut warnings = Vec::new();
     for (branch, proven_tree) in sources {
         let Some(tip) = host.tip(branch)? else { continue };

@@ -51,10 +51,7 @@ impl Proofs {
                 || (loop_of(other).is_some() && loop_of(other) == loop_of(&own))
         };
 
-        // Most results are one untouched commit, and a batch lands hundreds of those.
-        let is_plain = matches!(&chain.commits[..], [only] if Some(&*only.id) == own.commit.as_deref())
-            && only_its_own_tree(&own, chain);
-        let all = if is_plain { vec![own.clone()] } else { host.all_runs()? };
+        let all = if is_plain(&own, chain) { vec![own.clone()] } else { host.all_runs()? };
         let mut spans = Vec::new();
         for other in all.iter().filter(|other| other.converged && !other.dry_run) {
             for range in ranges(host, other, &chain.commits)? {
@@ -110,9 +107,12 @@ impl Proofs {
     }
 }
 
-/// Whether the run's own record says all that there is to know of the chain's one commit.
-fn only_its_own_tree(run: &Record, chain: &Chain) -> bool {
-    run.converged && run.rechecks.is_none() && !chain.delivered.is_edited() && run.landed.is_none()
+/// Whether the run's own record says all that there is to know. Most results are one untouched commit,
+/// and a batch lands hundreds of those.
+fn is_plain(run: &Record, chain: &Chain) -> bool {
+    let [only] = &chain.commits[..] else { return false };
+    let stands_alone = run.after.is_none() && run.rechecks.is_none();
+    stands_alone && run.converged && run.landed.is_none() && run.commit.as_deref() == Some(&only.id)
 }
 
 /// The stretches of `commits` that make the change which `run` proved. A run that began further

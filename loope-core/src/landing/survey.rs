@@ -93,6 +93,11 @@ impl Survey {
             .collect()
     }
 
+    /// A run that has converged on the branch's tree as it is now.
+    pub(super) fn proof_of_the_top(&self) -> Option<&Record> {
+        self.proofs.proving().map(|span| &span.run).find(|run| run.tree == *self.top().tree)
+    }
+
     /// Whether reviewers have passed all that agents wrote in the rest, as it stands there.
     pub(super) fn is_reviewed<H: History>(&self, host: &H, run: &State) -> Result<bool, H::Error> {
         let mut commits = self.chain.commits.iter().enumerate().skip(self.start_of_the_rest());

@@ -35,7 +35,7 @@ impl Purpose {
             Self::Apply => has_its_own,
             Self::Land => has_a_change && !run.dry_run,
             Self::PullRequest => has_its_own && !run.dry_run,
-            Self::Address => run.pull_request.is_some(),
+            Self::Address => has_a_change && run.pull_request.is_some(),
         }
     }
 }

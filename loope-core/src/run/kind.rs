@@ -137,7 +137,7 @@ pub struct Recheck {
     pub context: String,
     /// What was waived in the runs whose work it has, oldest first.
     pub accepted: Vec<Accepted>,
-    /// The pull request that a loop's earlier work is in.
+    /// The pull request that the branch, or an earlier form of it, is in.
     pub feedback: Option<Feedback>,
 }
 

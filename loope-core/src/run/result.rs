@@ -121,7 +121,7 @@ fn publish<H: Host>(host: &mut H, state: &State, delivery: &mut Delivery) -> Res
     // A run that is resumed moves the branch that it had.
     let earlier = state.delivery.as_ref().and_then(|earlier| earlier.branch.clone());
     let named = earlier.or(start.settings.branch.as_ref().map(Branch::new));
-    let wanted = named.clone().unwrap_or(Branch::new(format!("loope/{}", start.id)));
+    let wanted = named.clone().unwrap_or_else(|| start.first_branch());
     delivery.branch = host.publish(&wanted, &commit)?;
     if let Some((named, branch)) = named.zip(delivery.branch.as_ref()) {
         delivery.notes.extend(named.instead(branch));

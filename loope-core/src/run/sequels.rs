@@ -214,7 +214,7 @@ impl Start {
             is_reviewed,
             context: run.start.kind.context().to_owned(),
             accepted,
-            feedback: None,
+            feedback: run.pull_request.clone().map(Feedback::none),
         };
         Self::new(run.draft_of_a_proof(spent, confinement), base, Kind::Recheck(recheck))
             .also_told(run.all_it_was_told())

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::draft::{self, Custom, Draft, settings_for};
 use super::kind::{BatchTask, Kind, PlanReview, Recheck, Review};
 use crate::Role;
-use crate::git::{Base, CommitId};
+use crate::git::{Base, Branch, CommitId};
 use crate::project::{Location, Outline};
 use crate::record::Issue;
 use crate::record::report::title;
@@ -125,6 +125,11 @@ impl Start {
     /// runs that it builds on are among them.
     pub fn floor(&self) -> &CommitId {
         self.kind.floor().unwrap_or(&self.base.commit)
+    }
+
+    /// The branch that its result goes on, unless that is in use or someone has moved it.
+    pub fn first_branch(&self) -> Branch {
+        Branch::new(self.settings.branch.clone().unwrap_or_else(|| format!("loope/{}", self.id)))
     }
 
     /// What the run's id is made from. With a task's id in it, its branch differs between shards.

@@ -19,6 +19,7 @@ mod template;
 mod text;
 mod urls;
 mod without_a_run;
+mod work;
 
 pub use access::{Permission, Standing, has_write_access};
 pub use addressing::address;

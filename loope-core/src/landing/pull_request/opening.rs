@@ -4,31 +4,40 @@ use super::announcing::{Announcement, announce};
 use super::carrying::{Destination, carry, merge};
 use super::lookup::{MergedInto, look_up_if_possible};
 use super::ports::{Remotes, Request, RequestState};
-use super::pushes::{
-    addresses_feedback, is_bound, is_the_same, latest_push, own_push, pushers, runs_up_to,
-};
+use super::pushes::{addresses_feedback, is_bound, is_the_same, latest_push, own_push, pushers};
 use super::remote_branch::{RemoteBranch, choose_remote};
 use super::text::Contents;
+use super::work::Work;
 use crate::Progress;
 use crate::git::Base;
 use crate::landing::branch::Delivered;
 use crate::landing::commit::Commit;
-use crate::landing::destination::OnARemote;
-use crate::landing::error::{HandoverError, HandoverFailure};
+use crate::landing::destination::{OnARemote, rechecked_run};
+use crate::landing::error::HandoverFailure;
+use crate::landing::presence::run_of;
 use crate::naming::run_number;
 use crate::record::{Landed, PullRequest, Record};
-use crate::run::{Event, State};
+use crate::run::Event;
 
-/// Pushes the result of the run `id`. If GitHub can be reached, it opens a pull request, or updates
-/// the one that is open for that run or for a run that it builds on.
+/// Pushes the branch of the run `id`, as it is now. If GitHub can be reached, it opens a pull request,
+/// or updates the one that is open for that run or for a run that it builds on.
 pub fn open<H: Remotes>(host: &H, id: &str) -> Result<Record, HandoverFailure<H::Error>> {
     // The claim is not kept, since a proof can take long.
     let run = host.claim(id)?.as_ref().clone();
     if let Some(merge) = run.start.kind.merge().filter(|merge| merge.lands.on_a_remote) {
         return open(host, &merge.lands.run);
     }
-    let work = Work::of(host, run)?;
-    match work.decide(host)? {
+    if let Some(rechecked) = rechecked_run(&run) {
+        return open(host, rechecked);
+    }
+    let mut work = Work::of(host, run)?;
+    let earlier = work.earlier_push(host)?;
+    work.prove(host)?;
+    // A recheck that has mended the work, or whose checks have formatted it, has the result to push.
+    if let Some(mended) = work.recheck.as_ref().filter(|it| it.converged && it.branch.is_some()) {
+        return open(host, &mended.id);
+    }
+    match work.decide(host, earlier)? {
         Decision::Push(push) => work.publish(host, *push),
         Decision::IsMerged(request) => {
             let mut claim = host.claim(id)?;
@@ -38,14 +47,8 @@ pub fn open<H: Remotes>(host: &H, id: &str) -> Result<Record, HandoverFailure<H:
     }
 }
 
-/// A run's result, on its way to a remote.
-struct Work {
-    run: State,
-    top: Base,
-    is_proven: bool,
-    /// The runs that it builds on, oldest first, and then the run itself.
-    runs: Vec<Record>,
-}
+/// What was pushed last of the work or of what it builds on, and its request as GitHub has it.
+type EarlierPush = (PullRequest, Option<Request>);
 
 enum Decision {
     Push(Box<Push>),
@@ -64,31 +67,32 @@ struct Push {
 }
 
 impl Work {
-    fn of<H: Remotes>(host: &H, run: State) -> Result<Self, H::Error> {
-        let top = Delivered::of(host, &run)?.top;
-        if host.rests_on_uncommitted_work(&top.commit)? {
-            return Err(HandoverError::RestsOnUncommittedWork { id: run.start.id }.into());
-        }
-        let is_proven = run.record().converged;
-        Ok(Self { runs: runs_up_to(host, &run)?, run, top, is_proven })
-    }
-
-    fn decide<H: Remotes>(&self, host: &H) -> Result<Decision, H::Error> {
-        let Some(mut request) = latest_push(&self.runs) else {
-            return self.on_a_new_branch(host, choose_remote(host)?, self.top.clone(), None);
-        };
+    /// Fails if the work continues a request that has been closed.
+    fn earlier_push<H: Remotes>(&self, host: &H) -> Result<Option<EarlierPush>, H::Error> {
+        let Some(mut request) = latest_push(&self.runs) else { return Ok(None) };
         let found = look_up_if_possible(host, &request)?;
         if let Some(found) = &found {
             request.url = Some(found.url.clone());
+            if found.state == RequestState::Closed && is_bound(&self.runs) {
+                found.refuse_unless_open()?;
+            }
         }
+        Ok(Some((request, found)))
+    }
+
+    fn decide<H: Remotes>(
+        &self,
+        host: &H,
+        earlier: Option<EarlierPush>,
+    ) -> Result<Decision, H::Error> {
+        let Some((request, found)) = earlier else {
+            return self.on_a_new_branch(host, choose_remote(host)?, self.top.clone(), None);
+        };
         match found {
             Some(found) if found.state == RequestState::Merged => {
                 self.after_the_merge(host, request, &found)
             }
             Some(found) if found.state == RequestState::Closed => {
-                if is_bound(&self.runs) {
-                    found.refuse_unless_open()?;
-                }
                 self.on_a_new_branch(host, request.remote, self.top.clone(), None)
             }
             _ => self.on_its_branch(host, request, found.is_some()),
@@ -127,7 +131,7 @@ impl Work {
         if !merges_cleanly(host, &commits, &base.tip)? {
             let name = format!("{}/{}", base.source, base.branch);
             let to = Destination { name, kind: OnARemote::Base, tip: &base.tip };
-            tip = carry(host, &self.run, self.is_proven, &commits, &to)?;
+            tip = carry(host, &self.run, self.is_proven(), &commits, &to)?;
         }
         if commits.is_empty() || tip == base.tip {
             return Ok(Decision::IsMerged(Box::new(request)));
@@ -176,13 +180,15 @@ impl Work {
         }
         // The user has rewritten the very branch that was pushed, and so has chosen what stays.
         let record = self.run.record();
-        if own_push(&record).is_some() && record.commit.as_deref() != Some(&self.top.commit) {
+        let is_rewritten = record.commit.as_deref() != Some(&self.top.commit) && self.left.is_none();
+        if own_push(&record).is_some() && is_rewritten {
             return Ok(true);
         }
         // A follow-up of landed work starts from copies of their commits.
         let start = self.run.start.parent();
         for commit in host.line(there, &[&self.top.commit])? {
-            if !commit.has_an_agents_work()
+            let is_amended = commit.run().is_some() && run_of(host, &commit).is_none();
+            if (is_amended || !commit.has_an_agents_work())
                 && !merge(host, &commit, start)?.adds_nothing_to(&start.tree)
                 && !merge(host, &commit, &self.top)?.adds_nothing_to(&self.top.tree)
             {
@@ -202,7 +208,7 @@ impl Work {
     ) -> Result<Base, H::Error> {
         let mut pushed = vec![&*request.commit];
         pushed.extend(request.replays.as_deref());
-        if addresses_feedback(&self.run) {
+        if self.began_on_the_remote(host, there)? {
             pushed.push(&self.run.start.parent().commit);
         }
         let mut bounds = vec![&*there.commit];
@@ -219,7 +225,21 @@ impl Work {
         }
         let name = format!("{}/{}", branch.remote, branch.name);
         let to = Destination { name, kind: OnARemote::Request, tip: there };
-        carry(host, &self.run, self.is_proven, &commits, &to)
+        carry(host, &self.run, self.is_proven(), &commits, &to)
+    }
+
+    /// Whether the run is a follow-up from a commit that the request's branch has, or had before
+    /// someone rewrote it. The user's own commits on the earlier run's branch have yet to get there.
+    fn began_on_the_remote<H: Remotes>(&self, host: &H, there: &Base) -> Result<bool, H::Error> {
+        let start = &self.run.start;
+        let Some(earlier) = start.kind.earlier().last() else { return Ok(false) };
+        let began_at = &start.parent().commit;
+        if host.is_ancestor(began_at, &there.commit)? {
+            return Ok(start.kind.given().is_none() || addresses_feedback(&self.run));
+        }
+        let Ok(earlier) = host.state(&earlier.run) else { return Ok(false) };
+        let local = Delivered::of(host, &earlier)?.top;
+        Ok(addresses_feedback(&self.run) && !host.is_ancestor(began_at, &local.commit)?)
     }
 
     fn publish<H: Remotes>(
@@ -239,10 +259,11 @@ impl Work {
             ..push.continues.unwrap_or_default()
         };
         let landing = if is_replayed { self.landing_of(host, &push.tip)? } else { None };
-        let runs = self.runs_in(host, &request)?;
+        let mut runs = self.runs_in(host, &request)?;
+        runs.extend(self.recheck.clone());
         let announcement = Announcement {
             contents: Contents::of(&runs, landing.as_ref(), &|text| host.mask(text)),
-            is_proven: self.is_proven,
+            is_proven: self.is_proven(),
             floor: self.run.start.floor().to_string(),
             base: push.base,
         };

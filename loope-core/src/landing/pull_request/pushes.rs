@@ -1,16 +1,21 @@
 //! Which runs are in a pull request, and what they have pushed to it.
 
 use super::ports::Remotes;
+use crate::git::CommitId;
 use crate::landing::chain::Chain;
 use crate::naming::run_number;
 use crate::record::{PullRequest, Record};
 use crate::run::{Kind, State};
 
+/// The tip of the default branch, as the remote had it at the last fetch if that is known.
+pub(super) fn default_tip<H: Remotes>(host: &H) -> Result<Option<CommitId>, H::Error> {
+    let refs = host.refs()?;
+    Ok(refs.origin.as_ref().map(|(_, tip)| tip).or(refs.default_tip()).cloned())
+}
+
 /// The runs that `run` builds on and that the default branch lacks, oldest first, and then `run`.
 pub(super) fn runs_up_to<H: Remotes>(host: &H, run: &State) -> Result<Vec<Record>, H::Error> {
-    let refs = host.refs()?;
-    let default_tip = refs.origin.as_ref().map(|(_, tip)| tip).or(refs.default_tip());
-    let chain = Chain::of(host, run, default_tip.map(|tip| &**tip))?;
+    let chain = Chain::of(host, run, default_tip(host)?.as_deref())?;
     let mut runs: Vec<Record> = Vec::new();
     for id in chain.named_runs().filter(|id| *id != run.start.id) {
         if runs.iter().all(|known| known.id != id) {

@@ -2,6 +2,7 @@
 
 mod applying;
 mod github;
+mod interleavings;
 mod landings;
 mod people;
 mod pull_requests;

@@ -15,7 +15,7 @@ impl Repository {
         self.rewrite(branch, &with_word(&old.tree, word), &old.message)
     }
 
-    fn rewrite(&self, branch: &str, tree: &str, message: &str) -> Base {
+    pub(super) fn rewrite(&self, branch: &str, tree: &str, message: &str) -> Base {
         let old = self.history(branch).pop().unwrap();
         let new = self.store(&old.parent, super::repository::tree(words(tree)), message);
         self.branches.borrow_mut().insert(branch.into(), new.clone());

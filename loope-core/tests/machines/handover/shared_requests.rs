@@ -13,7 +13,7 @@ use crate::runs::sim::{block, draft, edit};
 
 impl Repository {
     /// `loope run --after`, which looks at the pull request first.
-    fn follow(&self, id: &str, word: &str) -> Done<Record> {
+    pub(super) fn follow(&self, id: &str, word: &str) -> Done<Record> {
         Ok(self.build(self.start_after(id)?, word))
     }
 
@@ -34,7 +34,7 @@ impl Repository {
     }
 
     /// Someone pushes a commit for each of `words` to `branch`, on top of the commit `onto`.
-    fn they_push(&self, branch: &str, onto: &str, words: &[&str]) -> String {
+    pub(super) fn they_push(&self, branch: &str, onto: &str, words: &[&str]) -> String {
         self.branches.borrow_mut().insert("theirs".into(), self.resolve(onto).unwrap().unwrap());
         words.iter().for_each(|word| drop(self.commit_word("theirs", word)));
         let tip = self.branches.borrow_mut().remove("theirs").unwrap().commit.to_string();
