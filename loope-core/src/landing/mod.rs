@@ -25,6 +25,7 @@ mod proofs;
 mod proving;
 pub mod pull_request;
 mod recheck;
+mod rewrites;
 mod survey;
 
 pub use apply::{Applied, apply};

@@ -7,6 +7,7 @@ use super::link::Link;
 use super::ports::{History, Runs};
 use super::presence::{landed_as, noted_in};
 use super::proofs::{Proofs, Span};
+use super::rewrites::{replaced_tip, was_replaced};
 use crate::git::{Base, CommitId};
 use crate::record::Record;
 use crate::run::State;
@@ -35,25 +36,45 @@ impl Survey {
             Some(onto) => find_landed(host, &chain.commits, &proofs, onto)?,
             None => vec![None; chain.commits.len()],
         };
-        let top = chain.delivered.top.clone();
-        let mut survey = Self { chain, proofs, landed, foot: top.clone(), from: top };
-        let Some(first) = survey.rest().first() else { return Ok(survey) };
-        survey.foot = first.parent.clone();
-        survey.from = survey.foot.clone();
-        let Some(onto) = onto else { return Ok(survey) };
-        if survey.has_a_merge() {
-            // What was merged in from there is no part of the change.
-            let fork = host.merge_base(&survey.top().commit, onto)?;
-            if let Some(fork) = fork.filter(|fork| fork.commit != survey.foot.commit)
-                && !host.is_ancestor(&fork.commit, &survey.foot.commit)?
-            {
-                survey.foot = fork.clone();
-                survey.from = fork;
-            }
-        } else if let Some(earlier) = survey.landed_before_an_amendment(host, onto)? {
+        let mut survey = Self::with(host, chain, proofs, landed, onto)?;
+        if let Some(onto) = onto.filter(|_| !survey.has_a_merge())
+            && let Some(earlier) = replaced_tip(host, &survey.proofs, survey.rest(), onto)?
+        {
             survey.from = earlier;
         }
         Ok(survey)
+    }
+
+    /// For a branch that is pushed as it is: all its commits go, whichever have landed as copies.
+    pub(super) fn of_the_whole_branch<H: History + Runs>(
+        host: &H,
+        run: &State,
+        onto: &str,
+    ) -> Result<Self, H::Error> {
+        let chain = Chain::of(host, run, Some(onto))?;
+        let proofs = Proofs::of(host, run, &chain)?;
+        let landed = vec![None; chain.commits.len()];
+        Self::with(host, chain, proofs, landed, Some(onto))
+    }
+
+    fn with<H: History>(
+        host: &H,
+        chain: Chain,
+        proofs: Proofs,
+        landed: Vec<Option<CommitId>>,
+        onto: Option<&str>,
+    ) -> Result<Self, H::Error> {
+        let rest = &chain.commits[count_landed(&landed)..];
+        let top = &chain.delivered.top;
+        let mut foot = rest.first().map_or(top, |first| &first.parent).clone();
+        // What was merged in from `onto` is no part of the change.
+        if let Some(onto) = onto.filter(|_| rest.iter().any(|commit| commit.is_merge))
+            && let Some(fork) = host.merge_base(&top.commit, onto)?
+            && !host.is_ancestor(&fork.commit, &foot.commit)?
+        {
+            foot = fork;
+        }
+        Ok(Self { chain, proofs, landed, from: foot.clone(), foot })
     }
 
     pub(super) fn top(&self) -> &Base {
@@ -62,7 +83,7 @@ impl Survey {
 
     /// How many of the chain's first commits have landed.
     pub(super) fn start_of_the_rest(&self) -> usize {
-        self.landed.iter().take_while(|landed| landed.is_some()).count()
+        count_landed(&self.landed)
     }
 
     /// The commits that are yet to land, oldest first.
@@ -114,29 +135,10 @@ impl Survey {
         }
         Ok(is_kept && run.record().converged)
     }
+}
 
-    /// The tip that the branch had when it last landed, if the rest has taken that tip's place.
-    fn landed_before_an_amendment<H: History>(
-        &self,
-        host: &H,
-        onto: &str,
-    ) -> Result<Option<Base>, H::Error> {
-        let runs = self.proofs.last_landed.iter().chain(&self.proofs.related);
-        for run in runs.filter(|run| run.converged && run.lands.is_none()) {
-            let Some(commit) = &run.commit else { continue };
-            let Some(landed) = noted_in(host, run, onto)? else { continue };
-            let is_replaced = host.is_ancestor(&self.foot.commit, commit)?
-                && !host.is_ancestor(commit, &self.top().commit)?
-                && !host.is_ancestor(&self.top().commit, commit)?
-                && !host.is_ancestor(&landed, &self.foot.commit)?
-                && !self.chain.commits.iter().any(|it| *it.tree == run.tree)
-                && !self.rest().iter().any(|it| it.original() == commit && run.plan.is_some());
-            if is_replaced {
-                return host.resolve(commit);
-            }
-        }
-        Ok(None)
-    }
+fn count_landed(landed: &[Option<CommitId>]) -> usize {
+    landed.iter().take_while(|landed| landed.is_some()).count()
 }
 
 /// A landing has the settings of the run that it landed, which is the one to go by.
@@ -157,7 +159,7 @@ fn find_landed<H: History>(
         let last = &commits[span.range.end - 1].id;
         // Work that began after that landing has made the same change again, as after a revert.
         let is_made_again = host.is_ancestor(&noted, last)?;
-        if !is_made_again && !was_replaced(host, &span.run, last, proofs)? {
+        if !is_made_again && !was_replaced(host, proofs, &span.run, last)? {
             landed[span.range.clone()]
                 .iter_mut()
                 .for_each(|it| _ = it.get_or_insert(noted.clone()));
@@ -180,22 +182,4 @@ fn find_landed<H: History>(
         }
     }
     Ok(landed)
-}
-
-/// Whether a later form of the branch has landed in the place of `commit`, which `run` had proven.
-fn was_replaced<H: History>(
-    host: &H,
-    run: &Record,
-    commit: &str,
-    proofs: &Proofs,
-) -> Result<bool, H::Error> {
-    let Some(later) = proofs.last_landed.as_ref().filter(|later| later.id != run.id) else {
-        return Ok(false);
-    };
-    let is_of_the_same_branch =
-        run.serves().unwrap_or(&run.id) == later.serves().unwrap_or(&later.id);
-    match &later.commit {
-        Some(tip) if is_of_the_same_branch => Ok(!host.is_ancestor(commit, tip)?),
-        _ => Ok(false),
-    }
 }

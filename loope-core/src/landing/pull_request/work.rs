@@ -45,10 +45,13 @@ impl Work {
     /// Proves what people have changed, and names what of theirs does not come along.
     pub(super) fn prove<H: Remotes>(&mut self, host: &H) -> Result<(), H::Error> {
         let run = &self.run;
-        let onto = default_tip(host)?;
-        let survey = Survey::of(host, run, onto.as_deref())?;
+        // The local default branch may have all of it, as a part of later work.
+        let onto = &match default_tip(host)? {
+            Some(tip) if !host.is_ancestor(&self.top.commit, &tip)? => tip,
+            _ => run.start.floor().clone(),
+        };
+        let survey = Survey::of_the_whole_branch(host, run, onto)?;
         self.top = survey.top().clone();
-        let onto = onto.as_deref().unwrap_or(&self.top.commit);
         for warning in branches_ahead(host, run, &survey, onto)? {
             host.tell(Progress::Warning(warning));
         }

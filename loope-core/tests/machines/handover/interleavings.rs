@@ -47,6 +47,10 @@ fn moves() -> impl Strategy<Value = Vec<(Move, usize, Option<usize>)>> {
     prop::collection::vec((kind, 0..4usize, prop::option::weighted(0.15, 0..150usize)), 1..14)
 }
 
+fn is_a_persons(word: &str) -> bool {
+    word.starts_with("mine") || word.starts_with("colleague")
+}
+
 struct Day {
     repository: Repository,
     /// The words of agents' commits that a person has amended.
@@ -92,14 +96,17 @@ impl Day {
         }
     }
 
-    /// All that people wrote for the run `id` is in `tree`, or a warning has named its branch's tip.
+    /// All that people wrote on the branch of the run `id` is in `tree`. What they wrote for an earlier
+    /// run may also have landed, or a warning has named it.
     fn assert_brought_or_named(&self, id: &str, tree: &str) {
         let warnings = self.repository.warnings.borrow();
+        let main = self.repository.top(MAIN).tree;
         for (depth, tip) in self.branches_below(id).into_iter().enumerate() {
-            let mut theirs = words(&tip.tree).into_iter().filter(|word| word.starts_with("mine"));
+            let mut theirs = words(&tip.tree).into_iter().filter(|word| is_a_persons(word));
             let is_named =
                 warnings.iter().any(|text| text.contains(&format!("{:.12}", tip.commit)));
-            let is_brought = theirs.all(|word| words(tree).contains(word));
+            let has_landed = |word| depth > 0 && words(&main).contains(word);
+            let is_brought = theirs.all(|word| words(tree).contains(word) || has_landed(word));
             assert!(is_brought || (depth > 0 && is_named), "{tree} lacks some of {}", tip.tree);
         }
     }
@@ -166,12 +173,9 @@ impl Day {
             let before = remote.get(&name);
             let tree = self.tree_of(&now);
             let old = before.map(|commit| self.tree_of(commit)).unwrap_or_default();
-            let mut theirs = words(&old).into_iter().filter(|word| word.contains("mine"));
-            let was_written_by_people = |word: &&str| !word.starts_with("agent");
-            assert!(
-                theirs.all(|word| !was_written_by_people(&word) || words(&tree).contains(word)),
-                "{name} on the remote went from {old} to {tree}"
-            );
+            let mut theirs = words(&old).into_iter().filter(|word| is_a_persons(word));
+            let has_kept_it = theirs.all(|word| words(&tree).contains(word));
+            assert!(has_kept_it, "{name} on the remote went from {old} to {tree}");
             let is_ready =
                 requests.iter().any(|it| it.request.head == name && !it.request.is_draft);
             if before != Some(&now) && is_ready && kill.is_none() {
@@ -182,7 +186,7 @@ impl Day {
 }
 
 proptest! {
-    #![proptest_config(config(200))]
+    #![proptest_config(config(3000))]
 
     #[test]
     fn no_commit_of_a_persons_is_lost_or_left_behind_unnamed_and_every_tip_is_proven(moves in moves()) {

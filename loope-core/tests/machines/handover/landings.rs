@@ -370,3 +370,18 @@ fn a_persons_commits_inside_a_plan_land_with_it_and_later_ones_are_checked_first
     assert_eq!(repository.top(MAIN).tree, tree(["0", "p", "q", "one", "two", "z"]));
     assert_eq!(repository.rechecks(), ["c"]);
 }
+
+#[test]
+fn a_plan_does_not_pass_for_a_rewrite_of_another_that_has_landed_from_the_same_base() {
+    let repository = Repository::new();
+    let base = repository.build_a_plan("plan");
+    let first = repository.review_the_plan("plan", base.clone());
+    repository.create_branch("other");
+    let task = BatchTask { id: "r".into(), plan: Some(place_in("other")), ..BatchTask::default() };
+    let task = repository.build(Start::task(draft(), base.clone(), task), "r");
+    repository.land(&task.id).unwrap();
+    let second = repository.review_the_plan("other", base);
+    repository.land(&first.id).unwrap();
+    repository.land(&second.id).unwrap();
+    assert_eq!(repository.top(MAIN).tree, tree(["0", "p", "q", "r"]));
+}
