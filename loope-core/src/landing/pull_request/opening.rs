@@ -180,7 +180,8 @@ impl Work {
         }
         // The user has rewritten the very branch that was pushed, and so has chosen what stays.
         let record = self.run.record();
-        let is_rewritten = record.commit.as_deref() != Some(&self.top.commit) && self.left.is_none();
+        let is_rewritten =
+            record.commit.as_deref() != Some(&self.top.commit) && self.left.is_none();
         if own_push(&record).is_some() && is_rewritten {
             return Ok(true);
         }
@@ -235,7 +236,8 @@ impl Work {
         let Some(earlier) = start.kind.earlier().last() else { return Ok(false) };
         let began_at = &start.parent().commit;
         if host.is_ancestor(began_at, &there.commit)? {
-            return Ok(start.kind.given().is_none() || addresses_feedback(&self.run));
+            let is_on_earlier_work = start.kind.given().is_none() && start.floor() != began_at;
+            return Ok(is_on_earlier_work || addresses_feedback(&self.run));
         }
         let Ok(earlier) = host.state(&earlier.run) else { return Ok(false) };
         let local = Delivered::of(host, &earlier)?.top;

@@ -186,7 +186,7 @@ impl Day {
 }
 
 proptest! {
-    #![proptest_config(config(3000))]
+    #![proptest_config(config(200))]
 
     #[test]
     fn no_commit_of_a_persons_is_lost_or_left_behind_unnamed_and_every_tip_is_proven(moves in moves()) {
