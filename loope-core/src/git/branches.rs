@@ -8,6 +8,11 @@ git_name! {
 }
 
 impl Branch {
+    /// The branch that the loop `name` begins on.
+    pub(crate) fn of_a_loop(name: &str) -> Self {
+        Self::new(format!("loope/loop-{name}"))
+    }
+
     /// This name, then the variants to try where git refuses it or it is someone else's.
     pub fn variants(&self) -> impl Iterator<Item = Self> {
         // With a branch called `loope`, git allows no `loope/…`.

@@ -1,5 +1,8 @@
 //! A standing loop's work is handed over as a run's: a recheck of its branch stands for it.
 
+use std::collections::BTreeSet;
+use std::iter::successors;
+
 use super::error::HandoverError;
 use super::ports::{History, Runs};
 use super::presence::landed_as;
@@ -125,11 +128,11 @@ fn name_earlier_branches<H: History + Runs>(
     current: &Branch,
     work: &Base,
 ) -> Result<(), H::Error> {
-    // Each new name is the one before it, with a number added.
-    let own = format!("loop-{name}");
-    let mut earlier = &**current;
-    while let Some((shorter, _)) = earlier.rsplit_once('-').filter(|(it, _)| it.contains(&own)) {
-        earlier = shorter;
+    // Each new name is a variant of the one before it: without its slash, or with a number added.
+    let first = Branch::of_a_loop(name);
+    let shorter = successors(Some(&**current), |later| Some(later.rsplit_once('-')?.0));
+    let names = shorter.take_while(|earlier| earlier.len() >= first.len());
+    for earlier in BTreeSet::from_iter(names.chain([&*first])) {
         if let Some(tip) = host.tip(earlier)?
             && !host.is_ancestor(&tip.commit, &work.commit)?
         {

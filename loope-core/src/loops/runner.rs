@@ -179,7 +179,7 @@ pub fn publish<H: Host, S: LoopStore<Error = H::Error>>(
     name: &str,
     state: &LoopState,
 ) -> Result<(), H::Error> {
-    let wanted = state.branch.clone().unwrap_or(Branch::new(format!("loope/loop-{name}")));
+    let wanted = state.branch.clone().unwrap_or_else(|| Branch::of_a_loop(name));
     let branch = host.publish(&wanted, &state.commit)?;
     let moved = branch.as_ref().and_then(|branch| wanted.instead(branch));
     moved.into_iter().for_each(|note| host.tell(Progress::Warning(note)));
