@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use loope_invoke::naming::RunOrLoop;
 use loope_invoke::process::Cancel;
 use loope_invoke::record::{Point, Record, StopReason};
 use loope_invoke::{Controls, Error, Project};
@@ -58,6 +59,23 @@ impl<'a> Driver<'a> {
                 Answer::Approve(words) => project.approve(&record.id, words.as_deref(), &controls),
                 Answer::Reject(words) => project.reject(&record.id, words.as_deref(), &controls),
             })?;
+        }
+    }
+
+    /// Calls `hand_over` with the run that stands for `work`. For a loop that is a recheck of its
+    /// branch, which is reported instead if it does not converge.
+    pub(super) fn with_the_run_of(
+        &self,
+        work: RunOrLoop,
+        hand_over: impl FnOnce(&str) -> Result,
+    ) -> Result {
+        match work {
+            RunOrLoop::Run(id) => hand_over(&id),
+            RunOrLoop::Loop(name) => {
+                let proof =
+                    self.watch(|project, controls| project.find_loop(&name)?.prove(&controls))?;
+                if proof.converged { hand_over(&proof.id) } else { self.report(&proof) }
+            }
         }
     }
 

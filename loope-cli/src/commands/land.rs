@@ -28,21 +28,17 @@ pub(crate) struct Land {
 impl Land {
     pub(super) fn execute(self, app: &App) -> Result {
         self.no_sandbox.apply(app);
-        let driver = Driver::new(app, self.output)?;
-        let id = match self.work.find(app)? {
-            None => app.project()?.find_run_to_land(None)?,
-            Some(RunOrLoop::Run(id)) => id,
-            Some(RunOrLoop::Loop(name)) => {
-                let proof =
-                    driver.watch(|project, controls| project.find_loop(&name)?.prove(&controls))?;
-                if !proof.converged {
-                    return driver.report(&proof);
-                }
-                proof.id
-            }
+        let work = match self.work.find(app)? {
+            Some(work) => work,
+            None => RunOrLoop::Run(app.project()?.find_run_to_land(None)?),
         };
+        let driver = Driver::new(app, self.output)?;
+        driver.with_the_run_of(work, |id| self.land(app, &driver, id))
+    }
+
+    fn land(&self, app: &App, driver: &Driver, id: &str) -> Result {
         let landing =
-            driver.watch(|project, controls| project.land(&id, self.into.as_deref(), &controls))?;
+            driver.watch(|project, controls| project.land(id, self.into.as_deref(), &controls))?;
         if self.output.json {
             terminal::print_json(&landing)?;
         }

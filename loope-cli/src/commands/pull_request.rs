@@ -31,32 +31,28 @@ impl PullRequest {
     pub(super) fn execute(self, app: &App) -> Result {
         self.no_sandbox.apply(app);
         let purpose = if self.address { Purpose::Address } else { Purpose::PullRequest };
-        let driver = Driver::new(app, self.output)?;
-        let id = match self.work.find(app)? {
-            None => app.project()?.find_run_for(None, purpose)?,
-            Some(RunOrLoop::Run(id)) => id,
-            Some(RunOrLoop::Loop(name)) => {
-                let proof =
-                    driver.watch(|project, controls| project.find_loop(&name)?.prove(&controls))?;
-                if !proof.converged {
-                    return driver.report(&proof);
-                }
-                proof.id
-            }
+        let work = match self.work.find(app)? {
+            Some(work) => work,
+            None => RunOrLoop::Run(app.project()?.find_run_for(None, purpose)?),
         };
+        let driver = Driver::new(app, self.output)?;
+        driver.with_the_run_of(work, |id| self.push(app, &driver, id))
+    }
+
+    fn push(&self, app: &App, driver: &Driver, id: &str) -> Result {
         if !self.address {
             let run = driver.watch(|project, controls| {
-                project.pull_request(&id, &controls.no_verify(self.no_verify))
+                project.pull_request(id, &controls.no_verify(self.no_verify))
             })?;
             return self.report_the_push(app, &run);
         }
         match driver
-            .watch(|project, controls| project.address(&id, &controls.no_verify(self.no_verify)))?
+            .watch(|project, controls| project.address(id, &controls.no_verify(self.no_verify)))?
         {
             Some(run) if run.converged => self.report_the_push(app, &run),
             Some(run) => driver.report(&run),
             None => {
-                let mut page = self.result(&app.project()?.record(&id)?)?;
+                let mut page = self.result(&app.project()?.record(id)?)?;
                 page.line(Line::new().plain(
                     "Nothing to address: no new comment is unresolved, and no check has failed.",
                 ));

@@ -13,6 +13,15 @@ impl Lab {
         lab
     }
 
+    fn with_a_loop_of_steps() -> Self {
+        let lab = Self::new();
+        lab.commit(&[("answer.txt", "42\n")]);
+        lab.agent("claude", &[r#"put step.txt $call; say '{"summary": "Take step '$call'"}'"#]);
+        lab.agent("codex", &[r#"say '{"score": '$call', "verdict": "pass"}'"#]);
+        lab.loope(&["loop", "create", "tidy", "--goal", "Tidy up", "--verify-cmd", CHECK]).exits(0);
+        lab
+    }
+
     /// Does `work` with `branch` checked out.
     fn on(&self, branch: &str, work: impl FnOnce()) {
         self.git(&["switch", "-q", branch]);
@@ -225,11 +234,7 @@ fn a_commit_that_a_resumed_run_went_on_without_is_named() {
 
 #[test]
 fn a_loops_ticks_land_once_each_while_the_loop_goes_on() {
-    let lab = Lab::new();
-    lab.commit(&[("answer.txt", "42\n")]);
-    lab.agent("claude", &[r#"put step.txt $call; say '{"summary": "Take step '$call'"}'"#]);
-    lab.agent("codex", &[r#"say '{"score": '$call', "verdict": "pass"}'"#]);
-    lab.loope(&["loop", "create", "tidy", "--goal", "Tidy up", "--verify-cmd", CHECK]).exits(0);
+    let lab = Lab::with_a_loop_of_steps();
     lab.loope(&["land", "tidy"]).exits(1).says("has no work");
     let tick = || lab.loope(&["loop", "tick", "tidy"]).exits(0);
     tick();
@@ -251,4 +256,38 @@ fn a_loops_ticks_land_once_each_while_the_loop_goes_on() {
     lab.on("loope/loop-tidy", || lab.commit_only("mine.txt", "mine\n"));
     tick();
     lab.loope(&["land", "tidy"]).exits(0).says("went on without");
+}
+
+#[test]
+fn pr_proves_a_touched_up_branch_and_land_names_what_only_the_remote_has() {
+    let mut lab = Lab::new();
+    lab.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
+    lab.git(&["remote", "add", "origin", "../remote.git"]);
+    crate::pull_requests::hide_gh(&mut lab);
+    lab.run(&[]).exits(0);
+    lab.touch_up("mine.txt", "mine\n", &["-m", "Touch up"]);
+    lab.loope(&["pr"]).exits(0).says("checked again");
+    let pushed = lab.git(&["-C", "../remote.git", "rev-parse", BRANCH]);
+    assert_eq!(pushed, lab.git(&["rev-parse", BRANCH]));
+
+    lab.git(&["branch", "theirs", BRANCH]);
+    lab.on("theirs", || lab.commit_only("theirs.txt", "theirs\n"));
+    lab.git(&["push", "-q", "origin", &format!("theirs:{BRANCH}")]);
+    lab.loope(&["land"]).exits(0).says(&lab.git(&["rev-parse", "--short=12", "theirs"]));
+    assert_eq!(lab.runs().len(), 2, "one recheck serves both");
+}
+
+#[test]
+fn a_loops_later_ticks_are_pushed_to_the_same_branch() {
+    let mut lab = Lab::with_a_loop_of_steps();
+    lab.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
+    lab.git(&["remote", "add", "origin", "../remote.git"]);
+    crate::pull_requests::hide_gh(&mut lab);
+    for _ in 0..2 {
+        lab.loope(&["loop", "tick", "tidy"]).exits(0);
+        lab.loope(&["pr", "tidy"]).exits(0);
+    }
+    let pushed =
+        lab.git(&["-C", "../remote.git", "branch", "--format=%(objectname)", "-l", "loope/*"]);
+    assert_eq!(pushed, lab.git(&["rev-parse", "loope/loop-tidy"]));
 }

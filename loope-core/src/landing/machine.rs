@@ -8,7 +8,9 @@ use super::destination::LandingOrder;
 use super::error::{HandoverError, HandoverFailure};
 use super::link::Link;
 use super::notes::Notes;
-use super::omissions::{branches_ahead, left_behind, refuse_reverted, reverted_below};
+use super::omissions::{
+    branches_ahead, left_behind, pushed_by_others, refuse_reverted, reverted_below,
+};
 use super::ports::{Merged, MovedFolders, Target};
 use super::presence::landed_as;
 use super::proving::Replay;
@@ -108,6 +110,7 @@ impl<H: Target> Lander<'_, H> {
         if survey.rest().is_empty() {
             refuse_reverted(self.host, run, survey, (branch, tip))?;
         } else {
+            warnings.extend(pushed_by_others(self.host, run, survey, &tip.commit)?);
             warnings.extend(reverted_below(self.host, run, survey, tip)?);
             if !self.order.is_a_task_for_its_plan() {
                 warnings.extend(left_behind(self.host, run, survey, &tip.commit)?);

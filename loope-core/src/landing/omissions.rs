@@ -1,7 +1,7 @@
 //! What a handover does not bring, although a person might expect it to. All of it is named.
 
 use super::error::HandoverError;
-use super::ports::{History, Runs};
+use super::ports::{History, Runs, Target};
 use super::presence::{is_undone, landed_as, noted_in, reverted_by};
 use super::survey::Survey;
 use crate::git::{Base, CommitId};
@@ -72,6 +72,32 @@ fn source_of<'a>(run: &'a Record, survey: &Survey) -> Option<(&'a str, &'a str)>
         _ => run.branch.as_ref().filter(|_| run.kind != RunKind::Recheck)?,
     };
     Some((branch, &run.tree))
+}
+
+/// A warning, if the run's pull request has commits that are neither in the chain nor in `onto`.
+pub(super) fn pushed_by_others<H: Target>(
+    host: &H,
+    run: &State,
+    survey: &Survey,
+    onto: &str,
+) -> Result<Option<String>, H::Error> {
+    let mut runs = survey.proofs.related.iter().filter(|other| other.serves().is_none());
+    let request =
+        run.pull_request.as_ref().or_else(|| runs.find_map(|it| it.pull_request.as_ref()));
+    let Some(request) = request else { return Ok(None) };
+    let Some(tip) = host.pushed_tip(request) else { return Ok(None) };
+    let is_the_runs_own =
+        host.resolve(&tip)?.is_some_and(|it| it.tree == survey.chain.delivered.own.tree);
+    if is_the_runs_own
+        || host.is_ancestor(&tip, &survey.top().commit)?
+        || host.is_ancestor(&tip, onto)?
+    {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "{}/{} has commits that the branch of run {} lacks, up to {tip:.12}; they do not come along",
+        request.remote, request.branch, run.start.id
+    )))
 }
 
 /// A warning for each commit that the rest builds on, and that was reverted after it had landed.

@@ -5,7 +5,7 @@ use super::commit::Commit;
 use super::error::HandoverError;
 use crate::Progress;
 use crate::git::{Base, CommitId, TreeId};
-use crate::record::Record;
+use crate::record::{PullRequest, Record};
 use crate::run::{Event, Feedback, Foundation, RunError, Start, State};
 use crate::settings::Settings;
 
@@ -141,6 +141,8 @@ pub trait Target: History + Runs {
     ) -> Result<Option<BranchSettings>, Self::Error>;
     /// Fails if edits in the checkout of `branch` would keep it from moving from `tip` to `tree`.
     fn check_the_way(&self, branch: &str, tip: &Base, tree: &TreeId) -> Result<(), Self::Error>;
+    /// Where the branch of `request` is on its remote now. `None` if it is gone, or cannot be reached.
+    fn pushed_tip(&self, request: &PullRequest) -> Option<CommitId>;
     /// The tree `onto`, with `paths` as `from` has them, or lacks them.
     fn overlay(
         &self,

@@ -7,7 +7,7 @@ use loope_core::landing::{
     BranchSettings, Commit, HandoverPort, History, LANDED, Merged, MovedFolders, NewCommit, Runs,
     Target,
 };
-use loope_core::record::Record;
+use loope_core::record::{PullRequest, Record};
 use loope_core::run::{Event, Feedback, Foundation, RunError, Start, State};
 use loope_core::settings::{Layer, Settings};
 
@@ -185,6 +185,10 @@ impl Target for Landings<'_> {
 
     fn check_the_way(&self, _: &str, _: &Base, _: &TreeId) -> Done<()> {
         self.0.act(|_| ())
+    }
+
+    fn pushed_tip(&self, _: &PullRequest) -> Option<CommitId> {
+        None
     }
 
     fn overlay(&self, _: &TreeId, _: &TreeId, _: &[String]) -> Done<TreeId> {

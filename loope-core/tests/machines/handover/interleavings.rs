@@ -99,16 +99,27 @@ impl Day {
     /// All that people wrote on the branch of the run `id` is in `tree`. What they wrote for an earlier
     /// run may also have landed, or a warning has named it.
     fn assert_brought_or_named(&self, id: &str, tree: &str) {
-        let warnings = self.repository.warnings.borrow();
         let main = self.repository.top(MAIN).tree;
         for (depth, tip) in self.branches_below(id).into_iter().enumerate() {
             let mut theirs = words(&tip.tree).into_iter().filter(|word| is_a_persons(word));
-            let is_named =
-                warnings.iter().any(|text| text.contains(&format!("{:.12}", tip.commit)));
+            let is_named = self.is_named(&tip.commit);
             let has_landed = |word| depth > 0 && words(&main).contains(word);
             let is_brought = theirs.all(|word| words(tree).contains(word) || has_landed(word));
             assert!(is_brought || (depth > 0 && is_named), "{tree} lacks some of {}", tip.tree);
         }
+    }
+
+    fn assert_pushes_are_landed_or_named(&self, id: &str) {
+        let Some(request) = self.repository.record_of(id).pull_request else { return };
+        let tip = self.repository.remote.borrow().branches[&request.branch].clone();
+        let pushed = self.tree_of(&tip);
+        let main = self.repository.top(MAIN).tree;
+        let mut theirs = words(&pushed).into_iter().filter(|word| word.starts_with("colleague"));
+        assert!(theirs.all(|word| words(&main).contains(word)) || self.is_named(&tip), "{pushed}");
+    }
+
+    fn is_named(&self, commit: &str) -> bool {
+        self.repository.warnings.borrow().iter().any(|text| text.contains(&format!("{commit:.12}")))
     }
 
     fn a_person(&mut self, what: Move, branch: &str, word: &str) {
@@ -159,6 +170,9 @@ impl Day {
 
         if let Some(commit) = handed_over {
             self.assert_brought_or_named(id, &self.tree_of(&commit));
+            if repository.top(MAIN) != local[MAIN] {
+                self.assert_pushes_are_landed_or_named(id);
+            }
         }
         for (name, before) in local {
             let now = repository.top(&name);

@@ -5,6 +5,7 @@ mod github;
 mod interleavings;
 mod landings;
 mod people;
+mod ports;
 mod pull_requests;
 mod repository;
 mod shared_requests;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{self, BranchSettings, HandoverError, Landing, NewCommit, Target};
-use loope_core::record::Purpose;
+use loope_core::record::{PullRequest, Purpose};
 use loope_core::settings::Settings;
 use loope_store::StoreError;
 use loope_store::dir::Dir;
@@ -90,6 +90,12 @@ impl Target for Handover<'_> {
             checkout.paths_to_change(tip, tree)?;
         }
         Ok(())
+    }
+
+    fn pushed_tip(&self, request: &PullRequest) -> Option<CommitId> {
+        let tip =
+            self.git.remote_tip(&request.remote, &request.branch, &self.session.cancel).ok()?;
+        (!tip.is_empty()).then(|| CommitId::new(tip))
     }
 
     fn overlay(&self, onto: &TreeId, from: &TreeId, paths: &[String]) -> Result<TreeId> {
