@@ -59,6 +59,9 @@ pub mod mutants;
 #[doc(hidden)]
 pub mod text;
 
+#[cfg(test)]
+mod seeded;
+
 #[doc(inline)]
 pub use agent::{role::Role, usage::Usage};
 pub use record::progress::Progress;

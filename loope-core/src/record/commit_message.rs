@@ -132,12 +132,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: prop::test_runner::RngSeed::Fixed(1),
-            failure_persistence: None,
-            cases: 2_000,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::seeded::config(2_000))]
 
         #[test]
         fn only_the_given_trailers_are_there_and_nothing_ends_the_message_before_them(

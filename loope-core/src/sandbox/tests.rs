@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::fake::FakeDisk;
 use super::{Access, Grants, Occupant, Paths, advice, grants, profile};
@@ -336,11 +335,7 @@ fn the_profile_for_macos_denies_first_and_keeps_a_path_in_its_quotes() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded::config(256))]
 
     #[test]
     fn wherever_the_variables_lead_nothing_of_the_users_is_written_or_uncovered(

@@ -110,7 +110,6 @@ pub(crate) fn code_in(markdown: &str) -> Vec<Range<usize>> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -146,7 +145,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(26), ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded::config(256))]
 
         #[test]
         fn nothing_live_is_left_on_a_page_and_no_message_closes_anything(

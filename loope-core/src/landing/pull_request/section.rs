@@ -141,7 +141,6 @@ fn lines_to_keep(old: &str, new: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -178,7 +177,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(26), ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded::config(256))]
 
         /// People add lines, and copy or delete any that are not theirs, between Loope's updates.
         #[test]

@@ -2,7 +2,6 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use crate::mutants::{ChangedFile, choose, has_code_changes};
 
@@ -85,11 +84,7 @@ fn in_every_language<'a>(old: &'a str, new: &'a str) -> Vec<ChangedFile<'a>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded::config(256))]
 
     #[test]
     fn a_mutant_differs_from_its_source_in_one_place_inside_the_change((old, new) in versions()) {

@@ -2,7 +2,6 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::agent::{AgentRef, Dialect};
@@ -181,11 +180,7 @@ fn what_a_project_should_set_is_pointed_out() {
 }
 
 proptest! {
-    #![proptest_config(Config {
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..Config::default()
-    })]
+    #![proptest_config(crate::seeded::config(256))]
 
     #[test]
     fn the_doctor_objects_just_when_a_run_could_not_work(

@@ -3,7 +3,6 @@
 use crate::git::TreeId;
 use crate::proof::scripts_run_by;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::memory::*;
 
@@ -121,11 +120,7 @@ fn deep_nesting_and_self_reference_end() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded::config(256))]
 
     #[test]
     fn any_script_is_read_and_leads_only_to_paths_in_the_project(

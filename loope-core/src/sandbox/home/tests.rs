@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::{
     Change, Contents, Item, Sources, View, changes, git_settings, search_path, survey, variables,
@@ -238,12 +237,7 @@ fn apply(home: &mut BTreeMap<PathBuf, Item>, old: &View, new: &View) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 48,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded::config(48))]
 
     #[test]
     fn no_key_is_ever_copied_wherever_links_lead(disk in any_disk()) {

@@ -81,7 +81,7 @@ fn any_results(names: &'static str) -> impl Strategy<Value = Results> {
 const NAMES: &str = r"[abc](\[[12]\]| 7)?";
 
 proptest! {
-    #![proptest_config(super::config())]
+    #![proptest_config(crate::seeded::config(256))]
 
     #[test]
     fn no_failure_and_no_loss_goes_unnamed(base in any_results(NAMES), work in any_results(NAMES)) {

@@ -224,7 +224,7 @@ fn noise() -> impl Strategy<Value = Vec<u8>> {
 }
 
 proptest! {
-    #![proptest_config(super::config())]
+    #![proptest_config(crate::seeded::config(256))]
 
     #[test]
     fn any_bytes_give_ids_of_one_short_line(bytes in noise(), long in 0..2_000usize) {

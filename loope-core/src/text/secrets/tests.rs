@@ -174,9 +174,5 @@ proptest! {
 }
 
 pub(super) fn seeded() -> ProptestConfig {
-    ProptestConfig {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
+    crate::seeded::config(256)
 }

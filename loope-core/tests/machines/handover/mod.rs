@@ -1,6 +1,7 @@
 //! Landing, applying and pushing results, in a simulated repository.
 
 mod applying;
+mod discarding;
 mod github;
 mod interleavings;
 mod landings;
