@@ -71,7 +71,7 @@ impl App {
         let masked = Failure {
             cause: self.mask(&failure.cause),
             remedy: failure.remedy.as_deref().map(|remedy| self.mask(remedy)),
-            is_usage: failure.is_usage,
+            ..*failure
         };
         match print_json(&serde_json::json!({ "failure": masked })) {
             Ok(()) => failure.exit_code(),

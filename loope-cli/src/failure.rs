@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// The exit code of a command that was given wrongly.
 pub(crate) const USAGE: u8 = 2;
+const INTERRUPTED: u8 = 130;
 
 pub(crate) type Result<T = ExitCode> = std::result::Result<T, Failure>;
 
@@ -14,12 +15,14 @@ pub(crate) struct Failure {
     pub(crate) cause: String,
     pub(crate) remedy: Option<String>,
     pub(crate) is_usage: bool,
+    #[serde(skip)]
+    pub(crate) is_interrupted: bool,
 }
 
 impl Failure {
     /// The command was refused or failed: exit code 1.
     pub(crate) fn new(cause: impl Into<String>) -> Self {
-        Self { cause: cause.into(), remedy: None, is_usage: false }
+        Self { cause: cause.into(), remedy: None, is_usage: false, is_interrupted: false }
     }
 
     /// The command was given wrongly: exit code 2.
@@ -32,7 +35,11 @@ impl Failure {
     }
 
     pub(crate) fn exit_code(&self) -> ExitCode {
-        ExitCode::from(if self.is_usage { USAGE } else { 1 })
+        ExitCode::from(match self {
+            Self { is_interrupted: true, .. } => INTERRUPTED,
+            Self { is_usage: true, .. } => USAGE,
+            _ => 1,
+        })
     }
 
     #[cfg(feature = "board")]
@@ -47,6 +54,11 @@ impl Failure {
 impl From<loope_invoke::Error> for Failure {
     fn from(error: loope_invoke::Error) -> Self {
         let remedy = crate::advice::remedy(&error);
-        Self { cause: error.to_string(), remedy, is_usage: error.is_usage() }
+        Self {
+            cause: error.to_string(),
+            remedy,
+            is_usage: error.is_usage(),
+            is_interrupted: error.is_interrupted(),
+        }
     }
 }

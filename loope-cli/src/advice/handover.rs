@@ -50,6 +50,12 @@ pub(super) fn remedy(error: &HandoverError) -> Option<String> {
              pushed last; or fetch, and go on with `loope run --base {} \"…\"`",
             shell_quote(&format!("{remote}/{branch}"))
         ),
+        RemoteWasCutBack { remote, branch, commit } => format!(
+            "`loope pr --address` and `loope run --after` go on without them; to have them back, \
+             `git push {} {}`",
+            shell_quote(remote),
+            shell_quote(&format!("{commit}:refs/heads/{branch}"))
+        ),
         NamesTaken { .. } => "delete one that is not needed any more".into(),
         NotProvenThere { landing, .. } => {
             format!("`loope show {}` says how to go on", shell_quote(landing))

@@ -52,6 +52,7 @@ mod secrets;
 mod settings;
 mod shared_requests;
 mod spend;
+mod standing_requests;
 mod stashes;
 mod steering;
 mod step_homes;

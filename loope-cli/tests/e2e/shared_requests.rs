@@ -6,10 +6,10 @@ use crate::gates::has;
 use crate::github::{GitHub, Limit, Reply, SITE};
 use crate::lab::{BLOCK, EDIT, Lab, PASS, wait_for};
 
-const BRANCH: &str = "loope/0001-make-the-answer-42";
+pub(crate) const BRANCH: &str = "loope/0001-make-the-answer-42";
 
 /// Each remote is given with its owner, `acme` or `me`, and is a folder beside the project.
-fn on_github(mut lab: Lab, remotes: &[(&str, &str)]) -> (Lab, GitHub) {
+pub(crate) fn on_github(mut lab: Lab, remotes: &[(&str, &str)]) -> (Lab, GitHub) {
     for (name, owner) in remotes {
         lab.git(&["clone", "-q", "--bare", ".", &format!("../{owner}/shop.git")]);
         lab.git(&["remote", "add", name, &format!("https://github.localhost/{owner}/shop.git")]);
@@ -24,7 +24,7 @@ fn on_github(mut lab: Lab, remotes: &[(&str, &str)]) -> (Lab, GitHub) {
     (lab, github)
 }
 
-fn with_a_request(turns: &[&str]) -> (Lab, GitHub) {
+pub(crate) fn with_a_request(turns: &[&str]) -> (Lab, GitHub) {
     let (lab, github) = on_github(Lab::new(), &[("origin", "acme")]);
     lab.agent("claude", turns);
     lab.run(&[]).exits(0);
@@ -32,14 +32,14 @@ fn with_a_request(turns: &[&str]) -> (Lab, GitHub) {
     (lab, github)
 }
 
-fn thread(login: &str, association: &str, body: &str) -> Value {
+pub(crate) fn thread(login: &str, association: &str, body: &str) -> Value {
     let comment = json!({"id": body, "body": body, "author": {"login": login}, "authorAssociation": association});
     json!({"isResolved": false, "path": "answer.txt", "line": 1, "comments": {"nodes": [comment]}})
 }
 
 /// Runs `script` in a colleague's new clone of `acme/shop`.
 #[track_caller]
-fn colleague(lab: &Lab, script: &str) {
+pub(crate) fn colleague(lab: &Lab, script: &str) {
     let script = format!(
         "set -e; cd ..; rm -rf theirs; git clone -q acme/shop.git theirs; cd theirs
          git config user.name Colleague; {script}"
@@ -48,7 +48,7 @@ fn colleague(lab: &Lab, script: &str) {
     assert!(output.status.success(), "{output:?}");
 }
 
-fn on_acme(lab: &Lab, args: &[&str]) -> String {
+pub(crate) fn on_acme(lab: &Lab, args: &[&str]) -> String {
     lab.git(&[&["-C", "../acme/shop.git"], args].concat())
 }
 
@@ -270,7 +270,7 @@ fn real_gh_opens_from_another_name_and_a_wait_for_its_limit_can_be_interrupted()
     let waiting = lab.start(&["pr"]);
     wait_for("it waits", || waiting.err().contains("rate limit"));
     lab.program("kill", &["-INT", &waiting.child.id().to_string()]).status().unwrap();
-    waiting.finish().says("is pushed to origin").says("interrupted");
+    waiting.finish().exits(130).says("is pushed to origin").says("interrupted");
 
     lab.loope(&["pr"]).exits(0);
     assert_eq!(github.state().requests[0]["headRefName"], "staging-2");

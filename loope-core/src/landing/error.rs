@@ -217,6 +217,16 @@ pub enum HandoverError {
         /// The branch there.
         branch: String,
     },
+    /// A push would bring back commits that someone has taken off the branch on the remote.
+    #[error("someone has taken commits off {branch} on {remote}, so they were not pushed again")]
+    RemoteWasCutBack {
+        /// The remote.
+        remote: String,
+        /// The branch there.
+        branch: String,
+        /// Its tip after Loope's last push.
+        commit: String,
+    },
     /// The remote has branches of the wanted name and of all its variants.
     #[error("{remote} has {branch} already, and all names like it")]
     NamesTaken {

@@ -52,6 +52,12 @@ pub(super) fn branches_ahead<H: History + Runs>(
         for other in related.iter().filter(|other| other.tree == *tip.tree) {
             is_there = is_there || noted_in(host, other, onto)?.is_some();
         }
+        // A pull request has copies of them, if someone else had pushed there first.
+        for request in related.iter().filter_map(|other| other.pull_request.as_ref()) {
+            is_there = is_there
+                || (request.replays.as_deref() == Some(&tip.commit)
+                    && host.is_ancestor(&request.commit, &survey.top().commit)?);
+        }
         if !is_there {
             warnings.push(format!(
                 "{branch} has changes that run {} does not build on, up to {:.12}; they do not come \

@@ -21,9 +21,31 @@ pub(crate) fn inert_markdown(text: &str) -> String {
 /// mentions go into backticks.
 pub(crate) fn inert_message(text: &str) -> String {
     let references = closings(text).into_iter().map(|closing| closing.reference);
-    let mentions = mentions(text).into_iter().filter(|mention| !is_a_scope(text, mention));
+    // Where Markdown does not see the backticks, as in HTML, each pass would add a pair.
+    let is_quoted =
+        |it: &Range<usize>| text[..it.start].ends_with('`') && text[it.end..].starts_with('`');
+    let mentions = mentions(text).into_iter().filter(|it| !is_a_scope(text, it) && !is_quoted(it));
     let ends = references.chain(mentions).flat_map(|range| [range.start, range.end]);
     with_insertions(text, ends, "`")
+}
+
+/// Each `Fixes #2` that begins a sentence or a part of one in `text`, and is not in code. In "do not
+/// close #2" or "the commit that fixed #2", the writer asks for nothing to be closed.
+pub(crate) fn stated_closings(text: &str) -> Vec<String> {
+    let code = code_in(text);
+    let is_stated = |closing: &Closing| {
+        let before = text[..closing.keyword].trim_end_matches([' ', '\t']);
+        let before = before.strip_suffix("This").unwrap_or(before).trim_end_matches(' ');
+        let before =
+            before.strip_suffix(" -").or(before.strip_suffix("\n-")).map_or(before, |_| "");
+        (before.is_empty() || before.ends_with(['\n', '.', ',', ';', '!', '(', '*']))
+            && !code.iter().any(|range| range.contains(&closing.keyword))
+    };
+    let words = |closing: Closing| {
+        let keyword = text[closing.keyword..].split(|c: char| !c.is_ascii_alphabetic()).next();
+        format!("{} {}", keyword.unwrap_or_default(), &text[closing.reference])
+    };
+    closings(text).into_iter().filter(is_stated).map(words).collect()
 }
 
 /// As in `fix(@shop/api): …`, which a linter of commit messages compares with the packages' names.
@@ -142,6 +164,19 @@ mod tests {
             assert_eq!([inert_message(text), inert_markdown(text)], [text, text]);
         }
         assert_eq!(inert_message("fix(@shop/api): a"), "fix(@shop/api): a");
+    }
+
+    #[test]
+    fn a_message_is_disarmed_once() {
+        let once = inert_message("<div>\n@ann fixes #2\n</div>");
+        assert_eq!(inert_message(&once), once);
+    }
+
+    #[test]
+    fn only_a_statement_asks_for_an_issue_to_be_closed() {
+        let text = "Fix #1: add it (closes o/r#2). This resolves: #3\n- fixes #4\n\
+                    Do not close #5, auto-close #6 or undo what fixed #7.\n```\nFixes #8\n```";
+        assert_eq!(stated_closings(text), ["Fix #1", "closes o/r#2", "resolves #3", "fixes #4"]);
     }
 
     proptest! {

@@ -20,7 +20,7 @@ pub(crate) use self::cut::first_of;
 pub use self::cut::{end_of, start_of};
 pub use self::decode::{TextError, decode, decode_lossy};
 pub use self::files::{FileKind, is_code};
-pub(crate) use self::inert::{code_in, inert_markdown, inert_message};
+pub(crate) use self::inert::{code_in, inert_markdown, inert_message, stated_closings};
 pub use self::plain::{head, nearest, one_line, printable, tail};
 pub use self::quantity::{DurationError, bytes_text, duration_text, parse_duration};
 pub use self::quote::shell_quote;

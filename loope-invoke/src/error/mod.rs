@@ -187,6 +187,18 @@ impl Error {
         }
     }
 
+    /// Whether it was cancelled while it waited for GitHub, or for a proof of what it hands over.
+    pub fn is_interrupted(&self) -> bool {
+        use HandoverError::{Interrupted, InterruptedWaitingForGitHub};
+        match self {
+            Self::Handover(Interrupted | InterruptedWaitingForGitHub) => true,
+            Self::PartlyLanded { source, .. } | Self::Pushed { source, .. } => {
+                source.is_interrupted()
+            }
+            _ => false,
+        }
+    }
+
     /// Whether the cause is a full disk or a used-up quota, whichever part ran into it.
     pub fn is_disk_full(&self) -> bool {
         let kind = match self {

@@ -8,7 +8,7 @@ use super::following::{on_the_remote, tip_beyond};
 use super::lookup::look_up;
 use super::opening::open;
 use super::ports::{GitHub, Remotes, Request, Thread};
-use super::pushes::{addresses_feedback, pushers};
+use super::pushes::{addresses_feedback, pushers, said_to};
 use super::site::remote_for;
 use super::urls::RequestUrl;
 use crate::Progress;
@@ -16,7 +16,7 @@ use crate::git::{Base, TreeId};
 use crate::landing::branch::Delivered;
 use crate::landing::error::{HandoverError, HandoverFailure};
 use crate::landing::foundation::foundation;
-use crate::record::{PullRequest, Record};
+use crate::record::{PullRequest, Record, StopReason};
 use crate::run::{Feedback, State};
 use crate::text::paths::listed;
 
@@ -42,19 +42,27 @@ fn follow_up<H: Remotes>(host: &H, id: &str) -> Result<Option<Record>, H::Error>
     let github = host.github().ok_or_else(no_gh)?;
     let found = look_up(host, github, &named)?.ok_or_else(none)?;
     found.refuse_unless_open()?;
-    let pushed = pushers(host, &named)?.into_iter().next().ok_or_else(none)?;
-    if let Some(run) = go_on_with_a_follow_up(host, &pushed)? {
+    let pushers = pushers(host, &named)?;
+    let pushed = pushers.first().ok_or_else(none)?;
+    if let Some(run) = go_on_with_a_follow_up(host, pushed)? {
         return Ok(Some(run));
     }
     let pushed = host.state(&pushed.id)?;
     let mut request = pushed.pull_request.clone().unwrap_or_default();
     request.url = Some(found.url.clone());
+    request.addressed = addressed_by(&pushers);
     let top = Delivered::of(host, &pushed)?.top;
     let tip = tip_beyond(host, &request, &top)?;
     let head = tip.as_ref().map_or(request.commit.clone(), |tip| tip.commit.to_string());
     let said = read_feedback(host, github, RequestUrl::parse(&found.url)?, &head, &mut request)?;
     if said.is_empty() {
         return Ok(None);
+    }
+    let said = host.mask(&said);
+    let tree = &tip.as_ref().unwrap_or(&top).tree;
+    if let Some(run) = declined(host, &pushed, &said, tree)? {
+        host.tell(Progress::Notice(format!("nothing is new since run {}", run.id)));
+        return Ok(Some(run));
     }
     let foundation = match tip {
         Some(tip) => {
@@ -64,8 +72,37 @@ fn follow_up<H: Remotes>(host: &H, id: &str) -> Result<Option<Record>, H::Error>
         None => foundation(host, &pushed)?,
     };
     let fork = fork_of(host, &pushed, &found, &head)?;
-    let feedback = Feedback { pull_request: request, said: host.mask(&said), fork };
+    let feedback = Feedback { pull_request: request, said, fork };
     host.follow_up(&pushed, REQUIREMENT, foundation, feedback).map(Some)
+}
+
+/// The comments that any of `pushers` was given, oldest first. A plan's or a loop's later work does
+/// not build on the follow-ups in its request, so the newest run need not know them all.
+fn addressed_by(pushers: &[Record]) -> Vec<String> {
+    let requests = pushers.iter().rev().filter_map(|run| run.pull_request.as_ref());
+    let mut seen = BTreeSet::new();
+    requests.flat_map(|it| &it.addressed).filter(|id| seen.insert(*id)).cloned().collect()
+}
+
+/// The follow-up that was given all that was `said` of this very `tree`, and changed nothing.
+fn declined<H: Remotes>(
+    host: &H,
+    pushed: &State,
+    said: &str,
+    tree: &TreeId,
+) -> Result<Option<Record>, H::Error> {
+    let id = &pushed.start.id;
+    for run in host.runs_after(Some(id))? {
+        if run.after.as_ref() == Some(id)
+            && run.stop_reason == Some(StopReason::NoChange)
+            && run.discarded.is_none()
+            && run.tree == **tree
+            && said_to(&host.state(&run.id)?) == Some(said)
+        {
+            return Ok(Some(run));
+        }
+    }
+    Ok(None)
 }
 
 /// The tree that the work up to `head` started from. If it has been rebased since, or the base was

@@ -2,7 +2,7 @@
 
 use super::lookup::{MergedInto, look_up_if_possible};
 use super::ports::{Remotes, RequestState};
-use super::pushes::{is_bound, latest_push, pushers, runs_up_to};
+use super::pushes::{is_bound, latest_push, pushers, runs_up_to, was_cut_back};
 use crate::Progress;
 use crate::git::Base;
 use crate::landing::branch::Delivered;
@@ -86,14 +86,16 @@ fn look<H: Remotes>(
     }
 }
 
-/// The tip of the request's branch, if that has commits which did not come from `top`'s run.
+/// The tip of the request's branch, if that has commits which did not come from `top`'s run, or has
+/// lost some that did.
 pub(super) fn tip_beyond<H: Remotes>(
     host: &H,
     request: &PullRequest,
     top: &Base,
 ) -> Result<Option<Base>, H::Error> {
     let Some(there) = host.remote_tip(&request.remote, &request.branch)? else { return Ok(None) };
-    if *there == *request.pushed_result() || host.is_ancestor(&there, &top.commit)? {
+    let is_ours = *there == *request.pushed_result() || host.is_ancestor(&there, &top.commit)?;
+    if is_ours && !was_cut_back(host, request, &there)? {
         return Ok(None);
     }
     host.fetch(&request.remote, &request.branch)

@@ -4,7 +4,10 @@ use super::announcing::{Announcement, announce};
 use super::carrying::{Destination, carry, merge};
 use super::lookup::{MergedInto, look_up_if_possible};
 use super::ports::{Remotes, Request, RequestState};
-use super::pushes::{addresses_feedback, is_bound, is_the_same, latest_push, own_push, pushers};
+use super::pushes::{
+    addresses_feedback, insert_by_age, is_bound, is_the_same, latest_push, own_push, pushers,
+    supersedes, was_cut_back,
+};
 use super::remote_branch::{RemoteBranch, choose_remote};
 use super::text::Contents;
 use super::work::Work;
@@ -13,9 +16,8 @@ use crate::git::Base;
 use crate::landing::branch::Delivered;
 use crate::landing::commit::Commit;
 use crate::landing::destination::{OnARemote, rechecked_run};
-use crate::landing::error::HandoverFailure;
+use crate::landing::error::{HandoverError, HandoverFailure};
 use crate::landing::presence::run_of;
-use crate::naming::run_number;
 use crate::record::{Landed, PullRequest, Record};
 use crate::run::Event;
 
@@ -39,9 +41,9 @@ pub fn open<H: Remotes>(host: &H, id: &str) -> Result<Record, HandoverFailure<H:
     }
     match work.decide(host, earlier)? {
         Decision::Push(push) => work.publish(host, *push),
-        Decision::IsMerged(request) => {
+        Decision::IsThere(request) => {
             let mut claim = host.claim(id)?;
-            enter(host, &mut claim, PullRequest { merged: true, ..*request })?;
+            enter(host, &mut claim, *request)?;
             Ok(claim.as_ref().record())
         }
     }
@@ -52,8 +54,8 @@ type EarlierPush = (PullRequest, Option<Request>);
 
 enum Decision {
     Push(Box<Push>),
-    /// This request has been merged with all of the work.
-    IsMerged(Box<PullRequest>),
+    /// This request has all of the work, or has been merged with it.
+    IsThere(Box<PullRequest>),
 }
 
 struct Push {
@@ -134,7 +136,7 @@ impl Work {
             tip = carry(host, &self.run, self.is_proven(), &commits, &to)?;
         }
         if commits.is_empty() || tip == base.tip {
-            return Ok(Decision::IsMerged(Box::new(request)));
+            return Ok(Decision::IsThere(Box::new(PullRequest { merged: true, ..request })));
         }
         let notice = format!("{} is merged, so this is a new pull request", merged.url);
         host.tell(Progress::Notice(notice));
@@ -151,6 +153,9 @@ impl Work {
         let mut branch = RemoteBranch::of(host, &request)?;
         let tip = match &branch.tip {
             None => self.top.clone(),
+            Some(there) if self.would_restore(host, &request, there)? => {
+                self.without_what_was_cut(host, &request, &branch, there)?
+            }
             Some(there) if host.is_ancestor(there, &self.top.commit)? => self.top.clone(),
             Some(there) if self.may_replace(host, &request, there)? => self.top.clone(),
             Some(_) => {
@@ -161,10 +166,49 @@ impl Work {
                 if !is_open && !host.is_ancestor(&request.commit, &there.commit)? {
                     return Err(branch.has_moved().into());
                 }
+                // A plan's new review has nothing to add to a follow-up that was pushed on its work.
+                if self.run.record().is_whole_plan()
+                    && request.url.is_some()
+                    && request.run.as_ref() != Some(&self.run.start.id)
+                    && host.is_ancestor(&self.top.commit, &there.commit)?
+                {
+                    return Ok(Decision::IsThere(Box::new(request)));
+                }
                 self.on_top_of(host, &request, &branch, &there)?
             }
         };
         Ok(Decision::Push(Box::new(Push { branch, tip, continues: Some(request), base: None })))
+    }
+
+    /// Whether the work has commits that were pushed, and that someone has taken off the branch.
+    fn would_restore<H: Remotes>(
+        &self,
+        host: &H,
+        request: &PullRequest,
+        there: &str,
+    ) -> Result<bool, H::Error> {
+        Ok(was_cut_back(host, request, there)?
+            && host.is_ancestor(request.pushed_result(), &self.top.commit)?)
+    }
+
+    /// What is new in the work, on the branch that someone has cut back to `there`.
+    fn without_what_was_cut<H: Remotes>(
+        &self,
+        host: &H,
+        request: &PullRequest,
+        branch: &RemoteBranch,
+        there: &str,
+    ) -> Result<Base, H::Error> {
+        let has_more = request.pushed_result() != &*self.top.commit;
+        match host.resolve(there)? {
+            Some(there) if has_more && request.url.is_some() => {
+                self.on_top_of(host, request, branch, &there)
+            }
+            _ => {
+                let PullRequest { remote, branch, commit, .. } = request.clone();
+                Err(HandoverError::RemoteWasCutBack { remote, branch, commit }.into())
+            }
+        }
     }
 
     /// Whether `there` is the result that Loope pushed last, and has nothing of a person's that the
@@ -310,12 +354,14 @@ impl Work {
             let is_built_on = other.converged && earlier.iter().any(|it| it.run == other.id);
             let commit = own_push(&other).map_or("", |it| &it.commit);
             if !is_known && (is_built_on || host.is_ancestor(commit, &request.commit)?) {
-                let at = runs.partition_point(|run| run_number(&run.id) < run_number(&other.id));
-                runs.insert(at, other);
+                insert_by_age(&mut runs, other);
             }
         }
         runs.push(own.clone());
-        Ok(runs)
+        let is_current = |run: &&Record| {
+            run.summary.is_some() || !runs.iter().any(|later| supersedes(later, run))
+        };
+        Ok(runs.iter().filter(is_current).cloned().collect())
     }
 }
 

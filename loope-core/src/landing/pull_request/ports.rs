@@ -16,6 +16,8 @@ pub trait Remotes: Target {
     fn remotes(&self) -> Result<Vec<String>, Self::Error>;
     /// Git's setting `remote.pushDefault`.
     fn push_default(&self) -> Result<Option<String>, Self::Error>;
+    /// Whether the local `branch` is set to follow another, as `git push -u` sets it.
+    fn has_an_upstream(&self, branch: &str) -> Result<bool, Self::Error>;
     fn remote_url(&self, remote: &str) -> Result<Option<String>, Self::Error>;
     /// Where `branch` was on `remote` at the last fetch.
     fn fetched_tip(&self, remote: &str, branch: &str) -> Result<Option<CommitId>, Self::Error>;
@@ -30,7 +32,7 @@ pub trait Remotes: Target {
     -> Result<Option<String>, Self::Error>;
     /// Whether a commit that Loope made of uncommitted work is below `commit`, and on no remote.
     fn rests_on_uncommitted_work(&self, commit: &str) -> Result<bool, Self::Error>;
-    /// The newest commit at or below `commit` that no run made, and that is on no remote.
+    /// The newest commit at or below `commit` that no run or tick made, and that is on no remote.
     fn newest_unpublished(&self, commit: &str) -> Result<Option<CommitId>, Self::Error>;
     /// The secrets that are added by the commits which a push of `commit` would publish.
     fn secrets_to_publish(

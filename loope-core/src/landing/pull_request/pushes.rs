@@ -22,8 +22,52 @@ pub(super) fn runs_up_to<H: Remotes>(host: &H, run: &State) -> Result<Vec<Record
             runs.extend(host.record(id).ok());
         }
     }
-    runs.push(run.record());
+    let own = run.record();
+    for earlier in pushed_before(host, &own, &runs)? {
+        insert_by_age(&mut runs, earlier);
+    }
+    runs.push(own);
     Ok(runs)
+}
+
+pub(super) fn insert_by_age(runs: &mut Vec<Record>, other: Record) {
+    let at = runs.partition_point(|run| run_number(&run.id) < run_number(&other.id));
+    runs.insert(at, other);
+}
+
+/// A plan or a loop gets a new run for each state of its branch, and no commit names those. These
+/// are the ones that were pushed before `own`, which builds on the runs `below`.
+fn pushed_before<H: Remotes>(
+    host: &H,
+    own: &Record,
+    below: &[Record],
+) -> Result<Vec<Record>, H::Error> {
+    // A run from before the first task was for a branch that has been merged, or made anew.
+    let first = match below.first() {
+        Some(first) if own.is_whole_plan() => Some(&*first.id),
+        _ if loop_of(own).is_some() && own.pull_request.is_none() => None,
+        _ => return Ok(Vec::new()),
+    };
+    let mut runs = host.runs_after(first)?;
+    runs.retain(|run| {
+        let is_new = below.iter().all(|known| known.id != run.id);
+        let is_the_same_work = own.is_whole_plan() || run.base == own.base;
+        is_new && is_the_same_work && supersedes(own, run) && own_push(run).is_some()
+    });
+    Ok(runs)
+}
+
+/// Whether both runs stand for the whole branch of one plan or loop, and `later` for a later state.
+pub(super) fn supersedes(later: &Record, earlier: &Record) -> bool {
+    let plan_of = |run: &Record| run.plan.clone().filter(|_| run.is_whole_plan());
+    let is_one_plan =
+        plan_of(later).zip(plan_of(earlier)).is_some_and(|(a, b)| a.branch == b.branch);
+    let is_one_loop = loop_of(later).is_some() && loop_of(later) == loop_of(earlier);
+    (is_one_plan || is_one_loop) && run_number(&earlier.id) < run_number(&later.id)
+}
+
+fn loop_of(run: &Record) -> Option<&str> {
+    run.rechecks.as_ref()?.loop_name.as_deref()
 }
 
 /// Where `run` itself was pushed. A follow-up also has the pull request of the run that it builds on.
@@ -72,12 +116,29 @@ pub(super) fn pushers<H: Remotes>(
 /// Whether the last of `runs` continues their pull request. One that was started with `--base` on
 /// another's branch is new work, which is the way to go on once that request is closed.
 pub(super) fn is_bound(runs: &[Record]) -> bool {
+    if runs.last().is_some_and(Record::is_whole_plan) {
+        return runs.iter().any(|run| run.is_whole_plan() && run.pull_request.is_some());
+    }
     let first_to_tell = runs.iter().rfind(|run| run.pull_request.is_some() || run.after.is_none());
     first_to_tell.is_some_and(|run| run.pull_request.is_some())
 }
 
+/// Whether someone has taken commits off the end of the request's branch, which is `there` now.
+pub(super) fn was_cut_back<H: Remotes>(
+    host: &H,
+    request: &PullRequest,
+    there: &str,
+) -> Result<bool, H::Error> {
+    Ok(there != request.commit && host.is_ancestor(there, &request.commit)?)
+}
+
 /// False for a follow-up that a person started with a requirement of their own.
 pub(super) fn addresses_feedback(run: &State) -> bool {
-    let Kind::FollowUp(follow_up) = &run.start.kind else { return false };
-    follow_up.feedback.as_ref().is_some_and(|feedback| !feedback.said.is_empty())
+    said_to(run).is_some_and(|said| !said.is_empty())
+}
+
+/// The comments and failed checks that a follow-up was given.
+pub(super) fn said_to(run: &State) -> Option<&str> {
+    let Kind::FollowUp(follow_up) = &run.start.kind else { return None };
+    Some(&follow_up.feedback.as_ref()?.said)
 }

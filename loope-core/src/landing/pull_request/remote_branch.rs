@@ -33,7 +33,8 @@ impl RemoteBranch {
         for name in wanted.variants() {
             let tip = host.remote_tip(&remote, &name)?;
             let is_available = match &tip {
-                Some(tip) => is_loopes(&name) && is_an_earlier_push(host, tip, runs, top)?,
+                Some(tip) if is_loopes(&name) => is_an_earlier_push(host, tip, runs, top)?,
+                Some(tip) => is_a_pushed_plan(host, &name, tip, runs, top)?,
                 None => !is_below_a_branch(host, &remote, &name)?,
             };
             if !is_available {
@@ -130,6 +131,23 @@ fn is_an_earlier_push<H: Remotes>(
     let parent_of_top = host.commit(&top.commit)?.map(|top| top.parent);
     let is_its_twin = commit.tree == top.tree && Some(commit.parent) == parent_of_top;
     Ok(is_its_twin || host.is_ancestor(tip, &top.commit)?)
+}
+
+/// Whether `batch --push` has made the branch `name`, which is at `tip`. A branch that people share
+/// has an upstream, and Loope sets none.
+fn is_a_pushed_plan<H: Remotes>(
+    host: &H,
+    name: &str,
+    tip: &CommitId,
+    runs: &[Record],
+    top: &Base,
+) -> Result<bool, H::Error> {
+    let is_on_it = |run: &Record| run.plan.as_ref().is_some_and(|plan| plan.branch == name);
+    let Some(commit) = host.commit(tip)? else { return Ok(false) };
+    Ok(runs.last().is_some_and(|run| run.is_whole_plan() && is_on_it(run))
+        && runs.iter().any(|run| is_on_it(run) && commit.run() == Some(&run.id))
+        && host.is_ancestor(tip, &top.commit)?
+        && !host.has_an_upstream(name)?)
 }
 
 /// With a branch called `loope`, git allows no `loope/…`.

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::record::report::{markdown, title};
-use crate::record::{Issue, Record};
-use crate::text::{code_span, head, inert_markdown};
+use crate::record::{Issue, Record, RunKind};
+use crate::text::{code_span, head, inert_markdown, stated_closings};
 
 /// GitHub takes 65,536 characters.
 const LONGEST_BODY: usize = 60_000;
@@ -52,7 +52,9 @@ impl Contents {
     /// an agent's words.
     fn own_lines(&self) -> Vec<String> {
         let issues = self.runs.iter().filter_map(|run| run.issue.as_ref());
-        let mut lines = Vec::from_iter(BTreeSet::from_iter(issues.map(closing_line)));
+        let typed = self.runs.iter().filter(|run| has_the_users_words(run));
+        let stated = typed.flat_map(|run| stated_closings(&run.requirement));
+        let mut lines = Vec::from_iter(BTreeSet::from_iter(issues.map(closing_line).chain(stated)));
         if let Some(landing) = &self.landing
             && let Some(lands) = &landing.lands
         {
@@ -76,6 +78,12 @@ impl Contents {
         }
         body
     }
+}
+
+/// An issue's text is another person's, and a batch's task may be an agent's or another tracker's.
+fn has_the_users_words(run: &Record) -> bool {
+    let is_from_an_issue = run.issue.is_some() && run.after.is_none();
+    run.kind == RunKind::Run && run.task.is_none() && !is_from_an_issue
 }
 
 /// Has GitHub close `issue` when the request is merged into the default branch.

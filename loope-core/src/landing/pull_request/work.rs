@@ -11,6 +11,7 @@ use crate::landing::recheck::recheck;
 use crate::landing::survey::Survey;
 use crate::record::{Record, StopReason};
 use crate::run::State;
+use crate::text::shell_quote;
 
 pub(super) struct Work {
     pub run: State,
@@ -69,6 +70,12 @@ impl Work {
             return Err(HandoverError::Interrupted.into());
         }
         self.recheck = proof.filter(|proof| proof.id != run.start.id);
+        if let Some(Record { id, converged: false, .. }) = &self.recheck {
+            host.tell(Progress::Warning(format!(
+                "the branch is not proven as it is now; `loope show {}` says how to go on",
+                shell_quote(id)
+            )));
+        }
         Ok(())
     }
 }

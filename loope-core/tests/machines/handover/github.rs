@@ -135,6 +135,10 @@ impl Remotes for Repository {
         self.act(|| self.remote.borrow().push_default.clone())
     }
 
+    fn has_an_upstream(&self, _: &str) -> Done<bool> {
+        Ok(false)
+    }
+
     fn remote_url(&self, remote: &str) -> Done<Option<String>> {
         self.act(|| self.remote.borrow().urls.get(remote).cloned())
     }

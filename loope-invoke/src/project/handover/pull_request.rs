@@ -69,6 +69,10 @@ impl<'a> Remotes for Handover<'a> {
         self.git.setting(&["remote.pushDefault"])
     }
 
+    fn has_an_upstream(&self, branch: &str) -> Result<bool> {
+        Ok(self.git.setting(&[&format!("branch.{branch}.merge")])?.is_some())
+    }
+
     fn remote_url(&self, remote: &str) -> Result<Option<String>> {
         self.git.setting(&[&format!("remote.{remote}.url")])
     }
@@ -104,6 +108,7 @@ impl<'a> Remotes for Handover<'a> {
     fn newest_unpublished(&self, commit: &str) -> Result<Option<CommitId>> {
         self.git.find_commit(&[
             "--grep=^Loope-Run: ",
+            "--grep=^Loope-Loop: ",
             "--invert-grep",
             commit,
             "--not",
