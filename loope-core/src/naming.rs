@@ -140,6 +140,14 @@ pub fn find_run<'a>(prefix: &str, ids: &'a [String]) -> Result<&'a str, RunNameE
     Err(RunNameError::Unknown { name: prefix.into(), candidates: newest_first(ids.to_vec()) })
 }
 
+/// Whether a run that came after the run `id` is missing from `ids`. `last` is the number that was
+/// given out last.
+pub fn lacks_a_later_run(id: &str, ids: &[String], last: u32) -> bool {
+    let own = run_number(id).unwrap_or(last);
+    let later = ids.iter().filter(|other| run_number(other) > Some(own)).count();
+    later < last.saturating_sub(own) as usize
+}
+
 /// What a name stands for, in a command that takes both runs and loops.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RunOrLoop {

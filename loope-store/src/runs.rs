@@ -66,15 +66,18 @@ impl Store {
     pub fn create_run(&self, requirement: &str, floor: u32) -> Result<(RunFolder, Lock)> {
         let runs = self.make(RUNS)?;
         let _numbering = Lock::wait(&runs, LOCK)?;
-        let counter = runs.read_text(COUNTER, 64).ok().flatten();
-        let counter = counter.and_then(|text| text.trim().parse().ok());
         let numbers = runs.names()?.into_iter().filter_map(|name| run_number(&name));
-        let number = numbers.chain(counter).fold(floor, u32::max).saturating_add(1);
+        let number = numbers.chain(self.last_run_number()).fold(floor, u32::max).saturating_add(1);
         runs.replace(COUNTER, number.to_string())?;
         let id = run_id(number, requirement);
         let dir = runs.make(&id)?;
         let lock = Lock::wait(&dir, LOCK)?;
         Ok((RunFolder { id, dir }, lock))
+    }
+
+    /// The number that the latest run got, even if that run is gone.
+    pub fn last_run_number(&self) -> Option<u32> {
+        self.find(RUNS).ok()??.read_text(COUNTER, 64).ok()??.trim().parse().ok()
     }
 
     /// Newest first.

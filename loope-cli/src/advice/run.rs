@@ -37,6 +37,7 @@ pub(super) fn remedy(error: &RunError) -> Option<String> {
         RunError::CutOff { id } => format!("`loope resume {id}` finishes it"),
         RunError::Discarded { id } => format!("`loope discard --undo {id}` brings it back"),
         RunError::IsALanding { .. } => "name the run that it lands".into(),
+        RunError::NotTheLatest { .. } => "name it, if you mean it".into(),
         RunError::OnlyReviewed { .. } => "commit that work, and review it again".into(),
         _ => return None,
     })

@@ -8,8 +8,7 @@ use crate::terminal::{COMMAND, GOOD, Line, Page};
 /// Why the run `id` has not landed, given the `proof` that failed. `commits`
 /// of the runs that it builds on have.
 pub(crate) fn not_proven(id: &str, proof: &Record, commits: usize) -> String {
-    let place =
-        if proof.rechecks.is_some() { "as its branch is now" } else { "on the merged tree" };
+    let place = if proof.lands.is_none() { "as its branch is now" } else { "on the merged tree" };
     let mut text = format!("{id} is not proven {place}");
     if commits > 0 {
         let commits = count(commits, "commit");

@@ -46,6 +46,7 @@ mod repositories;
 mod resolutions;
 mod resume;
 mod reviews;
+mod rewritten;
 mod runs;
 mod sandbox;
 mod secrets;

@@ -2,18 +2,18 @@
 
 use crate::lab::{BLOCK, CHECK, EDIT, FIX, Lab, PASS};
 
-const BRANCH: &str = "loope/0001-make-the-answer-42";
+pub(crate) const BRANCH: &str = "loope/0001-make-the-answer-42";
 const THEM: &str = "--author=Other <other@example.com>";
 const THEN: &str = "--date=2020-02-03T04:05:06+0530";
 
 impl Lab {
-    fn with_a_result() -> Self {
+    pub(crate) fn with_a_result() -> Self {
         let lab = Self::new();
         lab.run(&[]).exits(0);
         lab
     }
 
-    fn with_a_loop_of_steps() -> Self {
+    pub(crate) fn with_a_loop_of_steps() -> Self {
         let lab = Self::new();
         lab.commit(&[("answer.txt", "42\n")]);
         lab.agent("claude", &[r#"put step.txt $call; say '{"summary": "Take step '$call'"}'"#]);
@@ -23,13 +23,13 @@ impl Lab {
     }
 
     /// Does `work` with `branch` checked out.
-    fn on(&self, branch: &str, work: impl FnOnce()) {
+    pub(crate) fn on(&self, branch: &str, work: impl FnOnce()) {
         self.git(&["switch", "-q", branch]);
         work();
         self.git(&["switch", "-q", "main"]);
     }
 
-    fn touch_up(&self, path: &str, content: &str, flags: &[&str]) {
+    pub(crate) fn touch_up(&self, path: &str, content: &str, flags: &[&str]) {
         self.on(BRANCH, || {
             self.write(path, content);
             self.git(&["add", path]);
@@ -37,7 +37,7 @@ impl Lab {
         });
     }
 
-    fn agent_calls(&self) -> [usize; 2] {
+    pub(crate) fn agent_calls(&self) -> [usize; 2] {
         ["claude", "codex"].map(|name| self.prompts(name).len())
     }
 }
@@ -170,16 +170,16 @@ fn a_name_that_is_used_again_for_other_work_is_not_the_runs_branch() {
 }
 
 #[test]
-fn a_reviewed_branch_lands_on_the_branch_that_is_checked_out() {
+fn a_reviewed_branch_that_is_checked_out_lands_on_what_it_was_compared_with() {
     let lab = Lab::new();
     lab.git(&["branch", "work"]);
     lab.on("work", || {
         lab.commit_only("answer.txt", "42\n");
         lab.commit_only("mine.txt", "mine\n");
         lab.loope(&["review", "--verify-cmd", CHECK]).exits(0).says("loope land");
-        lab.loope(&["land"]).exits(2).says("--into");
+        lab.loope(&["land", "--into", "work"]).exits(2).says("--into");
+        lab.loope(&["land"]).exits(0).says("on main: 2 commits");
     });
-    lab.loope(&["land"]).exits(0).says("2 commits");
     assert_eq!(lab.git(&["rev-parse", "main"]), lab.git(&["rev-parse", "work"]));
 }
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The address in the commits that Loope makes where git knows no user.
+pub const NOBODY: &str = "loope@localhost";
 /// The message of the commit that Loope makes of the checkout's uncommitted work.
 pub const UNCOMMITTED: &str = "Uncommitted work that a Loope run started from\n\n\
     This is the checkout as it was. It is not part of the run's change.\n";

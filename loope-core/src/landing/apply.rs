@@ -33,7 +33,7 @@ pub fn apply<H: CheckoutFiles>(host: &H, id: &str) -> Result<Applied, H::Error> 
     if !record.converged {
         notes.push(format!("this run did not converge: {}", record.detail));
     }
-    if survey.chain.delivered.is_edited() && survey.links(run).is_none() {
+    if survey.chain.delivered.is_edited() && !survey.is_proven(run) {
         notes.push("its branch was changed after the run, and nothing has proven that".into());
     }
     if let Some(head) = &head {
@@ -81,7 +81,7 @@ fn merge<H: CheckoutFiles>(
     to: &Base,
     tree: &TreeId,
 ) -> Result<Merged, H::Error> {
-    host.merge(tree, &from.commit, &to.commit, MovedFolders::Ignore)
+    host.merge(tree, &from.tree, &to.tree, MovedFolders::Ignore)
 }
 
 /// The commit that the change to apply starts from, and the commits in that change.
@@ -96,11 +96,12 @@ fn what_is_left<H: CheckoutFiles>(
     if rest.is_empty() {
         return Ok((survey.chain.delivered.base(host, run)?, Vec::new()));
     }
+    let from = survey.start_of_the_change(host, survey.start_of_the_rest()..survey.landed.len())?;
     // If run 1 was applied, and run 2 rewrote the same lines, then to merge both would conflict.
     let parts = if survey.has_a_merge() { 0 } else { rest.len() };
     for count in (1..parts).rev() {
         let applied = rest[count - 1].as_base();
-        if merge(host, &survey.from, &applied, files)?.adds_nothing_to(files) {
+        if merge(host, &from, &applied, files)?.adds_nothing_to(files) {
             return Ok((applied, rest[count..].to_vec()));
         }
     }
@@ -112,5 +113,5 @@ fn what_is_left<H: CheckoutFiles>(
     if is_amended && merge(host, &survey.foot, own, files)?.adds_nothing_to(files) {
         return Ok((own.clone(), rest.to_vec()));
     }
-    Ok((survey.from.clone(), rest.to_vec()))
+    Ok((from, rest.to_vec()))
 }

@@ -17,6 +17,8 @@ pub(super) struct Delivered {
     pub branch: Option<String>,
     /// A branch that the run had to leave, because someone had committed to it before it was resumed.
     pub left: Option<(String, Base)>,
+    /// The run's branch, if that has been deleted or renamed.
+    pub gone: Option<String>,
 }
 
 impl Delivered {
@@ -25,12 +27,15 @@ impl Delivered {
         let id = result_to_apply(run)?;
         let gone = || HandoverError::CommitGone { commit: id.to_string() };
         let own = host.resolve(id)?.ok_or_else(gone)?;
-        if let Some(plan) = Self::of_a_plan(host, run, &own)? {
-            return Ok(plan);
-        }
-        let alone = Self { top: own.clone(), own, branch: None, left: None };
-        let Some(branch) = branch_of(run) else { return Ok(alone) };
-        let Some(top) = host.tip(branch)? else { return Ok(alone) };
+        let (own, branch) = match landed_in_its_plan(host, run, &own)? {
+            Some((copy, plan)) => (copy, Some(plan)),
+            None => (own, branch_of(run)),
+        };
+        let alone = Self { top: own.clone(), own, branch: None, left: None, gone: None };
+        let Some(branch) = branch else { return Ok(alone) };
+        let Some(top) = host.tip(branch)? else {
+            return Ok(Self { gone: Some(branch.into()), ..alone });
+        };
         if !is_still_its_branch(host, run, branch, &alone.own, &top)? {
             host.tell(Progress::Warning(format!(
                 "{branch} has nothing of run {} any more, so its commits are left out, up to {:.12}",
@@ -38,44 +43,15 @@ impl Delivered {
             )));
             return Ok(alone);
         }
-        let own = alone.own;
         let left = branch_left_by(host, run, branch)?;
         // An approval changes no file, so what was added while the run waited is on top of its result.
-        if let Some((earlier, tip)) = &left
-            && top == own
-            && host
-                .line(&tip.commit, &[&run.start.base.commit])?
-                .iter()
-                .any(|it| it.tree == own.tree)
-        {
-            return Ok(Self { own, top: tip.clone(), branch: Some(earlier.clone()), left: None });
+        if let Some((earlier, tip)) = left.as_ref().filter(|_| top == alone.own) {
+            let line = host.line(&tip.commit, &[&run.start.base.commit])?;
+            if line.iter().any(|commit| commit.tree == top.tree) {
+                return Ok(Self { top: tip.clone(), branch: Some(earlier.clone()), ..alone });
+            }
         }
-        Ok(Self { own, top, branch: Some(branch.into()), left })
-    }
-
-    /// The last review of a plan stands for the plan's branch, once that has what the review mended.
-    fn of_a_plan<H: History>(host: &H, run: &State, own: &Base) -> Result<Option<Self>, H::Error> {
-        let Kind::PlanReview(review) = &run.start.kind else { return Ok(None) };
-        let Some(top) = host.tip(&review.plan.branch)? else { return Ok(None) };
-        let branch = Some(review.plan.branch.clone());
-        if own.commit == review.tip.commit {
-            return Ok(Some(Self { own: own.clone(), top, branch, left: None }));
-        }
-        // The note counts even if the copy has been amended since.
-        let noted = run.landed.as_ref().filter(|landed| landed.branch == review.plan.branch);
-        let copy = match (noted, host.commit(&own.commit)?) {
-            (Some(landed), _) => Some(landed.commit.clone()),
-            (None, Some(fix)) => landed_as(host, &fix, &top.commit)?.map(|id| id.to_string()),
-            (None, None) => None,
-        };
-        let is_on_the_plan = copy.is_some() || has_a_commit_of(host, run, &top)?;
-        let copy = copy.map(|id| host.resolve(&id)).transpose()?.flatten();
-        Ok(is_on_the_plan.then(|| Self {
-            own: copy.unwrap_or_else(|| own.clone()),
-            top,
-            branch,
-            left: None,
-        }))
+        Ok(Self { top, branch: Some(branch.into()), left, ..alone })
     }
 
     /// Whether someone has changed a file since the run ended.
@@ -118,6 +94,31 @@ impl Delivered {
     }
 }
 
+/// The last review of a plan stands for the plan's branch, once that has what the review mended.
+/// Returns the review's result `own` as that branch got it, and the branch.
+fn landed_in_its_plan<'a, H: History>(
+    host: &H,
+    run: &'a State,
+    own: &Base,
+) -> Result<Option<(Base, &'a str)>, H::Error> {
+    let Kind::PlanReview(review) = &run.start.kind else { return Ok(None) };
+    let branch = &*review.plan.branch;
+    if own.commit == review.tip.commit {
+        return Ok(Some((own.clone(), branch)));
+    }
+    // The note counts even if the copy has been amended since.
+    if let Some(noted) = run.landed.as_ref().filter(|landed| landed.branch == branch) {
+        return Ok(Some((host.resolve(&noted.commit)?.unwrap_or_else(|| own.clone()), branch)));
+    }
+    let Some(top) = host.tip(branch)? else { return Ok(None) };
+    if let Some(fix) = host.commit(&own.commit)?
+        && let Some(copy) = landed_as(host, &fix, &top.commit)?
+    {
+        return Ok(host.resolve(&copy)?.map(|copy| (copy, branch)));
+    }
+    Ok(has_a_commit_of(host, run, &top)?.then(|| (own.clone(), branch)))
+}
+
 /// The branch that the run left its result on. For a review that mended nothing, the reviewed one.
 fn branch_of(run: &State) -> Option<&str> {
     let own = run.delivery.as_ref().and_then(|delivery| delivery.branch.as_deref());
@@ -134,7 +135,8 @@ fn branch_left_by<H: History>(
     current: &str,
 ) -> Result<Option<(String, Base)>, H::Error> {
     let first = run.start.first_branch();
-    if *first == *current || run.delivery.as_ref().is_none_or(|it| it.branch.is_none()) {
+    let last = run.delivery.as_ref().and_then(|delivery| delivery.branch.as_deref());
+    if *first == *current || last != Some(current) {
         return Ok(None);
     }
     let Some(tip) = host.tip(&first)? else { return Ok(None) };
@@ -143,7 +145,7 @@ fn branch_left_by<H: History>(
     Ok((was_its_branch && !is_its_own_tree).then(|| (first.to_string(), tip)))
 }
 
-/// A name that was given with `--branch` may have been used again, for other work.
+/// A name without the run's id may have been used again, for other work.
 fn is_still_its_branch<H: History>(
     host: &H,
     run: &State,
@@ -151,12 +153,17 @@ fn is_still_its_branch<H: History>(
     own: &Base,
     top: &Base,
 ) -> Result<bool, H::Error> {
-    if run.settings().branch.is_none() || branch.contains(&run.start.id) {
+    if branch.contains(&run.start.id) || top.tree == own.tree {
         return Ok(true);
     }
-    Ok(top.tree == own.tree
-        || host.is_ancestor(&own.commit, &top.commit)?
-        || has_a_commit_of(host, run, top)?)
+    if host.is_ancestor(&own.commit, &top.commit)? {
+        return Ok(true);
+    }
+    let before = host.line(&own.commit, &[&run.start.base.commit])?;
+    let now = host.line(&top.commit, &[&run.start.base.commit])?;
+    // Only a batch starts a branch of Loope's anew, so one with no agent's commit has been squashed.
+    let is_squashed = is_loopes(branch) && !now.iter().any(Commit::has_an_agents_work);
+    Ok(is_squashed || now.iter().any(|commit| before.iter().any(|old| commit.is_a_form_of(old))))
 }
 
 fn has_a_commit_of<H: History>(host: &H, run: &State, top: &Base) -> Result<bool, H::Error> {

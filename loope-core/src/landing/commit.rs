@@ -1,6 +1,6 @@
 //! A commit, and what its message says of where it comes from. That is a label, and no proof.
 
-use crate::git::{Base, CommitId, TreeId, UNCOMMITTED};
+use crate::git::{Base, CommitId, NOBODY, TreeId, UNCOMMITTED};
 use crate::run::RUN;
 
 /// The trailer of a landed commit, with the id of the result that it brought.
@@ -9,19 +9,43 @@ pub const LANDED: &str = "Loope-Landed";
 const LOOP: &str = "Loope-Loop";
 
 /// A commit, and the first of its parents.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Commit {
     pub id: CommitId,
     pub tree: TreeId,
     pub message: String,
     pub parent: Base,
-    /// Whether it has further parents.
-    pub is_merge: bool,
+    /// The further parents of a merge.
+    pub merged: Vec<CommitId>,
+    /// Who wrote it and when, as in `Ann <ann@example.com> 1700000000`.
+    pub author: String,
 }
 
 impl Commit {
     pub fn as_base(&self) -> Base {
         Base { commit: self.id.clone(), tree: self.tree.clone(), uncommitted: false }
+    }
+
+    pub(super) fn is_merge(&self) -> bool {
+        !self.merged.is_empty()
+    }
+
+    pub(super) fn subject(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
+    /// Whether an amend or a rebase may have made it of `other`. Both keep the author and the time.
+    pub(super) fn is_a_form_of(&self, other: &Self) -> bool {
+        let names_the_same_run = self.run().is_some() && self.run() == other.run();
+        let is_in_its_place = self.parent.commit == other.parent.commit;
+        names_the_same_run
+            || (self.author == other.author
+                && (is_in_its_place || self.subject() == other.subject()))
+    }
+
+    /// Whether git knew no user when a run or a tick made it.
+    pub(super) fn has_no_author(&self) -> bool {
+        self.author.contains(&format!("<{NOBODY}>"))
     }
 
     /// The value of the trailer `key`, in the last paragraph of the message.
@@ -51,7 +75,7 @@ impl Commit {
     }
 
     pub(super) fn holds_uncommitted_work(&self) -> bool {
-        self.message.lines().next() == UNCOMMITTED.lines().next()
+        Some(self.subject()) == UNCOMMITTED.lines().next()
     }
 
     /// The message for the commit that lands this one. A result gains a trailer, which lets a later
@@ -76,10 +100,8 @@ impl Commit {
 fn a_landed_commit_names_its_result_once_and_above_the_sign_off() {
     let commit = |id: &str, message: &str| Commit {
         id: CommitId::new(id),
-        tree: TreeId::default(),
         message: message.into(),
-        parent: Base::default(),
-        is_merge: false,
+        ..Commit::default()
     };
     let message = commit("1", "Add\n\nLoope-Run: a\nSigned-off-by: Me\n").landed_message();
     assert_eq!(message, "Add\n\nLoope-Run: a\nLoope-Landed: 1\nSigned-off-by: Me\n");

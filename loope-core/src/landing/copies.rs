@@ -12,20 +12,20 @@ pub(super) fn copy<H: Target>(
     tip: &Base,
     tree: &TreeId,
 ) -> Result<Vec<CommitId>, H::Error> {
-    if link.change.is_merge {
+    if link.change.is_merge() {
         return merge(host, link, tip, tree);
     }
     let mut copies = Vec::new();
     let mut parent = tip.clone();
-    for commit in &link.commits {
-        let is_last = commit.id == link.change.id;
+    let mut commits = link.commits.iter().filter(|it| !link.landed.contains(&it.id)).peekable();
+    while let Some(commit) = commits.next() {
+        let is_last = commits.peek().is_none();
         let tree = if is_last { tree.clone() } else { tree_after(host, link, commit, tip, tree)? };
         let is_in_place = commit.parent.commit == parent.commit && commit.tree == tree;
         let id = if is_in_place && !commit.is_a_result() {
             commit.id.clone()
         } else {
-            // A result is committed as the user's, whoever git took its run for.
-            let author_of = (!commit.is_a_result()).then_some(&commit.id);
+            let author_of = (!commit.has_no_author()).then_some(&commit.id);
             let message = &commit.landed_message();
             let parents = &[&parent.commit];
             host.commit_as_user(NewCommit { tree: &tree, parents, message, author_of })?
@@ -64,17 +64,17 @@ fn tree_after<H: Target>(
     last: &TreeId,
 ) -> Result<TreeId, H::Error> {
     let whole = &link.change;
-    if tip.tree == whole.parent.tree && *last == whole.tree {
+    if tip.tree == whole.parent.tree && *last == whole.tree && link.landed.is_empty() {
         return Ok(commit.tree.clone());
     }
     // To take the later commits out of the last tree leaves what the landing's implementer mended
     // with the earlier ones. Where an agent wrote the first, that keeps it out of a person's commit.
-    let backwards = host.merge(last, &whole.id, &commit.id, MovedFolders::Follow)?;
+    let backwards = host.merge(last, &whole.tree, &commit.tree, MovedFolders::Follow)?;
     let begins_with_an_agent = link.commits.first().is_some_and(Commit::has_an_agents_work);
     if backwards.conflicts.is_empty() && begins_with_an_agent {
         return Ok(backwards.tree);
     }
-    let forwards = host.merge(&tip.tree, &whole.parent.commit, &commit.id, MovedFolders::Follow)?;
+    let forwards = host.merge(&tip.tree, &whole.parent.tree, &commit.tree, MovedFolders::Follow)?;
     if forwards.conflicts.is_empty() {
         Ok(forwards.tree)
     } else if backwards.conflicts.is_empty() {

@@ -6,7 +6,7 @@ use super::ports::{History, Runs};
 use super::survey::Survey;
 use crate::git::is_loopes;
 use crate::record::Record;
-use crate::run::{Kind, State, result_to_apply};
+use crate::run::{Kind, Review, State, result_to_apply};
 
 /// The branch that `run` lands on if none is named. `None` if that would be a detached `HEAD`.
 pub fn destination<H: History>(host: &H, run: &State) -> Result<Option<String>, H::Error> {
@@ -18,6 +18,15 @@ pub fn destination<H: History>(host: &H, run: &State) -> Result<Option<String>, 
         return Ok(Some(branch.into()));
     }
     let current = host.current_branch()?;
+    if let Kind::Review(review) = kind
+        && is_the_reviewed_work
+        && current.is_some()
+        && current == review.branch.clone().or(run.start.users_branch.clone())
+        && let Some(tip) = host.resolve("HEAD")?
+        && (review.branch.is_some() || host.is_ancestor(&review.work.commit, &tip.commit)?)
+    {
+        return Ok(compared_with(host, review)?.or(current));
+    }
     // Whoever has just touched the result up still has its branch checked out.
     let plans_branch = kind.plan().map(|plan| &*plan.branch).filter(|name| is_loopes(name));
     let first_branch = run.start.first_branch();
@@ -27,6 +36,14 @@ pub fn destination<H: History>(host: &H, run: &State) -> Result<Option<String>, 
         Some(users) if is_on_the_result && current.is_some() => Ok(Some(users.clone())),
         _ => Ok(current),
     }
+}
+
+/// The local branch that the reviewed work was compared with.
+fn compared_with<H: History>(host: &H, review: &Review) -> Result<Option<String>, H::Error> {
+    let refs = host.refs()?;
+    let default = refs.default_branch().map(|(name, _)| &**name);
+    let name = review.against.as_deref().or(default);
+    Ok(name.filter(|name| refs.local.iter().any(|(local, _)| **local == **name)).map(Into::into))
 }
 
 /// For the `latest` run that could land, when the user has named none. If that is one task of a

@@ -9,7 +9,7 @@ use super::branch::Delivered;
 use super::discard_error::DiscardError;
 use super::error::HandoverError;
 use super::ports::{History, Runs};
-use super::presence::{landed_form, reverted_by};
+use super::presence::{is_undone, landed_form, reverted_by};
 use crate::Progress;
 use crate::git::is_loopes;
 use crate::record::{Discarded, Record};
@@ -147,6 +147,7 @@ fn refuse_what_has_landed<H: History>(
             && let Some(tip) = host.tip(&branch)?
             && host.is_ancestor(&commit, &tip.commit)?
             && reverted_by(host, &commit, &tip)?.is_none()
+            && !is_undone(host, &tip, run.start.parent(), &delivered.own)?
         {
             let id = run.start.id.clone();
             return refuse(DiscardError::HasLanded { id, branch, commit: commit.to_string() });
@@ -238,13 +239,15 @@ fn refuse_what_is_in_use<H: BranchEditor>(host: &H, doomed: &[Doomed<H>]) -> Res
 /// Whether to hand `later` over would bring the result of `run` along.
 fn builds_on(later: &Record, run: &State, goes: &Discarded) -> bool {
     let has_work = later.commit.is_some() || later.stop_reason.is_none();
-    let is_open = later.discarded.is_none() && later.landed.is_none() && later.serves().is_none();
+    let has_mended_it = later.serves() == Some(&run.start.id) && later.branch.is_some();
+    let stands_for_itself = later.serves().is_none() || has_mended_it;
+    let is_open = later.discarded.is_none() && later.landed.is_none() && stands_for_itself;
     let own = run.delivery.as_ref().and_then(|delivery| delivery.commit.as_deref());
     let starts_from_it = later.base == goes.commit || Some(&*later.base) == own;
     // A run that changed nothing ends at its base, where any number of others start.
     let follows_it = later.after.as_ref() == Some(&run.start.id)
         || (starts_from_it && later.base != *run.start.parent().commit);
-    has_work && is_open && follows_it
+    has_work && is_open && (follows_it || has_mended_it)
 }
 
 fn name_what_stays(host: &impl Runs, run: &Record) {

@@ -1,7 +1,7 @@
 //! The part of a chain that lands in one move.
 
 use super::commit::Commit;
-use crate::git::Base;
+use crate::git::{Base, CommitId};
 
 /// Commits whose last tree one run has proven. The trees between are not proven, so the branch
 /// gains all of them or none.
@@ -13,6 +13,8 @@ pub(super) struct Link {
     pub commits: Vec<Commit>,
     /// All of them as one change, with the id and the tree of the last.
     pub change: Commit,
+    /// Those of `commits` that the branch has already.
+    pub landed: Vec<CommitId>,
 }
 
 impl Link {
@@ -22,10 +24,10 @@ impl Link {
         let change = Commit {
             message: messages.join("\n\n"),
             parent: from,
-            is_merge: commits.iter().any(|commit| commit.is_merge),
+            merged: commits.iter().flat_map(|commit| commit.merged.clone()).collect(),
             ..commits.last()?.clone()
         };
-        Some(Self { run: run.into(), commits: commits.to_vec(), change })
+        Some(Self { run: run.into(), commits: commits.to_vec(), change, landed: Vec::new() })
     }
 
     /// Whether all of it has landed on a plan's branch before, and so has passed the checks there.

@@ -6,7 +6,7 @@ use std::iter::successors;
 use super::error::HandoverError;
 use super::ports::{History, Runs};
 use super::presence::landed_as;
-use super::recheck::stands;
+use super::proofs::is_objected_to;
 use crate::Progress;
 use crate::git::{Base, Branch, is_loopes};
 use crate::loops::LoopState;
@@ -29,7 +29,7 @@ pub fn change_of_a_loop<H: History>(
         Some(tip) => tip,
         None => host.resolve(&state.commit)?.ok_or_else(nothing)?,
     };
-    let mut targets = host.mainlines()?;
+    let mut targets: Vec<_> = host.refs()?.mainlines().into_iter().map(|(_, tip)| tip).collect();
     if let Some(current) = host.current_branch()?.filter(|name| !is_loopes(name)) {
         targets.extend(host.tip(&current)?.map(|tip| tip.commit));
     }
@@ -48,8 +48,11 @@ pub fn change_of_a_loop<H: History>(
             if commit.id == start.commit {
                 break;
             }
+            // An amended tick that only lacks something would look merged.
+            let may_be_squashed = age < MOST_TRIED_AS_SQUASHED
+                && (!commit.has_an_agents_work() || host.is_ancestor(&commit.id, &state.commit)?);
             if landed_as(host, commit, target)?.is_some()
-                || (age < MOST_TRIED_AS_SQUASHED && host.has_merged(target, &commit.id)?)
+                || (may_be_squashed && host.has_merged(target, &commit.id)?)
             {
                 start = commit.as_base();
                 break;
@@ -74,8 +77,11 @@ pub fn prove_a_loop<H: History + Runs>(
     let mut earlier = host.all_runs()?;
     earlier
         .retain(|run| run.rechecks.as_ref().and_then(|it| it.loop_name.as_deref()) == Some(name));
-    if let Some(begun) = earlier.iter().find(|run| tip_in(run) == Some(&work.commit)) {
-        if stands(begun) {
+    let is_for_this_tip = |run: &&Record| {
+        tip_in(run) == Some(&work.commit) || (is_objected_to(run) && run.tree == *work.tree)
+    };
+    if let Some(begun) = earlier.iter().find(is_for_this_tip) {
+        if begun.converged || is_objected_to(begun) {
             return Ok(begun.clone());
         }
         if begun.can_go_on() {
@@ -135,6 +141,7 @@ fn name_earlier_branches<H: History + Runs>(
     for earlier in BTreeSet::from_iter(names.chain([&*first])) {
         if let Some(tip) = host.tip(earlier)?
             && !host.is_ancestor(&tip.commit, &work.commit)?
+            && !host.has_merged("HEAD", &tip.commit)?
         {
             host.tell(Progress::Warning(format!(
                 "{earlier} has commits that loop {name} went on without, up to {:.12}; they do not \

@@ -87,8 +87,11 @@ impl<H: Target> Lander<'_, H> {
                 self.order.check_the_fit(self.host, &survey, &tip.commit)?;
                 self.name_what_is_left_out(&survey, &tip)?;
             }
-            if let Some(links) = survey.links(&run) {
-                return self.land_links(&survey, &links);
+            if survey.cancels_itself() {
+                return self.report(None);
+            }
+            if survey.is_proven(&run) {
+                return self.land_links(&survey, &survey.links(self.host, &run)?);
             }
             refuse_a_failed_foundation(self.host, &run, &survey)?;
             let proof = recheck(self.host, &run, &survey)?;
@@ -178,10 +181,10 @@ impl<H: Target> Lander<'_, H> {
 
     fn land_link(&mut self, survey: &Survey, link: &Link) -> Result<Reached, H::Error> {
         let index = survey.chain.commits.iter().position(|commit| commit.id == link.change.id);
-        if let (Some(index), [_]) = (index, &link.commits[..])
-            && let Some(landed) = &survey.landed[index]
+        if link.landed.len() == link.commits.len()
+            && let Some(landed) = index.and_then(|index| survey.landed[index].clone())
         {
-            return Ok(Reached::Branch(landed.clone()));
+            return Ok(Reached::Branch(landed));
         }
         let mut searched_tip = None;
         for _ in 0..MOST_ROUNDS {
@@ -189,6 +192,7 @@ impl<H: Target> Lander<'_, H> {
             // Another process may have landed it while this one waited.
             if searched_tip.as_ref() != Some(&tip)
                 && let [only] = &link.commits[..]
+                && only.parent == link.change.parent
                 && let Some(commit) = landed_as(self.host, only, &tip.commit)?
             {
                 return Ok(Reached::Branch(commit));
@@ -209,7 +213,7 @@ impl<H: Target> Lander<'_, H> {
         let merged = if replay.is_proven {
             Merged { tree: change.tree.clone(), ..Merged::default() }
         } else {
-            self.host.merge(&tip.tree, &change.parent.commit, &change.id, MovedFolders::Follow)?
+            self.host.merge(&tip.tree, &change.parent.tree, &change.tree, MovedFolders::Follow)?
         };
         if merged.adds_nothing_to(&tip.tree) {
             return Ok(Some(Reached::Branch(tip.commit.clone())));

@@ -4,9 +4,10 @@ use super::error::HandoverError;
 use super::ports::{History, Runs, Target};
 use super::presence::{is_undone, landed_as, noted_in, reverted_by};
 use super::survey::Survey;
-use crate::git::{Base, CommitId};
+use crate::git::{Base, CommitId, is_loopes};
 use crate::record::{Record, RunKind};
 use crate::run::{Kind, State};
+use crate::text::paths::listed;
 
 /// A warning, if the chain rests on commits of a person's that do not come along.
 pub(super) fn left_behind<H: History>(
@@ -67,7 +68,35 @@ pub(super) fn branches_ahead<H: History + Runs>(
         }
     }
     warnings.dedup();
+    warnings.extend(renamed(host, run, survey, onto)?);
     Ok(warnings)
+}
+
+/// A warning, if the run's branch is gone. It may have been renamed, with more commits on it.
+fn renamed<H: History>(
+    host: &H,
+    run: &State,
+    survey: &Survey,
+    onto: &str,
+) -> Result<Option<String>, H::Error> {
+    let Some(gone) = &survey.chain.delivered.gone else { return Ok(None) };
+    let own = &survey.chain.delivered.own.commit;
+    let mut ahead = Vec::new();
+    if !host.is_ancestor(own, onto)? {
+        for (name, tip) in host.refs()?.local.into_iter().filter(|(name, _)| !is_loopes(name)) {
+            if tip != *own && host.is_ancestor(own, &tip)? {
+                ahead.push(name.to_string());
+            }
+        }
+    }
+    if ahead.is_empty() && survey.rest().is_empty() {
+        return Ok(None);
+    }
+    let mut warning = format!("{gone} is gone, so only the commits of run {} come", run.start.id);
+    if !ahead.is_empty() {
+        warning += &format!("; there are more on top of them in {}", listed(&ahead));
+    }
+    Ok(Some(warning))
 }
 
 /// The branch that has the work of `run`, and the tree that the run left there.

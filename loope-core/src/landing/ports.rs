@@ -4,7 +4,7 @@ use super::branch_settings::BranchSettings;
 use super::commit::Commit;
 use super::error::HandoverError;
 use crate::Progress;
-use crate::git::{Base, CommitId, TreeId};
+use crate::git::{Base, CommitId, Refs, TreeId};
 use crate::record::{PullRequest, Record};
 use crate::run::{Event, Feedback, Foundation, RunError, Start, State};
 use crate::settings::Settings;
@@ -53,8 +53,7 @@ pub trait History: HandoverPort {
     fn line(&self, top: &str, bounds: &[&str]) -> Result<Vec<Commit>, Self::Error>;
     /// A commit is its own ancestor.
     fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool, Self::Error>;
-    /// The tips of the default branch, here and on the remote.
-    fn mainlines(&self) -> Result<Vec<CommitId>, Self::Error>;
+    fn refs(&self) -> Result<Refs, Self::Error>;
     /// Whether `commit` was merged or squashed into `tip`, whatever has changed there since.
     fn has_merged(&self, tip: &str, commit: &str) -> Result<bool, Self::Error>;
     /// The newest commit that is at or below both.
@@ -66,16 +65,23 @@ pub trait History: HandoverPort {
         since: &str,
         tip: &str,
     ) -> Result<Option<CommitId>, Self::Error>;
+    /// The newest few commits that `tip` has and `since` lacks, with `subject` in their messages.
+    fn find_by_subject(
+        &self,
+        subject: &str,
+        since: &str,
+        tip: &str,
+    ) -> Result<Vec<Commit>, Self::Error>;
     /// The newest commit at or below `tip` that says, as `git revert` does, that it reverts `commit`.
     fn find_revert(&self, commit: &str, tip: &str) -> Result<Option<CommitId>, Self::Error>;
     /// The messages of the commits that `to` has and `from` lacks, cut short.
     fn messages(&self, from: &str, to: &str) -> Result<String, Self::Error>;
-    /// The tree `onto`, with the change that leads `from` one commit `to` the other.
+    /// The tree `onto`, with the change that leads `from` one tree `to` the other.
     fn merge(
         &self,
         onto: &TreeId,
-        from: &CommitId,
-        to: &CommitId,
+        from: &TreeId,
+        to: &TreeId,
         folders: MovedFolders,
     ) -> Result<Merged, Self::Error>;
 }

@@ -36,19 +36,31 @@ pub(super) fn landed_as<H: History>(
     if host.is_ancestor(&commit.id, tip)? {
         return Ok(Some(commit.id.clone()));
     }
-    if !commit.has_an_agents_work() {
-        return Ok(None);
+    let since = &commit.parent.commit;
+    if commit.is_a_result()
+        && let Some(copy) = host.find_by_trailer(&commit.id, since, tip)?
+    {
+        return Ok(Some(copy));
     }
-    let found = host.find_by_trailer(commit.original(), &commit.parent.commit, tip)?;
-    let Some(found) = found else { return Ok(None) };
-    if commit.is_a_result() {
-        return Ok(Some(found));
+    // A person's commit gets no trailer, and one that is amended keeps the trailers that it had. So
+    // the change has to match. That also finds a copy that was cherry-picked, or rebased since.
+    for copy in host.find_by_subject(commit.subject(), since, tip)? {
+        if make_the_same_change(host, commit, &copy)? {
+            return Ok(Some(copy.id));
+        }
     }
-    // A copy on a plan's branch keeps its trailer when it is amended, so its change has to match.
-    let Some(copy) = host.commit(&found)? else { return Ok(None) };
+    Ok(None)
+}
+
+/// Whether `commit`, replayed in the place of `other`, gives the tree of `other`.
+pub(super) fn make_the_same_change<H: History>(
+    host: &H,
+    commit: &Commit,
+    other: &Commit,
+) -> Result<bool, H::Error> {
     let replayed =
-        host.merge(&copy.parent.tree, &commit.parent.commit, &commit.id, MovedFolders::Follow)?;
-    Ok((replayed.tree == copy.tree).then_some(found))
+        host.merge(&other.parent.tree, &commit.parent.tree, &commit.tree, MovedFolders::Follow)?;
+    Ok(replayed.tree == other.tree)
 }
 
 /// The commit that landed the run's result, with whatever was merged in or resolved on the way.
@@ -98,6 +110,6 @@ fn has_the_change<H: History>(
     from: &Base,
     to: &Base,
 ) -> Result<bool, H::Error> {
-    let merged = host.merge(&tip.tree, &from.commit, &to.commit, MovedFolders::Follow)?;
+    let merged = host.merge(&tip.tree, &from.tree, &to.tree, MovedFolders::Follow)?;
     Ok(merged.adds_nothing_to(&tip.tree))
 }

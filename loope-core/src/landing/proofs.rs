@@ -7,7 +7,8 @@ use std::ops::Range;
 use super::chain::Chain;
 use super::commit::Commit;
 use super::ports::{History, Runs};
-use crate::record::{Record, RunKind};
+use crate::agent::answer::{FindingState, Severity};
+use crate::record::{Finding, Record, RunKind, StopReason};
 use crate::run::State;
 
 /// A run that converged on the change which the commits in `range` make.
@@ -25,9 +26,10 @@ pub(super) struct Proofs {
     pub related: Vec<Record>,
     /// Those of the run itself come first.
     pub spans: Vec<Span>,
-    /// Runs that took work over from one of the chain's commits on, and have landed. They may have
-    /// gone another way from there.
-    pub forks: Vec<Record>,
+    /// The run whose branch the chain is.
+    pub owner: String,
+    /// The latest review of the branch's tree, if that has found a defect.
+    pub objection: Option<Record>,
     /// The run itself or one of its rechecks: the one whose form of the branch has landed last.
     pub last_landed: Option<Record>,
 }
@@ -60,11 +62,6 @@ impl Proofs {
         }
         spans.sort_by_key(|span| span.run.id != own.id);
         let related = all.iter().filter(|other| is_related(other)).cloned().collect();
-        let is_a_fork = |other: &Record| {
-            let took_work_over = other.rechecks.is_some() || other.after.is_some();
-            let begins_here = chain.commits.iter().any(|it| *it.parent.commit == other.base);
-            other.landed.is_some() && took_work_over && begins_here
-        };
         let has_landed_last = |other: &&Record| {
             other.kind == RunKind::Recheck
                 && other.serves() == Some(&own.id)
@@ -72,8 +69,13 @@ impl Proofs {
         };
         let last_landed =
             own.landed.as_ref().map(|_| all.iter().find(has_landed_last).unwrap_or(&own).clone());
-        let forks = all.iter().filter(|other| is_a_fork(other)).cloned().collect();
-        Ok(Self { related, spans, forks, last_landed })
+        let has_judged_it = |other: &&Record| {
+            let has_a_verdict = other.converged || is_objected_to(other);
+            has_a_verdict && other.lands.is_none() && other.tree == *chain.delivered.top.tree
+        };
+        let objection = all.iter().find(has_judged_it).filter(|it| !it.converged).cloned();
+        let owner = own.serves().unwrap_or(&own.id).to_owned();
+        Ok(Self { related, spans, owner, objection, last_landed })
     }
 
     /// The spans that count as proofs.
@@ -105,6 +107,13 @@ impl Proofs {
         parts.reverse();
         Some(parts)
     }
+}
+
+/// Whether a reviewer has blocked the run's tree. That stands until the tree changes, or another review
+/// passes it. A check that failed may simply be tried again.
+pub(super) fn is_objected_to(run: &Record) -> bool {
+    let is_open = |it: &Finding| it.state == FindingState::Open && it.severity == Severity::Defect;
+    run.stop_reason == Some(StopReason::Blocked) && run.findings.iter().any(is_open)
 }
 
 /// Whether the run's own record says all that there is to know. Most results are one untouched commit,
@@ -147,6 +156,6 @@ fn began_below<H: History>(host: &H, base: &str, commits: &[Commit]) -> Result<b
     if host.is_ancestor(base, &first.parent.commit)? {
         return Ok(true);
     }
-    let Some(merge) = commits.iter().rfind(|commit| commit.is_merge) else { return Ok(false) };
+    let Some(merge) = commits.iter().rfind(|commit| commit.is_merge()) else { return Ok(false) };
     Ok(host.is_ancestor(base, &merge.id)? && !host.is_ancestor(&first.id, base)?)
 }

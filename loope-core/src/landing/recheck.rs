@@ -6,17 +6,19 @@ use super::ports::{History, Runs};
 use super::presence::run_of;
 use super::survey::Survey;
 use crate::Progress;
-use crate::agent::answer::{FindingState, Severity};
-use crate::record::{Finding, Record, RunKind, StopReason};
+use crate::record::{Record, RunKind};
 use crate::run::{Accepted, Confinement, Later, Start, State};
 
 /// Proves the rest of the run's branch, as one change. If a recheck of that very tip has been paid
-/// for, it is taken or gone on with.
+/// for, it is taken or gone on with, and so is a review that has blocked its tree.
 pub(super) fn recheck<H: History + Runs>(
     host: &H,
     run: &State,
     survey: &Survey,
 ) -> Result<Record, H::Error> {
+    if let Some(objection) = &survey.proofs.objection {
+        return Ok(objection.clone());
+    }
     let serves_it =
         |other: &&Record| other.kind == RunKind::Recheck && other.serves() == Some(&run.start.id);
     let earlier: Vec<_> = survey.proofs.related.iter().filter(serves_it).collect();
@@ -25,7 +27,7 @@ pub(super) fn recheck<H: History + Runs>(
         commit == Some(&survey.top().commit) && other.base == *survey.foot.commit
     };
     if let Some(begun) = earlier.iter().find(is_for_this_tip) {
-        if stands(begun) {
+        if begun.converged {
             return Ok((*begun).clone());
         }
         if begun.can_go_on() {
@@ -48,14 +50,6 @@ pub(super) fn recheck<H: History + Runs>(
     let accepted = accepted_in(host, survey)?;
     let confinement = confinement(host, run, run.start.kind.plan().is_some(), "recheck");
     host.prove(Start::recheck(run, change, is_reviewed, accepted, spent, confinement), Vec::new())
-}
-
-/// Whether its outcome holds for as long as the tip does. A check that failed may be tried again,
-/// but a reviewer who found a defect is not asked until another one agrees.
-pub(super) fn stands(recheck: &Record) -> bool {
-    let is_open = |it: &Finding| it.state == FindingState::Open && it.severity == Severity::Defect;
-    let is_blocked = recheck.stop_reason == Some(StopReason::Blocked);
-    recheck.converged || (is_blocked && recheck.findings.iter().any(is_open))
 }
 
 /// What was waived in the runs whose work the branch has, oldest first.

@@ -23,6 +23,11 @@ pub enum Purpose {
 }
 
 impl Purpose {
+    /// Whether it is to put the run's work somewhere.
+    pub fn hands_over(self) -> bool {
+        matches!(self, Self::Apply | Self::Land | Self::PullRequest)
+    }
+
     /// Whether `run` will do. One that has landed or has failed still fits, so that a command never
     /// reaches past it to older work that the user did not mean.
     pub fn fits(self, run: &Record) -> bool {

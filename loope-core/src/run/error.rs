@@ -150,6 +150,12 @@ pub enum RunError {
         /// The run.
         id: String,
     },
+    /// No run was named, and the latest that is left may not be the one that the user means.
+    #[error("runs after {id} have been cleaned away, so it is not taken for the latest")]
+    NotTheLatest {
+        /// The latest run that is left.
+        id: String,
+    },
     /// Its result was asked for, but it only judged someone's work.
     #[error("run {id} only reviewed, so it has no result of its own")]
     OnlyReviewed {

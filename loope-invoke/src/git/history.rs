@@ -105,13 +105,16 @@ impl Git {
     /// At most `most` of those. A commit without a parent is left out.
     fn first_parents(&self, top: &str, bounds: &[&str], most: usize) -> Result<Vec<Commit>> {
         let list = ["rev-list", "--no-commit-header", "--encoding=UTF-8", "--first-parent"];
-        let list =
-            self.run(&list).args(["--format=%H %T%x00%P%x00%B%x00", &format!("-{most}"), top]);
+        let list = self.run(&list).args([
+            "--format=%H %T%x00%P%x00%an <%ae> %at%x00%B%x00",
+            &format!("-{most}"),
+            top,
+        ]);
         let listed =
             list.args(bounds.iter().map(|bound| format!("^{bound}"))).arg("--").optional()?;
         let fields: Vec<_> = listed.iter().flat_map(|text| text.split('\0')).collect();
         let mut commits: Vec<Commit> = Vec::new();
-        for entry in fields.chunks_exact(3).rev() {
+        for entry in fields.chunks_exact(4).rev() {
             let mut parents = entry[1].split_whitespace();
             let Some((own, first)) = as_base(entry[0]).zip(parents.next()) else { continue };
             let parent = match commits.last() {
@@ -119,9 +122,14 @@ impl Git {
                 None => self.base(first)?,
             };
             let Some(parent) = parent else { continue };
-            let is_merge = parents.next().is_some();
-            let message = entry[2].trim().into();
-            commits.push(Commit { id: own.commit, tree: own.tree, message, parent, is_merge });
+            commits.push(Commit {
+                id: own.commit,
+                tree: own.tree,
+                message: entry[3].trim().into(),
+                parent,
+                merged: parents.map(CommitId::new).collect(),
+                author: entry[2].into(),
+            });
         }
         Ok(commits)
     }
@@ -165,18 +173,20 @@ impl Git {
         self.clone().with_own_settings().run(&["config"]).args(args).optional()
     }
 
-    /// The tree `onto` with the change from `base` to `change`. If `follows_folders`, a new file in a
+    /// The tree `onto` with the change from `base` to `change`, which are trees or commits.
+    /// If `follows_folders`, a new file in a
     /// folder that `onto` has moved goes along, as a conflict.
     pub(crate) fn replay(
         &self,
         onto: &TreeId,
-        (base, change): (&CommitId, &CommitId),
+        (base, change): (&str, &str),
         follows_folders: bool,
     ) -> Result<Merged> {
-        let ours = self.commit(onto, Some(base), "One side of a merge\n")?;
-        // `change` need not descend from `base`: it may have replaced it, or be below it.
-        let changed = TreeId::new(format!("{change}^{{tree}}"));
-        let change = &self.commit(&changed, Some(base), "The other side of a merge\n")?;
+        // Git merges commits, and takes the base from their history.
+        let tree_of = |object: &str| TreeId::new(format!("{object}^{{tree}}"));
+        let base = self.commit(&tree_of(base), None, "The base of a merge\n")?;
+        let ours = self.commit(onto, Some(&base), "One side of a merge\n")?;
+        let change = &self.commit(&tree_of(change), Some(&base), "The other side of a merge\n")?;
         let folders = if follows_folders { "conflict" } else { "false" };
         let merge =
             ["-c", &format!("merge.directoryRenames={folders}"), "merge-tree", "--write-tree"];

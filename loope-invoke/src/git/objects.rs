@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use loope_core::git::{Change, ChangeKind, CommitId, TreeId};
+use loope_core::git::{Change, ChangeKind, CommitId, NOBODY, TreeId};
 use loope_core::host::Extent;
 use loope_core::record::DiffStat;
 
@@ -233,7 +233,7 @@ impl Git {
         let as_loope = || {
             ["AUTHOR", "COMMITTER"].into_iter().fold(command(), |command, who| {
                 (command.env(&format!("GIT_{who}_NAME"), "Loope"))
-                    .env(&format!("GIT_{who}_EMAIL"), "loope@localhost")
+                    .env(&format!("GIT_{who}_EMAIL"), NOBODY)
                     .env(&format!("GIT_{who}_DATE"), "")
             })
         };

@@ -54,7 +54,7 @@ pub(super) fn carry<H: Remotes>(
 }
 
 pub(super) fn merge<H: Remotes>(host: &H, change: &Commit, tip: &Base) -> Result<Merged, H::Error> {
-    host.merge(&tip.tree, &change.parent.commit, &change.id, MovedFolders::Follow)
+    host.merge(&tip.tree, &change.parent.tree, &change.tree, MovedFolders::Follow)
 }
 
 /// A landing that has been paid for is taken, or gone on with.

@@ -2,7 +2,7 @@
 
 use super::access::{Permission, Standing};
 use super::urls::RequestUrl;
-use crate::git::{Base, CommitId, Refs};
+use crate::git::{Base, CommitId};
 use crate::landing::ports::{HandoverPort, Target};
 use crate::record::AddedSecret;
 
@@ -12,7 +12,6 @@ pub trait Remotes: Target {
 
     /// `None` if `gh` is not installed.
     fn github(&self) -> Option<&Self::GitHub>;
-    fn refs(&self) -> Result<Refs, Self::Error>;
     fn remotes(&self) -> Result<Vec<String>, Self::Error>;
     /// Git's setting `remote.pushDefault`.
     fn push_default(&self) -> Result<Option<String>, Self::Error>;

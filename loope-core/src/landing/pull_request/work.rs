@@ -62,9 +62,10 @@ impl Work {
         if !is_edited && (!may_hide_an_amendment || survey.is_reviewed(host, run)?) {
             return Ok(());
         }
-        let proof = match survey.links(run) {
-            Some(_) => survey.proof_of_the_top().cloned(),
-            None => Some(recheck(host, run, &survey)?),
+        let proof = if survey.is_proven(run) {
+            survey.proof_of_the_top().cloned()
+        } else {
+            Some(recheck(host, run, &survey)?)
         };
         if proof.as_ref().is_some_and(|it| it.stop_reason == Some(StopReason::Interrupted)) {
             return Err(HandoverError::Interrupted.into());

@@ -32,6 +32,8 @@ pub(super) struct Judge<'a, H> {
     survey: Survey<'a, H>,
     /// The runs that have not landed, and are not about to be removed.
     unlanded: BTreeSet<String>,
+    /// The trees whose rechecks have landed.
+    landed_trees: BTreeSet<String>,
     /// By a plan's branch: how many of its runs are not about to be removed.
     runs_of_plans: BTreeMap<String, usize>,
 }
@@ -45,7 +47,9 @@ impl<'a, H: RefStore> Judge<'a, H> {
         for plan in records.iter().filter_map(|run| run.plan.as_ref()) {
             *runs_of_plans.entry(plan.branch.clone()).or_default() += 1;
         }
-        Ok(Self { survey: Survey::new(host, records)?, unlanded, runs_of_plans })
+        let landed = records.iter().filter(|run| run.rechecks.is_some() && run.landed.is_some());
+        let landed_trees = landed.map(|run| run.tree.clone()).collect();
+        Ok(Self { survey: Survey::new(host, records)?, unlanded, landed_trees, runs_of_plans })
     }
 
     /// Call this for the oldest run first. `is_long_idle` says whether it has been old enough to go
@@ -65,10 +69,13 @@ impl<'a, H: RefStore> Judge<'a, H> {
         {
             // A commit that a person has added to the branch is not the run's to discard.
             let own_commit = state.delivery.as_ref().and_then(|it| it.commit.as_ref());
-            let is_settled = own_commit == Some(&tip.commit) && (result.has_landed || is_discarded);
-            if !self.survey.is_checked_out(name)
-                && (is_settled || self.survey.is_merged(&tip.commit, state)?)
-            {
+            let is_its_own = own_commit == Some(&tip.commit);
+            let has_landed =
+                result.has_landed && (is_its_own || self.landed_trees.contains(&*tip.tree));
+            let is_settled = has_landed
+                || (is_its_own && is_discarded)
+                || self.survey.is_merged(&tip.commit, state)?;
+            if is_settled && !self.survey.is_checked_out(name) {
                 removal.branches.insert(name.to_string(), tip.commit.to_string());
                 result.is_on_its_branch = false;
             } else {
@@ -88,7 +95,7 @@ impl<'a, H: RefStore> Judge<'a, H> {
         if !only_copies.is_empty() {
             return Ok(Verdict::Keep(only_copies));
         }
-        if is_yet_to_land(state, result) && !is_discarded {
+        if !is_discarded && (is_yet_to_land(state, result) || self.has_more_to_land(state)?) {
             return Ok(Verdict::Archive);
         }
         if let Some((name, tip)) = self.branch_of_its_plan(state) {
@@ -102,6 +109,19 @@ impl<'a, H: RefStore> Judge<'a, H> {
         }
         self.forget(run);
         Ok(Verdict::Remove(removal))
+    }
+
+    /// Whether people have committed to the branch of a run that converged, and that has not landed.
+    fn has_more_to_land(&mut self, state: &State) -> Result<bool, H::Error> {
+        let run = state.record();
+        let tip = run.branch.as_deref().and_then(|branch| self.survey.tip(branch));
+        let Some(tip) = tip.filter(|_| run.converged && run.discarded.is_none()) else {
+            return Ok(false);
+        };
+        let is_settled = run.commit.as_deref() == Some(&tip.commit)
+            || self.landed_trees.contains(&*tip.tree)
+            || self.survey.is_merged(&tip.commit, state)?;
+        Ok(!is_settled)
     }
 
     fn whereabouts(&mut self, run: &LockedRun<H::Lock>) -> Result<Whereabouts, H::Error> {

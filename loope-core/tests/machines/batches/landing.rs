@@ -2,7 +2,7 @@
 //! until the implementer adds `mended`.
 
 use loope_core::Progress;
-use loope_core::git::{Base, CommitId, TreeId};
+use loope_core::git::{Base, CommitId, Refs, TreeId};
 use loope_core::landing::{
     BranchSettings, Commit, HandoverPort, History, LANDED, Merged, MovedFolders, NewCommit, Runs,
     Target,
@@ -55,8 +55,12 @@ impl History for Landings<'_> {
         Ok(line)
     }
 
-    fn mainlines(&self) -> Done<Vec<CommitId>> {
-        unreachable!("only a loop's work asks for them")
+    fn refs(&self) -> Done<Refs> {
+        self.0.act(|_| Refs::default())
+    }
+
+    fn find_by_subject(&self, _: &str, _: &str, _: &str) -> Done<Vec<Commit>> {
+        self.0.act(|_| Vec::new())
     }
 
     fn has_merged(&self, tip: &str, commit: &str) -> Done<bool> {
@@ -85,14 +89,12 @@ impl History for Landings<'_> {
     fn merge(
         &self,
         onto: &TreeId,
-        from: &CommitId,
-        to: &CommitId,
+        before: &TreeId,
+        after: &TreeId,
         _: MovedFolders,
     ) -> Done<Merged> {
-        let before = self.0.base_at(from).tree;
-        let after = self.0.base_at(to).tree;
-        let removed = &words(&before) - &words(&after);
-        let mut all = &(&words(onto) | &(&words(&after) - &words(&before))) - &removed;
+        let removed = &words(before) - &words(after);
+        let mut all = &(&words(onto) | &(&words(after) - &words(before))) - &removed;
         if all.contains("x") && all.contains("y") && !all.contains("mended") {
             all.insert("red");
         }

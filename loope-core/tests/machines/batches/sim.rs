@@ -227,7 +227,7 @@ impl Project {
         let id = CommitId::new(format!("c{}", commits.len()));
         commits.insert(
             id.to_string(),
-            Commit { id: id.clone(), tree, message: message.into(), parent, is_merge: false },
+            Commit { id: id.clone(), tree, message: message.into(), parent, ..Commit::default() },
         );
         id
     }
@@ -354,7 +354,7 @@ impl Project {
             tree: TreeId::new(sim.record().tree),
             message: message.clone(),
             parent: parent.clone(),
-            is_merge: false,
+            ..Commit::default()
         };
         if let Some(delivery) = &mut sim.state.delivery {
             delivery.commit = Some(commit.id.clone());

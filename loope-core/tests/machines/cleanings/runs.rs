@@ -115,7 +115,8 @@ impl Run {
     }
 
     fn may_go(self) -> bool {
-        let is_settled = self.is_merged() || self.has_landed() || self.story == Story::Rejected;
+        let has_all_landed = self.is_merged() || self.afterwards == Afterwards::Landed;
+        let is_settled = has_all_landed || self.story == Story::Rejected;
         self.has_ended_long_ago() && is_settled && !self.has_an_only_copy
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use loope_core::git::{Base, Branch, CommitId, Refs};
+use loope_core::git::{Base, CommitId};
 use loope_core::landing::History;
 use loope_core::landing::pull_request::{
     CiCheck, GitHub, HostedRepository, NewRequest, Permission, Remotes, Request, RequestState,
@@ -120,11 +120,6 @@ impl Remotes for Repository {
 
     fn github(&self) -> Option<&Self> {
         self.remote.borrow().has_gh.then_some(self)
-    }
-
-    fn refs(&self) -> Done<Refs> {
-        let local = vec![(Branch::new(MAIN), self.top(MAIN).commit)];
-        self.act(|| Refs { local, ..Refs::default() })
     }
 
     fn remotes(&self) -> Done<Vec<String>> {

@@ -1,4 +1,4 @@
-//! Loope's commands in any order with a person's commits, amends and pushes.
+//! Loope's commands in any order with a person's commits, amends, rebases and pushes.
 
 use std::collections::BTreeSet;
 
@@ -19,6 +19,8 @@ enum Move {
     Amend,
     /// The same, with a message that has no trailer.
     Squash,
+    /// Onto the tip of `main`.
+    Rebase,
     CommitOnMain,
     /// A colleague's, to the branch of the pull request.
     Push,
@@ -36,6 +38,7 @@ fn moves() -> impl Strategy<Value = Vec<(Move, usize, Option<usize>)>> {
         1 => Just(Move::Break),
         2 => Just(Move::Amend),
         1 => Just(Move::Squash),
+        2 => Just(Move::Rebase),
         2 => Just(Move::CommitOnMain),
         2 => Just(Move::Push),
         3 => Just(Move::FollowUp),
@@ -128,6 +131,7 @@ impl Day {
             Move::Commit => _ = repository.commit_word(branch, word),
             Move::Break => _ = repository.commit_word(branch, "red"),
             Move::CommitOnMain => _ = repository.commit_word(MAIN, &format!("main-{word}")),
+            Move::Rebase => repository.rebase(branch),
             Move::Amend | Move::Squash => {
                 let old = repository.history(branch).pop().unwrap();
                 let message = if matches!(what, Move::Amend) { &old.message } else { "Theirs" };
@@ -200,7 +204,7 @@ impl Day {
 }
 
 proptest! {
-    #![proptest_config(config(200))]
+    #![proptest_config(config(2500))]
 
     #[test]
     fn no_commit_of_a_persons_is_lost_or_left_behind_unnamed_and_every_tip_is_proven(moves in moves()) {
@@ -211,10 +215,10 @@ proptest! {
             let (id, branch) = &results[results.len() - 1 - which % results.len()];
             let word = &format!("mine{number}");
             match what {
-                Move::Commit | Move::Break | Move::Amend | Move::Squash | Move::CommitOnMain | Move::Push => {
-                    day.a_person(what, branch, word);
+                Move::FollowUp | Move::Land | Move::Apply | Move::PullRequest | Move::Address => {
+                    day.loope(what, id, word, kill);
                 }
-                _ => day.loope(what, id, word, kill),
+                _ => day.a_person(what, branch, word),
             }
         }
     }

@@ -18,8 +18,26 @@ impl Repository {
     pub(super) fn rewrite(&self, branch: &str, tree: &str, message: &str) -> Base {
         let old = self.history(branch).pop().unwrap();
         let new = self.store(&old.parent, super::repository::tree(words(tree)), message);
+        self.commits.borrow_mut().get_mut(&*new.commit).unwrap().author = old.author;
         self.branches.borrow_mut().insert(branch.into(), new.clone());
         new
+    }
+
+    /// `git rebase main`, which drops the commits whose change is there already.
+    pub(super) fn rebase(&self, branch: &str) {
+        let mut top = self.top(MAIN);
+        for old in
+            self.history(branch).into_iter().filter(|it| !self.has(&self.top(MAIN).commit, &it.id))
+        {
+            let new = tree(&words(&top.tree) | &(&words(&old.tree) - &words(&old.parent.tree)));
+            if old.parent == top {
+                top = old.as_base();
+            } else if new != top.tree {
+                top = self.store(&top, new, &old.message);
+                self.commits.borrow_mut().get_mut(&*top.commit).unwrap().author = old.author;
+            }
+        }
+        self.branches.borrow_mut().insert(branch.into(), top);
     }
 
     /// A commit on `main` that takes `word` out, or puts it back.

@@ -1,7 +1,7 @@
 //! The simulated repository, as the ports of a handover.
 
 use loope_core::Progress;
-use loope_core::git::{Base, CommitId, TreeId};
+use loope_core::git::{Base, Branch, CommitId, Refs, TreeId};
 use loope_core::landing::{
     AppliedPaths, BranchSettings, CheckoutFiles, Commit, HandoverError, HandoverPort, History,
     LANDED, Merged, MovedFolders, NewCommit, Runs, Target,
@@ -47,8 +47,15 @@ impl History for Repository {
         self.act(|| self.log(top).into_iter().filter(is_above).collect())
     }
 
-    fn mainlines(&self) -> Done<Vec<CommitId>> {
-        self.act(|| vec![self.top(MAIN).commit])
+    fn refs(&self) -> Done<Refs> {
+        let local = self.branches.borrow().clone().into_iter();
+        let local = local.map(|(name, tip)| (Branch::new(name), tip.commit)).collect();
+        self.act(|| Refs { local, ..Refs::default() })
+    }
+
+    fn find_by_subject(&self, subject: &str, since: &str, tip: &str) -> Done<Vec<Commit>> {
+        let fits = |it: &Commit| it.message.contains(subject) && !self.has(since, &it.id);
+        self.act(|| self.log(tip).into_iter().rev().filter(fits).collect())
     }
 
     fn has_merged(&self, tip: &str, commit: &str) -> Done<bool> {
@@ -79,14 +86,12 @@ impl History for Repository {
     fn merge(
         &self,
         onto: &TreeId,
-        from: &CommitId,
-        to: &CommitId,
+        before: &TreeId,
+        after: &TreeId,
         _: MovedFolders,
     ) -> Done<Merged> {
-        let before = self.find(from).unwrap().tree;
-        let after = self.find(to).unwrap().tree;
-        let added = &words(&after) - &words(&before);
-        let removed = &words(&before) - &words(&after);
+        let added = &words(after) - &words(before);
+        let removed = &words(before) - &words(after);
         let mut all = &(&words(onto) | &added) - &removed;
         let meet = |one, other| all.contains(one) && all.contains(other) && !all.contains("mended");
         let fails = meet("a", "x");

@@ -210,8 +210,15 @@ impl Repository {
     pub(super) fn store(&self, parent: &Base, tree: TreeId, message: &str) -> Base {
         let mut commits = self.commits.borrow_mut();
         let id = CommitId::new(format!("commit-{}", commits.len()));
-        let commit =
-            Commit { id, tree, message: message.into(), parent: parent.clone(), is_merge: false };
+        let author = format!("Test <test@example.com> {}", commits.len());
+        let commit = Commit {
+            id,
+            tree,
+            message: message.into(),
+            parent: parent.clone(),
+            merged: Vec::new(),
+            author,
+        };
         commits.insert(commit.id.to_string(), commit.clone());
         commit.as_base()
     }

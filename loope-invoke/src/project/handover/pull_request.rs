@@ -1,6 +1,6 @@
 //! Pushing a result to a real remote.
 
-use loope_core::git::{Base, CommitId, Refs, TreeId};
+use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::pull_request::{self, Remotes, Sequel};
 use loope_core::record::{AddedSecret, Record};
 use loope_core::run::State;
@@ -55,10 +55,6 @@ impl<'a> Remotes for Handover<'a> {
 
     fn github(&self) -> Option<&Gh<'a>> {
         self.gh.as_ref()
-    }
-
-    fn refs(&self) -> Result<Refs> {
-        self.git.refs()
     }
 
     fn remotes(&self) -> Result<Vec<String>> {

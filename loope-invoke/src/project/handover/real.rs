@@ -1,7 +1,7 @@
 //! The commits and the runs, as every kind of handover sees them.
 
 use loope_core::Progress;
-use loope_core::git::{Base, CommitId, TreeId};
+use loope_core::git::{Base, CommitId, Refs, TreeId};
 use loope_core::landing::{
     self, Commit, HandoverPort, History, LANDED, Merged, MovedFolders, Runs,
 };
@@ -9,6 +9,7 @@ use loope_core::loops::LoopState;
 use loope_core::record::Record;
 use loope_core::run::{Draft, Event, Feedback, Foundation, Start, State};
 use loope_core::settings::{Layer, Settings};
+use loope_core::text::head;
 
 use super::gh::Gh;
 use crate::error::{Error, Result};
@@ -16,6 +17,9 @@ use crate::git::Git;
 use crate::project::Project;
 use crate::project::runs::Claimed;
 use crate::session::{Controls, Session};
+
+/// Of commits with one subject, such as "Fix a typo", only so many are compared with another.
+const MOST_NAMESAKES: usize = 16;
 
 pub(in crate::project) struct Handover<'a> {
     pub(super) project: &'a Project,
@@ -91,8 +95,8 @@ impl History for Handover<'_> {
         self.git.line(top, bounds)
     }
 
-    fn mainlines(&self) -> Result<Vec<CommitId>> {
-        Ok(self.git.mainlines()?.into_iter().map(|(_, tip)| tip).collect())
+    fn refs(&self) -> Result<Refs> {
+        self.git.refs()
     }
 
     fn has_merged(&self, tip: &str, commit: &str) -> Result<bool> {
@@ -108,6 +112,14 @@ impl History for Handover<'_> {
         self.git.find_commit(&[&trailer, tip, &format!("^{since}")])
     }
 
+    fn find_by_subject(&self, subject: &str, since: &str, tip: &str) -> Result<Vec<Commit>> {
+        let words = format!("--grep={}", head(subject, 200));
+        let list = self.git.run(&["rev-list", "--fixed-strings", "--no-merges", &words]);
+        let ids =
+            list.args([&format!("-{MOST_NAMESAKES}"), tip, &format!("^{since}"), "--"]).text()?;
+        ids.lines().filter_map(|id| self.git.read_commit(id).transpose()).collect()
+    }
+
     fn find_revert(&self, commit: &str, tip: &str) -> Result<Option<CommitId>> {
         // With `revert.reference`, git gives only the start of the id.
         let words = format!("--grep=This reverts commit {commit:.7}");
@@ -121,8 +133,8 @@ impl History for Handover<'_> {
     fn merge(
         &self,
         onto: &TreeId,
-        from: &CommitId,
-        to: &CommitId,
+        from: &TreeId,
+        to: &TreeId,
         folders: MovedFolders,
     ) -> Result<Merged> {
         self.git.replay(onto, (from, to), folders == MovedFolders::Follow)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use loope_core::ledger::Ledger;
-use loope_core::naming::{RunOrLoop, find_run, find_run_or_loop};
+use loope_core::naming::{RunOrLoop, find_run, find_run_or_loop, lacks_a_later_run};
 use loope_core::record::{Purpose, Record};
 use loope_core::run::{self, Entry, Event, RunError, State};
 use loope_core::step;
@@ -37,6 +37,12 @@ impl Project {
         if name.is_none()
             && let Some(run) = self.runs()?.records.into_iter().find(|run| purpose.fits(run))
         {
+            let store = &self.repo.store;
+            let is_archived = purpose.hands_over() && !store.run_ids()?.contains(&run.id);
+            let last = store.last_run_number().unwrap_or(0);
+            if is_archived && lacks_a_later_run(&run.id, &store.all_run_ids()?, last) {
+                return Err(RunError::NotTheLatest { id: run.id }.into());
+            }
             return Ok(run.id);
         }
         self.find_run(name)
