@@ -3,7 +3,7 @@
 use super::commit::Commit;
 use super::error::HandoverError;
 use super::ports::{History, Runs};
-use super::presence::landed_as;
+use super::presence::{is_undone, landed_as};
 use crate::Progress;
 use crate::git::{Base, is_loopes};
 use crate::run::{Kind, State, result_to_apply};
@@ -145,7 +145,7 @@ fn branch_left_by<H: History>(
     Ok((was_its_branch && !is_its_own_tree).then(|| (first.to_string(), tip)))
 }
 
-/// A name without the run's id may have been used again, for other work.
+/// A name without the run's id may have been used again, for work that has nothing of the run's change.
 fn is_still_its_branch<H: History>(
     host: &H,
     run: &State,
@@ -156,14 +156,11 @@ fn is_still_its_branch<H: History>(
     if branch.contains(&run.start.id) || top.tree == own.tree {
         return Ok(true);
     }
-    if host.is_ancestor(&own.commit, &top.commit)? {
+    if host.is_ancestor(&own.commit, &top.commit)? || has_a_commit_of(host, run, top)? {
         return Ok(true);
     }
-    let before = host.line(&own.commit, &[&run.start.base.commit])?;
-    let now = host.line(&top.commit, &[&run.start.base.commit])?;
-    // Only a batch starts a branch of Loope's anew, so one with no agent's commit has been squashed.
-    let is_squashed = is_loopes(branch) && !now.iter().any(Commit::has_an_agents_work);
-    Ok(is_squashed || now.iter().any(|commit| before.iter().any(|old| commit.is_a_form_of(old))))
+    let is_another_runs = host.commit(&top.commit)?.is_some_and(|commit| commit.is_a_result());
+    Ok(!is_another_runs && !is_undone(host, top, &run.start.base, own)?)
 }
 
 fn has_a_commit_of<H: History>(host: &H, run: &State, top: &Base) -> Result<bool, H::Error> {

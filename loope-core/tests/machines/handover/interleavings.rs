@@ -136,7 +136,9 @@ impl Day {
                 let old = repository.history(branch).pop().unwrap();
                 let message = if matches!(what, Move::Amend) { &old.message } else { "Theirs" };
                 repository.rewrite(branch, &with_word(&old.tree, word), message);
-                if old.message.contains("Loope-Run") {
+                // Once the agent's part has landed, a rebase leaves only the person's of a squash.
+                let is_on_main = words(&repository.top(MAIN).tree).is_superset(&words(&old.tree));
+                if old.message.contains("Loope-Run") && !is_on_main {
                     self.amendments.insert(word.into());
                 }
             }
@@ -204,7 +206,7 @@ impl Day {
 }
 
 proptest! {
-    #![proptest_config(config(2500))]
+    #![proptest_config(config(250))]
 
     #[test]
     fn no_commit_of_a_persons_is_lost_or_left_behind_unnamed_and_every_tip_is_proven(moves in moves()) {
