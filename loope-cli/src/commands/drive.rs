@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use loope_invoke::naming::RunOrLoop;
 use loope_invoke::process::Cancel;
-use loope_invoke::record::{Point, Record, StopReason};
+use loope_invoke::record::{Point, Purpose, Record, StopReason};
 use loope_invoke::{Controls, Error, Project};
 
 use super::show;
@@ -67,13 +67,15 @@ impl<'a> Driver<'a> {
     pub(super) fn with_the_run_of(
         &self,
         work: RunOrLoop,
+        purpose: Purpose,
         hand_over: impl FnOnce(&str) -> Result,
     ) -> Result {
         match work {
             RunOrLoop::Run(id) => hand_over(&id),
             RunOrLoop::Loop(name) => {
-                let proof =
-                    self.watch(|project, controls| project.find_loop(&name)?.prove(&controls))?;
+                let proof = self.watch(|project, controls| {
+                    project.find_loop(&name)?.prove(purpose, &controls)
+                })?;
                 if proof.converged { hand_over(&proof.id) } else { self.report(&proof) }
             }
         }

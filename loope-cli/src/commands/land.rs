@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use clap::Args;
 use loope_invoke::Landing;
 use loope_invoke::naming::RunOrLoop;
-use loope_invoke::record::{Landed, NextStep};
+use loope_invoke::record::{Landed, NextStep, Purpose};
 
 use super::drive::Driver;
 use crate::app::App;
@@ -33,7 +33,7 @@ impl Land {
             None => RunOrLoop::Run(app.project()?.find_run_to_land(None)?),
         };
         let driver = Driver::new(app, self.output)?;
-        driver.with_the_run_of(work, |id| self.land(app, &driver, id))
+        driver.with_the_run_of(work, Purpose::Land, |id| self.land(app, &driver, id))
     }
 
     fn land(&self, app: &App, driver: &Driver, id: &str) -> Result {

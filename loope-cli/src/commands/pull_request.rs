@@ -36,7 +36,7 @@ impl PullRequest {
             None => RunOrLoop::Run(app.project()?.find_run_for(None, purpose)?),
         };
         let driver = Driver::new(app, self.output)?;
-        driver.with_the_run_of(work, |id| self.push(app, &driver, id))
+        driver.with_the_run_of(work, purpose, |id| self.push(app, &driver, id))
     }
 
     fn push(&self, app: &App, driver: &Driver, id: &str) -> Result {

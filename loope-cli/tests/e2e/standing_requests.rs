@@ -120,6 +120,20 @@ fn real_gh_updates_a_loops_request_after_a_tick_is_amended() {
 
 #[test]
 #[ignore = "needs gh"]
+fn real_gh_spends_nothing_on_a_loop_whose_request_is_closed_until_that_work_is_merged() {
+    let (lab, github) = with_a_loop();
+    lab.loope(&["pr", "tidy"]).exits(0);
+    github.state().requests[0]["state"] = "CLOSED".into();
+    tick(&lab);
+    lab.loope(&["pr", "tidy"]).exits(1).says("is closed");
+    assert_eq!(lab.runs().len(), 1);
+
+    lab.git(&["merge", "-q", "loope/loop-tidy~"]);
+    lab.loope(&["pr", "tidy"]).exits(0).says("/pull/8");
+}
+
+#[test]
+#[ignore = "needs gh"]
 fn real_gh_does_not_bring_back_a_commit_that_a_colleague_took_off() {
     let (lab, github) = with_a_request(&[EDIT, "put unwanted.txt x; say Done.", EDIT]);
     comment(&github, "Say why");

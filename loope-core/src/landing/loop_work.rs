@@ -7,10 +7,11 @@ use super::error::HandoverError;
 use super::ports::{History, Runs};
 use super::presence::landed_as;
 use super::proofs::is_objected_to;
+use super::pull_request::{Remotes, RequestState, look_up_if_possible};
 use crate::Progress;
 use crate::git::{Base, Branch, is_loopes};
 use crate::loops::LoopState;
-use crate::record::{Rechecks, Record};
+use crate::record::{PullRequest, Purpose, Rechecks, Record};
 use crate::run::{Draft, Feedback, Recheck, Start};
 
 /// For how many of the newest commits a squash is looked for. Each takes some trial merges.
@@ -64,11 +65,12 @@ pub fn change_of_a_loop<H: History>(
 
 /// The run that proves the branch of the loop `name` as it is now. It is started from `draft`, unless
 /// one for that very tip has been paid for.
-pub fn prove_a_loop<H: History + Runs>(
+pub fn prove_a_loop<H: Remotes>(
     host: &H,
     name: &str,
     state: &LoopState,
     draft: Draft,
+    purpose: Purpose,
 ) -> Result<Record, H::Error> {
     let (base, work) = change_of_a_loop(host, name, state)?;
     if let Some(branch) = &state.branch {
@@ -93,21 +95,18 @@ pub fn prove_a_loop<H: History + Runs>(
     }
     // The loop may have been deleted and made anew, and then these have nothing of its work.
     let began_at = &state.base.as_ref().unwrap_or(&base).commit;
-    let mut below = Vec::new();
+    let mut own = Vec::new();
     for run in earlier {
-        if let Some(tip) = tip_in(&run)
-            && host.is_ancestor(tip, &work.commit)?
-            && !host.is_ancestor(tip, began_at)?
-        {
-            below.push(run);
+        if host.is_ancestor(began_at, &run.base)? && host.is_ancestor(&run.base, &work.commit)? {
+            own.push(run);
         }
     }
 
     let mut accepted = Vec::new();
-    for run in below.iter().rev().filter(|run| run.converged) {
+    for run in own.iter().rev().filter(|run| run.converged) {
         accepted.extend(host.state(&run.id)?.accepted());
     }
-    let pull_request = below.iter().find_map(|run| run.pull_request.clone());
+    let pull_request = request_to_continue(host, &own, &base, purpose)?;
     let commit = work.commit.to_string();
     let recheck = Recheck {
         of: Rechecks { run: None, loop_name: Some(name.into()), commit },
@@ -121,6 +120,30 @@ pub fn prove_a_loop<H: History + Runs>(
     };
     let start = Start::recheck_of_a_loop(draft, base, recheck);
     host.prove(start.also_told(state.guidance.clone()), Vec::new())
+}
+
+/// The pull request that the `earlier` rechecks of a loop are in. If the work is meant to go there, and
+/// that is closed, this fails before anything is spent.
+fn request_to_continue<H: Remotes>(
+    host: &H,
+    earlier: &[Record],
+    base: &Base,
+    purpose: Purpose,
+) -> Result<Option<PullRequest>, H::Error> {
+    let Some(request) = earlier.iter().find_map(|run| run.pull_request.clone()) else {
+        return Ok(None);
+    };
+    if matches!(purpose, Purpose::PullRequest | Purpose::Address)
+        && let Some(found) = look_up_if_possible(host, &request)?
+        && found.state == RequestState::Closed
+    {
+        // People close a request whose work they have landed in another way.
+        if host.is_ancestor(request.pushed_result(), &base.commit)? {
+            return Ok(None);
+        }
+        return Err(HandoverError::RequestClosed { url: found.url }.into());
+    }
+    Ok(Some(request))
 }
 
 fn tip_in(recheck: &Record) -> Option<&str> {

@@ -21,7 +21,7 @@ pub(super) fn look_up<H: Remotes>(
 }
 
 /// The same, if GitHub can be asked.
-pub(super) fn look_up_if_possible<H: Remotes>(
+pub(in crate::landing) fn look_up_if_possible<H: Remotes>(
     host: &H,
     request: &PullRequest,
 ) -> Result<Option<Request>, H::Error> {

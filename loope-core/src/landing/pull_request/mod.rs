@@ -26,6 +26,7 @@ mod work;
 pub use access::{Permission, Standing, has_write_access};
 pub use addressing::address;
 pub use following::{Sequel, sequel};
+pub(super) use lookup::look_up_if_possible;
 pub use opening::open;
 pub use ports::{
     CiCheck, Comment, GitHub, HostedRepository, NewRequest, Remotes, Request, RequestState, Thread,

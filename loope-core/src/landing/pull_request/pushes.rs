@@ -35,24 +35,19 @@ pub(super) fn insert_by_age(runs: &mut Vec<Record>, other: Record) {
     runs.insert(at, other);
 }
 
-/// A plan or a loop gets a new run for each state of its branch, and no commit names those. These
-/// are the ones that were pushed before `own`, which builds on the runs `below`.
+/// A plan gets a new review for each state of its branch, and no commit names those. These are the
+/// ones that were pushed before `own`, which builds on the runs `below`.
 fn pushed_before<H: Remotes>(
     host: &H,
     own: &Record,
     below: &[Record],
 ) -> Result<Vec<Record>, H::Error> {
     // A run from before the first task was for a branch that has been merged, or made anew.
-    let first = match below.first() {
-        Some(first) if own.is_whole_plan() => Some(&*first.id),
-        _ if loop_of(own).is_some() && own.pull_request.is_none() => None,
-        _ => return Ok(Vec::new()),
-    };
-    let mut runs = host.runs_after(first)?;
+    let Some(first) = below.first().filter(|_| own.is_whole_plan()) else { return Ok(Vec::new()) };
+    let mut runs = host.runs_after(Some(&first.id))?;
     runs.retain(|run| {
         let is_new = below.iter().all(|known| known.id != run.id);
-        let is_the_same_work = own.is_whole_plan() || run.base == own.base;
-        is_new && is_the_same_work && supersedes(own, run) && own_push(run).is_some()
+        is_new && supersedes(own, run) && own_push(run).is_some()
     });
     Ok(runs)
 }

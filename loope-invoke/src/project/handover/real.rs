@@ -6,7 +6,7 @@ use loope_core::landing::{
     self, Commit, HandoverPort, History, LANDED, Merged, MovedFolders, Runs,
 };
 use loope_core::loops::LoopState;
-use loope_core::record::Record;
+use loope_core::record::{Purpose, Record};
 use loope_core::run::{Draft, Event, Feedback, Foundation, Start, State};
 use loope_core::settings::{Layer, Settings};
 use loope_core::text::head;
@@ -51,9 +51,10 @@ impl Project {
         name: &str,
         state: &LoopState,
         draft: Draft,
+        purpose: Purpose,
         controls: &Controls,
     ) -> Result<Record> {
-        landing::prove_a_loop(&Handover::new(self, controls), name, state, draft)
+        landing::prove_a_loop(&Handover::with_gh(self, controls), name, state, draft, purpose)
     }
 
     /// Where the change of `run` starts and ends, if people have edited its branch.

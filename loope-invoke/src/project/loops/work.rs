@@ -1,6 +1,6 @@
 //! Reading a loop's work, and handing it over.
 
-use loope_core::record::{Record, RunKind};
+use loope_core::record::{Purpose, Record, RunKind};
 use loope_core::run::Draft;
 
 use super::handle::Loop;
@@ -20,8 +20,9 @@ impl Loop {
     /// Runs the checks and gates on the loop's branch as it is now, in a run of the kind `recheck`,
     /// unless one has done so. That run stands for the loop's work: give its id to
     /// [`land`](crate::Project::land), [`pull_request`](crate::Project::pull_request) or
-    /// [`apply`](crate::Project::apply). The loop may go on meanwhile.
-    pub fn prove(&self, controls: &Controls) -> Result<Record> {
+    /// [`apply`](crate::Project::apply). The loop may go on meanwhile. If the `purpose` is a pull
+    /// request, and the loop's has been closed, nothing runs.
+    pub fn prove(&self, purpose: Purpose, controls: &Controls) -> Result<Record> {
         self.project.repo.refuse_inside_a_step()?;
         let project = self.project.heeding(controls);
         let config = self.config()?;
@@ -30,6 +31,6 @@ impl Loop {
         let (draft, _) =
             project.draft(RunKind::Recheck, &config.definition.goal, settings, controls)?;
         let draft = Draft { folder: config.definition.folder, ..draft };
-        project.prove_a_loop(&self.folder.name, &self.folder.state()?, draft, controls)
+        project.prove_a_loop(&self.folder.name, &self.folder.state()?, draft, purpose, controls)
     }
 }
