@@ -195,3 +195,102 @@ fn discard_takes_a_reverted_merge_and_not_a_result_that_a_recheck_has_mended() {
     lab.loope(&["resume", "2", "--message", "Mend it"]).exits(0);
     lab.loope(&["discard", "1"]).exits(1).says("loope discard 0002");
 }
+
+#[test]
+fn merging_main_into_a_landed_branch_brings_back_nothing_that_main_took_out() {
+    let lab = with_a_file();
+    lab.land().exits(0);
+    lab.git(&["rm", "-q", "file1"]);
+    lab.git(&["commit", "-qm", "Remove it"]);
+    lab.on(BRANCH, || _ = lab.git(&["merge", "-q", "--no-edit", "main"]));
+    lab.touch_up("mine", "x\n", &["-m", "Touch up"]);
+    lab.land().exits(0);
+    assert!(lab.main_has("mine") && !lab.main_has("file1"));
+}
+
+#[test]
+fn a_fixup_that_has_landed_does_not_land_again_once_it_is_squashed() {
+    let lab = Lab::with_a_result();
+    lab.touch_up("fixup", "x\n", &["--fixup", "HEAD"]);
+    lab.land().exits(0);
+    lab.commit_only("fixup", "better\n");
+    let autosquash = ["-c", "sequence.editor=true", "rebase", "-qi", "--autosquash", "HEAD~2"];
+    lab.on(BRANCH, || _ = lab.git(&autosquash));
+    lab.land().exits(0).says("already");
+    assert_eq!((&*lab.read("fixup"), lab.agent_calls()), ("better\n", [1, 1]));
+}
+
+#[test]
+fn a_commit_that_was_amended_on_main_does_not_land_again() {
+    let lab = Lab::with_a_result();
+    lab.on(BRANCH, || lab.commit(&[("mine", "x\n"), ("debug", "x\n")]));
+    lab.land().exits(0);
+    lab.git(&["rm", "-q", "debug"]);
+    lab.git(&["commit", "-q", "--amend", "--no-edit"]);
+    lab.touch_up("more", "x\n", &["-m", "More"]);
+    lab.land().exits(0).says("1 commit");
+    assert!(lab.main_has("more") && !lab.main_has("debug"));
+}
+
+#[test]
+fn commits_that_return_to_an_earlier_tree_or_repeat_a_change_land() {
+    let lab = Lab::with_a_result();
+    lab.touch_up("flag", "off\n", &["-m", "Toggle"]);
+    for value in ["on\n", "off\n", "on\n"] {
+        lab.land().exits(0);
+        lab.touch_up("flag", value, &["-m", "Toggle"]);
+        lab.land().exits(0).says("1 commit");
+        assert_eq!(lab.read("flag"), value);
+    }
+
+    let tidy = Lab::with_a_loop_of_steps();
+    for _ in 0..2 {
+        tidy.loope(&["loop", "tick", "tidy"]).exits(0);
+        tidy.loope(&["land", "tidy"]).exits(0);
+    }
+    let last = tidy.read("step.txt");
+    tidy.on("loope/loop-tidy", || _ = tidy.git(&["revert", "--no-edit", "HEAD"]));
+    tidy.loope(&["land", "tidy"]).exits(0).says("1 commit");
+    assert_ne!(tidy.read("step.txt"), last);
+}
+
+#[test]
+fn a_follow_up_that_undoes_the_one_before_it_lands() {
+    let lab = Lab::new();
+    lab.agent("claude", &[ADD_A_FILE, ADD_A_FILE, "rm file2; say Done."]);
+    lab.run(&[]).exits(0);
+    for earlier in ["1", "2"] {
+        lab.loope(&["run", "--after", earlier, "More"]).exits(0);
+    }
+    lab.loope(&["land", "2"]).exits(0);
+    lab.loope(&["land", "3"]).exits(0).says("1 commit");
+    assert!(!lab.main_has("file2"));
+}
+
+#[test]
+fn an_amendment_is_the_difference_also_if_the_commit_came_by_another_route() {
+    let lab = with_a_file();
+    lab.commit_only("later", "x\n");
+    lab.git(&["cherry-pick", BRANCH]);
+    lab.amend_by_renaming(BRANCH, "file1", "renamed");
+    lab.land().exits(0);
+    assert!(lab.main_has("renamed") && !lab.main_has("file1"));
+
+    let lab = with_a_file();
+    lab.touch_up("mine", "x\n", &["-m", "Touch up"]);
+    lab.loope(&["run", "--after", "1", "More"]).exits(0);
+    lab.loope(&["land", "2"]).exits(0);
+    lab.amend_by_renaming(BRANCH, "mine", "renamed");
+    lab.land().exits(0);
+    assert!(lab.main_has("renamed") && lab.main_has("file2") && !lab.main_has("mine"));
+}
+
+#[test]
+fn a_revert_within_the_branch_is_no_revert_of_its_landing() {
+    let lab = Lab::with_a_result();
+    lab.touch_up("try", "x\n", &["-m", "Try"]);
+    lab.on(BRANCH, || _ = lab.git(&["revert", "--no-edit", "HEAD"]));
+    lab.touch_up("mine", "x\n", &["-m", "Touch up"]);
+    lab.git(&["merge", "-q", BRANCH]);
+    lab.land().exits(0).says("already");
+}

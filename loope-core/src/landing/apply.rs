@@ -96,7 +96,7 @@ fn what_is_left<H: CheckoutFiles>(
     if rest.is_empty() {
         return Ok((survey.chain.delivered.base(host, run)?, Vec::new()));
     }
-    let from = survey.start_of_the_change(host, survey.start_of_the_rest()..survey.landed.len())?;
+    let from = survey.start_of_the_change(host, survey.start_of_the_rest()..survey.marks.len())?;
     // If run 1 was applied, and run 2 rewrote the same lines, then to merge both would conflict.
     let parts = if survey.has_a_merge() { 0 } else { rest.len() };
     for count in (1..parts).rev() {

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use super::branch::Delivered;
 use super::commit::Commit;
 use super::ports::{History, Runs};
+use crate::git::CommitId;
 use crate::run::State;
 
 pub(super) struct Chain {
@@ -15,6 +16,8 @@ pub(super) struct Chain {
     pub commits: Vec<Commit>,
     /// The commits below those, which that commit lacks too. They do not go along.
     pub below: Vec<Commit>,
+    /// The commit that the run began from. The commits up to it are other runs' to rewrite.
+    pub began_at: CommitId,
 }
 
 impl Chain {
@@ -40,7 +43,7 @@ impl Chain {
         };
         let results = below.split_off(start_of_results(host, &below)?);
         commits.splice(..0, results);
-        Ok(Self { delivered, commits, below })
+        Ok(Self { delivered, commits, below, began_at: began_at(run).clone() })
     }
 
     /// The ids of the runs that its commits name, oldest first.
@@ -51,6 +54,14 @@ impl Chain {
     /// The newest commit of a person's that the chain rests on, and that does not go along.
     pub(super) fn left_behind(&self) -> Option<&Commit> {
         self.below.iter().rfind(|commit| !commit.holds_uncommitted_work())
+    }
+}
+
+/// A follow-up of unproven work answers for more than its own commit, but its branch begins there.
+fn began_at(run: &State) -> &CommitId {
+    match run.start.kind.earlier() {
+        [] => &run.start.base.commit,
+        _ => &run.start.parent().commit,
     }
 }
 

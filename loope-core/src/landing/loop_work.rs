@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::iter::successors;
 
+use super::commit::Commit;
 use super::error::HandoverError;
 use super::ports::{History, Runs};
-use super::presence::landed_as;
+use super::presence::{is_undone, landed_as};
 use super::proofs::is_objected_to;
 use super::pull_request::{Remotes, RequestState, look_up_if_possible};
 use crate::Progress;
@@ -53,7 +54,7 @@ pub fn change_of_a_loop<H: History>(
             let may_be_squashed = age < MOST_TRIED_AS_SQUASHED
                 && (!commit.has_an_agents_work() || host.is_ancestor(&commit.id, &state.commit)?);
             if landed_as(host, commit, target)?.is_some()
-                || (may_be_squashed && host.has_merged(target, &commit.id)?)
+                || (may_be_squashed && is_squashed(host, commit, target)?)
             {
                 start = commit.as_base();
                 break;
@@ -61,6 +62,13 @@ pub fn change_of_a_loop<H: History>(
         }
     }
     Ok((if start.commit == base.commit { base.clone() } else { start }, tip))
+}
+
+/// A commit that only takes back earlier ones adds nothing to a merge, although `target` lacks it.
+fn is_squashed<H: History>(host: &H, commit: &Commit, target: &str) -> Result<bool, H::Error> {
+    let Some(tip) = host.resolve(target)? else { return Ok(false) };
+    Ok(host.has_merged(target, &commit.id)?
+        && !is_undone(host, &tip, &commit.parent, &commit.as_base())?)
 }
 
 /// The run that proves the branch of the loop `name` as it is now. It is started from `draft`, unless

@@ -128,8 +128,8 @@ impl<H: Target> Lander<'_, H> {
         let notes = Notes { host: self.host, survey, branch: &self.order.branch };
         // An earlier call may have been killed before it could note these.
         let mut last = None;
-        for (commit, landed) in survey.chain.commits.iter().zip(&survey.landed) {
-            let Some(landed) = landed else { break };
+        for (commit, mark) in survey.chain.commits.iter().zip(&survey.marks) {
+            let Some(landed) = &mark.landed else { break };
             notes.of_commit(commit, commit.run().unwrap_or(&self.order.id), landed)?;
             last = Some(landed.clone());
         }
@@ -182,7 +182,7 @@ impl<H: Target> Lander<'_, H> {
     fn land_link(&mut self, survey: &Survey, link: &Link) -> Result<Reached, H::Error> {
         let index = survey.chain.commits.iter().position(|commit| commit.id == link.change.id);
         if link.landed.len() == link.commits.len()
-            && let Some(landed) = index.and_then(|index| survey.landed[index].clone())
+            && let Some(landed) = index.and_then(|index| survey.marks[index].landed.clone())
         {
             return Ok(Reached::Branch(landed));
         }
@@ -192,6 +192,7 @@ impl<H: Target> Lander<'_, H> {
             // Another process may have landed it while this one waited.
             if searched_tip.as_ref() != Some(&tip)
                 && let [only] = &link.commits[..]
+                && only.is_a_result()
                 && only.parent == link.change.parent
                 && let Some(commit) = landed_as(self.host, only, &tip.commit)?
             {

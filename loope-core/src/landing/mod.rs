@@ -17,6 +17,7 @@ mod foundation;
 mod link;
 mod loop_work;
 mod machine;
+mod marks;
 mod notes;
 mod omissions;
 mod ports;
@@ -25,7 +26,6 @@ mod proofs;
 mod proving;
 pub mod pull_request;
 mod recheck;
-mod rewrites;
 mod survey;
 
 pub use apply::{Applied, apply};

@@ -51,7 +51,10 @@ pub(super) fn branches_ahead<H: History + Runs>(
             || host.is_ancestor(&tip.commit, &survey.top().commit)?
             || host.is_ancestor(&tip.commit, onto)?;
         for other in related.iter().filter(|other| other.tree == *tip.tree) {
-            is_there = is_there || noted_in(host, other, onto)?.is_some();
+            // A task's branch lands on its plan's.
+            for place in [onto, &survey.top().commit] {
+                is_there = is_there || noted_in(host, other, place)?.is_some();
+            }
         }
         // A pull request has copies of them, if someone else had pushed there first.
         for request in related.iter().filter_map(|other| other.pull_request.as_ref()) {
@@ -142,14 +145,14 @@ pub(super) fn reverted_below<H: History>(
     survey: &Survey,
     tip: &Base,
 ) -> Result<Vec<String>, H::Error> {
-    let mut landed: Vec<_> = survey.landed.iter().flatten().collect();
+    let mut landed: Vec<_> = survey.brought_by().collect();
     if !run.start.kind.earlier().is_empty() && landed.is_empty() {
         landed.push(&survey.foot.commit);
     }
     landed.dedup();
     let mut warnings = Vec::new();
     for commit in landed {
-        if let Some(revert) = reverted_by(host, commit, tip)? {
+        if let Some(revert) = reverted_by_others(host, survey, commit, tip)? {
             warnings.push(format!(
                 "run {} builds on {commit:.12}, which {revert:.12} has reverted; that stays out",
                 run.start.id
@@ -172,13 +175,13 @@ pub(super) fn refuse_reverted<H: History>(
         revert: revert.map(|commit| commit.to_string()),
     };
     let own = host.line(&survey.top().commit, &[run.start.floor()])?;
-    let mut landed: Vec<_> = survey.landed.iter().flatten().cloned().collect();
+    let mut landed: Vec<_> = survey.brought_by().cloned().collect();
     for commit in &own {
         landed.extend(landed_as(host, commit, &tip.commit)?);
     }
     landed.dedup();
     for commit in landed.iter().rev() {
-        if let Some(revert) = reverted_by(host, commit, tip)? {
+        if let Some(revert) = reverted_by_others(host, survey, commit, tip)? {
             return Err(refusal(Some(revert)).into());
         }
     }
@@ -190,4 +193,20 @@ pub(super) fn refuse_reverted<H: History>(
         }
     }
     Ok(())
+}
+
+/// The commit that has reverted `landed` in `tip`, unless the run's own branch has taken that back too.
+fn reverted_by_others<H: History>(
+    host: &H,
+    survey: &Survey,
+    landed: &CommitId,
+    tip: &Base,
+) -> Result<Option<CommitId>, H::Error> {
+    let Some(revert) = reverted_by(host, landed, tip)? else { return Ok(None) };
+    let Some(commit) = host.commit(landed)? else { return Ok(None) };
+    let top = survey.top();
+    let is_on_the_branch =
+        host.is_ancestor(landed, &top.commit)? && host.is_ancestor(&revert, &top.commit)?;
+    let is_its_own = is_on_the_branch || is_undone(host, top, &commit.parent, &commit.as_base())?;
+    Ok((!is_its_own).then_some(revert))
 }

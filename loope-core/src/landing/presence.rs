@@ -26,30 +26,40 @@ pub(super) fn noted_in<H: History>(
     Ok(host.is_ancestor(&landed.commit, tip)?.then(|| CommitId::new(&landed.commit)))
 }
 
-/// The commit at or below `tip` that has brought the change of `commit`, as far as git shows it.
+/// The newest commit at or below `tip` that has brought the change of `commit`, as far as git shows it.
 pub(super) fn landed_as<H: History>(
     host: &H,
     commit: &Commit,
     tip: &str,
 ) -> Result<Option<CommitId>, H::Error> {
+    Ok(copies_of(host, commit, tip)?.into_iter().next())
+}
+
+/// All such commits, newest first.
+pub(super) fn copies_of<H: History>(
+    host: &H,
+    commit: &Commit,
+    tip: &str,
+) -> Result<Vec<CommitId>, H::Error> {
     // The user may have merged the run's branch themselves.
     if host.is_ancestor(&commit.id, tip)? {
-        return Ok(Some(commit.id.clone()));
+        return Ok(vec![commit.id.clone()]);
     }
     let since = &commit.parent.commit;
     if commit.is_a_result()
         && let Some(copy) = host.find_by_trailer(&commit.id, since, tip)?
     {
-        return Ok(Some(copy));
+        return Ok(vec![copy]);
     }
     // A person's commit gets no trailer, and one that is amended keeps the trailers that it had. So
     // the change has to match. That also finds a copy that was cherry-picked, or rebased since.
+    let mut copies = Vec::new();
     for copy in host.find_by_subject(commit.subject(), since, tip)? {
         if make_the_same_change(host, commit, &copy)? {
-            return Ok(Some(copy.id));
+            copies.push(copy.id);
         }
     }
-    Ok(None)
+    Ok(copies)
 }
 
 /// Whether `commit`, replayed in the place of `other`, gives the tree of `other`.
@@ -104,7 +114,8 @@ pub(super) fn is_undone<H: History>(
     Ok(before.tree != after.tree && has_the_change(host, tip, after, before)?)
 }
 
-fn has_the_change<H: History>(
+/// Whether `tip` has all of the change that leads `from` one commit `to` the other.
+pub(super) fn has_the_change<H: History>(
     host: &H,
     tip: &Base,
     from: &Base,

@@ -8,7 +8,7 @@ use super::chain::Chain;
 use super::commit::Commit;
 use super::ports::{History, Runs};
 use crate::agent::answer::{FindingState, Severity};
-use crate::record::{Finding, Record, RunKind, StopReason};
+use crate::record::{Finding, Record, StopReason};
 use crate::run::State;
 
 /// A run that converged on the change which the commits in `range` make.
@@ -18,6 +18,8 @@ pub(super) struct Span {
     /// False for a run with other settings, such as a review that someone made of the same tree.
     /// It still shows what has landed.
     pub is_related: bool,
+    /// False if later commits have only come back to the run's tree, as by a revert.
+    pub is_what_it_saw: bool,
 }
 
 /// The runs that have to do with a chain.
@@ -30,8 +32,9 @@ pub(super) struct Proofs {
     pub owner: String,
     /// The latest review of the branch's tree, if that has found a defect.
     pub objection: Option<Record>,
-    /// The run itself or one of its rechecks: the one whose form of the branch has landed last.
-    pub last_landed: Option<Record>,
+    /// The runs that have proven the branch, or work on top of it, as it was when that landed. The one
+    /// that landed last comes first.
+    pub earlier_states: Vec<Record>,
 }
 
 impl Proofs {
@@ -56,26 +59,40 @@ impl Proofs {
         let all = if is_plain(&own, chain) { vec![own.clone()] } else { host.all_runs()? };
         let mut spans = Vec::new();
         for other in all.iter().filter(|other| other.converged && !other.dry_run) {
-            for range in ranges(host, other, &chain.commits)? {
-                spans.push(Span { run: other.clone(), range, is_related: is_related(other) });
-            }
+            let ranges = ranges(host, other, &chain.commits)?;
+            let ends = || ranges.iter().map(|range| range.end);
+            let is_its_commit =
+                |end: &usize| other.commit.as_deref() == Some(&chain.commits[end - 1].id);
+            let own_end = ends().find(is_its_commit).or(ends().min());
+            spans.extend(ranges.iter().map(|range| Span {
+                run: other.clone(),
+                range: range.clone(),
+                is_related: is_related(other),
+                is_what_it_saw: Some(range.end) == own_end,
+            }));
         }
         spans.sort_by_key(|span| span.run.id != own.id);
         let related = all.iter().filter(|other| is_related(other)).cloned().collect();
-        let has_landed_last = |other: &&Record| {
-            other.kind == RunKind::Recheck
-                && other.serves() == Some(&own.id)
-                && other.landed == own.landed
+        let is_an_earlier_state = |other: &&Record| {
+            let took_it_over = (other.rechecks.is_some() || other.after.is_some())
+                && chain.commits.iter().any(|commit| *commit.parent.commit == other.base);
+            // The user may have cherry-picked the run's own commit before they amended it.
+            let may_be_there =
+                other.landed.is_some() || (other.id == own.id && chain.delivered.is_edited());
+            other.converged
+                && other.lands.is_none()
+                && may_be_there
+                && (is_related(other) || took_it_over)
         };
-        let last_landed =
-            own.landed.as_ref().map(|_| all.iter().find(has_landed_last).unwrap_or(&own).clone());
+        let mut earlier_states: Vec<_> = all.iter().filter(is_an_earlier_state).cloned().collect();
+        earlier_states.sort_by_key(|other| own.landed.is_none() || other.landed != own.landed);
         let has_judged_it = |other: &&Record| {
             let has_a_verdict = other.converged || is_objected_to(other);
             has_a_verdict && other.lands.is_none() && other.tree == *chain.delivered.top.tree
         };
         let objection = all.iter().find(has_judged_it).filter(|it| !it.converged).cloned();
         let owner = own.serves().unwrap_or(&own.id).to_owned();
-        Ok(Self { related, spans, owner, objection, last_landed })
+        Ok(Self { related, spans, owner, objection, earlier_states })
     }
 
     /// The spans that count as proofs.

@@ -6,10 +6,9 @@ use std::ops::Range;
 use super::chain::Chain;
 use super::commit::Commit;
 use super::link::Link;
+use super::marks::{Mark, marks};
 use super::ports::{History, MovedFolders, Runs};
-use super::presence::{landed_as, make_the_same_change, noted_in};
 use super::proofs::{Proofs, Span};
-use super::rewrites::{EarlierForm, earlier_forms};
 use crate::git::{Base, CommitId};
 use crate::record::Record;
 use crate::run::State;
@@ -17,12 +16,10 @@ use crate::run::State;
 pub(super) struct Survey {
     pub chain: Chain,
     pub proofs: Proofs,
-    /// For each of the chain's commits: the commit that has landed it, if one has.
-    pub landed: Vec<Option<CommitId>>,
+    /// One for each of the chain's commits.
+    pub marks: Vec<Mark>,
     /// The commit that the [`rest`](Self::rest) rests on.
     pub foot: Base,
-    /// For each of the chain's commits: the form in which it had landed before it was amended.
-    amended: Vec<Option<Commit>>,
 }
 
 impl Survey {
@@ -33,26 +30,11 @@ impl Survey {
     ) -> Result<Self, H::Error> {
         let chain = Chain::of(host, run, onto)?;
         let proofs = Proofs::of(host, run, &chain)?;
-        let mut landed = vec![None; chain.commits.len()];
-        let mut amended = vec![None; chain.commits.len()];
-        if let Some(onto) = onto {
-            landed = find_landed(host, &chain.commits, &proofs.spans, onto)?;
-        }
-        if proofs.related.iter().any(|run| run.landed.is_some())
-            && let Some(onto) = onto.map(|onto| host.resolve(onto)).transpose()?.flatten()
-        {
-            let forms = earlier_forms(host, &proofs, &chain.commits, &onto)?;
-            for (index, form) in forms.into_iter().enumerate() {
-                let Some(EarlierForm { commit: old, landed: copy }) = form else { continue };
-                if make_the_same_change(host, &chain.commits[index], &old)? {
-                    landed[index] = Some(copy);
-                } else {
-                    landed[index] = None;
-                    amended[index] = Some(old);
-                }
-            }
-        }
-        Ok(Self { amended, ..Self::with(host, chain, proofs, landed, onto)? })
+        let marks = match onto {
+            Some(onto) => marks(host, &chain, &proofs, onto)?,
+            None => vec![Mark::default(); chain.commits.len()],
+        };
+        Self::with(host, chain, proofs, marks, onto)
     }
 
     /// For a branch that is pushed as it is: all its commits go, whichever have landed as copies.
@@ -63,18 +45,18 @@ impl Survey {
     ) -> Result<Self, H::Error> {
         let chain = Chain::of(host, run, Some(onto))?;
         let proofs = Proofs::of(host, run, &chain)?;
-        let landed = vec![None; chain.commits.len()];
-        Self::with(host, chain, proofs, landed, Some(onto))
+        let marks = vec![Mark::default(); chain.commits.len()];
+        Self::with(host, chain, proofs, marks, Some(onto))
     }
 
     fn with<H: History>(
         host: &H,
         chain: Chain,
         proofs: Proofs,
-        landed: Vec<Option<CommitId>>,
+        marks: Vec<Mark>,
         onto: Option<&str>,
     ) -> Result<Self, H::Error> {
-        let rest = &chain.commits[count_landed(&landed)..];
+        let rest = &chain.commits[count_landed(&marks)..];
         let top = &chain.delivered.top;
         let mut foot = rest.first().map_or(top, |first| &first.parent).clone();
         // What was merged in from `onto` is no part of the change.
@@ -84,7 +66,7 @@ impl Survey {
         {
             foot = fork;
         }
-        Ok(Self { amended: vec![None; landed.len()], chain, proofs, landed, foot })
+        Ok(Self { chain, proofs, marks, foot })
     }
 
     pub(super) fn top(&self) -> &Base {
@@ -93,7 +75,7 @@ impl Survey {
 
     /// How many of the chain's first commits have landed.
     pub(super) fn start_of_the_rest(&self) -> usize {
-        count_landed(&self.landed)
+        count_landed(&self.marks)
     }
 
     /// The commits that are yet to land, oldest first.
@@ -121,10 +103,16 @@ impl Survey {
         self.parts(run).is_some()
     }
 
+    /// The commits that have landed some of the chain, in whatever form.
+    pub(super) fn brought_by(&self) -> impl Iterator<Item = &CommitId> {
+        self.marks.iter().flat_map(|mark| {
+            mark.landed.iter().chain(mark.earlier_forms.iter().map(|(_, landed)| landed))
+        })
+    }
+
     /// Whether the rest comes to nothing, as when the result was reverted on its own branch.
     pub(super) fn cancels_itself(&self) -> bool {
-        let is_all_new =
-            self.landed.iter().all(Option::is_none) && self.amended.iter().all(Option::is_none);
+        let is_all_new = self.brought_by().next().is_none();
         is_all_new && !self.rest().is_empty() && self.top().tree == self.foot.tree
     }
 
@@ -133,9 +121,11 @@ impl Survey {
         let mut links = Vec::new();
         for (span, range) in self.parts(run).unwrap_or_default() {
             let commits = &self.chain.commits[range.clone()];
-            let marks = commits.iter().zip(&self.landed[range.clone()]);
-            let landed =
-                marks.filter(|(_, copy)| copy.is_some()).map(|(it, _)| it.id.clone()).collect();
+            let marks = commits.iter().zip(&self.marks[range.clone()]);
+            let landed = marks
+                .filter(|(_, mark)| mark.landed.is_some())
+                .map(|(it, _)| it.id.clone())
+                .collect();
             let link = Link::new(lender(span), self.start_of_the_change(host, range)?, commits);
             links.extend(link.map(|link| Link { landed, ..link }));
         }
@@ -149,18 +139,20 @@ impl Survey {
         host: &H,
         range: Range<usize>,
     ) -> Result<Base, H::Error> {
-        let Some(first) = self.chain.commits.get(range.start).filter(|_| !self.has_a_merge())
-        else {
-            return Ok(self.foot.clone());
+        // Git knows nothing of copies, so a merge on the branch keeps what was taken out after it landed.
+        let (mut start, range) = match self.chain.commits.get(range.start) {
+            Some(first) if !self.has_a_merge() => (first.parent.clone(), range),
+            _ => (self.foot.clone(), 0..range.end),
         };
-        let mut start = first.parent.clone();
-        for index in range {
-            let as_it_is = self.landed[index].as_ref().map(|_| &self.chain.commits[index]);
-            let Some(there) = as_it_is.or(self.amended[index].as_ref()) else { continue };
-            let merged =
-                host.merge(&start.tree, &there.parent.tree, &there.tree, MovedFolders::Follow)?;
-            if merged.conflicts.is_empty() {
-                start.tree = merged.tree;
+        for (commit, mark) in self.chain.commits[range.clone()].iter().zip(&self.marks[range]) {
+            let as_it_is = mark.landed.as_ref().map(|_| commit).filter(|it| !it.is_merge());
+            let earlier = mark.earlier_forms.iter().map(|(form, _)| form);
+            for there in as_it_is.into_iter().chain(earlier) {
+                let merged =
+                    host.merge(&start.tree, &there.parent.tree, &there.tree, MovedFolders::Follow)?;
+                if merged.conflicts.is_empty() {
+                    start.tree = merged.tree;
+                }
             }
         }
         Ok(start)
@@ -195,34 +187,11 @@ impl Survey {
     }
 }
 
-fn count_landed(landed: &[Option<CommitId>]) -> usize {
-    landed.iter().take_while(|landed| landed.is_some()).count()
+fn count_landed(marks: &[Mark]) -> usize {
+    marks.iter().take_while(|mark| mark.landed.is_some()).count()
 }
 
 /// A landing has the settings of the run that it landed, which is the one to go by.
 fn lender(span: &Span) -> &str {
     span.run.lands.as_ref().map_or(&span.run.id, |lands| &lands.run)
-}
-
-/// For each of `commits`: the commit at or below `onto` that has landed it.
-fn find_landed<H: History>(
-    host: &H,
-    commits: &[Commit],
-    spans: &[Span],
-    onto: &str,
-) -> Result<Vec<Option<CommitId>>, H::Error> {
-    let copies = commits.iter().map(|commit| landed_as(host, commit, onto));
-    let mut landed = copies.collect::<Result<Vec<_>, _>>()?;
-    // A copy in which a conflict was resolved makes another change, so only the runs' notes show it.
-    for span in spans {
-        let Some(noted) = noted_in(host, &span.run, onto)? else { continue };
-        // Work that began after that landing has made the same change again, as after a revert.
-        if host.is_ancestor(&noted, &commits[span.range.end - 1].id)? {
-            continue;
-        }
-        for mark in landed[span.range.clone()].iter_mut().filter(|mark| mark.is_none()) {
-            *mark = Some(noted.clone());
-        }
-    }
-    Ok(landed)
 }

@@ -282,3 +282,16 @@ fn after_a_kill_at_any_moment_a_touched_up_result_lands_once_and_is_proven_once(
         );
     }
 }
+
+#[test]
+fn what_one_amendment_took_off_main_comes_back_with_the_next() {
+    let (repository, branch) = with_a_run();
+    let message = repository.history(&branch)[0].message.clone();
+    repository.land("0001").unwrap();
+    for form in ["0+instead", "0+a+more", "0+a", "0+instead"] {
+        repository.rewrite(&branch, form, &message);
+        assert_eq!(repository.land("0001").unwrap().commits.len(), 1, "{form}");
+        assert_eq!(repository.top(MAIN).tree, tree(words(form)));
+        assert_eq!(repository.land("0001").unwrap().commits.len(), 0, "{form}");
+    }
+}
