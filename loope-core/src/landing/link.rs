@@ -30,6 +30,24 @@ impl Link {
         Some(Self { run: run.into(), commits: commits.to_vec(), change, landed: Vec::new() })
     }
 
+    /// `links`, with the first ones joined if they are a plan's and lie right on top of `tip`. The
+    /// branch then only has to move forward, and does so once for all the tasks.
+    pub(super) fn joined_on(tip: &Base, mut links: Vec<Self>) -> Vec<Self> {
+        let is_untouched = |link: &&Self| {
+            let is_on_its_parent =
+                link.commits.first().is_some_and(|it| it.parent == link.change.parent);
+            link.is_from_a_plan() && link.landed.is_empty() && is_on_its_parent
+        };
+        let count = links.iter().take_while(is_untouched).count();
+        if count < 2 || links[0].change.parent != *tip {
+            return links;
+        }
+        let commits: Vec<_> = links[..count].iter().flat_map(|link| link.commits.clone()).collect();
+        let joined = Self::new(&links[count - 1].run, tip.clone(), &commits);
+        links.splice(..count, joined);
+        links
+    }
+
     /// Whether all of it has landed on a plan's branch before, and so has passed the checks there.
     pub(super) fn is_from_a_plan(&self) -> bool {
         self.commits.iter().all(|commit| commit.has_an_agents_work() && !commit.is_a_result())

@@ -1,5 +1,7 @@
 //! Putting results on a branch, each proven on the tree that the branch will really have.
 
+use std::slice;
+
 use serde::Serialize;
 
 use super::branch::Delivered;
@@ -91,7 +93,8 @@ impl<H: Target> Lander<'_, H> {
                 return self.report(None);
             }
             if survey.is_proven(&run) {
-                return self.land_links(&survey, &survey.links(self.host, &run)?);
+                let links = Link::joined_on(&tip, survey.links(self.host, &run)?);
+                return self.land_links(&survey, &links);
             }
             refuse_a_failed_foundation(self.host, &run, &survey)?;
             let proof = recheck(self.host, &run, &survey)?;
@@ -130,7 +133,11 @@ impl<H: Target> Lander<'_, H> {
         let mut last = None;
         for (commit, mark) in survey.chain.commits.iter().zip(&survey.marks) {
             let Some(landed) = &mark.landed else { break };
-            notes.of_commit(commit, commit.run().unwrap_or(&self.order.id), landed)?;
+            notes.of_commits(
+                slice::from_ref(commit),
+                commit.run().unwrap_or(&self.order.id),
+                landed,
+            )?;
             last = Some(landed.clone());
         }
         for link in links {
@@ -138,9 +145,7 @@ impl<H: Target> Lander<'_, H> {
                 Reached::Branch(commit) => commit,
                 Reached::FailedProof(proof) => return self.report(Some(*proof)),
             };
-            for commit in &link.commits {
-                notes.of_commit(commit, &link.run, &landed)?;
-            }
+            notes.of_commits(&link.commits, &link.run, &landed)?;
             last = Some(landed);
         }
         let top = survey.top();

@@ -16,24 +16,28 @@ pub(super) struct Notes<'a, H> {
 }
 
 impl<H: Target> Notes<'_, H> {
-    /// Enters that `commit` has landed with `landed`: in the run that made it, in the runs that
-    /// proved its tree, and in the landings that proved it on the way. `run` is older than those.
-    pub(super) fn of_commit(
+    /// Enters that `commits` have landed with `landed`: in the runs that made them, in the runs that
+    /// proved their trees, and in the landings that proved the last on the way. `run` is older than those.
+    pub(super) fn of_commits(
         &self,
-        commit: &Commit,
+        commits: &[Commit],
         run: &str,
         landed: &CommitId,
     ) -> Result<(), H::Error> {
+        let Some(last) = commits.last() else { return Ok(()) };
         let mut runs = Vec::new();
-        for landing in landings_of(self.host, run, commit, self.branch)? {
+        for landing in landings_of(self.host, run, last, self.branch)? {
             // One that began on a tip which the branch has lost since has brought nothing.
             if landing.converged && self.host.is_ancestor(&landing.base, landed)? {
                 runs.push(landing);
             }
         }
-        let provers = self.survey.proofs.proving().map(|span| &span.run);
-        runs.extend(provers.filter(|prover| prover.tree == *commit.tree).cloned());
-        runs.extend(run_of(self.host, commit));
+        for commit in commits {
+            let provers = self.survey.proofs.proving().map(|span| &span.run);
+            runs.extend(provers.filter(|prover| prover.tree == *commit.tree).cloned());
+            runs.extend(run_of(self.host, commit));
+        }
+        runs.sort_by(|one, other| one.id.cmp(&other.id));
         runs.dedup_by(|one, other| one.id == other.id);
         for run in runs {
             if !self.is_noted(&run, landed)? {

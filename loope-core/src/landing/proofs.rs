@@ -76,13 +76,14 @@ impl Proofs {
         let is_an_earlier_state = |other: &&Record| {
             let took_it_over = (other.rechecks.is_some() || other.after.is_some())
                 && chain.commits.iter().any(|commit| *commit.parent.commit == other.base);
-            // The user may have cherry-picked the run's own commit before they amended it.
-            let may_be_there =
-                other.landed.is_some() || (other.id == own.id && chain.delivered.is_edited());
-            other.converged
-                && other.lands.is_none()
-                && may_be_there
-                && (is_related(other) || took_it_over)
+            let may_be_there = if other.id == own.id {
+                // The user may have cherry-picked the run's own commit before they amended it.
+                own.landed.is_some() || chain.delivered.is_edited()
+            } else {
+                other.has_landed_beyond_a_plan()
+            };
+            let is_a_proof = other.converged && other.lands.is_none();
+            is_a_proof && may_be_there && (is_related(other) || took_it_over)
         };
         let mut earlier_states: Vec<_> = all.iter().filter(is_an_earlier_state).cloned().collect();
         earlier_states.sort_by_key(|other| own.landed.is_none() || other.landed != own.landed);

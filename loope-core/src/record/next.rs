@@ -158,7 +158,7 @@ impl Record {
         if self.dry_run {
             return vec![(Show, "see the steps"), (Doctor, "check that real agents are ready")];
         }
-        if self.is_whole_plan() && !self.has_landed_beyond_its_plan() {
+        if self.is_whole_plan() && !self.has_landed_beyond_a_plan() {
             return vec![DIFF, (Land, "put the plan's commits on your branch"), PULL_REQUEST];
         }
         let is_a_task = self.plan.is_some() && !self.is_whole_plan();
@@ -177,11 +177,6 @@ impl Record {
             None if only_reviewed => vec![DIFF, (Land, "put its commits on your branch")],
             None => self.ways_to_hand_over(),
         }
-    }
-
-    fn has_landed_beyond_its_plan(&self) -> bool {
-        let both = self.landed.as_ref().zip(self.plan.as_ref());
-        both.is_some_and(|(landed, plan)| landed.branch != plan.branch)
     }
 
     fn ways_to_hand_over(&self) -> Steps {

@@ -239,6 +239,12 @@ impl Record {
         self.plan.is_some() && self.kind == RunKind::Review
     }
 
+    /// Whether it has landed, and not just on the branch of its own plan.
+    pub(crate) fn has_landed_beyond_a_plan(&self) -> bool {
+        let plans_branch = self.plan.as_ref().map(|plan| &plan.branch);
+        self.landed.as_ref().is_some_and(|landed| Some(&landed.branch) != plans_branch)
+    }
+
     /// The run for whose sake it proves something, if it is a landing or a recheck of a run's branch.
     pub fn serves(&self) -> Option<&str> {
         let rechecked = self.rechecks.as_ref().and_then(|rechecks| rechecks.run.as_deref());
