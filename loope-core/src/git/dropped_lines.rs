@@ -12,7 +12,8 @@ use crate::text::{first_of, one_line};
 
 /// How many lines away from a removed line its new form is looked for, if that is not one whole line.
 const NEARBY: usize = 10;
-/// The most new lines that a removed one is compared with, one by one.
+/// A search for the new form of a removed line gives up after this many added lines, so that a huge
+/// diff does not take quadratic time.
 const MOST_COMPARED: usize = 2_000;
 const MOST_LISTED: usize = 50;
 

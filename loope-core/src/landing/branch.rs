@@ -119,9 +119,10 @@ fn landed_in_its_plan<'a, H: History>(
     Ok(has_a_commit_of(host, run, &top)?.then(|| (own.clone(), branch)))
 }
 
-/// The branch that the run left its result on. For a review that mended nothing, the reviewed one.
+/// The branch that holds the run's result. A review that changed nothing has no branch of its own, so
+/// its result is on the branch that it reviewed.
 fn branch_of(run: &State) -> Option<&str> {
-    let own = run.delivery.as_ref().and_then(|delivery| delivery.branch.as_deref());
+    let own = run.delivered_branch();
     match &run.start.kind {
         Kind::Review(review) => own.or(review.branch.as_deref()),
         _ => own,
@@ -135,7 +136,7 @@ fn branch_left_by<H: History>(
     current: &str,
 ) -> Result<Option<(String, Base)>, H::Error> {
     let first = run.start.first_branch();
-    let last = run.delivery.as_ref().and_then(|delivery| delivery.branch.as_deref());
+    let last = run.delivered_branch();
     if *first == *current || last != Some(current) {
         return Ok(None);
     }

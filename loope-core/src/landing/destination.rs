@@ -11,7 +11,7 @@ use crate::run::{Kind, Review, State, result_to_apply};
 /// The branch that `run` lands on if none is named. `None` if that would be a detached `HEAD`.
 pub fn destination<H: History>(host: &H, run: &State) -> Result<Option<String>, H::Error> {
     let kind = &run.start.kind;
-    let own_branch = run.delivery.as_ref().and_then(|delivery| delivery.branch.as_deref());
+    let own_branch = run.delivered_branch();
     // Only a review's fix is meant for the reviewed branch.
     let is_the_reviewed_work = matches!(kind, Kind::Review(_)) && own_branch.is_none();
     if let Some(branch) = kind.destination().filter(|_| !is_the_reviewed_work) {

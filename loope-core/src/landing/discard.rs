@@ -94,7 +94,7 @@ fn own_branch<H: History>(
     delivered: &Delivered,
 ) -> Result<BTreeMap<String, String>, H::Error> {
     let mut own = BTreeMap::new();
-    let Some(name) = run.delivery.as_ref().and_then(|it| it.branch.as_deref()) else {
+    let Some(name) = run.delivered_branch() else {
         return Ok(own);
     };
     if run.settings().branch.is_some() && !is_loopes(name) {

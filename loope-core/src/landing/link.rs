@@ -18,7 +18,8 @@ pub(super) struct Link {
 }
 
 impl Link {
-    /// The change leads `from` that commit to the last of `commits`. `None` if there are none.
+    /// Joins `commits` into one change: the diff between `from` and the last of them. `None` if
+    /// `commits` is empty.
     pub(super) fn new(run: &str, from: Base, commits: &[Commit]) -> Option<Self> {
         let messages: Vec<_> = commits.iter().map(|commit| commit.message.trim_end()).collect();
         let change = Commit {

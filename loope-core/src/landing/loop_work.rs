@@ -85,8 +85,7 @@ pub fn prove_a_loop<H: Remotes>(
         name_earlier_branches(host, name, branch, &work)?;
     }
     let mut earlier = host.all_runs()?;
-    earlier
-        .retain(|run| run.rechecks.as_ref().and_then(|it| it.loop_name.as_deref()) == Some(name));
+    earlier.retain(|run| run.rechecked_loop() == Some(name));
     let is_for_this_tip = |run: &&Record| {
         tip_in(run) == Some(&work.commit) || (is_objected_to(run) && run.tree == *work.tree)
     };

@@ -9,7 +9,8 @@ use crate::record::{Record, RunKind};
 use crate::run::{Kind, State};
 use crate::text::paths::listed;
 
-/// A warning, if the chain rests on commits of a person's that do not come along.
+/// The warning for a run that started on top of a person's commits which `onto` lacks: only the run's
+/// work is handed over, without those commits.
 pub(super) fn left_behind<H: History>(
     host: &H,
     run: &State,

@@ -156,7 +156,7 @@ pub trait Target: History + Runs {
         from: &TreeId,
         paths: &[String],
     ) -> Result<TreeId, Self::Error>;
-    /// Makes a commit as the user would, and moves no branch.
+    /// Makes a commit with the user's git identity, signed if they sign theirs. It moves no branch.
     fn commit_as_user(&self, commit: NewCommit) -> Result<CommitId, Self::Error>;
     /// Moves `branch`, and its checkout if it has one, on behalf of `run`. Returns false, and
     /// changes nothing, if the branch is no longer at `from`.

@@ -48,12 +48,11 @@ impl Proofs {
         named.extend(run.start.kind.earlier().iter().map(|earlier| &*earlier.run));
         named.extend(own.serves());
         named.insert(&own.id);
-        let loop_of = |run: &Record| run.rechecks.as_ref().and_then(|it| it.loop_name.clone());
         let is_related = |other: &Record| {
             named.contains(&*other.id)
                 || other.serves().is_some_and(|id| named.contains(id))
                 || (other.is_whole_plan() && chain.commits.iter().any(Commit::has_an_agents_work))
-                || (loop_of(other).is_some() && loop_of(other) == loop_of(&own))
+                || other.rechecks_the_same_loop(&own)
         };
 
         let all = if is_plain(&own, chain) { vec![own.clone()] } else { host.all_runs()? };

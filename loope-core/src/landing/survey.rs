@@ -116,7 +116,8 @@ impl Survey {
         is_all_new && !self.rest().is_empty() && self.top().tree == self.foot.tree
     }
 
-    /// Those parts of the rest. There are none unless it [is proven](Self::is_proven).
+    /// The commits that are still to land, as one link for each part that a run covers. Empty unless
+    /// they [are proven](Self::is_proven).
     pub(super) fn links<H: History>(&self, host: &H, run: &State) -> Result<Vec<Link>, H::Error> {
         let mut links = Vec::new();
         for (span, range) in self.parts(run).unwrap_or_default() {
@@ -132,8 +133,8 @@ impl Survey {
         Ok(links)
     }
 
-    /// What the change of the commits in `range` is taken from: the commit below them, with a tree that
-    /// also has all that has landed of them, in whatever form.
+    /// The base to diff the commits in `range` against. It is the commit below them, and its tree also
+    /// holds whatever of them has already landed, so that the diff shows only what is still to land.
     pub(super) fn start_of_the_change<H: History>(
         &self,
         host: &H,

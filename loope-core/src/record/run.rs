@@ -245,6 +245,16 @@ impl Record {
         self.landed.as_ref().is_some_and(|landed| Some(&landed.branch) != plans_branch)
     }
 
+    /// The name of the loop whose branch it rechecks, if it is such a recheck.
+    pub(crate) fn rechecked_loop(&self) -> Option<&str> {
+        self.rechecks.as_ref()?.loop_name.as_deref()
+    }
+
+    /// Whether both runs recheck the branch of one loop.
+    pub(crate) fn rechecks_the_same_loop(&self, other: &Self) -> bool {
+        self.rechecked_loop().is_some() && self.rechecked_loop() == other.rechecked_loop()
+    }
+
     /// The run for whose sake it proves something, if it is a landing or a recheck of a run's branch.
     pub fn serves(&self) -> Option<&str> {
         let rechecked = self.rechecks.as_ref().and_then(|rechecks| rechecks.run.as_deref());

@@ -169,7 +169,8 @@ fn in_place_of_a_summary(state: &State) -> String {
         return format!("Mend what a review found\n\nIn: {}", title(requirement));
     }
     match &state.start.issue {
-        // The issue's own text may name people, or other issues for GitHub to close.
+        // The issue's body stays out: in a commit message, its `@name` would notify that person, and its
+        // `Fixes #2` would close that issue.
         Some(issue) => format!("{}\n\nFor {}", title(requirement), issue.reference),
         None => made_up_summary(requirement),
     }

@@ -19,6 +19,11 @@ pub fn files_of(step: &Step) -> Files {
 }
 
 impl State {
+    /// The branch that the run delivered its result on, whether or not it still has that branch.
+    pub(crate) fn delivered_branch(&self) -> Option<&str> {
+        self.delivery.as_ref()?.branch.as_deref()
+    }
+
     pub fn record(&self) -> Record {
         let start = &self.start;
         let settings = self.settings();

@@ -21,7 +21,8 @@ pub(crate) fn inert_markdown(text: &str) -> String {
 /// mentions go into backticks.
 pub(crate) fn inert_message(text: &str) -> String {
     let references = closings(text).into_iter().map(|closing| closing.reference);
-    // Where Markdown does not see the backticks, as in HTML, each pass would add a pair.
+    // Inside HTML, backticks make no code span, so a name that is already quoted still counts as a
+    // mention. It is skipped, or it would gain another pair each time the message is made inert.
     let is_quoted =
         |it: &Range<usize>| text[..it.start].ends_with('`') && text[it.end..].starts_with('`');
     let mentions = mentions(text).into_iter().filter(|it| !is_a_scope(text, it) && !is_quoted(it));

@@ -183,7 +183,8 @@ impl Git {
         Ok(stat)
     }
 
-    /// The paths directly in `folder`, which is empty or ends with `/`, as each folder in it does.
+    /// Lists `folder` of `commit`, one level deep: `docs/` gives `docs/a.md` and `docs/img/`. The top
+    /// folder is the empty string.
     pub(crate) fn entries(&self, commit: &str, folder: &str) -> Result<Vec<String>> {
         let list = self.run(&["--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--"]);
         let list = list.args((!folder.is_empty()).then(|| os_path(folder))).bytes()?;

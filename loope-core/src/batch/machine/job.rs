@@ -26,7 +26,7 @@ pub(super) struct Job {
     pub(super) place: Option<InPlan>,
     /// Set if it is no task of the file, but the review of them all.
     pub(super) review: Option<PlanReview>,
-    /// For that review: what people said to the plan's tasks and their landings.
+    /// What people told the runs and landings of the plan's tasks. Only the plan's review is given it.
     pub(super) told: Vec<String>,
     /// What a resumed run takes over from the settings as they are now.
     pub(super) limits: Layer,

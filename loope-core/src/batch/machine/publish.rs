@@ -196,8 +196,7 @@ impl Outlet {
 
 /// False if its request has its result already, or if a person has landed that result.
 fn needs_a_request(run: &Record, was_skipped: bool) -> bool {
-    let plans_branch = run.plan.as_ref().map(|plan| &plan.branch);
-    if run.landed.as_ref().is_some_and(|landed| Some(&landed.branch) != plans_branch) {
+    if run.has_landed_beyond_a_plan() {
         return false;
     }
     match run.pull_request.as_ref().filter(|request| request.url.is_some()) {

@@ -20,8 +20,9 @@ pub struct Standing {
     pub can_push: Option<bool>,
 }
 
-/// A member of the organisation or a collaborator may be unable to write, so the association counts
-/// only where GitHub tells nothing better.
+/// Whether an author may write to the repository. GitHub's label `MEMBER` or `COLLABORATOR` also goes
+/// to people who can only read, so it counts only if GitHub hides both their permission and whether
+/// they can push.
 pub fn has_write_access(permission: &Permission, standing: &Standing) -> bool {
     match permission {
         Permission::Level(level) => matches!(level.as_str(), "admin" | "write"),

@@ -22,7 +22,8 @@ pub fn open<H: Remotes>(host: &H, id: &str) -> Result<Record, HandoverFailure<H:
     let mut work = Work::of(host, run)?;
     let earlier = work.earlier_push(host)?;
     work.prove(host)?;
-    // A recheck that has mended the work, or whose checks have formatted it, has the result to push.
+    // If the recheck changed the work, by a fix or by a formatter among its checks, it has a branch of
+    // its own. That is what is proven, so it is pushed instead.
     if let Some(mended) = work.recheck.as_ref().filter(|it| it.converged && it.branch.is_some()) {
         return open(host, &mended.id);
     }

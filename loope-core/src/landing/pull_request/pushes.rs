@@ -57,12 +57,8 @@ pub(super) fn supersedes(later: &Record, earlier: &Record) -> bool {
     let plan_of = |run: &Record| run.plan.clone().filter(|_| run.is_whole_plan());
     let is_one_plan =
         plan_of(later).zip(plan_of(earlier)).is_some_and(|(a, b)| a.branch == b.branch);
-    let is_one_loop = loop_of(later).is_some() && loop_of(later) == loop_of(earlier);
+    let is_one_loop = later.rechecks_the_same_loop(earlier);
     (is_one_plan || is_one_loop) && run_number(&earlier.id) < run_number(&later.id)
-}
-
-fn loop_of(run: &Record) -> Option<&str> {
-    run.rechecks.as_ref()?.loop_name.as_deref()
 }
 
 /// Where `run` itself was pushed. A follow-up also has the pull request of the run that it builds on.

@@ -71,7 +71,7 @@ impl<'a, H: RefStore> Survey<'a, H> {
     /// Whether the default branch has the change of `commit`, or the branch that the user was on when
     /// the run began. Any other may have been made only to look at the result.
     fn is_on_a_mainline(&mut self, commit: &str, state: &State) -> Result<bool, H::Error> {
-        let own = state.delivery.as_ref().and_then(|delivery| delivery.branch.as_deref());
+        let own = state.delivered_branch();
         let users = state.start.users_branch.as_deref().filter(|name| !is_loopes(name));
         let users = users.and_then(|name| Some((Branch::new(name), self.tip(name)?.commit)));
         for (name, tip) in self.branches.mainlines.iter().chain(&users) {
