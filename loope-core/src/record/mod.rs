@@ -4,6 +4,8 @@ pub(crate) mod batch;
 pub(crate) mod caveat;
 mod command;
 pub(crate) mod commit_message;
+mod evidence;
+mod finding;
 mod handover;
 mod issue;
 pub mod loops;
@@ -15,23 +17,26 @@ pub(crate) mod progress;
 mod purpose;
 #[doc(hidden)]
 pub mod report;
+mod request;
 mod run;
 mod secret;
+mod step;
 mod stop;
 
 pub use caveat::Caveat;
 pub use command::CommandRecord;
+pub use evidence::{Evidence, Proof, ProofKind};
+pub use finding::Finding;
 pub use handover::{Discarded, InPlan, Landed, Lands, PullRequest, Rechecks};
 pub use issue::{EarlierWork, Issue};
 pub use mutants::{MissedMutant, Mutants};
 pub use named_tests::Tests;
 pub use next::{NextStep, Raise};
 pub use purpose::Purpose;
-pub use run::{
-    DiffStat, Evidence, Finding, Phase, Point, Proof, ProofKind, Record, Request, RunKind,
-    StepRecord, StepStatus,
-};
+pub use request::{Point, Request};
+pub use run::{DiffStat, Phase, Record, RunKind};
 pub use secret::{AddedSecret, Spot};
+pub use step::{StepRecord, StepStatus};
 pub use stop::{Cause, Stop, StopReason};
 
 pub use crate::agent::answer::{FindingState, Severity};

@@ -5,16 +5,17 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::command::CommandRecord;
+use super::evidence::Evidence;
+use super::finding::Finding;
 use super::handover::{Discarded, InPlan, Landed, Lands, PullRequest, Rechecks};
 use super::issue::Issue;
 use super::mutants::Mutants;
 use super::named::named;
 use super::named_tests::Tests;
-use super::secret::AddedSecret;
+use super::request::{Point, Request};
+use super::step::{StepRecord, StepStatus};
 use super::stop::{Cause, StopReason};
-use crate::Role;
 use crate::Usage;
-use crate::agent::answer::{FindingState, Severity};
 use crate::ledger::Charge;
 
 named! {
@@ -63,50 +64,6 @@ named! {
         Done = "done",
         /// It ended otherwise.
         Stopped = "stopped",
-    }
-}
-
-named! {
-    /// How far a step is.
-    StepStatus {
-        /// It has yet to start, or waits for a retry or an answer.
-        Pending = "pending",
-        /// It is working.
-        Running = "running",
-        /// A designer or implementer finished.
-        Done = "done",
-        /// A check or review passed.
-        Passed = "passed",
-        /// A review found a defect.
-        Blocked = "blocked",
-        /// A check or an agent failed.
-        Failed = "failed",
-        /// An agent ran out of time.
-        TimedOut = "timed_out",
-        /// An agent stopped at the cost cap that it was given.
-        OverBudget = "over_budget",
-        /// It was cut off, and goes on when the run is resumed.
-        Interrupted = "interrupted",
-        /// The checkout changed before it could judge it.
-        Superseded = "superseded",
-    }
-}
-
-named! {
-    /// Where a run can wait for a person.
-    Point {
-        /// Before anything is spent.
-        Start = "start",
-        /// Before anything is spent on an issue whose author has no write access.
-        Issue = "issue",
-        /// After the design.
-        Design = "design",
-        /// After a review stage.
-        Stage = "stage",
-        /// Before the run converges.
-        Result = "result",
-        /// An agent asked something.
-        Question = "question",
     }
 }
 
@@ -316,138 +273,6 @@ impl Record {
     }
 }
 
-/// One step of a run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct StepRecord {
-    /// From 1.
-    pub id: u32,
-    /// Its part in the loop.
-    pub role: Role,
-    /// `NAME`, `NAME:MODEL`, or `shell` for a check.
-    pub agent: String,
-    /// Its folder, relative to the run's.
-    pub dir: String,
-    /// How far it is.
-    pub status: StepStatus,
-    /// Why it failed.
-    pub reason: String,
-    /// 0 before the first implementer turn.
-    pub iteration: u32,
-    /// The review stage that it belongs to.
-    pub stage: Option<String>,
-    /// A check's command.
-    pub command: Option<String>,
-    /// The tree that it judged or left.
-    pub tree: String,
-    /// Time spent in its attempts.
-    pub elapsed_ms: u64,
-    /// The spend of its attempts.
-    pub usage: Usage,
-    /// Each finished agent call.
-    pub attempts: Vec<Charge>,
-}
-
-/// Something that a review found.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Finding {
-    /// `F1`, `F2`, …, stable for the run.
-    pub id: String,
-    /// The finding, whole.
-    pub text: String,
-    /// The file that it is about.
-    pub file: Option<String>,
-    /// The line in that file.
-    pub line: Option<u64>,
-    /// Only a defect blocks.
-    pub severity: Severity,
-    /// Whether it still stands.
-    pub state: FindingState,
-    /// The reason for the latest ruling.
-    pub reason: Option<String>,
-    /// The step that raised it, or `None` if a person did.
-    pub step: Option<u32>,
-}
-
-impl Finding {
-    pub(crate) fn new(number: usize, text: &str, severity: Severity, step: Option<u32>) -> Self {
-        Self {
-            id: format!("F{number}"),
-            text: text.into(),
-            file: None,
-            line: None,
-            severity,
-            state: FindingState::Open,
-            reason: None,
-            step,
-        }
-    }
-
-    /// `file:line`, as far as they are known.
-    pub fn place(&self) -> Option<String> {
-        let file = self.file.as_ref()?;
-        Some(self.line.map_or(file.clone(), |line| format!("{file}:{line}")))
-    }
-}
-
-/// What a person is asked.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Request {
-    /// Where the run waits.
-    pub point: Point,
-    /// The question.
-    pub text: String,
-    /// The stage that has passed.
-    pub stage: Option<String>,
-    /// The step that asks.
-    pub step: Option<u32>,
-    /// The tree to accept.
-    pub tree: Option<String>,
-    /// Changed test files, without which the checks fail.
-    pub files: Vec<String>,
-    /// The tests that the question is about.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub tests: Vec<String>,
-    /// The start of the changes to `files`.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub diff: String,
-    /// What the implementer says of its turns, if they changed tests. It is no evidence.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub said: String,
-    /// The secrets that the work adds, which an approval accepts.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub secrets: Vec<AddedSecret>,
-}
-
-impl Request {
-    pub(crate) fn new(point: Point, text: impl Into<String>) -> Self {
-        Self {
-            point,
-            text: text.into(),
-            stage: None,
-            step: None,
-            tree: None,
-            files: Vec::new(),
-            tests: Vec::new(),
-            diff: String::new(),
-            said: String::new(),
-            secrets: Vec::new(),
-        }
-    }
-
-    /// Whether approving this also answers `other`.
-    pub(crate) fn covers(&self, other: &Self) -> bool {
-        let is_the_same_point = self.point == other.point && self.stage == other.stage;
-        // Other checks can raise other doubts about the same tree.
-        let has_shown_it_all = other.files.iter().all(|file| self.files.contains(file))
-            && other.tests.iter().all(|test| self.tests.contains(test))
-            && other.secrets.iter().all(|secret| self.secrets.contains(secret));
-        is_the_same_point && self.tree == other.tree && has_shown_it_all
-    }
-}
-
 /// The size of a change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -466,59 +291,4 @@ impl fmt::Display for DiffStat {
         let plural = if self.files == 1 { "" } else { "s" };
         write!(f, "{} file{plural}, +{} -{}", self.files, self.added, self.removed)
     }
-}
-
-/// What was established about a run's `tree`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Evidence {
-    /// Each check, verdict, gate and approval.
-    pub items: Vec<Proof>,
-}
-
-named! {
-    /// The source of a piece of evidence.
-    ProofKind {
-        /// A check command.
-        Check = "check",
-        /// A reviewer or verifier.
-        Verdict = "verdict",
-        /// One of Loope's own gates.
-        Gate = "gate",
-        /// A person.
-        Approval = "approval",
-    }
-}
-
-/// One piece of evidence.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Proof {
-    /// Its source.
-    pub kind: ProofKind,
-    /// The command, the agent or the gate.
-    pub name: String,
-    /// Whether it speaks for the result. `None` if it is neither for nor against.
-    pub holds: Option<bool>,
-    /// What was seen.
-    pub detail: String,
-    /// The step that has the details.
-    pub step: Option<u32>,
-    /// Of checks that failed, the part of their output that says why.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub output: String,
-}
-
-#[test]
-fn an_approval_answers_no_question_about_other_tests_or_another_tree() {
-    let about = |tree: &str, tests: &[&str]| Request {
-        tree: Some(tree.into()),
-        tests: tests.iter().map(|test| test.to_string()).collect(),
-        ..Request::new(Point::Result, "Accept?")
-    };
-    let granted = about("one", &["test_a"]);
-    assert!(granted.covers(&about("one", &["test_a"])));
-    assert!(!granted.covers(&about("one", &["test_a", "test_b"])));
-    assert!(!granted.covers(&about("two", &["test_a"])));
 }
