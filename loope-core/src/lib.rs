@@ -8,6 +8,9 @@
 pub mod batch;
 
 #[doc(hidden)]
+pub mod candidates;
+
+#[doc(hidden)]
 pub mod issue;
 
 #[doc(hidden)]

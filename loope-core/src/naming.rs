@@ -81,6 +81,18 @@ pub fn run_number(id: &str) -> Option<u32> {
     number(id.split('-').next()?)
 }
 
+/// The words of a run's id, after its number.
+pub(crate) fn words_of_run(id: &str) -> &str {
+    id.split_once('-').map_or("", |(_, words)| words)
+}
+
+/// Whether the run `id` may be a candidate of the set that goes by the run `set`. They all have that
+/// run's words in their ids, so they are found without reading any other run.
+#[doc(hidden)]
+pub fn may_be_in_set(id: &str, set: &str) -> bool {
+    run_number(id) >= run_number(set) && words_of_run(id) == words_of_run(set)
+}
+
 /// The number of the run that made a branch: 12 for `loope/0012-add-login`. A plan's branch such as
 /// `loope/2026-01-25-login` has none.
 pub fn run_number_of_branch(branch: &str) -> Option<u32> {

@@ -1,11 +1,12 @@
 //! Reading tasks, sharing them out, and deciding what to do about each.
 
 use loope_core::agent::AgentRef;
-use loope_core::batch::machine::{Course, Shared};
+use loope_core::batch::machine::Course;
 use loope_core::batch::{BatchRecord, Shard, TaskRecord};
 use loope_core::host::Now;
 use loope_core::record::{Record, StopReason};
 use loope_core::run::Event;
+use loope_core::run::Shared;
 use loope_core::settings::{Layer, resolve};
 use loope_core::step::Retry;
 use loope_core::tasks::{self, Task};

@@ -22,6 +22,9 @@ const ARCHIVE: &str = "archive";
 pub(crate) const RECORD: &str = "run.json";
 const LOCK: &str = ".lock";
 const STOP: &str = ".stop";
+/// The same for a whole set of candidates, in the folder of its oldest run.
+const SET_LOCK: &str = ".set.lock";
+const SET_STOP: &str = ".set.stop";
 /// Its time of change is when a process was last at work on the run.
 const ALIVE: &str = ".alive";
 /// Remembers the highest number, so that cleaning up never lets one be used again.
@@ -234,11 +237,33 @@ pub(crate) fn in_parallel<T: Send>(
 impl RunFolder {
     /// The right to work on the run, unless a process has it.
     pub fn claim(&self) -> Result<Option<Lock>> {
-        let lock = Lock::claim(&self.dir, LOCK)?;
+        self.take(LOCK, STOP)
+    }
+
+    /// The right to work on the set of candidates whose oldest run this is, unless a process has it.
+    pub fn claim_set(&self) -> Result<Option<Lock>> {
+        self.take(SET_LOCK, SET_STOP)
+    }
+
+    /// A request to stop that is there already was meant for the last process.
+    fn take(&self, lock: &str, request_to_stop: &str) -> Result<Option<Lock>> {
+        let lock = Lock::claim(&self.dir, lock)?;
         if lock.is_some() {
-            self.dir.remove_file(STOP)?;
+            self.dir.remove_file(request_to_stop)?;
         }
         Ok(lock)
+    }
+
+    pub fn is_set_live(&self) -> bool {
+        Lock::is_held(&self.dir, SET_LOCK)
+    }
+
+    pub fn ask_set_to_stop(&self) -> Result<()> {
+        self.dir.write(SET_STOP, "")
+    }
+
+    pub fn is_set_asked_to_stop(&self) -> bool {
+        self.dir.has(SET_STOP)
     }
 
     pub fn is_live(&self) -> bool {

@@ -35,7 +35,7 @@ fn of_a_run(run: &Record, project: &str) -> Option<Value> {
         "converged": run.converged,
         "detail": run.detail,
         "branch": run.branch,
-        "usage": run.usage,
+        "usage": run.usage_of_all(),
     }))
 }
 

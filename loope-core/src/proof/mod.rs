@@ -5,6 +5,7 @@
 //! - `gates/` has one file for each further question about a tree that is green.
 //! - `mutation/` puts small faults into its change, for the gate that asks whether the tests notice.
 //! - `clone/` runs the checks once more, in a fresh clone. That is the proof.
+//! - `cross/` runs one candidate's tests on another's source.
 //! - `doubt` says who may accept what a gate or a check objects to.
 
 mod accepted;
@@ -14,6 +15,7 @@ mod change;
 mod check;
 mod checker;
 mod clone;
+mod cross;
 mod definitions;
 mod does_worse;
 mod doubt;
@@ -43,6 +45,8 @@ pub use base::Baseline;
 pub(crate) use base::baseline;
 pub use clone::CloneProof;
 pub(crate) use clone::{CloneOrder, CloneVerdict};
+pub use cross::Crossing;
+pub(crate) use cross::{Author, cross};
 pub(crate) use doubt::{Doubt, DoubtKind, Waiver, WorkKind};
 pub(crate) use flat_gates::FlatGates;
 pub(crate) use gate_results::{GateEnded, GateResults};

@@ -57,13 +57,13 @@ pub(super) fn judge(ran: Ran, base: Option<&Trial>) -> Option<Trial> {
     };
 
     result.passed = signs.exits_with_zero && signs.are_sound() && tests.failing().is_empty();
-    let is_broken = !result.passed && is_broken(&tests, base);
-    if !is_broken {
+    result.is_broken = !result.passed && is_broken(&tests, base);
+    if !result.is_broken {
         result.excuse = excuse(&result, &tests, signs, base);
     }
     if !result.passed {
         result.ending = ending(&result, &tests, signs);
-        if is_broken {
+        if result.is_broken {
             result.ending += &says_it_is_broken(&tests, &excerpt);
         }
         result.excerpt = excerpt;

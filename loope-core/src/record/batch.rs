@@ -256,6 +256,6 @@ fn table_row(task: &TaskRecord) -> String {
         markdown_inline(why.unwrap_or_default()),
         run.map(|run| code(&run.id)).unwrap_or_default(),
         branch.map(code).unwrap_or_default(),
-        run.map(|run| run.usage.to_string()).unwrap_or_default(),
+        run.map(|run| run.usage_of_all().to_string()).unwrap_or_default(),
     )
 }

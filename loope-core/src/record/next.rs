@@ -19,6 +19,8 @@ pub enum NextStep {
     Resume,
     /// Resume it with a higher limit.
     ResumeWith(Raise),
+    /// Resume it with this many `tries`, so that another candidate starts from the base.
+    TryAfresh(u32),
     /// Bring its result into the checkout.
     Apply,
     /// Merge this branch.
@@ -99,8 +101,9 @@ const PULL_REQUEST: (NextStep, &str) = (NextStep::PullRequest, "or in a pull req
 impl Record {
     /// What to do now, the likeliest first, each with a few words on what it is for.
     pub fn next_steps(&self) -> Vec<(NextStep, &'static str)> {
-        use NextStep::*;
-        let Some(reason) = self.stop_reason else {
+        use NextStep::{Restore, Stop, Tell, Watch};
+        let is_its_set_working = self.set.as_ref().is_some_and(|set| set.outcome.is_none());
+        let Some(reason) = self.stop_reason.filter(|_| !is_its_set_working) else {
             return vec![
                 (Watch, "follow it"),
                 (Tell, "steer it"),
@@ -110,6 +113,16 @@ impl Record {
         if self.discarded.is_some() {
             return vec![(Restore, "bring it back")];
         }
+        if let Some(steps) = self.to_get_its_set_going() {
+            return steps;
+        }
+        let mut steps = self.after_stopping(reason);
+        steps.extend(self.fresh_start().filter(|_| reason.is_stuck()));
+        steps
+    }
+
+    fn after_stopping(&self, reason: StopReason) -> Steps {
+        use NextStep::*;
         match reason {
             StopReason::Converged => self.after_converging(),
             StopReason::AwaitingApproval => self.while_waiting(),
@@ -137,6 +150,33 @@ impl Record {
             StopReason::Interrupted => vec![(self.resumption(), "go on from where it stopped")],
             StopReason::Rejected => vec![(RunAgain, "try again, saying more of what you want")],
         }
+    }
+
+    /// For a candidate whose set was cut short. Its own ending says little about what to do then.
+    fn to_get_its_set_going(&self) -> Option<Steps> {
+        let set = self.set_outcome().filter(|_| self.landed.is_none())?;
+        let raise = set.cause.and_then(|cap| Raise::cap(cap, &set.usage, set.elapsed_ms));
+        let resumption = raise.map_or(NextStep::Resume, NextStep::ResumeWith);
+        let is_its_own = self.steps.iter().any(|step| Some(step) == set.failed_step.as_ref());
+        match set.stop_reason {
+            StopReason::Interrupted => Some(vec![(resumption, "go on from where it stopped")]),
+            StopReason::Budget => Some(vec![(resumption, "go on with a higher cap"), DIFF]),
+            StopReason::StepFailed if !is_its_own => {
+                let raise = set.cause.and_then(|cause| self.raised(cause));
+                let resumption = raise.map_or(NextStep::Resume, NextStep::ResumeWith);
+                Some(vec![(resumption, "try again once that is put right"), DIFF])
+            }
+            _ => None,
+        }
+    }
+
+    fn fresh_start(&self) -> Option<(NextStep, &'static str)> {
+        let builds = self.kind == RunKind::Run && !self.in_place && !self.dry_run;
+        let set = self.set_outcome();
+        let is_wanted = self.landed.is_none() && set.is_none_or(|set| set.stop_reason.is_stuck());
+        let tries = set.map_or(1, |set| set.tries).saturating_add(1);
+        (builds && is_wanted)
+            .then_some((NextStep::TryAfresh(tries), "or start afresh from the base"))
     }
 
     /// The same, right after the run was pushed.

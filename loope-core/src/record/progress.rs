@@ -59,10 +59,29 @@ pub enum Progress {
         /// What happened.
         progress: Box<Progress>,
     },
+    /// Something happened in one of several tries at a requirement. What happens while they are
+    /// compared is told as that of a run on its own.
+    #[non_exhaustive]
+    Candidate {
+        /// Its run's id.
+        id: String,
+        /// What happened.
+        progress: Box<Progress>,
+    },
     /// A batch is done with a task.
     TaskFinished(Box<TaskRecord>),
     /// All that has been spent so far.
     Spent(crate::Usage),
+}
+
+impl Progress {
+    /// Whether it is one of the many things that an agent does within a step, in whichever candidate.
+    pub fn is_an_agents_event(&self) -> bool {
+        match self {
+            Self::Candidate { progress, .. } => progress.is_an_agents_event(),
+            _ => matches!(self, Self::Agent { .. }),
+        }
+    }
 }
 
 #[doc(hidden)]
@@ -77,6 +96,10 @@ impl Progress {
 
     pub fn of_task(id: &str, progress: Self) -> Self {
         Self::Task { id: id.into(), progress: Box::new(progress) }
+    }
+
+    pub fn of_candidate(id: &str, progress: Self) -> Self {
+        Self::Candidate { id: id.into(), progress: Box::new(progress) }
     }
 
     pub fn waiting(until_ms: u64, reason: &str) -> Self {

@@ -1,6 +1,18 @@
 //! Which run a command is about, when none is named.
 
 use super::run::{Record, RunKind};
+use super::set::Set;
+
+/// No run was named, and the latest is a candidate of a set that has yet to choose.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("run {id} is one of several candidates, and none has been chosen yet")]
+#[non_exhaustive]
+pub struct NotChosenYet {
+    /// One of the set's runs.
+    pub id: String,
+    /// Whether a process is working on the set.
+    pub is_working: bool,
+}
 
 /// What a run is wanted for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +40,19 @@ impl Purpose {
         matches!(self, Self::Apply | Self::Land | Self::PullRequest)
     }
 
+    /// Which of the candidates in `set` is meant, if the latest run that fits is one of them. `None`
+    /// is that very run.
+    #[doc(hidden)]
+    pub fn pick(self, set: &Set) -> Result<Option<&str>, NotChosenYet> {
+        let lead = set.lead();
+        let whole = set.as_a_whole(lead.clone());
+        let is_working = whole.stop_reason.is_none();
+        if self.hands_over() && (is_working || (lead.converged && !whole.converged)) {
+            return Err(NotChosenYet { id: lead.id.clone(), is_working });
+        }
+        Ok(self.fits(lead).then_some(&lead.id))
+    }
+
     /// Whether `run` will do. One that has landed or has failed still fits, so that a command never
     /// reaches past it to older work that the user did not mean.
     pub fn fits(self, run: &Record) -> bool {
@@ -35,7 +60,7 @@ impl Purpose {
         let has_its_own = has_a_change && (run.kind != RunKind::Review || run.commit.is_some());
         match self {
             Self::Steer => run.stop_reason.is_none(),
-            Self::Answer => run.waiting.is_some(),
+            Self::Answer => run.waiting.is_some() && !run.has_lost(),
             Self::Diff => has_a_change || (run.lands.is_some() && run.landed.is_none()),
             Self::Apply => has_its_own,
             Self::Land => has_a_change && !run.dry_run,

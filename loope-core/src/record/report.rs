@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
+use super::candidate::short_name;
 use super::{Finding, FindingState, Point, ProofKind, Record, Severity, StopReason, Tests};
 use crate::text::{code_span, duration_text, fenced, head, markdown_inline, one_line, printable};
 
@@ -40,18 +41,7 @@ pub fn headline(record: &Record) -> &'static str {
         None => "Running",
         Some(_) if record.discarded.is_some() => "Discarded",
         Some(StopReason::Converged) if record.landed.is_some() => "Landed",
-        Some(StopReason::Converged) => "Converged",
-        Some(StopReason::Blocked) => "Blocked",
-        Some(StopReason::Designed) => "Designed",
-        Some(StopReason::MaxIters) => "Out of iterations",
-        Some(StopReason::Stalled) => "Stalled",
-        Some(StopReason::NoChange) => "No change",
-        Some(StopReason::StepFailed) => "Failed",
-        Some(StopReason::TimedOut) => "Timed out",
-        Some(StopReason::Budget) => "Over budget",
-        Some(StopReason::Rejected) => "Rejected",
-        Some(StopReason::AwaitingApproval) => "Waiting for you",
-        Some(StopReason::Interrupted) => "Interrupted",
+        Some(reason) => reason.headline(),
     }
 }
 
@@ -65,6 +55,7 @@ pub fn markdown(record: &Record) -> String {
     }
     // Writing to a `String` cannot fail.
     let _ = summary(&mut page, record)
+        .and_then(|()| candidates(&mut page, record))
         .and_then(|()| evidence(&mut page, record))
         .and_then(|()| record.tests.as_ref().map_or(Ok(()), |it| tests(&mut page, it)))
         .and_then(|()| missed_mutants(&mut page, record))
@@ -155,6 +146,28 @@ fn summary(page: &mut String, record: &Record) -> std::fmt::Result {
         write!(page, "\n## Requirement\n\n{}{cut}", fenced("text", &printable(shown)))?;
     }
     Ok(())
+}
+
+fn candidates(page: &mut String, record: &Record) -> std::fmt::Result {
+    let Some(set) = record.set_outcome() else { return Ok(()) };
+    writeln!(page, "\n## Candidates\n\n{}\n", prose(&set.sentence()))?;
+    writeln!(page, "| Run | Agent | Outcome | Branch | Spend |\n|---|---|---|---|---|")?;
+    for candidate in &record.candidates {
+        writeln!(
+            page,
+            "| {} | {} | {} | {} | {} |",
+            short_name(&candidate.id),
+            markdown_inline(&candidate.agent),
+            candidate.outcome(),
+            candidate.branch.iter().map(|it| cell(&format!("`{it}`"))).collect::<String>(),
+            candidate.usage,
+        )?;
+    }
+    writeln!(page, "\nTogether: {}, {}", time(set.elapsed_ms), set.usage)?;
+    if !set.disagreements.is_empty() {
+        writeln!(page, "\nWhere they disagree, the requirement may leave something open:\n")?;
+    }
+    set.disagreements.iter().try_for_each(|it| writeln!(page, "- {}", prose(&it.sentence())))
 }
 
 fn evidence(page: &mut String, record: &Record) -> std::fmt::Result {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::candidate::{Candidate, InSet};
 use super::command::CommandRecord;
 use super::evidence::Evidence;
 use super::finding::Finding;
@@ -91,6 +92,12 @@ pub struct Record {
     /// The plan that its task is part of, or that it reviews.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<InPlan>,
+    /// Its place among several tries at the requirement, if it is one of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set: Option<InSet>,
+    /// All of those tries, itself included.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<Candidate>,
     /// Whether `tree` passed every check and a review.
     pub converged: bool,
     /// Whether the run has checks, and they notice a fault in the change. If not, converged means
@@ -235,8 +242,8 @@ impl Record {
 
     /// Each agent call that counts as spent. A dry run has none, since its agents are stubs.
     pub fn charges(&self) -> impl Iterator<Item = &Charge> {
-        let steps = if self.dry_run { &[] } else { &self.steps[..] };
-        steps.iter().flat_map(|step| &step.attempts)
+        let reviews = self.set.iter().flat_map(|set| &set.reviews);
+        self.steps.iter().chain(reviews).filter(|_| !self.dry_run).flat_map(|step| &step.attempts)
     }
 
     /// The step of its latest iteration that is working, or that was ended before it had finished.

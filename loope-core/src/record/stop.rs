@@ -45,6 +45,29 @@ impl StopReason {
         }
     }
 
+    /// In a few words.
+    pub(crate) fn headline(self) -> &'static str {
+        match self {
+            Self::Converged => "Converged",
+            Self::Blocked => "Blocked",
+            Self::Designed => "Designed",
+            Self::MaxIters => "Out of iterations",
+            Self::Stalled => "Stalled",
+            Self::NoChange => "No change",
+            Self::StepFailed => "Failed",
+            Self::TimedOut => "Timed out",
+            Self::Budget => "Over budget",
+            Self::Rejected => "Rejected",
+            Self::AwaitingApproval => "Waiting for you",
+            Self::Interrupted => "Interrupted",
+        }
+    }
+
+    /// Whether the run's own work has led nowhere, so that a fresh start may do better.
+    pub fn is_stuck(self) -> bool {
+        matches!(self, Self::Stalled | Self::MaxIters | Self::NoChange | Self::TimedOut)
+    }
+
     /// Whether `resume` can get the run any further, if need be with higher limits.
     pub fn is_resumable(self) -> bool {
         use StopReason::{Budget, Interrupted, MaxIters, StepFailed, TimedOut};

@@ -59,7 +59,7 @@ impl State {
     }
 
     /// What each check came to on `tree`. One that failed there before it passed is flaky.
-    pub(super) fn results_on(&self, tree: &TreeId) -> Vec<CheckResult> {
+    pub(crate) fn results_on(&self, tree: &TreeId) -> Vec<CheckResult> {
         let result = |index| {
             let result = self.result_on(tree, index)?;
             let has_failed = self.tries_on(tree, index).any(|earlier| !earlier.is_no_worse());

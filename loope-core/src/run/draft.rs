@@ -163,7 +163,8 @@ pub(super) fn outline<'a>(
 /// `settings`, less those that make no sense for a run of this `kind`.
 pub(super) fn settings_for(kind: RunKind, mut settings: Settings) -> Settings {
     match kind {
-        RunKind::Run | RunKind::Design | RunKind::Split => return settings,
+        RunKind::Run => return settings,
+        RunKind::Design | RunKind::Split => return alone(settings),
         RunKind::Review => settings.approve.retain(|point| point != "design"),
         // The person has answered at the other points, in the run that made the work.
         RunKind::Landing | RunKind::Recheck => settings.approve.retain(|point| point == "result"),
@@ -171,5 +172,13 @@ pub(super) fn settings_for(kind: RunKind, mut settings: Settings) -> Settings {
     // The work exists already, so there is nothing to design. It may not be in the checkout.
     settings.design = false;
     settings.in_place = false;
-    settings
+    alone(settings)
+}
+
+/// Only a run that builds a requirement has candidates. Any other gets the first one's implementer.
+fn alone(mut settings: Settings) -> Settings {
+    if let Some(first) = settings.implementers.first() {
+        settings.implementer = Some(first.clone());
+    }
+    settings.without_candidates()
 }

@@ -6,7 +6,7 @@ use super::rules::{Action, Move, next};
 use super::start::FORMAT;
 use super::state::State;
 use super::{person, result};
-use crate::host::{Files, Host, SecondThread};
+use crate::host::{Files, Host, Memory, SecondThread};
 use crate::place::Places;
 use crate::proof::{self, CloneOrder, CloneVerdict, GateEnded};
 use crate::step::{self, Step};
@@ -284,10 +284,16 @@ impl<H: Host, J: Journal<Error = H::Error>> Driver<'_, H, J> {
     }
 
     fn learn(&mut self) -> Result<(), H::Error> {
-        let mut notes = Vec::new();
-        if self.state.settings().remembers() {
-            notes = self.host.learn(&result::learning(self.state));
-        }
-        self.record(Event::Learned { notes })
+        let learned = learn(self.state, self.host);
+        self.record(learned)
     }
+}
+
+/// Offers the project's memory what the run's agents have proposed.
+pub fn learn(state: &State, memory: &mut impl Memory) -> Event {
+    let mut notes = Vec::new();
+    if state.settings().remembers() {
+        notes = memory.learn(&result::learning(state));
+    }
+    Event::Learned { notes }
 }

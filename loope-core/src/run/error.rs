@@ -1,6 +1,7 @@
 //! Why a request about a run that exists, or should exist, cannot be met.
 
 use crate::naming::RunNameError;
+use crate::record::NotChosenYet;
 use crate::text::bytes_text;
 use crate::text::messages::no_room;
 
@@ -92,6 +93,15 @@ pub enum RunError {
         /// The run.
         id: String,
     },
+    /// The candidates of its set have finished their work, so none would read a message.
+    #[error("the candidates of run {id} have finished, and one is yet to be chosen")]
+    BeingCompared {
+        /// The run.
+        id: String,
+    },
+    /// No run was named, and the latest is a candidate of a set that has yet to choose.
+    #[error(transparent)]
+    NotChosenYet(#[from] NotChosenYet),
     /// It has asked nothing that could be approved or rejected.
     #[error("run {id} is not waiting for approval")]
     NotWaiting {

@@ -5,6 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::candidacy::Standing;
+use super::comparison::Comparing;
 use super::flat_start;
 use super::start::Start;
 use crate::agent::AgentRef;
@@ -137,6 +139,12 @@ pub enum Event {
     Discarded(Discarded),
     /// The result is no longer discarded.
     Restored,
+    /// A run that began on its own is from now on the first of several candidates.
+    OpenedASet,
+    /// A part of the comparison of its set's candidates. The first that is compared keeps these.
+    Comparing(Comparing),
+    /// How its set has ended.
+    Settled(Box<Standing>),
     /// What follows is in a newer format than the run began in. Older releases stop at this line.
     Upgraded {
         format: u32,

@@ -3,6 +3,7 @@
 //! Folding only notes what each entry says. It reads no setting and decides nothing, so a run that
 //! was stored long ago reads the same after the rules have changed.
 
+use super::candidacy::Candidacy;
 use super::event::{Entry, Event};
 use super::old_events;
 use super::state::{RejectedDesign, Said, State};
@@ -47,7 +48,7 @@ impl State {
     fn keep_time(&mut self, entry: &Entry) {
         match entry.event {
             // Another entry follows at once, and that one shows whether the time was spent working.
-            Event::Upgraded { .. } => return,
+            Event::Upgraded { .. } | Event::OpenedASet => return,
             Event::Resumed { died_at_ms: Some(died_at_ms), .. } => {
                 self.work_until(died_at_ms.min(entry.at_ms));
             }
@@ -69,6 +70,8 @@ impl State {
         self.halt = None;
         self.delivered = false;
         self.stopped = false;
+        // A winner stays the winner, also if this candidate goes on.
+        self.standing.take_if(|standing| standing.outcome.winner().is_none());
     }
 
     /// Like a failed `setup`, that was about the machine as the last process found it.
@@ -85,6 +88,12 @@ impl State {
                 self.pull_request = start.kind.feedback().map(|it| it.pull_request.clone());
                 self.start = (**start).clone();
                 self.started_at_ms = self.updated_at_ms;
+                self.settings_at_ms = self.updated_at_ms;
+                if let Some(candidacy) = &start.candidate {
+                    self.granted.clone_from(&candidacy.granted);
+                    self.edited_contract.clone_from(&candidacy.contract);
+                    self.told = candidacy.messages_before;
+                }
             }
             Event::Resumed {
                 settings,
@@ -95,6 +104,7 @@ impl State {
                 withdraws_question,
             } => {
                 self.start.settings = (**settings).clone();
+                self.settings_at_ms = self.updated_at_ms;
                 reopen.iter().for_each(|&id| self.reopen(id));
                 self.forget_clones_that_were_not_set_up();
                 if *is_reloaded {
@@ -195,6 +205,10 @@ impl State {
             Event::Discarded(discarded) => self.discarded = Some(discarded.clone()),
             Event::Restored => self.discarded = None,
             Event::Pushed(request) => self.pull_request = Some(request.clone()),
+
+            Event::OpenedASet => self.start.candidate = Some(Candidacy::first(&self.start.id)),
+            Event::Comparing(part) => self.comparison.fold(part, self.updated_at_ms),
+            Event::Settled(standing) => self.standing = Some((**standing).clone()),
         }
     }
 
@@ -317,7 +331,7 @@ impl State {
 
 impl Event {
     /// Whether this is the first thing that a process writes. The time before it is not work.
-    fn takes_the_run_up(&self) -> bool {
+    pub fn takes_the_run_up(&self) -> bool {
         matches!(
             self,
             Self::Started(_)

@@ -307,7 +307,7 @@ impl Kind {
     }
 
     /// What a batch's file says around the task.
-    pub(super) fn context(&self) -> &str {
+    pub(crate) fn context(&self) -> &str {
         match self {
             Self::Task(task) => &task.context,
             Self::Landing(landing) => &landing.context,

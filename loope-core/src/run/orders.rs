@@ -8,7 +8,7 @@ use super::{judge, prompt};
 use crate::proof::{MergedChange, RequestedChange, Subject};
 use crate::step::{CheckResult, Order, Scope, Step};
 
-pub(super) fn scope(state: &State) -> Scope<'_> {
+pub(crate) fn scope(state: &State) -> Scope<'_> {
     Scope {
         settings: state.settings(),
         task: &state.start.requirement,
@@ -36,6 +36,7 @@ pub(super) fn order(state: &State, id: u32) -> Option<Order<'_>> {
         oldest_given_back: 0,
         changed_from: &state.start.base.tree,
         revised_from: prompt::revised_from(state, step),
+        rivals: &[],
         shows_existing_work: state.start.kind.reviewed().is_some(),
         failing: prompt::failing_output(state, step),
         is_last_word: !state.has_turns_left(),
@@ -45,7 +46,7 @@ pub(super) fn order(state: &State, id: u32) -> Option<Order<'_>> {
 }
 
 /// The latest tree, on which the checks came to `checks`. `turns` are the times of the turns.
-pub(super) fn subject<'a>(
+pub(crate) fn subject<'a>(
     state: &'a State,
     checks: &'a [CheckResult],
     turns: &'a [Range<u64>],

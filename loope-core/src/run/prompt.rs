@@ -60,6 +60,9 @@ pub(super) fn for_step(state: &State, step: &Step, material: &Material) -> Strin
     let said = [state.start.told.clone(), state.guidance()].concat();
     page.quote("What the project's people said", &said.join("\n\n"));
     origins(&mut page, &state.start);
+    if !role.judges() {
+        earlier_tries(&mut page, &state.start);
+    }
     page.background(material);
     match role {
         Role::Designer => {}
@@ -135,6 +138,14 @@ fn origins(page: &mut Page, start: &Start) {
         ),
         Kind::Run | Kind::Design | Kind::Split | Kind::Task(_) | Kind::Review(_) => {}
     }
+}
+
+fn earlier_tries(page: &mut Page, start: &Start) {
+    let Some(candidacy) = start.candidate.as_ref().filter(|it| !it.failures.is_empty()) else {
+        return;
+    };
+    page.quote("How earlier tries at this task failed", &candidacy.failures.join("\n\n"));
+    page.say("None of their work is in the folder. Start afresh, and do not look for it.");
 }
 
 fn earlier_run(page: &mut Page, earlier: &Earlier) {

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::error::RunError;
+use super::kind::Kind;
 use super::state::{Said, State};
 use crate::Role;
 use crate::agent::answer::{FindingState, Severity};
-use crate::record::{Finding, Request};
+use crate::record::{Finding, Issue, Request, StopReason};
 use crate::settings::Settings;
 use crate::step::{Attempt, Step};
 
@@ -28,6 +29,16 @@ impl State {
     pub fn elapsed(&self, now_ms: u64) -> Duration {
         let since_the_last_entry = now_ms.saturating_sub(self.updated_at_ms);
         Duration::from_millis(self.active_ms.saturating_add(since_the_last_entry))
+    }
+
+    /// `None` while it works, or if its process died before it had stopped the run.
+    pub(crate) fn stop_reason(&self) -> Option<StopReason> {
+        if self.stopped { self.halt.as_ref().map(|halt| halt.reason) } else { None }
+    }
+
+    /// A run that is rejected takes no further step.
+    pub fn is_rejected(&self) -> bool {
+        self.rejected
     }
 
     /// Nothing goes on with a run whose result is discarded.
@@ -119,6 +130,13 @@ impl State {
             }
         }
         NotShown { summarised: Vec::from_iter(summarised), unseen: Vec::from_iter(unseen) }
+    }
+
+    /// A run that builds on another has that run's issue, which was approved there.
+    pub(super) fn issue_to_approve(&self) -> Option<&Issue> {
+        let issue = self.start.issue.as_ref()?;
+        let is_the_first_run = matches!(self.start.kind, Kind::Run | Kind::Task(_));
+        (is_the_first_run && !issue.is_by_a_writer).then_some(issue)
     }
 
     /// Whether a person has already said yes to `request`.

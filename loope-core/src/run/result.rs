@@ -5,7 +5,7 @@ use super::event::Delivery;
 use super::kind::{Kind, PlanReview, Recheck};
 use super::prompt::failing_output;
 use super::state::State;
-use crate::git::{Branch, CommitId, TreeId};
+use crate::git::{CommitId, TreeId};
 use crate::host::{Files, Host, Learning, Proposed};
 use crate::naming::stable_hash;
 use crate::record::commit_message::{commit_message, made_up_summary};
@@ -120,7 +120,7 @@ fn publish<H: Host>(host: &mut H, state: &State, delivery: &mut Delivery) -> Res
     };
     // A run that is resumed moves the branch that it had.
     let earlier = state.delivery.as_ref().and_then(|earlier| earlier.branch.clone());
-    let named = earlier.or(start.settings.branch.as_ref().map(Branch::new));
+    let named = earlier.or(start.named_branch());
     let wanted = named.clone().unwrap_or_else(|| start.first_branch());
     delivery.branch = host.publish(&wanted, &commit)?;
     if let Some((named, branch)) = named.zip(delivery.branch.as_ref()) {

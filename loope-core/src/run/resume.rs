@@ -23,7 +23,7 @@ pub fn resumption_with(
     let is_reloaded = is_allowed_more || !has_the_same_commands(&settings, state.settings());
     let withdraws_question = may_settle_the_question(state, &settings)
         || (is_allowed_more && asks_about_the_result(state));
-    let goes_on = match stop_reason(state) {
+    let goes_on = match state.stop_reason() {
         None => true,
         Some(StopReason::Stalled | StopReason::Blocked) => has_a_message || is_reloaded,
         Some(StopReason::NoChange) => has_a_message,
@@ -44,15 +44,10 @@ pub fn resumption_with(
     })
 }
 
-/// `None` if the run's process died before it had stopped the run.
-fn stop_reason(state: &State) -> Option<StopReason> {
-    if state.stopped { state.halt.as_ref().map(|halt| halt.reason) } else { None }
-}
-
 /// A failed step is tried again only if the user has been told of the failure. After a crash or an
 /// interrupt they have not, so the run goes on to report it.
 fn steps_to_retry(state: &State) -> Vec<u32> {
-    if matches!(stop_reason(state), None | Some(StopReason::Interrupted)) {
+    if matches!(state.stop_reason(), None | Some(StopReason::Interrupted)) {
         return Vec::new();
     }
     state.failed_steps().map(|step| step.plan.id).collect()

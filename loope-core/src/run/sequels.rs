@@ -1,5 +1,7 @@
 //! Starting a run from another's result: a follow-up, a landing or a recheck.
 
+use std::time::Duration;
+
 use super::confinement::{Confinement, Later};
 use super::doubts::Doubts;
 use super::draft::{Draft, DraftSources};
@@ -86,15 +88,21 @@ impl State {
     /// Its settings, less those that held for it alone.
     fn lasting_settings(&self, confinement: Confinement) -> Settings {
         let sandbox = confinement.is_confined();
-        Settings { base: None, branch: None, sandbox, ..self.settings().clone() }
+        Settings {
+            base: None,
+            branch: None,
+            sandbox,
+            ..self.settings().clone().without_candidates()
+        }
     }
 
     /// For a run that proves this one's work again, within what is left of its caps once other such
     /// runs have `spent` some.
     fn draft_of_a_proof(&self, spent: Usage, confinement: Confinement) -> Draft {
-        let spent = spent + self.usage;
+        let of_its_set = self.standing.as_ref().map(|standing| &standing.outcome);
+        let spent = spent + of_its_set.map_or(self.usage, |set| set.usage);
         let cost = spent.cost_usd.unwrap_or(0.0);
-        let time = self.elapsed(self.updated_at_ms);
+        let time = Duration::from_millis(of_its_set.map_or(self.active_ms, |set| set.elapsed_ms));
         let mut settings = self.lasting_settings(confinement);
         settings.max_cost = settings.max_cost.map(|cap| (cap - cost).max(0.0));
         settings.max_tokens =

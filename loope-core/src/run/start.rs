@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::candidacy::Candidacy;
 use super::draft::{self, Custom, Draft, settings_for};
 use super::kind::{BatchTask, Kind, PlanReview, Recheck, Review};
 use crate::Role;
 use crate::git::{Base, Branch, CommitId};
+use crate::naming::words_of_run;
 use crate::project::{Location, Outline};
 use crate::record::Issue;
 use crate::record::report::title;
@@ -27,6 +29,9 @@ pub struct Start {
     /// Names this run's refs, since ids repeat among a repository's worktrees.
     pub key: String,
     pub kind: Kind,
+    /// Set if it is one of several tries at its requirement.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub candidate: Option<Candidacy>,
     pub requirement: String,
     /// What people said to the runs whose work this one takes over, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -63,6 +68,7 @@ impl Start {
             format: FORMAT,
             id: String::new(),
             key: String::new(),
+            candidate: None,
             requirement: draft.requirement,
             told: Vec::new(),
             issue: draft.issue,
@@ -112,7 +118,10 @@ impl Start {
     }
 
     /// The same start, once the run has its folder and its refs.
-    pub fn stored_as(self, id: String, key: String) -> Self {
+    pub fn stored_as(mut self, id: String, key: String) -> Self {
+        if let Some(first) = self.candidate.as_mut().filter(|candidate| candidate.number == 1) {
+            first.set.clone_from(&id);
+        }
         Self { id, key, ..self }
     }
 
@@ -129,11 +138,29 @@ impl Start {
 
     /// The branch that its result goes on, unless that is in use or someone has moved it.
     pub fn first_branch(&self) -> Branch {
-        Branch::new(self.settings.branch.clone().unwrap_or_else(|| format!("loope/{}", self.id)))
+        self.named_branch().unwrap_or_else(|| Branch::new(format!("loope/{}", self.id)))
+    }
+
+    /// The branch that the user has named for the result. A candidate gets that only once it has won.
+    pub(super) fn named_branch(&self) -> Option<Branch> {
+        self.settings.branch.as_ref().filter(|_| self.candidate.is_none()).map(Branch::new)
+    }
+
+    /// The set that it is in, or that it would open.
+    pub fn set_id(&self) -> &str {
+        self.candidate.as_ref().map_or(&self.id, |candidate| &candidate.set)
+    }
+
+    /// Whether it is to be the first of several candidates.
+    pub fn opens_a_set(&self) -> bool {
+        self.kind.builds() && self.settings.most_candidates() > 1
     }
 
     /// What the run's id is made from. With a task's id in it, its branch differs between shards.
     pub fn name(&self) -> String {
+        if let Some(later) = self.candidate.as_ref().filter(|candidate| candidate.number > 1) {
+            return words_of_run(&later.set).into();
+        }
         let has_front_matter =
             ["---", "+++", "<!--"].iter().any(|opening| self.requirement.starts_with(opening));
         let words = if has_front_matter {
@@ -154,6 +181,13 @@ impl Start {
     /// What to tell the user as the run begins, about what it starts from and where it works.
     pub fn opening_notices(&self, location: &Location) -> Vec<String> {
         let mut notices = Vec::new();
+        if let Some(Candidacy { number, .. }) = &self.candidate {
+            let most = self.settings.most_candidates();
+            let agent = self.settings.implementer();
+            let afresh =
+                if *number > self.settings.side_by_side() { ", afresh from the base" } else { "" };
+            notices.push(format!("candidate {number} of {most}, by {agent}{afresh}"));
+        }
         if let Some(earlier) = self.kind.earlier().last() {
             notices.push(format!("going on from the result of run {}", earlier.run));
         } else if self.base.uncommitted && location.is_git && !self.settings.in_place {

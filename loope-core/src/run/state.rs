@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::candidacy::Standing;
+use super::comparison::Comparison;
 use super::event::{Delivery, Halt};
 use super::start::Start;
 use crate::Usage;
@@ -16,6 +18,8 @@ pub struct State {
     pub start: Start,
     pub started_at_ms: u64,
     pub updated_at_ms: u64,
+    /// When it got the settings that it has now.
+    pub(crate) settings_at_ms: u64,
     /// Time spent working, less the gaps between processes.
     pub active_ms: u64,
     /// The latest tree.
@@ -72,12 +76,17 @@ pub struct State {
     pub delivery: Option<Delivery>,
     /// Whether `delivery` answers the current `halt`.
     pub delivered: bool,
-    pub(super) learned: bool,
+    pub(crate) learned: bool,
     pub stopped: bool,
     pub(super) stopped_at_ms: u64,
     pub landed: Option<Landed>,
     pub discarded: Option<Discarded>,
     pub pull_request: Option<PullRequest>,
+
+    /// For a candidate: how its set has ended, unless the run has been taken up since.
+    pub(crate) standing: Option<Standing>,
+    /// The comparison of its set's candidates, if this run keeps that.
+    pub(crate) comparison: Comparison,
 }
 
 /// What has been established about one tree, since the checks were last reloaded.

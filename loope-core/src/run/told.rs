@@ -22,6 +22,11 @@ impl State {
         inherited.chain(contract).chain(self.said.iter().map(Said::words)).collect()
     }
 
+    /// The same, less the contract.
+    pub(crate) fn words_of_people(&self) -> impl Iterator<Item = String> {
+        self.start.told.iter().cloned().chain(self.said.iter().map(Said::words))
+    }
+
     /// What people have said to this very run, less what it has as their findings.
     pub(super) fn guidance(&self) -> Vec<String> {
         let is_no_finding = |said: &&Said| !matches!(said, Said::AgainstTheWork(_));

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use super::comparison::{self, Comparing};
 use super::event::Event;
 use super::evidence;
 use super::state::State;
 use crate::git::TreeId;
 use crate::host::Files;
 use crate::proof::CloneProof;
-use crate::record::{Phase, Record, StepRecord, StepStatus, StopReason};
+use crate::record::candidate::{in_words, short_name};
+use crate::record::{InSet, Phase, Record, StepRecord, StepStatus, StopReason};
 use crate::step::Step;
 use crate::text::one_line;
 use crate::{Progress, Role};
@@ -42,6 +44,8 @@ impl State {
             task: start.kind.task().map(Into::into),
             batch: start.kind.batch().map(Into::into),
             plan: start.kind.plan().cloned(),
+            set: self.place_in_its_set(),
+            candidates: self.standing.iter().flat_map(|it| it.candidates.clone()).collect(),
             converged: stop_reason == Some(StopReason::Converged),
             checked: !settings.checks.is_empty() && self.untested(tree).is_none(),
             stop_reason,
@@ -86,6 +90,29 @@ impl State {
             steps: self.steps.iter().map(|step| self.step_record(step)).collect(),
         }
         .migrated()
+    }
+
+    fn place_in_its_set(&self) -> Option<InSet> {
+        let candidacy = self.start.candidate.as_ref()?;
+        let reviews = self.comparison.steps.iter().map(|step| self.comparison_record(step));
+        Some(InSet {
+            id: candidacy.set.clone(),
+            number: candidacy.number,
+            agent: self.settings().implementer().to_string(),
+            outcome: self.standing.as_ref().map(|standing| standing.outcome.clone()),
+            reviews: reviews.collect(),
+        })
+    }
+
+    fn comparison_record(&self, step: &Step) -> StepRecord {
+        let record = step.record(self.settings(), comparison::files_of(step).folder);
+        StepRecord { stage: Some("choice".into()), ..record }
+    }
+
+    /// Whether another candidate has won its set.
+    fn is_beaten(&self) -> bool {
+        let winner = self.standing.as_ref().and_then(|standing| standing.outcome.winner());
+        winner.is_some_and(|winner| winner != self.start.id)
     }
 
     /// Whether `branch` was deleted when the result was discarded.
@@ -175,14 +202,39 @@ impl State {
             }
             Event::Delivered(delivery) => warnings(&delivery.notes),
             Event::Learned { notes } => notes.iter().cloned().map(Progress::Notice).collect(),
+            Event::Comparing(part) => self.progress_of_the_comparison(part),
             _ => Vec::new(),
+        }
+    }
+
+    fn progress_of_the_comparison(&self, part: &Comparing) -> Vec<Progress> {
+        let step = self.comparison.steps.last();
+        let record = step.map(|step| self.comparison_record(step));
+        match part {
+            Comparing::Began { runs } => {
+                let numbers = in_words(runs.iter().map(|(id, _)| short_name(id)).collect());
+                vec![Progress::Notice(format!("comparing the candidates {numbers}"))]
+            }
+            Comparing::Crossed { commands, .. } => {
+                commands.iter().cloned().map(Progress::CommandFinished).collect()
+            }
+            Comparing::AttemptStarted { .. } => Vec::from_iter(record.map(Progress::StepStarted)),
+            Comparing::AttemptEnded { .. } => {
+                let steps = self.comparison.steps.iter();
+                vec![Progress::Spent(steps.flat_map(Step::charges).map(|it| it.usage).sum())]
+            }
+            Comparing::Retrying { .. } => {
+                Vec::from_iter(step.and_then(|step| step.retry_warning(self.updated_at_ms)))
+            }
+            Comparing::StepEnded { .. } => Vec::from_iter(record.map(Progress::StepFinished)),
+            Comparing::Planned { .. } | Comparing::Decided(_) => Vec::new(),
         }
     }
 
     fn phase(&self, stop_reason: Option<StopReason>) -> Phase {
         match (stop_reason, self.steps.last().map(|step| step.plan.role)) {
             (Some(StopReason::Converged | StopReason::Designed), _) => Phase::Done,
-            (Some(StopReason::AwaitingApproval), _) => Phase::NeedsYou,
+            (Some(StopReason::AwaitingApproval), _) if !self.is_beaten() => Phase::NeedsYou,
             (Some(_), _) => Phase::Stopped,
             (None, Some(Role::Designer)) => Phase::Design,
             (None, Some(Role::Implementer)) => Phase::Implement,

@@ -15,6 +15,9 @@ pub fn cast(
     usable: &dyn Fn(&str) -> bool,
 ) -> Vec<String> {
     let mut notes = Vec::new();
+    if let Some(first) = settings.implementers.first() {
+        settings.implementer = Some(first.clone());
+    }
     let designer_named = design_only && settings.designer.is_some();
     if settings.implementer.is_none() && !designer_named {
         let (agent, note) = stand_in(IMPLEMENTER, "implementer", None, usable);

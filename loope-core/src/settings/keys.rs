@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::declare::{AGENTS, CHECKS, Key, LIMITS, WORKSPACE, declare};
+use super::declare::{AGENTS, CANDIDATES, CHECKS, Key, LIMITS, WORKSPACE, declare};
 use super::policies::{self, KnownFailures, TestChanges};
 use super::seconds;
 use super::tables::{self, AgentSettings, PromptFiles, Reference, Stage, WorkspaceSettings};
@@ -15,6 +15,9 @@ use super::value::{
 use crate::agent::AgentRef;
 use crate::ledger::Price;
 
+const MOST_TRIES: u32 = 100;
+/// Each candidate's tests run on every other's source, so the comparison grows with the square of this.
+const MOST_SIDE_BY_SIDE: u32 = 16;
 const AGENT: Key = Key::one("AGENT", AGENTS);
 const SANDBOX_PATHS: Key = Key::many("PATH", WORKSPACE).limit();
 const TIME_LIMIT: Key = Key::one("TIME", LIMITS).limit().loops();
@@ -87,6 +90,19 @@ declare! {
         /// Tokens of project memory in a prompt, or off (default: 0, automatic)
         knowledge_budget: Option<u32> = Some(0), or_off(|v| whole(v, 0)),
             Key::one("TOKENS", AGENTS).loops();
+
+        /// When a run is stuck, start afresh from the base, until this many tries are made (default: 1)
+        #[serde(skip_serializing_if = "Option::is_none")]
+        tries: Option<u32> = None, some(|v| whole_within(v, 1..=MOST_TRIES)),
+            Key::one("N", CANDIDATES).limit();
+        /// Run this many candidates at once, and let their tests choose among them (default: 1)
+        #[serde(skip_serializing_if = "Option::is_none")]
+        best_of: Option<u32> = None, some(|v| whole_within(v, 1..=MOST_SIDE_BY_SIDE)),
+            Key::one("N", CANDIDATES);
+        /// Each candidate's implementer in turn; implies as many tries
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        implementers: Vec<AgentRef> = Vec::new(), comma_list(agent),
+            Key::many("A,B", CANDIDATES).limit();
 
         /// The most implementer turns (default: 3)
         max_iters: u32 = 3, plain(|v| whole(v, 1)), Key::one("N", LIMITS).limit();

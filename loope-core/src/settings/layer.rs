@@ -121,8 +121,12 @@ impl Layer {
                 self.get("sandbox").is_some_and(|it| boolean(it) == Ok(true));
             to.settings.keeps_the_sandbox_in_place = is_a_projects || asks_for_the_sandbox;
         }
-        // The two say one thing, so the stronger source must win whichever it uses.
+        // Where two keys say one thing, the stronger source must win whichever it uses.
         match name {
+            "implementers" if self.get("implementer").is_some() => {
+                return Err("give this or `implementer`, and not both".into());
+            }
+            "implementer" => to.settings.implementers.clear(),
             "test_changes" => to.settings.allow_test_changes = false,
             "allow_test_changes" if to.settings.test_changes == TestChanges::Allow => {
                 to.settings.test_changes = TestChanges::Ask;

@@ -33,6 +33,7 @@ pub(super) fn apply(settings: &mut Settings, name: &str) -> Read<()> {
         _ => return Err(format!("`{name}`: {}", unknown(name, PRESETS))),
     };
     settings.implementer = Some(AgentRef::new(implementer));
+    settings.implementers.clear();
     settings.reviewers = reviewers.iter().map(|name| AgentRef::new(name)).collect();
     Ok(())
 }

@@ -64,6 +64,39 @@ impl Settings {
         self.implementer.clone().unwrap_or_else(|| AgentRef::new(IMPLEMENTER))
     }
 
+    /// How many candidates run at once.
+    pub fn side_by_side(&self) -> u32 {
+        self.best_of.unwrap_or(1).max(1)
+    }
+
+    /// How many candidates there may be in all. With 1, a run is on its own.
+    pub fn most_candidates(&self) -> u32 {
+        let named = u32::try_from(self.implementers.len()).unwrap_or(u32::MAX);
+        let at_once = self.side_by_side();
+        self.tries.map_or(named, |tries| tries.saturating_mul(at_once)).max(at_once)
+    }
+
+    /// The implementer of the candidate with this `number`, from 1. After the last, the list starts again.
+    pub(crate) fn implementer_of(&self, number: u32) -> AgentRef {
+        let named = self.implementers.iter().cycle().nth(number.saturating_sub(1) as usize);
+        named.cloned().unwrap_or_else(|| self.implementer())
+    }
+
+    /// The same settings for one run on its own.
+    pub(crate) fn without_candidates(self) -> Self {
+        Self { tries: None, best_of: None, implementers: Vec::new(), ..self }
+    }
+
+    /// Fails if there may be several candidates, and they would work in the checkout.
+    pub(crate) fn refuse_candidates_in_place(&self) -> Result<(), SettingsError> {
+        if self.in_place && self.most_candidates() > 1 {
+            let why =
+                "each of several tries starts from the base, so none can work in the checkout";
+            return Err(SettingsError::new("in_place", why));
+        }
+        Ok(())
+    }
+
     /// The agent that writes the design: the one named, or the implementer.
     pub(crate) fn designer(&self) -> AgentRef {
         self.designer.clone().unwrap_or_else(|| self.implementer())
@@ -96,6 +129,7 @@ impl Settings {
         let mut agents = self.readers(design_only);
         if !design_only {
             agents.push(self.implementer());
+            agents.extend(self.implementers.iter().take(self.most_candidates() as usize).cloned());
         }
         agents.sort();
         agents.dedup();
@@ -150,6 +184,7 @@ impl Settings {
         if self.in_place && self.base.is_some() {
             return refuse("base", "an in-place run starts from the checkout as it is".into());
         }
+        self.refuse_candidates_in_place()?;
         // The sandbox cannot grant the checkout and still keep its `.git/hooks` from a step.
         if std::mem::take(&mut self.keeps_the_sandbox_in_place) && self.in_place && self.sandbox {
             let why =

@@ -52,6 +52,8 @@ pub(crate) struct Order<'a> {
     pub changed_from: &'a TreeId,
     /// A verifier is also shown the change since this one, which was judged last.
     pub revised_from: Option<&'a TreeId>,
+    /// A reviewer who is to pick one of several changes is shown each of these: its label and its tree.
+    pub rivals: &'a [(String, TreeId)],
     /// Whether an implementer is shown the change too, because it did not write it.
     pub shows_existing_work: bool,
     /// The failures that an implementer is shown, to find lessons for.
@@ -74,6 +76,9 @@ impl Order<'_> {
         if !self.step.plan.role.judges() {
             return Ok(material);
         }
+        if !self.rivals.is_empty() {
+            return Ok(Material { rivals: self.rival_changes(host, scope)?, ..material });
+        }
         let start = self.step.last_part().and_then(|part| part.next_part).unwrap_or(0);
         let mut whole = Part { start, ..self.whole_change(host, scope, "review.diff") };
         if let Some(from) = self.revised_from {
@@ -84,6 +89,19 @@ impl Order<'_> {
         }
         material.diff = Some(Shown::of(host, whole)?);
         Ok(material)
+    }
+
+    /// The first part of each, within the room that a verifier has for its two diffs.
+    fn rival_changes<H: Host>(&self, host: &mut H, scope: Scope) -> Result<Vec<Shown>, H::Error> {
+        let mut changes = Vec::new();
+        for (label, tree) in self.rivals {
+            let name = format!("{label}.diff");
+            let whole = self.whole_change(host, scope, &name);
+            let limit = 2 * whole.limit / self.rivals.len();
+            let shown = Shown::of(host, Part { to: tree, limit, ..whole })?;
+            changes.push(Shown { next_part: None, ..shown });
+        }
+        Ok(changes)
     }
 
     /// The work that an implementer is to mend, if it is shown any.

@@ -37,6 +37,8 @@ pub(crate) struct Material {
     pub revision: Option<Shown>,
     /// For an implementer that is to mend work that it did not write: that work, or its first part.
     pub existing: Option<Shown>,
+    /// For a reviewer who is to pick one of several changes: each of them, or its first part.
+    pub rivals: Vec<Shown>,
     /// For a role that only reads: the base's `AGENTS.md` and its like.
     pub rules: String,
     /// The work's edits to `AGENTS.md` and its like, as a diff. A reviewer works with the base's

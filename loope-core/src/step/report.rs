@@ -156,6 +156,9 @@ pub struct CheckResult {
     /// What the sandbox denied a check that fails, with the line that would allow that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub denial: Option<String>,
+    /// No test passes, or none did on the base and the work fixes none of those.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_broken: bool,
     /// It failed with no test to name, and then passed on the same tree.
     #[serde(skip_serializing_if = "Not::not")]
     pub is_flaky: bool,

@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use loope_core::Progress;
-use loope_core::batch::machine::Shared;
+use loope_core::host::Now;
+use loope_core::run::{Event, Shared};
 
 use crate::agents::{Agent, Supplied};
 use crate::process::Cancel;
@@ -17,7 +18,8 @@ pub struct Controls {
     observers: Vec<Observer>,
     pub(crate) agents: BTreeMap<String, Supplied>,
     pub(crate) skips_the_push_hook: bool,
-    shared: Option<Arc<Mutex<Shared>>>,
+    /// Those of a batch, and then those of a set of candidates.
+    shared: Vec<Arc<Mutex<Shared>>>,
 }
 
 // An agent's command may hold a secret.
@@ -66,14 +68,24 @@ impl Controls {
         Self { skips_the_push_hook, ..self }
     }
 
-    /// Makes the work share a batch's caps and waits.
-    pub(crate) fn sharing(self, shared: &Arc<Mutex<Shared>>) -> Self {
-        Self { shared: Some(shared.clone()), ..self }
+    /// Makes the work also share these caps and waits.
+    pub(crate) fn sharing(mut self, shared: &Arc<Mutex<Shared>>) -> Self {
+        self.shared.push(shared.clone());
+        self
     }
 
-    /// Uses what the batch shares, if this is one.
-    pub(crate) fn shared<T>(&self, work: impl FnOnce(&mut Shared) -> T) -> Option<T> {
-        Some(work(&mut self.shared.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner)))
+    fn shared(&self) -> impl Iterator<Item = MutexGuard<'_, Shared>> {
+        self.shared.iter().map(|shared| shared.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Counts an entry of a journal toward the shared caps and waits.
+    pub(crate) fn see(&self, event: &Event) {
+        self.shared().for_each(|mut shared| shared.see(event));
+    }
+
+    /// `now`, with the shared caps and waits in it.
+    pub(crate) fn shown_in(&self, now: Now) -> Now {
+        self.shared().fold(now, |now, shared| shared.shown_in(now))
     }
 
     pub(crate) fn unobserved(self) -> Self {

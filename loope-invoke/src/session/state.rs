@@ -76,7 +76,7 @@ impl<'a> Session<'a> {
 
     pub(crate) fn now(&self) -> Now {
         let now = Now { ms: now_ms(), cancelled: self.cancel.is_cancelled(), ..Now::default() };
-        self.controls.shared(|shared| shared.shown_in(now.clone())).unwrap_or(now)
+        self.controls.shown_in(now)
     }
 
     pub(crate) fn tell(&self, mut progress: Progress) {

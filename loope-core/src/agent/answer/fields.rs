@@ -62,6 +62,7 @@ impl Object {
                     return false;
                 }
             }
+            "pick" => add_paragraphs(&mut answer.pick, value),
             "facts" => json::items(value, |item| add_proposal(&mut answer.facts, item)),
             "lessons" => json::items(value, |item| add_proposal(&mut answer.lessons, item)),
             "score" => {

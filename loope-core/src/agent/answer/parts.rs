@@ -178,6 +178,9 @@ pub struct Answer {
     /// The implementer's commit message for the whole change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
+    /// The label of the candidate that a reviewer prefers. Two that differ are joined, and so name none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pick: Option<String>,
     /// A designer's division of the requirement.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tasks: Vec<ProposedTask>,

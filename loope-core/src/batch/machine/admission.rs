@@ -118,7 +118,7 @@ impl<'a, P: UserFiles + Branches + Remote + BatchRecords> Admission<'a, P> {
                 find_landed(&mut jobs, &port.history(&tip, None)?);
             }
         } else if port.is_git() {
-            find_finished(&mut jobs, &identity.entry.name, &port.finished_tips()?);
+            find_finished(&mut jobs, &identity.entry.name, port.finished_tips()?, &stored);
         }
         for job in jobs.iter_mut().filter(|job| job.course == Course::Start) {
             let latest = job.latest.as_ref();

@@ -1,6 +1,6 @@
 //! Which stored runs are a task's own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::course::Course;
 use super::job::Job;
@@ -10,7 +10,7 @@ use crate::Usage;
 use crate::git::Base;
 use crate::naming::{run_id, run_number};
 use crate::record::batch::Finished;
-use crate::record::{Issue, Record, RunKind};
+use crate::record::{Issue, Record, RunKind, Set};
 use crate::run::{BatchTask, Start, mark_in_a_list};
 use crate::settings::Settings;
 
@@ -45,11 +45,11 @@ pub(super) fn find_runs(jobs: &mut [Job], stored: &StoredRuns, identity: &Identi
         // A label gets new issues for ever, so what the earlier ones cost must not use up the caps.
         if job.draft.issue.is_none() {
             for run in &runs {
-                spent += run.usage + spent_on_landing.remove(&*run.id).unwrap_or_default();
+                spent += run.spent() + spent_on_landing.remove(&*run.id).unwrap_or_default();
             }
         }
         // To discard a task's result is to ask for it to be done again.
-        job.latest = runs.first().copied().filter(|run| run.discarded.is_none()).cloned();
+        job.latest = latest_among(&runs).filter(|run| run.discarded.is_none());
         if let Some((id, why)) = stored.unreadable.iter().find(|(id, _)| may_be_latest(job, id)) {
             job.course = Course::after_unreadable(id, why);
         }
@@ -57,9 +57,25 @@ pub(super) fn find_runs(jobs: &mut [Job], stored: &StoredRuns, identity: &Identi
     spent
 }
 
+/// The first of `runs`, or if that is a candidate, the record that stands for its whole set.
+fn latest_among(runs: &[&Record]) -> Option<Record> {
+    let latest = *runs.first()?;
+    let set = latest.set_id().and_then(|id| Set::among(runs.iter().copied(), id, false));
+    Some(set.map_or_else(|| latest.clone(), |set| set.as_a_whole(set.lead().clone())))
+}
+
 /// Finds the results of the tasks of the list `batch` whose runs are gone, as after `git clean -x`.
 /// Only a run's own branch counts, so that a task is new again once `loope clean` has removed that.
-pub(super) fn find_finished(jobs: &mut [Job], batch: &str, tips: &[(String, Finished)]) {
+pub(super) fn find_finished(
+    jobs: &mut [Job],
+    batch: &str,
+    mut tips: Vec<(String, Finished)>,
+    stored: &StoredRuns,
+) {
+    // A candidate that lost has that trailer too. It does not stand in for a winner that was discarded.
+    let candidates = stored.records.iter().filter(|run| run.set.is_some());
+    let of_candidates: HashSet<_> = candidates.filter_map(|run| run.branch.as_ref()).collect();
+    tips.retain(|(_, tip)| !of_candidates.contains(&tip.branch));
     let is_unknown = |job: &&mut Job| job.latest.is_none() && job.course == Course::Start;
     for job in jobs.iter_mut().filter(is_unknown).filter(|job| !job.draft.settings.dry_run) {
         let own_mark =
@@ -112,5 +128,8 @@ pub(super) fn has_same_settings(records: &impl BatchRecords, job: &Job) -> bool 
     let wanted = &job.draft.settings;
     // A run that began unconfined goes on so. To be confined now would cure nothing.
     let sandbox = resumed.sandbox || wanted.sandbox;
-    Settings { branch: wanted.branch.clone(), sandbox, ..resumed } == *wanted
+    // Each candidate has its own of the `implementers`.
+    let from_a_list = if wanted.implementers.is_empty() { &resumed } else { wanted };
+    let implementer = from_a_list.implementer.clone();
+    Settings { branch: wanted.branch.clone(), sandbox, implementer, ..resumed } == *wanted
 }

@@ -28,7 +28,6 @@ mod request;
 mod review;
 mod schedule;
 mod sequence;
-mod shared;
 mod trace;
 
 pub use assignment::Assignment;
@@ -45,4 +44,3 @@ pub use push::Push;
 pub use request::BatchRequest;
 pub use schedule::{Schedule, Scheduled, files_for};
 pub use sequence::{Workers, run};
-pub use shared::Shared;

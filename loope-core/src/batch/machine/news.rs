@@ -13,7 +13,7 @@ use crate::record::batch::{BatchRecord, TaskRecord};
 #[serde(rename_all = "snake_case")]
 pub enum News {
     Queued(Vec<TaskRecord>),
-    /// The task's run has begun, or after that a landing of it.
+    /// The task's run has begun, or after that another candidate or a landing.
     Began {
         task: String,
         run: String,
@@ -27,12 +27,14 @@ impl News {
         match progress {
             Progress::Queued(tasks) => Some(Self::Queued(tasks.clone())),
             Progress::TaskFinished(task) => Some(Self::Finished(task.clone())),
-            Progress::Task { id: task, progress } => match &**progress {
-                Progress::Started { id } => {
-                    Some(Self::Began { task: task.clone(), run: id.clone() })
-                }
-                _ => None,
-            },
+            Progress::Task { id: task, progress } => {
+                let of_the_run = match &**progress {
+                    Progress::Candidate { progress, .. } => progress,
+                    _ => progress,
+                };
+                let Progress::Started { id } = &**of_the_run else { return None };
+                Some(Self::Began { task: task.clone(), run: id.clone() })
+            }
             _ => None,
         }
     }

@@ -5,7 +5,6 @@ use std::fmt::Display;
 
 use super::history::PlanHistory;
 use super::names::Register;
-use super::shared::Shared;
 use crate::Progress;
 use crate::batch::error::BatchError;
 use crate::git::{Base, CommitId};
@@ -16,7 +15,7 @@ use crate::landing::{HandoverError, Landing};
 use crate::project::StartError;
 use crate::record::batch::{BatchRecord, Finished};
 use crate::record::{AddedSecret, Issue, Record, RunKind};
-use crate::run::{Accepted, Draft, Start};
+use crate::run::{Accepted, Draft, Shared, Start};
 use crate::settings::{Layer, Settings, SettingsError};
 
 /// What every part of a batch may use.

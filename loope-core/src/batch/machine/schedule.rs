@@ -70,9 +70,9 @@ impl Schedule {
         if run.cause != Some(Cause::Login) {
             return;
         }
-        let Some(step) = run.steps.iter().rfind(|step| step.status == StepStatus::Failed) else {
-            return;
-        };
+        let of_its_set = run.set_outcome().and_then(|set| set.failed_step.as_ref());
+        let own = run.steps.iter().rfind(|step| step.status == StepStatus::Failed);
+        let Some(step) = of_its_set.or(own) else { return };
         let agent = step.agent.split(':').next().unwrap_or_default();
         for (task, Slot { course, .. }) in self.tasks.iter_mut().enumerate() {
             if matches!(course, Course::Start | Course::Resume) && needs(task, agent) {
@@ -120,18 +120,17 @@ impl Slot {
     }
 }
 
-/// What a task may have open at once, with three reviewers, and what the batch itself has.
-const FILES_OF_A_TASK: u64 = 56;
-const FILES_OF_THE_BATCH: u64 = 32;
+/// What a run may have open at once, with three reviewers, and what the process has besides.
+const FILES_OF_A_RUN: u64 = 56;
+const FILES_OF_THE_PROCESS: u64 = 32;
 
-/// The open files that a batch may need to work on `jobs` tasks at once.
-pub fn files_for(jobs: usize) -> u64 {
-    FILES_OF_A_TASK.saturating_mul(jobs as u64).saturating_add(FILES_OF_THE_BATCH)
+/// The open files that a process may need to work on this many `runs` at once.
+pub fn files_for(runs: usize) -> u64 {
+    FILES_OF_A_RUN.saturating_mul(runs as u64).saturating_add(FILES_OF_THE_PROCESS)
 }
 
-/// How many tasks can work at once within a `limit` on open files.
-pub(super) fn jobs_within(limit: u64) -> usize {
-    usize::try_from(limit.saturating_sub(FILES_OF_THE_BATCH) / FILES_OF_A_TASK)
+/// How many runs can work at once within a `limit` on open files.
+pub(super) fn runs_within(limit: u64) -> usize {
+    usize::try_from(limit.saturating_sub(FILES_OF_THE_PROCESS) / FILES_OF_A_RUN)
         .unwrap_or(usize::MAX)
-        .max(1)
 }

@@ -10,12 +10,11 @@ use super::ports::{BatchPort, BatchRecords, Branches, Remote, Requests, UserFile
 use super::publish::Outlet;
 use super::request::BatchRequest;
 use super::review::LastReview;
-use super::schedule::{Schedule, Scheduled, files_for, jobs_within};
-use super::shared::Shared;
+use super::schedule::{Schedule, Scheduled, files_for, runs_within};
 use crate::Progress;
 use crate::batch::error::BatchError;
 use crate::record::batch::{BatchRecord, LeftOut, TaskRecord};
-use crate::run::{BatchTask, Start};
+use crate::run::{BatchTask, Shared, Start};
 use crate::tasks::{Task, positions};
 use crate::text::start_of;
 
@@ -147,14 +146,23 @@ impl<P: Branches + Remote + Requests + BatchRecords, W: Workers> Working<'_, P, 
             outlet.publish_plan(port, plan, &mut record);
         }
 
-        let now = port.now();
-        port.shared(|shared| shared.close(&mut record, &now));
+        self.close(&mut record);
         match port.write_report(&survey.name, &record.markdown(&survey.name)) {
             Ok(path) => record.report = path,
             Err(error) => record.problem = Some(port.mask(&format!("no report: {error}"))),
         }
         port.end_news(&record);
         record
+    }
+
+    /// Enters the spend and the time, and what cut the batch short.
+    fn close(&self, record: &mut BatchRecord) {
+        let now = self.port.now();
+        record.usage = self.port.shared(|shared| shared.spent);
+        record.elapsed_ms = now.ms.saturating_sub(self.port.shared(|shared| shared.began_ms));
+        record.interrupted = now.cancelled;
+        record.cause = now.shared_cap.as_ref().map(|stop| stop.cause);
+        record.cap_reached = now.shared_cap.map(|stop| stop.detail);
     }
 
     /// The review is scheduled as a task is, so that caps and interrupts hold for it too.
@@ -173,7 +181,7 @@ impl<P: Branches + Remote + Requests + BatchRecords, W: Workers> Working<'_, P, 
         let mut records: Vec<_> = jobs.iter().map(Job::record).collect();
         let after = positions(jobs.iter().map(|job| &job.task));
         let courses = jobs.iter().map(|job| job.course.clone()).collect();
-        let mut schedule = Schedule::new(courses, &after, self.at_once(jobs.len()));
+        let mut schedule = Schedule::new(courses, &after, self.at_once(jobs));
         loop {
             match schedule.next(&self.port.now()) {
                 Scheduled::Take(at, course) => {
@@ -195,16 +203,18 @@ impl<P: Branches + Remote + Requests + BatchRecords, W: Workers> Working<'_, P, 
         }
     }
 
-    /// How many of `tasks` may work at once.
-    fn at_once(&self, tasks: usize) -> usize {
+    /// How many of the `jobs` may work at once.
+    fn at_once(&self, jobs: &[Job]) -> usize {
         let wanted = self.request.jobs;
         let Some(limit) = self.request.open_file_limit else { return wanted };
-        let fitting = jobs_within(limit);
-        if fitting < wanted.min(tasks) {
+        let widths = jobs.iter().map(|job| job.draft.settings.side_by_side() as usize);
+        let runs_of_a_task = widths.max().unwrap_or(1);
+        let fitting = (runs_within(limit) / runs_of_a_task).max(1);
+        if fitting < wanted.min(jobs.len()) {
             self.port.tell(Progress::Warning(format!(
                 "{fitting} tasks work at once, since only {limit} files may be open; \
                  `ulimit -n {}` makes room for {wanted}",
-                files_for(wanted)
+                files_for(wanted.saturating_mul(runs_of_a_task))
             )));
         }
         wanted.min(fitting)

@@ -194,6 +194,7 @@ impl<H: Host, S: LoopStore<Error = H::Error>> Tick<'_, H, S> {
             oldest_given_back: oldest_given_back(tick),
             changed_from: &state.tree,
             revised_from: None,
+            rivals: &[],
             shows_existing_work: false,
             failing: self.ticked.failing_output.clone(),
             is_last_word: true,

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::landed::Survey;
 use super::ports::{LockedRun, RefStore};
-use super::rules::{Whereabouts, Work, fates, is_yet_to_land, own_branch, result_of};
+use super::rules::{Whereabouts, Work, fates, is_yet_to_land, own_branch, passed_over, result_of};
 use crate::git::{Base, CommitId, is_loopes};
 use crate::only_copy::{Fate, Pins};
-use crate::record::Record;
+use crate::record::{Record, StopReason};
 use crate::run::state::State;
 
 pub(super) enum Verdict {
@@ -26,6 +26,8 @@ pub(super) struct Removal {
     pub spared_branch: Option<String>,
     /// The only copies that a person has discarded.
     pub lost: Vec<Work>,
+    /// Whether its branch goes because another candidate is the result, and not because it is merged.
+    pub is_passed_over: bool,
 }
 
 pub(super) struct Judge<'a, H> {
@@ -36,6 +38,7 @@ pub(super) struct Judge<'a, H> {
     landed_trees: BTreeSet<String>,
     /// By a plan's branch: how many of its runs are not about to be removed.
     runs_of_plans: BTreeMap<String, usize>,
+    passed_over: BTreeSet<String>,
 }
 
 impl<'a, H: RefStore> Judge<'a, H> {
@@ -49,7 +52,20 @@ impl<'a, H: RefStore> Judge<'a, H> {
         }
         let landed = records.iter().filter(|run| run.rechecks.is_some() && run.landed.is_some());
         let landed_trees = landed.map(|run| run.tree.clone()).collect();
-        Ok(Self { survey: Survey::new(host, records)?, unlanded, landed_trees, runs_of_plans })
+        let survey = Survey::new(host, records)?;
+        Ok(Self {
+            survey,
+            unlanded,
+            landed_trees,
+            runs_of_plans,
+            passed_over: passed_over(records),
+        })
+    }
+
+    /// Whether it waits for a person, with a question that still matters.
+    pub(super) fn is_waiting(&self, run: &LockedRun<H::Lock>) -> bool {
+        let waits = run.state.stop_reason() == Some(StopReason::AwaitingApproval);
+        waits && !self.passed_over.contains(&run.id)
     }
 
     /// Call this for the oldest run first. `is_long_idle` says whether it has been old enough to go
@@ -64,6 +80,7 @@ impl<'a, H: RefStore> Judge<'a, H> {
         let state = &run.state;
         let mut removal = Removal::default();
         let mut result = self.whereabouts(run)?;
+        removal.is_passed_over = result.is_passed_over && !result.has_landed;
         if let Some(name) = own_branch(state)
             && let Some(tip) = self.survey.tip(name)
         {
@@ -73,7 +90,7 @@ impl<'a, H: RefStore> Judge<'a, H> {
             let has_landed =
                 result.has_landed && (is_its_own || self.landed_trees.contains(&*tip.tree));
             let is_settled = has_landed
-                || (is_its_own && is_discarded)
+                || (is_its_own && (is_discarded || result.is_passed_over))
                 || self.survey.is_merged(&tip.commit, state)?;
             if is_settled && !self.survey.is_checked_out(name) {
                 removal.branches.insert(name.to_string(), tip.commit.to_string());
@@ -130,6 +147,7 @@ impl<'a, H: RefStore> Judge<'a, H> {
         let mut whereabouts = Whereabouts {
             has_landed: self.survey.has_landed(state)?,
             is_superseded: record.serves().is_some_and(|id| !self.unlanded.contains(id)),
+            is_passed_over: self.passed_over.contains(&run.id),
             ..Whereabouts::default()
         };
         let Some(result) = result_of(state) else { return Ok(whereabouts) };

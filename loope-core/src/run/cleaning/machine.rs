@@ -10,7 +10,7 @@ use super::rules::{GRACE, Work, is_old};
 use crate::ledger::Ledger;
 use crate::naming::run_number;
 use crate::only_copy::Pins;
-use crate::record::{Record, StopReason};
+use crate::record::Record;
 use crate::text::paths::listed;
 
 /// Each locked run holds two files open.
@@ -122,7 +122,7 @@ impl<H: RefStore> Cleaner<'_, H> {
         }
         let mut judge = Judge::new(self.host, records)?;
         for some in ids.chunks(RUNS_AT_ONCE) {
-            let runs = self.lock(some)?;
+            let runs = self.lock(some, &judge)?;
             let keys: Vec<_> = runs.iter().map(|run| &*run.state.start.key).collect();
             let pins = self.host.pins(&keys)?;
             let mut doomed = Vec::new();
@@ -140,7 +140,11 @@ impl<H: RefStore> Cleaner<'_, H> {
     }
 
     /// Locks those of the runs `ids` that are still old, and that neither work nor wait.
-    fn lock(&mut self, ids: &[String]) -> Result<Vec<LockedRun<H::Lock>>, H::Error> {
+    fn lock(
+        &mut self,
+        ids: &[String],
+        judge: &Judge<H>,
+    ) -> Result<Vec<LockedRun<H::Lock>>, H::Error> {
         let mut runs = Vec::new();
         for id in ids {
             match self.host.lock_run(id) {
@@ -148,7 +152,7 @@ impl<H: RefStore> Cleaner<'_, H> {
                 Err(error) if self.is_discarding => return Err(error),
                 // Someone may have resumed the run after it was listed.
                 Ok(run) if !self.is_old(run.state.updated_at_ms) => {}
-                Ok(run) if is_waiting(&run) => {
+                Ok(run) if judge.is_waiting(&run) => {
                     self.keep(format!("run {id}: it is waiting for you"))
                 }
                 Ok(run) => runs.push(run),
@@ -220,7 +224,11 @@ impl<H: RefStore> Cleaner<'_, H> {
                 self.keep(format!("run {}: {error}", run.id));
                 continue;
             }
-            let why = if self.is_discarding { "" } else { ", which is merged" };
+            let why = match removal.is_passed_over {
+                _ if self.is_discarding => "",
+                true => ", a candidate that lost",
+                false => ", which is merged",
+            };
             for name in removal.branches.keys() {
                 self.cleaned.add(format!("branch {name}{why}"), 0);
             }
@@ -268,10 +276,6 @@ impl<H: RefStore> Cleaner<'_, H> {
             Err(error) => self.keep(format!("{what}: {error}")),
         }
     }
-}
-
-fn is_waiting<L>(run: &LockedRun<L>) -> bool {
-    run.state.record().stop_reason == Some(StopReason::AwaitingApproval)
 }
 
 fn named(work: &[Work]) -> String {

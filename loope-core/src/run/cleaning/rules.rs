@@ -1,12 +1,13 @@
 //! What work an old run holds, and so what becomes of the run and its branches.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::git::{Branch, CommitId, TreeId};
 use crate::only_copy::{Fate, LetGo, Pins, Shelved, fate, is_a_tools_output, shelf_in};
-use crate::record::StopReason;
+use crate::record::{Record, Set, StopReason};
 use crate::run::state::State;
 
 /// How much longer a run that has landed stays for the sake of the files that were kept beside its
@@ -52,6 +53,34 @@ pub(super) struct Whereabouts {
     pub is_applied: bool,
     /// For a landing or a recheck: the run that it serves has landed in another way, or is gone.
     pub is_superseded: bool,
+    /// It is a candidate, and another one is its set's result.
+    pub is_passed_over: bool,
+}
+
+/// Those of all `records` that another candidate has beaten, unless a person has shown that they want
+/// one all the same: by pushing it, or by building on it.
+pub(super) fn passed_over(records: &[Record]) -> BTreeSet<String> {
+    let mut by_set = BTreeMap::<_, Vec<_>>::new();
+    let mut built_on = BTreeSet::new();
+    for run in records {
+        run.set_id().into_iter().for_each(|id| by_set.entry(id).or_default().push(run));
+        built_on.extend(run.after.as_deref());
+        built_on.insert(&*run.base);
+    }
+    let mut beaten = BTreeSet::new();
+    for set in by_set.into_iter().filter_map(|(id, runs)| Set::among(runs, id, false)) {
+        for run in set.members().iter().filter(|run| set.has_passed_over(&run.id)) {
+            let own_commit = run.commit.as_deref().filter(|commit| **commit != run.base);
+            let was_pushed =
+                run.pull_request.as_ref().is_some_and(|it| it.run.as_ref() == Some(&run.id));
+            let is_built_on =
+                own_commit.into_iter().chain([&*run.id]).any(|it| built_on.contains(it));
+            if !was_pushed && !is_built_on {
+                beaten.insert(run.id.clone());
+            }
+        }
+    }
+    beaten
 }
 
 pub(super) fn is_old(updated_at_ms: u64, now_ms: u64, older_than: Duration) -> bool {
@@ -77,7 +106,7 @@ pub(super) fn fates(
     let discarded = is_discarded.then_some(LetGo::Discarded);
     let is_rejected = state.halt.as_ref().is_some_and(|it| it.reason == StopReason::Rejected);
     // A person who rejects or discards a result has seen its trees, and not what lies beside them.
-    let is_unwanted = is_rejected || state.discarded.is_some();
+    let is_unwanted = is_rejected || state.discarded.is_some() || result.is_passed_over;
     let let_go = discarded.or(is_unwanted.then_some(LetGo::Rejected));
     let expired = has_expired.then_some(LetGo::OverTheBound);
     // A landing's turns serve only to land its run.
@@ -123,16 +152,17 @@ fn latest_work(state: &State) -> Option<Work> {
 pub(super) fn is_yet_to_land(state: &State, result: Whereabouts) -> bool {
     let has_converged = state.halt.as_ref().is_some_and(|it| it.reason == StopReason::Converged);
     let is_settled = result.has_landed || result.is_applied || result.is_superseded;
-    let is_wanted = state.discarded.is_none() && !state.settings().dry_run;
+    let is_wanted =
+        state.discarded.is_none() && !state.settings().dry_run && !result.is_passed_over;
     has_converged && result_of(state).is_some() && !is_settled && is_wanted
 }
 
 /// The run's branch, if Loope chose its name. A branch that the user named always stays.
 pub(super) fn own_branch(state: &State) -> Option<&Branch> {
-    if state.settings().branch.is_some() {
-        return None;
-    }
-    state.delivery.as_ref()?.branch.as_ref()
+    let branch = state.delivery.as_ref()?.branch.as_ref()?;
+    // Of several candidates, only the winner gets the name that the user gave.
+    let is_a_candidates = state.start.candidate.is_some() && branch.contains(&state.start.id);
+    (state.settings().branch.is_none() || is_a_candidates).then_some(branch)
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::moves::{Action, Move, Situation};
 use crate::Role;
-use crate::record::{Cause, Issue, Point, Request, StopReason};
+use crate::record::{Cause, Point, Request, StopReason};
 use crate::run::event::Event;
 use crate::run::kind::Kind;
 use crate::run::state::State;
@@ -20,7 +20,7 @@ pub(super) fn next(run: Situation) -> Option<Move> {
 /// No setting turns the question about a stranger's issue off. The requirement is fixed in the
 /// journal by then, so what is approved is what was shown, whatever becomes of the issue.
 fn leave_to_start(run: Situation) -> Option<Move> {
-    let Some(issue) = issue_to_approve(run.state) else {
+    let Some(issue) = run.state.issue_to_approve() else {
         return run.approval("start", Request::new(Point::Start, "Start this run?"));
     };
     let who = match &issue.author {
@@ -30,13 +30,6 @@ fn leave_to_start(run: Situation) -> Option<Move> {
     let text = format!("The issue {} is by {who}. Give its text to the agents?", issue.reference);
     let request = Request::new(Point::Issue, text);
     (!run.state.is_granted(&request)).then_some(Move::Decide(Event::Asked(request)))
-}
-
-/// A run that builds on another has that run's issue, which was approved there.
-fn issue_to_approve(state: &State) -> Option<&Issue> {
-    let issue = state.start.issue.as_ref()?;
-    let is_the_first_run = matches!(state.start.kind, Kind::Run | Kind::Task(_));
-    (is_the_first_run && !issue.is_by_a_writer).then_some(issue)
 }
 
 /// The checks run on the base first. One that cannot even start ends the run before it has paid

@@ -33,11 +33,16 @@ pub(in crate::run) fn next(state: &State, now: &Now) -> Move {
 fn wind_up(state: &State, halt: &Halt) -> Move {
     if !state.delivered {
         Move::Perform(Action::Deliver)
-    } else if halt.reason == StopReason::Converged && !state.learned {
+    } else if halt.reason == StopReason::Converged && is_yet_to_learn(state) {
         Move::Perform(Action::Learn)
     } else {
         Move::Decide(Event::Stopped)
     }
+}
+
+/// What a candidate proposes may be true only of its own work, so that waits until it has won.
+fn is_yet_to_learn(state: &State) -> bool {
+    !state.learned && state.start.candidate.is_none()
 }
 
 /// Someone edited the checkout while a run in place was not working. No reviewer has seen those

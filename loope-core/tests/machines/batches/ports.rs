@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use loope_core::Progress;
 use loope_core::batch::machine::{
-    BatchPort, BatchRecords, Branches, Drafted, PlanHistory, Register, Remote, Shared, Snapshot,
+    BatchPort, BatchRecords, Branches, Drafted, PlanHistory, Register, Remote, Snapshot,
     StoredRuns, TaskRuns, UserFiles,
 };
 use loope_core::batch::{BatchRecord, Finished};
@@ -12,7 +12,7 @@ use loope_core::git::{Base, CommitId};
 use loope_core::host::Now;
 use loope_core::landing::{self, Commit, HandoverFailure, Landing};
 use loope_core::record::{AddedSecret, Record, RunKind};
-use loope_core::run::{Draft, FINISHED, Start, TASK};
+use loope_core::run::{Draft, FINISHED, Shared, Start, TASK};
 use loope_core::settings::{Layer, Settings};
 
 use super::landing::Landings;

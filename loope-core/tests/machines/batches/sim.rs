@@ -8,9 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use loope_core::agent::FailureKind;
-use loope_core::batch::machine::{
-    self, Assignment, BatchRequest, Register, Shared, TaskPath, Workers,
-};
+use loope_core::batch::machine::{self, Assignment, BatchRequest, Register, TaskPath, Workers};
 use loope_core::batch::{BatchError, BatchRecord, TaskRecord};
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::issue::IssueError;
@@ -18,7 +16,7 @@ use loope_core::landing::{Commit, HandoverError};
 use loope_core::naming::run_id;
 use loope_core::project::StartError;
 use loope_core::record::{EarlierWork, Record};
-use loope_core::run::{self, Event, Kind, RunError, Start, State};
+use loope_core::run::{self, Event, Kind, RunError, Shared, Start, State};
 use loope_core::settings::{Layer, SettingsError};
 use loope_core::step::Step;
 use loope_core::{Progress, tasks};

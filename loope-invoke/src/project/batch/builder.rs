@@ -78,7 +78,8 @@ impl Batch {
 
     /// How many open files its jobs may need. With a lower limit, fewer tasks run at once.
     pub fn open_files(&self) -> u64 {
-        loope_core::batch::machine::files_for(self.jobs)
+        let at_once = self.project.settings(&self.flags).map_or(1, |it| it.side_by_side());
+        loope_core::batch::machine::files_for(self.jobs.saturating_mul(at_once as usize))
     }
 
     /// Takes only this share of the tasks.

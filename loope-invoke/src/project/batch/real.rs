@@ -5,11 +5,11 @@ use std::io::Write;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use loope_core::Progress;
-use loope_core::batch::machine::{BatchPort, Drafted, News, Shared, Snapshot, TaskRuns, UserFiles};
+use loope_core::batch::machine::{BatchPort, Drafted, News, Snapshot, TaskRuns, UserFiles};
 use loope_core::host::Now;
 use loope_core::landing::Landing;
 use loope_core::record::{Record, RunKind};
-use loope_core::run::{Draft, RunError, Start};
+use loope_core::run::{Draft, RunError, Shared, Start};
 use loope_core::settings::{Layer, Settings, SettingsError};
 use loope_store::lock::Lock;
 
@@ -71,7 +71,7 @@ impl RealBatch {
         let task = task.to_owned();
         let of_the_batch = self.controls.clone();
         self.controls.clone().unobserved().observe(move |progress| {
-            if !matches!(progress, Progress::Agent { .. }) {
+            if !progress.is_an_agents_event() {
                 of_the_batch.tell(&Progress::of_task(&task, progress.clone()));
             }
         })
@@ -151,7 +151,7 @@ impl TaskRuns for RealBatch {
 
     fn cut_off_by(&self, error: &Error) -> Option<Record> {
         let Error::Halted { id, .. } = error else { return None };
-        self.project.record(id).ok()
+        self.project.record_of_the_whole(id).ok()
     }
 
     fn deleted_the_records(&self, error: &Error) -> bool {

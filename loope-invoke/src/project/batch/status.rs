@@ -25,7 +25,8 @@ impl Project {
         // The lock first, so that a batch which ends meanwhile is not taken for dead.
         let is_live = batches.is_live(name);
         let lines = batches.read_news(name, &mut 0)?;
-        let mut status = status_from(name, News::read(&lines), |run| self.record(run).ok());
+        let mut status =
+            status_from(name, News::read(&lines), |run| self.record_of_the_whole(run).ok());
         status.is_live = is_live;
         status.updated_at_ms =
             changed.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;

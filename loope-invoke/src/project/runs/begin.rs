@@ -1,6 +1,7 @@
 //! Starting a run. Everything that can be refused is refused before anything is spent.
 
 use loope_core::Progress;
+use loope_core::candidates;
 use loope_core::git::Base;
 use loope_core::naming::{run_number, run_number_of_branch};
 use loope_core::project::{Outline, Surroundings};
@@ -18,7 +19,9 @@ use crate::session::{Controls, Session};
 use crate::workspace::Checkout;
 
 impl Project {
-    /// Runs the loop on `requirement` until it converges, stops or needs a person.
+    /// Runs the loop on `requirement` until it converges, stops or needs a person. With `tries`,
+    /// `best_of` or `implementers` there may be several runs, and the record is that of
+    /// [the whole](Self::record_of_the_whole).
     pub fn run(
         &self,
         requirement: &str,
@@ -162,7 +165,8 @@ impl Project {
         self.launch(start, notes, None, controls)
     }
 
-    /// Gives the run its folder and its refs, and drives it. In place, it works in `checkout`.
+    /// Drives a new run, with as many other candidates as its settings ask for. In place, it works in
+    /// `checkout`.
     pub(in crate::project) fn launch(
         &self,
         mut start: Start,
@@ -172,6 +176,20 @@ impl Project {
     ) -> Result<Record> {
         let pool = self.pool()?;
         start.users_branch = self.repo.git().current_branch()?;
+        let session = self.session(controls, start.settings.clone());
+        if start.opens_a_set() {
+            notes.into_iter().for_each(|note| session.warn(note));
+            return self.work_on_a_set(controls, |set| candidates::begin(set, start));
+        }
+        let (claimed, start) = self.make_room_for(start)?;
+        session.tell(Progress::started(&start.id));
+        notes.into_iter().for_each(|note| session.warn(note));
+        self.announce(&session, &start);
+        claimed.drive(&session, pool, Some(Event::Started(Box::new(start))), checkout)
+    }
+
+    /// Gives a new run its folder and its refs. Returns it with the start for its journal.
+    pub(super) fn make_room_for(&self, mut start: Start) -> Result<(Claimed, Start)> {
         let floor = if start.may_get_a_branch() { self.highest_number_of_a_branch()? } else { 0 };
         let (folder, lock) = self.repo.store.create_run(&start.name(), floor)?;
         let number = format!("{:04}", run_number(&folder.id).unwrap_or(0));
@@ -188,13 +206,7 @@ impl Project {
             self.repo.git().pin(&key, &format!("accepted-{tree}"), tree)?;
         }
         let start = start.stored_as(folder.id.clone(), key);
-
-        let session = self.session(controls, start.settings.clone());
-        session.tell(Progress::started(&start.id));
-        notes.into_iter().for_each(|note| session.warn(note));
-        self.announce(&session, &start);
-        let claimed = Claimed { folder, lock, state: State::default(), length: 0 };
-        claimed.drive(&session, pool, Event::Started(Box::new(start)), checkout)
+        Ok((Claimed { folder, lock, state: State::default(), length: 0, inbox: None }, start))
     }
 
     /// A new run's number must be above this. A branch outlives its run's folder, and the runs of
@@ -204,7 +216,7 @@ impl Project {
         Ok(branches.iter().filter_map(|branch| run_number_of_branch(branch)).max().unwrap_or(0))
     }
 
-    fn announce(&self, session: &Session, start: &Start) {
+    pub(super) fn announce(&self, session: &Session, start: &Start) {
         if start.settings.dry_run {
             return session.notice("dry run: every agent is a stub, and no command runs");
         }

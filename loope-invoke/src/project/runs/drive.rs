@@ -24,40 +24,39 @@ pub(crate) struct Claimed {
     pub(crate) state: State,
     /// How much of the journal `state` was replayed from.
     pub(crate) length: u64,
+    /// For a candidate, the folder with its set's inbox.
+    pub(crate) inbox: Option<RunFolder>,
 }
 
 impl Claimed {
-    /// Journals `first`, and drives the run until it stops. In place, it works in `checkout`.
+    /// Journals `first`, unless the run has been taken up already, and drives it until it stops. In
+    /// place, it works in `checkout`.
     pub(super) fn drive(
-        self,
+        mut self,
         session: &Session,
         pool: Pool,
-        first: Event,
+        first: Option<Event>,
         checkout: Option<Checkout>,
     ) -> Result<Record> {
-        let Self { folder, lock, mut state, length } = self;
         let pool_of_the_run = pool.clone();
+        let folder = self.folder.clone();
         let drive = || {
-            let mut journal = RunJournal::open(session, &folder, &state, length)?;
-            run::record(&mut state, &mut journal, first)?;
-            let owner = Owner {
-                home: folder.dir.clone(),
-                key: state.start.key.clone(),
-                head: state.start.base.commit.clone(),
-                folder: state.start.folder.clone(),
-                pool,
-            };
-            let mut host = RealHost::new(session, owner);
-            let checkout = checkout.map(|checkout| host.open_checkout(checkout)).transpose()?;
-            let mut places = run::places(&state, &mut host, checkout)?;
-            while run::advance(&mut state, &mut host, &mut places, &mut journal)? {}
-            Ok(())
+            if let Some(first) = first {
+                self.enter(session, first)?;
+            }
+            self.with_a_host(session, pool, |state, host, journal| {
+                let checkout = checkout.map(|checkout| host.open_checkout(checkout)).transpose()?;
+                let mut places = run::places(state, host, checkout)?;
+                while run::advance(state, host, &mut places, journal)? {}
+                Ok(())
+            })
         };
         let is_asked_to_stop = || {
             folder.show_life();
             folder.is_asked_to_stop()
         };
         let driven: Result<()> = session.stoppable(is_asked_to_stop, drive);
+        let Self { lock, state, .. } = self;
         drop(lock);
         let mut record = state.record();
         record.id.clone_from(&folder.id);
@@ -65,7 +64,10 @@ impl Claimed {
             record.mark_dead();
             record.detail = session.repo.mask(&error.to_string());
         }
-        session.notify(Ended::Run(&record));
+        // A set is announced once, when all of it has ended.
+        if record.set.is_none() {
+            session.notify(Ended::Run(&record));
+        }
         match driven {
             Ok(()) => Ok(record),
             // Without a first entry there is nothing to resume.
@@ -83,7 +85,34 @@ impl Claimed {
         }
     }
 
-    /// Enters what has become of a stopped run's result.
+    pub(super) fn host<'a>(&self, session: &'a Session, pool: Pool) -> RealHost<'a> {
+        let start = &self.state.start;
+        let owner = Owner {
+            home: self.folder.dir.clone(),
+            key: start.key.clone(),
+            head: start.base.commit.clone(),
+            folder: start.folder.clone(),
+            pool,
+        };
+        RealHost::new(session, owner)
+    }
+
+    /// Does `work` with the run's host and its journal.
+    pub(super) fn with_a_host<'a>(
+        &mut self,
+        session: &'a Session,
+        pool: Pool,
+        work: impl FnOnce(&mut State, &mut RealHost<'a>, &mut RunJournal) -> Result<()>,
+    ) -> Result<()> {
+        let mut host = self.host(session, pool);
+        let mut journal = RunJournal::open(session, &self.folder, &self.state, self.length)?;
+        journal.inbox_folder = self.inbox.as_ref().unwrap_or(&self.folder);
+        let worked = work(&mut self.state, &mut host, &mut journal);
+        self.length = journal.writer.length();
+        worked
+    }
+
+    /// Enters `event`, and brings the views up to date.
     pub(crate) fn enter(&mut self, session: &Session, event: Event) -> Result<Record> {
         let mut journal = RunJournal::open(session, &self.folder, &self.state, self.length)?;
         run::record(&mut self.state, &mut journal, event)?;
@@ -98,9 +127,10 @@ impl Claimed {
     }
 }
 
-struct RunJournal<'a> {
+pub(super) struct RunJournal<'a> {
     session: &'a Session<'a>,
     folder: &'a RunFolder,
+    inbox_folder: &'a RunFolder,
     writer: Writer,
     /// The contract that the file was last given. A person may have edited the file since.
     contract: Option<String>,
@@ -120,6 +150,7 @@ impl<'a> RunJournal<'a> {
         Ok(Self {
             session,
             folder,
+            inbox_folder: folder,
             writer: Writer::open(&folder.dir, length)?,
             contract,
             inbox: None,
@@ -134,13 +165,13 @@ impl Journal for RunJournal<'_> {
         let entry = Entry { at_ms: now_ms(), event };
         self.writer.append(&entry)?;
         self.inbox = None;
-        self.session.controls.shared(|shared| shared.see(&entry.event));
+        self.session.controls.see(&entry.event);
         Ok(entry)
     }
 
     fn message(&mut self, taken: usize) -> Result<Option<String>> {
         self.inbox = None;
-        Ok(self.inbox.insert(self.folder.inbox()?).get(taken)?)
+        Ok(self.inbox.insert(self.inbox_folder.inbox()?).get(taken)?)
     }
 
     fn commit(&mut self, state: &State) -> Result<()> {

@@ -63,6 +63,8 @@ impl Project {
     fn working_record(&self, state: &State, listed: Record) -> Record {
         let mut record = state.record();
         record.id = listed.id;
+        record.set = listed.set;
+        record.candidates = listed.candidates;
         record.activity = self.last_activity(&record);
         if listed.steps.is_empty() {
             record.steps.clear();

@@ -1,11 +1,13 @@
 //! Runs: starting them, reading them and taking them up again.
 
 mod begin;
+mod candidates;
 mod contract;
 mod drive;
 mod live;
 mod orphans;
 mod review;
+mod sets;
 mod sources;
 mod steer;
 mod stored;

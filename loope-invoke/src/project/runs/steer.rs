@@ -1,9 +1,11 @@
 //! Changing a run's course: a message for it, or other checks.
 
 use loope_core::Progress;
+use loope_core::candidates;
 use loope_core::record::Record;
 use loope_core::run::{self, Kind, RunError, State};
 use loope_core::settings::{Layer, Settings};
+use loope_store::runs::RunFolder;
 
 use super::take_up::resumption;
 use crate::error::Result;
@@ -24,11 +26,14 @@ pub struct Steering {
 
 impl Project {
     /// Gives a working run a message. Every later prompt carries it, and the run does not converge
-    /// before a turn of the implementer's has seen it.
+    /// before a turn of the implementer's has seen it. All candidates of a set get it.
     pub fn tell(&self, id: &str, message: &str) -> Result<()> {
         self.repo.refuse_inside_a_step()?;
         let folder = self.folder(id)?;
         let message = self.message_from(message)?;
+        if let Some(set) = self.set_of(&self.own_record(id)?)?.filter(|it| it.home.is_set_live()) {
+            return self.tell_a_set(&set.home, &message);
+        }
         // While this holds the inbox, the run cannot halt, and so miss the message.
         let inbox = folder.inbox()?;
         let state = self.state(id)?;
@@ -38,6 +43,15 @@ impl Project {
         }
         run::refuse_without_room(&state, &inbox.waiting(state.told)?, &message)?;
         Ok(inbox.add(state.told, &message)?)
+    }
+
+    /// `home` is the folder with the set's inbox.
+    fn tell_a_set(&self, home: &RunFolder, message: &str) -> Result<()> {
+        let inbox = home.inbox()?;
+        let members = self.states_in_set(self.state(&home.id)?.start.set_id())?;
+        let reader = candidates::reader_of_a_message(members)?;
+        run::refuse_without_room(&reader, &inbox.waiting(reader.told)?, message)?;
+        Ok(inbox.add(reader.told, message)?)
     }
 
     /// Like [`resume`](Self::resume), with more that can change. It warns if the checks or `setup`
@@ -50,8 +64,16 @@ impl Project {
     ) -> Result<Record> {
         let message =
             steering.message.as_deref().map(|text| self.message_from(text)).transpose()?;
+        let change = |state: &State, settings: &Settings| self.steered(state, settings, steering);
+        if !steering.reload {
+            let state = &self.state(id)?;
+            self.suggest_reloading(state, &change(state, state.settings())?, controls);
+        }
+        if let Some(record) = self.resume_a_set(id, message.as_deref(), controls, &change)? {
+            return Ok(record);
+        }
         self.heeding(controls).take_up(id, controls, |state, folder| {
-            let settings = self.settings_to_go_on(state, steering, controls)?;
+            let settings = change(state, state.settings())?;
             if let Some(message) = &message {
                 run::may_be_told(state, true)?;
                 let inbox = folder.inbox()?;
@@ -62,19 +84,18 @@ impl Project {
         })
     }
 
-    fn settings_to_go_on(
-        &self,
-        state: &State,
-        steering: &Steering,
-        controls: &Controls,
-    ) -> Result<Settings> {
-        let settings = steering.limits.change_limits(state.settings())?;
+    fn steered(&self, state: &State, settings: &Settings, steering: &Steering) -> Result<Settings> {
+        let settings = steering.limits.change_limits(settings)?;
         if steering.reload {
             return Ok(run::reloaded(&settings, &self.configured_for(state)?).unwrap_or(settings));
         }
+        Ok(settings)
+    }
+
+    fn suggest_reloading(&self, state: &State, settings: &Settings, controls: &Controls) {
         // A fault in the settings' files must not stop a run that does not need them.
         if let Ok(configured) = self.configured_for(state)
-            && run::would_gain_by_reloading(state, &settings, &configured)
+            && run::would_gain_by_reloading(state, settings, &configured)
         {
             controls.tell(&Progress::Warning(format!(
                 "the checks or setup in your settings differ from this run's, which it keeps; \
@@ -82,7 +103,6 @@ impl Project {
                 state.start.id
             )));
         }
-        Ok(settings)
     }
 
     /// A review must not reload the settings of the work that it judges.

@@ -23,12 +23,16 @@ use crate::system::day_of;
 const STOP_WAIT: Duration = Duration::from_secs(60);
 
 impl Project {
-    /// The id that `name` stands for: a run's number, or any unique prefix. `None` is the latest.
+    /// The id that `name` stands for: a run's number, or any unique prefix. `None` is the latest, or
+    /// the candidate that stands for the latest one's set.
     pub fn find_run(&self, name: Option<&str>) -> Result<String> {
         let store = &self.repo.store;
         match name {
             Some(name) => Ok(find_run(name, &store.all_run_ids()?).map_err(RunError::from)?.into()),
-            None => Ok(store.run_ids()?.into_iter().next().ok_or(RunError::NoRuns)?),
+            None => {
+                let latest = store.run_ids()?.into_iter().next().ok_or(RunError::NoRuns)?;
+                Ok(self.record_of_the_whole(&latest).map_or(latest, |lead| lead.id))
+            }
         }
     }
 
@@ -43,7 +47,13 @@ impl Project {
             if is_archived && lacks_a_later_run(&run.id, &store.all_run_ids()?, last) {
                 return Err(RunError::NotTheLatest { id: run.id }.into());
             }
-            return Ok(run.id);
+            return match self.set_of(&run)? {
+                Some(stored) => Ok(purpose
+                    .pick(&stored.set)
+                    .map_err(RunError::from)?
+                    .map_or(run.id, Into::into)),
+                None => Ok(run.id),
+            };
         }
         self.find_run(name)
     }
@@ -73,6 +83,11 @@ impl Project {
 
     /// One run, with its steps.
     pub fn record(&self, id: &str) -> Result<Record> {
+        self.with_its_set(self.own_record(id)?)
+    }
+
+    /// The same, with only as much of its set as its own journal has.
+    pub(super) fn own_record(&self, id: &str) -> Result<Record> {
         self.folder(id)?.record()?.ok_or_else(|| never_began(id))
     }
 
@@ -144,15 +159,21 @@ impl Project {
         Ok(Some(state.record()))
     }
 
-    /// Stops a run that any process is working on, and returns once it has. False if none was.
+    /// Stops a run that any process is working on, with the other candidates of its set, and returns
+    /// once it has. False if none was.
     pub fn stop(&self, id: &str) -> Result<bool> {
         let folder = self.folder(id)?;
-        if !folder.is_live() {
+        let set = self.own_record(id).ok().map(|run| self.set_of(&run)).transpose()?.flatten();
+        let home = set.map_or_else(|| folder.clone(), |set| set.home);
+        if home.is_set_live() {
+            home.ask_set_to_stop()?;
+        } else if folder.is_live() {
+            folder.ask_to_stop()?;
+        } else {
             return Ok(false);
         }
-        folder.ask_to_stop()?;
         let began = Instant::now();
-        while folder.is_live() {
+        while folder.is_live() || home.is_set_live() {
             if began.elapsed() > STOP_WAIT {
                 return Err(RunError::SlowToStop { id: id.into() }.into());
             }
@@ -175,7 +196,7 @@ impl Project {
         let folder = self.folder(id)?;
         let lock = folder.claim()?.ok_or_else(|| RunError::StillRunning { id: id.into() })?;
         let (state, length) = journal::replay(&folder.dir)?.ok_or_else(|| never_began(id))?;
-        Ok(Claimed { folder, lock, state, length })
+        Ok(Claimed { folder, lock, state, length, inbox: None })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use loope_core::Progress;
-use loope_core::run::{State, files_of};
+use loope_core::run::{Event, State, files_of};
 use loope_store::journal;
 use loope_store::runs::RunFolder;
 use loope_store::steps::StepFiles;
@@ -30,7 +30,10 @@ impl Follower {
         let Self { folder, state, length, offsets } = self;
         let is_live = folder.is_live();
         *length = journal::read_on(&folder.dir, state, *length, |state, event| {
-            state.progress(event).into_iter().for_each(tell);
+            let is_its_own = !matches!(event, Event::Comparing(_));
+            for progress in state.progress(event) {
+                tell(if is_its_own { as_told_by(state, progress) } else { progress });
+            }
         })?;
         for step in state.steps.iter().filter(|step| step.is_in_flight()) {
             let id = step.plan.id;
@@ -41,8 +44,17 @@ impl Follower {
             let offset = offsets.entry((id, attempt)).or_default();
             let lines = files.dir.read_on("events.jsonl", offset, RECENT)?;
             let events = lines.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice);
-            events.for_each(|event| tell(Progress::agent(id, event)));
+            events.for_each(|event| tell(as_told_by(state, Progress::agent(id, event))));
         }
         Ok(is_live)
+    }
+}
+
+/// As the process that works on the run tells it.
+fn as_told_by(run: &State, progress: Progress) -> Progress {
+    if run.start.candidate.is_some() {
+        Progress::of_candidate(&run.start.id, progress)
+    } else {
+        progress
     }
 }

@@ -64,7 +64,8 @@ impl Project {
     fn watchables(&self, run: Option<&str>) -> Result<Watchables> {
         let mut all = Watchables::default();
         if let Some(id) = run {
-            let is_live = self.folder(id).is_ok_and(|folder| folder.is_live());
+            let is_live = self.folder(id).is_ok_and(|folder| folder.is_live())
+                || self.record_of_the_whole(id).is_ok_and(|whole| whole.stop_reason.is_none());
             all.run = Some(Watchable { name: id.into(), is_live });
         }
         if let Some(batches) = self.repo.store.find_batches()? {
@@ -91,6 +92,11 @@ impl Project {
     }
 
     fn watch_run(&self, id: &str, controls: &Controls) -> Result<Option<Watched>> {
+        if let Ok(record) = self.record(id)
+            && record.set.is_some()
+        {
+            return self.watch_set(&record, controls);
+        }
         let mut follower = Follower::of(self.folder(id)?);
         controls.tell(&Progress::started(id));
         while follower.catch_up(&|progress| controls.tell(&progress))? {
@@ -99,6 +105,31 @@ impl Project {
             }
         }
         Ok(Some(Watched::Run(Box::new(self.up_to_date(self.record(id)?)))))
+    }
+
+    /// Follows all candidates of the set that `run` is in, and those that are yet to start.
+    fn watch_set(&self, run: &Record, controls: &Controls) -> Result<Option<Watched>> {
+        let mut followers: Vec<(String, Follower)> = Vec::new();
+        while let Some(stored) = self.set_of(run)? {
+            let is_live = stored.set.is_live();
+            for member in stored.set.members() {
+                if followers.iter().all(|(id, _)| *id != member.id) {
+                    followers.push((member.id.clone(), Follower::of(self.folder(&member.id)?)));
+                    controls
+                        .tell(&Progress::of_candidate(&member.id, Progress::started(&member.id)));
+                }
+                for (_, follower) in followers.iter_mut().filter(|(id, _)| *id == member.id) {
+                    follower.catch_up(&|progress| controls.tell(&progress))?;
+                }
+            }
+            if !is_live {
+                break;
+            }
+            if controls.cancel.wait(PAUSE) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(Watched::Run(Box::new(self.up_to_date(self.record_of_the_whole(&run.id)?)))))
     }
 
     fn watch_batch(&self, name: &str, controls: &Controls) -> Result<Option<Watched>> {
@@ -115,17 +146,17 @@ impl Project {
                     News::Began { task, run } => {
                         controls.tell(&Progress::of_task(&task, Progress::started(&run)));
                         if let Some(folder) = self.repo.store.run(&run)? {
-                            followers.insert(task, Follower::of(folder));
+                            followers.entry((task, run)).or_insert_with(|| Follower::of(folder));
                         }
                     }
                     News::Finished(task) => {
-                        followers.remove(&task.id);
+                        followers.retain(|(own, _), _| *own != task.id);
                         controls.tell(&Progress::TaskFinished(task));
                     }
                     News::Ended(record) => return Ok(Some(Watched::Batch(record))),
                 }
             }
-            for (task, follower) in &mut followers {
+            for ((task, _), follower) in &mut followers {
                 follower.catch_up(&|progress| controls.tell(&Progress::of_task(task, progress)))?;
             }
             if !is_live {

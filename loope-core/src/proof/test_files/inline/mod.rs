@@ -65,6 +65,13 @@ pub(in crate::proof) fn splice<T: Trees>(
     Ok(spliced)
 }
 
+/// The Rust file `source` with the test code of the file `tests` in place of its own. `None` if they
+/// have the same test code, or if either cannot be read as Rust.
+pub(in crate::proof) fn with_rust_tests_of(source: &str, tests: &str) -> Option<String> {
+    let both = RustTests { old: TestCode::of(source)?, new: TestCode::of(tests)? };
+    both.have_changed().then(|| both.old.with_tests_of(&both.new))
+}
+
 /// A changed source file that may hold tests.
 struct SourceFile<'a> {
     path: &'a str,

@@ -1,0 +1,111 @@
+//! Who wins, given what each candidate's tests did on the others' source.
+//!
+//! A candidate's tests are one vote, however many they are, and it counts against each source on which
+//! one of them fails. Votes are not counted in favour: a candidate whose tests apply only to itself
+//! would gain by that, and one with no tests would lose although it may be right.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::record::Disagreement;
+use crate::record::candidate::{in_words, short_name};
+pub use crate::run::comparison::{Choice, Crossed};
+use crate::suite::name;
+
+const MOST_DISAGREEMENTS: usize = 50;
+
+/// A candidate that may win.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Contender {
+    pub id: String,
+    pub missed_mutants: usize,
+    /// The lines that its change adds and removes.
+    pub size: u64,
+}
+
+/// What came of asking the reviewer.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Opinion {
+    /// With the reviewer's reason, which may be empty.
+    Picks { id: String, reason: String },
+    /// With why there is no pick, such as "the reviewer gave no clear answer".
+    None(String),
+}
+
+/// The reviewer's pick wins, since the tests of a majority can be wrong. Without one, the fewest votes
+/// against win, then the fewest missed mutants, then the smallest change, and then the first.
+pub fn choose(contenders: &[Contender], crossed: &[Crossed], opinion: &Opinion) -> Choice {
+    let failed_by = votes_against(crossed);
+    let against = |id: &str| failed_by.get(id).map_or(0, Vec::len);
+    let rank = |it: &Contender| (against(&it.id), it.missed_mutants, it.size);
+    let Some(best) = contenders.iter().min_by_key(|it| rank(it)) else { return Choice::default() };
+
+    let (winner, why) = match opinion {
+        Opinion::Picks { id, reason } => {
+            let mut why = String::from("the reviewer picked it");
+            if let Some(voters) = failed_by.get(id).filter(|_| against(id) > against(&best.id)) {
+                let voters = in_words(voters.iter().map(|id| short_name(id)).collect());
+                why += &format!(", although tests of {voters} fail on it");
+            }
+            (id, if reason.is_empty() { why } else { format!("{why}: {reason}") })
+        }
+        Opinion::None(why_not) => {
+            let (votes, missed, size) = rank(best);
+            let others = || contenders.iter().filter(|it| it.id != best.id).map(rank);
+            let why = if others().all(|other| other.0 > votes) {
+                "it has the fewest votes against it from the others' tests"
+            } else if others().all(|other| (other.0, other.1) > (votes, missed)) {
+                "the votes leave a tie, and its tests miss the fewest mutants"
+            } else if others().all(|other| other > (votes, missed, size)) {
+                "the votes and the mutants leave a tie, and it is the smallest change"
+            } else {
+                "it is the first of those that tie in votes, mutants and size"
+            };
+            (&best.id, format!("{why}; {why_not}"))
+        }
+    };
+    Choice { winner: winner.clone(), why, disagreements: disagreements(crossed), failed_by }
+}
+
+fn votes_against(crossed: &[Crossed]) -> BTreeMap<String, Vec<String>> {
+    let mut votes = BTreeMap::<_, BTreeSet<_>>::new();
+    for it in crossed.iter().filter(|it| !it.found.failed.is_empty()) {
+        votes.entry(it.source_of.clone()).or_default().insert(it.tests_of.clone());
+    }
+    votes.into_iter().map(|(id, voters)| (id, Vec::from_iter(voters))).collect()
+}
+
+/// Each test that fails on some source. Tests that divide the candidates in different ways come first,
+/// so that a hundred cases of one test do not hide another.
+pub(super) fn disagreements(crossed: &[Crossed]) -> Vec<Disagreement> {
+    let failing =
+        crossed.iter().flat_map(|it| it.found.failed.listed.iter().map(|id| (id, &it.tests_of)));
+    let mut all: Vec<Disagreement> = Vec::new();
+    let mut by_outcome = BTreeMap::new();
+    for (id, author) in BTreeSet::from_iter(failing) {
+        let own = || crossed.iter().filter(|it| it.tests_of == *author);
+        let passing = own().filter(|it| it.found.passed.has(id)).map(|it| &it.source_of);
+        let passes_on = BTreeSet::from_iter(passing.chain([author]).cloned());
+        let failing = own().filter(|it| it.found.failed.has(id));
+        let fails_on = BTreeSet::from_iter(failing.map(|it| it.source_of.clone()));
+        // Several candidates often write the same test.
+        let at = *by_outcome.entry((id, passes_on.clone(), fails_on.clone())).or_insert(all.len());
+        if at == all.len() {
+            all.push(Disagreement {
+                test: name(id).into(),
+                written_by: Vec::new(),
+                passes_on: Vec::from_iter(passes_on),
+                fails_on: Vec::from_iter(fails_on),
+            });
+        }
+        all[at].written_by.push(author.clone());
+    }
+    let mut seen = BTreeMap::<_, usize>::new();
+    let mut ranked = Vec::new();
+    for it in all {
+        let alike = seen.entry((it.passes_on.clone(), it.fails_on.clone())).or_default();
+        *alike += 1;
+        ranked.push((*alike, it));
+    }
+    ranked.sort_by_key(|(nth, _)| *nth);
+    ranked.into_iter().map(|(_, it)| it).take(MOST_DISAGREEMENTS).collect()
+}
