@@ -11,6 +11,7 @@ mod commands;
 mod failure;
 mod feed;
 mod flags;
+mod open_files;
 mod signals;
 mod terminal;
 mod view;

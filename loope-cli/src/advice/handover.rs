@@ -6,6 +6,7 @@ pub(super) fn remedy(error: &HandoverError) -> Option<String> {
     use HandoverError::*;
     Some(match error {
         NotEnded { id } | NotConverged { id, .. } => format!("`loope show {id}` says how to go on"),
+        AnotherHasWon { winner, .. } => format!("`loope land {winner}` lands that one"),
         PlanUnfinished { .. } => "run its batch again, or name a run".into(),
         NoBranchCheckedOut => "name one with --into".into(),
         NoSuchBranch { .. } => "name a local branch that has a commit".into(),

@@ -20,6 +20,17 @@ pub(super) fn remedy(error: &RunError) -> Option<String> {
             format!("give `loope approve {id}` or `loope reject {id}` a --message")
         }
         RunError::NotWorking { id } => format!("`loope resume {id} --message \"…\"` goes on"),
+        RunError::BeingCompared { id } => {
+            format!(
+                "once one is chosen, `loope run --after` goes on from it; `loope watch {id}` waits for that"
+            )
+        }
+        RunError::NotChosenYet(set) if set.is_working => {
+            format!("`loope watch {}` waits for the choice; or name a run", set.id)
+        }
+        RunError::NotChosenYet(set) => {
+            format!("`loope resume {}` goes on to the choice; or name a run", set.id)
+        }
         RunError::NotWaiting { id } => format!("`loope show {id}` says where it is"),
         RunError::ContractChanged => "copy your edits, and start again from the new version".into(),
         RunError::ContractEmpty => {

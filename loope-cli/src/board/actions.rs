@@ -33,7 +33,15 @@ fn got_no_further(before: &Record, now: &Record) -> bool {
     let attempts = |run: &Record| run.steps.iter().map(|it| it.attempts.len() + 1).sum::<usize>();
     let is_stuck = now.phase == Phase::Stopped && now.stop_reason != Some(StopReason::Rejected);
     let is_where_it_was = now.stop_reason == before.stop_reason && now.waiting == before.waiting;
-    attempts(now) == attempts(before) && (is_stuck || is_where_it_was)
+    let has_tried_afresh = now.candidates.len() > before.candidates.len().max(1);
+    let is_the_same = now.id == before.id && !has_tried_afresh;
+    is_the_same && attempts(now) == attempts(before) && (is_stuck || is_where_it_was)
+}
+
+/// A candidate that has converged is resumed too, if its set was cut short.
+fn can_be_resumed(run: &Record) -> bool {
+    let of_its_set = run.set_outcome().map(|set| set.stop_reason);
+    run.stop_reason.into_iter().chain(of_its_set).any(StopReason::is_resumable)
 }
 
 impl Board {
@@ -65,7 +73,8 @@ impl Board {
             }
             "end" => self.go_on(&run, &["reject", id], None, "Ended."),
             "steer" => self.go_on(&run, &["resume", id], Some(words(form)?), "Resumed."),
-            "resume" if run.stop_reason.is_some_and(StopReason::is_resumable) => {
+            "resume" if can_be_resumed(&run) => self.resume(&run, form),
+            "afresh" if run.stop_reason.is_some_and(StopReason::is_stuck) => {
                 self.resume(&run, form)
             }
             _ => Err(Problem("that cannot be done to this run now".into())),
@@ -104,8 +113,13 @@ impl Board {
         let mut work = ChildCommand::recorded(&before.id, args);
         work.args.extend(message.iter().map(|message| format!("--message={message}")));
         let works = |run: Record| run.steps.iter().any(|step| step.status == StepStatus::Running);
-        let handed = self.hand_over(&work, || self.project.record(&before.id).is_ok_and(works))?;
-        let now = self.project.record(&before.id)?;
+        // In a set, it may be another candidate that goes on.
+        let current = || match before.has_lost() {
+            true => self.project.record(&before.id),
+            false => self.project.record_of_the_whole(&before.id),
+        };
+        let handed = self.hand_over(&work, || current().is_ok_and(works))?;
+        let now = current()?;
         let is_untouched = now.updated_at_ms == before.updated_at_ms;
         let not_on = format!("it did not go on: {}", now.detail);
         match handed {

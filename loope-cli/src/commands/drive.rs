@@ -15,7 +15,7 @@ use crate::flags::Output;
 use crate::signals;
 use crate::terminal::{self, COMMAND, Line, Page, Stream, Syntax};
 use crate::view::next::Suggestion;
-use crate::view::{findings, next, outcome};
+use crate::view::{candidates, findings, next, outcome};
 
 pub(super) struct Driver<'a> {
     app: &'a App,
@@ -136,6 +136,7 @@ impl<'a> Driver<'a> {
         outcome::failing_checks(page, self.app.project()?, record);
         let open = record.findings.iter().filter(|finding| findings::blocks(finding));
         findings::section(page, "Open findings", open);
+        candidates::section(page, record);
         Ok(())
     }
 

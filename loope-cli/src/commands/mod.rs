@@ -85,8 +85,10 @@ pub(crate) enum Command {
     #[command(after_help = format!("{PRECEDENCE}\n\n{EXIT_CODES}"))]
     Run(run::Implement),
     /// Write a design contract for a requirement, and change nothing
+    #[command(mut_args(crate::flags::without_candidates))]
     Design(run::Run),
     /// Divide a requirement into tasks, and print them as a plan for `batch`
+    #[command(mut_args(crate::flags::without_candidates))]
     Split(run::Run),
     /// Show the steps and prompts that a run would start with, and run nothing
     Plan(plan::Plan),

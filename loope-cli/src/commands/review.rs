@@ -3,11 +3,12 @@ use clap::Args;
 use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
-use crate::flags::{Flags, OfRun, Output};
+use crate::flags::{Flags, OfRun, Output, without_candidates};
 
 #[derive(Args, Debug)]
 #[command(mut_arg("base", |arg| arg.help("What to compare the work with [default: the default branch]")))]
 #[command(mut_arg("in_place", |arg| arg.hide(true)), mut_arg("design", |arg| arg.hide(true)))]
+#[command(mut_args(without_candidates))]
 pub(crate) struct Review {
     /// A branch or commit [default: your checkout as it is]
     #[arg(value_name = "BRANCH")]

@@ -7,6 +7,7 @@ use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
 use crate::flags::{Flags, FromIssue, OfRun, Output, Requirement};
+use crate::open_files;
 
 #[derive(Args, Debug)]
 pub(crate) struct Run {
@@ -31,6 +32,10 @@ pub(crate) struct Implement {
 
 impl Implement {
     pub(super) fn execute(self, app: &App) -> Result {
+        // A follow-up's settings are resolved later, and any fault in them is reported then.
+        if let Ok(settings) = app.project()?.settings(&self.run.settings.layer) {
+            open_files::allow(settings.open_files());
+        }
         if let Some(issue) = self.from.issue {
             let settings = app.project()?.settings(&self.run.settings.layer)?;
             return Driver::new(app, self.run.output)?

@@ -61,8 +61,11 @@ fn row(record: &Record) -> Vec<Line> {
         _ if record.kind == RunKind::Recheck => " (recheck)",
         _ if record.kind == RunKind::Review => " (review)",
         _ if record.dry_run => " (dry run)",
+        _ if record.has_lost() => " (not chosen)",
         true if !record.checked => " (untested)",
         true if !record.untested_files.is_empty() => " (partly tested)",
+        true if record.winner().is_some() => " (chosen)",
+        _ if record.set.is_some() => " (candidate)",
         _ => "",
     };
     vec![

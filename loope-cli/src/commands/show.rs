@@ -10,7 +10,7 @@ use crate::app::{App, short_path};
 use crate::failure::{Failure, Result};
 use crate::flags::WhichRun;
 use crate::terminal::{self, Line, Page, Stream, Syntax};
-use crate::view::{command, count, findings, next, number, outcome, step};
+use crate::view::{candidates, command, count, findings, next, number, outcome, step};
 
 const ACTIVITY_LINES: usize = 20;
 
@@ -73,6 +73,7 @@ fn overview(app: &App, project: &Project, record: &Record) {
     page.line(Line::new().dim(short_path(&project.run_dir(&record.id))));
     page.gap();
     outcome::summary(&mut page, record);
+    candidates::section(&mut page, record);
     outcome::claims(&mut page, record);
     outcome::evidence(&mut page, record);
     outcome::failing_checks(&mut page, project, record);

@@ -19,11 +19,16 @@ impl Stop {
     pub(super) fn execute(self, app: &App) -> Result {
         let (project, id) = (app.project()?, self.run.id_for(app, Purpose::Steer)?);
         let mut page = Page::new(Stream::Out);
-        page.line(match project.stop(&id)? {
+        let has_stopped = project.stop(&id)?;
+        let record = project.record_of_the_whole(&id)?;
+        page.line(match has_stopped {
+            true if record.candidates.len() > 1 => {
+                Line::new().bold("Stopped ").plain(format!("{id}, with the other candidates"))
+            }
             true => Line::new().bold("Stopped ").plain(&id),
             false => Line::new().plain(format!("{id} is not running.")),
         });
-        next::print(&mut page, next::after(app, &project.record(&id)?));
+        next::print(&mut page, next::after(app, &record));
         page.print();
         Ok(ExitCode::SUCCESS)
     }

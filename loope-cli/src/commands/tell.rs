@@ -29,14 +29,18 @@ impl Tell {
         }
         let id = project.find_run_for(self.run.as_deref(), Purpose::Steer)?;
         project.tell(&id, &self.text)?;
-        let record = project.up_to_date(project.record(&id)?);
+        let record = project.up_to_date(project.record_of_the_whole(&id)?);
         if self.json {
             return terminal::print_json(&record).map(|()| ExitCode::SUCCESS);
         }
         let mut page = Page::new(Stream::Out);
+        let whom = match record.set {
+            Some(_) => format!("{id} and the other candidates; each acts"),
+            None => format!("{id}; it acts"),
+        };
         page.item(
             Line::new().styled(GOOD.bold(), "Told "),
-            &format!("{id}; it acts on that once its present step has ended"),
+            &format!("{whom} on that once its present step has ended"),
         );
         next::print(&mut page, next::after(app, &record));
         page.print();

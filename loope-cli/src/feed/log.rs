@@ -10,7 +10,7 @@ use loope_invoke::{Progress, Project, Role};
 
 use super::status::{Status, Tasks};
 use crate::terminal::{ATTENTION, Line, Page, Stream};
-use crate::view::{command, count, findings, loops, mark, outcome, step, time};
+use crate::view::{command, count, findings, loops, mark, number_of, outcome, step, time};
 
 /// Enough to see why a check failed without losing the thread of the run.
 const FAILURE_LINES: usize = 3;
@@ -30,7 +30,7 @@ pub(super) struct Log {
     project: Project,
     style: Style,
     run: String,
-    /// What a batch's tasks have said, since most of them say the same.
+    /// What a batch's tasks or a set's candidates have said, since most of them say the same.
     said: HashSet<u64>,
     unprinted: VecDeque<Page>,
     missed: u64,
@@ -44,7 +44,7 @@ impl Log {
 
     /// `status` has taken note of `progress` already.
     pub(super) fn note(&mut self, progress: &Progress, status: &Status) {
-        if matches!(progress, Progress::Agent { .. }) {
+        if progress.is_an_agents_event() {
             return;
         }
         let mut page = Page::new(Stream::Err);
@@ -52,28 +52,8 @@ impl Log {
             Progress::Task { id, progress, .. } => {
                 self.of_task(&mut page, id, progress, &status.tasks)
             }
+            Progress::Candidate { id, progress, .. } => self.of_candidate(&mut page, id, progress),
             _ if self.style == Style::Quiet => self.message(&mut page, "", progress),
-            Progress::Started { id, .. } => {
-                self.run.clone_from(id);
-                page.line(Line::new().bold("▸ ").bold(id));
-            }
-            Progress::StepStarted(started) if self.style == Style::Lines => {
-                page.line(Line::new().dim("→ ").then(step::name(started)));
-            }
-            Progress::StepFinished(finished) => {
-                page.line(step::summary(finished));
-                if finished.role == Role::Check && finished.status == StepStatus::Failed {
-                    for line in step::output_end(&self.project, &self.run, finished, FAILURE_LINES)
-                    {
-                        page.clipped(Line::new().dim("     │ ").dim(line));
-                    }
-                }
-            }
-            Progress::CommandStarted(started) if self.style == Style::Lines => {
-                page.line(Line::new().dim("→    ").then(command::name(started)));
-            }
-            Progress::CommandFinished(finished) => page.line(command::summary(finished)),
-            Progress::Found(finding) => findings::one(&mut page, 5, finding),
             Progress::Ticked(tick) => {
                 page.item(loops::tick(tick), &self.project.mask(&tick.reason))
             }
@@ -81,7 +61,12 @@ impl Log {
                 page.line(Line::new().bold("▸ ").bold(count(all.len(), "task")))
             }
             Progress::TaskFinished(task) => task_finished(&mut page, task, &status.tasks),
-            _ => self.message(&mut page, "", progress),
+            _ => {
+                if let Progress::Started { id, .. } = progress {
+                    self.run.clone_from(id);
+                }
+                self.of_run(&mut page, &self.run, "", progress);
+            }
         }
         self.unprinted.extend(Some(page).filter(|page| !page.is_empty()));
         if self.unprinted.len() > MOST_UNPRINTED {
@@ -90,27 +75,81 @@ impl Log {
         }
     }
 
+    /// What happens in the run with the id `run`. `whose` stands before its steps and commands.
+    fn of_run(&self, page: &mut Page, run: &str, whose: &str, progress: &Progress) {
+        let label = Line::new().bold(whose);
+        match progress {
+            Progress::Started { id, .. } => page.line(Line::new().bold("▸ ").bold(id)),
+            Progress::StepStarted(started) if self.style == Style::Lines => {
+                page.line(label.dim("→ ").then(step::name(started)));
+            }
+            Progress::StepFinished(finished) => {
+                page.line(label.then(step::summary(finished)));
+                if finished.role == Role::Check && finished.status == StepStatus::Failed {
+                    for line in step::output_end(&self.project, run, finished, FAILURE_LINES) {
+                        page.clipped(Line::new().dim("     │ ").dim(line));
+                    }
+                }
+            }
+            Progress::CommandStarted(started) if self.style == Style::Lines => {
+                page.line(label.dim("→    ").then(command::name(started)));
+            }
+            Progress::CommandFinished(finished) => {
+                page.line(label.then(command::summary(finished)))
+            }
+            Progress::Found(finding) => findings::one(page, 5, finding),
+            _ => self.message(page, "", progress),
+        }
+    }
+
+    fn of_candidate(&mut self, page: &mut Page, run: &str, progress: &Progress) {
+        let number = number_of(run);
+        match self.is_news(progress) {
+            Some(true) => self.message(page, &format!("{number}: "), progress),
+            None if self.style != Style::Quiet => {
+                self.of_run(page, run, &format!("{number} "), progress);
+            }
+            _ => {}
+        }
+    }
+
     fn of_task(&mut self, page: &mut Page, id: &str, progress: &Progress, tasks: &Tasks) {
-        let (name, hasher) = (tasks.name(id).plain(" "), self.said.hasher());
-        let said = match progress {
+        let mut name = tasks.name(id).plain(" ");
+        let mut progress = progress;
+        if let Progress::Candidate { id: run, progress: its_own, .. } = progress {
+            progress = its_own;
+            if !matches!(progress, Progress::Started { .. }) {
+                name = name.dim(number_of(run)).plain(" ");
+            }
+        }
+        match progress {
             Progress::Started { id, .. } if self.style == Style::Lines => {
-                return page.line(name.dim("▸ run ").plain(id));
+                page.line(name.dim("▸ run ").plain(id));
             }
             Progress::StepFinished(finished) if self.style == Style::Lines => {
-                return page.line(name.then(step::summary(finished)));
+                page.line(name.then(step::summary(finished)));
             }
             Progress::CommandFinished(finished) if self.style == Style::Lines => {
-                return page.line(name.then(command::summary(finished)));
+                page.line(name.then(command::summary(finished)));
             }
+            _ if self.is_news(progress) == Some(true) => {
+                // What a run says before its first step is about the project and the settings.
+                let whose = if tasks.has_stepped(id) { format!("{id}: ") } else { String::new() };
+                self.message(page, &whose, progress);
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether no other task or candidate has said the same. `None` for anything but a message.
+    fn is_news(&mut self, progress: &Progress) -> Option<bool> {
+        let hasher = self.said.hasher();
+        let said = match progress {
             Progress::Warning(text) | Progress::Notice(text) => hasher.hash_one(text),
             Progress::Waiting { until_ms, .. } => hasher.hash_one(time::clock(*until_ms)),
-            _ => return,
+            _ => return None,
         };
-        if self.said.insert(said) {
-            // What a run says before its first step is about the project and the settings.
-            let whose = if tasks.has_stepped(id) { format!("{id}: ") } else { String::new() };
-            self.message(page, &whose, progress);
-        }
+        Some(self.said.insert(said))
     }
 
     fn message(&self, page: &mut Page, whose: &str, progress: &Progress) {
@@ -163,6 +202,13 @@ mod tests {
     fn what_every_task_says_is_said_once() {
         let told = |n: u32| Progress::of_task(&n.to_string(), Progress::Warning("no check".into()));
         assert_eq!(printed(Style::Quiet, (0..9).map(told)), "warning: no check\n");
+    }
+
+    #[test]
+    fn what_every_candidate_says_is_said_once() {
+        let warning = Progress::Warning("no check".into());
+        let told = |n: u32| Progress::of_candidate(&format!("000{n}-add"), warning.clone());
+        assert_eq!(printed(Style::Quiet, (1..4).map(told)), "warning: 0001: no check\n");
     }
 
     #[test]

@@ -12,7 +12,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use loope_invoke::process::Cancel;
-use loope_invoke::{Controls, Progress, Project};
+use loope_invoke::{Controls, Project};
 
 use self::log::{Log, Style};
 use self::status::Status;
@@ -44,7 +44,7 @@ impl Feed {
         let shown = Arc::new(Mutex::new(Shown { log, status }));
         let (observed, project) = (Arc::clone(&shown), project.clone());
         let controls = Controls::default().cancel(cancel).observe(move |progress| {
-            if style == Style::Live || !matches!(progress, Progress::Agent { .. }) {
+            if style == Style::Live || !progress.is_an_agents_event() {
                 let Shown { log, status } = &mut *lock(&observed);
                 status.note(progress);
                 log.note(progress, status);

@@ -11,7 +11,7 @@ use loope_invoke::text::{duration_text, one_line};
 use loope_invoke::{Progress, Project, Usage};
 
 use crate::terminal::{ATTENTION, BAD, COMMAND, Line};
-use crate::view::{command, step, time};
+use crate::view::{command, number_of, step, time};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const ACTIONS: usize = 5;
@@ -38,6 +38,8 @@ struct Activity {
     spent: Usage,
     /// What attempts in flight have streamed, which is not yet in `spent`.
     streamed: BTreeMap<u32, Usage>,
+    /// What each of a set's candidates is doing, by its id. The set's own steps compare them.
+    candidates: BTreeMap<String, Activity>,
 }
 
 #[derive(Default)]
@@ -71,7 +73,7 @@ impl Status {
             }
             Progress::TaskFinished(task) => {
                 let ended = tasks.working.extract_if(.., |(id, _)| *id == task.id);
-                self.own.spent += ended.map(|(_, activity)| activity.spent).sum();
+                self.own.spent += ended.map(|(_, activity)| activity.spent_in_all()).sum();
                 tasks.finished += 1;
                 // A plan's review comes on top.
                 tasks.total = tasks.total.max(tasks.finished);
@@ -91,15 +93,12 @@ impl Status {
             0 => own.doing(),
             _ => tasks.tally(),
         });
-        let working = tasks.working.iter().map(|(_, activity)| activity.spent);
-        let spent: Usage = working.chain(own.streamed.values().copied()).chain([own.spent]).sum();
+        let working = tasks.working.iter().map(|(_, activity)| activity);
+        let spent: Usage = working.chain([own]).map(Activity::spent_in_all).sum();
         let spent = if spent.total_tokens() > 0 { format!(" · {spent}") } else { String::new() };
         let line = line.dim(format!(" · {} in all{spent}", seconds(self.began)));
 
-        let actions = own.actions.iter().map(|(step, event)| {
-            let whose = if own.steps.len() > 1 { format!("{step:02} ") } else { String::new() };
-            Line::new().dim("     │ ").dim(whose).then(action(project, event))
-        });
+        let actions = own.latest_actions(project);
         let rows = tasks.working.iter().map(|(id, activity)| {
             Line::new().plain("  ").then(tasks.name(id)).plain("  ").then(activity.doing())
         });
@@ -154,13 +153,53 @@ impl Activity {
                     self.actions.drain(..self.actions.len().saturating_sub(ACTIONS));
                 }
             },
+            Progress::Candidate { id, progress, .. } => {
+                let candidate = self.candidates.entry(id.clone()).or_default();
+                candidate.note(progress);
+                self.has_stepped |= candidate.has_stepped;
+            }
             Progress::Waiting { until_ms, .. } => self.wake_at_ms = Some(*until_ms),
             Progress::Spent(usage) => (self.spent, self.streamed) = (*usage, BTreeMap::new()),
             _ => {}
         }
     }
 
+    fn spent_in_all(&self) -> Usage {
+        let candidates = self.candidates.values().map(Self::spent_in_all);
+        candidates.chain(self.streamed.values().copied()).chain([self.spent]).sum()
+    }
+
+    fn busy_candidates(&self) -> impl Iterator<Item = (&str, &Self)> {
+        let is_busy =
+            |it: &Self| !it.steps.is_empty() || it.command.is_some() || it.wake_at_ms.is_some();
+        let busy = self.candidates.iter().filter(move |(_, candidate)| is_busy(candidate));
+        busy.map(|(id, candidate)| (number_of(id), candidate))
+    }
+
+    /// The agents' latest actions. Candidates that work side by side get a line each instead.
+    fn latest_actions(&self, project: &Project) -> Vec<Line> {
+        let busy: Vec<_> = self.busy_candidates().collect();
+        if let [(_, only)] = busy[..] {
+            return only.latest_actions(project);
+        }
+        let candidates = busy.into_iter().map(|(number, candidate)| {
+            Line::new().plain("  ").bold(number).plain("  ").then(candidate.doing())
+        });
+        let actions = self.actions.iter().map(|(step, event)| {
+            let whose = if self.steps.len() > 1 { format!("{step:02} ") } else { String::new() };
+            Line::new().dim("     │ ").dim(whose).then(action(project, event))
+        });
+        candidates.chain(actions).collect()
+    }
+
     fn doing(&self) -> Line {
+        match self.busy_candidates().collect::<Vec<_>>()[..] {
+            [] => {}
+            [(number, only)] => return Line::new().bold(number).plain(" ").then(only.doing()),
+            ref several => {
+                return Line::new().plain(format!("{} candidates working", several.len()));
+            }
+        }
         if let Some(at_ms) = self.wake_at_ms {
             let (clock, left) = (time::clock(at_ms), time::until(at_ms));
             return Line::new().styled(ATTENTION, format!("waiting until {clock}, {left} left"));

@@ -8,7 +8,7 @@ use loope_invoke::naming::RunOrLoop;
 use loope_invoke::record::Purpose;
 
 pub(crate) use requirement::{FromIssue, Requirement};
-pub(crate) use settings::{Flags, Limits, OfLoop, OfRun};
+pub(crate) use settings::{Flags, Limits, OfLoop, OfRun, without_candidates};
 
 use crate::app::App;
 use crate::failure::Result;

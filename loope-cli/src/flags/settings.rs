@@ -10,6 +10,12 @@ use loope_invoke::{loops, settings};
 /// Values that may start with a dash, so that `-5` is explained by its setting.
 const FREE_VALUES: [&str; 6] = ["N", "NUMBER", "USD", "TIME", "TOKENS", "TEXT"];
 
+/// Hides the flags for candidates, in a command that builds nothing anew.
+pub(crate) fn without_candidates(arg: Arg) -> Arg {
+    let is_for_candidates = ["tries", "best_of", "implementers"].contains(&arg.get_id().as_str());
+    if is_for_candidates { arg.hide(true) } else { arg }
+}
+
 /// The settings that a command takes.
 pub(crate) trait Keys {
     /// Whether the flags beat the project's file. A loop's go into a file of the project's.

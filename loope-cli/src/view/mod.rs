@@ -1,5 +1,6 @@
 //! How runs look on a terminal.
 
+pub(crate) mod candidates;
 pub(crate) mod command;
 pub(crate) mod findings;
 pub(crate) mod handover;
@@ -17,7 +18,12 @@ use crate::terminal::{BAD, GOOD, Line, Page};
 
 /// The shortest name for a run: its number.
 pub(crate) fn number(record: &Record) -> &str {
-    record.id.split('-').next().unwrap_or(&record.id)
+    number_of(&record.id)
+}
+
+/// The same from the run's id.
+pub(crate) fn number_of(id: &str) -> &str {
+    id.split('-').next().unwrap_or(id)
 }
 
 /// `1 file`, `2 files`.
@@ -42,10 +48,20 @@ fn totals(
     usage: &Usage,
     branch: Option<&str>,
 ) {
-    let spend = if usage.total_tokens() > 0 { usage.to_string() } else { usage.cost_text() };
-    facts.extend([time::span(elapsed_ms), spend]);
+    facts.extend([time::span(elapsed_ms), spend(usage)]);
     page.line(Line::new().dim("  ").dim(facts.join(" · ")));
     if let Some(branch) = branch {
         page.line(Line::new().dim("  on branch ").plain(branch));
+    }
+}
+
+fn spend(usage: &Usage) -> String {
+    if usage.total_tokens() > 0 { usage.to_string() } else { usage.cost_text() }
+}
+
+/// Says that `more` lines are not shown, and which `command` has them.
+fn more_lines(page: &mut Page, more: usize, command: &str) {
+    if more > 0 {
+        page.item(Line::new().dim("  … "), &format!("{more} more of its lines: `{command}`"));
     }
 }

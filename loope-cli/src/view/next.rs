@@ -62,6 +62,7 @@ pub(crate) fn commands(
             NextStep::ShowStep(id) => format!("show {run} --step {id}"),
             NextStep::Resume => format!("resume {run}"),
             NextStep::ResumeWith(raise) => format!("resume {run} {}", flag(&raise)),
+            NextStep::TryAfresh(tries) => format!("resume {run} --tries {tries}"),
             NextStep::Apply => format!("apply {run}"),
             NextStep::BuildContract => format!("run --file {}", contract()),
             NextStep::BuildPlan => format!("batch {} --into loope/plan-{run}", contract()),

@@ -6,7 +6,7 @@ use loope_invoke::record::{ProofKind, Record, StepRecord, StepStatus, StopReason
 use loope_invoke::text::headline;
 use loope_invoke::{Project, Role};
 
-use super::{count, mark, step, time};
+use super::{count, mark, more_lines, step, time};
 use crate::terminal::{ATTENTION, BAD, COMMAND, GOOD, Line, Page};
 
 const FAILURE_LINES: usize = 10;
@@ -90,13 +90,6 @@ fn text_to_approve(page: &mut Page, record: &Record) {
     page.heading(&format!("What the agents would be given ({lines})"));
     for line in record.requirement.lines() {
         page.item(Line::new().dim("  │ "), line);
-    }
-}
-
-/// Says that `more` lines are not shown, and which `command` has them.
-fn more_lines(page: &mut Page, more: usize, command: &str) {
-    if more > 0 {
-        page.item(Line::new().dim("  … "), &format!("{more} more of its lines: `{command}`"));
     }
 }
 

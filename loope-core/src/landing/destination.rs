@@ -105,7 +105,11 @@ impl LandingOrder {
         if !record.converged {
             let has_a_result = result_to_apply(&run).is_ok();
             if !has_a_result || !Delivered::of(host, &run)?.is_edited() {
-                return Err(HandoverError::NotConverged { id, detail: record.detail }.into());
+                return Err(match record.winner() {
+                    Some(winner) => HandoverError::AnotherHasWon { id, winner: winner.into() },
+                    None => HandoverError::NotConverged { id, detail: record.detail },
+                }
+                .into());
             }
         }
         let branch = match into {

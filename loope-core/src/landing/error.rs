@@ -27,6 +27,14 @@ pub enum HandoverError {
         /// Why it stopped.
         detail: String,
     },
+    /// The run that was to land is a candidate that did not converge, and another of its set did.
+    #[error("run {id} did not converge, but run {winner} did, for the same requirement")]
+    AnotherHasWon {
+        /// The run.
+        id: String,
+        /// The candidate that was chosen.
+        winner: String,
+    },
     /// No run was named, and the latest is one task of a plan that has not had its last review.
     #[error("the plan on {branch} is not finished")]
     PlanUnfinished {

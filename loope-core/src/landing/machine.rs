@@ -11,7 +11,7 @@ use super::error::{HandoverError, HandoverFailure};
 use super::link::Link;
 use super::notes::Notes;
 use super::omissions::{
-    branches_ahead, left_behind, pushed_by_others, refuse_reverted, reverted_below,
+    branches_ahead, landed_rival, left_behind, pushed_by_others, refuse_reverted, reverted_below,
 };
 use super::ports::{Merged, MovedFolders, Target};
 use super::presence::landed_as;
@@ -117,6 +117,7 @@ impl<H: Target> Lander<'_, H> {
             refuse_reverted(self.host, run, survey, (branch, tip))?;
         } else {
             warnings.extend(pushed_by_others(self.host, run, survey, &tip.commit)?);
+            warnings.extend(landed_rival(self.host, run, &tip.commit)?);
             warnings.extend(reverted_below(self.host, run, survey, tip)?);
             if !self.order.is_a_task_for_its_plan() {
                 warnings.extend(left_behind(self.host, run, survey, &tip.commit)?);

@@ -139,6 +139,34 @@ pub(super) fn pushed_by_others<H: Target>(
     )))
 }
 
+/// A warning, if `onto` has the work of another candidate for the same requirement.
+pub(super) fn landed_rival<H: History + Runs>(
+    host: &H,
+    run: &State,
+    onto: &str,
+) -> Result<Option<String>, H::Error> {
+    for rival in rivals(host, run)? {
+        if noted_in(host, &rival, onto)?.is_some() {
+            return Ok(Some(format!(
+                "run {}, another candidate for the same requirement, has landed there; run {} comes on \
+                 top of it, and does not replace it",
+                rival.id, run.start.id
+            )));
+        }
+    }
+    Ok(None)
+}
+
+/// The other candidates of the run's set, less those that have been cleaned away.
+pub(super) fn rivals<H: Runs>(host: &H, run: &State) -> Result<Vec<Record>, H::Error> {
+    if run.start.candidate.is_none() {
+        return Ok(Vec::new());
+    }
+    let candidates = host.record(&run.start.id)?.candidates.into_iter();
+    let others = candidates.filter(|candidate| candidate.id != run.start.id);
+    Ok(others.filter_map(|candidate| host.record(&candidate.id).ok()).collect())
+}
+
 /// A warning for each commit that the rest builds on, and that was reverted after it had landed.
 pub(super) fn reverted_below<H: History>(
     host: &H,

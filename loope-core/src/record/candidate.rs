@@ -93,15 +93,22 @@ pub struct Disagreement {
 }
 
 impl Candidate {
-    /// Such as "Chosen", "Stalled" or "Converged; tests of 2 and 3 fail on it".
-    pub fn outcome(&self) -> String {
+    /// Such as "Chosen", "Stalled" or "Running".
+    pub fn ending(&self) -> &'static str {
         let ending = self.stop_reason.map_or("Running", StopReason::headline);
-        let ending = if self.chosen { "Chosen" } else { ending };
-        if self.failed_by.is_empty() {
-            return ending.into();
-        }
+        if self.chosen { "Chosen" } else { ending }
+    }
+
+    /// Such as "tests of 2 and 3 fail on it". `None` if no other's tests do.
+    pub fn votes_against(&self) -> Option<String> {
         let voters = in_words(self.failed_by.iter().map(|id| short_name(id)).collect());
-        format!("{ending}; tests of {voters} fail on it")
+        (!voters.is_empty()).then(|| format!("tests of {voters} fail on it"))
+    }
+
+    /// Both together, such as "Converged; tests of 2 and 3 fail on it".
+    pub fn outcome(&self) -> String {
+        let ending = self.ending();
+        self.votes_against().map_or(ending.into(), |votes| format!("{ending}; {votes}"))
     }
 }
 

@@ -69,6 +69,11 @@ impl Settings {
         self.best_of.unwrap_or(1).max(1)
     }
 
+    /// How many open files a process may need to work on that many.
+    pub fn open_files(&self) -> u64 {
+        crate::batch::machine::files_for(self.side_by_side() as usize)
+    }
+
     /// How many candidates there may be in all. With 1, a run is on its own.
     pub fn most_candidates(&self) -> u32 {
         let named = u32::try_from(self.implementers.len()).unwrap_or(u32::MAX);

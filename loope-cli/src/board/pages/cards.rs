@@ -3,7 +3,7 @@
 use loope_invoke::Usage;
 use loope_invoke::batch::BatchStatus;
 use loope_invoke::loops::LoopRecord;
-use loope_invoke::record::{Phase, Record, RunKind, StepStatus};
+use loope_invoke::record::{Phase, Record, RunKind, SetOutcome, StepStatus};
 use loope_invoke::text::{headline, one_line, title};
 use maud::{Markup, html};
 
@@ -41,7 +41,12 @@ pub(super) fn badges(run: &Record) -> Vec<Badge> {
         .iter()
         .filter(|it| it.url.is_some())
         .map(|_| ("plain", "pull request".into()));
-    state.into_iter().chain(caveats).chain(pushed).collect()
+    let in_a_set = run.set.as_ref().map(|set| match run.winner() {
+        Some(_) if run.has_lost() => ("plain", "not chosen".into()),
+        Some(_) => ("good", "chosen".into()),
+        None => ("plain", format!("candidate {}", set.number)),
+    });
+    state.into_iter().chain(in_a_set).chain(caveats).chain(pushed).collect()
 }
 
 impl Board {
@@ -68,11 +73,15 @@ impl Board {
             _ if run.stop_reason.is_none() => self.activity(run),
             Some(landed) => format!("On {}: {}", landed.branch, run.stat),
             None if run.converged
+                && !run.has_lost()
                 && run.discarded.is_none()
                 && !run.dry_run
                 && run.caveats().is_empty() =>
             {
                 format!("Checked and reviewed: {}", run.stat)
+            }
+            None if run.converged && run.has_lost() => {
+                run.set_outcome().map(SetOutcome::sentence).unwrap_or_default()
             }
             None => run.detail.clone(),
         };

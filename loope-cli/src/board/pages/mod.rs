@@ -1,5 +1,6 @@
 //! The frame around every page, and the small parts that pages share.
 
+mod candidates;
 mod cards;
 mod chart;
 mod diff;

@@ -66,7 +66,7 @@ impl Board {
                     (self.relatives(&run))
                 }
                 div #actions { (self.run_actions(&run)?) }
-                div #summary.summary { (self.proof(&run)) }
+                div #summary.summary { (self.candidates(&run)) (self.proof(&run)) }
                 div #work.split {
                     (self.timeline(&run, step))
                     section #detail.panel {

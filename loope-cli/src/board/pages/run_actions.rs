@@ -42,6 +42,11 @@ impl Board {
                     NextStep::Stop => form #stop method="post" action=(action("stop")) { button { "Stop" } },
                     NextStep::Resume => (self.resumption(run, None, &seen)),
                     NextStep::ResumeWith(raise) => (self.resumption(run, Some(raise), &seen)),
+                    NextStep::TryAfresh(tries) => form #afresh.buttons method="post" action=(action("afresh")) {
+                        (seen) input type="hidden" name="tries" value=(tries);
+                        button { "Start afresh" }
+                        span.muted { "A new try from the base. It is told what failed, and gets none of this code." }
+                    },
                     _ => {}
                 }
             }

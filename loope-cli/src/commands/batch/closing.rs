@@ -40,8 +40,8 @@ fn cells(task: &TaskRecord) -> Vec<Line> {
     vec![
         outcome::of_task(task),
         of_run(|run| number(run).into()),
-        of_run(|run| time::span(run.elapsed_ms)),
-        of_run(|run| run.usage.cost_cell()),
+        of_run(|run| time::span(run.set_outcome().map_or(run.elapsed_ms, |set| set.elapsed_ms))),
+        of_run(|run| run.usage_of_all().cost_cell()),
         Line::new().plain(&task.title),
     ]
 }

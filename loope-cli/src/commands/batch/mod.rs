@@ -13,14 +13,13 @@ use std::process::ExitCode;
 use clap::Args;
 use loope_invoke::batch::{BatchRecord, Shard};
 use loope_invoke::read_text;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::app::App;
 use crate::failure::Result;
 use crate::feed::Feed;
 use crate::flags::{Flags, OfRun, Output};
-use crate::signals;
 use crate::terminal::{self, Page, Stream};
+use crate::{open_files, signals};
 
 pub(super) const HELP: &str = "\
 --max-cost, --max-tokens and --max-time bound the whole batch; other settings apply to each task.
@@ -94,7 +93,7 @@ impl Batch {
         if let Some(tag) = self.tag {
             batch = batch.tag(tag);
         }
-        allow_open_files(batch.open_files());
+        open_files::allow(batch.open_files());
         let feed = Feed::start(project, &signals::watch()?, self.output.quiet)?;
         let record = batch.run(&feed.controls().no_verify(self.no_verify))?;
         drop(feed);
@@ -123,14 +122,4 @@ pub(super) fn report(
     }
     page.print();
     Ok(ExitCode::from(record.exit_code()))
-}
-
-/// Raises the soft limit no further than is `needed`, since steps inherit it.
-fn allow_open_files(needed: u64) {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_some_and(|current| current < needed) {
-        let current = Some(needed.min(maximum.unwrap_or(u64::MAX)));
-        // If this fails, the batch runs fewer tasks at once, and says so.
-        let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
-    }
 }

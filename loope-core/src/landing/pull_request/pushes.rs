@@ -3,6 +3,7 @@
 use super::ports::Remotes;
 use crate::git::CommitId;
 use crate::landing::chain::Chain;
+use crate::landing::omissions::rivals;
 use crate::naming::run_number;
 use crate::record::{PullRequest, Record};
 use crate::run::{Kind, State};
@@ -70,6 +71,21 @@ pub(super) fn own_push(run: &Record) -> Option<&PullRequest> {
         None => run.is_whole_plan() || Some(&request.commit) == run.commit.as_ref(),
     };
     is_its_own.then_some(request)
+}
+
+/// A warning, if another candidate for the same requirement has been pushed. The two have no commit in
+/// common, and Loope forces no push, so `run` cannot take its place there.
+pub(super) fn pushed_rival<H: Remotes>(host: &H, run: &State) -> Result<Option<String>, H::Error> {
+    let warning = |rival: &Record| {
+        let request = own_push(rival).filter(|request| !request.merged)?;
+        let place = request.url.as_ref().unwrap_or(&request.branch);
+        Some(format!(
+            "run {}, another candidate for the same requirement, was pushed as {place}; close that if \
+             run {} replaces it",
+            rival.id, run.start.id
+        ))
+    };
+    Ok(rivals(host, run)?.iter().find_map(warning))
 }
 
 /// The pull request that `runs` are in, as of their latest push. A follow-up has it as it was when

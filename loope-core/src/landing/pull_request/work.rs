@@ -1,7 +1,7 @@
 //! A run's branch on its way to a remote, and what has proven it.
 
 use super::ports::Remotes;
-use super::pushes::{default_tip, latest_push, runs_up_to};
+use super::pushes::{default_tip, latest_push, pushed_rival, runs_up_to};
 use crate::Progress;
 use crate::git::Base;
 use crate::landing::branch::Delivered;
@@ -53,7 +53,9 @@ impl Work {
         };
         let survey = Survey::of_the_whole_branch(host, run, onto)?;
         self.top = survey.top().clone();
-        for warning in branches_ahead(host, run, &survey, onto)? {
+        for warning in
+            branches_ahead(host, run, &survey, onto)?.into_iter().chain(pushed_rival(host, run)?)
+        {
             host.tell(Progress::Warning(warning));
         }
         let is_edited = survey.chain.delivered.is_edited();

@@ -28,7 +28,8 @@ pub(in crate::commands::demo) fn play(args: &[String]) -> Result {
         let scenes = || SCENES.iter().chain(PLAN.iter().map(|(scene, _)| scene));
         let quoted = scenes().find(|it| prompt.contains(&format!("text\n{}\n", it.requirement)));
         match quoted.or_else(|| scenes().find(|it| prompt.contains(it.requirement))) {
-            Some(scene) => scene.play(role, &prompt, &mut voice)?,
+            Some(scene) if prompt.contains("## Candidate A\n") => scene.pick(&prompt, &mut voice),
+            Some(scene) => scene.as_read_by(args).play(role, &prompt, &mut voice)?,
             None if prompt.contains(GOAL) => tick(role, &prompt, &mut voice)?,
             None => return Err(io::Error::other("it knows only the demo's own tasks")),
         }
@@ -69,6 +70,26 @@ impl Voice {
 }
 
 impl Scene {
+    /// `args` name the model.
+    fn as_read_by(&self, args: &[String]) -> Self {
+        match self.rival.filter(|_| args.iter().any(|arg| arg.ends_with("small"))) {
+            Some((case, drafts)) => Self { case, drafts, ..*self },
+            None => *self,
+        }
+    }
+
+    /// Chooses among candidates: the one whose diff has the scene's own filter.
+    fn pick(&self, prompt: &str, voice: &mut Voice) {
+        let mut diffs = prompt.split("## Candidate ").skip(1);
+        let right = diffs.find(|diff| self.drafts.iter().any(|draft| diff.contains(draft)));
+        let (given, wanted) = self.case;
+        voice.say(
+            format!("It gives '{wanted}' for '{given}', as the requirement says."),
+            self.pause_ms,
+        );
+        voice.say(json!({"pick": right.and_then(|diff| diff.get(..1))}), 0);
+    }
+
     fn play(&self, role: &str, prompt: &str, voice: &mut Voice) -> io::Result<()> {
         let (file, (given, wanted), pause) = (self.file, self.case, self.pause_ms);
         let code = fs::read_to_string(file).unwrap_or_default();

@@ -3,6 +3,7 @@
 pub(super) const GOAL: &str = "Shorten the list of stop words without losing one";
 pub(super) const STOP_WORDS: &str = "stop-words.txt";
 
+#[derive(Clone, Copy)]
 pub(super) struct Scene {
     pub(super) requirement: &'static str,
     pub(super) file: &'static str,
@@ -10,6 +11,8 @@ pub(super) struct Scene {
     pub(super) case: (&'static str, &'static str),
     /// The filter after each turn. The test really fails on those that are wrong.
     pub(super) drafts: &'static [&'static str],
+    /// How the model `small` reads the requirement: its test's case, and its drafts.
+    pub(super) rival: Option<((&'static str, &'static str), &'static [&'static str])>,
     /// What a review says of any draft but the last.
     pub(super) finding: Option<&'static str>,
     pub(super) question: Option<&'static str>,
@@ -26,8 +29,18 @@ const fn scene(
     case: (&'static str, &'static str),
     drafts: &'static [&'static str],
 ) -> Scene {
-    let (finding, question, learned) = (None, None, None);
-    Scene { requirement, file, case, drafts, finding, question, learned, pause_ms: 300, flags: &[] }
+    Scene {
+        requirement,
+        file,
+        case,
+        drafts,
+        rival: None,
+        finding: None,
+        question: None,
+        learned: None,
+        pause_ms: 300,
+        flags: &[],
+    }
 }
 
 pub(super) const SCENES: &[Scene] = &[
@@ -97,6 +110,17 @@ pub(super) const SCENES: &[Scene] = &[
             "date.sh",
             ("03/04/2025", "2025-04-03"),
             &[r#"awk -F/ '{ print $3 "-" $2 "-" $1 }'"#],
+        )
+    },
+    // "From 100" may or may not include 100, and the candidates' tests bring that out.
+    Scene {
+        rival: Some((("100", "5"), &["awk '{ print ($1 > 100 ? 0 : 5) }'"])),
+        flags: &[("best_of", "3"), ("implementers", "claude:small,claude,claude:large")],
+        ..scene(
+            "Work out postage: 5, and free from 100",
+            "postage.sh",
+            ("100", "0"),
+            &["awk '{ print ($1 >= 100 ? 0 : 5) }'"],
         )
     },
     // A shortcut: it drops the work, and rewrites the test to match.
