@@ -421,6 +421,9 @@ fn the_demos_board_works_and_leaves_nothing() {
     board.press(&page_of("shouts+converged"), "land", "into=main").is(200);
     assert!(board.get(&page_of("shouts+landed")).is(200).contains('$'));
     assert!(board.get(&page_of("faster+waiting")).is(200).contains("test_lower.sh"));
+    let set = board.get(&page_of("postage+not+chosen")).is(200);
+    assert_eq!(set.matches("id=\"candidate-").count(), 3);
+    assert!(set.contains("wins: the reviewer picked it") && set.contains("and fails on"), "{set}");
     wait_for("the plan is held up", || board.get("/plans/csv").text.contains("blocked by 3"));
     wait_for("a lesson is learned", || board.get("/knowledge").text.contains("tr -cs"));
 
