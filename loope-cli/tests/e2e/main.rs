@@ -6,6 +6,7 @@ mod base_rules;
 mod batches;
 #[cfg(feature = "board")]
 mod board;
+mod candidates;
 mod cleaning;
 mod clones;
 mod commit_messages;
@@ -30,6 +31,7 @@ mod pruning;
 mod pull_requests;
 mod push_hooks;
 mod real_agents;
+mod real_candidates;
 mod real_clones;
 mod real_listening;
 mod real_mutants;
