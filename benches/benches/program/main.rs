@@ -1,6 +1,7 @@
 //! The `loope` program with agents that are shell scripts, so that all that is measured is its own
 //! cost. `docs/performance.md` says how to pick cases.
 
+mod candidates;
 mod loope;
 mod other;
 mod overhead;
@@ -25,6 +26,7 @@ fn main() -> Result {
     suite.case("runs", runs)?;
     suite.case("clean", clean)?;
     suite.case("import", import)?;
+    suite.case("candidates", candidates::side_by_side)?;
     suite.case("batch", batch)?;
     suite.case("plan", plan)
 }

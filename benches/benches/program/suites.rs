@@ -44,16 +44,17 @@ pub(crate) fn per_iteration(size: &Size) -> Result {
     fs::write(&ran, "")?;
     lab.env.insert("LOOPE_SANDBOX_WRITE", ran.clone().into());
     lab.env.insert("EDIT", ". ~/edit.sh".into());
-    let cost = |edit: &str| -> Result<Cost> {
+    let cost_with = |flags: &[&str], edit: &str| -> Result<Cost> {
         fs::write(lab.root.join("home/edit.sh"), edit)?;
         fs::write(&ran, "")?;
-        lab.run(loope::binary()?, &["run", loope::TASK])?;
+        lab.run(loope::binary()?, &[&["run"], flags, &[loope::TASK]].concat())?;
         let marks = fs::read_to_string(&ran)?;
         let count = |mark| marks.matches(mark).count() as f64;
         let suites = |mark| count(mark) / tests as f64;
         // The first is for the workspace, and not for a turn.
         Ok(Cost { suites: suites('w'), suites_in_a_clone: suites('c'), setups: count('s') - 1.0 })
     };
+    let cost = |edit: &str| cost_with(&[], edit);
 
     let green = "echo 'BROKEN = []' >src/app.py";
     let first = cost(green)?;
@@ -64,6 +65,10 @@ pub(crate) fn per_iteration(size: &Size) -> Result {
     let red = r#"echo 'BROKEN = ["0"]' >src/app.py"#;
     let red_then_green =
         cost(&format!("if [ $(wc -l <turns.txt) = 1 ]; then {red}; else {green}; fi"))?;
+    // On a base that has no results yet, each candidate adds a test with a name of its own.
+    lab.write("later.txt", "")?;
+    lab.commit()?;
+    let four = cost_with(&["--best-of=4"], &adds_a_test.replace("test_new", "test_new_$$"))?;
 
     let report = |name: &str, figure, target| size.report(name, figure, "×", Some(target));
     report(&format!("suites of {tests} tests: the base, once"), first.suites - plain.suites, 1.0);
@@ -72,6 +77,9 @@ pub(crate) fn per_iteration(size: &Size) -> Result {
     report("one that adds a test, before the review", with_a_test.suites, 2.1);
     let with_the_new_one = (tests + 1) as f64 / tests as f64;
     report("beside the review", with_a_test.suites_in_a_clone / with_the_new_one, 1.0);
+    // Their new tests on each other's source come to 12 tests, and all the rest is the base.
+    let beyond_their_own = four.suites - 4.0 * with_a_test.suites;
+    report("four candidates: the base once, and their new tests", beyond_their_own, 1.2);
     report("runs of setup: a red turn", red_then_green.setups - plain.setups, 1.0);
     report("a green turn that adds a test", with_a_test.setups, 1.0);
     size.report("a green turn that needs a witness", plain.setups, "×", None);
