@@ -79,7 +79,8 @@ impl<H: Host, J: Journal<Error = H::Error>> Comparer<'_, H, J> {
             return Ok(None);
         }
         let Some(opinion) = self.ask_the_reviewer()? else { return Ok(None) };
-        let contenders: Vec<_> = self.rivals.iter().map(contender).collect();
+        let contenders: Vec<_> =
+            self.rivals.iter().map(|run| Contender::of(&run.record())).collect();
         Ok(Some(choose(&contenders, &self.keeper.comparison.crossed, &opinion)))
     }
 
@@ -238,15 +239,6 @@ impl<H: Host, J: Journal<Error = H::Error>> Comparer<'_, H, J> {
         let report = proof::recover(self.host, &mut self.places, scope, &order)?;
         drop(order);
         self.record(Comparing::AttemptEnded { report: Box::new(report), was_killed: true })
-    }
-}
-
-fn contender(run: &State) -> Contender {
-    let record = run.record();
-    Contender {
-        missed_mutants: record.mutants.map_or(0, |mutants| mutants.missed.len()),
-        size: record.stat.added.saturating_add(record.stat.removed),
-        id: record.id,
     }
 }
 

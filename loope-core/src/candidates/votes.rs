@@ -6,8 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::record::Disagreement;
 use crate::record::candidate::{in_words, short_name};
+use crate::record::{Disagreement, Record};
 pub use crate::run::comparison::{Choice, Crossed};
 use crate::suite::name;
 
@@ -20,6 +20,18 @@ pub struct Contender {
     pub missed_mutants: usize,
     /// The lines that its change adds and removes.
     pub size: u64,
+}
+
+impl Contender {
+    pub(super) fn of(run: &Record) -> Self {
+        let missed = run.mutants.as_ref().map_or(0, |mutants| mutants.missed.len());
+        Self {
+            id: run.id.clone(),
+            // Work that no test reaches gets no mutants, since it would miss them all.
+            missed_mutants: if run.checked { missed } else { usize::MAX },
+            size: run.stat.added.saturating_add(run.stat.removed),
+        }
+    }
 }
 
 /// What came of asking the reviewer.
@@ -108,4 +120,16 @@ pub(super) fn disagreements(crossed: &[Crossed]) -> Vec<Disagreement> {
     }
     ranked.sort_by_key(|(nth, _)| *nth);
     ranked.into_iter().map(|(_, it)| it).take(MOST_DISAGREEMENTS).collect()
+}
+
+#[test]
+fn work_that_no_test_reaches_loses_a_tie_to_work_whose_tests_miss_a_mutant() {
+    use crate::record::{MissedMutant, Mutants};
+
+    let untested = Record { id: "untested".into(), ..Record::default() };
+    let mutants =
+        Some(Mutants { caught: 3, missed: vec![MissedMutant::default()], ..Mutants::default() });
+    let tested = Record { id: "tested".into(), checked: true, mutants, ..Record::default() };
+    let contenders = [&untested, &tested].map(Contender::of);
+    assert_eq!(choose(&contenders, &[], &Opinion::None(String::new())).winner, "tested");
 }
