@@ -4,9 +4,19 @@ use loope_invoke::record::{Candidate, Disagreement, Record};
 use loope_invoke::text::{one_line, printable};
 use maud::{Markup, html};
 
-use super::{badge, cost, spend};
+use super::{Badge, badge, cost, spend};
 use crate::board::Board;
 use crate::view::{number_of, time};
+
+/// What the run is in its set, if it has one.
+pub(super) fn standing(run: &Record) -> Option<Badge> {
+    let number = run.set.as_ref()?.number;
+    Some(match run.winner() {
+        Some(_) if run.has_lost() => ("plain", "not chosen".into()),
+        Some(_) => ("good", "chosen".into()),
+        None => ("plain", format!("candidate {number}")),
+    })
+}
 
 impl Board {
     /// Nothing for a run that is on its own.

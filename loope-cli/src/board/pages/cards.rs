@@ -7,7 +7,7 @@ use loope_invoke::record::{Phase, Record, RunKind, SetOutcome, StepStatus};
 use loope_invoke::text::{headline, one_line, title};
 use maud::{Markup, html};
 
-use super::{Badge, badge, cost, file, loops, plan, tone};
+use super::{Badge, badge, candidates, cost, file, loops, plan, tone};
 use crate::board::Board;
 use crate::view::{number, time};
 
@@ -41,12 +41,7 @@ pub(super) fn badges(run: &Record) -> Vec<Badge> {
         .iter()
         .filter(|it| it.url.is_some())
         .map(|_| ("plain", "pull request".into()));
-    let in_a_set = run.set.as_ref().map(|set| match run.winner() {
-        Some(_) if run.has_lost() => ("plain", "not chosen".into()),
-        Some(_) => ("good", "chosen".into()),
-        None => ("plain", format!("candidate {}", set.number)),
-    });
-    state.into_iter().chain(in_a_set).chain(caveats).chain(pushed).collect()
+    state.into_iter().chain(candidates::standing(run)).chain(caveats).chain(pushed).collect()
 }
 
 impl Board {

@@ -6,7 +6,7 @@ use loope_invoke::text::{head, headline, one_line, title};
 use maud::{Markup, html};
 
 use super::diff::Marks;
-use super::{Section, badge, figures, file, is_a_link, spend, tone};
+use super::{Section, badge, candidates, figures, file, is_a_link, spend, tone};
 use crate::board::{Board, Fields, Problem, Result};
 use crate::view::time;
 
@@ -48,6 +48,7 @@ impl Board {
                     h1 { (title(&run.requirement)) }
                     p.outcome {
                         (badge(tone(run.phase), headline(&run)))
+                        @if let Some((tone, words)) = candidates::standing(&run) { (badge(tone, &words)) }
                         @for caveat in run.caveats() { (badge("attention", caveat.as_str())) }
                         span { @if is_working { (one_line(&self.activity(&run), 200)) } @else if run.waiting.is_none() { (one_line(&run.detail, 2_000)) } }
                     }
