@@ -8,6 +8,7 @@ use loope_core::git::{Branch, CommitId};
 use loope_core::ledger::Ledger;
 use loope_core::only_copy::Pins;
 use loope_core::record::Record;
+use loope_core::run::RunError;
 use loope_core::run::cleaning::{
     Branches, CleanOptions, Cleaned, IdleWorkspaces, LockedRun, RefStore, Storage, UnbegunRun,
     clean, discard,
@@ -72,6 +73,10 @@ impl Storage for Disk<'_> {
 
     fn lock_run(&self, id: &str) -> Result<LockedRun<Lock>> {
         let Claimed { folder, lock, state, .. } = self.project.claim(id)?;
+        // A candidate that has stopped still counts toward its set's caps, and may yet be chosen.
+        if self.project.is_in_a_live_set(&state)? {
+            return Err(RunError::StillRunning { id: id.into() }.into());
+        }
         let contents = folder.contents();
         let relative = |path: PathBuf| self.project.repo.relative(&path).into();
         Ok(LockedRun {

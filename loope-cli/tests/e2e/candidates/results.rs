@@ -1,7 +1,7 @@
 //! What becomes of a set's branches: `land`, `pr`, `--branch` and `clean`.
 
-use super::{best_of, branches, shop, show};
-use crate::lab::Lab;
+use super::{best_of, branches, let_go, shop, show, wait_for_marks};
+use crate::lab::{Lab, wait_for};
 
 /// Run 1 has converged and lost, 2 has won, and 3 is stuck.
 fn decided(flags: &[&str]) -> Lab {
@@ -51,6 +51,20 @@ fn only_the_winner_gets_the_named_branch_and_clean_leaves_it_ready_to_land() {
     assert_eq!(branches(&lab), ["free-fee"]);
     lab.loope(&["land", "2"]).exits(0);
     assert!(lab.read("fee.sh").contains("-ge 100"));
+}
+
+#[test]
+fn clean_leaves_the_candidates_that_have_stopped_while_their_set_works() {
+    let lab = shop("mark $me; [ $me != careful ] || await go; solve");
+    let run = best_of(&lab, &["lost", "sloppy", "careful"], &["--max-iters=1"]);
+    wait_for_marks(&lab, &["careful"]);
+    let has_stopped = |run| !show(&lab, run)["stop_reason"].is_null();
+    wait_for("the others have stopped", || has_stopped("1") && has_stopped("2"));
+    lab.loope(&["clean", "--older-than=0"]).exits(0).says("still running");
+    lab.loope(&["clean", "--discard=1"]).exits(1).says("still running");
+    assert_eq!(lab.runs().len(), 3);
+    let_go(&lab);
+    run.finish().exits(0).says("Run 3 wins").says("fails on 2");
 }
 
 #[test]

@@ -53,6 +53,16 @@ impl Project {
         Ok(home.zip(Set::among(&records, id, is_live)).map(|(home, set)| StoredSet { home, set }))
     }
 
+    /// Whether `run` is a candidate of a set that a process is working on.
+    pub(in crate::project) fn is_in_a_live_set(&self, run: &State) -> Result<bool> {
+        let Some(candidate) = &run.start.candidate else { return Ok(false) };
+        // The first candidate has the lock, unless it was removed. To ask it saves listing all runs.
+        Ok(match self.repo.store.run(&candidate.set)? {
+            Some(first) => first.is_set_live(),
+            None => self.folders_that_may_be_in(&candidate.set)?.iter().any(RunFolder::is_set_live),
+        })
+    }
+
     /// What the journals of the set `id` add up to, oldest first. The run `id` is among them also if
     /// it is yet to become a candidate.
     pub(in crate::project) fn states_in_set(&self, id: &str) -> Result<Vec<State>> {
