@@ -47,6 +47,11 @@ impl<'a> Members<'a> {
         Set::among(&self.records, self.records.first()?.set_id()?, false)
     }
 
+    /// Whether the set has been given an outcome, and has not gone on since.
+    pub(super) fn has_ended(&self) -> bool {
+        self.as_a_set().is_some_and(|set| set.stored_outcome().is_some())
+    }
+
     /// The run that has won, or that a person has landed before any had.
     pub(super) fn winner(&self) -> Option<&str> {
         let landed = self.records.iter().find(|run| run.landed.is_some());

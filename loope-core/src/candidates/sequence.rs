@@ -42,7 +42,7 @@ pub fn resume<P: CandidateRuns>(
         named.refuse_if_discarded()?;
         resumed = sequence.resumptions(&members, vec![named], has_a_message)?;
     } else if members.winner().is_none() {
-        resumed = sequence.resumptions(&members, members.held_up(), has_a_message)?;
+        resumed = sequence.resumptions(&members, members.held_up(has_a_message), has_a_message)?;
         if resumed.is_empty() {
             let stuck = members.stuck_with(named, has_a_message);
             resumed = sequence.resumptions(&members, stuck, has_a_message)?;
@@ -59,11 +59,10 @@ pub fn resume<P: CandidateRuns>(
         run::refuse_without_room(reader, &port.messages(reader.told)?, message)?;
         port.add_message(messages_taken(&members.runs), message)?;
     }
-    let has_ended = members.as_a_set().is_some_and(|set| set.stored_outcome().is_some());
     let is_over = members.winner().is_some()
         || (members.due(has_more_tries).is_none()
             && members.runs.iter().all(|run| run.asking.is_none() && !has_converged(run)));
-    if resumed.is_empty() && has_ended && is_over {
+    if resumed.is_empty() && members.has_ended() && is_over {
         let id = &named.start.id;
         port.tell(Progress::Warning(format!("run {id} has ended, so there is nothing to resume")));
     }

@@ -74,12 +74,15 @@ impl Members<'_> {
 
     /// The runs that `resume` takes up before any other is thought of: those that something else than
     /// their own work has stopped.
-    pub(super) fn held_up(&self) -> Vec<&State> {
+    pub(super) fn held_up(&self, has_a_message: bool) -> Vec<&State> {
         // The choice is among those that have converged, so a failed step is not paid for again.
         let has_a_result = self.contenders().iter().any(|run| has_converged(run));
+        // After a kill, the person has not been told of a failure, so the set goes on to report it.
+        let wants_a_retry = self.has_ended() || self.is_given_more(has_a_message);
         let is_held_up = |run: &&State| match run.stop_reason() {
             _ if run.discarded.is_some() => false,
-            Some(StopReason::Budget | StopReason::StepFailed) => !has_a_result,
+            Some(StopReason::StepFailed) => !has_a_result && wants_a_retry,
+            Some(StopReason::Budget) => !has_a_result,
             // New limits may settle what it asks about.
             Some(StopReason::AwaitingApproval) => !has_a_result,
             _ => was_cut_off(run),
@@ -91,8 +94,8 @@ impl Members<'_> {
     /// the person has given them something, or has seen the set end with no try left. After a kill
     /// they get none, and the next try starts.
     pub(super) fn stuck_with(&self, named: &State, has_a_message: bool) -> Vec<&State> {
-        let has_ended = self.as_a_set().is_some_and(|set| set.stored_outcome().is_some());
-        let is_the_last_chance = has_ended && self.due(false).is_none() && !self.has_more_tries();
+        let is_the_last_chance =
+            self.has_ended() && self.due(false).is_none() && !self.has_more_tries();
         let is_wanted =
             has_a_message || is_the_last_chance || gives_more(self.settings, named.settings());
         let is_stuck = |run: &&State| {
@@ -111,10 +114,14 @@ impl Members<'_> {
 
     /// Once a set has a winner, another candidate goes on only if it is named and given something.
     pub(super) fn goes_on_alone(&self, named: &State, has_a_message: bool) -> bool {
-        let is_given_more = has_a_message || *self.settings != latest_settings(&self.runs);
         let is_beaten = self.winner().is_some_and(|winner| winner != named.start.id);
         let was_going_on = named.standing.is_some() && was_cut_off(named);
-        is_beaten && (is_given_more || was_going_on)
+        is_beaten && (self.is_given_more(has_a_message) || was_going_on)
+    }
+
+    /// Whether a `resume` comes with a message or with other settings.
+    fn is_given_more(&self, has_a_message: bool) -> bool {
+        has_a_message || *self.settings != latest_settings(&self.runs)
     }
 }
 

@@ -1,6 +1,7 @@
-//! Whole runs, loops and batches, driven against one simulated host.
+//! Whole runs, loops, sets and batches, driven against one simulated host.
 
 mod batches;
+mod candidates;
 mod cleanings;
 mod clones;
 mod gates;

@@ -4,7 +4,8 @@
 //! and `~one` skip it. `=one` bends the test so that it passes, `-one` deletes it, and `+four` adds
 //! one that needs this edit. With `exits` the runner never gets to its summary, and with `lint` the
 //! command fails after the tests. With `unbuilt` their file cannot be loaded. Only in a clone, `^one`
-//! fails that test and `%one` skips it. `?one` skips it where `CI` is set.
+//! fails that test and `%one` skips it. `?one` skips it where `CI` is set. With `unplugged` the
+//! output names a missing plugin, in the same words on any tree.
 
 use std::collections::BTreeMap;
 
@@ -88,6 +89,11 @@ impl Suite {
         let mut reader = Reader::new(&|name| name.into());
         reader.left_by_a_probe("1.lines", &mut text.as_bytes(), None);
         let exit = Exit::Code((fails && !goes_on || word.contains("lint")).into());
-        (Output::new(exit, format!("output on {word}")), reader.finish())
+        let output = if word.contains("unplugged") {
+            "E   ModuleNotFoundError: No module named 'plugin'".into()
+        } else {
+            format!("output on {word}")
+        };
+        (Output::new(exit, output), reader.finish())
     }
 }

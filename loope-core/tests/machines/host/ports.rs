@@ -74,7 +74,7 @@ impl Clock for SimHost {
         let mut world = self.world();
         world.looks += 1;
         assert!(world.looks < MOST_LOOKS_AT_THE_CLOCK, "the work does not end");
-        Now { ms: world.clock.get(), ..world.now.clone() }
+        (world.other_runs)(Now { ms: world.clock.get(), ..world.now.clone() })
     }
 
     fn wait(&mut self, until_ms: u64) {

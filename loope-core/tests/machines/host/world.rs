@@ -48,6 +48,8 @@ pub(crate) enum Fault {
 pub(crate) struct World {
     pub clock: Rc<Cell<u64>>,
     pub now: Now,
+    /// Adds to `now` what comes from other runs, such as a cap that they share.
+    pub other_runs: Box<dyn Fn(Now) -> Now>,
     pub agents: Box<dyn FnMut(&Call) -> Reply>,
     /// What the score command prints, by the latest edit.
     pub score: Scores,
@@ -140,6 +142,7 @@ impl World {
         Self {
             clock,
             now: Now::default(),
+            other_runs: Box::new(|now| now),
             agents: Box::new(agents),
             score: Box::new(|_| None),
             last_check: String::new(),

@@ -42,10 +42,21 @@ pub(crate) fn is_finished(attempt: &&Attempt) -> bool {
     attempt.report.is_some() && attempt.failure().is_none_or(|f| f.kind != FailureKind::Interrupted)
 }
 
+/// When a [`Witness`] is shown an event.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Moment {
+    BeforeItIsWritten,
+    AfterItIsWritten,
+}
+
+/// Sees each event on its way into the journal. Its error stands for a kill at that moment.
+type Witness = Box<dyn Fn(&Event, Moment) -> Result<(), String>>;
+
 pub(crate) struct Lines {
     clock: Rc<Cell<u64>>,
     pub lines: Vec<String>,
     pub inbox: Vec<String>,
+    pub witness: Witness,
     /// What the lines add up to, for the agents to go by.
     state: Rc<RefCell<State>>,
 }
@@ -54,9 +65,11 @@ impl Journal for Lines {
     type Error = String;
 
     fn append(&mut self, event: Event) -> Result<Entry, String> {
+        (self.witness)(&event, Moment::BeforeItIsWritten)?;
         let entry = Entry { at_ms: self.clock.get(), event };
         self.lines.push(serde_json::to_string(&entry).map_err(|error| error.to_string())?);
         self.state.borrow_mut().fold(&entry);
+        (self.witness)(&entry.event, Moment::AfterItIsWritten)?;
         Ok(entry)
     }
 
@@ -117,6 +130,7 @@ impl Sim {
             clock,
             lines: lines.to_vec(),
             inbox: Vec::new(),
+            witness: Box::new(|_, _| Ok(())),
             state: RefCell::new(state.clone()).into(),
         };
         let world = World::new(journal.clock.clone(), |_| unreachable!());
@@ -160,6 +174,21 @@ impl Sim {
             behave(&state, state.step(call.step).unwrap())
         });
         self
+    }
+
+    /// Does `work` with the run's host, outside of any of the run's own steps.
+    pub(crate) fn with_a_host<T>(
+        &mut self,
+        work: impl FnOnce(&mut State, &mut SimHost, &mut Lines) -> T,
+    ) -> T {
+        self.host.with(&mut self.world, |host| work(&mut self.state, host, &mut self.journal))
+    }
+
+    /// Keeps only what the next process would find.
+    pub(crate) fn end_the_process(&mut self) {
+        self.state = self.journal.state.borrow().clone();
+        self.world.now.cancelled = false;
+        self.places = None;
     }
 
     /// One decision or action. False once the run has stopped.
