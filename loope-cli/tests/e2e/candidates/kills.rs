@@ -4,6 +4,7 @@ use super::{
     FEE_TASK, best_of, calls, choices, chooser_plays, implementers_play, let_go, shop, show,
     side_by_side, sorted_calls, wait_for_marks,
 };
+use crate::gates::has;
 use crate::lab::{CHECK, wait_for};
 
 const BOTH: &[&str] = &["sloppy", "careful"];
@@ -65,4 +66,18 @@ fn a_pick_that_came_just_before_the_kill_is_not_bought_again() {
     lab.loope(&["resume"]).exits(0).says("nothing to resume");
     assert_eq!((calls(&lab).len(), choices(&lab).len()), (2, 1));
     assert_eq!(lab.survivors(), [""; 0]);
+}
+
+#[test]
+fn a_message_and_what_was_spent_outlive_a_kill_and_clean() {
+    let lab = shop("[ $me = lost ] || { put half.txt done; hang; }; solve");
+    let tries = "--implementers=claude:lost,claude:careful";
+    let run = lab.hanging(&["run", "--max-iters=1", "--verify-cmd", CHECK, tries, FEE_TASK]);
+    lab.loope(&["tell", "Mind the cents"]).exits(0);
+    drop(run);
+    lab.loope(&["clean", "--older-than=0"]).exits(0).says("of the same set");
+
+    implementers_play(&lab, "solve");
+    lab.loope(&["resume"]).exits(0).says("Run 2 wins").says("$0.50");
+    has(&lab.prompts("claude")[2], &["Mind the cents"]);
 }

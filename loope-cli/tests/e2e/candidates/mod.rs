@@ -39,7 +39,9 @@ solve() {
 /// A project that charges a fee, whose implementers play `turn`. The reviewer passes each candidate,
 /// and gives no clear answer when it is asked to pick one.
 fn shop(turn: &str) -> Lab {
-    let lab = Lab::new();
+    let mut lab = Lab::new();
+    // A mutant of one solution could be taken for another by a test that watches the checks.
+    lab.env.insert("LOOPE_MUTANTS".into(), "0".into());
     lab.commit(&[
         ("answer.txt", "42\n"),
         ("fee.sh", "echo $(($1 * 2))\n"),

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{WHO, calls, each, follow_advice};
 use crate::gates::has;
-use crate::lab::{FIX, Lab};
+use crate::lab::{FIX, Lab, TASK};
 
 const WRONG: &str = "put answer.txt 40; put dead-end.txt 'a wrong turn'; say 'I guessed forty.'";
 
@@ -83,4 +83,18 @@ fn a_question_or_a_login_error_buys_no_further_try() {
     lab.agent("claude", &["fail 'Invalid API key · Please run /login' 401"]);
     lab.run(&["--tries=2"]).exits(1).says("/login");
     assert_eq!((lab.runs().len(), lab.prompts("claude").len()), (1, 1));
+}
+
+#[test]
+fn a_suite_that_lacks_something_on_the_base_too_buys_no_further_try() {
+    let lab = Lab::new();
+    let suite = r#"
+        lack="ModuleNotFoundError: No module named 'plugin'"
+        test="<testcase classname='all' name='answer'><error message=\"$lack\"/></testcase>"
+        echo "<testsuite>$test</testsuite>" >report.xml; echo "$lack"; exit 1"#;
+    lab.commit(&[("suite.sh", suite), (".gitignore", "report.xml\n")]);
+    let check = ["--verify-cmd=sh suite.sh", "--test-reports=report.xml"];
+    let ended = lab.loope(&[&["run", "--tries=3", "--max-iters=1", TASK][..], &check].concat());
+    ended.exits(1).says("a fresh start would not help");
+    assert_eq!(lab.runs().len(), 1);
 }

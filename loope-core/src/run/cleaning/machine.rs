@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::cleaned::Cleaned;
 use super::judge::{Judge, Removal, Verdict};
 use super::ports::{LockedRun, RefStore};
-use super::rules::{GRACE, Work, is_old};
+use super::rules::{GRACE, Work, is_old, needed_to_resume};
 use crate::ledger::Ledger;
 use crate::naming::run_number;
 use crate::only_copy::Pins;
@@ -100,7 +100,12 @@ impl<H: RefStore> Cleaner<'_, H> {
         self.cleaned.kept.extend(unreadable);
         self.remove_unbegun_runs()?;
         let old = records.iter().rev().filter(|run| self.is_old(run.updated_at_ms));
-        let old: Vec<String> = old.map(|run| run.id.clone()).collect();
+        let mut old: Vec<String> = old.map(|run| run.id.clone()).collect();
+        let needed = needed_to_resume(&records);
+        for (id, other) in old.iter().filter_map(|id| needed.get_key_value(id)) {
+            self.keep(format!("run {id}: run {other}, of the same set, can be resumed"));
+        }
+        old.retain(|id| !needed.contains_key(id));
         self.remove_runs(&old, &records)
     }
 

@@ -57,18 +57,24 @@ pub(super) struct Whereabouts {
     pub is_passed_over: bool,
 }
 
+fn by_set(records: &[Record]) -> BTreeMap<&str, Vec<&Record>> {
+    let mut by_set = BTreeMap::<_, Vec<_>>::new();
+    for run in records {
+        run.set_id().into_iter().for_each(|id| by_set.entry(id).or_default().push(run));
+    }
+    by_set
+}
+
 /// Those of all `records` that another candidate has beaten, unless a person has shown that they want
 /// one all the same: by pushing it, or by building on it.
 pub(super) fn passed_over(records: &[Record]) -> BTreeSet<String> {
-    let mut by_set = BTreeMap::<_, Vec<_>>::new();
     let mut built_on = BTreeSet::new();
     for run in records {
-        run.set_id().into_iter().for_each(|id| by_set.entry(id).or_default().push(run));
         built_on.extend(run.after.as_deref());
         built_on.insert(&*run.base);
     }
     let mut beaten = BTreeSet::new();
-    for set in by_set.into_iter().filter_map(|(id, runs)| Set::among(runs, id, false)) {
+    for set in by_set(records).into_iter().filter_map(|(id, runs)| Set::among(runs, id, false)) {
         for run in set.members().iter().filter(|run| set.has_passed_over(&run.id)) {
             let own_commit = run.commit.as_deref().filter(|commit| **commit != run.base);
             let was_pushed =
@@ -81,6 +87,27 @@ pub(super) fn passed_over(records: &[Record]) -> BTreeSet<String> {
         }
     }
     beaten
+}
+
+/// The candidates that another may still need, each with the id of that one. A set that was cut short
+/// goes on with the messages in its first run's folder, and its caps count what all have spent.
+pub(super) fn needed_to_resume(records: &[Record]) -> BTreeMap<String, String> {
+    let was_cut_short = |run: &&&Record| {
+        let is_held_up = |it: StopReason| {
+            it == StopReason::AwaitingApproval || (it.is_resumable() && !it.is_stuck())
+        };
+        run.stop_reason.is_some_and(is_held_up) && run.discarded.is_none()
+    };
+    let mut needed = BTreeMap::new();
+    for runs in by_set(records).values() {
+        let is_decided = runs.iter().any(|run| run.winner().is_some() || run.landed.is_some());
+        let last = runs.iter().filter(was_cut_short).max_by_key(|run| &run.id);
+        if !is_decided && let Some(last) = last {
+            let others = runs.iter().filter(|run| run.id != last.id);
+            needed.extend(others.map(|run| (run.id.clone(), last.id.clone())));
+        }
+    }
+    needed
 }
 
 pub(super) fn is_old(updated_at_ms: u64, now_ms: u64, older_than: Duration) -> bool {
