@@ -68,18 +68,18 @@ fn set_for(case: &Case) -> SimSet {
         .picking(|_| say(r#"{"pick": "B"}"#))
 }
 
-/// A candidate's number, or `None` for the comparison, and a step's id.
-type StepKey = (Option<u32>, u32);
+/// A candidate's number and a step's id. `None` is the pick among them, of which one is enough.
+type StepKey = Option<(u32, u32)>;
 
 /// The steps whose agent has been called, and whose journal does not say what came of that.
 fn in_flight(set: &SimSet) -> BTreeSet<StepKey> {
     let mut steps = BTreeSet::new();
     for (number, run) in (1..).zip(set.runs.borrow().iter()) {
         let own = run.sim.state.steps.iter().filter(|it| it.is_in_flight() && it.agent().is_some());
-        steps.extend(own.map(|step| (Some(number), step.plan.id)));
+        steps.extend(own.map(|step| Some((number, step.plan.id))));
         let last = run.sim.journal.lines.last().unwrap();
         if last.contains(r#""part":"attempt_started""#) {
-            steps.insert((None, 1));
+            steps.insert(None);
         }
     }
     steps
@@ -109,7 +109,7 @@ fn play(set: &SimSet, moments: [usize; 2], are_answers_lost: bool) -> Vec<StepKe
 fn calls_by_step(set: &SimSet) -> BTreeMap<StepKey, usize> {
     let mut calls = BTreeMap::new();
     for call in set.paid() {
-        *calls.entry((call.candidate, call.step)).or_default() += 1;
+        *calls.entry(call.candidate.map(|number| (number, call.step))).or_default() += 1;
     }
     calls
 }
