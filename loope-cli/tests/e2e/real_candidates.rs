@@ -85,6 +85,25 @@ fn pytest() {
 }
 
 #[test]
+#[ignore = "needs pytest"]
+fn pytest_with_the_helper_imported_at_the_top() {
+    Project {
+        base: &[("calc.py", "ONE = 1\n"), ("test_calc.py", "def test_old():\n    pass\n")],
+        check: "pytest --tb=no",
+        source_file: "calc.py",
+        fee: "\ndef fee(amount):\n    return 0 if amount >= 100 else amount * 2\n",
+        rate: "\ndef rate():\n    return 2\n",
+        test_file: "test_fee.py",
+        test_frame: "import pytest\nfrom calc import fee\nTESTS",
+        shared_test: "\ndef test_charged():\n    assert fee(7) == 14\n",
+        boundary_test: "\ndef test_free_from_100():\n    assert fee(100) == 0\n",
+        rate_test: "from calc import rate as r\n\ndef twice(n):\n    return r() * n\n\n\
+                    @pytest.mark.parametrize('n', range(30))\ndef test_rate(n):\n    assert twice(n) == 2 * n\n",
+    }
+    .finds_the_wrong_one();
+}
+
+#[test]
 #[ignore = "needs node"]
 fn node_test() {
     let old = "const { it } = require('node:test');\nconst { equal } = require('assert');\n\

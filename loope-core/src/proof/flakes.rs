@@ -135,7 +135,7 @@ pub(super) fn edited_tests<T: Trees>(
 }
 
 /// The line that defines the test `name`, and those that are indented below it.
-pub(super) fn body<'a>(text: &'a str, name: &str) -> Option<Vec<&'a str>> {
+fn body<'a>(text: &'a str, name: &str) -> Option<Vec<&'a str>> {
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());
     let first = lines.find(|line| defines(line, name))?;
     let indent = |line: &str| line.len() - line.trim_start().len();

@@ -31,7 +31,7 @@ const BEFORE_A_NAME: &[&str] = &[
 #[rustfmt::skip]
 const AFTER_A_NAME: &[&str] = &[
     " is not a function", " is not defined", " is not a constructor", ": not found",
-    ": command not found", ": No such file", " undeclared (", " imported and not used",
+    ": command not found", ": No such file", " undeclared (",
 ];
 
 /// What they print when tests do not get as far as running.
@@ -54,6 +54,15 @@ pub(super) fn missing_names(output: &str) -> BTreeSet<String> {
         names.extend(tokens.filter_map(last_part).map(String::from));
     }
     names
+}
+
+/// The functions that Python says were called with too many or too few arguments.
+pub(super) fn miscalled_names(output: &str) -> BTreeSet<String> {
+    let lines = output.lines().filter(|line| line.contains("TypeError: "));
+    let starts =
+        lines.filter_map(|line| line.split_once("() takes ").or(line.split_once("() missing ")));
+    let tokens = starts.filter_map(|(start, _)| start.split_whitespace().next_back());
+    tokens.filter_map(last_part).map(String::from).collect()
 }
 
 /// `rate` for `'calc.rate'`, `calc::rate`, `rate(int)` or `./rate.sh`.
@@ -124,6 +133,13 @@ mod tests {
         ] {
             assert_eq!(Vec::from_iter(missing_names(line)), ["rate"], "{line}");
         }
+    }
+
+    #[test]
+    fn a_call_with_other_arguments_names_its_function() {
+        let output = "E   TypeError: Shop.fee() takes 1 positional argument but 2 were given\n\
+                      TypeError: _rate() missing 1 required positional argument: 'day'";
+        assert_eq!(Vec::from_iter(miscalled_names(output)), ["_rate", "fee"]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Running a candidate's tests on another's source, and telling what that shows.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,14 +12,19 @@ use crate::host::{Exit, Files, Host};
 use crate::place::Places;
 use crate::proof::checker::{Abort, Abortable, unless_interrupted};
 use crate::proof::subject::CheckOnWork;
-use crate::step::Ran;
-use crate::suite::{Difference, Names, Pace, Status, Watch};
+use crate::settings::Settings;
+use crate::step::{Command, Ran};
+use crate::suite::{Difference, Names, Pace, Status, Watch, leaf};
 use crate::text::files::only_inspects;
 use crate::text::paths::listed;
 use crate::text::start_of;
 
-/// A compiler reports missing imports, then missing functions, then what their removal leaves unused.
-const MOST_PRUNINGS: usize = 3;
+/// Python reports one missing import at a time, and a compiler imports before functions.
+const MOST_PRUNINGS: usize = 4;
+/// A source that makes a test hang must not cost the whole `check_timeout` for each rival. Its tests get
+/// this long, and [`SLOWER`] times what the whole check took on their own source.
+const LEAST_TIME: Duration = Duration::from_secs(60);
+const SLOWER: u32 = 5;
 /// How often failing tests are run again, to confirm them and to tell whose error an output has.
 const MOST_SECOND_LOOKS: usize = 24;
 const LONGEST_OUTPUT: usize = 3 * 1024;
@@ -49,27 +55,30 @@ pub(crate) fn cross<H: Host>(
     if !author.has_tests() {
         return Ok(Some(Crossing::default()));
     }
-    let mut missing = BTreeSet::new();
-    let tree = author.on_the_source_of(host, other, &missing)?;
+    let tree = author.on_the_source_of(host, other, &BTreeSet::new())?;
     if tree == *other.subject.tree {
         return Ok(Some(as_on_its_own_source(author)));
     }
-    let mut trial = Trial { host, places, author, tree, logs, purpose, runs: 0, looks: 0 };
-    let mut prunings = 0;
-    loop {
-        let Some(found) = unless_interrupted(trial.run_the_checks())? else { return Ok(None) };
-        let known = missing.len();
-        missing.extend(found.missed_by_the_build);
-        if missing.len() == known || prunings == MOST_PRUNINGS {
-            return Ok(Some(found.crossing));
+    let unwanted = author.with_their_users(&author.names_lacking_in(host, other)?);
+    let mut trial =
+        Trial { host, places, author, tree, unwanted, logs, purpose, runs: 0, looks: 0 };
+    let mut crossing = Crossing::default();
+    for prunings in 0..=MOST_PRUNINGS {
+        let mut found = Found { crossing, missed_by_the_build: None };
+        if unless_interrupted(trial.run_the_checks(&mut found))?.is_none() {
+            return Ok(None);
         }
-        let pruned = author.on_the_source_of(trial.host, other, &missing)?;
-        if pruned == trial.tree {
-            return Ok(Some(found.crossing));
+        crossing = found.crossing;
+        let Some(missed) = found.missed_by_the_build.filter(|_| prunings < MOST_PRUNINGS) else {
+            break;
+        };
+        // Both may have made up the same name, for different things.
+        if !trial.prune(other, missed)? && !trial.prune(other, author.made_up_names())? {
+            break;
         }
-        trial.tree = pruned;
-        prunings += 1;
     }
+    crossing.passed = crossing.passed.less(&crossing.failed);
+    Ok(Some(crossing))
 }
 
 /// The other candidate has the very same tests, and has passed them.
@@ -90,20 +99,25 @@ struct Trial<'a, H: Host> {
     places: &'a mut Places<H>,
     author: &'a Author<'a>,
     tree: TreeId,
+    /// The names that the other source lacks, with those of the tests and helpers that use them.
+    unwanted: BTreeSet<String>,
     logs: &'a Files,
     purpose: &'a str,
     runs: usize,
     looks: usize,
 }
 
-#[derive(Default)]
 struct Found {
     crossing: Crossing,
-    /// The names for want of which some tests did not run at all.
-    missed_by_the_build: BTreeSet<String>,
+    /// Set if some tests did not load or build, to the names that were reported missing.
+    missed_by_the_build: Option<BTreeSet<String>>,
 }
 
 impl Found {
+    fn did_not_build(&mut self, output: &str) {
+        self.missed_by_the_build.get_or_insert_default().extend(missing_names(output));
+    }
+
     fn fail(&mut self, tests: &Names, output: &str) {
         self.crossing.failed.join(tests);
         if self.crossing.output.is_empty() {
@@ -119,27 +133,32 @@ fn names_of(ids: impl IntoIterator<Item = String>) -> Names {
 }
 
 impl<H: Host> Trial<'_, H> {
-    fn run_the_checks(&mut self) -> Abortable<Found, H> {
-        let author = self.author;
-        let checks: Vec<_> = author.subject.each_check().collect();
-        let mut found = Found::default();
+    /// Takes out whatever uses `names`, or one that is unwanted already. False if there is nothing.
+    fn prune(&mut self, other: &Author, mut names: BTreeSet<String>) -> Result<bool, H::Error> {
+        names.append(&mut self.unwanted);
+        self.unwanted = self.author.with_their_users(&names);
+        let pruned = self.author.on_the_source_of(self.host, other, &self.unwanted)?;
+        Ok(std::mem::replace(&mut self.tree, pruned) != self.tree)
+    }
+
+    fn run_the_checks(&mut self, found: &mut Found) -> Abortable<(), H> {
+        let checks: Vec<_> = self.author.subject.each_check().collect();
         for (at, &check) in checks.iter().enumerate() {
             let may_be_a_build = checks[at..].iter().any(|later| later.result.tests.is_some());
             match &check.result.tests {
-                Some(own) => self.by_name(check, own, &mut found)?,
-                None if only_inspects(check.line) => {}
+                Some(own) => self.by_name(check, own, found)?,
+                None if is_a_linter(check.line) => {}
                 None if may_be_a_build => {
                     let ran = self.run(check, &Watch::default())?;
                     if !has_passed(&ran) {
-                        found.missed_by_the_build = missing_names(&ran.excerpt);
+                        found.did_not_build(&ran.excerpt);
                         break;
                     }
                 }
-                None => self.by_exit_code(check, &mut found)?,
+                None => self.by_exit_code(check, found)?,
             }
         }
-        found.crossing.passed = found.crossing.passed.less(&found.crossing.failed);
-        Ok(found)
+        Ok(())
     }
 
     /// `own` is how the check did on the author's own source.
@@ -166,21 +185,25 @@ impl<H: Host> Trial<'_, H> {
             match status {
                 Status::Passed if is_the_authors => found.crossing.passed.add(|| id),
                 // The source has passed the base's tests, so whatever else fails is the author's too.
+                Status::Failed if self.unwanted.contains(leaf(&id)) => {}
                 Status::Failed if (is_the_authors || !is_picked) && !own.known.has(&id) => {
                     suspects.push(id);
                 }
                 _ => {}
             }
         }
-        let all = names_of([id_of_all(author)]);
         if never_ended(&ran, own) && suspects.is_empty() {
-            if never_ended(&self.run(check, &watch)?, own) {
+            let again = self.run(check, &watch)?;
+            if never_ended(&again, own) {
+                let all = names_of([format!("{} (which hang or crash)", id_of_all(author))]);
                 found.fail(&all, &format!("The tests did not get to their end.\n{}", ran.excerpt));
             }
-        } else if reported < ids.count || ran.results.is_empty() {
-            found.missed_by_the_build.extend(missing_names(&ran.excerpt));
-        } else if suspects.is_empty() {
-            found.crossing.passed.join(&all);
+        } else if ran.results.is_empty()
+            || (reported < ids.count && (reported == 0 || ran.results.has_a_failed_group()))
+        {
+            found.did_not_build(&ran.excerpt);
+        } else if suspects.is_empty() && reported >= ids.count {
+            found.crossing.passed.join(&names_of([id_of_all(author)]));
         }
         self.look_again(check, own, suspects, found)
     }
@@ -202,7 +225,7 @@ impl<H: Host> Trial<'_, H> {
         let can_divide = picked.is_some();
         let ran = self.run(check, &picked.unwrap_or(Watch::all(Pace::GoOn)))?;
         suspects.retain(|id| ran.results.has(id, Status::Failed));
-        let missed = self.author.own_names_missed_in(&ran.excerpt);
+        let missed = self.author.own_names_missed_in(&ran.excerpt, &self.unwanted);
         if missed.is_empty() {
             if !suspects.is_empty() {
                 found.fail(&names_of(suspects), &ran.excerpt);
@@ -210,7 +233,10 @@ impl<H: Host> Trial<'_, H> {
             return Ok(());
         }
         let before = suspects.len();
-        suspects.retain(|id| !self.author.plainly_uses(id, &missed));
+        // A function that the requirement asks for is in every test, and tells none from another.
+        let missed = missed.into_iter().filter(|name| self.author.has_made_up(name));
+        let users = self.author.with_their_users(&missed.collect());
+        suspects.retain(|id| !users.contains(leaf(id)));
         if !can_divide || before == 1 {
             return Ok(());
         }
@@ -226,9 +252,9 @@ impl<H: Host> Trial<'_, H> {
         if has_passed(&ran) {
             found.crossing.passed.join(&all);
         } else if did_not_build(&ran.excerpt) {
-            found.missed_by_the_build.extend(missing_names(&ran.excerpt));
+            found.did_not_build(&ran.excerpt);
         } else if ran.exit.is_some()
-            && self.author.own_names_missed_in(&ran.excerpt).is_empty()
+            && self.author.own_names_missed_in(&ran.excerpt, &self.unwanted).is_empty()
             && !has_passed(&self.run(check, &Watch::default())?)
         {
             found.fail(&all, &ran.excerpt);
@@ -240,9 +266,20 @@ impl<H: Host> Trial<'_, H> {
         self.runs += 1;
         let files = &self.logs.of(&format!("run-{}", self.runs));
         let command = self.author.subject.command(check, &self.tree, files, self.purpose);
+        let enough = LEAST_TIME + Duration::from_millis(check.result.elapsed_ms) * SLOWER;
+        let allowed = command.settings.command_timeout().map_or(enough, |limit| limit.min(enough));
+        let settings = &Settings { check_timeout: Some(allowed), ..command.settings.clone() };
+        let command = Command { settings, ..command };
         let ran = command.try_out(self.host, self.places, watch, &|_| false, &ending)?;
         if ran.result.is_none() { Err(Abort::Interrupted) } else { Ok(ran) }
     }
+}
+
+/// Also `mypy tests/test_fee.py`, in which only a path says "test".
+fn is_a_linter(check: &str) -> bool {
+    let words = check.split_whitespace().filter(|word| !word.contains(['/', '.']));
+    only_inspects(check)
+        || (!check.contains(['&', ';']) && only_inspects(&Vec::from_iter(words).join(" ")))
 }
 
 fn has_passed(ran: &Ran) -> bool {
@@ -263,6 +300,7 @@ fn ending(ran: &Ran) -> String {
         ran.results.iter().filter(|(status, id)| *status == wanted && id.contains("::")).count()
     };
     match (tests(Status::Passed), tests(Status::Failed)) {
+        _ if matches!(ran.exit, Some(Exit::TimedOut | Exit::Idle)) => "they do not end".into(),
         (0, 0) if ran.results.has_a_failed_group() => "they do not load".into(),
         (0, 0) => ran.result.as_ref().map(|result| result.ending.clone()).unwrap_or_default(),
         (passed, 0) => format!("{passed} passing"),
