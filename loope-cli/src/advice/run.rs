@@ -1,5 +1,6 @@
 use loope_invoke::RunError;
 use loope_invoke::naming::RunNameError;
+use loope_invoke::record::NoWinner;
 
 pub(super) fn remedy(error: &RunError) -> Option<String> {
     Some(match error {
@@ -25,12 +26,11 @@ pub(super) fn remedy(error: &RunError) -> Option<String> {
                 "once one is chosen, `loope run --after` goes on from it; `loope watch {id}` waits for that"
             )
         }
-        RunError::NotChosenYet(set) if set.is_working => {
-            format!("`loope watch {}` waits for the choice; or name a run", set.id)
-        }
-        RunError::NotChosenYet(set) => {
-            format!("`loope resume {}` goes on to the choice; or name a run", set.id)
-        }
+        RunError::NoWinner(NoWinner::NotChosenYet { id, is_working, .. }) => match is_working {
+            true => format!("`loope watch {id}` waits for the choice; or name a run"),
+            false => format!("`loope resume {id}` goes on to the choice; or name a run"),
+        },
+        RunError::NoWinner(_) => "name the run that you mean; `loope show` compares them".into(),
         RunError::NotWaiting { id } => format!("`loope show {id}` says where it is"),
         RunError::ContractChanged => "copy your edits, and start again from the new version".into(),
         RunError::ContractEmpty => {

@@ -161,3 +161,55 @@ fn cargo_test_with_the_tests_inside_the_source() {
     }
     .finds_the_wrong_one();
 }
+
+/// Runs two candidates, which play these `turns`. The second's tests must fail on the first.
+fn the_second_votes_against_the_first(base: &[(&str, &str)], check: &str, turns: [&str; 2]) {
+    let lab = Lab::with_toolchains(&[base, &[IGNORED]].concat());
+    let [a, b] = turns;
+    let turn = format!("if grep -qx a $state/$name.$call/args; then {a}; else {b}; fi; say Done.");
+    lab.agent("claude", &[&turn]);
+    let agents = ["--best-of", "2", "--implementers", "claude:a,claude:b"];
+    let flags = ["--json", "--mutants", "0", "--no-fresh-clone", "--verify-cmd", check];
+    let ended = lab.loope(&[&["run"], &agents[..], &flags, &[TASK]].concat()).exits(0);
+    let record = ended.json();
+    assert_eq!(record["candidates"][0]["failed_by"], json!([record["id"]]), "{}", ended.err);
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_row_in_front_of_a_table_is_run_although_it_takes_an_old_id() {
+    let tests = "import pytest\nfrom calc import fee\nCASES = [(7, 14)]\n\n\
+                 @pytest.mark.parametrize('case', CASES)\ndef test_fee(case):\n    assert fee(case[0]) == case[1]\n";
+    the_second_votes_against_the_first(
+        &[("calc.py", "def fee(amount):\n    return amount * 2\n"), ("test_calc.py", tests)],
+        "pytest",
+        [
+            "sed -i 's/return/return 0 if amount > 100 else/' calc.py",
+            "sed -i 's/return/return 0 if amount >= 100 else/' calc.py; \
+             sed -i 's/(7, 14)/(100, 0), &/' test_calc.py",
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs cargo"]
+fn the_tests_in_a_module_that_only_their_author_has_are_run() {
+    let fee =
+        |sign| format!("pub fn fee(n: u32) -> u32 {{ if n {sign} 100 {{ 0 }} else {{ n * 2 }} }}");
+    let tests = "#[cfg(test)]\nmod tests {\n    use super::*;\n    #[test]\n    fn is_free() { assert_eq!(fee(100), 0); }\n}";
+    the_second_votes_against_the_first(
+        &[
+            ("src/lib.rs", ""),
+            ("tests/old.rs", "#[test]\nfn is_old() {}\n"),
+            ("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2021\"\n"),
+        ],
+        "cargo test",
+        [
+            &format!("put src/lib.rs '{}'", fee(">")),
+            &format!(
+                "put src/lib.rs 'mod fees;\npub use fees::fee;'; put src/fees.rs '{}\n{tests}'",
+                fee(">=")
+            ),
+        ],
+    );
+}

@@ -12,6 +12,8 @@ use crate::text::{first_of, one_line};
 const MOST_TESTS_LISTED: usize = 30;
 const MOST_OUTPUTS: usize = 6;
 const LONGEST_REASON: usize = 400;
+const NO_DISAGREEMENT: &str = "No candidate's new tests fail on another's source. That may only mean \
+    that they did not run there: a test is left out if it uses a name that the other lacks.";
 const ANSWER: &str = "Say in one sentence what makes your pick the best. A person will read that \
     without the letters, so describe the code instead. Then end with one JSON object, and nothing after \
     it:\n\n- `pick`, required: the letter of one candidate, such as `\"A\"`.";
@@ -60,7 +62,7 @@ pub(super) fn for_the_reviewer(keeper: &State, rivals: &[State], material: &Mate
     let tests = disagreements(&by_label).into_iter().map(|it| it.sentence_with(|it| it.into()));
     let tests = first_of(tests, MOST_TESTS_LISTED);
     if tests.is_empty() {
-        page.section("Their tests", "No candidate's new tests fail on another's source.");
+        page.section("Their tests", NO_DISAGREEMENT);
     }
     page.quote("The tests that tell them apart", &tests.join("\n"));
     for it in by_label.iter().filter(|it| !it.found.failed.is_empty()).take(MOST_OUTPUTS) {

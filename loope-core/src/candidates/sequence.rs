@@ -226,7 +226,8 @@ impl<'a, P: CandidateRuns> Sequence<'a, P> {
                 Err(_) => {}
             }
         }
-        Ok(lead)
+        // A person may have deleted the winner since.
+        Ok(members.runs.first().map_or(lead, |run| run.start.id.clone()))
     }
 
     /// What only the winner gets: a say in the project's memory, and the branch that the user has named.

@@ -100,7 +100,8 @@ pub(super) fn disagreements(crossed: &[Crossed]) -> Vec<Disagreement> {
         let failing = own().filter(|it| it.found.failed.has(id));
         let fails_on = BTreeSet::from_iter(failing.map(|it| it.source_of.clone()));
         // Several candidates often write the same test.
-        let at = *by_outcome.entry((id, passes_on.clone(), fails_on.clone())).or_insert(all.len());
+        let at =
+            *by_outcome.entry((name(id), passes_on.clone(), fails_on.clone())).or_insert(all.len());
         if at == all.len() {
             all.push(Disagreement {
                 test: name(id).into(),
@@ -109,7 +110,9 @@ pub(super) fn disagreements(crossed: &[Crossed]) -> Vec<Disagreement> {
                 fails_on: Vec::from_iter(fails_on),
             });
         }
-        all[at].written_by.push(author.clone());
+        if let Err(place) = all[at].written_by.binary_search(author) {
+            all[at].written_by.insert(place, author.clone());
+        }
     }
     let mut seen = BTreeMap::<_, usize>::new();
     let mut ranked = Vec::new();

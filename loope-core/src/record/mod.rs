@@ -35,7 +35,7 @@ pub use issue::{EarlierWork, Issue};
 pub use mutants::{MissedMutant, Mutants};
 pub use named_tests::Tests;
 pub use next::{NextStep, Raise};
-pub use purpose::{NotChosenYet, Purpose};
+pub use purpose::{NoWinner, Purpose};
 pub use request::{Point, Request};
 pub use run::{DiffStat, Phase, Record, RunKind};
 pub use secret::{AddedSecret, Spot};

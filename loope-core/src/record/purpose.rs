@@ -3,15 +3,28 @@
 use super::run::{Record, RunKind};
 use super::set::Set;
 
-/// No run was named, and the latest is a candidate of a set that has yet to choose.
+/// No run was named, and the latest is a candidate of a set that has no winner to hand over.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("run {id} is one of several candidates, and none has been chosen yet")]
 #[non_exhaustive]
-pub struct NotChosenYet {
-    /// One of the set's runs.
-    pub id: String,
-    /// Whether a process is working on the set.
-    pub is_working: bool,
+pub enum NoWinner {
+    /// The set has yet to choose.
+    #[error("run {id} is one of several candidates, and none has been chosen yet")]
+    #[non_exhaustive]
+    NotChosenYet {
+        /// One of the set's runs.
+        id: String,
+        /// Whether a process is working on the set.
+        is_working: bool,
+    },
+    /// The winner has been deleted.
+    #[error("run {id} was not chosen, and run {winner}, which was, is gone")]
+    #[non_exhaustive]
+    Gone {
+        /// One of the set's runs.
+        id: String,
+        /// The run that won.
+        winner: String,
+    },
 }
 
 /// What a run is wanted for.
@@ -43,12 +56,16 @@ impl Purpose {
     /// Which of the candidates in `set` is meant, if the latest run that fits is one of them. `None`
     /// is that very run.
     #[doc(hidden)]
-    pub fn pick(self, set: &Set) -> Result<Option<&str>, NotChosenYet> {
+    pub fn pick(self, set: &Set) -> Result<Option<&str>, NoWinner> {
         let lead = set.lead();
         let whole = set.as_a_whole(lead.clone());
         let is_working = whole.stop_reason.is_none();
         if self.hands_over() && (is_working || (lead.converged && !whole.converged)) {
-            return Err(NotChosenYet { id: lead.id.clone(), is_working });
+            return Err(NoWinner::NotChosenYet { id: lead.id.clone(), is_working });
+        }
+        let is_a_loser = lead.has_lost() && lead.landed.is_none();
+        if let Some(winner) = lead.winner().filter(|_| self.hands_over() && is_a_loser) {
+            return Err(NoWinner::Gone { id: lead.id.clone(), winner: winner.into() });
         }
         Ok(self.fits(lead).then_some(&lead.id))
     }

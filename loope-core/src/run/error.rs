@@ -1,7 +1,7 @@
 //! Why a request about a run that exists, or should exist, cannot be met.
 
 use crate::naming::RunNameError;
-use crate::record::NotChosenYet;
+use crate::record::NoWinner;
 use crate::text::bytes_text;
 use crate::text::messages::no_room;
 
@@ -99,9 +99,9 @@ pub enum RunError {
         /// The run.
         id: String,
     },
-    /// No run was named, and the latest is a candidate of a set that has yet to choose.
+    /// No run was named, and the latest is a candidate of a set that has no winner to hand over.
     #[error(transparent)]
-    NotChosenYet(#[from] NotChosenYet),
+    NoWinner(#[from] NoWinner),
     /// It has asked nothing that could be approved or rejected.
     #[error("run {id} is not waiting for approval")]
     NotWaiting {

@@ -41,6 +41,16 @@ fn a_candidate_that_converged_and_lost_lands_by_name() {
 }
 
 #[test]
+fn land_does_not_take_a_loser_for_a_winner_that_is_gone() {
+    let lab = decided(&[]);
+    lab.loope(&["clean", "--discard", "2"]).exits(0);
+    let head = lab.git(&["rev-parse", "HEAD"]);
+    lab.loope(&["land"]).says("which was, is gone").says("name the run");
+    assert_eq!(lab.git(&["rev-parse", "HEAD"]), head);
+    lab.loope(&["resume"]).says("nothing to resume").says("Run 2 wins");
+}
+
+#[test]
 fn only_the_winner_gets_the_named_branch_and_clean_leaves_it_ready_to_land() {
     let lab = decided(&["--branch=free-fee"]);
     assert_eq!(branches(&lab), ["free-fee".into(), branch_of(&lab, "1"), branch_of(&lab, "3")]);
@@ -49,7 +59,7 @@ fn only_the_winner_gets_the_named_branch_and_clean_leaves_it_ready_to_land() {
 
     lab.loope(&["clean", "--older-than=0"]).exits(0);
     assert_eq!(branches(&lab), ["free-fee"]);
-    lab.loope(&["land", "2"]).exits(0);
+    lab.loope(&["land"]).exits(0);
     assert!(lab.read("fee.sh").contains("-ge 100"));
 }
 

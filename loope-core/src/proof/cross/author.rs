@@ -270,6 +270,12 @@ impl<'a> Author<'a> {
             rust_files.push(RustFile { path, tests, source });
         }
         texts.extend(with_the_authors_tests(&rust_files));
+        // Only a file that the tree has can be given another text.
+        let new_files =
+            rust_files.iter().filter(|it| it.source.is_none() && texts.contains_key(&it.path));
+        let new_files: Vec<_> = new_files.map(|it| it.path.clone()).collect();
+        let tree =
+            if new_files.is_empty() { tree } else { trees.overlay(&tree, own, &new_files)? };
         with_texts(trees, tree, &Vec::from_iter(texts))
     }
 }

@@ -44,7 +44,9 @@ impl Project {
             let store = &self.repo.store;
             let is_archived = purpose.hands_over() && !store.run_ids()?.contains(&run.id);
             let last = store.last_run_number().unwrap_or(0);
-            if is_archived && lacks_a_later_run(&run.id, &store.all_run_ids()?, last) {
+            // The candidates that it has beaten are not missed.
+            let newest = run.candidates.last().map_or(&run.id, |candidate| &candidate.id);
+            if is_archived && lacks_a_later_run(newest, &store.all_run_ids()?, last) {
                 return Err(RunError::NotTheLatest { id: run.id }.into());
             }
             return match self.set_of(&run)? {
