@@ -4,6 +4,7 @@ mod cast;
 pub(crate) mod declare;
 mod keys;
 mod layer;
+pub(crate) mod open_files;
 mod policies;
 mod preset;
 mod rules;

@@ -71,7 +71,7 @@ impl Settings {
 
     /// How many open files a process may need to work on that many.
     pub fn open_files(&self) -> u64 {
-        crate::batch::machine::files_for(self.side_by_side() as usize)
+        super::open_files::files_for(self.side_by_side() as usize)
     }
 
     /// How many candidates there may be in all. With 1, a run is on its own.

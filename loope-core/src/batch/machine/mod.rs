@@ -42,5 +42,7 @@ pub use ports::{
 };
 pub use push::Push;
 pub use request::BatchRequest;
-pub use schedule::{Schedule, Scheduled, files_for};
+pub use schedule::{Schedule, Scheduled};
+
+pub use crate::settings::open_files::files_for;
 pub use sequence::{Workers, run};

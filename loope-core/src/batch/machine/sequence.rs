@@ -10,11 +10,12 @@ use super::ports::{BatchPort, BatchRecords, Branches, Remote, Requests, UserFile
 use super::publish::Outlet;
 use super::request::BatchRequest;
 use super::review::LastReview;
-use super::schedule::{Schedule, Scheduled, files_for, runs_within};
+use super::schedule::{Schedule, Scheduled};
 use crate::Progress;
 use crate::batch::error::BatchError;
 use crate::record::batch::{BatchRecord, LeftOut, TaskRecord};
 use crate::run::{BatchTask, Shared, Start};
+use crate::settings::open_files::{files_for, runs_within};
 use crate::tasks::{Task, positions};
 use crate::text::start_of;
 
