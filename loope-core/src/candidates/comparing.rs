@@ -31,7 +31,8 @@ pub fn compare<H: Host, J: Journal<Error = H::Error>>(
     journal: &mut J,
 ) -> Result<(), H::Error> {
     let places = Places::in_workspace(settings, &keeper.start.folder, Files::in_folder(FOLDER));
-    let mut comparer = Comparer { keeper, rivals, settings, host, places, journal };
+    let counted_to_ms = host.now().ms;
+    let mut comparer = Comparer { counted_to_ms, keeper, rivals, settings, host, places, journal };
     if comparer.keeper.comparison.steps.last().is_some_and(Step::is_in_flight) {
         comparer.recover()?;
     }
@@ -54,6 +55,8 @@ struct Comparer<'a, H: Host, J> {
     host: &'a mut H,
     places: Places<H>,
     journal: &'a mut J,
+    /// The journal has the time that the tests took up to this instant.
+    counted_to_ms: u64,
 }
 
 impl<H: Host, J: Journal<Error = H::Error>> Comparer<'_, H, J> {
@@ -146,9 +149,12 @@ impl<H: Host, J: Journal<Error = H::Error>> Comparer<'_, H, J> {
         }
         let Some(found) = found else { return Ok(false) };
         let commands = std::mem::take(&mut self.places.commands);
+        let now_ms = self.host.now().ms;
+        let elapsed_ms = now_ms.saturating_sub(std::mem::replace(&mut self.counted_to_ms, now_ms));
         self.record(Comparing::Crossed {
             crossed: Crossed { tests_of, source_of, found },
             commands,
+            elapsed_ms,
         })?;
         Ok(true)
     }

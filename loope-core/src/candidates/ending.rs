@@ -35,6 +35,9 @@ impl Members<'_> {
         }
         let (winner, why) = match (self.winner(), &self.contenders()[..]) {
             (Some(landed), _) => (landed, "you have landed it"),
+            (None, [only]) if only.times_sent_back() > 0 => {
+                (&*only.start.id, "you chose to have it revised")
+            }
             (None, [only]) if self.settings.side_by_side() == 1 => {
                 (&*only.start.id, "it is the first that converged")
             }
@@ -42,7 +45,12 @@ impl Members<'_> {
             _ => return None,
         };
         // The candidates may have been compared while they waited for a person, who has approved this one.
-        let compared = self.runs.iter().rev().find_map(|run| run.comparison.choice.as_ref());
+        // A comparison says nothing of work that was revised after it.
+        let winners_work = self.get(winner).map(|run| (winner.to_owned(), run.tree.clone()));
+        let comparisons = self.runs.iter().rev().map(|run| &run.comparison);
+        let mut current =
+            comparisons.filter(|it| winners_work.iter().any(|run| it.runs.contains(run)));
+        let compared = current.find_map(|comparison| comparison.choice.as_ref());
         Some(match compared.cloned() {
             Some(choice) if choice.winner == winner => choice,
             Some(choice) => Choice { winner: winner.into(), why: "you chose it".into(), ..choice },

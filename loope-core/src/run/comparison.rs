@@ -30,6 +30,8 @@ pub enum Comparing {
     Crossed {
         crossed: Crossed,
         commands: Vec<CommandRecord>,
+        /// With the time that it took to get the tree ready for them.
+        elapsed_ms: u64,
     },
     /// A reviewer is to pick one. The entries up to `StepEnded` are about that step.
     Planned {
@@ -98,10 +100,9 @@ impl Comparison {
                 self.earlier_steps = self.steps.len();
                 self.choice = None;
             }
-            (Comparing::Crossed { crossed, commands }, _) => {
+            (Comparing::Crossed { crossed, elapsed_ms, .. }, _) => {
                 self.crossed.push(crossed.clone());
-                let times = commands.iter().map(|command| command.elapsed_ms);
-                self.elapsed_ms = times.fold(self.elapsed_ms, u64::saturating_add);
+                self.elapsed_ms = self.elapsed_ms.saturating_add(*elapsed_ms);
             }
             (Comparing::Planned { step }, _) => self.steps.push(Step::new(step.clone())),
             (Comparing::AttemptStarted { agent }, Some(step)) => {

@@ -22,9 +22,17 @@ impl State {
     /// missing, say, or the sandbox denies it something. The next candidate would meet the same.
     pub(crate) fn has_a_broken_check(&self) -> bool {
         let on_the_base = self.baseline.iter().flatten();
-        on_the_base.zip(self.checks_on(&self.tree)).any(|(base, work)| {
+        let results = on_the_base.zip(self.checks_on(&self.tree));
+        results.zip(&self.settings().checks).any(|((base, work), line)| {
+            let lacks_its_tool = |result: &CheckResult| {
+                tool_missed_in(&result.excerpt).is_some_and(|tool| {
+                    line.contains(tool) && !self.start.requirement.contains(tool)
+                })
+            };
             let is_denied = !work.is_no_worse() && work.denial.is_some() && base.denial.is_some();
-            is_denied || (work.is_broken && fails_for_the_same_lack(base, work))
+            is_denied
+                || (lacks_its_tool(base) && lacks_its_tool(work))
+                || (work.is_broken && fails_for_the_same_lack(base, work))
         })
     }
 
@@ -82,6 +90,17 @@ fn fails_for_the_same_lack(base: &CheckResult, work: &CheckResult) -> bool {
     error.is_some_and(|it| !is_a_wrong_answer(it)) && error == first_error(&base.excerpt)
 }
 
+/// The module, script, target or subcommand that a launcher such as `python -m` says it cannot find.
+fn tool_missed_in(output: &str) -> Option<&str> {
+    const BEFORE_IT: [&str; 4] =
+        [": No module named ", "Missing script: ", "No rule to make target ", "no such command: "];
+    // An import that fails is one of the work's own, and quotes the name.
+    let lines = output.lines().filter(|line| !line.contains("ModuleNotFoundError"));
+    let mut rests = lines.flat_map(|line| BEFORE_IT.iter().filter_map(|it| line.split_once(it)));
+    let name = rests.next()?.1.split_whitespace().next()?;
+    Some(name.trim_matches(|c: char| !c.is_alphanumeric())).filter(|name| !name.is_empty())
+}
+
 fn before_any_code(text: &str) -> String {
     one_line(text.split("```").next().unwrap_or_default(), LONGEST_LINE)
 }
@@ -94,4 +113,12 @@ fn a_suite_that_lacks_a_plugin_is_told_from_one_that_waits_for_the_work() {
     assert!(fails_for_the_same_lack(&lack, &lack));
     assert!(!fails_for_the_same_lack(&wrong, &wrong));
     assert!(!fails_for_the_same_lack(&lack, &said("E   SyntaxError: invalid syntax")));
+}
+
+#[test]
+fn a_missing_tool_is_told_from_a_module_that_the_work_is_to_add() {
+    assert_eq!(tool_missed_in("/usr/bin/python3: No module named pytest"), Some("pytest"));
+    assert_eq!(tool_missed_in("npm error Missing script: \"test:unit\""), Some("test:unit"));
+    assert_eq!(tool_missed_in("make: *** No rule to make target 'check'.  Stop."), Some("check"));
+    assert_eq!(tool_missed_in("ModuleNotFoundError: No module named 'calc'"), None);
 }

@@ -87,6 +87,15 @@ impl Settings {
         named.cloned().unwrap_or_else(|| self.implementer())
     }
 
+    /// The same, with its `implementers` as those of further candidates, after the `earlier` ones. A
+    /// list that starts with those has them already.
+    pub fn with_implementers_after(mut self, earlier: &[AgentRef]) -> Self {
+        if !self.implementers.starts_with(earlier) {
+            self.implementers.splice(..0, earlier.iter().cloned());
+        }
+        Self { tries: None, ..self }
+    }
+
     /// The same settings for one run on its own.
     pub(crate) fn without_candidates(self) -> Self {
         Self { tries: None, best_of: None, implementers: Vec::new(), ..self }

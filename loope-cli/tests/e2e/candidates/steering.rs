@@ -107,3 +107,13 @@ fn rejecting_the_best_result_ends_the_set() {
     assert_eq!(each(&record, "stop_reason"), json!(["rejected", "rejected"]));
     assert_eq!(calls(&lab).len(), 2);
 }
+
+#[test]
+fn a_candidate_that_was_sent_back_does_not_win_by_a_comparison_of_its_earlier_work() {
+    let lab = shop("! grep -q 'Add a note' \"$prompt\" || put note.txt Free; solve");
+    best_of(&lab, BOTH, &["--approve=result"]).finish().exits(3).says("Run 2 waits for you");
+    lab.loope(&["reject", "--message", "Add a note"]).exits(3);
+    let record = lab.loope(&["approve", "--json"]).exits(0).json();
+    assert_eq!(record["set"]["outcome"]["detail"], "you chose to have it revised");
+    assert_eq!(record["set"]["outcome"]["disagreements"], json!([]));
+}

@@ -98,3 +98,22 @@ fn a_suite_that_lacks_something_on_the_base_too_buys_no_further_try() {
     ended.exits(1).says("a fresh start would not help");
     assert_eq!(lab.runs().len(), 1);
 }
+
+#[test]
+fn resume_hands_a_stuck_run_to_the_implementers_that_it_names() {
+    let lab = Lab::new();
+    lab.agent("claude", &[WRONG, WRONG, FIX]);
+    lab.run(&["--max-iters=1"]).exits(1);
+    let resumed = lab.loope(&["resume", "--implementers=claude:medium,claude:large", "--json"]);
+    let agents = each(&resumed.exits(0).json(), "agent");
+    assert_eq!(agents, json!(["claude", "claude:medium", "claude:large"]));
+}
+
+#[test]
+fn a_check_whose_tool_is_not_installed_buys_no_other_try() {
+    let lab = Lab::new();
+    lab.commit(&[("launch", "echo \"launch: No module named $2\"; exit 1\n")]);
+    let check = "--verify-cmd=sh launch -m nonesuch";
+    lab.loope(&["run", check, "--tries=3", "--max-iters=1", TASK]).exits(1).says("would not help");
+    assert_eq!(lab.prompts("claude").len(), 1);
+}

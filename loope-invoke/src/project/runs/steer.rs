@@ -85,7 +85,13 @@ impl Project {
     }
 
     fn steered(&self, state: &State, settings: &Settings, steering: &Steering) -> Result<Settings> {
-        let settings = steering.limits.change_limits(settings)?;
+        let limits = &steering.limits;
+        let mut settings = limits.change_limits(settings)?;
+        if limits.get("implementers").is_some() && limits.get("tries").is_none() {
+            let earlier = self.states_in_set(state.start.set_id())?;
+            let earlier: Vec<_> = earlier.iter().map(|run| run.settings().implementer()).collect();
+            settings = settings.with_implementers_after(&earlier);
+        }
         if steering.reload {
             return Ok(run::reloaded(&settings, &self.configured_for(state)?).unwrap_or(settings));
         }
