@@ -118,7 +118,8 @@ fn node_test() {
         test_frame: "TESTS",
         shared_test: "it('charges', () => equal(calc.fee(7), 14));\n",
         boundary_test: "it('is free from 100', () => equal(calc.fee(100), 0));\n",
-        rate_test: "it('has a rate', () => equal(calc.rate(), 2));\n",
+        // On the others, this fails with no word of a missing name.
+        rate_test: "for (const kind of [typeof calc.rate]) {\n  it(`has a ${kind}`, () => equal(kind, 'function'));\n}\n",
     }
     .finds_the_wrong_one();
 }
@@ -210,6 +211,20 @@ fn the_tests_in_a_module_that_only_their_author_has_are_run() {
                 "put src/lib.rs 'mod fees;\npub use fees::fee;'; put src/fees.rs '{}\n{tests}'",
                 fee(">=")
             ),
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_key_that_the_requirement_names_is_no_made_up_name() {
+    the_second_votes_against_the_first(
+        &[("calc.py", ""), ("test_calc.py", "def test_old():\n    pass\n")],
+        "pytest",
+        [
+            "put calc.py 'def fee(amount): return {}[amount]'",
+            "put calc.py 'def fee(amount): return {\"free\": 0}[amount]'; \
+             put test_fee.py 'from calc import fee\ndef test_free(): assert fee(\"free\") == 0'",
         ],
     );
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::items::{Item, Kind, items, with_their_users};
-use super::missing::{is_asked_for, miscalled_names, missing_names};
+use super::missing::{is_asked_for, miscalled_names, missing_names, offers};
 use super::pruning::without_uses_of;
 use super::rust::{RustFile, is_rust, rust_tests_in, with_the_authors_tests, without_rust_tests};
 use crate::git::{ChangeKind, TreeId};
@@ -193,7 +193,7 @@ impl<'a> Author<'a> {
         self.new_names.iter().filter(|name| self.has_made_up(name)).cloned().collect()
     }
 
-    /// Those of them that the source of `other` lacks.
+    /// Those of them that the source of `other` does not offer to tests.
     pub(super) fn names_lacking_in<T: Trees>(
         &self,
         trees: &mut T,
@@ -202,13 +202,15 @@ impl<'a> Author<'a> {
         let mut names = self.made_up_names();
         for path in either(&self.source_files, &other.source_files).iter().take(MOST_FILES_READ) {
             let source = trees.read(other.subject.tree, path)?.unwrap_or_default();
-            let source = items(&without_rust_tests(path, &source));
-            names.retain(|name| {
-                let name = BTreeSet::from([name.clone()]);
-                !source.iter().any(|item| item.uses(&name))
-            });
+            let source = without_rust_tests(path, &source);
+            names.retain(|name| !offers(&source, Language::of(path), name));
         }
         Ok(names)
+    }
+
+    /// JavaScript hands out `undefined` for a name that is missing, so no error tells of it.
+    pub(super) fn has_tests_in_javascript(&self) -> bool {
+        self.test_files.iter().any(|path| Language::of(path) == Some(Language::JavaScript))
     }
 
     /// `names`, with those of its tests and their helpers that use one.
@@ -225,7 +227,13 @@ impl<'a> Author<'a> {
     ) -> BTreeSet<String> {
         let is_used = |name: &str| self.test_code.iter().any(|item| mentions(&item.text, name));
         let mut names = missing_names(output);
-        names.retain(|name| known.contains(name) || (self.has_made_up(name) && is_used(name)));
+        // A key is a value, which a requirement writes as a plain word: "gold pays nothing".
+        let is_a_required_key = |name: &str| {
+            output.contains(&format!("KeyError: '{name}'")) && mentions(self.requirement, name)
+        };
+        let is_its_own =
+            |name: &str| self.has_made_up(name) && is_used(name) && !is_a_required_key(name);
+        names.retain(|name| known.contains(name) || is_its_own(name));
         let made_up = self.made_up_names();
         let is_its_own =
             |name: &String| made_up.contains(name) || self.has_added_a_parameter_to(name);

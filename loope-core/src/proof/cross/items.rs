@@ -101,6 +101,10 @@ fn opened_by(line: &str) -> (Kind, &str) {
     if let Some(title) = title_in(line) {
         return (Kind::Test, title);
     }
+    // A loop that makes a test of each row goes with its table.
+    if line.starts_with("for (") || line.contains(".forEach(") {
+        return (Kind::Test, "");
+    }
     if let Some(name) = variable_in(line) {
         return (Kind::Variable, name);
     }
@@ -168,7 +172,8 @@ fn block(lines: &[&str]) -> usize {
     filled.take_while(|(_, line)| is_inside(line)).last().map_or(1, |(at, _)| at + 1)
 }
 
-/// `names`, with the names of those `items` that use one, directly or through each other.
+/// `names`, with the names of those `items` that use one, directly or through each other. A name is left
+/// out if another item has it too and uses none, as when two classes have a `test_boundary`.
 pub(super) fn with_their_users<'a>(
     items: impl Iterator<Item = &'a Item>,
     names: &BTreeSet<String>,
@@ -182,7 +187,9 @@ pub(super) fn with_their_users<'a>(
             Kind::Import => imported_through(&item.text, &latest),
             _ => vec![item.name.clone()],
         });
-        latest = defined.filter(|name| !name.is_empty() && !all.contains(name)).collect();
+        let is_new = |name: &String| !name.is_empty() && !all.contains(name);
+        let has_a_namesake = |name: &String| left.iter().any(|item| item.name == *name);
+        latest = defined.filter(|name| is_new(name) && !has_a_namesake(name)).collect();
         all.extend(latest.iter().cloned());
     }
     all
@@ -225,6 +232,13 @@ mod tests {
                     @cases(\n        [TWICE],\n    )\n    def test_b(self, n):\n        fee(n)\n\n    \
                     def test_c(self):\n        # not about _rate\n        fee(1)  # nor r\n";
         assert_eq!(users(text, "_rate"), "TWICE _rate helper r test_a test_b");
+    }
+
+    #[test]
+    fn a_test_is_not_taken_for_its_namesake() {
+        let class = |body: &str| format!("class T:\n    def test_edge(self):\n        {body}\n");
+        assert_eq!(users(&(class("_rate()") + &class("fee()")), "_rate"), "_rate");
+        assert_eq!(users(&(class("_rate()") + &class("_rate()")), "_rate"), "_rate test_edge");
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::items::items;
+use crate::proof::definitions::Language;
 use crate::proof::roll_call::mentions;
 use crate::text::files::is_code;
 
@@ -79,6 +81,25 @@ pub(super) fn did_not_build(output: &str) -> bool {
     NOT_BUILT.iter().any(|sign| output.contains(sign))
 }
 
+/// Whether `source` has something called `name` that another's tests may rely on. Two private helpers of
+/// one name need not do the same.
+pub(super) fn offers(source: &str, language: Option<Language>, name: &str) -> bool {
+    if name.starts_with('_') {
+        return false;
+    }
+    if language != Some(Language::JavaScript) {
+        let name = BTreeSet::from([name.to_owned()]);
+        return items(source).iter().any(|item| item.uses(&name));
+    }
+    let lists = ["module.exports", "export {", "export default {"]
+        .into_iter()
+        .filter_map(|it| source.split_once(it));
+    let lines = source.lines().filter(|line| line.contains("export"));
+    // `exports.fee = (amount) => amount < LIMIT` offers only what is left of the sign.
+    let heads = lines.filter_map(|line| line.split(['=', '(']).next());
+    lists.map(|(_, rest)| rest).chain(heads).any(|text| mentions(text, name))
+}
+
 /// Whether `requirement` asks for something called `name`, and does not merely have that word. "Add
 /// fee(amount)" asks for `fee` and `amount`, while "a rate of two" asks for no `rate`.
 pub(super) fn is_asked_for(requirement: &str, name: &str) -> bool {
@@ -140,6 +161,16 @@ mod tests {
         let output = "E   TypeError: Shop.fee() takes 1 positional argument but 2 were given\n\
                       TypeError: _rate() missing 1 required positional argument: 'day'";
         assert_eq!(Vec::from_iter(miscalled_names(output)), ["_rate", "fee"]);
+    }
+
+    #[test]
+    fn a_private_name_is_not_offered() {
+        let javascript = "const LIMIT = 100;\nexports.fee = (n) => n < LIMIT;\nmodule.exports = {\n  rate,\n};\n";
+        let offered = |name| offers(javascript, Some(Language::JavaScript), name);
+        assert_eq!(["fee", "rate", "LIMIT"].map(offered), [true, true, false]);
+        let python = "LIMIT = 100  # as fee says\ndef _rate():\n    return 2\n";
+        let offered = |name| offers(python, Some(Language::Python), name);
+        assert_eq!(["LIMIT", "_rate", "fee"].map(offered), [true, false, false]);
     }
 
     #[test]

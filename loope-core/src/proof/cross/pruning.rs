@@ -84,6 +84,13 @@ mod tests {
     }
 
     #[test]
+    fn a_javascript_loop_goes_as_a_whole() {
+        let free = "it('is free', () => fee(100));\n";
+        let rows = "for (const row of [RATE]) {\n  it(`has ${row}`, () => fee(row));\n}\n";
+        assert_eq!(without(&format!("{rows}{free}"), Language::JavaScript, "RATE"), free);
+    }
+
+    #[test]
     fn a_python_file_loses_the_import_and_the_test_but_keeps_its_set_up() {
         let set_up = "class TestFee:\n    def setUp(self):\n        _rate()\n";
         let test = "class TestRate:\n    def test_rate(self):\n        _rate()\n";

@@ -62,6 +62,9 @@ pub(crate) fn cross<H: Host>(
     let unwanted = author.with_their_users(&author.names_lacking_in(host, other)?);
     let mut trial =
         Trial { host, places, author, tree, unwanted, logs, purpose, runs: 0, looks: 0 };
+    if author.has_tests_in_javascript() {
+        trial.prune(other, BTreeSet::new())?;
+    }
     let mut crossing = Crossing::default();
     for prunings in 0..=MOST_PRUNINGS {
         let mut found = Found { crossing, missed_by_the_build: None };
