@@ -12,6 +12,8 @@ pub use crate::run::comparison::{Choice, Crossed};
 use crate::suite::name;
 
 const MOST_DISAGREEMENTS: usize = 50;
+/// Work that no test reaches gets no mutants, since it would miss them all.
+const ALL_MUTANTS: usize = usize::MAX;
 
 /// A candidate that may win.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,10 +29,16 @@ impl Contender {
         let missed = run.mutants.as_ref().map_or(0, |mutants| mutants.missed.len());
         Self {
             id: run.id.clone(),
-            // Work that no test reaches gets no mutants, since it would miss them all.
-            missed_mutants: if run.checked { missed } else { usize::MAX },
+            missed_mutants: if run.checked { missed } else { ALL_MUTANTS },
             size: run.stat.added.saturating_add(run.stat.removed),
         }
+    }
+
+    /// Whether any test speaks for it, its own or another's. A source that does not even load gets no
+    /// vote against it, and must not win for that.
+    fn is_tested(&self, crossed: &[Crossed]) -> bool {
+        let passes = |it: &Crossed| it.source_of == self.id && !it.found.passed.is_empty();
+        self.missed_mutants != ALL_MUTANTS || crossed.iter().any(passes)
     }
 }
 
@@ -43,12 +51,17 @@ pub enum Opinion {
     None(String),
 }
 
-/// The reviewer's pick wins, since the tests of a majority can be wrong. Without one, the fewest votes
-/// against win, then the fewest missed mutants, then the smallest change, and then the first.
+/// The reviewer's pick wins, since the tests of a majority can be wrong. Without one, and among those
+/// that some test speaks for, the fewest votes against win, then the fewest missed mutants, then the
+/// smallest change, and then the first.
 pub fn choose(contenders: &[Contender], crossed: &[Crossed], opinion: &Opinion) -> Choice {
     let failed_by = votes_against(crossed);
     let against = |id: &str| failed_by.get(id).map_or(0, Vec::len);
     let rank = |it: &Contender| (against(&it.id), it.missed_mutants, it.size);
+    let (tested, untested): (Vec<_>, Vec<_>) =
+        contenders.iter().partition(|it| it.is_tested(crossed));
+    let (contenders, untested) =
+        if tested.is_empty() { (untested, tested) } else { (tested, untested) };
     let Some(best) = contenders.iter().min_by_key(|it| rank(it)) else { return Choice::default() };
 
     let (winner, why) = match opinion {
@@ -62,8 +75,10 @@ pub fn choose(contenders: &[Contender], crossed: &[Crossed], opinion: &Opinion) 
         }
         Opinion::None(why_not) => {
             let (votes, missed, size) = rank(best);
-            let others = || contenders.iter().filter(|it| it.id != best.id).map(rank);
-            let why = if others().all(|other| other.0 > votes) {
+            let others = || contenders.iter().filter(|it| it.id != best.id).map(|it| rank(it));
+            let why = if contenders.len() == 1 {
+                "it is the only one that is left"
+            } else if others().all(|other| other.0 > votes) {
                 "it has the fewest votes against it from the others' tests"
             } else if others().all(|other| (other.0, other.1) > (votes, missed)) {
                 "the votes leave a tie, and its tests miss the fewest mutants"
@@ -72,7 +87,12 @@ pub fn choose(contenders: &[Contender], crossed: &[Crossed], opinion: &Opinion) 
             } else {
                 "it is the first of those that tie in votes, mutants and size"
             };
-            (&best.id, format!("{why}; {why_not}"))
+            let untested = in_words(untested.iter().map(|it| short_name(&it.id)).collect());
+            let left_out = match untested.is_empty() {
+                true => String::new(),
+                false => format!("no test speaks for {untested}, and "),
+            };
+            (&best.id, format!("{left_out}{why}; {why_not}"))
         }
     };
     Choice { winner: winner.clone(), why, disagreements: disagreements(crossed), failed_by }
@@ -126,7 +146,7 @@ pub(super) fn disagreements(crossed: &[Crossed]) -> Vec<Disagreement> {
 }
 
 #[test]
-fn work_that_no_test_reaches_loses_a_tie_to_work_whose_tests_miss_a_mutant() {
+fn work_that_no_test_reaches_loses_to_work_with_a_missed_mutant_or_a_vote_against_it() {
     use crate::record::{MissedMutant, Mutants};
 
     let untested = Record { id: "untested".into(), ..Record::default() };
@@ -134,5 +154,21 @@ fn work_that_no_test_reaches_loses_a_tie_to_work_whose_tests_miss_a_mutant() {
         Some(Mutants { caught: 3, missed: vec![MissedMutant::default()], ..Mutants::default() });
     let tested = Record { id: "tested".into(), checked: true, mutants, ..Record::default() };
     let contenders = [&untested, &tested].map(Contender::of);
-    assert_eq!(choose(&contenders, &[], &Opinion::None(String::new())).winner, "tested");
+    let no_pick = Opinion::None("no pick".into());
+    let crossed = |source: &str, has_passed: bool| {
+        let mut it =
+            Crossed { tests_of: "third".into(), source_of: source.into(), ..Crossed::default() };
+        let names = if has_passed { &mut it.found.passed } else { &mut it.found.failed };
+        names.add(|| "test_fee.py::test_free".into());
+        it
+    };
+    assert_eq!(choose(&contenders, &[crossed("untested", true)], &no_pick).winner, "tested");
+
+    let choice = choose(&contenders, &[crossed("tested", false)], &no_pick);
+    assert_eq!(
+        choice.why,
+        "no test speaks for untested, and it is the only one that is left; no pick"
+    );
+    let both = [crossed("tested", false), crossed("untested", true)];
+    assert_eq!(choose(&contenders, &both, &no_pick).winner, "untested");
 }
