@@ -156,7 +156,8 @@ impl<'a> Members<'a> {
         Settings { implementer: run.settings().implementer.clone(), ..self.settings.clone() }
     }
 
-    /// The candidate with this `number`: the first one's start, with what has been learned since.
+    /// What the candidate with this `number` starts from: the first one's requirement and base, with
+    /// the earlier failures and what people have said since.
     pub(super) fn start_of(&self, number: u32) -> Option<Start> {
         let first = self.runs.first()?;
         let failed =

@@ -74,7 +74,7 @@ fn code_lines<'a>(text: &'a str, signs: &'a [(&str, &str)]) -> impl Iterator<Ite
     })
 }
 
-fn indent(line: &str) -> usize {
+pub(super) fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 

@@ -1,6 +1,7 @@
 //! A failure is tried again before it counts against the work.
 
 use super::checker::{Abortable, Checker};
+use super::definitions::indent;
 use super::trial::{Trial, watch_all};
 use crate::git::TreeId;
 use crate::host::{Host, Trees};
@@ -138,7 +139,6 @@ pub(super) fn edited_tests<T: Trees>(
 fn body<'a>(text: &'a str, name: &str) -> Option<Vec<&'a str>> {
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());
     let first = lines.find(|line| defines(line, name))?;
-    let indent = |line: &str| line.len() - line.trim_start().len();
     let inside = lines.take_while(|line| indent(line) > indent(first));
     Some([first].into_iter().chain(inside).collect())
 }

@@ -40,7 +40,8 @@ pub enum Comparing {
     AttemptStarted {
         agent: Option<AgentRef>,
     },
-    /// With `was_killed`, this is written by a later process, and so not when the attempt ended.
+    /// If `was_killed` is set, the process died during the attempt and `resume` wrote this entry. Its
+    /// time then does not say how long the attempt took.
     AttemptEnded {
         report: Box<Report>,
         was_killed: bool,

@@ -175,7 +175,8 @@ pub(super) fn settings_for(kind: RunKind, mut settings: Settings) -> Settings {
     alone(settings)
 }
 
-/// Only a run that builds a requirement has candidates. Any other gets the first one's implementer.
+/// The settings for a run that has no candidates, such as a review or a landing. If `implementers` is
+/// set, it uses the first of them.
 fn alone(mut settings: Settings) -> Settings {
     if let Some(first) = settings.implementers.first() {
         settings.implementer = Some(first.clone());

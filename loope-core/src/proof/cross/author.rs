@@ -183,7 +183,7 @@ impl<'a> Author<'a> {
         self.ids.iter().any(|ids| !ids.is_empty())
     }
 
-    /// Whether its change has brought in `name`, although the requirement does not ask for it.
+    /// Whether the candidate chose `name` itself: its new source has it, and the requirement does not.
     pub(super) fn has_made_up(&self, name: &str) -> bool {
         mentions(&self.new_source, name) && !is_asked_for(self.requirement, name)
     }
@@ -219,7 +219,7 @@ impl<'a> Author<'a> {
     }
 
     /// The names that `output` says are missing or take other arguments, and that this candidate has
-    /// made up for its tests to use. `known` are some more, which its tests have for those.
+    /// made up for its tests to use. Those in `known` count too, such as the alias of an import.
     pub(super) fn own_names_missed_in(
         &self,
         output: &str,

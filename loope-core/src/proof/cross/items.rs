@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::proof::definitions::indent;
 use crate::proof::roll_call::mentions;
 use crate::text::files::is_in;
 
@@ -40,7 +41,7 @@ impl Item {
         has_any(&self.text, names)
     }
 
-    /// The same for its decorators, which run as the file is loaded.
+    /// Whether its decorators have one of `names`. Python runs those as it loads the file.
     pub(super) fn is_decorated_with(&self, names: &BTreeSet<String>) -> bool {
         has_any(&self.text[..self.attributes], names)
     }
@@ -155,7 +156,6 @@ fn identifier(text: &str) -> &str {
 
 /// How many of `lines` belong to the first: those indented below it, and the brackets that close it.
 fn block(lines: &[&str]) -> usize {
-    let indent = |line: &str| line.len() - line.trim_start().len();
     let own = indent(lines[0]);
     // A string of several lines may have any indentation, so a closing brace is the surer end.
     let closes = |line: &&str| indent(line) == own && line.trim_start().starts_with('}');

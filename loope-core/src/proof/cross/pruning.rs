@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::items::{Item, Kind, items, parts_of_an_import};
-use crate::proof::definitions::Language;
+use crate::proof::definitions::{Language, indent};
 use crate::proof::roll_call::mentions;
 
 /// `text` without the items that use one of `names`.
@@ -26,7 +26,7 @@ pub(super) fn without_uses_of(text: &str, language: Language, names: &BTreeSet<S
             kept += &import;
         } else if language == Language::Python {
             // It may have been all that a class had.
-            let indentation = &item.text[..item.text.len() - item.text.trim_start().len()];
+            let indentation = &item.text[..indent(&item.text)];
             kept.extend([indentation, "pass\n"]);
         }
     }

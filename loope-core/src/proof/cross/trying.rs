@@ -75,7 +75,8 @@ pub(crate) fn cross<H: Host>(
         let Some(missed) = found.missed_by_the_build.filter(|_| prunings < MOST_PRUNINGS) else {
             break;
         };
-        // Both may have made up the same name, for different things.
+        // If taking out the missing names changes nothing, both candidates may have a helper of one
+        // name with different parameters. Then every name that the author made up goes.
         if !trial.prune(other, missed)? && !trial.prune(other, author.made_up_names())? {
             break;
         }
@@ -164,7 +165,8 @@ impl<H: Host> Trial<'_, H> {
         Ok(())
     }
 
-    /// `own` is how the check did on the author's own source.
+    /// Runs the author's tests under a check that names its tests. `own` has their results on the
+    /// author's source.
     fn by_name(
         &mut self,
         check: CheckOnWork,
@@ -187,8 +189,9 @@ impl<H: Host> Trial<'_, H> {
             reported += u64::from(is_the_authors);
             match status {
                 Status::Passed if is_the_authors => found.crossing.passed.add(|| id),
-                // The source has passed the base's tests, so whatever else fails is the author's too.
+                // It uses a name that this source lacks, so it does not apply.
                 Status::Failed if self.unwanted.contains(leaf(&id)) => {}
+                // The source has passed the base's tests, so whatever else fails is the author's too.
                 Status::Failed if (is_the_authors || !is_picked) && !own.known.has(&id) => {
                     suspects.push(id);
                 }
@@ -278,7 +281,7 @@ impl<H: Host> Trial<'_, H> {
     }
 }
 
-/// Also `mypy tests/test_fee.py`, in which only a path says "test".
+/// Whether `check` only reads the source. `mypy tests/test_fee.py` does, although its path says "test".
 fn is_a_linter(check: &str) -> bool {
     let words = check.split_whitespace().filter(|word| !word.contains(['/', '.']));
     only_inspects(check)
