@@ -23,6 +23,7 @@ pub struct Job {
     /// `None` removes a variable.
     pub(super) env: BTreeMap<OsString, Option<OsString>>,
     pub(super) stdin: Option<Vec<u8>>,
+    pub(super) converses: bool,
     pub(super) timeout: Option<Duration>,
     pub(super) idle_timeout: Option<Duration>,
     pub(super) output_limit: u64,
@@ -45,6 +46,7 @@ impl Job {
             inherits_env: true,
             env: BTreeMap::new(),
             stdin: None,
+            converses: false,
             timeout: None,
             idle_timeout: None,
             output_limit: DEFAULT_OUTPUT_LIMIT,
@@ -103,6 +105,13 @@ impl Job {
     pub fn stdin(mut self, bytes: Vec<u8>) -> Self {
         self.stdin = Some(bytes);
         self
+    }
+
+    /// Gives the program these bytes, and then each [`Watcher::reply`](super::Watcher::reply). Its
+    /// input ends only when the job is being stopped.
+    pub fn converse(mut self, opening: Vec<u8>) -> Self {
+        self.converses = true;
+        self.stdin(opening)
     }
 
     /// Bounds the whole job: writing its input, reading its output and waiting for its exit.

@@ -15,6 +15,11 @@ pub trait Watcher {
     fn stdout(&mut self, bytes: &[u8]) -> io::Result<Flow>;
     /// Takes the next bytes of standard error.
     fn stderr(&mut self, bytes: &[u8]) -> io::Result<Flow>;
+    /// The bytes to give a job that [converses](super::Job::converse), after the latest output. They
+    /// are kept in memory until the job ends.
+    fn reply(&mut self) -> Vec<u8> {
+        Vec::new()
+    }
 }
 
 /// What a [`Watcher`] makes of the output so far.

@@ -53,6 +53,7 @@ enum Failure {
 struct Watch<'a> {
     running: Running,
     input: Option<Feed>,
+    converses: bool,
     outputs: [Tap; 2],
     buffer: Vec<u8>,
     /// How much more output may be delivered.
@@ -91,6 +92,7 @@ impl<'a> Watch<'a> {
         let mut watch = Self {
             running: Running::start(launch, id, chain, stdio, with_keeper)?,
             input,
+            converses: job.converses,
             outputs: [stdout, stderr],
             buffer: vec![0; pipes::CHUNK],
             allowance: job.output_limit,
@@ -116,10 +118,10 @@ impl<'a> Watch<'a> {
         // Taken before looking, so that a job is only late if it was still running at this time.
         let now = self.clock.read(Instant::now());
         self.running.listen();
-        self.write_input();
         for stream in STREAMS {
             self.read(stream);
         }
+        self.write_input();
         self.obey_cancel();
         if self.interrupt.take_if(|interrupt| interrupt.is_cancelled()).is_some() {
             self.deadlines.interrupted(now);
@@ -152,7 +154,8 @@ impl<'a> Watch<'a> {
         if let Some(input) = &mut self.input {
             input.advance();
         }
-        self.input.take_if(|input| input.pending().is_none());
+        let is_last = !self.converses || self.running.is_stopping();
+        self.input.take_if(|input| is_last && input.pending().is_none());
     }
 
     fn obey_cancel(&mut self) {
@@ -187,9 +190,15 @@ impl<'a> Watch<'a> {
         self.allowance -= allowed;
         if allowed > 0 && self.failure.is_none() {
             let bytes = &bytes[..allowed as usize];
-            let verdict = catch_unwind(AssertUnwindSafe(|| match stream {
-                Stream::Stdout => self.watcher.stdout(bytes),
-                Stream::Stderr => self.watcher.stderr(bytes),
+            let verdict = catch_unwind(AssertUnwindSafe(|| {
+                let flow = match stream {
+                    Stream::Stdout => self.watcher.stdout(bytes),
+                    Stream::Stderr => self.watcher.stderr(bytes),
+                };
+                if let Some(input) = self.input.as_mut().filter(|_| self.converses) {
+                    input.send(&self.watcher.reply());
+                }
+                flow
             }));
             match verdict {
                 Ok(Ok(Flow::Stop)) => self.end(Ending::Stopped),
