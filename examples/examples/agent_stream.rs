@@ -24,7 +24,7 @@ const SAMPLE: &str = r#"{"type":"turn.started"}
 fn main() -> Result<(), Box<dyn Error>> {
     let decoded = match std::env::args().nth(1) {
         Some(name) => {
-            let dialect = Dialect::named(&name).ok_or("name claude, codex, opencode or gemini")?;
+            let dialect = Dialect::named(&name).ok_or("name a built-in agent, such as claude")?;
             watch(dialect, io::stdin())?
         }
         None => watch(Dialect::Codex, SAMPLE.as_bytes())?,

@@ -48,8 +48,8 @@ pub(crate) fn priced(mut usage: Usage, answered: bool, price: Option<&Price>) ->
         usage.cost_usd = price.map(|price| price.of(&usage));
     }
     // A call that was refused before any token cost nothing.
-    usage.unpriced_calls =
-        (usage.cost_usd.is_none() && (answered || usage.total_tokens() > 0)).into();
+    let has_spent = answered || usage.total_tokens() > 0 || usage.unpriced_calls > 0;
+    usage.unpriced_calls = (usage.cost_usd.is_none() && has_spent).into();
     usage
 }
 

@@ -8,6 +8,8 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 const NOW: u64 = 1_798_204_004;
+/// The CLIs that have a stream of their own.
+const NATIVE: [&str; 4] = ["claude", "codex", "opencode", "gemini"];
 const MIB: usize = 1 << 20;
 const DONE: &str = r#"{"type":"result","is_error":false,"result":"Done."}"#;
 
@@ -98,7 +100,7 @@ fn each_recording_has_its_outcome_usage_denials_and_commands() {
 
 #[test]
 fn every_cli_tells_the_same_story_in_events() {
-    for cli in Dialect::BUILT_IN {
+    for cli in NATIVE {
         let (decoded, events) = recording(&format!("{cli}/shell-ok")).decode_in_chunks(MIB);
         let (spend, story): (Vec<_>, Vec<_>) =
             events.into_iter().partition(|e| matches!(e, AgentEvent::Usage { .. }));
@@ -120,7 +122,7 @@ fn every_cli_tells_the_same_story_in_events() {
 
 #[test]
 fn success_survives_being_stopped_but_not_an_exit_code_or_a_lost_ending() {
-    for cli in Dialect::BUILT_IN {
+    for cli in NATIVE {
         let stream = recording(&format!("{cli}/plain"));
         assert!(Stream { exit: None, ..stream.clone() }.decode().result.is_ok());
         assert!(Stream { exit: Some(1), ..stream.clone() }.decode().result.is_err());
@@ -133,7 +135,7 @@ fn success_survives_being_stopped_but_not_an_exit_code_or_a_lost_ending() {
 
 #[test]
 fn an_empty_answer_fails() {
-    for cli in Dialect::BUILT_IN {
+    for cli in NATIVE {
         let text = file(&format!("{cli}/write-file.jsonl")).unwrap();
         let text = text.replace("Created hello.txt.", " ");
         let stream = Stream::new(Dialect::named(cli).unwrap(), &[&text], Some(0));
@@ -144,7 +146,7 @@ fn an_empty_answer_fails() {
 #[test]
 fn talk_of_trouble_is_not_trouble() {
     let talk = "API Error: 429 You have hit your usage limit, status 401";
-    for cli in Dialect::BUILT_IN {
+    for cli in NATIVE {
         let text = file(&format!("{cli}/plain.jsonl")).unwrap().replace("The answer is 4.", talk);
         let (dialect, lines) = (Dialect::named(cli).unwrap(), text.lines().collect::<Vec<_>>());
         assert_eq!(Stream::new(dialect, &lines, Some(0)).decode().result.unwrap().text, talk);
@@ -249,7 +251,7 @@ fn streamed_tokens_count_once_and_give_way_to_the_result() {
 fn noise_is_survived() {
     let nested =
         format!(r#"{{"type":"user","message":{}{}}}"#, "[".repeat(99_999), "]".repeat(99_999));
-    for cli in Dialect::BUILT_IN {
+    for cli in NATIVE {
         let clean = recording(&format!("{cli}/shell-ok"));
         let noise = [b"\r\n\xff\xfe no\n{\"type\":\"novel\"}\r\n[1]\n\n", nested.as_bytes(), b"\n"]
             .concat();

@@ -1,5 +1,6 @@
 //! The `loope` program, end to end, with scripted agents.
 
+mod acp;
 mod apply;
 mod approvals;
 mod base_rules;
@@ -30,6 +31,7 @@ mod pool;
 mod pruning;
 mod pull_requests;
 mod push_hooks;
+mod real_acp;
 mod real_agents;
 mod real_candidates;
 mod real_clones;

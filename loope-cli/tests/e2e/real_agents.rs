@@ -134,12 +134,15 @@ fn a_login_error_stops_the_run(agent: &str) {
 }
 
 macro_rules! on_each_cli {
-    ($($test:ident),*) => {$(
+    ($($test:ident),*) => {
+        crate::real_agents::on_each_cli!($($test),*; [claude codex opencode gemini]);
+    };
+    ($($test:ident),*; $agents:tt) => {$(
         mod $test {
-            crate::real_agents::on_each_cli!($test: claude codex opencode gemini);
+            crate::real_agents::on_each_cli!($test: $agents);
         }
     )*};
-    ($test:ident: $($agent:ident)*) => {$(
+    ($test:ident: [$($agent:ident)*]) => {$(
         #[test]
         #[ignore = "needs the real CLI"]
         fn $agent() {

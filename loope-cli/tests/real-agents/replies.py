@@ -52,7 +52,9 @@ def _shell(request: Request, command: str) -> Tool:
         return "Bash", {"command": command}
     if request.cli == "opencode":
         return "bash", {"command": command}
-    if request.cli == "gemini":
+    if request.cli == "copilot":
+        return "bash", {"command": command, "description": "A scripted command"}
+    if request.cli in ("gemini", "qwen"):
         return "run_shell_command", {"command": command}
     return _codex(request, "exec_command", {"cmd": command, "yield_time_ms": 30000})
 
@@ -63,6 +65,10 @@ def _write_file(request: Request, path: str, content: str) -> Tool:
         return "Write", {"file_path": absolute, "content": content}
     if request.cli == "gemini":
         return "write_file", {"file_path": path, "content": content}
+    if request.cli == "qwen":
+        return "write_file", {"file_path": absolute, "content": content}
+    if request.cli == "copilot":
+        return "create", {"path": absolute, "file_text": content}
     if request.cli == "opencode" and "apply_patch" not in request.tools:
         return "write", {"filePath": absolute, "content": content}
     added = "".join(f"+{line}\n" for line in content.removesuffix("\n").split("\n"))

@@ -1,4 +1,5 @@
-//! Decodes what coding agents print: Claude Code, Codex, OpenCode and Gemini CLI.
+//! Decodes what coding agents print: Claude Code, Codex, OpenCode, Gemini CLI, and any that speaks
+//! the Agent Client Protocol. With those it also [holds the conversation](Decoder::conversing).
 //!
 //! Each CLI streams its own kind of JSON. A [`Decoder`] turns any of them into the same
 //! [`AgentEvent`]s as the bytes arrive, and at the end gives the answer or a classified
@@ -37,7 +38,7 @@ mod reference;
 pub(crate) mod role;
 pub(crate) mod usage;
 
-pub use decode::{Decoded, Decoder, Reply};
+pub use decode::{Decoded, Decoder, Errand, Reply};
 pub use dialect::Dialect;
 pub use event::AgentEvent;
 pub use failure::{Failure, FailureKind};

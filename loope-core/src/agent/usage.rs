@@ -78,9 +78,12 @@ impl Sum for Usage {
     }
 }
 
-/// Tokens and cost in a few words. A cost that is not known never reads as zero.
+/// Tokens and cost in a few words. What is not known never reads as zero.
 impl fmt::Display for Usage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.total_tokens() == 0 && (self.unpriced_calls > 0 || self.cost_usd > Some(0.0)) {
+            return write!(f, "tokens unknown, {}", self.cost_text());
+        }
         f.write_str(if self.undercounted_calls > 0 { "at least " } else { "" })?;
         match self.total_tokens() {
             n @ ..1_000 => write!(f, "{n} tokens, "),

@@ -155,7 +155,7 @@ impl<'a> Outline<'a> {
     fn cost_cap_warning(&self, agent: &AgentRef, profile: &Profile, now: &Now) -> Option<String> {
         let is_capped = self.settings.max_cost.or(now.shared_cost_left).is_some();
         let is_priced =
-            profile.dialect.reports_cost() || price_for(agent, &self.settings.prices).is_some();
+            profile.dialect.may_report_cost() || price_for(agent, &self.settings.prices).is_some();
         (is_capped && !is_priced).then(|| {
             format!(
                 "the cost cap cannot see what {agent} costs, which is unknown; give \

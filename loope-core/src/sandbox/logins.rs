@@ -12,6 +12,8 @@ pub(super) struct CliFolder {
     pub(super) moved_by: Option<(&'static str, &'static str)>,
     settings: &'static str,
     pub(super) logins: &'static str,
+    /// A file that has both a token and settings, and that the CLI rewrites. A step gets a copy.
+    pub(super) state: Option<&'static str>,
     /// With one of these variables set, it logs in with a cloud's keys, which are in these places.
     pub(super) cloud_logins: &'static [(&'static str, &'static str)],
 }
@@ -19,7 +21,7 @@ pub(super) struct CliFolder {
 impl CliFolder {
     /// The files that hold a key. The CLI only reads its `.env`.
     pub(super) fn keys(&self) -> impl Iterator<Item = &'static str> {
-        self.logins.split_whitespace().chain([".env"])
+        self.logins.split_whitespace().chain(self.state).chain([".env"])
     }
 
     /// Profiles, instructions and scripts have names of the user's choice. No CLI keeps state in such files.
@@ -34,6 +36,9 @@ pub(super) const CLAUDE_STATE: &str = "$CLAUDE_CONFIG_DIR/.claude.json|~/.claude
 /// Moves claude's login, with the locks that it takes in and beside that folder to renew it.
 pub(super) const CLAUDE_LOGIN_FOLDER: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
 
+/// Copilot's own token for GitHub. No other step gets it.
+pub(super) const COPILOT_TOKEN: &str = "COPILOT_GITHUB_TOKEN";
+
 const GOOGLE: &str = "$GOOGLE_APPLICATION_CREDENTIALS|$CLOUDSDK_CONFIG|~/.config/gcloud";
 const AWS: &str =
     "$AWS_SHARED_CREDENTIALS_FILE|$AWS_CONFIG_FILE|$AWS_WEB_IDENTITY_TOKEN_FILE|~/.aws";
@@ -45,6 +50,7 @@ pub(super) fn cli_folder(dialect: Dialect) -> Option<CliFolder> {
             moved_by: Some(("CLAUDE_CONFIG_DIR", "")),
             settings: "settings.json agents commands hooks output-styles plugins rules skills",
             logins: ".credentials.json",
+            state: None,
             cloud_logins: &[("CLAUDE_CODE_USE_BEDROCK", AWS), ("CLAUDE_CODE_USE_VERTEX", GOOGLE)],
         },
         Dialect::Codex => CliFolder {
@@ -52,6 +58,7 @@ pub(super) fn cli_folder(dialect: Dialect) -> Option<CliFolder> {
             moved_by: Some(("CODEX_HOME", "")),
             settings: ".env agents hooks.json plugins prompts rules skills",
             logins: "auth.json .credentials.json",
+            state: None,
             cloud_logins: &[],
         },
         Dialect::Gemini => CliFolder {
@@ -60,6 +67,7 @@ pub(super) fn cli_folder(dialect: Dialect) -> Option<CliFolder> {
             settings: "settings.json .env agents commands extensions installation_id policies \
                        skills trustedFolders.json",
             logins: "oauth_creds.json google_accounts.json gemini-credentials.json mcp-oauth-tokens.json",
+            state: None,
             cloud_logins: &[("GOOGLE_GENAI_USE_VERTEXAI", GOOGLE)],
         },
         // Only the variables that every other tool goes by would move it. Its settings are elsewhere.
@@ -68,8 +76,25 @@ pub(super) fn cli_folder(dialect: Dialect) -> Option<CliFolder> {
             moved_by: None,
             settings: "",
             logins: "auth.json",
+            state: None,
             cloud_logins: &[],
         },
-        Dialect::Plain => return None,
+        Dialect::Copilot => CliFolder {
+            place: "$COPILOT_HOME|~/.copilot",
+            moved_by: Some(("COPILOT_HOME", "")),
+            settings: "settings.json mcp-config.json lsp-config.json agents hooks instructions skills",
+            logins: "",
+            state: Some("config.json"),
+            cloud_logins: &[],
+        },
+        Dialect::Qwen => CliFolder {
+            place: "$QWEN_HOME|~/.qwen",
+            moved_by: Some(("QWEN_HOME", "")),
+            settings: ".env agents commands installation_id rules skills trustedFolders.json",
+            logins: "oauth_creds.json mcp-oauth-tokens.json",
+            state: Some("settings.json"),
+            cloud_logins: &[],
+        },
+        Dialect::Acp | Dialect::Plain => return None,
     })
 }

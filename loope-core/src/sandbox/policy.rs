@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::access::{Access, is_in};
 use super::home::Tenants;
-use super::logins::{CLAUDE_LOGIN_FOLDER, CLAUDE_STATE, CliFolder, cli_folder};
+use super::logins::{CLAUDE_LOGIN_FOLDER, CLAUDE_STATE, COPILOT_TOKEN, CliFolder, cli_folder};
 use super::machine::Machine;
 use super::{secrets, sockets};
 use crate::agent::Dialect;
@@ -22,6 +22,7 @@ const TEMP_VARIABLES: [&str; 5] = ["TMPDIR", "TMP", "TEMP", "CLAUDE_CODE_TMPDIR"
 pub enum Occupant {
     /// A check, `setup` or a score command.
     Command,
+    /// An agent, by the CLI whose login it has.
     Implementer(Dialect),
     Reader(Dialect),
 }
@@ -92,7 +93,7 @@ pub fn grants(occupant: Occupant, paths: &Paths) -> Grants {
     if writes {
         paths.workspace.iter().for_each(|folder| policy.folder(folder));
     }
-    policy.hide(dialect.is_none());
+    policy.hide(dialect);
     if let Some(dialect) = dialect {
         policy.login(dialect);
     }
@@ -167,7 +168,8 @@ impl Policy<'_> {
         self.grants.set.push(("GRADLE_OPTS", gradle.trim().into()));
     }
 
-    fn hide(&mut self, is_a_command: bool) {
+    /// `agent` is `None` for a command.
+    fn hide(&mut self, agent: Option<Dialect>) {
         let Paths { checkout, copied, config, renewals, pools, slot, home, .. } = self.paths;
         let mut hidden = secrets::hidden_places(self.machine, checkout);
         hidden.extend(secrets::env_files(self.machine, checkout, copied));
@@ -183,7 +185,8 @@ impl Policy<'_> {
         self.grants.access.closed = sockets::closed(self.machine);
         self.grants.access.closes_abstract_sockets = sockets::has_an_abstract_bus(self.machine);
         self.grants.unset.extend(secrets::VARIABLES.split(' '));
-        if is_a_command {
+        self.grants.unset.extend((agent != Some(Dialect::Copilot)).then_some(COPILOT_TOKEN));
+        if agent.is_none() {
             let dialects = Dialect::BUILT_IN.into_iter().filter_map(Dialect::named);
             let keys = dialects.flat_map(|dialect| dialect.billed_key_variables());
             self.grants.unset.extend(keys.chain(&["CLAUDE_CODE_OAUTH_TOKEN"]));
@@ -231,6 +234,7 @@ impl Policy<'_> {
         let settings = names.iter().filter(|name| cli.is_a_setting(name));
         self.grants.links.extend(settings.map(|name| pair(name)));
         self.grants.logins.extend(cli.logins.split_whitespace().map(pair));
+        self.grants.copies.extend(cli.state.map(pair));
         self.grants.set.push((variable, top));
         self.grants.folders.push(own);
     }

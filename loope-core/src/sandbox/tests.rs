@@ -10,8 +10,15 @@ use super::{Access, Grants, Occupant, Paths, advice, grants, profile};
 use crate::agent::Dialect;
 use crate::settings::{Layer, resolve};
 
-const DIALECTS: [Dialect; 5] =
-    [Dialect::Claude, Dialect::Codex, Dialect::Gemini, Dialect::OpenCode, Dialect::Plain];
+const DIALECTS: [Dialect; 7] = [
+    Dialect::Claude,
+    Dialect::Codex,
+    Dialect::Gemini,
+    Dialect::OpenCode,
+    Dialect::Qwen,
+    Dialect::Copilot,
+    Dialect::Plain,
+];
 const WORKSPACE: &str = "/h/.cache/loope/workspaces/shop/0/shop";
 const HOME: &str = "/h/.cache/loope/workspaces/shop/homes/writers";
 
@@ -165,12 +172,30 @@ fn sockets_that_act_for_a_step_are_closed_until_the_user_names_them() {
 }
 
 #[test]
+fn copilots_token_is_its_own_and_it_writes_only_a_copy_of_the_file() {
+    let file = Path::new("/h/.copilot/config.json");
+    for occupant in occupants() {
+        let Grants { access, unset, copies, .. } = granted(occupant, &[], |_| ());
+        let copilots =
+            [Occupant::Implementer(Dialect::Copilot), Occupant::Reader(Dialect::Copilot)];
+        let has_a_copy = copies.iter().any(|(_, real)| real == file);
+        let has_the_variable = !unset.contains(&"COPILOT_GITHUB_TOKEN");
+        assert_eq!(
+            [access.may_read(file), has_a_copy, has_the_variable],
+            [copilots.contains(&occupant); 3]
+        );
+        assert!(!access.may_write(file));
+    }
+}
+
+#[test]
 fn a_login_is_its_own_agents_alone() {
     let logins = [
         ".claude/.credentials.json",
         ".codex/auth.json",
         ".gemini/oauth_creds.json",
         ".local/share/opencode/auth.json",
+        ".qwen/oauth_creds.json",
     ];
     for occupant in occupants() {
         let Grants { access, unset, .. } = granted(occupant, &[], |_| ());

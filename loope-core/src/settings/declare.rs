@@ -3,7 +3,7 @@
 /// The headings of `--help`.
 pub(crate) const CHECKS: &str = "Checks and approvals";
 pub(crate) const AGENTS: &str =
-    "Agents (claude, codex, opencode, gemini or your own; NAME[:MODEL])";
+    "Agents (claude, codex, opencode, gemini, copilot, qwen or your own; NAME[:MODEL])";
 pub(crate) const CANDIDATES: &str = "Several tries (the caps count over all of them)";
 pub(crate) const LIMITS: &str = "Limits (a TIME is seconds, or like 10m or 1h30m)";
 pub(crate) const WORKSPACE: &str = "Workspace";

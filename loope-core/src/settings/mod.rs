@@ -2,6 +2,7 @@
 
 mod cast;
 pub(crate) mod declare;
+mod identity;
 mod keys;
 mod layer;
 pub(crate) mod open_files;
@@ -14,6 +15,8 @@ pub(crate) mod value;
 
 pub use cast::cast;
 pub use declare::Key;
+#[doc(hidden)]
+pub use identity::{dialect_of, login_of};
 pub use keys::{Settings, UserSettings};
 pub use layer::{Layer, Resolved, flags, resolve};
 pub use policies::{KnownFailures, TestChanges};

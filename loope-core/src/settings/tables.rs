@@ -83,12 +83,21 @@ pub struct PromptFiles {
 pub struct AgentSettings {
     /// The program and its first arguments.
     pub command: Vec<String>,
+    /// In the place of `command`: a program that speaks the Agent Client Protocol, and its arguments.
+    pub acp: Vec<String>,
     /// Further arguments.
     pub args: Vec<String>,
     /// Further environment variables.
     pub env: BTreeMap<String, String>,
     /// The model's context window, in tokens.
     pub context_window: Option<u64>,
+}
+
+impl AgentSettings {
+    /// The words of `acp` or of `command`. A built-in agent needs neither.
+    pub fn program(&self) -> &[String] {
+        if self.acp.is_empty() { &self.command } else { &self.acp }
+    }
 }
 
 pub(super) fn reference(value: &Value) -> Read<Reference> {
@@ -163,9 +172,10 @@ pub(super) fn agents(agents: &mut BTreeMap<String, AgentSettings>, value: &Value
 }
 
 fn agent_settings(agent: &mut AgentSettings, value: &Value) -> Read<()> {
-    fields(value, &["command", "args", "env", "context_window"], |key, v| {
+    fields(value, &["command", "acp", "args", "env", "context_window"], |key, v| {
         match key {
             "command" => agent.command = words(v)?,
+            "acp" => agent.acp = program(v)?,
             "args" => agent.args = words(v)?,
             "context_window" => agent.context_window = Some(whole(v, 1)?),
             _ => entries(v, |name, v| {
@@ -174,7 +184,19 @@ fn agent_settings(agent: &mut AgentSettings, value: &Value) -> Read<()> {
             })?,
         }
         Ok(())
-    })
+    })?;
+    if !agent.command.is_empty() && !agent.acp.is_empty() {
+        return Err("an agent has `command` or `acp`, and not both".into());
+    }
+    Ok(())
+}
+
+fn program(value: &Value) -> Read<Vec<String>> {
+    let words = words(value)?;
+    match words.first() {
+        Some(program) if !program.trim().is_empty() && !value.is_boolean() => Ok(words),
+        _ => expected(r#"a program and its arguments, such as ["copilot", "--acp"]"#, value),
+    }
 }
 
 /// A list of arguments, or one string split as a shell would.

@@ -1,6 +1,7 @@
 //! What the end of a process means.
 
 use super::report::{Answered, CheckResult, Outcome, Report};
+use crate::Usage;
 use crate::agent::answer::Answer;
 use crate::agent::launch::SANDBOX_REMEDY;
 use crate::agent::{AgentRef, Decoded, Dialect, Failure, FailureKind, Reply};
@@ -107,5 +108,24 @@ pub(super) fn report(
     let notes = notes.chain((usage.undercounted_calls > 0).then(|| {
         format!("{agent} does not report what its sub-agents spend: its figures are a lower bound, and no cap sees the rest")
     }));
+    let notes = notes.chain(unseen_by_a_cap(agent, dialect, &usage, settings));
     (Report { usage, notes: notes.collect(), ..Report::new(outcome) }, format!("{}\n", text.trim()))
+}
+
+/// What an agent of the Agent Client Protocol reports shows only once it has been called.
+fn unseen_by_a_cap(
+    agent: &AgentRef,
+    dialect: Dialect,
+    usage: &Usage,
+    settings: &Settings,
+) -> Option<String> {
+    if dialect != Dialect::Acp {
+        return None;
+    }
+    let has_spent = usage.unpriced_calls > 0 || usage.cost_usd.is_some();
+    if settings.max_tokens.is_some() && has_spent && usage.total_tokens() == 0 {
+        return Some(format!("{agent} reports no tokens, so the cap on tokens cannot see them"));
+    }
+    (settings.max_cost.is_some() && usage.unpriced_calls > 0)
+        .then(|| format!("{agent} reports no cost, so the cost cap cannot see what it costs"))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use loope_core::agent::{AgentRef, Dialect};
 use loope_core::host::{Called, Profile};
-use loope_core::settings::UserSettings;
+use loope_core::settings::{UserSettings, dialect_of, login_of};
 
 use super::calling::Calling;
 use super::in_process::{self, Agent};
@@ -42,11 +42,14 @@ pub(crate) struct Agents<'a> {
 }
 
 impl Agents<'_> {
+    fn dialect(&self, name: &str) -> Dialect {
+        if self.supplied.contains_key(name) { Dialect::Plain } else { dialect_of(name, self.user) }
+    }
+
     pub(crate) fn profile(&self, agent: &AgentRef) -> Profile {
         let name = agent.name();
         let configured = self.user.agents.get(name);
-        let built_in = if self.supplied.contains_key(name) { None } else { Dialect::named(name) };
-        let dialect = built_in.unwrap_or(Dialect::Plain);
+        let dialect = self.dialect(name);
         let is_set = |key: &&str| {
             self.env.var(key).is_some() || configured.is_some_and(|it| it.env.contains_key(*key))
         };
@@ -64,7 +67,8 @@ impl Agents<'_> {
 
     /// Whether an agent is installed, or named so that no other may stand in for it.
     pub(crate) fn is_usable(&self, name: &str) -> bool {
-        let configured = self.user.agents.get(name).is_some_and(|agent| !agent.command.is_empty());
+        let configured =
+            self.user.agents.get(name).is_some_and(|agent| !agent.program().is_empty());
         configured
             || self.env.var(&Self::program_variable(name)).is_some()
             || self.find(name).is_ok()
@@ -79,17 +83,16 @@ impl Agents<'_> {
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<Callee> {
-        let mut settings = self.user.agents.get(name).cloned().unwrap_or_default();
-        let built_in = match self.supplied.get(name) {
+        let settings = self.user.agents.get(name).cloned().unwrap_or_default();
+        let (command, login) = match self.supplied.get(name) {
             Some(Supplied::InProcess(agent)) => return Ok(Callee::InProcess(agent.clone())),
-            Some(Supplied::Command(command)) => {
-                settings.command = command.clone();
-                None
-            }
-            None => Dialect::named(name),
+            Some(Supplied::Command(command)) => (command.as_slice(), Dialect::Plain),
+            None => (settings.program(), login_of(name, &settings)),
         };
+        let dialect = self.dialect(name);
+        let built_in = Dialect::named(name).filter(|named| *named == dialect);
         let variable = Self::program_variable(name);
-        let named = self.env.var(&variable).or(settings.command.first().cloned());
+        let named = self.env.var(&variable).or(command.first().cloned());
         let Some(program) = named.or(built_in.map(|_| name.into())) else {
             let known =
                 Dialect::BUILT_IN.into_iter().chain(self.user.agents.keys().map(String::as_str));
@@ -101,12 +104,7 @@ impl Agents<'_> {
             let name = name.into();
             return Err(AgentError::NotInstalled { name, program, built_in, variable }.into());
         };
-        let leading = settings.command.iter().skip(1).cloned().collect();
-        Ok(Callee::Program(Program {
-            dialect: built_in.unwrap_or(Dialect::Plain),
-            path,
-            leading,
-            settings,
-        }))
+        let leading = command.iter().skip(1).cloned().collect();
+        Ok(Callee::Program(Program { dialect, login, path, leading, settings }))
     }
 }

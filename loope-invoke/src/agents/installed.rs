@@ -8,17 +8,20 @@ use loope_core::agent::launch::{Unready, gemini_trusts, login_trial, sandbox_tri
 use loope_core::settings::AgentSettings;
 use loope_core::workspace::caches::{Cache, tool_caches};
 use loope_store::StoreError;
+use tempfile::TempDir;
 
 use super::around::{text_at, up_to_the_top};
 use super::calling::Calling;
 use crate::error::Result;
-use crate::process::Captured;
+use crate::process::{Captured, Job};
 use crate::system::Environment;
 
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(crate) struct Program {
     pub(crate) dialect: Dialect,
+    /// The CLI whose login it is given in the sandbox.
+    pub(crate) login: Dialect,
     pub(crate) path: PathBuf,
     /// The rest of a configured command, which comes before the dialect's arguments.
     pub(crate) leading: Vec<String>,
@@ -57,8 +60,8 @@ impl Program {
                 .is_some_and(|it| gemini_trusts(&it, checkout))
     }
 
-    /// Runs the program outside the project, whose files could configure it.
-    fn trial(&self, env: &Environment, args: &[&str]) -> Result<Captured> {
+    /// The program in an empty folder, since the project's files could configure it.
+    pub(super) fn job_apart(&self, env: &Environment, args: &[&str]) -> Result<(Job, TempDir)> {
         let apart =
             tempfile::tempdir().map_err(|error| StoreError::io(std::env::temp_dir(), error))?;
         let job = env
@@ -66,8 +69,12 @@ impl Program {
             .args(&self.leading)
             .args(args)
             .envs(&self.settings.env);
-        let job = job.timeout(Some(TRIAL_TIMEOUT)).interrupt(env.interrupt.clone());
-        Ok(env.supervisor.capture(job, 64 << 10)?)
+        Ok((job.interrupt(env.interrupt.clone()), apart))
+    }
+
+    fn trial(&self, env: &Environment, args: &[&str]) -> Result<Captured> {
+        let (job, _folder) = self.job_apart(env, args)?;
+        Ok(env.supervisor.capture(job.timeout(Some(TRIAL_TIMEOUT)), 64 << 10)?)
     }
 
     /// Why it could run no command, if that is so. A trial that cannot be made tells nothing.

@@ -3,6 +3,7 @@
 mod around;
 mod calling;
 mod find;
+mod handshake;
 mod in_process;
 mod installed;
 mod program;

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use loope_core::Progress;
 use loope_core::agent::launch::{Request, invocation};
-use loope_core::agent::{AgentRef, Decoded, Decoder, Dialect, Failure, FailureKind};
+use loope_core::agent::{Decoded, Decoder, Dialect, Failure, FailureKind};
 use loope_core::host::{Called, Files};
 use loope_core::sandbox::Occupant;
-use loope_core::text::secrets::MaskStream;
+use loope_core::text::secrets::{MaskStream, Secrets};
 use loope_store::dir::Dir;
 use loope_store::steps::{StepFiles, TRANSCRIPT};
 
@@ -31,7 +31,7 @@ impl Program {
         let occupant = if call.read_only { Occupant::Reader } else { Occupant::Implementer };
         let cell = calling.sandbox.map(|sandbox| {
             sandbox.cell(
-                occupant(self.dialect),
+                occupant(self.login),
                 (site, calling.seat),
                 &self.settings.env,
                 home.as_ref().map(Dir::path),
@@ -66,7 +66,7 @@ impl Program {
             Ok(invocation) => invocation,
             Err(why) => return calling.keep_prompt(&call.prompt).map(|()| Called::refused(why)),
         };
-        calling.keep_prompt(&invocation.stdin)?;
+        calling.keep_prompt(invocation.prompt())?;
         for (path, content) in &invocation.files {
             let path = Path::new(path);
             scratch.write(path.strip_prefix(request.scratch_dir).unwrap_or(path), content)?;
@@ -77,13 +77,20 @@ impl Program {
             .envs(&self.settings.env)
             .envs(invocation.env)
             .env("LOOPE_ROLE", call.role.as_str())
-            .stdin(invocation.stdin.into_bytes())
             .timeout(settings.agent_timeout());
+        let now = now_ms() / 1000;
+        let (job, decoder) = match invocation.errand {
+            Some(errand) => {
+                let mut decoder = Decoder::conversing(errand, now);
+                (job.converse(decoder.take_input()), decoder)
+            }
+            None => (job.stdin(invocation.stdin.into_bytes()), Decoder::new(self.dialect, now)),
+        };
         let stream = |name: &str| -> Result<Stream> {
             Ok(Stream { file: files.create(name)?, mask: calling.repo.secrets.stream() })
         };
         let mut watcher = Watching {
-            decoder: Decoder::new(self.dialect, now_ms() / 1000),
+            decoder: decoder.masking(&repo.secrets),
             stdout: stream(TRANSCRIPT)?,
             stderr: stream("stderr.log")?,
             events: Events::create(calling)?,
@@ -123,18 +130,20 @@ impl Program {
 
 /// What attempt number `attempt` had said when its process was killed, if it had begun.
 pub(crate) fn left_by(
-    agent: &AgentRef,
+    dialect: Dialect,
+    secrets: &Secrets,
     home: &Dir,
     files: &Files,
     attempt: usize,
 ) -> Result<Option<Decoded>> {
-    let dialect = Dialect::named(agent.name()).unwrap_or(Dialect::Plain);
-    StepFiles::of_attempt(home, files, attempt)?.map(|files| replay(dialect, &files)).transpose()
+    let files = StepFiles::of_attempt(home, files, attempt)?;
+    files.map(|files| replay(dialect, secrets, &files)).transpose()
 }
 
 /// Decodes a transcript from disk.
-pub(crate) fn replay(dialect: Dialect, files: &StepFiles) -> Result<Decoded> {
-    let (mut decoder, mut buffer) = (Decoder::new(dialect, now_ms() / 1000), vec![0; 64 << 10]);
+pub(crate) fn replay(dialect: Dialect, secrets: &Secrets, files: &StepFiles) -> Result<Decoded> {
+    let mut decoder = Decoder::new(dialect, now_ms() / 1000).masking(secrets);
+    let mut buffer = vec![0; 64 << 10];
     let name = files.name(TRANSCRIPT);
     if let Some(mut file) = files.dir.open_file(&name)? {
         while let read @ 1.. =
@@ -161,10 +170,11 @@ struct Watching<'a> {
 impl Watching<'_> {
     fn flow(&mut self) -> io::Result<Flow> {
         self.events.flush()?;
-        if self.decoder.is_stuck() {
+        let has_ended = self.decoder.has_ended();
+        if self.decoder.is_stuck() || has_ended && self.decoder.is_a_conversation() {
             return Ok(Flow::Stop);
         }
-        Ok(if self.decoder.has_ended() { Flow::Answered } else { Flow::Continue })
+        Ok(if has_ended { Flow::Answered } else { Flow::Continue })
     }
 
     fn finish(self, exit_code: Option<i32>) -> io::Result<Decoded> {
@@ -194,5 +204,9 @@ impl Watcher for Watching<'_> {
         self.decoder.set_time(now_ms() / 1000);
         self.decoder.stderr(bytes, |event| self.events.add(event));
         self.flow()
+    }
+
+    fn reply(&mut self) -> Vec<u8> {
+        self.decoder.take_input()
     }
 }

@@ -26,6 +26,15 @@ pub enum AgentError {
         /// The environment variable that can name another program.
         variable: String,
     },
+    /// The agent does not offer the model of `NAME:MODEL`.
+    #[error("{name}: {problem}")]
+    #[non_exhaustive]
+    NoSuchModel {
+        /// The agent.
+        name: String,
+        /// Why not, with the models that it does offer.
+        problem: String,
+    },
     /// The agent's own sandbox cannot start on this machine, so it could run no command.
     #[error("{problem}")]
     #[non_exhaustive]

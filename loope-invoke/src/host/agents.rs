@@ -48,7 +48,8 @@ impl Agents for RealHost<'_> {
     }
 
     fn transcript(&mut self, agent: &AgentRef, files: &Files) -> Result<Decoded> {
-        agents::replay(Agents::profile(self, agent).dialect, &self.owner.step_files(files)?)
+        let dialect = Agents::profile(self, agent).dialect;
+        agents::replay(dialect, &self.session.repo.secrets, &self.owner.step_files(files)?)
     }
 }
 

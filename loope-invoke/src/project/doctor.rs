@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use loope_core::agent::Dialect;
+use loope_core::agent::{Dialect, Failure, FailureKind};
 use loope_core::project::doctor::{
     AgentProgram, Examined, Machine, OwnFolder, Symptom, TrialRun, Version, examine,
 };
@@ -125,6 +125,15 @@ impl Machine for RealMachine<'_> {
 
     fn is_usable(&self, agent: &str) -> bool {
         self.agents().is_usable(agent)
+    }
+
+    fn shake_hands(&self, agent: &str) -> std::result::Result<String, Failure> {
+        let failure = |error: Error| Failure::new(FailureKind::Other, error.to_string());
+        let Callee::Program(program) = self.agents().find(agent).map_err(failure)? else {
+            return Ok(String::new());
+        };
+        let decoded = program.shake_hands(&self.project.repo.env, None).map_err(failure)?;
+        Ok(decoded.result?.text)
     }
 
     fn lacks_a_login(&self, agent: &str) -> bool {

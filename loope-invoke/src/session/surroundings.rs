@@ -36,6 +36,10 @@ impl Surroundings for Session<'_> {
 
     fn find_agent(&self, agent: &AgentRef) -> Result<()> {
         let Callee::Program(program) = self.agents().find(agent.name())? else { return Ok(()) };
+        if let Some(problem) = program.lacks_the_model(&self.repo.env, agent.model()) {
+            let problem = self.repo.secrets.mask(&problem).into();
+            return Err(AgentError::NoSuchModel { name: agent.name().into(), problem }.into());
+        }
         let unready =
             (!self.settings.sandbox).then(|| program.lacks_its_sandbox(&self.repo.env)).flatten();
         unready.map_or(Ok(()), |unready| {

@@ -91,6 +91,13 @@ impl Answer {
     }
 }
 
+/// Whether `message` ends with an answer's object. An error's own JSON has none of its keys.
+pub(crate) fn ends_with_an_object(message: &str) -> bool {
+    let Some((prose, object)) = markdown::closing_object(trim(message)) else { return false };
+    let has_its_own_line = prose.is_empty() || prose.ends_with('\n');
+    Object::read(object).is_some() || object == "{}" && has_its_own_line
+}
+
 fn trim(text: &str) -> &str {
     text.trim_start_matches('\u{feff}').trim()
 }

@@ -1,17 +1,15 @@
 //! Gemini CLI's `--output-format stream-json`, and the notices on its stderr.
 
-use std::mem::take;
-
 use super::buffers::shorten;
 use super::json::Json;
+use super::speech::Speech;
 use super::trouble::{classify, status_in};
-use super::turn::{BRIEF, Call, Emit, TEXT, TurnState, including_cache, other, say};
+use super::turn::{BRIEF, Call, Emit, REPLY, TEXT, TurnState, including_cache, other};
 use crate::agent::{AgentEvent, Failure, FailureKind};
 
 #[derive(Debug, Default)]
 pub(super) struct Gemini {
-    /// The start of the message whose pieces are arriving.
-    message: String,
+    speech: Speech,
     /// The error that stopped the model, of which `result` may say nothing.
     stopped_by: Option<String>,
     /// The HTTP status of the request that failed for good. Only stderr has it.
@@ -26,24 +24,22 @@ impl Gemini {
             b"message" if role.is("assistant") => {
                 turn.goes_on();
                 turn.add_to_answer(content);
-                if self.message.len() <= TEXT {
-                    self.message.push_str(&content.text(TEXT));
-                }
+                self.speech.add(&content.text(REPLY), false, &turn.secrets, emit);
             }
             b"tool_use" => {
-                self.flush(emit);
+                self.flush(turn, emit);
                 turn.goes_on();
                 turn.answer.clear();
                 let [id, tool, input] = event.pick(["tool_id", "tool_name", "parameters"]);
                 turn.open(id, Call::new(tool, input), emit);
             }
             b"tool_result" => {
-                self.flush(emit);
+                self.flush(turn, emit);
                 turn.answer.clear();
                 tool_result(event, turn, emit);
             }
             b"error" => {
-                self.flush(emit);
+                self.flush(turn, emit);
                 let [severity, message] = event.pick(["severity", "message"]);
                 let message = message.text(TEXT);
                 // The loop detector only warns, and the result then claims success.
@@ -54,7 +50,7 @@ impl Gemini {
                 }
             }
             b"result" => {
-                self.flush(emit);
+                self.flush(turn, emit);
                 self.result(event, turn, emit);
             }
             _ => {}
@@ -91,8 +87,8 @@ impl Gemini {
     }
 
     /// Emits the message that has been arriving.
-    pub(super) fn flush(&mut self, emit: Emit<'_>) {
-        say(shorten(take(&mut self.message), TEXT), false, emit);
+    pub(super) fn flush(&mut self, turn: &TurnState, emit: Emit<'_>) {
+        self.speech.flush(&turn.secrets, emit);
     }
 
     /// Classifies a failure whose words did not, by stderr and the exit code.

@@ -63,6 +63,11 @@ impl<'a> Json<'a> {
         self.0.starts_with(b"{").then_some(self.0)
     }
 
+    /// The value, if it is valid and its JSON text has at most `limit` bytes.
+    pub(super) fn value(self, limit: usize) -> Option<serde_json::Value> {
+        (self.0.len() <= limit).then(|| serde_json::from_slice(self.0).ok())?
+    }
+
     /// A string as it is written, escapes included; else nothing. For names and ids.
     pub(super) fn word(self) -> &'a [u8] {
         match self.0 {

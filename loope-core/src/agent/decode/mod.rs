@@ -1,14 +1,18 @@
 //! From an agent's output, as it arrives, to events and an outcome, in bounded memory.
 
+mod acp;
 mod buffers;
 mod claude;
 mod codex;
 mod gemini;
 mod json;
 mod opencode;
+mod speech;
 mod trouble;
 mod turn;
 
+use acp::Conversation;
+pub use acp::Errand;
 use buffers::{Lines, Tail};
 use claude::Claude;
 pub(crate) use codex::{SANDBOX_SAYS, sandbox_problem};
@@ -19,6 +23,7 @@ use turn::{Emit, TEXT, TurnState, other, say};
 
 use super::{AgentEvent, Dialect, Failure, FailureKind};
 use crate::Usage;
+use crate::text::secrets::Secrets;
 use crate::text::strip_colours;
 
 /// The longest event that is decoded.
@@ -59,6 +64,8 @@ pub struct Decoded {
     pub succeeded_commands: Vec<String>,
     /// Whether the call failed because the CLI's own sandbox let no command run.
     pub failed_for_its_sandbox: bool,
+    /// Whether the call failed because the agent does not offer the model of its [`Errand`].
+    pub failed_for_its_model: bool,
 }
 
 impl Decoded {
@@ -70,6 +77,7 @@ impl Decoded {
             denials: Vec::new(),
             succeeded_commands: Vec::new(),
             failed_for_its_sandbox: false,
+            failed_for_its_model: false,
         }
     }
 }
@@ -80,6 +88,7 @@ enum Format {
     Codex,
     OpenCode,
     Gemini(Gemini),
+    Acp(Box<Conversation>),
     Plain { lines_shown: u32 },
 }
 
@@ -107,21 +116,77 @@ struct Reader {
 impl Decoder {
     /// A decoder for a call that starts now. It needs the time to turn "retry in 60s" into
     /// [`Failure::resets_at`].
+    ///
+    /// For a dialect of the Agent Client Protocol, it reads the transcript of a conversation that is
+    /// over. [`conversing`](Self::conversing) holds one.
     pub fn new(dialect: Dialect, now_unix_secs: u64) -> Self {
         let format = match dialect {
             Dialect::Claude => Format::Claude(Claude::default()),
             Dialect::Codex => Format::Codex,
             Dialect::OpenCode => Format::OpenCode,
             Dialect::Gemini => Format::Gemini(Gemini::default()),
+            Dialect::Copilot | Dialect::Qwen | Dialect::Acp => {
+                return Self::conversing(Errand::work("/", "", false), now_unix_secs);
+            }
             Dialect::Plain => Format::Plain { lines_shown: 0 },
         };
+        Self::of(format, now_unix_secs)
+    }
+
+    /// A decoder that also plays the client's part in the Agent Client Protocol, version 1.
+    ///
+    /// Write [`take_input`](Self::take_input) to the agent at the start, and after each chunk of
+    /// its stdout. Stop the agent once the turn [has ended](Self::has_ended): it waits for more.
+    ///
+    /// ```
+    /// use loope_core::agent::{Decoder, Errand};
+    ///
+    /// let mut decoder = Decoder::conversing(Errand::handshake("/work"), 1_800_000_000);
+    /// for answer in [
+    ///     r#"{"id":1,"result":{"protocolVersion":1,"agentInfo":{"name":"pilot","version":"2.0"}}}"#,
+    ///     r#"{"id":2,"result":{"sessionId":"s"}}"#,
+    /// ] {
+    ///     assert!(decoder.take_input().ends_with(b"\n"));
+    ///     decoder.stdout(format!("{answer}\n").as_bytes(), drop);
+    /// }
+    /// assert!(decoder.has_ended());
+    /// assert_eq!(decoder.finish(None, drop).result?.text, "pilot 2.0 speaks ACP 1");
+    /// # Ok::<(), loope_core::agent::Failure>(())
+    /// ```
+    pub fn conversing(errand: Errand, now_unix_secs: u64) -> Self {
+        Self::of(Format::Acp(Box::new(Conversation::new(errand))), now_unix_secs)
+    }
+
+    fn of(format: Format, now_unix_secs: u64) -> Self {
+        let is_plain = matches!(format, Format::Plain { .. });
         Self {
-            stdout: Lines::new(if dialect == Dialect::Plain { TEXT } else { EVENT_LIMIT }),
+            stdout: Lines::new(if is_plain { TEXT } else { EVENT_LIMIT }),
             stderr: Lines::new(4 * TEXT),
             stderr_start: Vec::new(),
             stderr_end: Tail::new(QUOTED_STDERR),
             reader: Reader { format, turn: TurnState::new(now_unix_secs), skipped_an_event: false },
         }
+    }
+
+    /// Masks `secrets` in a message that arrives in pieces, where a mask on the stream misses them.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn masking(mut self, secrets: &Secrets) -> Self {
+        self.reader.turn.secrets = secrets.clone();
+        self
+    }
+
+    /// The bytes that are now due on the agent's stdin. Only a conversation has any.
+    pub fn take_input(&mut self) -> Vec<u8> {
+        match &mut self.reader.format {
+            Format::Acp(conversation) => conversation.take_input(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether the agent waits for input after its turn, and so has to be stopped.
+    pub fn is_a_conversation(&self) -> bool {
+        matches!(self.reader.format, Format::Acp(_))
     }
 
     /// Updates the time. Call it before each chunk of a call that may last long.
@@ -167,8 +232,10 @@ impl Decoder {
     pub fn finish(mut self, exit_code: Option<i32>, mut emit: impl FnMut(AgentEvent)) -> Decoded {
         self.stdout.flush(|line| self.reader.stdout_line(line, &mut emit));
         self.stderr.flush(|line| self.reader.stderr_line(line, &mut emit));
-        if let Format::Gemini(gemini) = &mut self.reader.format {
-            gemini.flush(&mut emit);
+        match &mut self.reader.format {
+            Format::Gemini(gemini) => gemini.flush(&self.reader.turn, &mut emit),
+            Format::Acp(conversation) => conversation.flush(&self.reader.turn, &mut emit),
+            _ => {}
         }
         // A CLI that refuses a flag says why, and then prints pages of help.
         let start = String::from_utf8_lossy(&self.stderr_start);
@@ -182,8 +249,11 @@ impl Decoder {
         usage.undercounted_calls = turn.has_sub_agents.into();
         Decoded {
             failed_for_its_sandbox: ending.is_err() && turn.failed_for_its_sandbox,
-            result: ending
-                .map(|()| Reply { text: turn.answer.into_text(), structured: turn.structured }),
+            failed_for_its_model: turn.failed_for_its_model,
+            result: ending.map(|()| Reply {
+                text: turn.secrets.mask(&turn.answer.into_text()).into(),
+                structured: turn.structured,
+            }),
             usage,
             denials: turn.denials,
             succeeded_commands: turn.succeeded_commands.into(),
@@ -199,13 +269,19 @@ impl Reader {
             (Format::Codex, Some(line)) => codex::event(Json::new(line), turn, emit),
             (Format::OpenCode, Some(line)) => opencode::event(Json::new(line), turn, emit),
             (Format::Gemini(gemini), Some(line)) => gemini.event(Json::new(line), turn, emit),
+            (Format::Acp(conversation), Some(line)) => {
+                conversation.line(Json::new(line), turn, emit)
+            }
             (Format::Plain { lines_shown: shown @ ..PLAIN_LINES }, Some(line)) => {
                 *shown += 1;
                 let text = String::from_utf8_lossy(line).trim_end().to_owned();
                 say(buffers::shorten(text, TEXT), false, emit);
             }
             (Format::Plain { .. }, _) => {}
-            (_, None) => {
+            (format, None) => {
+                if let Format::Acp(conversation) = format {
+                    conversation.missed_a_line();
+                }
                 self.skipped_an_event = true;
                 if turn.ending.is_none() {
                     // It may have been the answer, for which an earlier message must not pass.
@@ -224,6 +300,8 @@ impl Reader {
 
     fn ending(&mut self, exit_code: Option<i32>, stderr: &str) -> Result<(), Failure> {
         let plain = matches!(self.format, Format::Plain { .. });
+        // How a server exits after its answer says nothing of that answer.
+        self.turn.has_recovered |= matches!(self.format, Format::Acp(_));
         let exit = match exit_code {
             Some(code) => format!("the agent exited with code {code}"),
             None => "the agent was stopped".into(),

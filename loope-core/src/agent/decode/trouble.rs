@@ -1,4 +1,4 @@
-//! Classifying what a CLI says on its error channels. An answer's prose never comes here.
+//! Classifying what a CLI says on its error channels. A model's prose must not come here.
 
 use std::time::Duration;
 
@@ -31,6 +31,8 @@ const LIMIT: &[&str] = &[
 const LOGIN: &[&str] = &[
     "authentication_failed",
     "authentication_error",
+    "authentication failed",
+    "authentication required",
     "unauthenticated",
     "not logged in",
     "log in again",
@@ -119,7 +121,12 @@ fn split_where(text: &str, belongs: impl Fn(char) -> bool) -> (&str, &str) {
 
 /// The HTTP status that a message names.
 pub(super) fn status_in(words: &str) -> Option<u64> {
-    after(words, &["status ", "status: ", "\"code\":", "\"status\":", "api error: "])
+    status_after(words, &["status ", "status: ", "\"code\":", "\"status\":", "api error: "])
+}
+
+/// The HTTP status that follows one of `leads`.
+pub(super) fn status_after(words: &str, leads: &[&str]) -> Option<u64> {
+    after(words, leads)
         .filter_map(|rest| split_where(rest.trim_start(), |c| c.is_ascii_digit()).0.parse().ok())
         .find(|status| (400..600).contains(status))
 }

@@ -8,6 +8,7 @@ use super::json::Json;
 use super::trouble::instant;
 use crate::Usage;
 use crate::agent::{AgentEvent, Failure, FailureKind};
+use crate::text::secrets::Secrets;
 
 /// Bytes kept of the answer.
 pub(super) const REPLY: usize = 1 << 20;
@@ -70,6 +71,10 @@ pub(super) struct TurnState {
     pub(super) sandbox_failure: Option<String>,
     /// Whether that is why the turn has failed.
     pub(super) failed_for_its_sandbox: bool,
+    /// Whether it has failed because the agent does not have the model that was asked for.
+    pub(super) failed_for_its_model: bool,
+    /// For text that is joined from pieces.
+    pub(super) secrets: Secrets,
     pub(super) answer: Tail,
     pub(super) structured: Option<String>,
     pub(super) usage: Usage,
@@ -90,6 +95,8 @@ impl TurnState {
             has_sub_agents: false,
             sandbox_failure: None,
             failed_for_its_sandbox: false,
+            failed_for_its_model: false,
+            secrets: Secrets::default(),
             answer: Tail::new(REPLY),
             structured: None,
             usage: Usage::default(),

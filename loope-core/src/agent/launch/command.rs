@@ -7,7 +7,7 @@ use serde_json::json;
 use super::config::Config;
 use super::project_settings::{OPENCODE, ProjectSettings};
 use crate::agent::reference::check_model;
-use crate::agent::{Dialect, Failure, FailureKind};
+use crate::agent::{Dialect, Errand, Failure, FailureKind};
 
 /// One step that an agent is asked to do.
 #[derive(Clone, Copy, Debug)]
@@ -46,10 +46,18 @@ pub struct Invocation {
     /// Absolute paths and contents to write first, parents included. The step must not start
     /// without them: a read-only policy is among them.
     pub files: Vec<(String, String)>,
+    /// The prompt, unless there is an `errand`.
     pub stdin: String,
+    /// What to ask an agent that speaks the Agent Client Protocol.
+    pub errand: Option<Errand>,
 }
 
 impl Invocation {
+    /// The prompt as the agent gets it.
+    pub fn prompt(&self) -> &str {
+        self.errand.as_ref().and_then(Errand::prompt).unwrap_or(&self.stdin)
+    }
+
     fn push(&mut self, args: &[&str]) {
         self.args.extend(args.iter().map(|&arg| arg.to_owned()));
     }
@@ -76,9 +84,16 @@ pub fn invocation(request: &Request<'_>) -> Result<Invocation, Failure> {
         Dialect::Codex => codex(request, &mut call),
         Dialect::OpenCode => opencode(request, &mut call)?,
         Dialect::Gemini => gemini(request, &mut call)?,
+        Dialect::Copilot => copilot(request, &mut call),
+        Dialect::Qwen => qwen(request, &mut call),
+        Dialect::Acp => {}
         Dialect::Plain => return plain(request, call),
     }
-    if let Some(model) = model {
+    if request.dialect.speaks_acp() {
+        let prompt = std::mem::take(&mut call.stdin);
+        call.errand =
+            Some(Errand::work(request.workdir, &prompt, request.read_only).on_model(model));
+    } else if let Some(model) = model {
         call.push(&["--model", model]);
     }
     call.args.extend_from_slice(request.extra_args);
@@ -278,6 +293,52 @@ fn gemini(request: &Request<'_>, call: &mut Invocation) -> Result<(), Failure> {
     Ok(())
 }
 
+/// The arguments that make a built-in agent's program speak the Agent Client Protocol.
+pub fn acp_arguments(dialect: Dialect) -> &'static [&'static str] {
+    match dialect {
+        Dialect::Copilot => &["--acp", "--no-auto-update"],
+        Dialect::Qwen => &["--acp"],
+        _ => &[],
+    }
+}
+
+fn copilot(request: &Request<'_>, call: &mut Invocation) {
+    call.push(acp_arguments(Dialect::Copilot));
+    // GitHub's own server would act with the user's token, on any repository.
+    call.push(&["--no-ask-user", "--disable-builtin-mcps"]);
+    if request.read_only {
+        // A refusal ends its turn, so it is not offered what would be refused.
+        call.push(&["--available-tools=view,grep,glob"]);
+    }
+    if let Some(home) = request.home {
+        call.set("COPILOT_HOME", home);
+    }
+}
+
+/// After each turn it would make two more requests, and report neither.
+const QWEN_DEFAULTS: &str =
+    r#"{"memory":{"enableManagedAutoMemory":false},"ui":{"enableFollowupSuggestions":false}}"#;
+
+fn qwen(request: &Request<'_>, call: &mut Invocation) {
+    call.push(acp_arguments(Dialect::Qwen));
+    // In its usual mode, a model is paid to judge each command before Loope is asked.
+    call.push(&["--approval-mode", "default"]);
+    let mut excluded =
+        "--exclude-tools=ask_user_question,enter_plan_mode,exit_plan_mode".to_owned();
+    if request.read_only {
+        // No hooks, extensions or MCP servers: a project's settings can hold them.
+        call.push(&["--safe-mode"]);
+        excluded += ",agent,edit,notebook_edit,run_shell_command,write_file";
+    }
+    call.push(&[&excluded]);
+    let defaults = format!("{}/qwen-defaults.json", request.scratch_dir);
+    call.set("QWEN_CODE_SYSTEM_DEFAULTS_PATH", &defaults);
+    call.files.push((defaults, QWEN_DEFAULTS.to_owned()));
+    if let Some(home) = request.home {
+        call.set("QWEN_HOME", home);
+    }
+}
+
 fn plain(request: &Request<'_>, mut call: Invocation) -> Result<Invocation, Failure> {
     if request.model.is_none() && request.extra_args.iter().any(|arg| arg.contains("{model}")) {
         return Err(refusal("this agent's arguments use {model}: name it as NAME:MODEL"));
@@ -298,8 +359,8 @@ const ESCAPE_NOTE: &str = "\n\n(To stop files from being attached, one backslash
 fn literal_prompt(request: &Request<'_>) -> String {
     let Request { dialect, prompt, .. } = *request;
     let mut text = String::with_capacity(prompt.len());
-    if matches!(dialect, Dialect::Claude | Dialect::Gemini) && prompt.trim_start().starts_with('/')
-    {
+    let has_commands = matches!(dialect, Dialect::Claude | Dialect::Gemini) || dialect.speaks_acp();
+    if has_commands && prompt.trim_start().starts_with('/') {
         text.push_str(NOT_A_COMMAND);
     }
     // gemini has no switch for this. It attaches any file whose name merely contains the word

@@ -29,7 +29,7 @@ impl ProjectSettings {
             Dialect::OpenCode => &OPENCODE,
             Dialect::Codex => &[".codex/config.toml"],
             Dialect::Gemini => &[".gemini/settings.json"],
-            Dialect::Plain => &[],
+            Dialect::Copilot | Dialect::Qwen | Dialect::Acp | Dialect::Plain => &[],
         };
         for (file, text) in files.iter().filter_map(|file| Some((file, read(file)?))) {
             let config = match dialect {

@@ -6,9 +6,10 @@ use std::path::Path;
 
 use super::port::{AgentProgram, Machine, OwnFolder, TrialRun, Version};
 use super::symptom::{Examined, Symptom};
-use crate::agent::{AgentRef, Dialect};
+use crate::agent::{AgentRef, Dialect, FailureKind};
 use crate::proof::programs_of;
 use crate::settings::Settings;
+use crate::text::one_line;
 
 const OLDEST_GIT: (u32, u32) = (2, 38);
 
@@ -17,10 +18,12 @@ pub fn examine<M: Machine>(machine: &M) -> Vec<Examined<M::Error>> {
     let mut found = vec![git(machine), project(machine)];
     found.extend(folder(machine, OwnFolder::Records));
     found.extend(folder(machine, OwnFolder::Workspaces));
+    let run = machine.settings().and_then(|settings| machine.try_a_run(settings));
     for name in agent_names(machine) {
-        found.extend(agent(machine, &name));
+        let is_needed = run.iter().flat_map(|run| &run.agents).any(|agent| agent.name() == name);
+        found.extend(agent(machine, &name, is_needed));
     }
-    match machine.settings().and_then(|settings| machine.try_a_run(settings)) {
+    match run {
         Ok(run) => found.extend(trial_run(machine, &run)),
         Err(error) => found.push(failed("settings", error)),
     }
@@ -93,8 +96,11 @@ fn agent_names(machine: &impl Machine) -> Vec<String> {
 }
 
 /// A missing agent is no fault here. If a run needs it, the trial run fails.
-fn agent<M: Machine>(machine: &M, name: &str) -> Option<Examined<M::Error>> {
+fn agent<M: Machine>(machine: &M, name: &str, is_needed: bool) -> Option<Examined<M::Error>> {
     let error = match machine.find_agent(name) {
+        Ok(Some(program)) if program.dialect.speaks_acp() => {
+            return Some(handshake(machine, name, &program, is_needed));
+        }
         Ok(program) => return Some(agent_program(machine, name, &program?)),
         Err(error) => error,
     };
@@ -105,6 +111,32 @@ fn agent<M: Machine>(machine: &M, name: &str) -> Option<Examined<M::Error>> {
         }
         _ => Examined::remark(name, error.to_string(), Symptom::Failed(error)),
     })
+}
+
+fn handshake<M: Machine>(
+    machine: &M,
+    name: &str,
+    program: &AgentProgram,
+    is_needed: bool,
+) -> Examined<M::Error> {
+    let path = program.path.display();
+    let failure = match machine.shake_hands(name) {
+        Ok(greeting) => {
+            return Examined::good(name, format!("{} ({path})", one_line(&greeting, 120)));
+        }
+        Err(failure) => failure,
+    };
+    let detail = format!("{path} opened no session: {}", one_line(&failure.message, 400));
+    let (symptom, matters) = match failure.kind {
+        FailureKind::Login => (Symptom::NotLoggedIn(program.dialect), is_needed),
+        // A `copilot` that the user has not asked for may be another maker's program.
+        _ => (Symptom::BrokenProgram, is_needed || program.dialect == Dialect::Acp),
+    };
+    if matters {
+        Examined::bad(name, detail, symptom)
+    } else {
+        Examined::remark(name, detail, symptom)
+    }
 }
 
 fn agent_program<M: Machine>(

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use crate::agent::{AgentRef, Dialect};
+use crate::agent::{AgentRef, Dialect, Failure};
 use crate::settings::Settings;
 
 /// The first line of a program's answer to `--version`.
@@ -56,6 +56,8 @@ pub trait Machine {
     fn find_agent(&self, name: &str) -> Result<Option<AgentProgram>, Self::Error>;
     /// Whether the agent is installed, or the user has named a program for it.
     fn is_usable(&self, agent: &str) -> bool;
+    /// How an agent of the Agent Client Protocol introduces itself, once it has opened a session.
+    fn shake_hands(&self, agent: &str) -> Result<String, Failure>;
     /// Whether the agent says that it is not logged in.
     fn lacks_a_login(&self, agent: &str) -> bool;
 

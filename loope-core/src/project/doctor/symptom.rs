@@ -18,7 +18,7 @@ pub struct Examined<E> {
 pub enum Symptom<E> {
     /// Something was tried, and failed with this error.
     Failed(E),
-    /// A program failed when it was asked for its version.
+    /// A program failed when it was asked for its version, or to shake hands.
     BrokenProgram,
     /// Git is older than Loope needs.
     OldGit,
@@ -30,7 +30,7 @@ pub enum Symptom<E> {
     WorkspacesNotWritable,
     /// A built-in agent is not installed. That matters only if a run needs it.
     AgentNotInstalled,
-    /// An agent that a run needs is not logged in.
+    /// An agent is not logged in. That matters only if a run needs it.
     NotLoggedIn(Dialect),
     /// No check is set.
     NoChecks,

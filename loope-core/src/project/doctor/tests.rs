@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use proptest::prelude::*;
 
 use super::*;
-use crate::agent::{AgentRef, Dialect};
+use crate::agent::{AgentRef, Dialect, Failure, FailureKind};
 use crate::settings::Settings;
 
 /// One way in which a machine differs from a healthy one.
@@ -45,13 +45,22 @@ struct Fake {
     flaws: Vec<Flaw>,
     settings: Settings,
     asked_for_a_version: RefCell<Vec<PathBuf>>,
+    /// How the handshakes fail, and who else a run needs.
+    handshake: Option<FailureKind>,
+    also_needed: Option<&'static str>,
 }
 
 impl Fake {
     fn with(flaws: &[Flaw]) -> Self {
         let checks = vec!["pytest -q".into()];
         let settings = Settings { checks, sandbox: false, ..Settings::default() };
-        Self { flaws: flaws.into(), settings, asked_for_a_version: RefCell::default() }
+        Self {
+            flaws: flaws.into(),
+            settings,
+            asked_for_a_version: RefCell::default(),
+            handshake: None,
+            also_needed: None,
+        }
     }
 
     fn has(&self, flaw: Flaw) -> bool {
@@ -94,7 +103,7 @@ impl Machine for Fake {
     }
 
     fn configured_agents(&self) -> Vec<String> {
-        vec!["claude".into(), "mine".into()]
+        vec!["claude".into(), "mine".into(), "pilot".into()]
     }
 
     fn find_agent(&self, name: &str) -> Result<Option<AgentProgram>, String> {
@@ -103,12 +112,17 @@ impl Machine for Fake {
             "gemini" => self.fail_if(Flaw::NoSpareAgent)?,
             _ => {}
         }
-        let dialect = Dialect::named(name).unwrap_or(Dialect::Plain);
+        let own = if name == "pilot" { Dialect::Acp } else { Dialect::Plain };
+        let dialect = Dialect::named(name).unwrap_or(own);
         Ok(Some(AgentProgram { path: name.into(), dialect, has_arguments: name == "opencode" }))
     }
 
     fn is_usable(&self, agent: &str) -> bool {
         self.find_agent(agent).is_ok()
+    }
+
+    fn shake_hands(&self, agent: &str) -> Result<String, Failure> {
+        self.handshake.map_or(Ok(format!("{agent} 2.0")), |kind| Err(Failure::new(kind, "no")))
     }
 
     fn lacks_a_login(&self, agent: &str) -> bool {
@@ -126,7 +140,11 @@ impl Machine for Fake {
 
     fn try_a_run(&self, settings: Settings) -> Result<TrialRun, String> {
         self.fail_if(Flaw::NoReviewer)?;
-        let agents = ["claude", "codex", "codex"].map(AgentRef::new).into();
+        let agents = ["claude", "codex", "codex"]
+            .into_iter()
+            .chain(self.also_needed)
+            .map(AgentRef::new)
+            .collect();
         Ok(TrialRun { settings, agents, suggested_setup: Some("uv sync".into()) })
     }
 
@@ -141,6 +159,23 @@ impl Machine for Fake {
     ) -> Vec<(String, String)> {
         agents.iter().map(|(name, _)| (format!("confined {name}"), String::new())).collect()
     }
+}
+
+#[test]
+fn a_failed_handshake_is_a_fault_if_the_user_wants_that_agent() {
+    use FailureKind::{Login, Other};
+    for (name, handshake, is_needed, ok) in [
+        ("pilot", None, false, Some(true)),
+        ("pilot", Some(Other), false, Some(false)),
+        ("pilot", Some(Login), false, None),
+        ("pilot", Some(Login), true, Some(false)),
+        ("copilot", Some(Other), false, None),
+        ("copilot", Some(Other), true, Some(false)),
+    ] {
+        let machine = Fake { handshake, also_needed: is_needed.then_some(name), ..Fake::with(&[]) };
+        assert_eq!(machine.line(name).ok, ok, "{name} {handshake:?} {is_needed}");
+    }
+    assert_eq!(Fake::with(&[]).line("qwen").detail, "qwen 2.0 (qwen)");
 }
 
 #[test]

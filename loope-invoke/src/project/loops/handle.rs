@@ -185,6 +185,7 @@ impl Loop {
     }
 
     pub(super) fn store(&self) -> OnDisk<'_> {
-        OnDisk { folder: &self.folder, secrets: &self.project.repo.secrets }
+        let Project { repo, config, .. } = &self.project;
+        OnDisk { folder: &self.folder, secrets: &repo.secrets, user: &config.user.settings }
     }
 }

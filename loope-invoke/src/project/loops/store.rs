@@ -4,6 +4,7 @@ use loope_core::agent::{AgentRef, Decoded};
 use loope_core::host::Files;
 use loope_core::loops::{LoopFiles, LoopState, LoopStore};
 use loope_core::retention::Retention;
+use loope_core::settings::{UserSettings, dialect_of};
 use loope_core::text::one_line;
 use loope_core::text::secrets::Secrets;
 use loope_store::loops::LoopFolder;
@@ -16,6 +17,7 @@ use crate::system::{day_of, now_ms};
 pub(super) struct OnDisk<'a> {
     pub(super) folder: &'a LoopFolder,
     pub(super) secrets: &'a Secrets,
+    pub(super) user: &'a UserSettings,
 }
 
 impl LoopStore for OnDisk<'_> {
@@ -48,6 +50,7 @@ impl LoopFiles for OnDisk<'_> {
     }
 
     fn left_by(&self, agent: &AgentRef, files: &Files, attempt: usize) -> Result<Option<Decoded>> {
-        left_by(agent, &self.folder.dir, files, attempt)
+        let dialect = dialect_of(agent.name(), self.user);
+        left_by(dialect, self.secrets, &self.folder.dir, files, attempt)
     }
 }

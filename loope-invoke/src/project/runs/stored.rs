@@ -8,6 +8,7 @@ use loope_core::ledger::Ledger;
 use loope_core::naming::{RunOrLoop, find_run, find_run_or_loop, lacks_a_later_run};
 use loope_core::record::{Purpose, Record};
 use loope_core::run::{self, Entry, Event, RunError, State};
+use loope_core::settings::dialect_of;
 use loope_core::step;
 use loope_store::runs::RunFolder;
 use loope_store::spend::PastSpend;
@@ -148,9 +149,11 @@ impl Project {
         let Some((mut state, _)) = journal::replay(&folder.dir)? else { return Ok(None) };
         let mut endings = Vec::new();
         for step in state.steps.iter().filter(|step| step.is_in_flight()) {
-            if let Some(agent) = step.agent()
-                && let Some(said) =
-                    left_by(agent, &folder.dir, &run::files_of(step), step.attempts.len())?
+            let Some(agent) = step.agent() else { continue };
+            let dialect = dialect_of(agent.name(), &self.config.user.settings);
+            let files = run::files_of(step);
+            let attempt = step.attempts.len();
+            if let Some(said) = left_by(dialect, &self.repo.secrets, &folder.dir, &files, attempt)?
             {
                 let report = Box::new(step::killed(said, agent, state.settings()));
                 endings.push(Event::AttemptEnded { step: step.plan.id, report });
