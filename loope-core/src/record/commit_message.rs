@@ -10,6 +10,9 @@ use crate::text::{inert_message, one_line, printable, start_of};
 
 const LONGEST_SUBJECT: usize = 100;
 const LONGEST_MADE_UP_BODY: usize = 8 * 1024;
+/// What GitHub Actions and GitLab go by.
+const SKIPS_CI: [&str; 5] =
+    ["[skip ci]", "[ci skip]", "[no ci]", "[skip actions]", "[actions skip]"];
 
 /// `summary` above the `trailers`, each of which is a key and a value.
 pub(crate) fn commit_message(summary: &str, trailers: &[(&str, String)]) -> String {
@@ -45,7 +48,21 @@ pub(crate) fn commit_text(summary: &str) -> Option<String> {
     let rest = lines.skip_while(|line| line.trim().is_empty()).map(in_a_body);
     let rest = rest.collect::<Vec<_>>().join("\n");
     let paragraphs = [&*subject, &uncut, rest.trim_end()].into_iter().filter(|it| !it.is_empty());
-    Some(inert_message(&paragraphs.collect::<Vec<_>>().join("\n\n")))
+    Some(inert_message(&with_ci_left_on(paragraphs.collect::<Vec<_>>().join("\n\n"))))
+}
+
+/// `[skip ci]` anywhere in a message switches the project's CI off for that push. In round brackets
+/// it is only words.
+fn with_ci_left_on(mut text: String) -> String {
+    let lower_case = text.to_ascii_lowercase();
+    for words in SKIPS_CI {
+        for (start, found) in lower_case.match_indices(words) {
+            let end = start + found.len();
+            text.replace_range(start..=start, "(");
+            text.replace_range(end - 1..end, ")");
+        }
+    }
+    text
 }
 
 /// `git interpret-trailers` and `git am` take these for the start of a patch, unless they are indented.
@@ -94,6 +111,12 @@ mod tests {
                        Co-authored-by: C <c@d>\u{2028} Reviewed-by: D";
         assert_eq!(commit_text(summary).unwrap(), "fix: a\n\nWhy.");
         assert_eq!(commit_text("Loope-Run: 1"), None);
+    }
+
+    #[test]
+    fn a_summary_does_not_switch_ci_off() {
+        let summary = "Élan [Skip CI]\n\n[no ci][ci skip] [skip it]";
+        assert_eq!(commit_text(summary).unwrap(), "Élan (Skip CI)\n\n(no ci)(ci skip) [skip it]");
     }
 
     #[test]
