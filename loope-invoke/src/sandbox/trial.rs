@@ -16,11 +16,11 @@ pub(crate) fn try_it(env: &Environment) -> Result<()> {
         return Ok(());
     }
     let make = || -> std::io::Result<_> {
-        let dir = tempfile::tempdir()?;
+        let dir = tempfile::tempdir_in(env.temp_dir())?;
         let top = dir.path().canonicalize()?;
         std::fs::create_dir(top.join("granted")).map(|()| (dir, top))
     };
-    let (_dir, top) = make().map_err(|error| StoreError::io(std::env::temp_dir(), error))?;
+    let (_dir, top) = make().map_err(|error| StoreError::io(env.temp_dir(), error))?;
     let access = Access { write: vec![top.join("granted")], ..Access::default() };
     let job = env.job("/bin/sh", Path::new(&top)).args(["-c", "echo >granted/x; echo >denied"]);
     let job = job.timeout(Some(Duration::from_secs(60))).confine(access);

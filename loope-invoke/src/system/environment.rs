@@ -6,6 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use loope_store::StoreError;
+use tempfile::TempDir;
+
 use crate::process::{Cancel, Job, Supervisor};
 
 /// Variables that would point a child's git at another repository than the one that it is in.
@@ -26,6 +29,11 @@ const GIT_LOCATION: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
+/// What claude gives its shell to reach the session that called Loope. With the first two, a step
+/// could send that session, which is not confined, a message in the user's name.
+const CALLERS_SESSION: &[&str] =
+    &["CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_CHILD_NOTES_DIR"];
+
 #[derive(Clone)]
 pub(crate) struct Environment {
     pub(crate) supervisor: Supervisor,
@@ -40,7 +48,9 @@ pub(crate) struct Environment {
 
 impl Environment {
     pub(crate) fn new(supervisor: Supervisor, mut variables: BTreeMap<OsString, OsString>) -> Self {
-        variables.retain(|name, _| !GIT_LOCATION.iter().any(|location| name == location));
+        for name in GIT_LOCATION.iter().chain(CALLERS_SESSION) {
+            variables.remove(OsStr::new(name));
+        }
         Self {
             supervisor,
             interrupt: None,
@@ -68,6 +78,19 @@ impl Environment {
         Some(named.filter(|path| path.is_absolute()).or_else(usual)?.join("loope"))
     }
 
+    /// `$TMPDIR`, or `/tmp`. The caller of a detached run may remove its own when it ends, so this
+    /// looks each time.
+    pub(crate) fn temp_dir(&self) -> PathBuf {
+        let named = self.variables.get(OsStr::new("TMPDIR")).map(PathBuf::from);
+        named.filter(|folder| folder.is_dir()).unwrap_or("/tmp".into())
+    }
+
+    /// A folder in [`temp_dir`](Self::temp_dir) that is removed when it is dropped.
+    pub(crate) fn scratch(&self) -> Result<TempDir, StoreError> {
+        let outer = self.temp_dir();
+        tempfile::tempdir_in(&outer).map_err(|error| StoreError::io(&outer, error))
+    }
+
     /// `path` made absolute, with a leading `~/` read as the home folder.
     pub(crate) fn absolute(&self, path: &str) -> PathBuf {
         let in_home = path.strip_prefix("~/").zip(self.var("HOME"));
@@ -92,6 +115,8 @@ impl Environment {
     }
 
     pub(crate) fn job(&self, program: impl AsRef<OsStr>, dir: &Path) -> Job {
-        Job::new(program).dir(dir).env_clear().envs(self.variables.iter()).env("PWD", dir)
+        let job =
+            Job::new(program).dir(dir).env_clear().envs(self.variables.iter()).env("PWD", dir);
+        if self.var("TMPDIR").is_some() { job.env("TMPDIR", self.temp_dir()) } else { job }
     }
 }

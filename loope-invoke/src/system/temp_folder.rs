@@ -25,7 +25,7 @@ impl TempFolder {
     /// time.
     pub(crate) fn for_steps_in(env: &Environment, workspace: &Path, seat: usize) -> Result<Self> {
         let name = format!("{}{seat}", start_of_the_name(workspace));
-        let outer = PathBuf::from(env.var("TMPDIR").unwrap_or("/tmp".into()));
+        let outer = env.temp_dir();
         let outer =
             Dir::open(&outer.canonicalize().map_err(|error| StoreError::io(&outer, error))?)?;
         outer.remove_all(&name)?;

@@ -1,13 +1,11 @@
 //! Landing a result on a real branch.
 
-use std::env;
 use std::time::{Duration, Instant};
 
 use loope_core::git::{Base, CommitId, TreeId};
 use loope_core::landing::{self, BranchSettings, HandoverError, Landing, NewCommit, Target};
 use loope_core::record::{PullRequest, Purpose};
 use loope_core::settings::Settings;
-use loope_store::StoreError;
 use loope_store::dir::Dir;
 use loope_store::lock::Lock;
 
@@ -99,8 +97,7 @@ impl Target for Handover<'_> {
     }
 
     fn overlay(&self, onto: &TreeId, from: &TreeId, paths: &[String]) -> Result<TreeId> {
-        let scratch =
-            tempfile::tempdir().map_err(|error| StoreError::io(env::temp_dir(), error))?;
+        let scratch = self.project.repo.env.scratch()?;
         self.git.overlay(onto, from, paths, &scratch.path().join("index"))
     }
 
