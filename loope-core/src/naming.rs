@@ -190,6 +190,16 @@ pub fn find_run_or_loop(
     }
 }
 
+/// The id of the batch called `name`. No run or loop can go by it, whatever the batch's file is called.
+pub fn batch_id(name: &str) -> String {
+    format!("batch:{name}")
+}
+
+/// The batch's name in `id`, if that is a [`batch_id`].
+pub fn batch_in(id: &str) -> Option<&str> {
+    id.strip_prefix("batch:").filter(|name| !name.contains('/'))
+}
+
 /// Whether `name` is 1 to 64 ASCII letters, digits, `-` and `_`, starting with a letter or digit.
 pub fn is_plain_word(name: &str) -> bool {
     name.len() <= 64

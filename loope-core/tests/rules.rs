@@ -62,6 +62,10 @@ impl Surroundings for Project {
         self.0.clone()
     }
 
+    fn enclosure(&self, _: bool) -> loope_core::project::Enclosure {
+        Default::default()
+    }
+
     fn find_agent(&self, _: &AgentRef) -> Result<(), StartError> {
         Ok(())
     }

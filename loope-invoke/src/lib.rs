@@ -40,12 +40,16 @@ pub use loope_core::{
 };
 #[doc(inline)]
 pub use loope_core::{
-    issue::IssueError, landing::DiscardError, project::StartError, run::RunError,
+    issue::IssueError,
+    landing::DiscardError,
+    project::StartError,
+    project::skill::{SKILL, SkillChange},
+    run::RunError,
 };
 pub use loope_store::{Collected, Listing, RunWatch, StoreError};
 pub use project::{
     Applied, Cleaned, Contract, Diagnosis, Diff, Initialised, Landing, Loop, PlannedStep, Project,
-    ProjectBuilder, Removed, Review, Steering, Symptom, Watched, batch,
+    ProjectBuilder, Removed, Review, SkillFile, Steering, Symptom, Watched, batch,
 };
 /// Settings, exports and hook events are given as its `Value`.
 pub use serde_json;

@@ -45,6 +45,10 @@ fn lock_file(name: &str) -> String {
     format!(".{name}.lock")
 }
 
+fn stop_file(name: &str) -> String {
+    format!(".{name}.stop")
+}
+
 fn news_file(name: &str) -> String {
     format!(".{name}.jsonl")
 }
@@ -84,7 +88,27 @@ impl Batches {
 
     /// The right to run the batch, unless a process has it.
     pub fn claim(&self, name: &str) -> Result<Option<Lock>> {
-        Lock::claim(&self.dir, &lock_file(name))
+        let lock = Lock::claim(&self.dir, &lock_file(name))?;
+        if lock.is_some() {
+            // A request to stop that is there already was meant for the last process.
+            self.dir.remove_file(stop_file(name))?;
+        }
+        Ok(lock)
+    }
+
+    pub fn ask_to_stop(&self, name: &str) -> Result<()> {
+        self.dir.write(stop_file(name), "")
+    }
+
+    pub fn is_asked_to_stop(&self, name: &str) -> bool {
+        self.dir.has(stop_file(name))
+    }
+
+    /// For what the batch's process prints once nobody reads that. The last process's is dropped.
+    pub fn create_log(&self, name: &str) -> Result<File> {
+        let file = format!("{name}.log");
+        self.dir.remove_file(&file)?;
+        self.dir.append(file)
     }
 
     pub fn is_live(&self, name: &str) -> bool {

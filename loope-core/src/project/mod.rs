@@ -3,13 +3,16 @@
 
 pub mod detect;
 pub mod doctor;
+mod enclosure;
 mod folder;
 mod notify;
 mod preflight;
 mod setup;
+pub mod skill;
 mod start_error;
 pub mod watching;
 
+pub use enclosure::{Enclosure, FirstProcess};
 pub use folder::working_folder;
 pub use notify::{Ended, notification};
 pub use preflight::{Location, Outline, Surroundings};

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::enclosure::Enclosure;
 use super::start_error::StartError;
 use crate::Progress;
-use crate::agent::AgentRef;
 use crate::agent::launch::ProjectSettings;
+use crate::agent::{AgentRef, Dialect};
 use crate::host::{Now, Profile};
 use crate::ledger::price_for;
 use crate::settings::Settings;
@@ -38,6 +39,7 @@ pub trait Surroundings {
     type Error: From<StartError>;
 
     fn location(&self) -> Location;
+    fn enclosure(&self, needs_workspaces: bool) -> Enclosure;
     /// Fails if the agent is not installed, or could run no command.
     fn find_agent(&self, agent: &AgentRef) -> Result<(), Self::Error>;
     /// Fails unless the sandbox really stops a write outside what it grants.
@@ -85,6 +87,12 @@ impl<'a> Outline<'a> {
 
     /// Refuses work that could not succeed here.
     pub fn check<S: Surroundings>(&self, around: &S) -> Result<(), S::Error> {
+        // A dry run spends nothing, and that of a batch also stores nothing.
+        if !self.settings.dry_run {
+            let calls_a_model = |agent| around.profile(agent).dialect != Dialect::Plain;
+            let enclosure = around.enclosure(!self.settings.in_place);
+            enclosure.check(self.agents.iter().any(calls_a_model))?;
+        }
         if self.settings.sandbox {
             around.try_the_sandbox()?;
         }

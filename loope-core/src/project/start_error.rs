@@ -26,6 +26,24 @@ pub enum StartError {
         folder: String,
     },
 
+    /// An agent or a check that Loope runs has called it in turn.
+    #[error("this is a step of a Loope run, and a step may start no further run")]
+    InsideAStep,
+    /// A sandbox around Loope, or the folder's own mode, keeps it from writing where it has to.
+    #[error("Loope may not write in {folder} ({problem}), as happens inside an agent's sandbox")]
+    Unwritable {
+        /// The git folder, or where the records or the workspaces are to go.
+        folder: String,
+        /// What the system said.
+        problem: String,
+    },
+    /// A sandbox around Loope forbids network sockets.
+    #[error("a sandbox around this command forbids the network, so no agent could reach its model")]
+    NoNetwork,
+    /// Work is to go on in the background, but every process here ends with the command.
+    #[error("the sandbox or container around this command ends with it, and would kill the work")]
+    EndsWithTheCommand,
+
     /// The requirement has no words.
     #[error("the requirement is empty")]
     EmptyRequirement,

@@ -1,4 +1,4 @@
-//! What `watch` follows. Runs, batches and loops share one argument, which may also be left out.
+//! What `watch` follows when it is given no name.
 
 /// A batch or a loop.
 #[derive(Clone, Debug)]
@@ -11,7 +11,7 @@ pub struct Watchable {
 /// What the project has to watch.
 #[derive(Clone, Debug, Default)]
 pub struct Watchables {
-    /// The run that the argument names, or without one the latest that works, or else the latest.
+    /// The latest run that works, or else the latest.
     pub run: Option<Watchable>,
     pub batches: Vec<Watchable>,
     pub loops: Vec<Watchable>,
@@ -25,17 +25,6 @@ pub enum Followed<'a> {
 }
 
 impl Watchables {
-    /// What a `name` means that is no loop's. Read as a task file, it is the batch `batch_of_file`.
-    pub fn named(&self, name: &str, batch_of_file: &str) -> Followed<'_> {
-        let batch = |name: &str| self.batches.iter().find(|batch| batch.name == name);
-        if self.run.is_none()
-            && let Some(batch) = batch(name).or(batch(batch_of_file))
-        {
-            return Followed::Batch(&batch.name);
-        }
-        Followed::Run
-    }
-
     /// What is working. A batch comes before a run, since that run is likely one of its tasks.
     pub fn working(&self) -> Followed<'_> {
         if let Some(batch) = self.batches.iter().find(|batch| batch.is_live) {
@@ -71,18 +60,5 @@ mod tests {
         assert_eq!(all.working(), Followed::Loop("tidy"));
         all.loops = vec![called("tidy", false)];
         assert_eq!(all.working(), Followed::Run);
-    }
-
-    #[test]
-    fn a_name_is_a_batchs_only_if_it_is_no_runs() {
-        let mut all = Watchables {
-            run: None,
-            batches: vec![called("1", false), called("tasks-login", false)],
-            loops: vec![called("tidy", false)],
-        };
-        assert_eq!(all.named("login/tasks.md", "tasks-login"), Followed::Batch("tasks-login"));
-        assert_eq!(all.named("1", "1"), Followed::Batch("1"));
-        all.run = Some(called("0001", false));
-        assert_eq!(all.named("1", "1"), Followed::Run);
     }
 }

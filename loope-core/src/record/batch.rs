@@ -147,6 +147,8 @@ impl TaskRecord {
 #[serde(default)]
 #[non_exhaustive]
 pub struct BatchRecord {
+    /// Such as `batch:tasks`. Empty in a record that an earlier release wrote.
+    pub id: String,
     /// Its tasks, in the order given.
     pub tasks: Vec<TaskRecord>,
     /// What all runs of these tasks have spent, earlier ones included.

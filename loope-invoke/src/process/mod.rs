@@ -17,6 +17,7 @@ mod cancel;
 mod capture;
 mod confinement;
 mod deadlines;
+mod detached;
 mod direct;
 mod family;
 mod job;
@@ -39,6 +40,8 @@ use std::time::Duration;
 pub use cancel::Cancel;
 pub use capture::Captured;
 pub(crate) use confinement::can_close_sockets;
+#[doc(hidden)]
+pub use detached::Detached;
 pub use job::Job;
 pub use outcome::{Ending, Finished, Flow, ProcessError, Watcher};
 pub use sys::ignores_hangups;

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::time::{Duration, Instant};
 
+use loope_core::project::FirstProcess;
 use rustix::process::{Pid, Signal, getpid, kill_process};
 
 use super::table::{Entry, Identity};
@@ -136,6 +137,22 @@ fn ancestors() -> impl Iterator<Item = i32> {
 /// The command lines of this process's ancestors, nearest first, as `/proc` separates them.
 pub(super) fn ancestors_arguments() -> Vec<Vec<u8>> {
     ancestors().filter_map(|pid| fs::read(format!("/proc/{pid}/cmdline")).ok()).collect()
+}
+
+/// Process 1 of this PID namespace.
+pub(super) fn first_process() -> Option<FirstProcess> {
+    if !is_usable() {
+        return None;
+    }
+    let own = getpid().as_raw_pid();
+    let arguments = fs::read("/proc/1/cmdline").ok()?;
+    let program = arguments.split(|&byte| byte == 0).next()?;
+    let name = program.rsplit(|&byte| byte == b'/').next()?;
+    Some(FirstProcess {
+        name: String::from_utf8_lossy(name).into(),
+        is_this_one: own == 1,
+        shares_the_session: stat(1)?.entry.session == stat(own)?.entry.session,
+    })
 }
 
 /// The processes that may adopt an orphan from below this one.

@@ -11,6 +11,7 @@ mod loops;
 mod open;
 mod runs;
 mod secrets;
+mod skill;
 mod start;
 #[cfg(test)]
 mod tests;
@@ -25,4 +26,5 @@ pub use loope_core::run::plan::PlannedStep;
 pub use loops::Loop;
 pub use open::{Project, ProjectBuilder};
 pub use runs::{Contract, Diff, Review, Steering};
+pub use skill::SkillFile;
 pub use watch::Watched;

@@ -11,13 +11,21 @@ use loope_store::dir::Dir;
 use super::open::Project;
 use crate::agents::Agents;
 use crate::error::Result;
-use crate::session::Controls;
+use crate::session::{Controls, enclosure};
 use crate::system::{now_ms, read_file};
 use crate::workspace::Checkout;
 
 impl Project {
     pub(super) fn agents<'a>(&'a self, controls: &'a Controls) -> Agents<'a> {
         self.session(controls, Settings::default()).agents()
+    }
+
+    /// For work that writes before its preflight, or has none: refuses it inside a step, and where a
+    /// sandbox forbids it to write in the project.
+    pub(super) fn refuse_if_enclosed(&self) -> Result<()> {
+        let needs_workspaces = false;
+        let needs_the_network = false;
+        Ok(enclosure(&self.repo, &self.config, needs_workspaces).check(needs_the_network)?)
     }
 
     /// Where agents and checks work, relative to the project's top.

@@ -10,12 +10,14 @@ use crate::agents::{Agent, Supplied};
 use crate::process::Cancel;
 
 type Observer = Arc<dyn Fn(&Progress) + Send + Sync>;
+type OnceBegun = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// How a caller watches, stops and extends the work that it starts.
 #[derive(Clone, Default)]
 pub struct Controls {
     pub(crate) cancel: Cancel,
     observers: Vec<Observer>,
+    once_begun: Option<OnceBegun>,
     pub(crate) agents: BTreeMap<String, Supplied>,
     pub(crate) skips_the_push_hook: bool,
     /// Those of a batch, and then those of a set of candidates.
@@ -45,6 +47,15 @@ impl Controls {
     pub fn observe(mut self, observer: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
         self.observers.push(Arc::new(observer));
         self
+    }
+
+    /// Calls `hook` with the id of the run or the batch once a run has its journal, and before it
+    /// takes a step. Other processes can watch and stop the work by then. Work that has several
+    /// runs calls it for each.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn once_begun(self, hook: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { once_begun: Some(Arc::new(hook)), ..self }
     }
 
     /// Makes `name` an agent that runs inside this process.
@@ -90,6 +101,12 @@ impl Controls {
 
     pub(crate) fn unobserved(self) -> Self {
         Self { observers: Vec::new(), ..self }
+    }
+
+    pub(crate) fn has_begun(&self, id: &str) {
+        if let Some(hook) = &self.once_begun {
+            hook(id);
+        }
     }
 
     pub(crate) fn tell(&self, progress: &Progress) {

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use loope_core::agent::launch::ProjectSettings;
 use loope_core::agent::{AgentRef, Dialect};
 use loope_core::host::Profile;
-use loope_core::project::{Location, Outline, Surroundings};
+use loope_core::project::{Enclosure, Location, Outline, Surroundings};
 use loope_core::workspace::beside::Outside;
 
+use super::enclosure::enclosure;
 use super::state::Session;
 use crate::agents::{Callee, project_settings};
 use crate::error::{AgentError, Error, Result};
@@ -32,6 +33,10 @@ impl Surroundings for Session<'_> {
             is_home: self.repo.is_home(),
             has_active_python: self.repo.env.var("VIRTUAL_ENV").is_some(),
         }
+    }
+
+    fn enclosure(&self, needs_workspaces: bool) -> Enclosure {
+        enclosure(self.repo, self.config, needs_workspaces)
     }
 
     fn find_agent(&self, agent: &AgentRef) -> Result<()> {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Progress;
 use crate::batch::status::BatchStatus;
+use crate::naming::batch_id;
 use crate::record::Record;
 use crate::record::batch::{BatchRecord, TaskRecord};
 
@@ -88,6 +89,7 @@ pub fn status_from(
         let place = record.tasks.iter().find_map(|task| task.run.as_ref()?.plan.as_ref());
         record.branch = place.map(|place| place.branch.clone());
     }
+    record.id = batch_id(name);
     BatchStatus { name: name.into(), record, ..BatchStatus::default() }
 }
 

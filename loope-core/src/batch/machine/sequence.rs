@@ -13,6 +13,7 @@ use super::review::LastReview;
 use super::schedule::{Schedule, Scheduled};
 use crate::Progress;
 use crate::batch::error::BatchError;
+use crate::naming::batch_id;
 use crate::record::batch::{BatchRecord, LeftOut, TaskRecord};
 use crate::run::{BatchTask, Shared, Start};
 use crate::settings::open_files::{files_for, runs_within};
@@ -114,6 +115,7 @@ fn preview<P: UserFiles + Branches + Remote + BatchRecords>(
 fn outline(port: &impl BatchPort, request: &BatchRequest, survey: &Survey) -> BatchRecord {
     let masked = |it: &LeftOut| LeftOut { title: port.mask(&it.title), ..it.clone() };
     BatchRecord {
+        id: batch_id(&survey.name),
         branch: survey.plan.as_ref().map(|plan| plan.branch.clone()),
         left_out: request.file.left_out.iter().map(masked).collect(),
         ..BatchRecord::default()

@@ -3,6 +3,7 @@
 mod builder;
 mod file;
 mod git;
+mod live;
 mod real;
 mod records;
 mod requests;

@@ -8,6 +8,7 @@ use loope_core::Progress;
 use loope_core::batch::machine::{BatchPort, Drafted, News, Snapshot, TaskRuns, UserFiles};
 use loope_core::host::Now;
 use loope_core::landing::Landing;
+use loope_core::naming::batch_id;
 use loope_core::record::{Record, RunKind};
 use loope_core::run::{Draft, RunError, Shared, Start};
 use loope_core::settings::{Layer, Settings, SettingsError};
@@ -23,6 +24,8 @@ pub(super) struct RealBatch {
     pub(super) controls: Controls,
     shared: Arc<Mutex<Shared>>,
     pub(super) news: NewsWriter,
+    /// Set once the batch has been admitted.
+    pub(super) name: Arc<OnceLock<String>>,
     /// The right to run the batch.
     pub(super) lock: Mutex<Option<Lock>>,
 }
@@ -54,12 +57,25 @@ impl RealBatch {
         let shared = Arc::default();
         let news = NewsWriter::default();
         let writer = news.clone();
-        let controls = controls.clone().sharing(&shared).observe(move |progress| {
+        let name: Arc<OnceLock<String>> = Arc::default();
+        let admitted = Arc::clone(&name);
+        let callers = controls.clone();
+        let controls = controls.clone().once_begun(move |_run| {
+            if let Some(name) = admitted.get() {
+                callers.has_begun(&batch_id(name));
+            }
+        });
+        let controls = controls.sharing(&shared).observe(move |progress| {
             if let Some(news) = News::of(progress) {
                 writer.add(&news);
             }
         });
-        Self { project, controls, shared, news, lock: Mutex::default() }
+        Self { project, controls, shared, news, name, lock: Mutex::default() }
+    }
+
+    pub(super) fn is_asked_to_stop(&self) -> bool {
+        let Some(name) = self.name.get() else { return false };
+        matches!(self.project.repo.store.find_batches(), Ok(Some(all)) if all.is_asked_to_stop(name))
     }
 
     pub(super) fn session(&self) -> Session<'_> {

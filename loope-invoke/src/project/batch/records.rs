@@ -69,6 +69,7 @@ impl BatchRecords for RealBatch {
 
     fn begin_news(&self, name: &str) -> Result<()> {
         self.news.begin(self.project.repo.store.make_batches()?.create_news(name)?);
+        self.name.get_or_init(|| name.into());
         Ok(())
     }
 

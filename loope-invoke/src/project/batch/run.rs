@@ -21,7 +21,11 @@ impl Batch {
     /// means that no task has started; whatever fails later is in the record. With the setting
     /// `dry_run`, it only says how the file is read, and stores nothing.
     pub fn run(self, controls: &Controls) -> Result<BatchRecord> {
-        let mut project = self.project.heeding(controls);
+        // `loope stop` cancels this one, and with it every task.
+        let cancel = controls.cancel.child();
+        let controls = &controls.clone().cancel(&cancel);
+        let mut project = self.project.clone();
+        project.repo.begin_work(cancel);
         project.config = project.config.frozen()?;
         project.kept_workspaces = project.kept_workspaces.max(self.jobs);
         let request = BatchRequest {
@@ -38,8 +42,9 @@ impl Batch {
             into: self.into,
         };
         let port = RealBatch::new(project, controls);
-        let record =
-            thread::scope(|scope| machine::run(&port, &mut Threads::new(scope, &port), request))?;
+        let work =
+            || thread::scope(|scope| machine::run(&port, &mut Threads::new(scope, &port), request));
+        let record = port.session().stoppable(|| port.is_asked_to_stop(), work)?;
 
         // The pool kept a workspace for each job, and goes back to its usual size.
         if !record.dry_run {

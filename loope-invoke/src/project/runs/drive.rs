@@ -44,6 +44,7 @@ impl Claimed {
             if let Some(first) = first {
                 self.enter(session, first)?;
             }
+            session.controls.has_begun(self.state.start.set_id());
             self.with_a_host(session, pool, |state, host, journal| {
                 let checkout = checkout.map(|checkout| host.open_checkout(checkout)).transpose()?;
                 let mut places = run::places(state, host, checkout)?;

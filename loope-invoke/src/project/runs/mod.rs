@@ -20,3 +20,4 @@ pub(super) use live::RECENT;
 pub(super) use orphans::{orphans, rescue};
 pub use review::Review;
 pub use steer::Steering;
+pub(super) use stored::await_stop;

@@ -54,6 +54,7 @@ impl Project {
     /// with the default branch. Get the `settings` from [`review_settings`](Self::review_settings).
     pub fn review(&self, what: &Review, settings: Settings, controls: &Controls) -> Result<Record> {
         self.repo.needs_git("a review")?;
+        self.refuse_if_enclosed()?;
         let project = self.heeding(controls);
         let git = project.repo.git();
         let mut notes = Vec::new();

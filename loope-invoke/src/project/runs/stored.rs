@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use loope_core::ledger::Ledger;
-use loope_core::naming::{RunOrLoop, find_run, find_run_or_loop, lacks_a_later_run};
+use loope_core::naming::{RunOrLoop, batch_in, find_run, find_run_or_loop, lacks_a_later_run};
 use loope_core::record::{Purpose, Record};
 use loope_core::run::{self, Entry, Event, RunError, State};
 use loope_core::settings::dialect_of;
@@ -177,14 +177,16 @@ impl Project {
         } else {
             return Ok(false);
         }
-        let began = Instant::now();
-        while folder.is_live() || home.is_set_live() {
-            if began.elapsed() > STOP_WAIT {
-                return Err(RunError::SlowToStop { id: id.into() }.into());
-            }
-            std::thread::sleep(Duration::from_millis(20));
+        await_stop(id, || folder.is_live() || home.is_set_live()).map(|()| true)
+    }
+
+    /// A file for what this process prints from now on, kept with the run or the batch `id`.
+    #[doc(hidden)]
+    pub fn create_log(&self, id: &str) -> Result<File> {
+        match batch_in(id) {
+            Some(name) => Ok(self.repo.store.make_batches()?.create_log(name)?),
+            None => Ok(self.folder(id)?.dir.append("detached.log")?),
         }
-        Ok(true)
     }
 
     pub(in crate::project) fn folder(&self, id: &str) -> Result<RunFolder> {
@@ -203,6 +205,18 @@ impl Project {
         let (state, length) = journal::replay(&folder.dir)?.ok_or_else(|| never_began(id))?;
         Ok(Claimed { folder, lock, state, length, inbox: None })
     }
+}
+
+/// Waits for the work `id`, which has been asked to stop.
+pub(in crate::project) fn await_stop(id: &str, is_live: impl Fn() -> bool) -> Result<()> {
+    let began = Instant::now();
+    while is_live() {
+        if began.elapsed() > STOP_WAIT {
+            return Err(RunError::SlowToStop { id: id.into() }.into());
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(())
 }
 
 fn never_began(id: &str) -> Error {

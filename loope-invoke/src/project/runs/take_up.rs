@@ -65,6 +65,7 @@ impl Project {
 
     fn refuse_to_go_on(&self) -> Result<()> {
         self.repo.refuse_inside_a_step()?;
+        self.refuse_if_enclosed()?;
         self.config.user.file().map(drop)
     }
 

@@ -3,22 +3,20 @@
 mod follower;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::time::Duration;
 
 use loope_core::Progress;
 use loope_core::batch::machine::News;
 use loope_core::batch::{BatchError, BatchRecord};
 use loope_core::loops::{LoopRecord, LoopStatus};
-use loope_core::naming::{RunNameError, RunOrLoop};
+use loope_core::naming::RunOrLoop;
 use loope_core::project::watching::{Followed, Watchable, Watchables};
 use loope_core::record::{Purpose, Record};
-use loope_core::run::RunError;
 use serde::Serialize;
 
 use self::follower::Follower;
 use super::open::Project;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::session::Controls;
 
 const PAUSE: Duration = Duration::from_millis(100);
@@ -40,21 +38,19 @@ impl Project {
     /// Tells `controls` what a run, batch or loop does until that ends. With no `name` it is a batch,
     /// run or loop that is working, else the latest run. A cancel ends only the watching, with `None`.
     pub fn watch(&self, name: Option<&str>, controls: &Controls) -> Result<Option<Watched>> {
-        match name.map(|name| self.find_run_or_loop(name)) {
-            Some(Ok(RunOrLoop::Loop(name))) => return self.watch_loop(&name, controls),
-            Some(Ok(RunOrLoop::Run(id))) => return self.watch_run(&id, controls),
-            Some(Err(both @ Error::Run(RunError::Name(RunNameError::RunOrLoop { .. })))) => {
-                return Err(both);
-            }
-            _ => {}
+        let Some(name) = name else { return self.watch_what_works(controls) };
+        if let Some(batch) = self.find_batch(name)? {
+            return self.watch_batch(&batch, controls);
         }
-        let run = self.find_run_for(name, Purpose::Steer);
-        let all = self.watchables(run.as_deref().ok())?;
-        let followed = match name {
-            Some(name) => all.named(name, &self.batch_of_file(Path::new(name))),
-            None => all.working(),
-        };
-        match followed {
+        match self.find_run_or_loop(name)? {
+            RunOrLoop::Loop(name) => self.watch_loop(&name, controls),
+            RunOrLoop::Run(id) => self.watch_run(&id, controls),
+        }
+    }
+
+    fn watch_what_works(&self, controls: &Controls) -> Result<Option<Watched>> {
+        let run = self.find_run_for(None, Purpose::Steer);
+        match self.watchables(run.as_deref().ok())?.working() {
             Followed::Run => self.watch_run(&run?, controls),
             Followed::Batch(name) => self.watch_batch(name, controls),
             Followed::Loop(name) => self.watch_loop(name, controls),
@@ -77,14 +73,6 @@ impl Project {
             all.loops.push(Watchable { is_live: self.is_loop_live(&name), name });
         }
         Ok(all)
-    }
-
-    /// A batch that an earlier release ran is not in the register, and has its file's name.
-    fn batch_of_file(&self, file: &Path) -> String {
-        let path = self.task_path(file);
-        let batches = self.repo.store.find_batches().ok().flatten();
-        let register = batches.and_then(|batches| batches.register().ok()).unwrap_or_default();
-        register.name_of(&path).map_or_else(|| path.short_name(), Into::into)
     }
 
     fn is_loop_live(&self, name: &str) -> bool {
