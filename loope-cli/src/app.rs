@@ -3,19 +3,24 @@
 use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use loope_invoke::Project;
 use loope_invoke::process::Supervisor;
 use loope_invoke::text::shell_quote;
 
+use crate::detach::Starter;
 use crate::failure::{Failure, Result};
-use crate::terminal::{BAD, COMMAND, Line, Page, Stream, print_json};
+use crate::terminal::{BAD, COMMAND, Line, Page, Stream};
 
 pub(crate) struct App {
     pub(crate) supervisor: Supervisor,
     workdir: Option<PathBuf>,
     project: OnceCell<Project>,
     is_without_the_sandbox: Cell<bool>,
+    /// Only a worker has one.
+    starter: Option<Arc<Starter>>,
+    parts_once_begun: Cell<bool>,
 }
 
 impl App {
@@ -25,6 +30,8 @@ impl App {
             workdir,
             project: OnceCell::new(),
             is_without_the_sandbox: Cell::new(false),
+            starter: None,
+            parts_once_begun: Cell::new(false),
         }
     }
 
@@ -37,6 +44,28 @@ impl App {
     /// Has the project opened as with `LOOPE_SANDBOX=false`.
     pub(crate) fn go_without_the_sandbox(&self) {
         self.is_without_the_sandbox.set(true);
+    }
+
+    /// Makes this process a [worker](crate::detach).
+    pub(crate) fn work_for_its_starter(&mut self) -> Result<()> {
+        let failed =
+            |error| Failure::new(format!("cannot hear the process that started this: {error}"));
+        self.starter = Some(Arc::new(Starter::on_stdin().map_err(failed)?));
+        Ok(())
+    }
+
+    pub(crate) fn starter(&self) -> Option<&Starter> {
+        self.starter.as_deref()
+    }
+
+    /// Has a worker part from its starter once the work has begun.
+    pub(crate) fn part_once_begun(&self) {
+        self.parts_once_begun.set(true);
+    }
+
+    /// The starter, if this is a worker that is to part from it.
+    pub(crate) fn starter_to_part_from(&self) -> Option<Arc<Starter>> {
+        self.starter.clone().filter(|_| self.parts_once_begun.get())
     }
 
     /// The project, opened on first use.
@@ -57,26 +86,21 @@ impl App {
     }
 
     pub(crate) fn report(&self, failure: &Failure) -> ExitCode {
-        let mut page = Page::new(Stream::Err);
-        page.item(Line::new().styled(BAD.bold(), "error: "), &self.mask(&failure.cause));
-        if let Some(remedy) = &failure.remedy {
-            page.item(Line::new().styled(COMMAND.bold(), " hint: "), &self.mask(remedy));
-        }
-        page.print();
-        failure.exit_code()
-    }
-
-    /// The same for the board, which has started this process.
-    pub(crate) fn report_as_json(&self, failure: &Failure) -> ExitCode {
         let masked = Failure {
             cause: self.mask(&failure.cause),
             remedy: failure.remedy.as_deref().map(|remedy| self.mask(remedy)),
             ..*failure
         };
-        match print_json(&serde_json::json!({ "failure": masked })) {
-            Ok(()) => failure.exit_code(),
-            Err(_) => self.report(failure),
+        let mut page = Page::new(Stream::Err);
+        page.item(Line::new().styled(BAD.bold(), "error: "), &masked.cause);
+        if let Some(remedy) = &masked.remedy {
+            page.item(Line::new().styled(COMMAND.bold(), " hint: "), remedy);
         }
+        page.print();
+        if let Some(starter) = self.starter() {
+            starter.tell_of(masked);
+        }
+        failure.exit_code()
     }
 
     /// A `loope` command that works when it is typed where this one was.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// The exit code of a command that was given wrongly.
 pub(crate) const USAGE: u8 = 2;
-const INTERRUPTED: u8 = 130;
+pub(crate) const INTERRUPTED: u8 = 130;
 
 pub(crate) type Result<T = ExitCode> = std::result::Result<T, Failure>;
 

@@ -8,6 +8,7 @@ mod app;
 #[cfg(feature = "board")]
 mod board;
 mod commands;
+mod detach;
 mod failure;
 mod feed;
 mod flags;
@@ -30,14 +31,11 @@ fn main() -> ExitCode {
         Err(code) => return code,
     };
     terminal::set_colour(cli.color);
-    let app = App::new(supervisor, cli.workdir);
-    let result = cli.command.execute(&app).and_then(|code| {
+    let mut app = App::new(supervisor, cli.workdir);
+    let ready = if cli.worker { app.work_for_its_starter() } else { Ok(()) };
+    let result = ready.and_then(|()| cli.command.execute(&app)).and_then(|code| {
         terminal::check_stdout()?;
         Ok(code)
     });
-    match result {
-        Ok(code) => code,
-        Err(failure) if cli.failure_as_json => app.report_as_json(&failure),
-        Err(failure) => app.report(&failure),
-    }
+    result.unwrap_or_else(|failure| app.report(&failure))
 }

@@ -1,7 +1,7 @@
 //! What the buttons do. Each says in a few words what really came of it.
 
 use loope_invoke::loops::{HaltReason, LoopStatus};
-use loope_invoke::record::{Phase, Point, Record, RunKind, StepStatus, StopReason};
+use loope_invoke::record::{Phase, Point, Record, StepStatus, StopReason};
 use loope_invoke::settings;
 use loope_invoke::text::{headline, one_line};
 
@@ -131,7 +131,7 @@ impl Board {
                 Err(Problem(not_on + kept))
             }
             _ if now.stop_reason.is_none() => Ok(format!("{done} It is working.").into()),
-            Handed::Working if is_untouched => Ok("It is starting.".into()),
+            Handed::Working(_) if is_untouched => Ok("It is starting.".into()),
             _ => Ok(format!("{done} {}: {}", headline(&now), one_line(&now.detail, 300)).into()),
         }
     }
@@ -149,25 +149,18 @@ impl Board {
 
     /// Starts a run on the form's text, and leads to its page.
     pub(super) fn start(&self, flags: &[String], form: &Fields) -> Result<Said> {
-        let text = words(form)?;
-        let requirement = self.project.mask(text.trim());
-        let mut work = ChildCommand { text: Some(text), ..ChildCommand::recorded("", &["run"]) };
+        let run = ChildCommand::recorded("", &["run", "--detach"]);
+        let mut work = ChildCommand { text: Some(words(form)?), ..run };
         work.args.extend_from_slice(flags);
         work.args.extend(form.get("check").map(|check| format!("--verify-cmd={check}")));
-        let latest = || self.project.latest_runs(16).map(|it| it.records).unwrap_or_default();
-        let known = Vec::from_iter(latest().into_iter().map(|run| run.id));
-        let is_new = |run: &Record| {
-            run.kind == RunKind::Run && run.requirement == requirement && !known.contains(&run.id)
-        };
-        let handed = self.hand_over(&work, || latest().iter().any(is_new))?;
-        match (latest().into_iter().rfind(is_new), handed) {
-            (Some(run), _) => Ok(Said {
-                words: format!("Started {}.", run.id),
-                page: Some(self.url(&["runs", &run.id], &[])),
+        match self.hand_over(&work, || false)? {
+            Handed::Working(Some(id)) => Ok(Said {
+                words: format!("Started {id}."),
+                page: Some(self.url(&["runs", &id], &[])),
             }),
-            (None, Handed::Failed(why)) => Err(Problem(why)),
-            (None, Handed::Working) => Ok("It is starting, and will show on the board.".into()),
-            (None, Handed::Finished) => Ok("It has ended, and shows on the board.".into()),
+            Handed::Working(None) => Ok("It is starting, and will show on the board.".into()),
+            Handed::Failed(why) => Err(Problem(why)),
+            Handed::Finished => Ok("It has ended, and shows on the board.".into()),
         }
     }
 
@@ -176,7 +169,7 @@ impl Board {
         let into = form.get("into").ok_or(Problem("no branch is checked out".into()))?;
         let work = ChildCommand::unrecorded(id, &["land", id, &format!("--into={into}")]);
         match self.hand_over(&work, || false)? {
-            Handed::Working => {
+            Handed::Working(_) => {
                 Ok(format!("It has not landed yet: it is being proven on {into}.").into())
             }
             Handed::Failed(why) => Err(Problem(why)),
@@ -189,7 +182,7 @@ impl Board {
 
     fn open_pull_request(&self, id: &str) -> Result<Said> {
         match self.hand_over(&ChildCommand::unrecorded(id, &["pr", id]), || false)? {
-            Handed::Working => Ok("It is being pushed.".into()),
+            Handed::Working(_) => Ok("It is being pushed.".into()),
             Handed::Failed(why) => Err(Problem(why)),
             Handed::Finished => {
                 let mut page = Page::unwrapped();

@@ -1,12 +1,13 @@
-//! Has another `loope` process do the work, so that it goes on if the board stops.
+//! Has a [worker](crate::detach) do what a button asks, so that it goes on if the board stops.
 //!
-//! That process prints its result, or its failure, as JSON. What it prints for people is never
+//! The worker reports its failure, and prints its result as JSON. What it prints for people is never
 //! searched, since that quotes checks and agents, which can print anything.
 
+use std::ffi::OsString;
 use std::fs::File;
-use std::io::{BufReader, Read, Seek, SeekFrom};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::os::fd::AsFd;
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use loope_invoke::record::Record;
@@ -14,10 +15,12 @@ use loope_invoke::text::{headline, one_line};
 use serde::Deserialize;
 
 use super::{Board, Result};
+use crate::detach::{News, Worker};
 use crate::failure::{Failure, USAGE};
 use crate::view::handover::not_proven;
 
 const TIME_TO_BEGIN: Duration = Duration::from_secs(8);
+const PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_COMPLAINT: u64 = 4096;
 
 /// One `loope` command.
@@ -26,7 +29,7 @@ pub(super) struct ChildCommand<'a> {
     pub(super) subject: &'a str,
     /// The command and its flags.
     pub(super) args: Vec<String>,
-    /// The requirement of a new run, which may look like a flag.
+    /// The requirement of a new run.
     pub(super) text: Option<String>,
     /// Whether a run or loop records how it ends. A failed `land` or `pr` leaves no record.
     pub(super) is_recorded: bool,
@@ -44,46 +47,44 @@ impl<'a> ChildCommand<'a> {
 }
 
 pub(super) enum Handed {
-    Working,
+    /// With the id of the work, if `--detach` has told it.
+    Working(Option<String>),
     /// The process has printed a result, and the records show it.
     Finished,
     /// With the reason, for a person.
     Failed(String),
 }
 
-/// What the board needs of the JSON that a command prints.
+/// What the board needs of the JSON that a landing prints. Any other command's has none of it.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Printed {
-    failure: Option<Failure>,
-    // The rest is of a landing.
     id: String,
     commits: Vec<String>,
     unproven: Option<Record>,
 }
 
-/// Where the process prints. These are files, so that it outlives the board's end of a pipe.
+/// Where the worker prints. These are files, so that it outlives the board's end of a pipe.
 struct Outputs {
     stdout: File,
     stderr: File,
 }
 
 impl Outputs {
-    /// Why the process, which has ended, did not do its work. `None` if it has done that.
-    fn failure(mut self, status: ExitStatus) -> Option<String> {
+    /// Why the worker, which has ended, did not do its work. `None` if it has done that.
+    fn failure(mut self, status: ExitStatus, reported: Option<Failure>) -> Option<String> {
+        if let Some(failure) = reported {
+            return Some(failure.in_one_sentence());
+        }
         let Some(printed) = self.last_printed() else {
             // It crashed, or could not parse its arguments.
             return Some(self.complaint().unwrap_or_else(|| format!("loope ended with {status}")));
         };
-        if let Some(failure) = printed.failure {
-            return Some(failure.in_one_sentence());
-        }
         let proof = printed.unproven?;
         let what = not_proven(&printed.id, &proof, printed.commits.len());
         Some(format!("Not landed: {what}. {}: {}", headline(&proof), one_line(&proof.detail, 400)))
     }
 
-    /// A failure can follow a result.
     fn last_printed(&mut self) -> Option<Printed> {
         self.stdout.rewind().ok()?;
         let values = serde_json::Deserializer::from_reader(BufReader::new(&self.stdout));
@@ -102,53 +103,58 @@ impl Outputs {
 }
 
 impl Board {
-    /// Returns once the work has `begun`, has ended, or is slow to do either.
+    /// Returns once the worker or `has_begun` says that the work has begun, once it has ended, or if
+    /// it is slow to do either.
     pub(super) fn hand_over(
         &self,
         work: &ChildCommand,
-        begun: impl Fn() -> bool,
+        has_begun: impl Fn() -> bool,
     ) -> Result<Handed> {
         self.late.set(work.subject, None);
         let outputs = Outputs { stdout: tempfile::tempfile()?, stderr: tempfile::tempfile()? };
-        let mut child = self.spawn(work, &outputs)?;
+        let worker = self.start_a_worker(work, &outputs)?;
         let started = Instant::now();
         loop {
-            if let Some(status) = child.try_wait()? {
-                return Ok(outputs.failure(status).map_or(Handed::Finished, Handed::Failed));
+            match worker.news_within(PAUSE) {
+                Some(News::Begun(id)) => return Ok(Handed::Working(Some(id))),
+                Some(News::Ended { status, failure }) => {
+                    return Ok(outputs
+                        .failure(status?, failure)
+                        .map_or(Handed::Finished, Handed::Failed));
+                }
+                None if has_begun() || started.elapsed() > TIME_TO_BEGIN => {
+                    self.show_a_late_failure(work, worker, outputs);
+                    return Ok(Handed::Working(None));
+                }
+                None => {}
             }
-            if begun() || started.elapsed() > TIME_TO_BEGIN {
-                self.show_a_late_failure(work, child, outputs);
-                return Ok(Handed::Working);
-            }
-            std::thread::sleep(Duration::from_millis(25));
         }
     }
 
-    fn spawn(&self, work: &ChildCommand, outputs: &Outputs) -> std::io::Result<Child> {
-        Command::new(&self.program)
-            .args(["--failure-as-json", "--color=never", "--workdir"])
-            .arg(self.project.root())
-            .args(&work.args)
-            .args(["--quiet", "--json", "--"])
-            .args(&work.text)
-            .envs(self.variables.iter().cloned())
-            .stdin(Stdio::null())
-            .stdout(outputs.stdout.try_clone()?)
-            .stderr(outputs.stderr.try_clone()?)
-            .process_group(0)
-            .spawn()
+    fn start_a_worker(&self, work: &ChildCommand, outputs: &Outputs) -> io::Result<Worker> {
+        let mut args: Vec<OsString> = vec!["--color=never".into(), "--workdir".into()];
+        args.push(self.project.root().into());
+        args.extend(work.args.iter().map(Into::into));
+        args.extend(["--quiet".into(), "--json".into()]);
+        let outputs = [outputs.stdout.as_fd(), outputs.stderr.as_fd()];
+        let worker =
+            Worker::start(&self.program, args, &self.variables, work.text.as_deref(), outputs)?;
+        // The button has been pressed, and to stop the board does not take that back.
+        worker.let_go();
+        Ok(worker)
     }
 
-    /// Waits for `child` in the background. If it fails and no record says so, its page does.
-    fn show_a_late_failure(&self, work: &ChildCommand, mut child: Child, outputs: Outputs) {
+    /// Waits for `worker` in the background. If it fails and no record says so, its page does.
+    fn show_a_late_failure(&self, work: &ChildCommand, worker: Worker, outputs: Outputs) {
         let late = self.late.clone();
         let subject = work.subject.to_owned();
         let is_recorded = work.is_recorded;
         std::thread::spawn(move || {
-            let Ok(status) = child.wait() else { return };
+            let news = worker.news_within(Duration::MAX);
+            let Some(News::Ended { status: Ok(status), failure }) = news else { return };
             let was_refused = status.code() == Some(USAGE.into());
             if was_refused || !is_recorded {
-                late.set(&subject, outputs.failure(status));
+                late.set(&subject, outputs.failure(status, failure));
             }
         });
     }

@@ -99,7 +99,7 @@ impl<'a> Driver<'a> {
         work: impl FnOnce(&Project, Controls) -> std::result::Result<T, Error>,
     ) -> Result<T> {
         let project = self.app.project()?;
-        let feed = Feed::start(project, &self.cancel, self.output.quiet)?;
+        let feed = Feed::of_work(self.app, &self.cancel, self.output.quiet)?;
         Ok(work(project, feed.controls())?)
     }
 

@@ -6,6 +6,7 @@ mod batch;
 mod clean;
 mod completions;
 mod demo;
+mod detach;
 mod diff;
 mod discard;
 mod doctor;
@@ -24,6 +25,7 @@ mod runs;
 #[cfg(feature = "board")]
 mod serve;
 mod show;
+mod skill;
 mod stop;
 mod tell;
 mod usage;
@@ -74,9 +76,9 @@ pub(crate) struct Cli {
     #[arg(long, global = true, value_name = "WHEN", help_heading = "Everywhere")]
     #[arg(default_value_t, ignore_case = true)]
     pub(crate) color: ColorChoice,
-    /// For the board's own use: print a failure on stdout, as JSON
+    /// For Loope's own use: work for the process that is at the other end of stdin
     #[arg(long, hide = true)]
-    pub(crate) failure_as_json: bool,
+    pub(crate) worker: bool,
 }
 
 #[derive(Debug, Subcommand)]
@@ -104,7 +106,7 @@ pub(crate) enum Command {
     Tell(tell::Tell),
     /// List this project's runs
     Runs(runs::Runs),
-    /// Show a run: its outcome, evidence, findings, steps or changes
+    /// Show a run's outcome, evidence, findings, steps or changes, or a batch's tasks
     Show(show::Show),
     /// Print a run's net change, also while it works, or what a loop has not yet landed
     Diff(diff::Diff),
@@ -124,7 +126,7 @@ pub(crate) enum Command {
     /// Go on with a run that stopped, with a message or new limits if need be
     #[command(after_help = format!("{KEPT_LIMITS}\n\n{EXIT_CODES}"))]
     Resume(resume::Resume),
-    /// Stop a run that is working
+    /// Stop a run or batch that is working
     Stop(stop::Stop),
     /// Let a waiting run go on, or answer its question
     Approve(reply::Reply),
@@ -145,6 +147,8 @@ pub(crate) enum Command {
     Serve(serve::Serve),
     /// Write a commented loope.toml with the project's test command
     Init,
+    /// Print or install the skill that teaches your coding agent to call Loope
+    Skill(skill::Skill),
     /// Check that git, the agents and the settings are ready
     Doctor(doctor::Doctor),
     /// Watch the whole loop on a small project, with no agent and no key
@@ -183,6 +187,7 @@ impl Command {
             #[cfg(feature = "board")]
             Self::Serve(serve) => serve.execute(app),
             Self::Init => init::execute(app),
+            Self::Skill(skill) => skill.execute(app),
             Self::Doctor(doctor) => doctor.execute(app),
             Self::Demo(demo) => demo.execute(app),
             Self::Completions(completions) => completions.execute(Cli::command()),

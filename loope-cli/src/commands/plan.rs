@@ -29,7 +29,7 @@ impl Plan {
         let steps = match &self.from.issue {
             Some(issue) => Driver::new(app, self.output)?
                 .watch(|project, controls| project.plan_issue(issue, settings, &controls))?,
-            None => project.plan(&self.requirement.read()?, settings, &Controls::default())?,
+            None => project.plan(&self.requirement.read(app)?, settings, &Controls::default())?,
         };
         if self.output.json {
             print_json(&steps)?;

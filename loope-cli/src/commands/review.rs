@@ -1,5 +1,6 @@
 use clap::Args;
 
+use super::detach::{self, Detach};
 use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
@@ -23,10 +24,15 @@ pub(crate) struct Review {
     settings: Flags<OfRun>,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    detach: Detach,
 }
 
 impl Review {
     pub(super) fn execute(self, app: &App) -> Result {
+        if self.detach.needs_a_worker(app) {
+            return detach::start(app, None, self.output);
+        }
         let mut what = loope_invoke::Review::default();
         what.branch = self.work;
         what.message = self.message;

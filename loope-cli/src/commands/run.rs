@@ -3,6 +3,7 @@ use loope_invoke::record::Record;
 use loope_invoke::settings::Settings;
 use loope_invoke::{Controls, Error, Project};
 
+use super::detach::{self, Detach};
 use super::drive::Driver;
 use crate::app::App;
 use crate::failure::Result;
@@ -28,10 +29,19 @@ pub(crate) struct Implement {
     from: FromIssue,
     #[command(flatten)]
     run: Run,
+    #[command(flatten)]
+    detach: Detach,
 }
 
 impl Implement {
     pub(super) fn execute(self, app: &App) -> Result {
+        if self.detach.needs_a_worker(app) {
+            let requirement = match self.from.issue {
+                Some(_) => None,
+                None => Some(self.run.requirement.read(app)?),
+            };
+            return detach::start(app, requirement.as_deref(), self.run.output);
+        }
         // A follow-up's settings are resolved later, and any fault in them is reported then.
         if let Ok(settings) = app.project()?.settings(&self.run.settings.layer) {
             open_files::allow(settings.open_files());
@@ -44,7 +54,7 @@ impl Implement {
         let Some(after) = self.after else { return self.run.execute(app, Project::run) };
         let Run { requirement, settings, output } = self.run;
         let after = app.project()?.find_run(Some(&after))?;
-        let requirement = requirement.read()?;
+        let requirement = requirement.read(app)?;
         Driver::new(app, output)?.drive(|project, controls| {
             project.follow_up(&after, &requirement, &settings.layer, &controls)
         })
@@ -59,7 +69,7 @@ impl Run {
         begin: fn(&Project, &str, Settings, &Controls) -> std::result::Result<Record, Error>,
     ) -> Result {
         let settings = app.project()?.settings(&self.settings.layer)?;
-        let requirement = self.requirement.read()?;
+        let requirement = self.requirement.read(app)?;
         Driver::new(app, self.output)?
             .drive(|project, controls| begin(project, &requirement, settings, &controls))
     }

@@ -6,15 +6,17 @@ use loope_invoke::Project;
 use loope_invoke::record::{Record, StepRecord, StepStatus};
 use loope_invoke::text::title;
 
+use super::batch;
 use crate::app::{App, short_path};
 use crate::failure::{Failure, Result};
-use crate::flags::WhichRun;
+use crate::flags::{RUN_OR_BATCH, WhichRun};
 use crate::terminal::{self, Line, Page, Stream, Syntax};
 use crate::view::{candidates, command, count, findings, next, number, outcome, step};
 
 const ACTIVITY_LINES: usize = 20;
 
 #[derive(Args, Debug)]
+#[command(mut_arg("run", |arg| arg.help(RUN_OR_BATCH)))]
 pub(crate) struct Show {
     #[command(flatten)]
     run: WhichRun,
@@ -31,6 +33,13 @@ pub(crate) struct Show {
 
 impl Show {
     pub(super) fn execute(self, app: &App) -> Result {
+        if let Some(name) = self.run.batch(app)? {
+            if self.diff || self.step.is_some() {
+                return Err(Failure::usage("a batch has no steps of its own")
+                    .remedy("name the run of one of its tasks"));
+            }
+            return batch::show(app, &name, self.json);
+        }
         let project = app.project()?;
         let record = project.up_to_date(project.record(&self.run.id(app)?)?);
         match self.step.map(|id| find_step(app, &record, id)).transpose()? {

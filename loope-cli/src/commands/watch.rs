@@ -12,7 +12,7 @@ use crate::terminal::{Line, Page, Stream};
 
 #[derive(Args, Debug)]
 pub(crate) struct Watch {
-    /// A run's number, a batch's file or a loop's name [default: what is working, or the latest run]
+    /// A run's number, a batch's id or file, or a loop's name [default: what is working, or the latest run]
     #[arg(value_name = "RUN")]
     name: Option<String>,
     #[command(flatten)]

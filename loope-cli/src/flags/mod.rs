@@ -42,6 +42,9 @@ impl NoSandbox {
     }
 }
 
+/// The help of [`WhichRun`] in a command that also takes a batch.
+pub(crate) const RUN_OR_BATCH: &str = "A run's number or the start of its id, or a batch's id or file [default: the latest run that fits]";
+
 #[derive(Args, Debug)]
 pub(crate) struct WhichWork {
     /// A run's number, the start of its id, or a loop's name [default: the latest run]
@@ -64,6 +67,12 @@ pub(crate) struct WhichRun {
 }
 
 impl WhichRun {
+    /// The batch's name, if it is a batch that was named.
+    pub(crate) fn batch(&self, app: &App) -> Result<Option<String>> {
+        let Some(name) = &self.run else { return Ok(None) };
+        Ok(app.project()?.find_batch(name)?)
+    }
+
     pub(crate) fn id(&self, app: &App) -> Result<String> {
         Ok(app.project()?.find_run(self.run.as_deref())?)
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use loope_invoke::read_text;
 
+use crate::app::App;
 use crate::failure::{Failure, Result};
 use crate::terminal::{Line, Stream};
 
@@ -26,7 +27,10 @@ pub(crate) struct FromIssue {
 }
 
 impl Requirement {
-    pub(crate) fn read(&self) -> Result<String> {
+    pub(crate) fn read(&self, app: &App) -> Result<String> {
+        if let Some(text) = app.starter().and_then(|starter| starter.input()) {
+            return Ok(text.into());
+        }
         match (self.requirement.as_deref(), self.file.as_deref()) {
             (Some("-"), _) => from_stdin(),
             (Some(text), _) => Ok(text.into()),

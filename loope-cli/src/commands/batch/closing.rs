@@ -13,12 +13,14 @@ use crate::terminal::{BAD, GOOD, Line, Page};
 use crate::view::next::{self, Suggestion};
 use crate::view::{count, number, outcome, time};
 
+const HEADINGS: [&str; 5] = ["OUTCOME", "RUN", "TIME", "COST", "REQUIREMENT"];
+
 /// `typed` is the command that runs the batch, where that is known.
 pub(super) fn write(page: &mut Page, app: &App, batch: &BatchRecord, typed: Option<&[OsString]>) {
     if batch.rows().next().is_none() {
         return page.line(Line::new().plain("There is no task to do here."));
     }
-    tasks::table(page, batch, &["OUTCOME", "RUN", "TIME", "COST", "REQUIREMENT"], cells);
+    tasks::table(page, batch, &HEADINGS, cells);
     pull_requests(page, batch);
     tasks::left_out(page, &batch.left_out);
     page.gap();
@@ -32,6 +34,15 @@ pub(super) fn write(page: &mut Page, app: &App, batch: &BatchRecord, typed: Opti
         page.line(Line::new().dim("  report ").plain(short_path(Path::new(&batch.report))));
     }
     next::print(page, suggestions(app, batch, typed));
+}
+
+/// The same for a batch that is still working.
+pub(super) fn write_so_far(page: &mut Page, app: &App, batch: &BatchRecord) {
+    tasks::table(page, batch, &HEADINGS, cells);
+    page.gap();
+    page.line(Line::new().bold("Working: ").plain(headline(batch)).plain(" so far"));
+    let watch = app.command(&format!("watch {}", shell_quote(&batch.id)));
+    next::print(page, vec![(watch, "follow it to its end".into())]);
 }
 
 fn cells(task: &TaskRecord) -> Vec<Line> {

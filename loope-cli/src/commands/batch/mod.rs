@@ -13,8 +13,11 @@ use std::process::ExitCode;
 use clap::Args;
 use loope_invoke::batch::{BatchRecord, Shard};
 use loope_invoke::read_text;
+use serde::Serialize;
 
+use super::detach::{self, Detach};
 use crate::app::App;
+use crate::detach::WORKER_FLAG;
 use crate::failure::Result;
 use crate::feed::Feed;
 use crate::flags::{Flags, OfRun, Output};
@@ -65,17 +68,22 @@ pub(crate) struct Batch {
     settings: Flags<OfRun>,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    detach: Detach,
 }
 
 impl Batch {
     pub(super) fn execute(self, app: &App) -> Result {
         let project = app.project()?;
-        let batch = match (self.issues, self.file.unwrap_or_default()) {
+        let file = self.file.unwrap_or_default();
+        let piped = if file == Path::new("-") { Some(piped_tasks(app)?) } else { None };
+        if self.detach.needs_a_worker(app) {
+            return detach::start(app, piped.as_deref(), self.output);
+        }
+        let batch = match (self.issues, piped) {
             (Some(label), _) => project.batch_of_issues(label),
-            (None, file) if file == Path::new("-") => {
-                project.batch_of_text("stdin", read_text(&mut io::stdin().lock(), "stdin")?)
-            }
-            (None, file) => project.batch(file),
+            (None, Some(text)) => project.batch_of_text("stdin", text),
+            (None, None) => project.batch(file),
         };
         let mut batch = batch.flags(self.settings.layer).jobs(self.jobs.into());
         if let Some(shard) = self.shard {
@@ -94,11 +102,43 @@ impl Batch {
             batch = batch.tag(tag);
         }
         open_files::allow(batch.open_files());
-        let feed = Feed::start(project, &signals::watch()?, self.output.quiet)?;
+        let feed = Feed::of_work(app, &signals::watch()?, self.output.quiet)?;
         let record = batch.run(&feed.controls().no_verify(self.no_verify))?;
         drop(feed);
-        report(app, &record, self.output, Some(env::args_os().skip(1).collect()))
+        let typed = env::args_os().skip(1).skip_while(|word| word == WORKER_FLAG);
+        report(app, &record, self.output, Some(typed.collect()))
     }
+}
+
+fn piped_tasks(app: &App) -> Result<String> {
+    match app.starter().and_then(|starter| starter.input()) {
+        Some(text) => Ok(text.into()),
+        None => Ok(read_text(&mut io::stdin().lock(), "stdin")?),
+    }
+}
+
+#[derive(Serialize)]
+struct Shown<'a> {
+    working: bool,
+    #[serde(flatten)]
+    record: &'a BatchRecord,
+}
+
+/// Shows the batch called `name` as it stands.
+pub(super) fn show(app: &App, name: &str, as_json: bool) -> Result {
+    let status = app.project()?.batch_status(name)?;
+    if as_json {
+        terminal::print_json(&Shown { working: status.is_live, record: &status.record })?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut page = Page::new(Stream::Out);
+    if status.is_live {
+        closing::write_so_far(&mut page, app, &status.record);
+    } else {
+        closing::write(&mut page, app, &status.record, None);
+    }
+    page.print();
+    Ok(ExitCode::SUCCESS)
 }
 
 /// `typed` is the command that runs the batch, where that is known.
