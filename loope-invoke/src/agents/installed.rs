@@ -7,7 +7,6 @@ use loope_core::agent::Dialect;
 use loope_core::agent::launch::{Unready, gemini_trusts, login_trial, sandbox_trial};
 use loope_core::settings::AgentSettings;
 use loope_core::workspace::caches::{Cache, tool_caches};
-use loope_store::StoreError;
 use tempfile::TempDir;
 
 use super::around::{text_at, up_to_the_top};
@@ -62,8 +61,7 @@ impl Program {
 
     /// The program in an empty folder, since the project's files could configure it.
     pub(super) fn job_apart(&self, env: &Environment, args: &[&str]) -> Result<(Job, TempDir)> {
-        let apart =
-            tempfile::tempdir().map_err(|error| StoreError::io(std::env::temp_dir(), error))?;
+        let apart = env.scratch()?;
         let job = env
             .job(&self.path, apart.path())
             .args(&self.leading)
