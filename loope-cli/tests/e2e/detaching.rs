@@ -202,3 +202,19 @@ fn real_gh_reads_the_issue_before_its_caller_is_told_the_id() {
     let waiting = team.lab.loope(&["watch", &id_of(run("7")), "--json"]).exits(3).json();
     assert_eq!(waiting["waiting"]["point"], "issue");
 }
+
+#[test]
+fn a_batch_that_has_only_to_push_does_that_in_the_background() {
+    let lab = Lab::new();
+    lab.commit(&[("tasks.md", &format!("- [ ] {TASK}\n"))]);
+    lab.loope(&["batch", "tasks.md"]).exits(0);
+    lab.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
+    lab.git(&["remote", "add", "origin", "../remote.git"]);
+    lab.write(".git/hooks/pre-push", "#!/bin/sh\nuntil [ -e ../state/go ]; do sleep 0.02; done\n");
+    let script =
+        r#"chmod +x .git/hooks/pre-push; "$0" batch tasks.md --push origin --detach --json"#;
+    let id = id_of(lab.spawn(&mut shell(&lab, script)).finish());
+    go(&lab);
+    lab.loope(&["watch", &id]).exits(0);
+    assert_ne!(lab.git(&["ls-remote", "origin", "loope/*"]), "");
+}

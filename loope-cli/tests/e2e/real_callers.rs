@@ -108,3 +108,18 @@ fn inside_the_sandbox_of_codex_a_run_can_be_watched_and_shown() {
     real.run(&["sh", "-c", &script]).exits(0);
     assert_eq!(printed(&real).iter().filter(|it| it.contains("Converged")).count(), 2);
 }
+
+#[test]
+#[ignore = "needs the real CLIs"]
+fn from_the_shell_of_gemini_a_push_runs_the_users_hook() {
+    let real = called_with(&[shell("loope batch tasks.md --push origin -q"), say("Tried.")]);
+    let lab = &real.lab;
+    lab.commit(&[("tasks.md", &format!("- [ ] {TASK}\n"))]);
+    lab.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
+    lab.git(&["remote", "add", "origin", "../remote.git"]);
+    let hook = ".git/hooks/pre-push";
+    lab.write(hook, "#!/bin/sh\ntouch ../hook-ran; exit 1\n");
+    real.run(&["sh", "-c", &format!("chmod +x {hook}; {}", asking("gemini"))]).exits(0);
+    assert!(lab.root.join("hook-ran").exists(), "{:?}", printed(&real));
+    assert_eq!(lab.git(&["ls-remote", "origin", "loope/*"]), "");
+}

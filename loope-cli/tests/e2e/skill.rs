@@ -140,12 +140,26 @@ fn everything_that_the_skill_names_is_true() {
     reader.shown.insert(heading.into());
     lab.write("plan.md", format!("{heading}\nAdd it.\n## Task 2: The handler\nUse it.\n"));
     let id = reader.starts(&["loope batch PLAN.md --json --detach"], &[("PLAN", "plan")]);
-    reader.watches(&id, 0);
+    let whole = reader.watches(&id, 0);
+    let whole = &reader.finds(&whole, "review")["run"];
+    reader
+        .types(&["loope diff ID"], &[("ID", whole["id"].as_str().unwrap())])
+        .exits(0)
+        .says(".txt");
     let shown = reader.types(&["loope show ID --json"], &[("ID", &id)]).exits(0).json();
     let task = &reader.finds(&shown, "tasks")[1];
     assert_eq!(reader.finds(task, "run")["landed"]["branch"], "loope/plan");
     assert!(reader.finds(&shown, "working").is_boolean());
     assert_eq!(lab.git(&["ls-tree", "loope/plan", "plan.md"]), "");
+
+    // The first try changes nothing, and the second is the result.
+    let turns = lab.prompts("claude").len();
+    lab.agent("claude", &[vec!["say 'No.'"; turns + 1], vec![&works]].concat());
+    let id = reader.starts(&[RUN], &[("--json", "--json --tries 2 --max-iters 1")]);
+    let winner = reader.watches(&id, 0);
+    assert!(winner["converged"] == true && winner["id"] != *id);
+    let first = reader.types(&["loope show ID --json"], &[("ID", &id)]).exits(0).json();
+    assert_eq!(reader.finds(&first, "candidates")[1]["id"], winner["id"]);
 
     assert_eq!(reader.shown, reader.code);
 }

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use loope_core::project::forget_the_caller;
 use loope_store::StoreError;
 use tempfile::TempDir;
 
@@ -29,11 +30,6 @@ const GIT_LOCATION: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
-/// What claude gives its shell to reach the session that called Loope. With the first two, a step
-/// could send that session, which is not confined, a message in the user's name.
-const CALLERS_SESSION: &[&str] =
-    &["CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_CHILD_NOTES_DIR"];
-
 #[derive(Clone)]
 pub(crate) struct Environment {
     pub(crate) supervisor: Supervisor,
@@ -48,9 +44,10 @@ pub(crate) struct Environment {
 
 impl Environment {
     pub(crate) fn new(supervisor: Supervisor, mut variables: BTreeMap<OsString, OsString>) -> Self {
-        for name in GIT_LOCATION.iter().chain(CALLERS_SESSION) {
+        for name in GIT_LOCATION {
             variables.remove(OsStr::new(name));
         }
+        forget_the_caller(&mut variables);
         Self {
             supervisor,
             interrupt: None,

@@ -115,6 +115,7 @@ impl Remote for RealBatch {
         from: Option<&CommitId>,
         to: &CommitId,
     ) -> Result<bool> {
+        self.begin_to_publish(branch);
         let runs_the_hook = !self.controls.skips_the_push_hook;
         let push = Push { remote, branch, commit: to, expected: or_empty(from), runs_the_hook };
         self.project.repo.push(push, &self.controls.cancel)

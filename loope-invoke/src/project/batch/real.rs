@@ -73,6 +73,11 @@ impl RealBatch {
         Self { project, controls, shared, news, name, lock: Mutex::default() }
     }
 
+    /// A push can take as long as its hook, so it begins the work as a run does.
+    pub(super) fn begin_to_publish(&self, branch_or_run: &str) {
+        self.controls.has_begun(branch_or_run);
+    }
+
     pub(super) fn is_asked_to_stop(&self) -> bool {
         let Some(name) = self.name.get() else { return false };
         matches!(self.project.repo.store.find_batches(), Ok(Some(all)) if all.is_asked_to_stop(name))

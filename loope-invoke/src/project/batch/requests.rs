@@ -34,6 +34,7 @@ impl Requests for RealBatch {
     }
 
     fn open_request(&self, task: &str, run: &str) -> Result<Record> {
+        self.begin_to_publish(run);
         self.project.pull_request(run, &self.controls_of(task))
     }
 
