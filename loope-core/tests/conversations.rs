@@ -136,9 +136,9 @@ fn remarks_around_an_answer_are_no_part_of_it() {
         assert_eq!(agent.finish().result.unwrap().text.trim(), ANSWER, "{pieces:?}");
     }
     let mut agent = Agent::prompted(false);
-    let own = "Warning: this is slow. {\"summary\": \"Info: and why\"}";
-    agent.end(&[own]);
-    assert_eq!(agent.finish().result.unwrap().text, own);
+    let own = ["Warning: this drops a table", " at each start. {\"summary\": \"Info: and why\"}"];
+    agent.end(&own);
+    assert_eq!(agent.finish().result.unwrap().text, own.concat());
 }
 
 #[test]
@@ -166,7 +166,10 @@ fn words_in_the_place_of_an_answer_fail_the_step() {
         (&["Error", ": 401", " no"], Login, 1),
         (&["Error: retried 5 times. Last error: 503 busy"], Overloaded, 2),
         (&["Error: Last error: 429 You exceeded your current quota"], UsageLimit, 2),
+        (&["Error: Not logged in"], Login, 1),
+        (&["exceeded retry limit, last status: 429 Too Many Requests"], Overloaded, 2),
         // The model's own words.
+        (&["Error: users who are not logged in can reach /admin."], Other, 2),
         (&["I fixed the 401: the test was not logged in."], Other, 2),
         (&["Error: the connection test timed out"], Other, 2),
         (&["VERDICT: PASS"], Other, 2),
@@ -198,6 +201,18 @@ fn an_error_ends_the_turn_with_its_cause() {
         agent.send(json!({"id": agent.request()["id"], "error": error}));
         assert_eq!(agent.failure(), Failure::new(kind, message));
     }
+}
+
+#[test]
+fn what_a_program_says_that_does_not_understand_loope_is_quoted() {
+    let mut agent = Agent::start(Errand::handshake("/work"));
+    agent.send(json!({"id": null, "error": {"code": -32700, "message": "Parse error"}}));
+    assert_eq!(agent.failure().message, "Parse error");
+    let mut agent = Agent::start(Errand::handshake("/work"));
+    agent.write(b"usage: pilot FILE\n");
+    assert!(
+        agent.decoder.finish(Some(1), drop).result.unwrap_err().message.ends_with("pilot FILE")
+    );
 }
 
 #[test]
@@ -321,7 +336,7 @@ fn only_dollars_are_a_cost_and_a_full_context_is_no_spend() {
 #[test]
 fn work_that_ends_in_an_error_was_not_free() {
     let mut agent = Agent::prompted(false);
-    agent.update(json!({"sessionUpdate": "tool_call", "toolCallId": "t", "kind": "edit"}));
+    agent.say(&["Let me think."]);
     agent.send(json!({"id": agent.request()["id"], "error": {"message": "no"}}));
     assert_eq!(agent.finish().usage.to_string(), "tokens unknown, cost unknown");
 }

@@ -62,7 +62,13 @@ fn rows(ledger: &Ledger, latest: usize) -> Vec<Vec<Line>> {
 fn row(name: Line, total: &Total) -> Vec<Line> {
     let retried = (total.retried != Default::default()).then(|| total.retried.to_string());
     let at_least = if total.usage.undercounted_calls > 0 { "≥ " } else { "" };
-    let tokens = |count: u64| format!("{at_least}{}", grouped(count));
+    let tokens = |count: u64| {
+        if total.usage.lacks_its_tokens() {
+            "unknown".into()
+        } else {
+            format!("{at_least}{}", grouped(count))
+        }
+    };
     let cells = [
         format!("{:>5}", total.calls),
         format!("{:>12}", tokens(total.usage.input_tokens)),

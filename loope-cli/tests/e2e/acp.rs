@@ -68,6 +68,11 @@ fn an_error_in_the_place_of_an_answer_fails_the_step_and_keeps_the_work() {
 fn work_that_ends_in_an_error_does_not_read_as_free() {
     let lab = lab(&[r#"update '"sessionUpdate":"tool_call"'; fail -32603 'Internal error'"#]);
     lab.run(&IMPLEMENTS).exits(1).says("cost unknown");
+    let table = lab.loope(&["usage"]).exits(0).out;
+    assert!(
+        table.lines().any(|row| row.contains("pilot") && row.matches("unknown").count() == 3),
+        "{table}"
+    );
 }
 
 #[test]
@@ -136,6 +141,19 @@ fn doctor_shakes_hands_and_calls_no_model() {
     assert!(lab.prompts("pilot").is_empty());
     configure(&lab, "[agents.pilot]\nacp = [\"sh\", \"-c\", \"echo unknown flag >&2; exit 2\"]\n");
     lab.loope(&["doctor"]).exits(1).says("opened no session").says("unknown flag");
+}
+
+#[test]
+fn doctor_gives_an_agent_only_the_login_that_a_confined_step_has() {
+    let mut lab = lab(&[FIX]);
+    if lab.env.contains_key("LOOPE_SANDBOX") {
+        return crate::sandbox::skip_for_want_of("the sandbox");
+    }
+    lab.env.insert("GH_TOKEN".into(), "ghp_0a1b2c3d4e5f6g7h8i9j".into());
+    configure(&lab, "agents.pilot.acp = ['sh', '-c', 'test -n \"$GH_TOKEN\" && exec pilot']\n");
+    lab.loope(&["doctor"]).exits(1).says("opened no session");
+    lab.env.insert("LOOPE_SANDBOX".into(), "false".into());
+    lab.loope(&["doctor"]).exits(0);
 }
 
 #[test]

@@ -42,6 +42,11 @@ impl Usage {
         Self { cost_usd: Some(usd), ..self }
     }
 
+    /// Whether something was spent by agents that reported no tokens, so that 0 means unknown.
+    pub fn lacks_its_tokens(&self) -> bool {
+        self.total_tokens() == 0 && (self.unpriced_calls > 0 || self.cost_usd > Some(0.0))
+    }
+
     /// Input and output together: what `max_tokens` counts.
     pub fn total_tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
@@ -81,7 +86,7 @@ impl Sum for Usage {
 /// Tokens and cost in a few words. What is not known never reads as zero.
 impl fmt::Display for Usage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.total_tokens() == 0 && (self.unpriced_calls > 0 || self.cost_usd > Some(0.0)) {
+        if self.lacks_its_tokens() {
             return write!(f, "tokens unknown, {}", self.cost_text());
         }
         f.write_str(if self.undercounted_calls > 0 { "at least " } else { "" })?;

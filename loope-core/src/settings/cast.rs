@@ -45,7 +45,10 @@ fn stand_in(
         return (AgentRef::new(default), None);
     }
     let installed = Dialect::BUILT_IN.into_iter().filter(|name| usable(name));
-    match installed.min_by_key(|name| avoid.is_some_and(|agent| agent.name() == *name)) {
+    // A program called `copilot` may be another maker's, or have its login in a closed keyring.
+    let is_a_last_resort = |name: &str| Dialect::named(name).is_some_and(Dialect::speaks_acp);
+    let is_avoided = |name: &str| avoid.is_some_and(|agent| agent.name() == name);
+    match installed.min_by_key(|name| (is_a_last_resort(name), is_avoided(name))) {
         Some(name) => {
             let note = format!("{default} is not installed, so {name} stands in as the {role}");
             (AgentRef::new(name), Some(note))
@@ -69,6 +72,8 @@ mod tests {
         assert_eq!(cast(&["claude", "codex"]), ("claude".into(), "codex".into(), 0));
         assert_eq!(cast(&["claude"]), ("claude".into(), "claude".into(), 1));
         assert_eq!(cast(&["claude", "gemini"]), ("claude".into(), "gemini".into(), 1));
+        assert_eq!(cast(&["claude", "copilot"]), ("claude".into(), "claude".into(), 1));
+        assert_eq!(cast(&["copilot", "qwen"]), ("copilot".into(), "qwen".into(), 2));
         assert_eq!(cast(&["gemini"]), ("gemini".into(), "gemini".into(), 2));
     }
 

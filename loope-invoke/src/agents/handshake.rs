@@ -5,30 +5,68 @@ use std::time::Duration;
 
 use loope_core::agent::launch::acp_arguments;
 use loope_core::agent::{Decoded, Decoder, Errand};
+use loope_core::sandbox::Occupant;
 
 use super::installed::Program;
 use crate::error::Result;
 use crate::process::{Flow, Watcher};
-use crate::system::{Environment, now_ms};
+use crate::sandbox::{Homes, Sandbox};
+use crate::system::{Environment, Site, now_ms};
 
 /// Agents take up to 7 s to start on an idle machine, and `npx` may have to fetch one first.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 impl Program {
-    /// How the agent introduces itself, or why it cannot work on `model`.
-    pub(crate) fn shake_hands(&self, env: &Environment, model: Option<&str>) -> Result<Decoded> {
-        let (job, folder) = self.job_apart(env, acp_arguments(self.dialect))?;
-        let errand = Errand::handshake(&folder.path().to_string_lossy()).on_model(model);
+    /// How the agent introduces itself, or why it cannot work on `model`. In a `sandbox`, it has
+    /// only the login that a step would have.
+    pub(crate) fn shake_hands(
+        &self,
+        env: &Environment,
+        sandbox: Option<Sandbox>,
+        model: Option<&str>,
+    ) -> Result<Decoded> {
+        // Not in the project, whose files could configure it.
+        let folder = env.scratch()?;
+        let site = Site::apart(folder.path())?;
+        let homes = Homes::default();
+        let occupant = Occupant::Reader(self.login);
+        let cell = sandbox.map(|sandbox| {
+            Sandbox { homes: &homes, ..sandbox }.cell(
+                occupant,
+                (&site, 0),
+                &self.settings.env,
+                None,
+            )
+        });
+        let cell = cell.transpose()?;
+
+        let errand = Errand::handshake(&site.dir.to_string_lossy()).on_model(model);
         let mut watcher = Handshake(Decoder::conversing(errand, now_ms() / 1000));
-        let job = job.args(&self.settings.args).converse(watcher.reply()).timeout(Some(TIMEOUT));
-        let finished = env.supervisor.run(job, &mut watcher)?;
-        Ok(watcher.0.finish(finished.code(), drop))
+        let job = cell.iter().fold(env.job(&self.path, &site.dir), |job, cell| cell.house(job));
+        let job = (job.args(&self.leading).args(acp_arguments(self.dialect)))
+            .args(&self.settings.args)
+            .envs(&self.settings.env)
+            .converse(watcher.reply())
+            .timeout(Some(TIMEOUT))
+            .interrupt(env.interrupt.clone());
+        let finished = match &cell {
+            Some(cell) => {
+                cell.keeping_logins(|| env.supervisor.run(cell.confine(job), &mut watcher)).0
+            }
+            None => env.supervisor.run(job, &mut watcher),
+        };
+        Ok(watcher.0.finish(finished?.code(), drop))
     }
 
     /// Why it cannot work on `model`, if that is so. A handshake that fails otherwise tells nothing.
-    pub(crate) fn lacks_the_model(&self, env: &Environment, model: Option<&str>) -> Option<String> {
+    pub(crate) fn lacks_the_model(
+        &self,
+        env: &Environment,
+        sandbox: Option<Sandbox>,
+        model: Option<&str>,
+    ) -> Option<String> {
         let model = model.filter(|_| self.dialect.speaks_acp())?;
-        let decoded = self.shake_hands(env, Some(model)).ok()?;
+        let decoded = self.shake_hands(env, sandbox, Some(model)).ok()?;
         let failure = decoded.result.err()?;
         decoded.failed_for_its_model.then_some(failure.message)
     }

@@ -7,12 +7,11 @@ use loope_core::agent::Dialect;
 use loope_core::agent::launch::{Unready, gemini_trusts, login_trial, sandbox_trial};
 use loope_core::settings::AgentSettings;
 use loope_core::workspace::caches::{Cache, tool_caches};
-use tempfile::TempDir;
 
 use super::around::{text_at, up_to_the_top};
 use super::calling::Calling;
 use crate::error::Result;
-use crate::process::{Captured, Job};
+use crate::process::Captured;
 use crate::system::Environment;
 
 const TRIAL_TIMEOUT: Duration = Duration::from_secs(20);
@@ -59,20 +58,16 @@ impl Program {
                 .is_some_and(|it| gemini_trusts(&it, checkout))
     }
 
-    /// The program in an empty folder, since the project's files could configure it.
-    pub(super) fn job_apart(&self, env: &Environment, args: &[&str]) -> Result<(Job, TempDir)> {
+    /// Runs the program outside the project, whose files could configure it.
+    fn trial(&self, env: &Environment, args: &[&str]) -> Result<Captured> {
         let apart = env.scratch()?;
         let job = env
             .job(&self.path, apart.path())
             .args(&self.leading)
             .args(args)
             .envs(&self.settings.env);
-        Ok((job.interrupt(env.interrupt.clone()), apart))
-    }
-
-    fn trial(&self, env: &Environment, args: &[&str]) -> Result<Captured> {
-        let (job, _folder) = self.job_apart(env, args)?;
-        Ok(env.supervisor.capture(job.timeout(Some(TRIAL_TIMEOUT)), 64 << 10)?)
+        let job = job.timeout(Some(TRIAL_TIMEOUT)).interrupt(env.interrupt.clone());
+        Ok(env.supervisor.capture(job, 64 << 10)?)
     }
 
     /// Why it could run no command, if that is so. A trial that cannot be made tells nothing.

@@ -42,6 +42,7 @@ impl Program {
         let needs_grants = self.dialect == Dialect::Codex && !call.read_only && cell.is_none();
         let request = Request {
             dialect: self.dialect,
+            named_after: self.login,
             model: call.agent.model(),
             read_only: call.read_only,
             is_confined: cell.is_some(),

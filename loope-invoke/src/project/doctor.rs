@@ -132,7 +132,11 @@ impl Machine for RealMachine<'_> {
         let Callee::Program(program) = self.agents().find(agent).map_err(failure)? else {
             return Ok(String::new());
         };
-        let decoded = program.shake_hands(&self.project.repo.env, None).map_err(failure)?;
+        let session = self.project.session(&self.controls, self.settings().unwrap_or_default());
+        // A sandbox that does not work here has a line of its own.
+        let sandbox = session.sandbox().filter(|_| self.try_the_sandbox().is_ok());
+        let decoded =
+            program.shake_hands(&self.project.repo.env, sandbox, None).map_err(failure)?;
         Ok(decoded.result?.text)
     }
 

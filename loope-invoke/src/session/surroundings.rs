@@ -41,7 +41,9 @@ impl Surroundings for Session<'_> {
 
     fn find_agent(&self, agent: &AgentRef) -> Result<()> {
         let Callee::Program(program) = self.agents().find(agent.name())? else { return Ok(()) };
-        if let Some(problem) = program.lacks_the_model(&self.repo.env, agent.model()) {
+        if let Some(problem) =
+            program.lacks_the_model(&self.repo.env, self.sandbox(), agent.model())
+        {
             let problem = self.repo.secrets.mask(&problem).into();
             return Err(AgentError::NoSuchModel { name: agent.name().into(), problem }.into());
         }

@@ -101,6 +101,7 @@ enum Format {
 pub struct Decoder {
     stdout: Lines,
     stderr: Lines,
+    stdout_start: Vec<u8>,
     stderr_start: Vec<u8>,
     stderr_end: Tail,
     reader: Reader,
@@ -162,6 +163,7 @@ impl Decoder {
         Self {
             stdout: Lines::new(if is_plain { TEXT } else { EVENT_LIMIT }),
             stderr: Lines::new(4 * TEXT),
+            stdout_start: Vec::new(),
             stderr_start: Vec::new(),
             stderr_end: Tail::new(QUOTED_STDERR),
             reader: Reader { format, turn: TurnState::new(now_unix_secs), skipped_an_event: false },
@@ -199,6 +201,7 @@ impl Decoder {
         if let Format::Plain { .. } = self.reader.format {
             self.reader.turn.answer.push(chunk);
         }
+        self.stdout_start.extend(chunk.iter().take(QUOTED_STDERR - self.stdout_start.len()));
         self.stdout.feed(chunk, |line| self.reader.stdout_line(line, &mut emit));
     }
 
@@ -239,8 +242,12 @@ impl Decoder {
         }
         // A CLI that refuses a flag says why, and then prints pages of help.
         let start = String::from_utf8_lossy(&self.stderr_start);
+        let speaks_no_protocol = self.is_a_conversation() && !self.reader.turn.started;
         let stderr = match start.split_once("\nUsage:") {
             Some((cause, _)) if !self.reader.turn.started => cause.into(),
+            _ if speaks_no_protocol && start.trim().is_empty() => {
+                String::from_utf8_lossy(&self.stdout_start).into()
+            }
             _ => self.stderr_end.into_text(),
         };
         let ending = self.reader.ending(exit_code, strip_colours(&stderr).trim());

@@ -87,6 +87,11 @@ pub(super) fn classify(message: String, labels: &str, status: Option<u64>, now: 
     }
 }
 
+pub(super) fn opens_with_a_missing_login(message: &str) -> bool {
+    let words = message.to_ascii_lowercase();
+    LOGIN.iter().any(|sign| words.starts_with(sign))
+}
+
 /// Takes into account how long the provider asked to wait.
 pub(super) fn after_waiting(failure: Failure, wait_secs: u64, now: u64) -> Failure {
     let kind = match failure.kind {

@@ -13,6 +13,8 @@ use crate::agent::{Dialect, Errand, Failure, FailureKind};
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
     pub dialect: Dialect,
+    /// The built-in CLI that the agent is, or is named after.
+    pub named_after: Dialect,
     pub model: Option<&'a str>,
     pub read_only: bool,
     /// Whether Loope's own sandbox holds it.
@@ -86,6 +88,10 @@ pub fn invocation(request: &Request<'_>) -> Result<Invocation, Failure> {
         Dialect::Gemini => gemini(request, &mut call)?,
         Dialect::Copilot => copilot(request, &mut call),
         Dialect::Qwen => qwen(request, &mut call),
+        // The sandbox of `codex-acp` cannot start inside Loope's, and no command would run.
+        Dialect::Acp if request.named_after == Dialect::Codex && request.is_confined => {
+            call.set("INITIAL_AGENT_MODE", "agent-full-access");
+        }
         Dialect::Acp => {}
         Dialect::Plain => return plain(request, call),
     }

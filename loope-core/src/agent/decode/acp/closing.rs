@@ -13,7 +13,8 @@ use crate::text::{end_of, start_of};
 
 /// How the remarks begin that an agent mixes into the model's words.
 const REMARKS: [&str; 2] = ["Info: ", "Warning: "];
-const ERROR: &str = "Error:";
+/// How an error begins that an agent passes on as the model's words.
+const ERRORS: [&str; 4] = ["Error:", "API Error:", "exceeded retry limit", "unexpected status "];
 /// The most remarks that may follow the closing object.
 const MOST_REMARKS: usize = 8;
 /// How much of a message a failure quotes, in bytes.
@@ -45,8 +46,11 @@ impl Default for FinalMessage {
 
 impl FinalMessage {
     pub(super) fn add(&mut self, piece: &str, id: String) {
-        // Copilot opens with such as `Info: Disabled tools: bash`, and ends no line after it.
-        let is_only_a_remark = is_a_remark(piece) && !piece.contains(['\n', '{']);
+        // Copilot opens with such as `Info: Disabled tools: bash`, and ends no line after it. A
+        // warning stays, since a reviewer may well begin with that word.
+        let is_only_a_remark = piece
+            .strip_prefix("Info: ")
+            .is_some_and(|rest| !rest.is_empty() && !rest.contains(['\n', '{']));
         if piece.is_empty() || self.is_empty && is_only_a_remark {
             return;
         }
@@ -57,8 +61,7 @@ impl FinalMessage {
         self.is_empty = false;
         self.id = id;
         if !piece.trim().is_empty() {
-            self.error =
-                piece.trim_start().starts_with(ERROR).then(|| start_of(piece, REPLY).into());
+            self.error = is_an_error(piece).then(|| start_of(piece, REPLY).into());
         }
     }
 
@@ -79,7 +82,7 @@ impl FinalMessage {
             _ => format!("the agent's turn was cut short ({stop_reason})"),
         };
         let text = text.trim();
-        let error = if text.starts_with(ERROR) { Some(text) } else { self.error.as_deref() };
+        let error = if is_an_error(text) { Some(text) } else { self.error.as_deref() };
         let failure = match error {
             Some(error) => {
                 errors::in_an_answer(start_of(&secrets.mask(error.trim()), TEXT).into(), now)
@@ -95,8 +98,8 @@ impl FinalMessage {
     }
 }
 
-fn is_a_remark(text: &str) -> bool {
-    REMARKS.iter().any(|start| text.len() > start.len() && text.starts_with(start))
+fn is_an_error(text: &str) -> bool {
+    ERRORS.iter().any(|start| text.trim_start().starts_with(start))
 }
 
 /// `text` without the remarks that follow its closing object. `None` if it has no such object.
@@ -108,7 +111,7 @@ fn up_to_the_closing_object(mut text: &str) -> Option<&str> {
         let trimmed = text.trim_end();
         let at = REMARKS.iter().filter_map(|start| trimmed.rfind(start)).max()?;
         let remark = &trimmed[at..];
-        if remark.contains('\n') || remark.contains(ERROR) {
+        if remark.contains('\n') || ERRORS.iter().any(|start| remark.contains(start)) {
             return None;
         }
         text = &trimmed[..at];

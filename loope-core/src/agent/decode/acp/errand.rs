@@ -1,7 +1,7 @@
 //! What an agent is asked, in the protocol's terms and in words.
 
-const CLOSING_OBJECT: &str = "Whatever else it holds, your final message has to end with one JSON \
-    object. If you have nothing to put in it, write `{\"question\": null}`.";
+const CLOSING_OBJECT: &str = "Even where that is called optional above, your final message has to end with \
+    one JSON object. If you have nothing to put in it, write `{\"question\": null}`.";
 const ONLY_READ: &str = "You may only read and search files. A command or an edit is refused, and \
     that may end your turn.";
 const REMINDER: &str = "Your turn ended without the closing JSON object. If the work is not \

@@ -75,11 +75,13 @@ impl Conversation {
         }
         let [id, method, params, result, error] =
             line.pick(["id", "method", "params", "result", "error"]);
+        // An agent that cannot read a request does not know its id.
+        let is_about_no_request = error.object().is_some() && !id.exists();
         if method.is("session/update") {
             self.update(params, turn, emit);
         } else if method.exists() && id.exists() {
             self.serve(id, method, params, turn, emit);
-        } else if !method.exists() && self.awaited.has_id(id) {
+        } else if !method.exists() && (self.awaited.has_id(id) || is_about_no_request) {
             turn.started = true;
             self.flush(turn, emit);
             let outcome = match error.exists() {
@@ -252,7 +254,6 @@ impl Conversation {
             b"tool_call" => {
                 self.flush(turn, emit);
                 self.message = FinalMessage::default();
-                self.spend.has_worked = true;
                 self.tools.update(update, emit);
             }
             b"tool_call_update" => {
@@ -262,6 +263,7 @@ impl Conversation {
             b"usage_update" => self.spend.set_cost(cost),
             _ => return,
         }
+        self.spend.has_worked |= !kind.is("usage_update");
         turn.set_usage(self.spend.usage(), emit);
     }
 }

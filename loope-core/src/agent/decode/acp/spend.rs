@@ -7,7 +7,7 @@ use crate::agent::decode::json::Json;
 pub(super) struct Spend {
     tokens: Usage,
     cost_usd: Option<f64>,
-    /// Whether the model has called a tool, and so has been paid for even if the turn then fails.
+    /// Whether the model has said or done anything, and so has been paid for even if the turn then fails.
     pub(super) has_worked: bool,
 }
 

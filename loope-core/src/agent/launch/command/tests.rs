@@ -5,6 +5,7 @@ const CLIS: [Dialect; 4] = [Dialect::Claude, Dialect::Codex, Dialect::OpenCode, 
 fn request(dialect: Dialect) -> Request<'static> {
     Request {
         dialect,
+        named_after: dialect,
         model: None,
         read_only: false,
         wants_verdict: false,
@@ -36,6 +37,15 @@ fn variable<'a>(call: &'a Invocation, name: &str) -> Option<&'a str> {
 
 fn stdin(dialect: Dialect, prompt: &str) -> String {
     invocation(&Request { prompt, ..request(dialect) }).unwrap().stdin
+}
+
+#[test]
+fn the_adapter_of_codex_goes_without_its_sandbox_only_inside_loopes() {
+    for is_confined in [true, false] {
+        let asked = Request { named_after: Dialect::Codex, is_confined, ..request(Dialect::Acp) };
+        let call = invocation(&asked).unwrap();
+        assert_eq!(variable(&call, "INITIAL_AGENT_MODE").is_some(), is_confined);
+    }
 }
 
 #[test]
