@@ -166,7 +166,8 @@ fn words_in_the_place_of_an_answer_fail_the_step() {
         (&["Error", ": 401", " no"], Login, 1),
         (&["Error: retried 5 times. Last error: 503 busy"], Overloaded, 2),
         (&["Error: Last error: 429 You exceeded your current quota"], UsageLimit, 2),
-        (&["Error: Not logged in"], Login, 1),
+        (&["Error: You are not logged in. Run agent login."], Login, 1),
+        (&["Error: Could not start. Invalid API key"], Login, 1),
         (&["exceeded retry limit, last status: 429 Too Many Requests"], Overloaded, 2),
         // The model's own words.
         (&["Error: users who are not logged in can reach /admin."], Other, 2),
@@ -250,6 +251,8 @@ fn a_private_request_is_refused_even_with_the_id_of_the_prompt() {
     let id = agent.request()["id"].clone();
     agent.send(json!({"id": id, "method": "craft/drain", "params": {}}));
     agent.send(json!({"method": "_notice"}));
+    agent.say(&["At work."]);
+    agent.send(json!({"id": null, "error": {"message": "A stray one"}}));
     assert_eq!(agent.heard.len(), 4);
     assert_eq!([&agent.heard[3]["id"], &agent.heard[3]["error"]["code"]], [&id, &json!(-32601)]);
     assert!(!agent.decoder.has_ended());

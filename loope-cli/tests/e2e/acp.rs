@@ -139,6 +139,13 @@ fn doctor_shakes_hands_and_calls_no_model() {
     let lab = lab(&[FIX]);
     lab.loope(&["doctor"]).exits(0).says("Scripted 1.0 speaks ACP 1");
     assert!(lab.prompts("pilot").is_empty());
+    // Each time in an empty folder, which it may write.
+    configure(
+        &lab,
+        "agents.pilot.acp = ['sh', '-c', 'test -z \"$(ls)\" && mkdir own && exec pilot']",
+    );
+    lab.loope(&["doctor"]).exits(0);
+    lab.loope(&["doctor"]).exits(0);
     configure(&lab, "[agents.pilot]\nacp = [\"sh\", \"-c\", \"echo unknown flag >&2; exit 2\"]\n");
     lab.loope(&["doctor"]).exits(1).says("opened no session").says("unknown flag");
 }

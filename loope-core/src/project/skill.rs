@@ -15,7 +15,7 @@ pub const FOLDERS: [&str; 2] = [".claude/skills/loope", ".agents/skills/loope"];
 
 /// The hash of every text that [`SKILL`] has had, oldest first. By these a later release knows a
 /// copy that nobody has edited, so none is ever taken out.
-const EDITIONS: &[u64] = &[0xe651_c351_3bb3_9893];
+const EDITIONS: &[u64] = &[0xc94f_d4b8_2fe6_2710];
 
 /// What installing the skill does with one of its files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use loope_core::sandbox::Occupant;
 use super::installed::Program;
 use crate::error::Result;
 use crate::process::{Flow, Watcher};
-use crate::sandbox::{Homes, Sandbox};
+use crate::sandbox::Sandbox;
 use crate::system::{Environment, Site, now_ms};
 
 /// Agents take up to 7 s to start on an idle machine, and `npx` may have to fetch one first.
@@ -22,22 +22,12 @@ impl Program {
     pub(crate) fn shake_hands(
         &self,
         env: &Environment,
+        site: &Site,
         sandbox: Option<Sandbox>,
         model: Option<&str>,
     ) -> Result<Decoded> {
-        // Not in the project, whose files could configure it.
-        let folder = env.scratch()?;
-        let site = Site::apart(folder.path())?;
-        let homes = Homes::default();
-        let occupant = Occupant::Reader(self.login);
-        let cell = sandbox.map(|sandbox| {
-            Sandbox { homes: &homes, ..sandbox }.cell(
-                occupant,
-                (&site, 0),
-                &self.settings.env,
-                None,
-            )
-        });
+        let occupant = Occupant::Implementer(self.login);
+        let cell = sandbox.map(|it| it.cell(occupant, (site, 0), &self.settings.env, None));
         let cell = cell.transpose()?;
 
         let errand = Errand::handshake(&site.dir.to_string_lossy()).on_model(model);
@@ -56,19 +46,6 @@ impl Program {
             None => env.supervisor.run(job, &mut watcher),
         };
         Ok(watcher.0.finish(finished?.code(), drop))
-    }
-
-    /// Why it cannot work on `model`, if that is so. A handshake that fails otherwise tells nothing.
-    pub(crate) fn lacks_the_model(
-        &self,
-        env: &Environment,
-        sandbox: Option<Sandbox>,
-        model: Option<&str>,
-    ) -> Option<String> {
-        let model = model.filter(|_| self.dialect.speaks_acp())?;
-        let decoded = self.shake_hands(env, sandbox, Some(model)).ok()?;
-        let failure = decoded.result.err()?;
-        decoded.failed_for_its_model.then_some(failure.message)
     }
 }
 

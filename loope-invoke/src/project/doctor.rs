@@ -132,11 +132,11 @@ impl Machine for RealMachine<'_> {
         let Callee::Program(program) = self.agents().find(agent).map_err(failure)? else {
             return Ok(String::new());
         };
-        let session = self.project.session(&self.controls, self.settings().unwrap_or_default());
+        let mut settings = self.settings().unwrap_or_default();
         // A sandbox that does not work here has a line of its own.
-        let sandbox = session.sandbox().filter(|_| self.try_the_sandbox().is_ok());
-        let decoded =
-            program.shake_hands(&self.project.repo.env, sandbox, None).map_err(failure)?;
+        settings.sandbox &= self.try_the_sandbox().is_ok();
+        let session = self.project.session(&self.controls, settings);
+        let decoded = session.shake_hands(&program, None).map_err(failure)?;
         Ok(decoded.result?.text)
     }
 

@@ -3,22 +3,37 @@
 use std::collections::BTreeSet;
 
 use loope_core::agent::launch::ProjectSettings;
-use loope_core::agent::{AgentRef, Dialect};
+use loope_core::agent::{AgentRef, Decoded, Dialect};
 use loope_core::host::Profile;
 use loope_core::project::{Enclosure, Location, Outline, Surroundings};
 use loope_core::workspace::beside::Outside;
 
 use super::enclosure::enclosure;
 use super::state::Session;
-use crate::agents::{Callee, project_settings};
+use crate::agents::{Callee, Program, project_settings};
 use crate::error::{AgentError, Error, Result};
 use crate::sandbox;
-use crate::workspace::named_outside;
+use crate::workspace::{KEPT, Pool, named_outside};
 
 impl Session<'_> {
     /// Says what is about to run, before it does.
     pub(crate) fn announce(&self, outline: &Outline) {
         outline.announcement(self, &self.now()).into_iter().for_each(|news| self.tell(news));
+    }
+
+    /// Opens a session with an agent of the Agent Client Protocol, confined as its steps would be.
+    pub(crate) fn shake_hands(&self, program: &Program, model: Option<&str>) -> Result<Decoded> {
+        let workspaces = self.config.user.workspaces(&self.repo.env)?;
+        let (site, _lock) = Pool::new(self.repo, &workspaces, KEPT).site_apart()?;
+        program.shake_hands(&self.repo.env, &site, self.sandbox(), model)
+    }
+
+    /// Why it cannot work on `model`, if that is so. A handshake that fails otherwise tells nothing.
+    fn lack_of_the_model(&self, program: &Program, model: Option<&str>) -> Option<String> {
+        let model = model.filter(|_| program.dialect.speaks_acp())?;
+        let decoded = self.shake_hands(program, Some(model)).ok()?;
+        let failure = decoded.result.err()?;
+        decoded.failed_for_its_model.then_some(failure.message)
     }
 }
 
@@ -41,9 +56,7 @@ impl Surroundings for Session<'_> {
 
     fn find_agent(&self, agent: &AgentRef) -> Result<()> {
         let Callee::Program(program) = self.agents().find(agent.name())? else { return Ok(()) };
-        if let Some(problem) =
-            program.lacks_the_model(&self.repo.env, self.sandbox(), agent.model())
-        {
+        if let Some(problem) = self.lack_of_the_model(&program, agent.model()) {
             let problem = self.repo.secrets.mask(&problem).into();
             return Err(AgentError::NoSuchModel { name: agent.name().into(), problem }.into());
         }

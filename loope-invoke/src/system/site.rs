@@ -1,6 +1,5 @@
 use std::path::{Path, PathBuf};
 
-use loope_store::StoreError;
 use loope_store::dir::Dir;
 
 use crate::error::Result;
@@ -26,13 +25,6 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    /// One that belongs to no project, with its homes, all in the empty `folder`.
-    pub(crate) fn apart(folder: &Path) -> Result<Self> {
-        let folder = folder.canonicalize().map_err(|error| StoreError::io(folder, error))?;
-        let site = Self::new(&folder, "work", 0, Vec::new())?;
-        Ok(Self { slot: site.dir.clone(), homes: folder.join("homes"), ..site })
-    }
-
     /// In `folder` below `top`, which has the slot number `slot`.
     pub(crate) fn new(
         top: &Path,

@@ -2,6 +2,7 @@
 
 mod agents_commits;
 mod agents_refs;
+mod apart;
 mod beside;
 mod checkout;
 mod copies;

@@ -33,6 +33,7 @@ const LOGIN: &[&str] = &[
     "authentication_error",
     "authentication failed",
     "authentication required",
+    "failed to authenticate",
     "unauthenticated",
     "not logged in",
     "log in again",
@@ -87,9 +88,14 @@ pub(super) fn classify(message: String, labels: &str, status: Option<u64>, now: 
     }
 }
 
-pub(super) fn opens_with_a_missing_login(message: &str) -> bool {
+/// Whether a sentence of `message` opens with a missing login, and does not only mention one.
+pub(super) fn states_a_missing_login(message: &str) -> bool {
     let words = message.to_ascii_lowercase();
-    LOGIN.iter().any(|sign| words.starts_with(sign))
+    let mut sentences = words.split(['.', ':', '\n']).map(str::trim_start);
+    sentences.any(|sentence| {
+        let sentence = sentence.strip_prefix("you are ").unwrap_or(sentence);
+        LOGIN.iter().any(|sign| sentence.starts_with(sign))
+    })
 }
 
 /// Takes into account how long the provider asked to wait.

@@ -1,9 +1,7 @@
 //! What an agent's errors mean. The protocol has a code only for a missing login.
 
 use crate::agent::decode::json::Json;
-use crate::agent::decode::trouble::{
-    classify, opens_with_a_missing_login, status_after, status_in,
-};
+use crate::agent::decode::trouble::{classify, states_a_missing_login, status_after, status_in};
 use crate::agent::decode::turn::{TEXT, other};
 use crate::agent::{Failure, FailureKind};
 
@@ -32,12 +30,11 @@ pub(super) fn of_a_request(error: Json<'_>, now: u64) -> Failure {
 
 /// The failure that `words` stand for, which came in the place of an answer. They may be the model's
 /// own, as in `Error: users who are not logged in can reach /admin`. A wrong guess would stop a run, or
-/// have it wait and pay for hours. So they have to name an HTTP status, or open with the missing login.
+/// have it wait and pay for hours. So they have to name an HTTP status, or state the missing login.
 pub(super) fn in_an_answer(words: String, now: u64) -> Failure {
-    let cause = words.split_once(": ").map_or("", |(_, cause)| cause);
     match status(&words) {
         status @ Some(_) => classify(words, "", status, now),
-        None if opens_with_a_missing_login(cause) => Failure::new(FailureKind::Login, words),
+        None if states_a_missing_login(&words) => Failure::new(FailureKind::Login, words),
         None => other(words),
     }
 }

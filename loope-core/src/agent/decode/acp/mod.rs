@@ -75,8 +75,9 @@ impl Conversation {
         }
         let [id, method, params, result, error] =
             line.pick(["id", "method", "params", "result", "error"]);
-        // An agent that cannot read a request does not know its id.
-        let is_about_no_request = error.object().is_some() && !id.exists();
+        // An agent that cannot read a request does not know its id. One that is at work has read it.
+        let is_about_no_request =
+            error.object().is_some() && !id.exists() && !self.spend.has_worked;
         if method.is("session/update") {
             self.update(params, turn, emit);
         } else if method.exists() && id.exists() {
