@@ -1,6 +1,6 @@
 //! `--detach`: work that goes on after its caller has gone.
 
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::process::CommandExt;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -135,7 +135,7 @@ fn a_caller_that_is_interrupted_or_killed_before_the_work_begins_leaves_nothing(
 fn no_work_goes_on_whose_id_could_not_be_printed() {
     let lab = Lab::new();
     let mut caller = lab.command(&["run", "--detach", "--json", TASK]);
-    let full = File::create("/dev/full").unwrap();
+    let full = fs::File::create("/dev/full").unwrap();
     // To read its stderr to the end is to wait for the worker.
     assert_eq!(caller.stdout(full).output().unwrap().status.code(), Some(1));
     assert_eq!(lab.record()["stop_reason"], "interrupted");
