@@ -1,6 +1,8 @@
 //! Loope's side of the Agent Client Protocol, against agents that behave well, badly and at random.
 
-use loope_core::agent::{AgentEvent, Decoded, Decoder, Dialect, Errand, Failure, FailureKind};
+use loope_core::agent::{
+    AgentEvent, Decoded, Decoder, Dialect, Errand, Failure, FailureKind, Transcript,
+};
 use loope_core::text::secrets::Secrets;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -356,6 +358,39 @@ fn a_secret_that_comes_in_pieces_is_masked() {
     }
 }
 
+fn recorded(dialect: Dialect, stdout: &[u8], chunk_size: usize) -> Vec<u8> {
+    let secrets = Secrets::default();
+    secrets.add([("KEY".into(), "sk-0a1b2c3d4e5f6g7h".into())]);
+    let mut transcript = Transcript::new(dialect, &secrets).unwrap();
+    let written: Vec<_> = stdout.chunks(chunk_size).flat_map(|it| transcript.push(it)).collect();
+    [written, transcript.finish()].concat()
+}
+
+#[test]
+fn a_transcript_has_no_piece_of_a_secret_and_gives_the_same_answer() {
+    let pieces = ["It is \"sk-0a", "1b2c3", "d4e5f", "6g7h\".\n", ANSWER];
+    let mut agent = Agent::prompted(false);
+    agent.update(json!({"sessionUpdate": "agent_thought_chunk", "content": {"text": "Hm."}}));
+    agent.end(&pieces);
+    let piece = |text| json!({"type": "message", "role": "assistant", "content": text}).to_string();
+    let gemini = pieces.map(piece).join("\n") + "\n{\"type\":\"result\",\"status\":\"success\"}";
+    for (dialect, stdout) in [(Dialect::Acp, agent.transcript), (Dialect::Gemini, gemini.into())] {
+        let written = String::from_utf8(recorded(dialect, &stdout, 7)).unwrap();
+        assert!(!written.contains("1b2c3") && !written.contains("sk-0a"), "{written}");
+        let mut later = Decoder::new(dialect, NOW);
+        later.stdout(written.as_bytes(), drop);
+        let answer = later.finish(None, drop).result.unwrap().text;
+        assert_eq!(answer, format!("It is \"[secret:KEY]\".\n{ANSWER}"));
+    }
+}
+
+#[test]
+fn a_long_line_is_recorded_whole_and_in_its_place() {
+    let mut agent = Agent::prompted(false);
+    agent.end(&["Before.", &"x".repeat(200_000), ANSWER]);
+    assert_eq!(recorded(Dialect::Acp, &agent.transcript, 4096), agent.transcript);
+}
+
 /// Lines that an agent might write, in any order, whole or damaged.
 fn any_line() -> impl Strategy<Value = Vec<u8>> {
     let id = prop_oneof![
@@ -408,6 +443,7 @@ proptest! {
         let cut = play(&lines, read_only, chunk_size);
         prop_assert_eq!((&whole.heard, &whole.events), (&cut.heard, &cut.events));
         prop_assert!(whole.prompts() <= 2);
+        prop_assert_eq!(&recorded(Dialect::Acp, &whole.transcript, chunk_size), &whole.transcript);
         for message in &whole.heard {
             prop_assert!(message["id"].is_string() || message["id"].is_i64());
         }

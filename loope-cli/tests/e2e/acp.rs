@@ -132,6 +132,8 @@ fn a_secret_that_is_said_in_pieces_is_masked() {
     lab.run(&IMPLEMENTS).exits(0);
     let grep = |words| lab.program("grep", &["-rq", words, ".loope"]).status().unwrap().success();
     assert!(grep("secret:SHOP_API_KEY") && !grep("0a1b2c3d4e5f"));
+    // One of the pieces of five bytes.
+    assert!(!grep("f6g7h"));
 }
 
 #[test]

@@ -38,7 +38,7 @@ mod reference;
 pub(crate) mod role;
 pub(crate) mod usage;
 
-pub use decode::{Decoded, Decoder, Errand, Reply};
+pub use decode::{Decoded, Decoder, Errand, Reply, Transcript};
 pub use dialect::Dialect;
 pub use event::AgentEvent;
 pub use failure::{Failure, FailureKind};

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use loope_core::Progress;
 use loope_core::agent::launch::{Request, invocation};
-use loope_core::agent::{Decoded, Decoder, Dialect, Failure, FailureKind};
+use loope_core::agent::{Decoded, Decoder, Dialect, Failure, FailureKind, Transcript};
 use loope_core::host::{Called, Files};
 use loope_core::sandbox::Occupant;
 use loope_core::text::secrets::{MaskStream, Secrets};
@@ -92,6 +92,7 @@ impl Program {
         };
         let mut watcher = Watching {
             decoder: decoder.masking(&repo.secrets),
+            transcript: Transcript::new(self.dialect, &repo.secrets),
             stdout: stream(TRANSCRIPT)?,
             stderr: stream("stderr.log")?,
             events: Events::create(calling)?,
@@ -163,6 +164,7 @@ struct Stream {
 
 struct Watching<'a> {
     decoder: Decoder,
+    transcript: Option<Transcript>,
     stdout: Stream,
     stderr: Stream,
     events: Events<'a>,
@@ -179,9 +181,10 @@ impl Watching<'_> {
     }
 
     fn finish(self, exit_code: Option<i32>) -> io::Result<Decoded> {
-        let Self { mut decoder, mut stdout, mut stderr, mut events } = self;
+        let Self { mut decoder, mut transcript, mut stdout, mut stderr, mut events } = self;
         let (out, err) = (stdout.mask.finish(), stderr.mask.finish());
-        stdout.file.write_all(&out)?;
+        record(&mut stdout.file, transcript.as_mut(), &out)?;
+        stdout.file.write_all(&transcript.map(Transcript::finish).unwrap_or_default())?;
         stderr.file.write_all(&err)?;
         decoder.stdout(&out, |event| events.add(event));
         decoder.stderr(&err, |event| events.add(event));
@@ -190,10 +193,17 @@ impl Watching<'_> {
     }
 }
 
+fn record(file: &mut File, transcript: Option<&mut Transcript>, stdout: &[u8]) -> io::Result<()> {
+    match transcript {
+        Some(transcript) => file.write_all(&transcript.push(stdout)),
+        None => file.write_all(stdout),
+    }
+}
+
 impl Watcher for Watching<'_> {
     fn stdout(&mut self, bytes: &[u8]) -> io::Result<Flow> {
         let bytes = self.stdout.mask.push(bytes);
-        self.stdout.file.write_all(bytes)?;
+        record(&mut self.stdout.file, self.transcript.as_mut(), bytes)?;
         self.decoder.set_time(now_ms() / 1000);
         self.decoder.stdout(bytes, |event| self.events.add(event));
         self.flow()

@@ -8,6 +8,7 @@ mod gemini;
 mod json;
 mod opencode;
 mod speech;
+mod transcript;
 mod trouble;
 mod turn;
 
@@ -18,6 +19,7 @@ use claude::Claude;
 pub(crate) use codex::{SANDBOX_SAYS, sandbox_problem};
 use gemini::Gemini;
 use json::Json;
+pub use transcript::Transcript;
 use trouble::{LONG_WAIT_SECS, classify};
 use turn::{Emit, TEXT, TurnState, other, say};
 
