@@ -76,7 +76,7 @@ pub(crate) struct Cli {
     #[arg(long, global = true, value_name = "WHEN", help_heading = "Everywhere")]
     #[arg(default_value_t, ignore_case = true)]
     pub(crate) color: ColorChoice,
-    /// For Loope's own use: work for the process that is at the other end of stdin
+    /// For Loope's own use: run as a background worker, whose stdin is a socket to its starter
     #[arg(long, hide = true)]
     pub(crate) worker: bool,
 }

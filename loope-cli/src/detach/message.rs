@@ -19,7 +19,8 @@ pub(super) enum Report {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Leave;
 
-/// The other side may be gone. The reader of the socket finds that out, so it is no error here.
+/// Writes `message` as one line. If the other process is gone, the write fails; that is ignored here,
+/// since [`receive`] then returns `None`.
 pub(super) fn send(mut socket: &UnixStream, message: &impl Serialize) {
     let line = serde_json::to_string(message).unwrap_or_default() + "\n";
     let _ = socket.write_all(line.as_bytes());

@@ -55,8 +55,9 @@ impl SkillChange {
     }
 }
 
-/// `target`, where a skill's path leads once its links are followed, from the project's `top`. `None`
-/// if the skill may not be written there: a stranger's repository can have a link to anywhere.
+/// Where the skill may be written, relative to the project's `top`. `target` is the skill's path once
+/// its links are followed. A stranger's repository can have a link to anywhere, so this is `None`
+/// unless `target` is a `SKILL.md` in the project, outside `.git` and `.loope`.
 pub fn allowed_place<'a>(top: &Path, target: &'a Path) -> Option<&'a Path> {
     let inside = target.strip_prefix(top).ok()?;
     let is_a_programs_own = inside

@@ -12,7 +12,8 @@ pub(super) struct CliFolder {
     pub(super) moved_by: Option<(&'static str, &'static str)>,
     settings: &'static str,
     pub(super) logins: &'static str,
-    /// A file that has both a token and settings, and that the CLI rewrites. A step gets a copy.
+    /// Such as copilot's `config.json`, which has both the token and settings, and which the CLI
+    /// rewrites. A step gets a copy, so that it cannot change the user's settings.
     pub(super) state: Option<&'static str>,
     /// With one of these variables set, it logs in with a cloud's keys, which are in these places.
     pub(super) cloud_logins: &'static [(&'static str, &'static str)],

@@ -112,7 +112,8 @@ pub(super) fn report(
     (Report { usage, notes: notes.collect(), ..Report::new(outcome) }, format!("{}\n", text.trim()))
 }
 
-/// What an agent of the Agent Client Protocol reports shows only once it has been called.
+/// A warning if a cap is set that cannot count this call. Whether an ACP agent of the user's own
+/// reports tokens or a cost is known only after a call, so the preflight cannot warn of it.
 fn unseen_by_a_cap(
     agent: &AgentRef,
     dialect: Dialect,
@@ -122,8 +123,7 @@ fn unseen_by_a_cap(
     if dialect != Dialect::Acp {
         return None;
     }
-    let has_spent = usage.unpriced_calls > 0 || usage.cost_usd.is_some();
-    if settings.max_tokens.is_some() && has_spent && usage.total_tokens() == 0 {
+    if settings.max_tokens.is_some() && usage.lacks_its_tokens() {
         return Some(format!("{agent} reports no tokens, so the cap on tokens cannot see them"));
     }
     (settings.max_cost.is_some() && usage.unpriced_calls > 0)

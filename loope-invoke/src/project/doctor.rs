@@ -20,6 +20,7 @@ use crate::error::Error;
 use crate::process::Captured;
 use crate::sandbox::{self, Homes, Sandbox};
 use crate::session::Controls;
+use crate::system::try_to_write;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const LARGEST_OUTPUT: usize = 64 << 10;
@@ -106,11 +107,7 @@ impl Machine for RealMachine<'_> {
         };
         // If no place is known for workspaces, the trial run says so.
         let Some(path) = path else { return Ok(()) };
-        let nearest = path.ancestors().find(|folder| folder.exists()).unwrap_or(&path);
-        match tempfile::tempfile_in(nearest) {
-            Ok(_) => Ok(()),
-            Err(error) => Err(Arc::new(StoreError::io(nearest, error).into())),
-        }
+        try_to_write(&path).map_err(|(tried, error)| Arc::new(StoreError::io(tried, error).into()))
     }
 
     fn configured_agents(&self) -> Vec<String> {

@@ -9,6 +9,7 @@ use loope_core::project::Enclosure;
 use crate::config::Config;
 use crate::git::Repository;
 use crate::process::enclosing_labels;
+use crate::system::try_to_write;
 
 pub(crate) fn enclosure(repo: &Repository, config: &Config, needs_workspaces: bool) -> Enclosure {
     let steps = enclosing_labels();
@@ -28,9 +29,8 @@ pub(crate) fn enclosure(repo: &Repository, config: &Config, needs_workspaces: bo
 /// Tries `folder`, or the one in which it would be made. Any other fault, such as a full disk, is
 /// left to whatever runs into it.
 fn refusal_to_write(folder: &Path) -> Option<(String, String)> {
-    let nearest = folder.ancestors().find(|folder| folder.exists())?;
-    let error = tempfile::tempfile_in(nearest).err().filter(is_forbidden)?;
-    Some((nearest.display().to_string(), error.kind().to_string()))
+    let (tried, error) = try_to_write(folder).err()?;
+    is_forbidden(&error).then(|| (tried.display().to_string(), error.kind().to_string()))
 }
 
 fn is_forbidden(error: &io::Error) -> bool {

@@ -9,9 +9,9 @@ use crate::system::Site;
 const FOLDER: &str = "apart";
 
 impl Pool {
-    /// A site with none of the project's files, which could configure an agent, but with its homes.
-    /// It is the holder's for as long as the lock is. Its path is always the same, so the next holder
-    /// removes whatever a killed one has left.
+    /// An empty folder in which an agent can start with the project's homes, and without the
+    /// project's files, which could configure it. Keep the lock while it is in use. The path is always
+    /// the same, so each call removes what a killed process has left there.
     pub(crate) fn site_apart(&self) -> Result<(Site, Lock)> {
         let pool = self.dir()?;
         self.name_the_project(&pool)?;

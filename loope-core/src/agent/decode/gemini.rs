@@ -2,9 +2,9 @@
 
 use super::buffers::shorten;
 use super::json::Json;
-use super::speech::Speech;
+use super::speech::{KEPT, Speech};
 use super::trouble::{classify, status_in};
-use super::turn::{BRIEF, Call, Emit, REPLY, TEXT, TurnState, including_cache, other};
+use super::turn::{BRIEF, Call, Emit, TEXT, TurnState, including_cache, other};
 use crate::agent::{AgentEvent, Failure, FailureKind};
 
 #[derive(Debug, Default)]
@@ -24,7 +24,7 @@ impl Gemini {
             b"message" if role.is("assistant") => {
                 turn.goes_on();
                 turn.add_to_answer(content);
-                self.speech.add(&content.text(REPLY), false, &turn.secrets, emit);
+                self.speech.add(&content.text(KEPT), false, &turn.secrets, emit);
             }
             b"tool_use" => {
                 self.flush(turn, emit);

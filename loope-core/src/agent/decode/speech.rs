@@ -7,7 +7,7 @@ use super::turn::{Emit, TEXT, say};
 use crate::text::secrets::Secrets;
 
 /// More than an event shows, so that a secret which the cut would divide is still found.
-const KEPT: usize = 4 * TEXT;
+pub(super) const KEPT: usize = 4 * TEXT;
 
 /// The start of what is being said.
 #[derive(Debug, Default)]

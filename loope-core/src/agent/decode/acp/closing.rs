@@ -46,7 +46,7 @@ impl Default for FinalMessage {
 
 impl FinalMessage {
     pub(super) fn add(&mut self, piece: &str, id: String) {
-        // Copilot opens with such as `Info: Disabled tools: bash`, and ends no line after it. A
+        // Copilot opens with a remark such as `Info: Disabled tools: bash`, and ends no line after it. A
         // warning stays, since a reviewer may well begin with that word.
         let is_only_a_remark = piece
             .strip_prefix("Info: ")
@@ -61,7 +61,7 @@ impl FinalMessage {
         self.is_empty = false;
         self.id = id;
         if !piece.trim().is_empty() {
-            self.error = is_an_error(piece).then(|| start_of(piece, REPLY).into());
+            self.error = is_an_error(piece).then(|| piece.into());
         }
     }
 

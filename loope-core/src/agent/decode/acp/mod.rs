@@ -4,7 +4,8 @@
 //! initialize ─▶ session/new ─▶ (choose the model) ─▶ prompt ─▶ (reminder) ─▶ the end
 //! ```
 //!
-//! Each request has a fixed id, so a transcript of the agent's side alone reads the same later.
+//! A transcript has only what the agent wrote. Each of Loope's requests has a fixed id, so a run that
+//! resumes after a kill can tell from the transcript which request each answer belongs to.
 
 mod closing;
 mod errand;
@@ -68,7 +69,7 @@ impl Conversation {
         self.outbox.take()
     }
 
-    /// Takes one line of the agent's. Once the turn has ended, nothing changes it.
+    /// Handles one line that the agent has written. Lines after the end of the turn are ignored.
     pub(super) fn line(&mut self, line: Json<'_>, turn: &mut TurnState, emit: Emit<'_>) {
         if turn.ending.is_some() {
             return;
@@ -111,7 +112,6 @@ impl Conversation {
     }
 
     fn prompt(&mut self, request: Request, text: &str) {
-        self.message = FinalMessage::default();
         let params = json!({"sessionId": self.session, "prompt": [{"type": "text", "text": text}]});
         self.ask(request, "session/prompt", params);
     }
@@ -192,15 +192,15 @@ impl Conversation {
         self.spend.set_tokens(usage);
         turn.set_usage(self.spend.usage(), emit);
         let message = std::mem::take(&mut self.message);
+        let was_reminded = self.awaited == Request::Reminder;
         match message.close(&reason.text(BRIEF), &turn.secrets, turn.now) {
             Ok(answer) => {
                 turn.answer.push(answer.as_bytes());
                 turn.succeed();
             }
-            Err(Shortfall { failure, .. }) if failure.kind == FailureKind::Login => {
-                return Err(failure);
-            }
-            Err(Shortfall { failure, .. }) if self.awaited == Request::Reminder => {
+            Err(Shortfall { failure, .. })
+                if was_reminded || failure.kind == FailureKind::Login =>
+            {
                 return Err(failure);
             }
             Err(Shortfall { reason, .. }) => {
